@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(
+  tunefleet
+  VERSION 0.1.0
+  DESCRIPTION "A tuning service for GPU kernels"
+  LANGUAGES C CXX)
+
+option(TUNEFLEET_BUILD_TESTS "Build the tests and benchmarks" ON)
+option(TUNEFLEET_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+foreach(folder IN ITEMS proto core platform server agent client)
+  add_subdirectory(${folder})
+endforeach()
+
+if(TUNEFLEET_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest CONFIG REQUIRED)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

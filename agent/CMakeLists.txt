@@ -1,0 +1,1 @@
+tunefleet_subfolders()

@@ -1,0 +1,1 @@
+tunefleet_test(base PRIVATE tunefleet::base)
