@@ -1,0 +1,1 @@
+tunefleet_library(expr HOT PUBLIC tunefleet::base)

@@ -1,0 +1,1 @@
+tunefleet_library(space HOT PUBLIC tunefleet::expr)
