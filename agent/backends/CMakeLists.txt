@@ -1,0 +1,1 @@
+tunefleet_library(backends PUBLIC tunefleet::device)

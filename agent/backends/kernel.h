@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tunefleet::agent {
+
+using Dim3 = std::array<std::uint64_t, 3>;
+
+// The shape of a GPU launch. Host code ignores it.
+struct Geometry {
+  Dim3 grid = {1, 1, 1};   // In blocks.
+  Dim3 block = {1, 1, 1};  // In threads.
+
+  friend auto operator<=>(const Geometry&, const Geometry&) = default;
+};
+
+// The type of a scalar, or of a texture's elements: float16 is {kFloat, 2}, complex64 is
+// {kComplex, 8}, bool is {kUnsigned, 1}.
+struct NumberType {
+  enum class Kind : std::uint8_t { kSigned, kUnsigned, kFloat, kBfloat, kComplex };
+  Kind kind = Kind::kUnsigned;
+  std::size_t bytes = 1;
+};
+
+class Buffer;
+
+// One positional argument of a launch.
+struct Argument {
+  enum class Kind : std::uint8_t {
+    kScalar,   // `value`, of `type`.
+    kBuffer,   // A pointer to `bytes` of `buffer`, from `offset`.
+    kTexture,  // The same range as a 1D texture of `type`: cudaTextureObject_t, image1d_buffer_t.
+    kLocal,    // OpenCL only: `bytes` of local memory.
+  };
+
+  Kind kind = Kind::kScalar;
+  std::string name{};  // For messages.
+  NumberType type{};
+  std::vector<std::byte> value{};
+  Buffer* buffer = nullptr;
+  std::size_t offset = 0;  // A multiple of kBufferAlignment.
+  std::size_t bytes = 0;
+};
+
+// One launch of one entry point.
+struct Step {
+  std::string entry;  // As in CompileRequest::entries.
+  Geometry geometry{};
+  std::size_t shared_bytes = 0;  // CUDA's dynamic shared memory.
+  std::vector<Argument> arguments{};
+};
+
+// What the compiler tells about one of an entry point's parameters.
+struct KernelParameter {
+  enum class Kind : std::uint8_t {
+    kUnknown,    // Only the size is known.
+    kPointer,    // Takes a buffer.
+    kReference,  // Takes a buffer, or a scalar by its address: Fortran's default, or C++'s `&`.
+    kInteger,
+    kFloat,
+    kLocal,
+    kTexture,
+  };
+
+  Kind kind = Kind::kUnknown;
+  std::size_t bytes = 0;    // Of a scalar; 0 if unknown.
+  std::string type_name{};  // For messages; may be empty.
+};
+
+// What the compiler tells about an entry point. Each part is absent where it cannot tell.
+struct KernelInfo {
+  std::string entry;
+  std::string symbol{};  // The entry's name in the compiled code.
+  std::optional<std::vector<KernelParameter>> parameters{};
+  std::optional<std::int64_t> registers{};     // For each thread.
+  std::optional<std::int64_t> spill_bytes{};   // Stores and loads together, for each thread.
+  std::optional<std::int64_t> shared_bytes{};  // Static, for each block.
+};
+
+// Says how `arguments` fail to fit the kernel's parameters, naming the argument; nothing if they
+// fit as far as is known. Reads only each argument's kind, name and type, so it needs no device.
+[[nodiscard]] std::optional<std::string> FindSignatureMismatch(
+    const KernelInfo& kernel, const std::vector<Argument>& arguments);
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,1 @@
+tunefleet_library(device PUBLIC tunefleet::base PRIVATE ${CMAKE_DL_LIBS})
