@@ -1,0 +1,1 @@
+tunefleet_library(system PUBLIC tunefleet::base Threads::Threads)
