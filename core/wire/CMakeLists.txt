@@ -1,0 +1,1 @@
+tunefleet_library(wire PUBLIC tunefleet::base tunefleet::messages)
