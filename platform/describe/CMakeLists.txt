@@ -1,0 +1,1 @@
+tunefleet_library(describe PUBLIC tunefleet::device tunefleet::messages PRIVATE tunefleet::wire)
