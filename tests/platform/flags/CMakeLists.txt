@@ -1,0 +1,1 @@
+tunefleet_test(flags PRIVATE tunefleet::flags)
