@@ -33,7 +33,7 @@ struct SpaceSpec {
   // Workload values and device limits (Values convert to a Scope). A config must satisfy the
   // constraints under every one of these; an empty list stands for one empty scope.
   std::vector<Scope> constants = {};
-  // A definition is evaluated only where a constraint reads it, and the rest are not looked at.
+  // A definition is evaluated only where a constraint reads it.
   std::vector<Definition> let = {};
 };
 

@@ -1,0 +1,1 @@
+tunefleet_test(space PRIVATE tunefleet::space)
