@@ -1,0 +1,1 @@
+tunefleet_library(runner PUBLIC tunefleet::device tunefleet::messages)

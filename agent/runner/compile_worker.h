@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "agent/runner/staged_job.h"
+#include "agent/runner/worker_options.h"
+#include "core/base/value.h"
+#include "platform/device/device.h"
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet::agent {
+
+struct CompileTask {
+  // What to compile for. A CUDA device need not exist: see CudaDeviceForArchitecture.
+  Device device;
+  Values config;
+
+  // At least one, all with the same `specialize` values. PoCL's cache is warmed for their launches.
+  std::vector<Values> workloads;
+
+  // Compiles the job's reference, for a `device` that runs its language. `config` is the baseline.
+  bool reference = false;
+
+  // The file to write. It appears whole or not at all.
+  std::filesystem::path artifact;
+};
+
+// A launch_error that names the limit, if `config` is beyond the device's limits or one of the
+// job's expressions fails for it. It starts no process and is thread-safe. Call it before
+// compiling.
+[[nodiscard]] std::optional<v1::Measurement> CheckLaunch(const StagedJob& job, const Device& device,
+                                                         const Values& config,
+                                                         const Values& workload);
+
+// Compiles in one long-lived worker process, which is started on first use and replaced when it
+// dies. It serves any job and device. One call at a time; any thread may request `stop`.
+class CompileWorker {
+ public:
+  explicit CompileWorker(WorkerOptions options);
+  CompileWorker(const CompileWorker&) = delete;
+  CompileWorker& operator=(const CompileWorker&) = delete;
+  ~CompileWorker();
+
+  // Gives TRIAL_STATUS_OK with `compile_ms`, the kernel's resources in `metrics` and any warnings
+  // in `output`; or else the trial's failure: compile_error (also for a compiler that crashes, and
+  // for arguments that do not fit the kernel's signature), timeout or machine_error. Throws only
+  // kCancelled, once `stop` is requested.
+  [[nodiscard]] v1::Measurement Compile(const StagedJob& job, const CompileTask& task,
+                                        const std::stop_token& stop = {});
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tunefleet::agent

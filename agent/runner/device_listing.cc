@@ -1,0 +1,1 @@
+#include "agent/runner/device_listing.h"

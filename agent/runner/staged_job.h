@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "tunefleet/v1/job.pb.h"
+
+namespace tunefleet::agent {
+
+// A kernel job whose files are on this machine. They are only read. Paths are absolute.
+struct StagedJob {
+  // Equal for equal jobs and for no others. Workers key what they keep by it.
+  std::string digest;
+  std::shared_ptr<const v1::Job> job;
+
+  std::filesystem::path folder{};            // Holds the tree of Kernel.files.
+  std::filesystem::path reference_folder{};  // Holds that of the reference, if there is one.
+
+  // DataFile.digest -> the blob. Compiling needs none.
+  std::map<std::string, std::filesystem::path> blobs{};
+};
+
+}  // namespace tunefleet::agent

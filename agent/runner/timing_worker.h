@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "agent/runner/staged_job.h"
+#include "agent/runner/worker_options.h"
+#include "core/base/value.h"
+#include "platform/device/device.h"
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet::agent {
+
+// A config and the file that CompileWorker made of it.
+struct CompiledConfig {
+  Values config;
+  std::filesystem::path artifact;
+};
+
+struct CompiledReference {
+  Device device;  // What it was compiled for, and runs on.
+  std::filesystem::path artifact;
+};
+
+// Called before a config runs, and again whenever another one takes its turn: the place to apply
+// device settings. What it throws passes through.
+using BeforeRun = std::function<void(const Values& config)>;
+
+struct TrialTask {
+  Values workload;  // With the job's `specialize` values.
+  CompiledConfig candidate;
+
+  // Absent if the candidate is to become the baseline. The baseline and the reference run once for
+  // each workload: their outputs, and the baseline's time, are kept.
+  std::optional<CompiledConfig> baseline{};
+  std::optional<CompiledReference> reference{};  // Needed if the job has one.
+
+  // As the lease gives them. The leader's time is scaled to this device by the baseline's. Without
+  // one, nothing is stopped early.
+  std::optional<double> baseline_ms{};
+  std::optional<double> leader_ms{};
+
+  BeforeRun before_run{};
+};
+
+struct FinalTask {
+  Values workload;
+  std::vector<CompiledConfig> contenders;  // The first is the baseline.
+  std::optional<CompiledReference> reference{};
+  std::chrono::nanoseconds max_time = std::chrono::seconds(1);  // For this workload's sampling.
+  BeforeRun before_run{};
+};
+
+// Verifies and times configs on one device, in a worker process that lives across trials and is
+// replaced when it has to be. The caller holds the device's lock during each call.
+//
+// Whatever a config or the machine does comes back as a Measurement, complete but for `compile_ms`
+// and the job's own `metrics`. One call at a time. Any thread may request `stop`, upon which the
+// worker is killed and the call throws kCancelled.
+class TimingWorker {
+ public:
+  TimingWorker(WorkerOptions options, Device device);
+  TimingWorker(const TimingWorker&) = delete;
+  TimingWorker& operator=(const TimingWorker&) = delete;
+  ~TimingWorker();
+
+  [[nodiscard]] v1::Measurement Measure(const StagedJob& job, const TrialTask& task,
+                                        const std::stop_token& stop = {});
+
+  // One Measurement for each contender, in order.
+  [[nodiscard]] std::vector<v1::Measurement> HoldFinal(const StagedJob& job, const FinalTask& task,
+                                                       const std::stop_token& stop = {});
+
+  // Ends the worker, which frees the device's memory. The right outputs are kept.
+  void Release();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace tunefleet::agent {
+
+// How worker processes are started. Paths are absolute.
+struct WorkerOptions {
+  // Default: tunefleet-worker beside this program.
+  std::filesystem::path program{};
+
+  // An existing folder, in which each worker gets a folder of its own as working directory and
+  // TMPDIR, and in which the right outputs are kept. Default: the system's. What is put there is
+  // removed again, also if this process is killed.
+  std::filesystem::path scratch{};
+
+  // PoCL's compile cache. Workers that compile and workers that time must share it. Default:
+  // PoCL's.
+  std::filesystem::path pocl_cache{};
+
+  // What a worker and its children may keep resident, beyond the job's buffers. Default: half of
+  // the memory that this process may use.
+  std::uint64_t memory_limit_bytes = 0;
+
+  // Checks for errors after each device call.
+  bool synchronize = false;
+
+  // Set on top of our own environment.
+  std::map<std::string, std::string> environment{};
+};
+
+}  // namespace tunefleet::agent

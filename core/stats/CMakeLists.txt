@@ -1,0 +1,1 @@
+tunefleet_library(stats HOT PUBLIC tunefleet::base)

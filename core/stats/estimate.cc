@@ -1,0 +1,29 @@
+#include "core/stats/estimate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace tunefleet {
+
+bool IsPlausibleTime(double time_ms) {
+  // A returned time is a float, in which the shortest time is a little short.
+  return std::isfinite(time_ms) && time_ms >= static_cast<float>(kShortestTimeMs);
+}
+
+Estimate EstimateMedian(std::span<const double> samples) {
+  if (samples.empty()) return {};
+  std::vector<double> sorted(samples.begin(), samples.end());
+  std::ranges::sort(sorted);
+  const std::size_t count = sorted.size();
+
+  // The number of samples below the true median is binomial. This is its 2.5% quantile.
+  const auto n = static_cast<double>(count);
+  const double rank = std::floor((n + 1 - 1.96 * std::sqrt(n)) / 2);
+  const auto outside = static_cast<std::size_t>(std::max(rank - 1, 0.0));
+  return {.median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2,
+          .low = sorted[outside],
+          .high = sorted[count - 1 - outside]};
+}
+
+}  // namespace tunefleet

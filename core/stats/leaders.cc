@@ -1,0 +1,39 @@
+#include "core/stats/leaders.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tunefleet {
+namespace {
+
+constexpr std::size_t kMinLeaders = 3;
+
+// Trials are measured minutes apart, and their intervals know nothing of drift in between.
+constexpr double kDriftAllowance = 1.05;
+
+}  // namespace
+
+std::vector<std::size_t> PickLeaders(std::span<const Estimate> trials) {
+  std::vector<std::size_t> order(trials.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return trials[index].median; });
+
+  std::vector<std::size_t> leaders;
+  for (const std::size_t index : order) {
+    if (leaders.size() == kMaxLeaders) break;
+    const Estimate& best = trials[order.front()];
+    // One outlier among a few samples stretches an interval without making others any closer.
+    const double reach = std::clamp(best.high, best.median, best.median * 1.2) * kDriftAllowance;
+    if (leaders.size() < kMinLeaders || trials[index].low <= reach) leaders.push_back(index);
+  }
+  return leaders;
+}
+
+std::chrono::nanoseconds DefaultFinalTime(std::chrono::nanoseconds search,
+                                          std::chrono::nanoseconds round) {
+  using std::chrono::seconds;
+  const auto wanted = std::max(search / 10, std::min(round * 8, search / 4));
+  return std::clamp<std::chrono::nanoseconds>(wanted, seconds(1), seconds(120));
+}
+
+}  // namespace tunefleet
