@@ -1,0 +1,1 @@
+tunefleet_library(identity PUBLIC tunefleet::base tunefleet::messages PRIVATE OpenSSL::Crypto)
