@@ -1,0 +1,74 @@
+#include "client/connection/address.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdint>
+
+#include "core/base/error.h"
+
+namespace tunefleet::client {
+namespace {
+
+constexpr std::size_t kLongestSocketPath = 107;
+
+bool IsMadeOf(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [punctuation](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+// gRPC reads a target as a URI.
+std::string PercentEncoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    encoded += IsMadeOf({&c, 1}, "/._-") ? std::string(1, c)
+                                         : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
+}
+
+std::string SocketTarget(std::string_view path) {
+  while (path.starts_with("//")) path.remove_prefix(1);
+  if (path.empty() || path.size() > kLongestSocketPath) {
+    throw BadInput(fmt::format("server \"unix:{}\": a socket's path has 1 to {} bytes", path,
+                               kLongestSocketPath));
+  }
+  return "unix:" + PercentEncoded(path);
+}
+
+std::string HostTarget(std::string_view address) {
+  while (address.starts_with(' ')) address.remove_prefix(1);
+  while (address.ends_with(' ')) address.remove_suffix(1);
+  const std::size_t colon = address.ends_with(']') ? std::string_view::npos : address.rfind(':');
+  const std::string_view host = address.substr(0, colon);
+  const std::string_view digits =
+      colon == std::string_view::npos ? "7470" : address.substr(colon + 1);
+  std::uint16_t port = 0;
+  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), port).ptr;
+  const bool is_host = host.starts_with('[') && host.ends_with(']')
+                           ? IsMadeOf(host.substr(1, host.size() - 2), ":.%")
+                           : IsMadeOf(host, "._-");
+  if (!is_host || port == 0 || end != digits.data() + digits.size()) {
+    throw BadInput(fmt::format("server \"{}\": write HOST:PORT or unix:PATH", address));
+  }
+  return fmt::format("dns:///{}:{}", PercentEncoded(host), port);
+}
+
+}  // namespace
+
+std::vector<std::string> GrpcTargets(std::string_view addresses) {
+  if (addresses.starts_with("unix:")) return {SocketTarget(addresses.substr(5))};
+  std::vector<std::string> targets;
+  for (std::size_t start = 0; start <= addresses.size();) {
+    const std::size_t end = std::min(addresses.find(',', start), addresses.size());
+    targets.push_back(HostTarget(addresses.substr(start, end - start)));
+    start = end + 1;
+  }
+  return targets;
+}
+
+}  // namespace tunefleet::client

@@ -1,0 +1,138 @@
+#include "client/connection/connection.h"
+
+#include <fmt/core.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "client/connection/address.h"
+#include "core/base/error.h"
+
+namespace tunefleet::client {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kConnectTimeout{5000};
+
+Error::Code CodeOf(grpc::StatusCode code) {
+  switch (code) {
+    case grpc::INVALID_ARGUMENT:
+    case grpc::OUT_OF_RANGE:
+    case grpc::RESOURCE_EXHAUSTED:
+      return Error::Code::kInvalidArgument;
+    case grpc::NOT_FOUND:
+      return Error::Code::kNotFound;
+    case grpc::FAILED_PRECONDITION:
+    case grpc::ALREADY_EXISTS:
+    case grpc::ABORTED:
+      return Error::Code::kFailedPrecondition;
+    case grpc::UNAVAILABLE:
+    case grpc::DEADLINE_EXCEEDED:
+    case grpc::CANCELLED:  // By a server that is stopping.
+      return Error::Code::kUnavailable;
+    case grpc::UNAUTHENTICATED:
+      return Error::Code::kUnauthenticated;
+    case grpc::PERMISSION_DENIED:
+      return Error::Code::kPermissionDenied;
+    default:
+      return Error::Code::kInternal;
+  }
+}
+
+Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
+              const std::string& address) {
+  const Error::Code code = CodeOf(status.error_code());
+  const std::string& cause = status.error_message();
+  if (status.error_code() == grpc::UNIMPLEMENTED) {
+    return {Error::Code::kUnavailable,
+            fmt::format("the server at {} does not know this call; is it an older release, or not "
+                        "Tunefleet?",
+                        address)};
+  }
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
+    return {code, fmt::format("the server at {} did not answer in time", address)};
+  }
+  if (cause.starts_with("failed to connect") || cause.starts_with("DNS resolution failed")) {
+    // gRPC's account of it ends with the system's words.
+    const std::size_t last = cause.rfind(": ");
+    return {code, fmt::format("no server at {}: {}", address,
+                              cause.substr(last == std::string::npos ? 0 : last + 2))};
+  }
+  if (code == Error::Code::kUnavailable) {
+    return {code, fmt::format("the server at {} is unavailable: {}", address, cause)};
+  }
+  const auto& metadata = context.GetServerTrailingMetadata();
+  const auto field = metadata.find("tunefleet-field-bin");
+  if (field == metadata.end()) return {code, cause};
+  return {code, cause, std::string(field->second.data(), field->second.size())};
+}
+
+std::shared_ptr<grpc::Channel> OpenChannel(const std::string& target) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kLargestMessageBytes);
+  arguments.SetMaxSendMessageSize(kLargestMessageBytes);
+  // A cluster's http_proxy is for the internet.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // So that a new channel does not inherit the back-off of one that failed.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Despite its name, this is how long gRPC lets an attempt to connect take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, static_cast<int>(kConnectTimeout.count()));
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // A refusal may list many targets or hashes, and travels as metadata.
+  arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, 1 << 20);
+  return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
+}
+
+}  // namespace
+
+Connection::Connection(ConnectionOptions options)
+    : options_(std::move(options)), targets_(GrpcTargets(options_.address)) {}
+
+void Connection::Call(const Rpc& rpc) { Run(rpc, true); }
+
+void Connection::Stream(const Rpc& rpc) { Run(rpc, false); }
+
+void Connection::Run(const Rpc& rpc, bool with_deadline) {
+  const auto give_up = std::chrono::steady_clock::now() + options_.patience;
+  for (milliseconds pause{25};; pause = std::min(2 * pause, milliseconds(400))) {
+    try {
+      TryEachServer(rpc, with_deadline);
+      return;
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kUnavailable) throw;
+      const bool is_last = std::chrono::steady_clock::now() + pause > give_up;
+      if (options_.revive) {
+        options_.address = options_.revive();
+        targets_ = GrpcTargets(options_.address);
+        current_ = 0;
+      }
+      if (is_last) throw;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
+  for (std::size_t tried = 1;; ++tried) {
+    if (!channel_) channel_ = OpenChannel(targets_[current_]);
+    grpc::ClientContext context;
+    if (with_deadline) context.set_deadline(std::chrono::system_clock::now() + options_.deadline);
+    const grpc::Status status = rpc(channel_, context);
+    if (status.ok()) return;
+    const bool is_away = CodeOf(status.error_code()) == Error::Code::kUnavailable;
+    if (is_away) {
+      channel_.reset();
+      current_ = (current_ + 1) % targets_.size();
+    }
+    if (!is_away || tried == targets_.size()) throw ErrorOf(status, context, options_.address);
+  }
+}
+
+}  // namespace tunefleet::client

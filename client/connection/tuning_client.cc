@@ -1,0 +1,114 @@
+#include "client/connection/tuning_client.h"
+
+#include "client/connection/calls.h"
+#include "platform/system/host.h"
+#include "tunefleet/v1/tuning_service.grpc.pb.h"
+
+namespace tunefleet::client {
+namespace {
+
+using TuningStub = v1::TuningService::Stub;
+
+constexpr std::size_t kChunkBytes = 1 << 20;
+
+}  // namespace
+
+v1::JobStatus TuningClient::SubmitJob(v1::SubmitJobRequest request) {
+  if (request.idempotency_key().empty()) request.set_idempotency_key(RandomId());
+  return CallOnce(connection_, &TuningStub::SubmitJob, request).status();
+}
+
+v1::GetJobResponse TuningClient::GetJob(std::int64_t id) {
+  v1::GetJobRequest request;
+  request.set_id(id);
+  request.set_include_job(true);
+  return CallOnce(connection_, &TuningStub::GetJob, request);
+}
+
+std::vector<v1::JobStatus> TuningClient::ListJobs(bool active_only, std::size_t limit) {
+  v1::ListJobsRequest request;
+  request.set_active_only(active_only);
+  std::vector<v1::JobStatus> jobs;
+  CallForPages(connection_, &TuningStub::ListJobs, request,
+               [&](auto& page) { return Collect(jobs, *page.mutable_jobs(), limit); });
+  return jobs;
+}
+
+v1::JobStatus TuningClient::CancelJob(std::int64_t id) {
+  v1::CancelJobRequest request;
+  request.set_id(id);
+  return CallOnce(connection_, &TuningStub::CancelJob, request).status();
+}
+
+void TuningClient::WatchJob(std::int64_t id,
+                            const std::function<void(const v1::JobStatus&)>& on_status,
+                            const std::stop_token& stop) {
+  v1::WatchJobRequest request;
+  request.set_id(id);
+  connection_.Stream([&](const auto& channel, grpc::ClientContext& context) {
+    const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+    const auto reader = TuningStub(channel).WatchJob(&context, request);
+    v1::WatchJobResponse response;
+    bool ended = false;
+    while (reader->Read(&response)) {
+      ended = HasEnded(response.status());
+      on_status(response.status());
+    }
+    const grpc::Status status = reader->Finish();
+    if (ended || stop.stop_requested()) return grpc::Status::OK;
+    return status.ok() ? grpc::Status(grpc::UNAVAILABLE, "it is stopping") : status;
+  });
+}
+
+void TuningClient::ForEachTrial(const v1::ListTrialsRequest& request,
+                                const std::function<void(const v1::Trial&)>& on_trial) {
+  CallForPages(connection_, &TuningStub::ListTrials, request, [&](const auto& page) {
+    for (const v1::Trial& trial : page.trials()) on_trial(trial);
+    return true;
+  });
+}
+
+std::vector<v1::AgentStatus> TuningClient::ListAgents() {
+  std::vector<v1::AgentStatus> agents;
+  CallForPages(connection_, &TuningStub::ListAgents, v1::ListAgentsRequest(),
+               [&](auto& page) { return Collect(agents, *page.mutable_agents()); });
+  return agents;
+}
+
+std::vector<std::string> TuningClient::FindMissingBlobs(const std::vector<std::string>& digests) {
+  v1::FindMissingBlobsRequest request;
+  request.mutable_digests()->Add(digests.begin(), digests.end());
+  const auto response = CallOnce(connection_, &TuningStub::FindMissingBlobs, request);
+  return {response.digests().begin(), response.digests().end()};
+}
+
+void TuningClient::UploadBlob(const std::string& digest, std::string_view bytes) {
+  connection_.Stream([&](const auto& channel, grpc::ClientContext& context) {
+    v1::UploadBlobResponse response;
+    const auto writer = TuningStub(channel).UploadBlob(&context, &response);
+    v1::UploadBlobRequest request;
+    request.set_digest(digest);
+    request.set_size_bytes(static_cast<std::int64_t>(bytes.size()));
+    for (std::size_t sent = 0; sent == 0 || sent < bytes.size(); sent += kChunkBytes) {
+      request.mutable_data()->assign(bytes.substr(sent, kChunkBytes));
+      if (!writer->Write(request)) break;  // Finish says why.
+      request.Clear();
+    }
+    writer->WritesDone();
+    return writer->Finish();
+  });
+}
+
+std::vector<TuningClient::HistoryEntry> TuningClient::ListBestRevisions(
+    const v1::ListBestRevisionsRequest& request) {
+  std::vector<HistoryEntry> entries;
+  CallForPages(connection_, &TuningStub::ListBestRevisions, request,
+               [&](auto& page) { return Collect(entries, *page.mutable_entries()); });
+  return entries;
+}
+
+v1::BestRevision TuningClient::RevokeBest(const v1::RevokeBestRequest& request) {
+  return CallOnce(connection_, &TuningStub::RevokeBest, request).revision();
+}
+
+}  // namespace tunefleet::client

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/connection/connection.h"
+#include "tunefleet/v1/tuning_service.pb.h"
+
+namespace tunefleet::client {
+
+// TuningService without its paging and streaming. The .proto says what each call means; failures
+// are thrown as Connection::Call throws them.
+class TuningClient {
+ public:
+  using HistoryEntry = v1::ListBestRevisionsResponse::Entry;
+
+  explicit TuningClient(Connection& connection) : connection_(connection) {}
+
+  // Gives the request an idempotency key if it has none, so that a retry makes no second job.
+  v1::JobStatus SubmitJob(v1::SubmitJobRequest request);
+  [[nodiscard]] v1::GetJobResponse GetJob(std::int64_t id);  // With what was submitted.
+  [[nodiscard]] std::vector<v1::JobStatus> ListJobs(bool active_only, std::size_t limit);
+  v1::JobStatus CancelJob(std::int64_t id);
+
+  // Calls `on_status` for each change, and returns once the job has ended or `stop` is requested.
+  void WatchJob(std::int64_t id, const std::function<void(const v1::JobStatus&)>& on_status,
+                const std::stop_token& stop);
+
+  void ForEachTrial(const v1::ListTrialsRequest& request,
+                    const std::function<void(const v1::Trial&)>& on_trial);
+
+  [[nodiscard]] std::vector<v1::AgentStatus> ListAgents();
+
+  [[nodiscard]] std::vector<std::string> FindMissingBlobs(const std::vector<std::string>& digests);
+
+  // Sends `bytes` a piece at a time, so they may be a mapped file of any size.
+  void UploadBlob(const std::string& digest, std::string_view bytes);
+
+  [[nodiscard]] std::vector<HistoryEntry> ListBestRevisions(
+      const v1::ListBestRevisionsRequest& request);
+  v1::BestRevision RevokeBest(const v1::RevokeBestRequest& request);
+
+ private:
+  Connection& connection_;
+};
+
+[[nodiscard]] inline bool HasEnded(const v1::JobStatus& job) {
+  return job.state() != v1::JOB_STATE_UNSPECIFIED && job.state() != v1::JOB_STATE_QUEUED &&
+         job.state() != v1::JOB_STATE_RUNNING;
+}
+
+}  // namespace tunefleet::client

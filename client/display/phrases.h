@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/value.h"
+
+// Quantities and names as people read them.
+namespace tunefleet::client {
+
+// Four significant digits: "12.35 us", "1.000 ms", "2.500 s".
+[[nodiscard]] std::string TimeText(double time_ms);
+
+// "1.03x", "17.2x", "250x".
+[[nodiscard]] std::string SpeedupText(double speedup);
+
+// The two largest units: "8s", "2m05s", "1h20m", "3d04h".
+[[nodiscard]] std::string DurationText(std::chrono::nanoseconds duration);
+
+// "2026-03-01 14:05:09" in the local zone, and "2026-03-01T13:05:09Z".
+[[nodiscard]] std::string LocalTimeText(std::chrono::system_clock::time_point time);
+[[nodiscard]] std::string UtcText(std::chrono::system_clock::time_point time);
+
+// "1 trial", "2 trials".
+[[nodiscard]] std::string Counted(std::int64_t count, std::string_view noun);
+
+// The entries whose names are in `order`, in that order, and then the rest.
+[[nodiscard]] std::vector<const Values::value_type*> InOrder(const Values& values,
+                                                             std::span<const std::string> order);
+
+// "tile=4, unroll=true", ordered as by InOrder; "-" if there are no values.
+[[nodiscard]] std::string ValuesText(const Values& values, std::span<const std::string> order = {});
+
+// The start of a kernel hash, enough to tell versions apart.
+[[nodiscard]] std::string ShortHash(std::string_view kernel_hash);
+
+// `word`, quoted if a shell would otherwise change it.
+[[nodiscard]] std::string ShellWord(std::string_view word);
+
+// `text` on one line that cannot drive a terminal, cut to `width` characters with "..." if longer.
+[[nodiscard]] std::string OneLine(std::string_view text, std::size_t width = std::string::npos);
+
+// How many characters UTF-8 `text` has.
+[[nodiscard]] std::size_t TextWidth(std::string_view text);
+
+}  // namespace tunefleet::client
