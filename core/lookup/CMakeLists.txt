@@ -1,0 +1,1 @@
+tunefleet_library(lookup HOT PUBLIC tunefleet::wire PRIVATE tunefleet::expr)

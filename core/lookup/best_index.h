@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/base/value.h"
+#include "tunefleet/v1/best.pb.h"
+#include "tunefleet/v1/lookup_service.pb.h"
+
+namespace tunefleet {
+
+// What a best, or a miss, is keyed by.
+struct BestKey {
+  std::string kernel_hash;
+  std::string profile;
+  std::string device;
+  std::string toolkit;
+  Values workload;
+};
+
+[[nodiscard]] BestKey KeyOf(const v1::Best& best);
+
+struct Lookup {
+  // What was asked for, with a job's name and the default profile resolved.
+  BestKey key;
+  // Whether there is a best under `key` itself. If not, the lookup is a miss.
+  bool has_exact_best = false;
+  // Unset if nothing suits the caller. `refusal` then says why.
+  std::optional<v1::GetBestConfigResponse> response;
+  std::string refusal;
+};
+
+// Bests in memory, and the rules of GetBestConfig (docs/lookups.md). What bests have in common is
+// stored once. The const functions may be called from many threads at a time.
+class BestIndex {
+ public:
+  BestIndex();
+  BestIndex(BestIndex&&) noexcept;
+  BestIndex& operator=(BestIndex&&) noexcept;
+  ~BestIndex();
+
+  // Replaces the best with the same key, if any. Throws Error if it has no kernel hash, device or
+  // toolkit, or a bad workload.
+  void Put(v1::Best best);
+
+  // Does nothing if there is no such best.
+  void Erase(const BestKey& key);
+
+  // To reload in place, without the memory for a second index: call MarkAllStale, put all bests
+  // that still exist, and call EraseStale. Lookups can go on in between.
+  void MarkAllStale();
+  void EraseStale();
+
+  // Throws Error: kInvalidArgument for an incomplete request, or a name or default profile that is
+  // ambiguous; kNotFound for a job's name that no best has.
+  [[nodiscard]] Lookup Find(const v1::GetBestConfigRequest& request) const;
+
+  // In order of key. A page has at most 1,000 bests, and fewer if they are large.
+  [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
+
+  [[nodiscard]] std::size_t size() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tunefleet

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/lookup/best_index.h"
+#include "core/lookup/distance.h"
+#include "core/lookup/usage_rules.h"
+
+namespace tunefleet::lookup {
+
+// A best as the index holds it.
+struct Entry {
+  std::shared_ptr<const v1::Target> target;
+  std::shared_ptr<const UsageRules> rules;
+  std::shared_ptr<const WorkloadShape> shape;
+  std::vector<double> coordinates;
+  std::string rest;  // The serialized Best without its target, usage and kernel hash.
+  std::int64_t publish_time_s = 0;
+  bool is_stale = false;
+};
+
+// By KeyText, so that the bests of a kernel, of a profile, of a device and of a target are each a
+// range within the one before.
+using Entries = std::map<std::string, Entry, std::less<>>;
+
+// `parts`, each followed by a NUL, which none of them holds.
+[[nodiscard]] std::string KeyPrefix(std::initializer_list<std::string_view> parts);
+[[nodiscard]] std::string KeyText(const BestKey& key);
+
+// The part of `key` that comes after `prefix`.
+[[nodiscard]] std::string_view PartAfter(std::string_view prefix, std::string_view key);
+
+// The first string after all those that start with `prefix`.
+[[nodiscard]] std::string EndOfPrefix(std::string prefix);
+
+// The distinct parts that come after `prefix` in the keys of `map`.
+template <typename Map>
+[[nodiscard]] std::vector<std::string> PartsAfter(const std::string& prefix, const Map& map) {
+  std::vector<std::string> parts;
+  for (auto next = map.lower_bound(prefix); next != map.end() && next->first.starts_with(prefix);) {
+    parts.emplace_back(PartAfter(prefix, next->first));
+    next = map.lower_bound(EndOfPrefix(prefix + KeyPrefix({parts.back()})));
+  }
+  return parts;
+}
+
+// The best without its target and usage.
+[[nodiscard]] v1::Best Unpack(const Entries::value_type& stored);
+
+}  // namespace tunefleet::lookup

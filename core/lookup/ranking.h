@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/lookup/best_index.h"
+#include "core/lookup/entry.h"
+
+namespace tunefleet::lookup {
+
+// Answers `request`, for which `key` stands, with the nearest of `entries` that suits the caller.
+// `recorded` is what is known of the caller's device from any best; it may be empty.
+[[nodiscard]] Lookup FindNearest(const Entries& entries, const v1::GetBestConfigRequest& request,
+                                 BestKey key, const v1::Target& recorded);
+
+}  // namespace tunefleet::lookup

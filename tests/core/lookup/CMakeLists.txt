@@ -1,0 +1,1 @@
+tunefleet_test(lookup PRIVATE tunefleet::lookup)

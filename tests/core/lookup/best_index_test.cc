@@ -1,0 +1,225 @@
+#include "core/lookup/best_index.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "core/base/error.h"
+#include "core/base/random.h"
+#include "core/wire/values.h"
+
+namespace tunefleet {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+v1::Target TargetNamed(const std::string& device, const std::string& toolkit = "nvrtc 13.0") {
+  v1::Target target;
+  target.set_device(device);
+  target.set_toolkit(toolkit);
+  target.set_architecture(device == "H100" ? "sm_90" : "sm_80");
+  (*target.mutable_limits())["max_threads"].set_int_value(1024);
+  return target;
+}
+
+v1::Best MakeBest(const Values& workload, std::int64_t tile,
+                  const v1::Target& target = TargetNamed("A100")) {
+  v1::Best best;
+  best.set_kernel_hash("k1:a");
+  best.set_job_name("scale");
+  best.set_profile("time_ms");
+  *best.mutable_target() = target;
+  *best.mutable_workload() = ToProto(workload);
+  (*best.mutable_config())["tile"].set_int_value(tile);
+  v1::Usage& usage = *best.mutable_usage();
+  v1::Definition& rest = *usage.add_let();
+  rest.set_name("rest");
+  rest.set_expression("n % tile");
+  usage.add_constraints("rest == 0");
+  usage.add_constraints("tile <= device.max_threads");
+  usage.add_specialize()->set_name("rank");
+  v1::Launch& launch = *usage.add_steps()->mutable_launch();
+  launch.add_block("32");
+  launch.add_threads("n // tile");
+  launch.add_threads("3");
+  return best;
+}
+
+v1::GetBestConfigRequest Ask(const Values& workload,
+                             const v1::Target& target = TargetNamed("A100")) {
+  v1::GetBestConfigRequest request;
+  request.set_kernel_hash("k1:a");
+  *request.mutable_target() = target;
+  *request.mutable_workload() = ToProto(workload);
+  return request;
+}
+
+class BestIndexTest : public ::testing::Test {
+ protected:
+  // "TILE MATCH", or the refusal.
+  [[nodiscard]] std::string Answer(const v1::GetBestConfigRequest& request) const {
+    const Lookup lookup = index.Find(request);
+    if (!lookup.response) return lookup.refusal;
+    return std::to_string(lookup.response->config().at("tile").int_value()) + " " +
+           v1::Match_Name(lookup.response->match());
+  }
+
+  BestIndex index;
+};
+
+TEST_F(BestIndexTest, FallsBackByLogDistanceWithinTheConstraints) {
+  index.Put(MakeBest({{"n", 64}}, 4));
+  index.Put(MakeBest({{"n", 65536}}, 16));
+  EXPECT_EQ(Answer(Ask({{"n", 64}})), "4 MATCH_EXACT");
+  EXPECT_EQ(Answer(Ask({{"n", 128}})), "4 MATCH_NEAREST_WORKLOAD");
+  EXPECT_EQ(Answer(Ask({{"n", 4096}})), "16 MATCH_NEAREST_WORKLOAD");
+  EXPECT_EQ(Answer(Ask({{"n", 65540}})), "4 MATCH_NEAREST_WORKLOAD");
+  EXPECT_THAT(Answer(Ask({{"n", 65537}})), HasSubstr(R"("rest == 0": it does not hold)"));
+  EXPECT_THAT(Answer(Ask({})), HasSubstr("no value was given for n"));
+  EXPECT_THAT(Answer(Ask({{"n", 65537}, {"tile", 1}, {"rest", 0}})), HasSubstr("does not hold"));
+}
+
+TEST_F(BestIndexTest, PrefersTheTargetThenTheDeviceThenTheArchitecture) {
+  index.Put(MakeBest({{"n", 64}}, 1, TargetNamed("H100")));
+  EXPECT_THAT(Answer(Ask({{"n", 64}})), HasSubstr("there is one for H100"));
+  index.Put(MakeBest({{"n", 64}}, 2, TargetNamed("A30")));
+  EXPECT_EQ(Answer(Ask({{"n", 64}})), "2 MATCH_SIMILAR_DEVICE");
+  index.Put(MakeBest({{"n", 64}}, 4, TargetNamed("A100", "nvrtc 12.4")));
+  EXPECT_EQ(Answer(Ask({{"n", 64}})), "4 MATCH_OTHER_TOOLKIT");
+  index.Put(MakeBest({{"n", 4096}}, 8));
+  EXPECT_EQ(Answer(Ask({{"n", 64}})), "8 MATCH_NEAREST_WORKLOAD");
+
+  v1::GetBestConfigRequest request = Ask({{"n", 64}});
+  request.add_accept(v1::MATCH_EXACT);
+  EXPECT_FALSE(index.Find(request).response);
+  request.add_accept(v1::MATCH_SIMILAR_DEVICE);
+  EXPECT_EQ(Answer(request), "2 MATCH_SIMILAR_DEVICE");
+}
+
+TEST_F(BestIndexTest, StringsAndSpecializedValuesMustBeEqual) {
+  index.Put(MakeBest({{"n", 64}, {"T", "float"}, {"rank", 2}}, 4));
+  EXPECT_TRUE(index.Find(Ask({{"n", 128}, {"T", "float"}, {"rank", 2}, {"batch", 9}})).response);
+  EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"T", "double"}, {"rank", 2}})).response);
+  EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"T", "float"}, {"rank", 3}})).response);
+  EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"T", "float"}})).response);
+  EXPECT_FALSE(
+      index.Find(Ask({{"n", 64}, {"T", "float"}, {"rank", 2}, {"layout", "row"}})).response);
+}
+
+TEST_F(BestIndexTest, ChecksTheCallersOwnDevice) {
+  index.Put(MakeBest({{"n", 64}}, 4));
+  v1::Target small = TargetNamed("A30");
+  (*small.mutable_limits())["max_threads"].set_int_value(16);
+  EXPECT_THAT(Answer(Ask({{"n", 64}}, small)),
+              HasSubstr("needs 32 where device.max_threads is 16"));
+  small.clear_limits();
+  EXPECT_THAT(Answer(Ask({{"n", 64}}, small)),
+              HasSubstr("no value was given for device.max_threads"));
+  small.set_device("A100");
+  EXPECT_EQ(Answer(Ask({{"n", 128}}, small)), "4 MATCH_NEAREST_WORKLOAD");
+}
+
+TEST_F(BestIndexTest, GivesTheLaunchForTheCallersWorkload) {
+  index.Put(MakeBest({{"n", 64}}, 4));
+  const auto response =
+      index.Find(Ask({{"n", 260}})).response.value_or(v1::GetBestConfigResponse());
+  ASSERT_EQ(response.launches_size(), 1);
+  EXPECT_THAT(response.launches(0).block(), ElementsAre(32, 1));
+  EXPECT_THAT(response.launches(0).grid(), ElementsAre(3, 3));
+  EXPECT_EQ(response.best().workload().at("n").int_value(), 64);
+  EXPECT_THAT(Answer(Ask({{"n", 0}})), HasSubstr("at least 1"));
+}
+
+TEST_F(BestIndexTest, ServesOnlyExactlyWhatItCannotParse) {
+  v1::Best best = MakeBest({{"n", 64}}, 4);
+  best.mutable_usage()->add_constraints("from_the_future(n)");
+  index.Put(best);
+  EXPECT_EQ(Answer(Ask({{"n", 64}})), "4 MATCH_EXACT");
+  EXPECT_THAT(Answer(Ask({{"n", 128}})), HasSubstr("unknown function"));
+}
+
+TEST_F(BestIndexTest, ResolvesNamesAndProfiles) {
+  v1::Best best = MakeBest({{"n", 64}}, 4);
+  best.set_profile("energy_j");
+  index.Put(best);
+  v1::GetBestConfigRequest request = Ask({{"n", 64}});
+  request.set_job_name("scale");
+  EXPECT_EQ(Answer(request), "4 MATCH_EXACT");
+  index.Put(MakeBest({{"n", 64}}, 8));
+  EXPECT_EQ(Answer(request), "8 MATCH_EXACT");
+
+  best.set_kernel_hash("k1:b");
+  index.Put(best);
+  EXPECT_THAT([&] { (void)index.Find(request); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("k1:a, k1:b")));
+  index.Erase(KeyOf(best));
+  EXPECT_EQ(Answer(request), "8 MATCH_EXACT");
+  request.clear_target();
+  EXPECT_THROW((void)index.Find(request), Error);
+}
+
+TEST_F(BestIndexTest, ReloadsInPlace) {
+  index.Put(MakeBest({{"n", 64}}, 4));
+  index.Put(MakeBest({{"n", 128}}, 4));
+  index.MarkAllStale();
+  index.Put(MakeBest({{"n", 64}}, 8));
+  EXPECT_EQ(Answer(Ask({{"n", 128}})), "4 MATCH_EXACT");
+  index.EraseStale();
+  EXPECT_EQ(Answer(Ask({{"n", 128}})), "8 MATCH_NEAREST_WORKLOAD");
+}
+
+TEST_F(BestIndexTest, ListsInPages) {
+  for (int i = 0; i < 9; ++i) {
+    v1::Best best = MakeBest({{"n", i}}, 1);
+    best.set_kernel_hash("k1:" + std::to_string(i / 3));
+    if (i / 3 == 1) best.set_job_name("other");
+    index.Put(best);
+  }
+  v1::ListBestsRequest request;
+  request.set_job_name("scale");
+  request.set_page_size(2);
+  std::vector<std::int64_t> sizes;
+  do {
+    const v1::ListBestsResponse page = index.List(request);
+    for (const v1::Best& best : page.bests()) sizes.push_back(best.workload().at("n").int_value());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  EXPECT_THAT(sizes, ElementsAre(0, 1, 2, 6, 7, 8));
+  EXPECT_EQ(index.List({}).bests(8).usage().constraints_size(), 2);
+}
+
+// The constraints are restated here in C++, apart from the expression language.
+TEST(LookupProperty, NeverBreaksAConstraintAndFindsAConfigIfThereIsOne) {
+  Random random(1);
+  const auto up_to = [&](int most) { return static_cast<std::int64_t>(1 + random.Below(most)); };
+  const auto any_target = [&] {
+    return TargetNamed(std::array{"A100", "A30", "A10"}.at(random.Below(3)),
+                       up_to(2) == 1 ? "old" : "new");
+  };
+  int served = 0;
+  for (int round = 0; round < 200; ++round) {
+    BestIndex index;
+    std::vector<std::int64_t> tiles;
+    for (int i = 0; i < 5; ++i) {
+      tiles.push_back(up_to(60));
+      index.Put(
+          MakeBest({{"n", tiles.back() * up_to(4)}, {"copy", i}}, tiles.back(), any_target()));
+    }
+    for (int i = 0; i < 25; ++i) {
+      const std::int64_t n = up_to(240);
+      const std::int64_t max_threads = 31 + up_to(30);
+      v1::Target target = any_target();
+      (*target.mutable_limits())["max_threads"].set_int_value(max_threads);
+      const auto suits = [&](std::int64_t tile) { return n % tile == 0 && tile <= max_threads; };
+      const Lookup lookup = index.Find(Ask({{"n", n}, {"copy", i % 5}}, target));
+      ASSERT_EQ(lookup.response.has_value(), std::ranges::any_of(tiles, suits));
+      if (!lookup.response) continue;
+      ASSERT_TRUE(suits(lookup.response->config().at("tile").int_value()));
+      ++served;
+    }
+  }
+  EXPECT_GT(served, 1000);
+}
+
+}  // namespace
+}  // namespace tunefleet
