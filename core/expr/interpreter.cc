@@ -11,6 +11,20 @@
 #include "core/expr/sequence.h"
 
 namespace tunefleet::expr {
+namespace {
+
+// The commonest arithmetic, to be inlined. False leaves the case to Apply.
+inline bool ApplyQuickly(Operator op, std::int64_t left, std::int64_t right, std::int64_t& result) {
+  if (op == Operator::kMultiply) return !__builtin_mul_overflow(left, right, &result);
+  if (op == Operator::kAdd) return !__builtin_add_overflow(left, right, &result);
+  if (op == Operator::kSubtract) return !__builtin_sub_overflow(left, right, &result);
+  if (left < 0 || right <= 0 || (op != Operator::kModulo && op != Operator::kFloorDivide))
+    return false;
+  result = op == Operator::kModulo ? left % right : left / right;
+  return true;
+}
+
+}  // namespace
 
 struct Interpreter::Collection {
   const Node& element;
@@ -31,7 +45,8 @@ inline Operand Interpreter::Checked(Operand operand) {
 inline Operand Interpreter::Walk(const Node& node) {
   if (node.kind == Node::Kind::kConstant) return node.constant;
   if (node.kind == Node::Kind::kName && frame_[node.slot].has_value()) return frame_[node.slot];
-  return WalkInner(node);
+  workspace_.Spend(node.children.size());
+  return node.kind == Node::Kind::kArithmetic ? Arithmetic(node.children) : WalkOther(node);
 }
 
 Operand Interpreter::Run() {
@@ -48,15 +63,12 @@ Operand Interpreter::Run() {
                           : Operand::Text(failure_, Operand::Kind::kFailure);
 }
 
-Operand Interpreter::WalkInner(const Node& node) {
-  workspace_.Spend(node.children.size());
+Operand Interpreter::WalkOther(const Node& node) {
   switch (node.kind) {
     case Node::Kind::kName:
       return Checked(frame_[node.slot]);
     case Node::Kind::kUnary:
       return ApplyUnary(node.unary, Walk(node.children.front()));
-    case Node::Kind::kArithmetic:
-      return Arithmetic(node.children);
     case Node::Kind::kComparison:
       return Comparison(node.children);
     case Node::Kind::kAnd:
@@ -84,9 +96,13 @@ Operand Interpreter::Arithmetic(std::span<const Node> chain) {
   Operand left = Walk(chain.front());
   for (const Node& node : chain.subspan(1)) {
     const Operand right = Walk(node);
-    left = Checked(left.is_number() && right.is_number()
-                       ? ApplyToNumbers(node.joiner, left, right)
-                       : Apply(node.joiner, left, right, workspace_));
+    std::int64_t result = 0;
+    if (left.is_integer() && right.is_integer() &&
+        ApplyQuickly(node.joiner, left.integer(), right.integer(), result)) {
+      left = Operand::Integer(result);
+    } else {
+      left = Checked(Apply(node.joiner, left, right, workspace_));
+    }
   }
   return left;
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/expr/operand.h"
@@ -28,7 +29,7 @@ class Interpreter {
   struct Collection;
 
   Operand Walk(const Node& node);
-  Operand WalkInner(const Node& node);
+  Operand WalkOther(const Node& node);
   Operand Checked(Operand operand);
   Operand Arithmetic(std::span<const Node> chain);
   Operand Comparison(std::span<const Node> chain);
