@@ -40,6 +40,11 @@ std::string TimeText(double time_ms) {
   return WithDigits(time_ms * 1000, 4) + " us";
 }
 
+std::string NumberText(double number) {
+  const bool is_long = std::abs(number) >= 1000 && std::abs(number) < 1e15;
+  return is_long ? fmt::format("{:.0f}", number) : fmt::format("{:.4g}", number);
+}
+
 std::string SpeedupText(double speedup) { return WithDigits(speedup, 3) + "x"; }
 
 std::string DurationText(std::chrono::nanoseconds duration) {
@@ -87,10 +92,6 @@ std::string ValuesText(const Values& values, std::span<const std::string> order)
     text += fmt::format("{}{}={}", text.empty() ? "" : ", ", entry->first, ToText(entry->second));
   }
   return text.empty() ? "-" : OneLine(text);
-}
-
-std::string ShortHash(std::string_view kernel_hash) {
-  return std::string(kernel_hash.substr(0, 15));
 }
 
 std::string ShellWord(std::string_view word) {

@@ -16,6 +16,9 @@ namespace tunefleet::client {
 // Four significant digits: "12.35 us", "1.000 ms", "2.500 s".
 [[nodiscard]] std::string TimeText(double time_ms);
 
+// Four significant digits, or all of those before the point: "48", "0.1235", "19517".
+[[nodiscard]] std::string NumberText(double number);
+
 // "1.03x", "17.2x", "250x".
 [[nodiscard]] std::string SpeedupText(double speedup);
 
@@ -35,9 +38,6 @@ namespace tunefleet::client {
 
 // "tile=4, unroll=true", ordered as by InOrder; "-" if there are no values.
 [[nodiscard]] std::string ValuesText(const Values& values, std::span<const std::string> order = {});
-
-// The start of a kernel hash, enough to tell versions apart.
-[[nodiscard]] std::string ShortHash(std::string_view kernel_hash);
 
 // `word`, quoted if a shell would otherwise change it.
 [[nodiscard]] std::string ShellWord(std::string_view word);

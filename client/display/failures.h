@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet::client {
+
+// The line of a trial's message that says the most: of a compiler's log, its first error.
+[[nodiscard]] std::string_view CauseOf(std::string_view message);
+
+// Failed trials, grouped by their status and cause. Causes that differ only in numbers are one.
+class Failures {
+ public:
+  void Add(const v1::Trial& trial);  // Ignores one that did not fail.
+
+  // The commonest causes, each with an example. Empty if nothing failed.
+  [[nodiscard]] std::string Render(std::span<const std::string> order) const;
+
+ private:
+  struct Group {
+    std::int64_t count = 0;
+    v1::Trial example;
+  };
+  std::map<std::string, Group> groups_;
+};
+
+}  // namespace tunefleet::client

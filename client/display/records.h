@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/display/json.h"
+#include "tunefleet/v1/job_status.pb.h"
+#include "tunefleet/v1/lookup_service.pb.h"
+
+// The server's messages as --json shows them. These names are kept for good. A config's values are
+// in `order`, and a quantity that is not known is null.
+namespace tunefleet::client {
+
+[[nodiscard]] std::vector<std::string> NamesOf(
+    const google::protobuf::RepeatedPtrField<v1::Parameter>& parameters);
+
+[[nodiscard]] Json TimeJson(const google::protobuf::Timestamp& time);
+
+[[nodiscard]] Json JobJson(const v1::JobStatus& job, std::span<const std::string> order = {});
+[[nodiscard]] Json TrialJson(const v1::Trial& trial, std::span<const std::string> order,
+                             bool with_samples);
+[[nodiscard]] Json DeviceJson(const v1::Device& device);
+[[nodiscard]] Json BestJson(const v1::Best& best);
+[[nodiscard]] Json LookupJson(const v1::GetBestConfigResponse& response);
+
+// A message's metrics, by name.
+[[nodiscard]] Values MetricsOf(const google::protobuf::Map<std::string, double>& metrics);
+
+}  // namespace tunefleet::client

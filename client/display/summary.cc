@@ -1,0 +1,216 @@
+#include "client/display/summary.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "client/display/phrases.h"
+#include "client/display/records.h"
+#include "client/display/table.h"
+#include "core/wire/durations.h"
+#include "core/wire/values.h"
+#include "core/wire/words.h"
+
+namespace tunefleet::client {
+namespace {
+
+// Beyond these, a job is shown with one line for each search, and a final is cut short.
+constexpr int kMostDetailedSearches = 4;
+constexpr int kMostFinalists = 5;
+
+std::string SpeedupCell(double speedup) { return speedup > 0 ? SpeedupText(speedup) : ""; }
+
+// Of a Measurement or a Best.
+template <typename Timed>
+std::string IntervalText(const Timed& timed) {
+  return fmt::format("{} to {}", TimeText(timed.time_low_ms()), TimeText(timed.time_high_ms()));
+}
+
+template <typename Timed>
+std::string TimeWithInterval(const Timed& timed) {
+  return fmt::format("{} (95% interval: {})", TimeText(timed.time_ms()), IntervalText(timed));
+}
+
+std::string VerifiedText(v1::Verification verified) {
+  if (verified == v1::VERIFICATION_NONE) return "no: its outputs were not checked";
+  return fmt::format("against the {} outputs",
+                     verified == v1::VERIFICATION_EXPECTED ? "expected" : ToWord(verified) + "'s");
+}
+
+void AddMetrics(Table& table, const google::protobuf::Map<std::string, double>& metrics) {
+  for (const auto& entry : MetricsOf(metrics)) {
+    table.Add({entry.first, NumberText(metrics.at(entry.first))});
+  }
+}
+
+std::string Headline(const v1::JobStatus& job) {
+  std::string line =
+      fmt::format("Job {} ({}) {}", job.id(), OneLine(job.name()), ToWord(job.state()));
+  if (job.has_finish_time()) {
+    line += " after " + DurationText(FromProto(job.finish_time()) - FromProto(job.submit_time()));
+  }
+  const v1::TrialCounts& counts = job.trials();
+  line +=
+      fmt::format(": {} measured, {} reused", Counted(counts.measured(), "trial"), counts.reused());
+  if (counts.failed() > 0) line += fmt::format(", {} failed", counts.failed());
+  if (!job.has_finish_time()) line += fmt::format(", of at most {}", counts.planned());
+  return line + ".\n";
+}
+
+std::string WorkloadsText(const v1::SearchStatus& search) {
+  if (search.workloads_size() > 1) return Counted(search.workloads_size(), "workload");
+  if (search.workloads().empty() || search.workloads(0).values().empty()) return "";
+  return ValuesText(FromProto(search.workloads(0).values()));
+}
+
+void AddWinner(Table& facts, const v1::SearchStatus& search, std::span<const std::string> order) {
+  const v1::Result& result = search.results(0);
+  facts.Add({"winner", ValuesText(FromProto(result.config()), order)});
+  const std::string baseline = ValuesText(FromProto(search.baseline()), order);
+  if (search.results_size() == 1) {
+    facts.Add({"time", TimeWithInterval(result.measurement())});
+    if (result.speedup() > 0) {
+      facts.Add(
+          {"speed-up", fmt::format("{} over the baseline's {} ({})", SpeedupText(result.speedup()),
+                                   TimeText(result.baseline_ms()), baseline)});
+    }
+    AddMetrics(facts, result.measurement().metrics());
+  } else if (!search.finalists().empty()) {
+    const v1::Contender& first = search.finalists(0);
+    facts.Add(
+        {"speed-up", fmt::format("{} (worst {}, best {}) over the baseline ({})",
+                                 SpeedupText(first.speedup()), SpeedupText(first.worst_speedup()),
+                                 SpeedupText(first.best_speedup()), baseline)});
+  }
+  facts.Add({"verified", VerifiedText(result.verified())});
+  if (!result.served()) facts.Add({"served", "no: lookups do not give this config"});
+}
+
+std::string SharedResultsTable(const v1::SearchStatus& search) {
+  Table table({"WORKLOAD", ">TIME", "95% INTERVAL", ">SPEED-UP"});
+  for (const v1::Result& result : search.results()) {
+    table.Add({ValuesText(FromProto(result.workload())), TimeText(result.measurement().time_ms()),
+               IntervalText(result.measurement()), SpeedupCell(result.speedup())});
+  }
+  return table.Render("  ");
+}
+
+std::string FinalistsTable(const v1::SearchStatus& search, const std::string& objective,
+                           std::span<const std::string> order) {
+  const bool shared = search.workloads_size() > 1;
+  Table table({"FINALIST", ">TIME", shared ? ">MEAN SPEED-UP" : ">SPEED-UP", ">WORST", ">BEST",
+               ">" + objective});
+  for (int i = 0; i < search.finalists_size() && i < kMostFinalists; ++i) {
+    const v1::Contender& finalist = search.finalists(i);
+    table.Add({ValuesText(FromProto(finalist.config()), order),
+               shared ? "" : TimeText(finalist.time_ms()), SpeedupCell(finalist.speedup()),
+               shared ? SpeedupCell(finalist.worst_speedup()) : "",
+               shared ? SpeedupCell(finalist.best_speedup()) : "",
+               shared || objective == "time_ms" ? "" : NumberText(finalist.objective())});
+  }
+  return table.Render("  ");
+}
+
+std::string SearchInDetail(const v1::JobStatus& job, const v1::SearchStatus& search,
+                           std::span<const std::string> order) {
+  const std::string workloads = WorkloadsText(search);
+  std::string text = OneLine(fmt::format("{} {}, {}", workloads.empty() ? "On" : workloads + " on",
+                                         search.device(), search.toolkit())) +
+                     "\n";
+  Table facts({"", ""});
+  if (search.results().empty()) {
+    facts.Add({"state", ToWord(search.state())});
+    if (search.has_leader()) {
+      facts.Add(
+          {"leader", fmt::format("{} at {}", ValuesText(FromProto(search.leader().config()), order),
+                                 TimeText(search.leader().time_ms()))});
+    }
+  } else {
+    AddWinner(facts, search, order);
+  }
+  for (const std::string& source : search.warm_start()) facts.Add({"warm start", source});
+  if (!search.message().empty() && job.message().find(search.message()) == std::string::npos) {
+    facts.Add({"note", search.message()});
+  }
+  text += facts.Render("  ");
+  if (search.results_size() > 1) text += "\n" + SharedResultsTable(search);
+  if (search.finalists_size() > 1) text += "\n" + FinalistsTable(search, job.objective(), order);
+  return text;
+}
+
+std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::string> order) {
+  std::string text;
+  const auto is_on_target_of = [](const v1::SearchStatus& one, const v1::SearchStatus& other) {
+    return one.device() == other.device() && one.toolkit() == other.toolkit();
+  };
+  std::vector<bool> shown(job.searches_size());
+  for (int first = 0; first < job.searches_size(); ++first) {
+    if (shown[first]) continue;
+    Table table({"WORKLOAD", "WINNER", ">TIME", "95% INTERVAL", ">SPEED-UP", "NOTE"});
+    for (int i = first; i < job.searches_size(); ++i) {
+      const v1::SearchStatus& search = job.searches(i);
+      if (!is_on_target_of(search, job.searches(first))) continue;
+      shown[i] = true;
+      if (search.results().empty()) {
+        table.Add({WorkloadsText(search), "(" + ToWord(search.state()) + ")", "", "", "",
+                   search.message()});
+      }
+      for (const v1::Result& result : search.results()) {
+        table.Add({ValuesText(FromProto(result.workload())),
+                   ValuesText(FromProto(result.config()), order),
+                   TimeText(result.measurement().time_ms()), IntervalText(result.measurement()),
+                   SpeedupCell(result.speedup()), result.served() ? "" : "not served"});
+      }
+    }
+    text += fmt::format("\nOn {}, {}\n{}", OneLine(job.searches(first).device()),
+                        OneLine(job.searches(first).toolkit()), table.Render("  "));
+  }
+  return text;
+}
+
+std::string ExtentsText(const google::protobuf::RepeatedField<std::int64_t>& extents) {
+  std::string text;
+  for (const std::int64_t extent : extents)
+    text += (text.empty() ? "" : "x") + std::to_string(extent);
+  return text;
+}
+
+}  // namespace
+
+std::string JobSummary(const v1::JobStatus& job, std::span<const std::string> order) {
+  std::string text = Headline(job);
+  if (!job.message().empty()) text += job.message() + "\n";
+  if (!job.waiting_for().empty()) text += "waiting for " + OneLine(job.waiting_for()) + "\n";
+  for (const std::string& note : job.notes()) text += "note: " + OneLine(note) + "\n";
+  if (job.searches_size() > kMostDetailedSearches) return text + SearchesInBrief(job, order);
+  for (const v1::SearchStatus& search : job.searches())
+    text += "\n" + SearchInDetail(job, search, order);
+  return text;
+}
+
+std::string LookupSummary(const v1::GetBestConfigResponse& response) {
+  const v1::Best& best = response.best();
+  Table facts({"", ""});
+  facts.Add(
+      {"config", ValuesText(FromProto(response.config()), NamesOf(best.usage().parameters()))});
+  facts.Add({"match", ToWord(response.match())});
+  for (const v1::LaunchGeometry& launch : response.launches()) {
+    std::string text = fmt::format("{}: block {}, grid {}", launch.entry(),
+                                   ExtentsText(launch.block()), ExtentsText(launch.grid()));
+    if (launch.shared_bytes() > 0) text += fmt::format(", {} shared bytes", launch.shared_bytes());
+    facts.Add({"launch", text});
+  }
+  facts.Add({"tuned on", fmt::format("{}, {}", best.target().device(), best.target().toolkit())});
+  if (!best.workload().empty()) facts.Add({"tuned for", ValuesText(FromProto(best.workload()))});
+  facts.Add({"time", TimeWithInterval(best)});
+  if (best.speedup() > 0)
+    facts.Add({"speed-up", SpeedupText(best.speedup()) + " over the baseline"});
+  AddMetrics(facts, best.metrics());
+  facts.Add({"verified", VerifiedText(best.verified())});
+  facts.Add(
+      {"found by", fmt::format("job {} ({}), {}, profile {}", best.job_id(), best.job_name(),
+                               LocalTimeText(FromProto(best.publish_time())), best.profile())});
+  return facts.Render();
+}
+
+}  // namespace tunefleet::client

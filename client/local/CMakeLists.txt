@@ -1,0 +1,1 @@
+tunefleet_library(local PUBLIC tunefleet::system PRIVATE tunefleet::connection tunefleet::wire)
