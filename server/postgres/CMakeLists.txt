@@ -1,0 +1,1 @@
+tunefleet_library(private_postgres PUBLIC tunefleet::system)

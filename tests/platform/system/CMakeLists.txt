@@ -1,0 +1,1 @@
+tunefleet_test(system PRIVATE tunefleet::system)
