@@ -1,0 +1,1 @@
+tunefleet_program(space_bench SOURCES space_bench.cc PRIVATE tunefleet::formats)

@@ -1,0 +1,60 @@
+#include "server/lookup/live_index.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "core/base/error.h"
+
+namespace tunefleet::server {
+
+std::shared_lock<std::shared_mutex> LiveIndex::LockToRead() const {
+  const std::scoped_lock turn(turnstile_);
+  return std::shared_lock(mutex_);
+}
+
+Lookup LiveIndex::Find(const v1::GetBestConfigRequest& request) const {
+  const auto lock = LockToRead();
+  return index_.Find(request);
+}
+
+v1::ListBestsResponse LiveIndex::List(const v1::ListBestsRequest& request) const {
+  const auto lock = LockToRead();
+  return index_.List(request);
+}
+
+std::size_t LiveIndex::size() const {
+  const auto lock = LockToRead();
+  return index_.size();
+}
+
+void LiveIndex::MarkAllStale() {
+  const std::scoped_lock turn(turnstile_);
+  const std::scoped_lock lock(mutex_);
+  index_.MarkAllStale();
+}
+
+void LiveIndex::EraseStale() {
+  const std::scoped_lock turn(turnstile_);
+  const std::scoped_lock lock(mutex_);
+  index_.EraseStale();
+}
+
+void LiveIndex::Apply(std::vector<BestUpdate> updates) {
+  for (BestUpdate& update : updates) {
+    // For one best at a time, so that a reload holds up no lookup.
+    const std::scoped_lock turn(turnstile_);
+    const std::scoped_lock lock(mutex_);
+    try {
+      if (update.best) {
+        index_.Put(std::move(*update.best));
+      } else {
+        index_.Erase(update.key);
+      }
+    } catch (const Error& error) {
+      spdlog::warn("a best of kernel {} is not served: {}", update.key.kernel_hash, error.what());
+    }
+  }
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <shared_mutex>
+#include <vector>
+
+#include "core/lookup/best_index.h"
+#include "server/store/best_feed.h"
+
+namespace tunefleet::server {
+
+// A BestIndex that is read by many threads while one updates it.
+class LiveIndex {
+ public:
+  // As in BestIndex.
+  [[nodiscard]] Lookup Find(const v1::GetBestConfigRequest& request) const;
+  [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
+  [[nodiscard]] std::size_t size() const;
+  void MarkAllStale();
+  void EraseStale();
+
+  // A best that the index refuses is logged and left out.
+  void Apply(std::vector<BestUpdate> updates);
+
+ private:
+  [[nodiscard]] std::shared_lock<std::shared_mutex> LockToRead() const;
+
+  // Readers pass through it and the writer holds it, since a shared mutex alone lets a steady
+  // stream of lookups keep a new best out for ever.
+  mutable std::mutex turnstile_;
+  mutable std::shared_mutex mutex_;
+  BestIndex index_;
+};
+
+}  // namespace tunefleet::server
