@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tunefleet {
+
+// `text` without a leading UTF-8 BOM, and with LF for each CRLF and lone CR.
+[[nodiscard]] std::string NormalizeText(std::string_view text);
+
+// The names that normalised `text` includes, in order: those of `#include "name"` and
+// `#include <name>` at the start of a line, and in Fortran of `include 'name'`. Conditionals and
+// block comments are not understood. The names point into `text`.
+[[nodiscard]] std::vector<std::string_view> IncludedNames(std::string_view text,
+                                                          std::string_view language);
+
+}  // namespace tunefleet

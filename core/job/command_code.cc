@@ -1,0 +1,86 @@
+#include "core/job/command_code.h"
+
+#include <algorithm>
+
+#include "core/identity/record_digest.h"
+#include "core/job/checks.h"
+#include "core/job/limits.h"
+
+namespace tunefleet {
+namespace {
+
+void CheckCommandLine(const v1::CommandLine& line, const std::string& field,
+                      const Problem& problem) {
+  if (line.arguments().empty() || line.arguments(0).empty()) {
+    throw BadInput(field + " must name a program, as a list of arguments", field);
+  }
+  job_checks::RequireAtMost(line.arguments().size(), kMaxListItems, "arguments", field);
+  for (std::string argument : line.arguments()) {
+    // A script for `sh -c` may span lines.
+    std::ranges::replace(argument, '\n', ' ');
+    problem.RequireTemplate(argument, field);
+  }
+}
+
+void CheckCommandResult(const v1::CommandResult& result, const Problem& problem) {
+  const std::vector<std::string> formats = {"nvbench", "google_benchmark", "json"};
+  if (!result.format().empty() && std::ranges::count(formats, result.format()) == 0) {
+    job_checks::RefuseUnknown("result format", result.format(), formats, "command.result.format");
+  }
+  if (!result.file().empty()) job_checks::RequireTreePath(result.file(), "command.result.file");
+  problem.RequireTemplate(result.file(), "command.result.file");
+  problem.RequireTemplate(result.benchmark(), "command.result.benchmark");
+}
+
+void RefuseKernelKeys(const v1::Job& job) {
+  const auto refuse_if = [](bool is_given, const std::string& field) {
+    if (is_given) throw BadInput("`" + field + "` is for kernels, not for a `command`", field);
+  };
+  refuse_if(job.has_launch(), "launch");
+  refuse_if(!job.arguments().empty(), "arguments");
+  refuse_if(!job.steps().empty(), "steps");
+  refuse_if(job.verify().has_reference(), "verify.reference");
+  refuse_if(!job.verify().expected().empty(), "verify.expected");
+}
+
+}  // namespace
+
+CommandCode::CommandCode(const v1::Job& job, const Problem& problem)
+    : command_(&job.command()),
+      tree_(ReadTree(command_->files(), TreeContents::kVerbatim, "command.files")) {
+  RefuseKernelKeys(job);
+  job_checks::RequireAtMost(command_->build().size(), kMaxListItems, "commands", "command.build");
+  for (int i = 0; i < command_->build().size(); ++i) {
+    CheckCommandLine(command_->build(i), job_checks::ItemField("command.build", i), problem);
+  }
+  CheckCommandLine(command_->run(), "command.run", problem);
+  CheckCommandResult(command_->result(), problem);
+  job_checks::RequireLine(command_->toolkit(), "command.toolkit");
+}
+
+void CommandCode::Resolve(const Bindings& bindings, ResolvedConfig& resolved) const {
+  resolved.run = bindings.ExpandEach(command_->run().arguments());
+  resolved.result = command_->result();
+  resolved.result.set_benchmark(bindings.Expand(resolved.result.benchmark()));
+  if (!resolved.result.file().empty()) {
+    resolved.result.set_file(bindings.Expand(resolved.result.file()));
+    job_checks::RequireTreePath(resolved.result.file(), "command.result.file");
+  }
+
+  ResolvedBuild& build = resolved.build;
+  build.files = tree_.files;
+  build.files_key = tree_.key;
+  RecordDigest key;
+  key.Add("files", tree_.key);
+  for (const v1::CommandLine& line : command_->build()) {
+    build.commands.push_back(bindings.ExpandEach(line.arguments()));
+    key.Add("build", "");
+    key.AddEach("argument", build.commands.back());
+  }
+  for (const auto& [name, value] : resolved.environment) {
+    if (!build.commands.empty()) key.Add("variable", name + '=' + value);
+  }
+  build.key = key.FinishHex();
+}
+
+}  // namespace tunefleet

@@ -1,0 +1,106 @@
+#include "core/job/data_files.h"
+
+#include <fmt/core.h>
+
+#include "core/identity/sha256.h"
+#include "core/job/checks.h"
+#include "core/job/limits.h"
+#include "core/space/big_count.h"
+
+namespace tunefleet {
+namespace {
+
+using job_checks::Quoted;
+
+void CheckDataFile(const v1::DataFile& file, const std::string& field) {
+  const auto refuse = [&](std::string_view cause) {
+    throw BadInput(fmt::format("the data file {} {}", Quoted(file.path()), cause), field);
+  };
+  job_checks::RequireLine(file.path(), field);
+  if (!IsSha256Hex(file.digest())) refuse("needs a SHA-256 in lower-case hex as its digest");
+  if (file.size_bytes() > kMaxDataFileBytes) {
+    refuse(fmt::format("is larger than the limit of {} GiB", kMaxDataFileBytes >> 30));
+  }
+  if (file.offset_bytes() < 0 || file.offset_bytes() > file.size_bytes()) {
+    refuse("has an offset that lies outside it");
+  }
+  if (file.type().empty()) {
+    if (!file.shape().empty()) refuse("has a shape but no type");
+    return;
+  }
+  const std::optional<ElementType> type = ElementTypeNamed(file.type());
+  if (!type) job_checks::RefuseUnknown("type", file.type(), ElementTypeNames(), field);
+  std::uint64_t bytes = BytesOf(*type);
+  for (const std::int64_t extent : file.shape()) {
+    if (extent < 0) refuse("has a negative extent");
+    bytes = SaturatingProduct(bytes, static_cast<std::uint64_t>(extent));
+  }
+  if (!file.shape().empty() &&
+      bytes != static_cast<std::uint64_t>(file.size_bytes() - file.offset_bytes())) {
+    refuse("is not as long as its type and shape say");
+  }
+}
+
+}  // namespace
+
+ElementType ResolveType(const std::string& spelling, const Bindings& bindings,
+                        const std::string& field) {
+  const std::string name = bindings.FindText(spelling).value_or(bindings.Expand(spelling));
+  const std::optional<ElementType> type = ElementTypeNamed(name);
+  if (!type) job_checks::RefuseUnknown("type", name, ElementTypeNames(), field);
+  return *type;
+}
+
+DataFiles::DataFiles(const v1::Job& job) {
+  job_checks::RequireAtMost(job.data().size(), kMaxDataFiles, "data files", "data");
+  for (const v1::DataFile& file : job.data()) {
+    const std::string field = job_checks::ItemField("data", by_path_.size());
+    CheckDataFile(file, field);
+    if (!by_path_.emplace(file.path(), &file).second) {
+      throw BadInput(fmt::format("two data files are called {}", Quoted(file.path())), field);
+    }
+  }
+}
+
+DataFiles::Opened DataFiles::Open(const std::string& path, std::optional<ElementType> type,
+                                  const std::string& field) const {
+  const auto found = by_path_.find(path);
+  if (found == by_path_.end()) {
+    throw BadInput(fmt::format("there is no data file {}", Quoted(path)), field);
+  }
+  const v1::DataFile& file = *found->second;
+  const std::optional<ElementType> own_type = ElementTypeNamed(file.type());
+  if (!type) type = own_type;
+  if (!type) {
+    throw BadInput(fmt::format("{} is a raw file, so its argument needs a `type`", Quoted(path)),
+                   field);
+  }
+  // NumPy has no bfloat16, so such data is saved by its bits.
+  const bool is_by_bits = type == ElementType::kBfloat16 && own_type == ElementType::kUint16;
+  if (own_type && own_type != type && !is_by_bits) {
+    throw BadInput(fmt::format("{} holds {}, but its argument's type is {}", Quoted(path),
+                               NameOf(*own_type), NameOf(*type)),
+                   field);
+  }
+  const auto bytes = static_cast<std::uint64_t>(file.size_bytes() - file.offset_bytes());
+  if (bytes % BytesOf(*type) != 0) {
+    throw BadInput(fmt::format("{} has {} bytes, which is no whole number of {} elements",
+                               Quoted(path), bytes, NameOf(*type)),
+                   field);
+  }
+  return {.type = *type,
+          .contents = {.path = path,
+                       .digest = file.digest(),
+                       .offset_bytes = static_cast<std::uint64_t>(file.offset_bytes()),
+                       .count = bytes / BytesOf(*type)},
+          .shape = {file.shape().rbegin(), file.shape().rend()}};
+}
+
+DataFiles::Opened DataFiles::Open(const v1::Argument& argument, const Bindings& bindings,
+                                  const std::string& field) const {
+  std::optional<ElementType> type;
+  if (!argument.type().empty()) type = ResolveType(argument.type(), bindings, field + ".type");
+  return Open(bindings.Expand(argument.file()), type, field + ".file");
+}
+
+}  // namespace tunefleet

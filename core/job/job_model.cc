@@ -1,0 +1,155 @@
+#include "core/job/job_model.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "core/identity/kernel_hash.h"
+#include "core/job/checks.h"
+#include "core/job/language.h"
+#include "core/job/limits.h"
+#include "core/job/settings.h"
+
+namespace tunefleet {
+namespace {
+
+v1::Job WithinSizeLimits(v1::Job job) {
+  if (job.code_case() == v1::Job::CODE_NOT_SET) {
+    throw BadInput(
+        "a job needs a `kernel`, such as `kernel: {file: gemm.cu, entry: gemm}`, or a "
+        "`command`");
+  }
+  CheckSourceSize(job);
+  job_checks::RequireAtMost(job.ByteSizeLong(), kMaxJobBytes, "bytes in the job", "");
+  return job;
+}
+
+bool HasAnswerFor(const JobModel& model, int index) {
+  const v1::Verify& verify = model.job.verify();
+  if (model.reference) {
+    return std::ranges::count(model.reference->steps().front().arguments, index) > 0;
+  }
+  return !verify.disabled() && (verify.expected().empty() ||
+                                verify.expected().contains(model.job.arguments(index).name()));
+}
+
+std::vector<ArgumentRule> ReadArguments(const JobModel& model) {
+  std::vector<ArgumentRule> rules;
+  std::set<std::string_view> names;
+  for (int i = 0; i < model.job.arguments().size(); ++i) {
+    rules.emplace_back(model.job, i, model.problem, HasAnswerFor(model, i));
+    const std::string& name = model.job.arguments(i).name();
+    if (!names.insert(name).second) {
+      throw BadInput("two arguments are called " + job_checks::Quoted(name),
+                     job_checks::ItemField("arguments", i));
+    }
+  }
+  return rules;
+}
+
+v1::Verification VerificationOf(const JobModel& model) {
+  const bool has_files = !model.job.verify().expected().empty();
+  if (std::ranges::any_of(model.arguments, &ArgumentRule::is_compared)) {
+    if (model.reference) return v1::VERIFICATION_REFERENCE;
+    return has_files ? v1::VERIFICATION_EXPECTED : v1::VERIFICATION_BASELINE;
+  }
+  if (model.reference || has_files) {
+    throw BadInput("there is no output to verify: mark one with `access: write`", "verify");
+  }
+  return v1::VERIFICATION_NONE;
+}
+
+std::vector<std::string> PermissionsOf(const v1::Job& job) {
+  std::vector<std::string> permissions;
+  if (job.has_command()) permissions.emplace_back("command");
+  if (IsHostLanguage(job.kernel().language()) ||
+      IsHostLanguage(job.verify().reference().kernel().language())) {
+    permissions.emplace_back("cpu");
+  }
+  if (std::ranges::count(job.parameters(), v1::PASSING_DEVICE_SETTING, &v1::Parameter::passing) >
+      0) {
+    permissions.emplace_back("device_settings");
+  }
+  return permissions;
+}
+
+std::string NameOfJob(const JobModel& model) {
+  if (!model.job.name().empty()) return model.job.name();
+  if (model.kernel) {
+    const std::string& entry = model.kernel->steps().front().entry;
+    return entry.substr(0, entry.find('<', 1));
+  }
+  const std::string& program = model.job.command().run().arguments(0);
+  return program.substr(program.rfind('/') + 1);
+}
+
+}  // namespace
+
+JobModel::JobModel(v1::Job given)
+    : job(WithinSizeLimits(std::move(given))), problem(job), scoring(job, problem) {
+  if (job.has_command()) {
+    command.emplace(job, problem);
+    kernel_hash = KernelHash(job);
+    passed_names = PassedNames(job, "", {});
+  } else {
+    kernel = KernelCode::OfJob(job, problem);
+    kernel_hash = kernel->hash();
+    passed_names = kernel->passed_names();
+  }
+  CheckPassing(job);
+  CheckVerify(job, problem);
+  if (job.verify().has_reference()) reference = KernelCode::OfReference(job, problem);
+  arguments = ReadArguments(*this);
+  verification = VerificationOf(*this);
+  baseline = ReadBaseline(job, problem);
+  CheckSettings(job, problem);
+  permissions = PermissionsOf(job);
+  name = NameOfJob(*this);
+  profile = job.profile().empty() ? scoring.objective().metric() : job.profile();
+}
+
+Bindings JobModel::Bind(const Values& config, const Values& workload, const Values& limits) const {
+  const auto is_parameter = [&](const std::string& key) { return problem.IsParameter(key); };
+  if (config.size() != problem.parameters().size() ||
+      !std::ranges::all_of(std::views::keys(config), is_parameter)) {
+    throw BadInput(fmt::format("the config {} does not have the job's parameters",
+                               job_checks::Quoted(ToText(config))));
+  }
+  const Values& first = problem.groups().front().workloads.front();
+  if (!std::ranges::equal(std::views::keys(workload), std::views::keys(first))) {
+    throw BadInput(fmt::format("the workload {} does not have the job's names",
+                               job_checks::Quoted(ToText(workload))));
+  }
+  for (const Values* values : {&config, &workload}) {
+    for (const auto& [key, value] : *values) job_checks::RequirePassable(value, key);
+  }
+  return problem.Bind(config, workload, limits);
+}
+
+ResolvedConfig JobModel::ResolveRun(const std::optional<KernelCode>& code, const Values& config,
+                                    const Bindings& bindings) const {
+  ResolvedConfig resolved;
+  for (const auto& [variable, value] : job.environment()) {
+    resolved.environment[variable] = bindings.Expand(value);
+  }
+  resolved.device_settings = DeviceSettingsOf(passed_names, config);
+  if (!code) {
+    command.value().Resolve(bindings, resolved);
+    return resolved;
+  }
+  for (const ArgumentRule& rule : arguments) {
+    ResolvedArgument argument = rule.Resolve(bindings);
+    if (!code->HasSymbolFor(resolved.arguments.size())) argument.symbol.clear();
+    if (argument.memory == v1::MEMORY_TEXTURE && IsHostLanguage(code->kernel().language())) {
+      argument.memory = v1::MEMORY_GLOBAL;
+    }
+    resolved.arguments.push_back(std::move(argument));
+  }
+  resolved.steps = code->ResolveSteps(bindings);
+  return resolved;
+}
+
+}  // namespace tunefleet

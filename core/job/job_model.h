@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job/argument_rule.h"
+#include "core/job/command_code.h"
+#include "core/job/kernel_code.h"
+#include "core/job/problem.h"
+#include "core/job/scoring.h"
+#include "tunefleet/v1/job.pb.h"
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet {
+
+// What is inside a Plan. Its parts refer to `job` and `problem`, so it stays where it was made.
+struct JobModel {
+  explicit JobModel(v1::Job given);  // Throws Error.
+  JobModel(const JobModel&) = delete;
+  JobModel& operator=(const JobModel&) = delete;
+
+  // Throws Error unless `config` and `workload` have the job's names and can be passed to code.
+  [[nodiscard]] Bindings Bind(const Values& config, const Values& workload,
+                              const Values& limits) const;
+
+  // All of a ResolvedConfig but a kernel's `build`, whose text is costly to make. `code` is
+  // `kernel` or `reference`.
+  [[nodiscard]] ResolvedConfig ResolveRun(const std::optional<KernelCode>& code,
+                                          const Values& config, const Bindings& bindings) const;
+
+  v1::Job job;
+  Problem problem;
+  Scoring scoring;
+  std::optional<KernelCode> kernel;
+  std::optional<KernelCode> reference;
+  std::optional<CommandCode> command;
+  std::vector<ArgumentRule> arguments;
+  std::vector<PassedName> passed_names;
+
+  std::string name;
+  std::string profile;
+  std::string kernel_hash;
+  std::optional<Values> baseline;
+  v1::Verification verification = v1::VERIFICATION_NONE;
+  std::vector<std::string> permissions;
+};
+
+}  // namespace tunefleet

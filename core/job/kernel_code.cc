@@ -1,0 +1,269 @@
+#include "core/job/kernel_code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/identity/include_walk.h"
+#include "core/identity/kernel_hash.h"
+#include "core/identity/placeholders.h"
+#include "core/job/checks.h"
+#include "core/job/language.h"
+#include "core/job/limits.h"
+
+namespace tunefleet {
+namespace {
+
+using job_checks::ItemField;
+using job_checks::Quoted;
+using TextList = google::protobuf::RepeatedPtrField<std::string>;
+
+void CheckTemplates(const TextList& texts, const std::string& field, const Problem& problem) {
+  job_checks::RequireAtMost(texts.size(), kMaxListItems, "items in " + field, field);
+  for (int i = 0; i < texts.size(); ++i) problem.RequireTemplate(texts[i], ItemField(field, i));
+}
+
+void CheckToolchain(const v1::Kernel& kernel, const std::string& field, const Problem& problem) {
+  if (std::ranges::count(kLanguages, kernel.language()) == 0) {
+    const std::vector<std::string> known(kLanguages.begin(), kLanguages.end());
+    job_checks::RefuseUnknown("language", kernel.language(), known, field + ".language");
+  }
+  CheckTemplates(kernel.options(), field + ".options", problem);
+  CheckTemplates(kernel.libraries(), field + ".libraries", problem);
+  job_checks::RequireLine(kernel.compiler(), field + ".compiler");
+  if (IsHostLanguage(kernel.language())) return;
+  if (!kernel.compiler().empty()) {
+    throw BadInput("only host code has a choice of `compiler`", field + ".compiler");
+  }
+  if (!kernel.libraries().empty()) {
+    throw BadInput("only host code has `libraries`", field + ".libraries");
+  }
+}
+
+bool TreeMentions(const FileTree& tree, std::string_view symbol) {
+  symbol.remove_prefix(symbol.rfind(':') + 1);
+  return std::ranges::any_of(tree, [&](const auto& entry) {
+    return entry.second.content.find(symbol) != std::string::npos;
+  });
+}
+
+std::string LineDirective(std::string_view path) {
+  std::string directive = "#line 1 \"";
+  for (const char c : path) {
+    if (c == '"' || c == '\\') directive += '\\';
+    directive += c;
+  }
+  return directive + "\"\n";
+}
+
+void AppendOnce(std::vector<std::string>& list, const std::string& item) {
+  if (std::ranges::count(list, item) == 0) list.push_back(item);
+}
+
+}  // namespace
+
+KernelCode::KernelCode(const v1::Job& job, const v1::Kernel& kernel, const Problem& problem,
+                       std::string field)
+    : job_(&job),
+      kernel_(&kernel),
+      field_(std::move(field)),
+      tree_(ReadTree(kernel.files(), TreeContents::kNormalized, field_ + ".file")) {
+  CheckToolchain(kernel, field_, problem);
+  CheckPaths(problem);
+}
+
+KernelCode KernelCode::OfJob(const v1::Job& job, const Problem& problem) {
+  KernelCode code(job, job.kernel(), problem, "kernel");
+  for (const v1::Argument& argument : job.arguments()) {
+    code.has_symbol_.push_back(!argument.symbol().empty());
+  }
+  job_checks::RequireAtMost(job.steps().size(), kMaxListItems, "steps", "steps");
+  if (job.steps().empty()) code.AddStep({}, "kernel", problem);
+  for (const v1::Step& step : job.steps()) {
+    code.AddStep(step, ItemField("steps", code.steps_.size()), problem);
+  }
+  code.hash_ = KernelHash(job);
+  code.ChoosePassing();
+  return code;
+}
+
+KernelCode KernelCode::OfReference(const v1::Job& job, const Problem& problem) {
+  const v1::Reference& reference = job.verify().reference();
+  KernelCode code(job, reference.kernel(), problem, "verify.reference");
+  const std::string& language = reference.kernel().language();
+  for (const v1::Argument& argument : job.arguments()) {
+    code.has_symbol_.push_back(language == "cuda" && !argument.symbol().empty() &&
+                               std::ranges::count(reference.arguments(), argument.name()) == 0 &&
+                               TreeMentions(*code.tree_.files, argument.symbol()));
+  }
+  v1::Step step;
+  *step.mutable_arguments() = reference.arguments();
+  if (reference.has_launch()) {
+    *step.mutable_launch() = reference.launch();
+  } else if (!IsHostLanguage(language) && !job.has_launch() && !job.steps().empty()) {
+    *step.mutable_launch() = job.steps(0).launch();
+  }
+  code.AddStep(std::move(step), code.field_, problem);
+  code.hash_ = KernelHash(reference.kernel());
+  code.ChoosePassing();
+  return code;
+}
+
+void KernelCode::CheckPaths(const Problem& problem) const {
+  if (kernel_->sources().empty()) throw BadInput("a kernel needs a `file` or a `source`", field_);
+  const auto check = [&](const TextList& paths, const std::string& key, bool are_files) {
+    CheckTemplates(paths, field_ + key, problem);
+    for (const std::string& path : paths) {
+      if (are_files || !path.empty()) job_checks::RequireTreePath(path, field_ + key);
+      const PathPattern pattern(path);
+      const auto matches = [&](const auto& file) { return pattern.Matches(file.first); };
+      if (are_files && std::ranges::none_of(*tree_.files, matches)) {
+        throw BadInput(Quoted(path) + " is not among the job's files", field_ + key);
+      }
+    }
+  };
+  check(kernel_->sources(), ".file", true);
+  check(kernel_->headers(), ".headers", true);
+  check(kernel_->include_dirs(), ".include_dirs", false);
+}
+
+void KernelCode::AddStep(v1::Step step, const std::string& field, const Problem& problem) {
+  const std::string entry_field = (step.entry().empty() ? field_ : field) + ".entry";
+  if (step.entry().empty()) step.set_entry(kernel_->entry());
+  if (step.entry().empty()) throw BadInput("`entry` must name the function to run", field);
+  problem.RequireTemplate(step.entry(), entry_field);
+
+  Step added = {.entry = step.entry(), .arguments = ArgumentsOf(step, field + ".arguments")};
+  const std::string launch_field = step.has_launch() ? field + ".launch" : "launch";
+  if (!IsHostLanguage(kernel_->language())) {
+    added.given_launch = step.has_launch() ? step.launch() : job_->launch();
+    added.launch.emplace(added.given_launch, problem.let(), launch_field);
+    for (const Formula& formula : added.launch->Formulas()) {
+      formula.expression().RequireNames(problem.names());
+    }
+  } else if (step.has_launch() || (job_->has_launch() && kernel_ == &job_->kernel())) {
+    throw BadInput("host code is called, not launched: remove `launch`", launch_field);
+  }
+  steps_.push_back(std::move(added));
+}
+
+std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step,
+                                                 const std::string& field) const {
+  std::vector<std::string> names;
+  std::vector<std::size_t> by_position;
+  for (const v1::Argument& argument : job_->arguments()) {
+    const bool is_foreign =
+        argument.memory() == v1::MEMORY_LOCAL && kernel_->language() != "opencl";
+    if (!has_symbol_[names.size()] && !is_foreign) by_position.push_back(names.size());
+    names.push_back(argument.name());
+  }
+  if (step.arguments().empty()) return by_position;
+
+  job_checks::RequireAtMost(step.arguments().size(), kMaxListItems, "arguments", field);
+  std::vector<std::size_t> chosen;
+  for (const std::string& name : step.arguments()) {
+    const std::size_t index = std::ranges::find(names, name) - names.begin();
+    if (index == names.size()) job_checks::RefuseUnknown("argument", name, names, field);
+    if (!std::ranges::binary_search(by_position, index)) {
+      throw BadInput(fmt::format("{} is {}, so it cannot be passed here", Quoted(name),
+                                 has_symbol_[index] ? "copied to its symbol" : "local memory"),
+                     field);
+    }
+    chosen.push_back(index);
+  }
+  return chosen;
+}
+
+void KernelCode::ChoosePassing() {
+  std::vector<std::string> entries;
+  entries.reserve(steps_.size());
+  for (const Step& step : steps_) entries.push_back(step.entry);
+  passed_names_ = PassedNames(*job_, kernel_->language(), entries);
+}
+
+std::vector<ResolvedStep> KernelCode::ResolveSteps(const Bindings& bindings) const {
+  std::vector<ResolvedStep> resolved;
+  resolved.reserve(steps_.size());
+  for (const Step& step : steps_) {
+    resolved.push_back({.entry = ExpandEntry(step.entry, bindings),
+                        .launch = step.launch ? step.launch->Resolve(bindings) : ResolvedLaunch{},
+                        .arguments = step.arguments});
+  }
+  return resolved;
+}
+
+std::vector<std::string> KernelCode::SourcePaths(const Bindings& bindings) const {
+  std::vector<std::string> paths;
+  for (const std::string& source : kernel_->sources()) {
+    paths.push_back(bindings.Expand(source));
+    if (!tree_.files->contains(paths.back())) {
+      throw BadInput("there is no source file " + Quoted(paths.back()), field_ + ".file");
+    }
+  }
+  return paths;
+}
+
+ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings) const {
+  ResolvedBuild build;
+  build.files = tree_.files;
+  build.files_key = tree_.key;
+  build.language = kernel_->language();
+  build.options = bindings.ExpandEach(kernel_->options());
+  build.compiler = kernel_->compiler();
+  build.libraries = bindings.ExpandEach(kernel_->libraries());
+  for (const std::string& folder : bindings.ExpandEach(kernel_->include_dirs())) {
+    if (!folder.empty()) job_checks::RequireTreePath(folder, field_ + ".include_dirs");
+    AppendOnce(build.include_dirs, folder);
+  }
+  for (const Step& step : steps_) AppendOnce(build.entries, ExpandEntry(step.entry, bindings));
+  for (int i = 0; i < job_->arguments().size(); ++i) {
+    if (has_symbol_[i]) build.symbols.push_back(job_->arguments(i).symbol());
+  }
+
+  build.source = DefinitionLines(passed_names_, build.language, bindings);
+  const std::vector<std::string> paths = SourcePaths(bindings);
+  build.file_name = paths.front();
+  for (const std::string& path : paths) {
+    AppendOnce(build.include_dirs, FolderOf(path));
+    build.source += LineDirective(path) + tree_.files->find(path)->second.content;
+    // A last line without its end, or ending in a backslash, would swallow the next directive.
+    if (!build.source.ends_with('\n')) build.source += '\n';
+    if (build.source.ends_with("\\\n")) build.source += '\n';
+    job_checks::RequireAtMost(build.source.size(), 2 * kMaxSourceBytes, "bytes of sources", field_);
+  }
+  if (build.language == "cuda") {
+    build.source = DropUnrollPragmas(std::move(build.source), passed_names_, bindings);
+  }
+
+  RecordDigest key;
+  key.Add("files", build.files_key);
+  key.Add("language", build.language);
+  key.Add("source", build.source);
+  key.AddEach("include_dir", build.include_dirs);
+  key.AddEach("option", build.options);
+  key.AddEach("entry", build.entries);
+  key.AddEach("symbol", build.symbols);
+  key.Add("compiler", build.compiler);
+  key.AddEach("library", build.libraries);
+  build.key = key.FinishHex();
+  return build;
+}
+
+void KernelCode::AddToKey(const Bindings& bindings, RecordDigest& digest) const {
+  digest.Add("kernel", hash_);
+  for (const TextList* paths : {&kernel_->sources(), &kernel_->include_dirs()}) {
+    for (const std::string& path : *paths) {
+      const PathPattern pattern(path);
+      if (!pattern.is_plain()) digest.Add("variant", bindings.Expand(pattern.varying_part()));
+    }
+  }
+  const std::string first = SourcePaths(bindings).front();
+  // The extension tells fixed-form Fortran from free-form.
+  if (kernel_->language() == "fortran") digest.Add("form", first.substr(first.rfind('.') + 1));
+  digest.AddEach("option", bindings.ExpandEach(kernel_->options()));
+  digest.Add("compiler", kernel_->compiler());
+  digest.AddEach("library", bindings.ExpandEach(kernel_->libraries()));
+}
+
+}  // namespace tunefleet

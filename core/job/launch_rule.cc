@@ -1,0 +1,58 @@
+#include "core/job/launch_rule.h"
+
+#include "core/job/checks.h"
+
+namespace tunefleet {
+namespace {
+
+std::vector<Formula> ParseExtents(const google::protobuf::RepeatedPtrField<std::string>& texts,
+                                  const LetList& let, const std::string& launch_field,
+                                  const std::string& key) {
+  const std::string field = launch_field + '.' + key;
+  job_checks::RequireAtMost(texts.size(), 3, "dimensions", field);
+  std::vector<Formula> extents;
+  for (const std::string& text : texts) {
+    extents.emplace_back(Expression(text, job_checks::ItemField(field, extents.size()), key), let);
+  }
+  return extents;
+}
+
+}  // namespace
+
+LaunchRule::LaunchRule(const v1::Launch& launch, const LetList& let, const std::string& field)
+    : block_(ParseExtents(launch.block(), let, field, "block")),
+      threads_(ParseExtents(launch.threads(), let, field, "threads")),
+      grid_(ParseExtents(launch.grid(), let, field, "grid")) {
+  if (block_.empty()) {
+    throw BadInput("a GPU kernel needs a launch, such as `launch: {block: [256], threads: [n]}`",
+                   field);
+  }
+  if (threads_.empty() == grid_.empty()) {
+    throw BadInput("a launch needs either `threads` (in all) or `grid` (in blocks)", field);
+  }
+  if (!launch.shared_bytes().empty()) {
+    shared_bytes_.emplace(
+        Expression(launch.shared_bytes(), field + ".shared_bytes", "shared_bytes"), let);
+  }
+}
+
+std::vector<Formula> LaunchRule::Formulas() const {
+  std::vector<Formula> all = block_;
+  all.insert(all.end(), threads_.begin(), threads_.end());
+  all.insert(all.end(), grid_.begin(), grid_.end());
+  if (shared_bytes_) all.push_back(*shared_bytes_);
+  return all;
+}
+
+ResolvedLaunch LaunchRule::Resolve(const Bindings& bindings) const {
+  ResolvedLaunch launch;
+  for (std::size_t i = 0; i < block_.size(); ++i) launch.block[i] = bindings.CountOf(block_[i], 1);
+  for (std::size_t i = 0; i < grid_.size(); ++i) launch.grid[i] = bindings.CountOf(grid_[i], 1);
+  for (std::size_t i = 0; i < threads_.size(); ++i) {
+    launch.grid[i] = (bindings.CountOf(threads_[i], 1) - 1) / launch.block[i] + 1;
+  }
+  if (shared_bytes_) launch.shared_bytes = bindings.CountOf(*shared_bytes_, 0);
+  return launch;
+}
+
+}  // namespace tunefleet

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/expr/formula.h"
+#include "core/job/bindings.h"
+#include "core/job/resolved.h"
+#include "tunefleet/v1/job.pb.h"
+
+namespace tunefleet {
+
+// A v1::Launch, parsed. Failures throw Error.
+class LaunchRule {
+ public:
+  LaunchRule(const v1::Launch& launch, const LetList& let, const std::string& field);
+
+  // Every expression of it.
+  [[nodiscard]] std::vector<Formula> Formulas() const;
+
+  [[nodiscard]] ResolvedLaunch Resolve(const Bindings& bindings) const;
+
+ private:
+  std::vector<Formula> block_;
+  std::vector<Formula> threads_;
+  std::vector<Formula> grid_;
+  std::optional<Formula> shared_bytes_;
+};
+
+}  // namespace tunefleet
