@@ -17,9 +17,21 @@ namespace {
 
 const std::vector<StrategyKind>& StrategyKinds() {
   static const std::vector<StrategyKind> kKinds = {
-      {.name = "auto", .aliases = {"bayes_opt"}, .make = RandomKind().make},
+      AutoKind(),
       BruteForceKind(),
       RandomKind(),
+      GeneticAlgorithmKind(),
+      SimulatedAnnealingKind(),
+      ParticleSwarmKind(),
+      FireflyKind(),
+      DifferentialEvolutionKind(),
+      BasinHoppingKind(),
+      DualAnnealingKind(),
+      MultiStartKind(),
+      GreedyMultiStartKind(),
+      OrderedMultiStartKind(),
+      IteratedLocalSearchKind(),
+      MinimizeKind(),
   };
   return kKinds;
 }

@@ -1,0 +1,139 @@
+// Bayesian optimisation: propose the candidate that a Gaussian process expects to improve most on
+// the best result. docs/search.md gives the method and its scores.
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+#include <utility>
+
+#include "core/search/kinds.h"
+#include "core/search/model/candidate_pool.h"
+#include "core/search/model/surrogate.h"
+#include "core/search/model/warm_start.h"
+#include "core/search/neighbors.h"
+
+namespace tunefleet {
+namespace {
+
+class ModelSearch final : public Proposer {
+ public:
+  ModelSearch(const SearchContext& search, const Options& options, std::span<const Prior> priors)
+      : search_(search),
+        priors_(priors.begin(), priors.end()),
+        opening_trials_(options.Count("popsize")),
+        pool_size_(options.Count("candidates")),
+        exploration_(static_cast<float>(options.Number("exploration"))),
+        cold_(search.space, {}, search.random) {}
+
+  std::optional<Point> Propose() override {
+    if (!warm_) {
+      warm_ =
+          std::make_unique<WarmStart>(search_.space, std::exchange(priors_, {}), search_.random);
+    }
+    for (const Point& champion : warm_->champions()) {
+      if (!search_.history.Contains(champion)) return champion;
+    }
+    if (!surrogate_ || !surrogate_->CatchUp()) Refit();
+    if (surrogate_->candidates().empty()) return std::nullopt;
+
+    const bool opening = search_.history.finished().size() < opening_trials_;
+    if (opening && warm_->cold()) return Scatter();
+    for (const Outcome& leader : search_.history.Leaders(kLeaders)) Surround(leader.point);
+    // In a large space the pool is sparse, so climb from its top.
+    Point point = Top(opening);
+    for (int climbs = 0; climbs < kMaxClimbs && Surround(point); ++climbs) point = Top(opening);
+    return point;
+  }
+
+ private:
+  static constexpr std::size_t kLeaders = 5;
+  static constexpr int kMaxClimbs = 2;
+
+  void Refit() {
+    std::vector<Point> pool = DrawCandidates(search_, cold_.encoding(), pool_size_);
+    pool.insert(pool.end(), warm_->favorites().begin(), warm_->favorites().end());
+    guided_ = PriorsGuideNextModel();
+    surrogate_.reset();
+    surrogate_ = std::make_unique<Surrogate>(search_, guided_ ? *warm_ : cold_, pool);
+    surrounded_.clear();
+  }
+
+  // Priors lead at first. Later they get every other model, and only while the results bear them
+  // out: the optimum may be where no other device has it.
+  bool PriorsGuideNextModel() {
+    constexpr std::size_t kResultsOnTrust = 11;
+    constexpr std::size_t kResultsCompared = 128;
+    const std::size_t finished = search_.history.finished().size();
+    if (warm_->cold()) return false;
+    if (finished < kResultsOnTrust) return true;
+    return !guided_ && warm_->AgreesWith(BestAndRandom(search_.history.Leaders(finished),
+                                                       kResultsCompared, search_.random));
+  }
+
+  // Before there are results to go by, the priors alone decide.
+  [[nodiscard]] Point Top(bool opening) const {
+    Eigen::Index row = 0;
+    (opening ? surrogate_->Expected() : surrogate_->LogImprovement(exploration_)).maxCoeff(&row);
+    return surrogate_->candidates()[row];
+  }
+
+  // Adds the config's neighbours to the pool. False if there were no new ones.
+  bool Surround(const Point& point) {
+    if (!surrounded_.insert(point).second) return false;
+    const std::size_t before = surrogate_->candidates().size();
+    surrogate_->AddCandidates(Neighbors(search_.space, point, Reach::kAnyValue, search_.random));
+    return surrogate_->candidates().size() > before;
+  }
+
+  // Of a few draws that favour what is expected to do well, the one least like the configs so far.
+  Point Scatter() {
+    constexpr int kDraws = 8;
+    constexpr float kFavor = 4;
+    const Eigen::ArrayXf expected = surrogate_->Expected();
+    const float highest = expected.maxCoeff();
+    std::vector<double> totals;
+    double total = 0;
+    for (const float value : expected) {
+      total += std::exp(kFavor * (value - highest));
+      totals.push_back(total);
+    }
+    std::vector<Eigen::Index> rows(kDraws);
+    for (Eigen::Index& row : rows) {
+      row = std::ranges::upper_bound(totals, total * search_.random.Uniform()) - totals.begin();
+    }
+    const Eigen::ArrayXf variance = surrogate_->Variance();
+    const auto variance_at = [&](Eigen::Index row) { return variance[row]; };
+    return surrogate_->candidates()[std::ranges::max(rows, {}, variance_at)];
+  }
+
+  SearchContext search_;
+  std::vector<Prior> priors_;  // Until the first proposal, which turns them into `warm_`.
+  std::size_t opening_trials_;
+  std::size_t pool_size_;
+  float exploration_;
+  WarmStart cold_;
+  std::unique_ptr<WarmStart> warm_;
+  std::unique_ptr<Surrogate> surrogate_;
+  bool guided_ = false;  // Whether `surrogate_` rests on `warm_`.
+  std::unordered_set<Point, PointHash> surrounded_;
+};
+
+std::unique_ptr<Proposer> MakeModelSearch(const SearchContext& search, const Options& options,
+                                          std::span<const Prior> priors) {
+  return std::make_unique<ModelSearch>(search, options,
+                                       priors.first(std::min(priors.size(), kMaxPriors)));
+}
+
+}  // namespace
+
+StrategyKind AutoKind() {
+  return {
+      .name = "auto",
+      .aliases = {"bayes_opt", "bayesian"},
+      .options = {CountOption("popsize", 4, 1, 10000), CountOption("candidates", 1000, 10, 20000),
+                  NumberOption("exploration", 2.4, 0.01, 100)},
+      .uses_priors = true,
+      .make = MakeModelSearch};
+}
+
+}  // namespace tunefleet

@@ -1,0 +1,152 @@
+#include "core/search/model/surrogate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/search/model/targets.h"
+
+namespace tunefleet {
+namespace {
+
+constexpr std::size_t kMaxModeledFinished = 256;
+constexpr std::size_t kMaxModeledPending = 96;
+constexpr std::size_t kFirstFit = 8;
+constexpr std::size_t kMaxTrialsPerFit = 64;
+constexpr Eigen::Index kRoomForNeighbors = 2000;
+
+std::size_t NextFit(std::size_t finished) {
+  return std::max(kFirstFit, finished + std::clamp<std::size_t>(finished / 4, 3, kMaxTrialsPerFit));
+}
+
+// log(z * Phi(z) + phi(z)), the expected improvement of a standard normal with mean z over 0. With
+// x = |z|, the tail is phi(x) * (1 - x * MillsRatio(x)), whose second factor is approximated to
+// within 1%; unlike the textbook form it never rounds to 0, so that poor candidates keep an order.
+Eigen::ArrayXf LogStandardImprovement(const Eigen::ArrayXf& z) {
+  const Eigen::ArrayXf x = z.abs();
+  const Eigen::ArrayXf factor = (1 + 0.36F * x) / (1 + x * (1.63F + x * (0.95F + 0.36F * x)));
+  const Eigen::ArrayXf log_tail =
+      factor.log() - (x.square() + std::log(2 * std::numbers::pi_v<float>)) / 2;
+  const Eigen::ArrayXf log_gain = (x + log_tail.exp()).log();
+  return (z > 0).select(log_gain, log_tail);
+}
+
+}  // namespace
+
+// The part of the history that is modelled, and the covariance that fits it.
+struct Surrogate::Selection {
+  TrainingSet finished;
+  ModelInputs inputs;
+  std::vector<Point> pending;  // The latest.
+  Covariance covariance;
+
+  Selection(const SearchContext& search, const WarmStart& warm_start)
+      : finished(BestAndRandom(search.history.Leaders(search.history.finished().size()),
+                               kMaxModeledFinished, search.random)),
+        inputs(warm_start.Encode(finished.points)),
+        covariance(warm_start.StartingCovariance()) {
+    const std::vector<Point>& started = search.history.started();
+    for (auto point = started.rbegin();
+         point != started.rend() && pending.size() < kMaxModeledPending; ++point) {
+      if (!search.history.CostOf(*point)) pending.push_back(*point);
+    }
+    if (finished.points.size() < kFirstFit) return;
+    const Eigen::VectorXf residuals = RankTargets(finished.costs) - warm_start.Expected(inputs);
+    covariance = FitCovariance(covariance, inputs, Centered(residuals));
+  }
+};
+
+Surrogate::Surrogate(const SearchContext& search, const WarmStart& warm_start,
+                     std::span<const Point> pool)
+    : Surrogate(search, warm_start, pool, Selection(search, warm_start)) {}
+
+Surrogate::Surrogate(const SearchContext& search, const WarmStart& warm_start,
+                     std::span<const Point> pool, const Selection& selection)
+    : history_(search.history),
+      warm_start_(warm_start),
+      posterior_(
+          selection.covariance,
+          selection.inputs.rows() + std::ssize(selection.pending) + Eigen::Index{kMaxTrialsPerFit},
+          std::ssize(pool) + kRoomForNeighbors),
+      started_read_(history_.started().size()),
+      finished_read_(history_.finished().size()),
+      refit_at_(NextFit(finished_read_)) {
+  for (Eigen::Index row = 0; row < selection.inputs.rows(); ++row) {
+    Start(selection.finished.points[row], selection.inputs.row(row));
+    Finish(selection.finished.points[row], selection.finished.costs[row]);
+  }
+  for (const Point& point : selection.pending) Start(point, warm_start_.Encode({&point, 1}));
+  AddCandidates(pool);
+}
+
+bool Surrogate::CatchUp() {
+  if (history_.finished().size() >= refit_at_ || posterior_.room_for_candidates() == 0)
+    return false;
+  for (; started_read_ < history_.started().size(); ++started_read_) {
+    if (posterior_.room_for_tried() == 0) return false;
+    const Point& point = history_.started()[started_read_];
+    Start(point, warm_start_.Encode({&point, 1}));
+  }
+  for (; finished_read_ < history_.finished().size(); ++finished_read_) {
+    const auto& [point, cost] = history_.finished()[finished_read_];
+    if (!tried_rows_.contains(point)) {
+      if (posterior_.room_for_tried() == 0) return false;
+      Start(point, warm_start_.Encode({&point, 1}));
+    }
+    Finish(point, cost);
+  }
+  return taken_rows_.size() < candidates_.size();
+}
+
+void Surrogate::Start(const Point& point, const ModelInputs& input) {
+  tried_rows_.emplace(point, posterior_.tried().rows());
+  posterior_.Start(input);
+  if (const auto row = candidate_rows_.find(point); row != candidate_rows_.end()) {
+    taken_rows_.push_back(row->second);
+  }
+}
+
+void Surrogate::Finish(const Point& point, double cost) {
+  finished_rows_.push_back(tried_rows_.at(point));
+  costs_.push_back(cost);
+  posterior_.Finish(finished_rows_.back());
+}
+
+void Surrogate::AddCandidates(std::span<const Point> points) {
+  const std::size_t before = candidates_.size();
+  const std::size_t capacity = before + posterior_.room_for_candidates();
+  for (const Point& point : points) {
+    if (candidates_.size() == capacity) break;
+    if (!history_.Contains(point) &&
+        candidate_rows_.try_emplace(point, candidates_.size()).second) {
+      candidates_.push_back(point);
+    }
+  }
+  if (candidates_.size() == before) return;
+  posterior_.AddCandidates(warm_start_.Encode(std::span(candidates_).subspan(before)));
+}
+
+Eigen::ArrayXf Surrogate::Masked(Eigen::ArrayXf values) const {
+  for (const Eigen::Index row : taken_rows_) values[row] = -std::numeric_limits<float>::infinity();
+  return values;
+}
+
+Eigen::ArrayXf Surrogate::Expected() const {
+  return Masked(warm_start_.Expected(posterior_.candidates()));
+}
+
+Eigen::ArrayXf Surrogate::Variance() const { return Masked(posterior_.Variance()); }
+
+Eigen::ArrayXf Surrogate::LogImprovement(float exploration) const {
+  const Eigen::VectorXf targets = RankTargets(costs_);
+  const Eigen::VectorXf residuals =
+      targets - warm_start_.Expected(posterior_.tried())(finished_rows_);
+  const Eigen::ArrayXf gain = warm_start_.Expected(posterior_.candidates()).array() +
+                              posterior_.Mean(Centered(residuals)) +
+                              (residuals.mean() - targets.maxCoeff());
+  const Eigen::ArrayXf deviation = exploration * posterior_.Variance().sqrt();
+  return Masked(deviation.log() + LogStandardImprovement(gain / deviation));
+}
+
+}  // namespace tunefleet

@@ -1,0 +1,1 @@
+tunefleet_test(recordings PRIVATE tunefleet::recordings tunefleet::system ZLIB::ZLIB)

@@ -1,0 +1,132 @@
+#include "client/recordings/recording.h"
+
+#include <gmock/gmock.h>
+#include <zlib.h>
+
+#include "core/base/error.h"
+#include "platform/system/file.h"
+#include "platform/system/temp_dir.h"
+
+namespace tunefleet::client {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr std::string_view kCache = R"({
+"device_name": "Card \"NaN\" 9", "kernel_name": "scale", "problem_size": [4096, "n"],
+"tune_params_keys": ["block", "type"],
+"tune_params": {"type": ["float", "half"], "block": [32, 64, 32]},
+"objective": "time",
+"cache": {
+"32,float": {"block": 32, "type": "float", "time": 1.5, "times": [1, 2.0], "compile_time": 800,
+             "GFLOP/s": 7, "drift": -2, "gap": NaN, "strategy_time": 3, "timestamp": "then"},
+"32,half": {"block": 32, "type": "half", "time": "CompilationFailedConfig"},
+"64,float": {"block": 64, "type": "float", "time": 1e20},
+"64,half": {"block": 64, "type": "half", "time": 0.1, "__error__": "RuntimeFailedConfig"},
+"128,half": {"block": 128, "type": "half", "time": -Infinity}
+}})";
+
+class RecordingFile : public testing::Test {
+ protected:
+  Recording Read(std::string_view bytes) {
+    WriteFile(path_, bytes);
+    return ReadRecording(path_);
+  }
+
+  std::string Refusal(std::string_view bytes) {
+    try {
+      Read(bytes);
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), HasSubstr("cache.json: "));
+      return error.what();
+    }
+    return "accepted";
+  }
+
+  std::string Gzipped(std::string_view text) {
+    gzFile file = gzopen(path_.c_str(), "wb");
+    gzwrite(file, text.data(), text.size());
+    gzclose(file);
+    return ReadFile(path_);
+  }
+
+  TempDir folder_;
+  std::filesystem::path path_ = folder_.path() / "cache.json";
+};
+
+TEST_F(RecordingFile, KeepsWhatTheCacheSays) {
+  for (const std::string& bytes : {std::string(kCache), Gzipped(kCache)}) {
+    const Recording recording = Read(bytes);
+    EXPECT_FALSE(recording.interrupted);
+    EXPECT_EQ(recording.device_name, "Card \"NaN\" 9");
+    EXPECT_EQ(recording.kernel_name, "scale");
+    EXPECT_EQ(recording.problem_size, (std::vector<Value>{4096, "n"}));
+    EXPECT_EQ(recording.parameters.at(0).values, (std::vector<Value>{32, 64, 128}));
+    const RecordedTrial& trial = recording.trials.at(0);
+    EXPECT_EQ(ToText(recording.ConfigOf(trial)), "block=32, type=float");
+    EXPECT_EQ(trial.time_ms, 1.5);
+    EXPECT_EQ(trial.compile_ms, 800);
+    EXPECT_THAT(trial.samples_ms, ElementsAre(1, 2));
+    EXPECT_EQ(trial.metrics, (std::map<std::string, double>{{"GFLOP/s", 7}, {"drift", -2}}));
+  }
+}
+
+TEST_F(RecordingFile, TellsFailuresApart) {
+  std::vector<RecordedStatus> statuses;
+  for (const RecordedTrial& trial : Read(kCache).trials) {
+    statuses.push_back(trial.status);
+    EXPECT_EQ(trial.time_ms.has_value(), trial.status == RecordedStatus::kOk);
+  }
+  using enum RecordedStatus;
+  EXPECT_THAT(statuses, ElementsAre(kOk, kCompileError, kFailed, kLaunchError, kFailed));
+}
+
+TEST_F(RecordingFile, KeepsTheWholeRecordsWhereverItIsCut) {
+  const std::size_t first = kCache.find('{', kCache.find("\"cache\"")) + 1;
+  for (std::size_t size = first; size < kCache.size(); ++size) {
+    const Recording recording = Read(kCache.substr(0, size));
+    EXPECT_TRUE(recording.interrupted);
+    const auto closed = std::ranges::count(kCache.substr(first, size - first), '}');
+    ASSERT_EQ(recording.trials.size(), std::min<std::size_t>(closed, 5)) << size;
+  }
+  const std::string gzipped = Gzipped(kCache);
+  const Recording recording = Read(gzipped.substr(0, gzipped.size() - 20));
+  EXPECT_TRUE(recording.interrupted);
+  EXPECT_THAT(recording.trials.size(), testing::AllOf(testing::Gt(0), testing::Lt(5)));
+}
+
+TEST_F(RecordingFile, TakesASparseHeaderAfterTheRecords) {
+  const Recording recording = Read(R"({"cache": {"a": {"x": [1, 2], "time": 3},
+      "b": {"x": [1, 2], "time": 2}}, "problem_size": 7, "tune_params": {"x": [[1, 2]]}})");
+  EXPECT_EQ(recording.objective, "time");
+  EXPECT_EQ(recording.problem_size, std::vector<Value>{7});
+  ASSERT_EQ(recording.trials.size(), 1);
+  EXPECT_EQ(ToText(recording.ConfigOf(recording.trials[0])), "x=[1,2]");
+  EXPECT_EQ(recording.trials[0].time_ms, 2);
+}
+
+TEST_F(RecordingFile, RefusesWhatIsNoCache) {
+  EXPECT_THAT(Refusal(""), HasSubstr("ends before its first record"));
+  EXPECT_THAT(Refusal("name: job\n"), HasSubstr("is not JSON"));
+  EXPECT_THAT(Refusal("[1, {\"cache\": 2}]"), HasSubstr("no \"cache\""));
+  EXPECT_THAT(Refusal(R"({"cache": [{}], "tune_params": {"x": [1]}})"), HasSubstr("no \"cache\""));
+  EXPECT_THAT(Refusal(R"({"cache": {}})"), HasSubstr("no \"tune_params\""));
+  EXPECT_THAT(Refusal(R"({"cache": {}, "tune_params_keys": ["x", "x"]})"), HasSubstr("distinct"));
+  EXPECT_THAT(Refusal(R"({"tune_params": {"x": [1]}, "cache": {"1": 5}})"),
+              HasSubstr("record \"1\" has no value for \"x\""));
+  EXPECT_THAT(Refusal(std::string(100000, '[')), HasSubstr("too deeply"));
+
+  std::string damaged(kCache);
+  damaged[damaged.find("1e20")] = '?';
+  EXPECT_THAT(Refusal(damaged), HasSubstr("line 10"));
+  damaged = Gzipped(kCache);
+  damaged[damaged.size() - 6] ^= 1;
+  EXPECT_THAT(Refusal(damaged), HasSubstr("gzip"));
+
+  EXPECT_THROW(std::ignore = ReadRecording(folder_.path() / "missing"), Error);
+  EXPECT_THROW(std::ignore = ReadRecording(folder_.path()), Error);
+}
+
+}  // namespace
+}  // namespace tunefleet::client

@@ -1,0 +1,1 @@
+tunefleet_test(search PRIVATE tunefleet::search)

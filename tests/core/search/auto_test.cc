@@ -1,0 +1,111 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "core/search/model/prior_mapping.h"
+#include "tests/core/search/landscapes.h"
+
+namespace tunefleet {
+namespace {
+
+// 100 random trials on `space`.
+Prior SampledPrior(const std::shared_ptr<const Space>& space, const CostFunction& cost) {
+  Prior prior;
+  for (const Point& point :
+       Drive(*MakeStrategy("random", {.space = space, .seed = 99}), cost, 100)) {
+    prior.trials.push_back({space->ConfigOf(point), cost(point)});
+  }
+  return prior;
+}
+
+TEST(Auto, FindsTheBottomOfAMillionConfigs) {
+  EXPECT_LT(MeanLowestInBowl("auto", {.space = Grid(std::vector(6, 10))}, 80), 1.11);
+}
+
+TEST(Auto, SeesOnlyTheOrderOfCosts) {
+  const StrategySetup setup{.space = Grid({10, 10, 10})};
+  const auto whole = [](const Point& point) { return std::round(10 * Bowl(point)); };
+  const auto negative = [&](const Point& point) { return -1e9 / whole(point); };
+  EXPECT_EQ(Drive(*MakeStrategy("auto", setup), negative, 30),
+            Drive(*MakeStrategy("auto", setup), whole, 30));
+}
+
+TEST(Auto, LearnsWhereConfigsFail) {
+  const auto fails = [](const Point& point) { return point[3] >= 4; };
+  const auto cost = [&](const Point& point) {
+    return fails(point) ? std::nullopt : std::optional(Bowl(point));
+  };
+  const auto asked = Drive(*MakeStrategy("auto", {.space = Grid({10, 10, 10, 10})}), cost, 60);
+  EXPECT_LT(std::ranges::count_if(asked, fails), 18);  // Chance would meet 36.
+}
+
+TEST(Auto, ExhaustsASpaceLargerThanItsModelAndPool) {
+  const auto space = Grid({9, 9, 7});
+  const auto strategy =
+      MakeStrategy("auto", {.space = space, .options = {{"candidates", std::int64_t{10}}}});
+  const auto asked = Drive(*strategy, Bowl, 1000, 150);
+  EXPECT_EQ(asked.size(), space->size());
+  EXPECT_EQ(std::set(asked.begin(), asked.end()).size(), space->size());
+}
+
+TEST(WarmStart, BeginsWithThePriorsBest) {
+  const auto space = Grid({10, 10, 10});
+  const Prior prior = {{{space->ConfigOf({1, 1, 1}), 5},
+                        {space->ConfigOf({6, 2, 8}), -3},
+                        {space->ConfigOf({2, 2, 2}), std::nullopt}}};
+  EXPECT_EQ(MakeStrategy("auto", {.space = space, .priors = {prior}})->Ask(), Point({6, 2, 8}));
+  const auto narrower = Grid({10, 10, 10}, {"p0 < 5"});
+  EXPECT_EQ(MakeStrategy("auto", {.space = narrower, .priors = {prior}})->Ask(), Point({1, 1, 1}));
+}
+
+TEST(WarmStart, HelpsAlsoFromAnotherSpace) {
+  const auto space = Grid(std::vector(5, 10));
+  const double cold = MeanLowestInBowl("auto", {.space = space}, 8);
+  for (const auto& source : {space, Grid({10, 10, 10, 10}), Grid({7, 12, 10, 10, 10, 3})}) {
+    EXPECT_LT(MeanLowestInBowl("auto", {.space = space, .priors = {SampledPrior(source, Bowl)}}, 8),
+              cold);
+  }
+}
+
+TEST(WarmStart, RecoversFromAMisleadingPrior) {
+  const auto space = Grid(std::vector(5, 10));
+  const std::vector<CostFunction> lies = {
+      [](const Point& point) { return -Bowl(point); },
+      [](const Point& point) { return Random(PointHash()(point)).Uniform(); }};
+  for (const CostFunction& lie : lies) {
+    EXPECT_LT(MeanLowestInBowl("auto", {.space = space, .priors = {SampledPrior(space, lie)}}, 70),
+              1.11);
+  }
+}
+
+TEST(WarmStart, TakesPriorsThatSayNothing) {
+  const auto space = Grid({4, 5});
+  const std::vector<Prior> priors = {
+      {},
+      SampledPrior(space, [](const Point&) { return std::nullopt; }),
+      SampledPrior(space, [](const Point&) { return 1; }),
+      {{{{{"other", true}}, 1}}},
+      {{{{{"p0", "word"}}, std::nan("")}, {{{"p0", 1e300}}, 2}, {{}, 3}}}};
+  EXPECT_EQ(Drive(*MakeStrategy("auto", {.space = space, .priors = priors}), Bowl, 100, 3).size(),
+            20);
+}
+
+TEST(MapPrior, TakesTheNearestNumberAndOnlyTheSameWord) {
+  const auto trial = [](std::int64_t block, const char* mode, std::optional<double> cost) {
+    return PriorTrial{{{"block", block}, {"mode", mode}, {"gone", true}}, cost};
+  };
+  const MappedPrior mapped =
+      MapPrior({{trial(48, "a", 2), trial(32, "b", 3), trial(16, "b", 1), trial(64, "c", 0),
+                 trial(2048, "b", std::nullopt), trial(32, "a", std::nullopt)}},
+               {{"block", {std::int64_t{32}, std::int64_t{64}}},
+                {"mode", {"a", "b"}},
+                {"new", {false, true}}});
+  EXPECT_EQ(mapped.unknown, std::vector({false, false, true}));
+  std::vector<std::pair<Point, double>> outcomes;
+  for (const auto& [point, cost] : mapped.outcomes) outcomes.emplace_back(point, cost);
+  EXPECT_EQ(outcomes, (std::vector<std::pair<Point, double>>{
+                          {{1, 0, 0}, 2}, {{0, 1, 0}, 3}, {{0, 0, 0}, kFailedCost}}));
+}
+
+}  // namespace
+}  // namespace tunefleet
