@@ -33,7 +33,7 @@ std::chrono::nanoseconds DefaultFinalTime(std::chrono::nanoseconds search,
                                           std::chrono::nanoseconds round) {
   using std::chrono::seconds;
   const auto wanted = std::max(search / 10, std::min(round * 8, search / 4));
-  return std::clamp<std::chrono::nanoseconds>(wanted, seconds(1), seconds(120));
+  return std::clamp<std::chrono::nanoseconds>(wanted, seconds(2), seconds(120));
 }
 
 }  // namespace tunefleet

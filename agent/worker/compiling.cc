@@ -1,0 +1,102 @@
+#include "agent/worker/compiling.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "agent/worker/failure.h"
+#include "agent/worker/kernel_metrics.h"
+#include "core/base/text.h"
+#include "core/wire/values.h"
+#include "platform/system/file.h"
+
+namespace tunefleet::agent {
+namespace {
+
+constexpr std::size_t kWarningLimitBytes = 4096;
+
+CompileRequest RequestFor(const ResolvedBuild& build, const std::filesystem::path& folder) {
+  return {.language = build.language,
+          .source = build.source,
+          .file_name = build.file_name,
+          .folder = folder,
+          .include_dirs = build.include_dirs,
+          .options = build.options,
+          .entries = build.entries,
+          .symbols = build.symbols,
+          .compiler = build.compiler,
+          .libraries = build.libraries};
+}
+
+// The config on each workload where it can run. If there is none, the first one's failure.
+std::vector<ResolvedConfig> ResolveForAll(const OpenJob& job, const Device& device,
+                                          const worker::Compile& task) {
+  std::vector<ResolvedConfig> resolved;
+  std::exception_ptr first_failure;
+  for (const v1::Workload& workload : task.workloads()) {
+    try {
+      resolved.push_back(job.Resolve(FromProto(task.config()), FromProto(workload.values()),
+                                     device.limits, task.reference()));
+    } catch (const Failure&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  if (!resolved.empty()) return resolved;
+  if (first_failure) std::rethrow_exception(first_failure);
+  throw Error(Error::Code::kInternal, "a compilation needs a workload");
+}
+
+void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>& kernels) {
+  for (const ResolvedStep& step : config.steps) {
+    const auto kernel = std::ranges::find(kernels, step.entry, &KernelInfo::entry);
+    if (kernel == kernels.end()) continue;
+    if (auto mismatch = FindSignatureMismatch(*kernel, ToStep(step, config.arguments).arguments)) {
+      throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, *mismatch);
+    }
+  }
+}
+
+}  // namespace
+
+Compiler& Compiling::CompilerFor(const Device& device) {
+  for (const auto& [known, compiler] : compilers_) {
+    if (known == device) return *compiler;
+  }
+  return *compilers_.emplace_back(device, OpenCompiler(device)).second;
+}
+
+v1::Measurement Compiling::Compile(const OpenJob& job, const Device& device,
+                                   const worker::Compile& task) {
+  const std::vector<ResolvedConfig> resolved = ResolveForAll(job, device, task);
+  CompileRequest request =
+      RequestFor(resolved.front().build, task.reference() ? job.reference_folder : job.folder);
+  std::set<std::pair<std::string, Geometry>> shapes;
+  for (const ResolvedConfig& config : resolved) {
+    if (FindExceededLimit(config, device.limits)) continue;
+    for (const ResolvedStep& step : config.steps) {
+      shapes.emplace(step.entry, Geometry{.grid = step.launch.grid, .block = step.launch.block});
+    }
+  }
+  for (const auto& [entry, geometry] : shapes) request.shapes.push_back({entry, geometry});
+
+  Compiler& compiler = CompilerFor(device);
+  const auto start = std::chrono::steady_clock::now();
+  progress_.Enter(Stage::kCompiling);
+  const Compilation built = compiler.Compile(request);
+  progress_.Enter(Stage::kOwnWork);
+  const Milliseconds spent = std::chrono::steady_clock::now() - start;
+
+  if (!built.ok) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, built.log);
+  CheckSignatures(resolved.front(), built.kernels);
+  WriteFileAtomically(task.artifact(), built.artifact);
+
+  v1::Measurement measurement;
+  measurement.set_status(v1::TRIAL_STATUS_OK);
+  measurement.set_compile_ms(spent.count());
+  measurement.set_output(CleanText(built.log, kWarningLimitBytes));
+  const Metrics metrics = KernelMetrics(built.kernels);
+  measurement.mutable_metrics()->insert(metrics.begin(), metrics.end());
+  return measurement;
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,122 @@
+#include "agent/worker/contents.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "agent/worker/elements.h"
+#include "agent/worker/failure.h"
+#include "core/base/random.h"
+#include "core/expr/evaluator.h"
+#include "platform/system/file.h"
+
+namespace tunefleet::agent {
+namespace {
+
+void FillRandomIntegers(ElementType type, const RandomContents& fill, std::span<std::byte> data) {
+  Random random(fill.seed);
+  const auto low = static_cast<std::uint64_t>(std::get<std::int64_t>(fill.low));
+  const auto width = static_cast<std::uint64_t>(std::get<std::int64_t>(fill.high)) - low;
+  for (std::size_t at = 0, step = BytesOf(type); at < data.size(); at += step) {
+    StoreInteger(type, static_cast<std::int64_t>(low + random.Below(width)), &data[at]);
+  }
+}
+
+void FillRandomFloats(ElementType type, const RandomContents& fill, std::span<std::byte> data) {
+  constexpr int kMostDraws = 16;
+  Random random(fill.seed);
+  const double low = std::get<double>(fill.low);
+  const double high = std::get<double>(fill.high);
+  for (std::size_t at = 0, step = BytesOf(type); at < data.size(); at += step) {
+    // Rounding to a narrow type can leave the range.
+    for (int draw = 0; draw < kMostDraws; ++draw) {
+      // Volatile, or some machines would fuse the multiplication and the addition.
+      const volatile double offset = (high - low) * random.Uniform();
+      StoreFloat(type, low + offset, &data[at]);
+      const double stored = LoadFloat(type, &data[at]);
+      if (stored >= low && stored < high) break;
+    }
+  }
+}
+
+void FillComputed(const ResolvedArgument& argument, const ComputedContents& fill,
+                  std::span<std::byte> data) {
+  Evaluator evaluator(fill.expression, fill.constants, std::vector<std::string>{"i"});
+  const std::size_t step = BytesOf(argument.type);
+  const bool constant = std::ranges::count(fill.expression.names(), "i") == 0;
+  for (std::size_t index = 0; index < argument.count; ++index) {
+    std::byte* element = &data[index * step];
+    if (constant && index > 0) {
+      std::memcpy(element, data.data(), step);
+      continue;
+    }
+    const Operand i = Operand::Integer(static_cast<std::int64_t>(index));
+    try {
+      const Operand number = evaluator.EvaluateNumber({&i, 1});
+      if (number.is_integer()) {
+        StoreInteger(argument.type, number.integer(), element);
+      } else {
+        StoreFloat(argument.type, number.number(), element);
+      }
+    } catch (const Error& error) {
+      throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR,
+                    fmt::format("cannot fill {}[{}]: {}", argument.name, index, error.what()));
+    }
+  }
+}
+
+void Generate(const ResolvedArgument& argument, std::span<std::byte> data) {
+  if (const auto* computed = std::get_if<ComputedContents>(&argument.contents)) {
+    FillComputed(argument, *computed, data);
+    return;
+  }
+  const auto& random = std::get<RandomContents>(argument.contents);
+  if (IsInteger(argument.type)) {
+    FillRandomIntegers(argument.type, random, data);
+  } else {
+    FillRandomFloats(PartTypeOf(argument.type), random, data);
+  }
+  if (random.sorted) SortElements(argument.type, data);
+}
+
+}  // namespace
+
+Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs) {
+  if (const auto* file = std::get_if<FileContents>(&argument.contents)) {
+    return Of(*file, argument.type, blobs);
+  }
+  if (const auto* scalar = std::get_if<ScalarContents>(&argument.contents)) {
+    const auto copy = std::make_shared<const ScalarContents>(*scalar);
+    return {copy, *copy};
+  }
+  const std::size_t size = argument.bytes();
+  if (size == 0 || std::holds_alternative<std::monostate>(argument.contents)) return {};
+
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw SystemError("cannot get host memory for " + argument.name);
+  const std::shared_ptr<void> owner(start, [size](void* memory) { munmap(memory, size); });
+  const std::span data(static_cast<std::byte*>(start), size);
+  Generate(argument, data);
+  mprotect(start, size, PROT_READ);
+  return {owner, data};
+}
+
+Contents Contents::Of(const FileContents& file, ElementType type, const BlobPaths& blobs) {
+  const auto blob = blobs.find(file.digest);
+  const Contents whole = blob == blobs.end() ? Contents() : Of(blob->second);
+  const std::size_t size = file.count * BytesOf(type);
+  if (whole.bytes_.size() < file.offset_bytes + size) {
+    throw Error(Error::Code::kInternal, "this node's copy of " + file.path + " is missing or short");
+  }
+  return {whole.owner_, whole.bytes_.subspan(file.offset_bytes, size)};
+}
+
+Contents Contents::Of(const std::filesystem::path& file) {
+  const auto mapped = std::make_shared<const MappedFile>(file);
+  return {mapped, mapped->bytes()};
+}
+
+}  // namespace tunefleet::agent

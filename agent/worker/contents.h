@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/job/resolved.h"
+
+namespace tunefleet::agent {
+
+// By digest.
+using BlobPaths = std::map<std::string, std::filesystem::path>;
+
+// Elements in host memory. Buffers' are mapped read-only, so that a kernel that writes astray
+// crashes rather than changes what it is checked against. Copies share them.
+class Contents {
+ public:
+  Contents() = default;
+
+  // What `argument` holds before a run; empty if it names nothing. A longer buffer with the same
+  // unsorted fill starts with the same elements. Throws Failure if a fill's expression fails.
+  [[nodiscard]] static Contents Of(const ResolvedArgument& argument, const BlobPaths& blobs);
+
+  [[nodiscard]] static Contents Of(const FileContents& file, ElementType type,
+                                   const BlobPaths& blobs);
+  [[nodiscard]] static Contents Of(const std::filesystem::path& file);
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+ private:
+  Contents(std::shared_ptr<const void> owner, std::span<const std::byte> bytes)
+      : owner_(std::move(owner)), bytes_(bytes) {}
+
+  std::shared_ptr<const void> owner_;
+  std::span<const std::byte> bytes_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,193 @@
+#include "agent/worker/entrant.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "agent/worker/failure.h"
+#include "agent/worker/recording.h"
+#include "agent/worker/sensor_window.h"
+#include "core/stats/estimate.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr double kThrottledBelow = 0.75;  // Of the full clock, as in NVBench.
+constexpr int kMostInterruptions = 3;
+
+double MsSince(Clock::time_point start) { return Milliseconds(Clock::now() - start).count(); }
+
+RunOptions OptionsFor(const v1::Measure& measure, const Device& device, bool reference) {
+  if (reference) return {};
+  const bool cold = measure.cache() == v1::CACHE_UNSPECIFIED ? device.kind == DeviceKind::kGpu
+                                                             : measure.cache() == v1::CACHE_COLD;
+  return {.flush_cache = cold, .returned_time = measure.timer() == v1::TIMER_RETURNED};
+}
+
+std::optional<double> FullClockMhz(Sensors* sensors, const DeviceSettings& settings) {
+  // To lower the clock is what a power limit is for.
+  if (sensors == nullptr || settings.power_limit_w) return std::nullopt;
+  return settings.sm_clock_mhz ? settings.sm_clock_mhz : sensors->DefaultSmClockMhz();
+}
+
+}  // namespace
+
+Entrant::Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Entrant& entrant)
+    : rig_(rig),
+      job_(std::move(job)),
+      config_(job_->Resolve(FromProto(entrant.config()), FromProto(entrant.workload()),
+                            rig.device().limits, entrant.reference())),
+      reference_(entrant.reference()),
+      right_folder_(entrant.right_outputs()),
+      options_(OptionsFor(job_->plan.job().measure(), rig.device(), reference_)),
+      full_clock_mhz_(FullClockMhz(rig.sensors(), config_.device_settings)) {
+  if (const auto exceeded = FindExceededLimit(config_, rig.device().limits)) {
+    throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
+  }
+  buffers_ = rig.BuffersFor(config_.arguments, job_->blobs);
+  program_ = rig.Load(entrant.artifact());
+  Prepare();
+}
+
+void Entrant::Prepare() {
+  for (const ResolvedArgument& argument : config_.arguments) {
+    if (argument.symbol.empty()) continue;
+    program_->WriteSymbol(argument.symbol, Contents::Of(argument, job_->blobs).bytes());
+  }
+  std::vector<Step> steps;
+  for (const ResolvedStep& resolved : config_.steps) {
+    Step& step = steps.emplace_back(ToStep(resolved, config_.arguments));
+    for (std::size_t place = 0; place < step.arguments.size(); ++place) {
+      if (const auto& buffer = buffers_[resolved.arguments[place]]) {
+        step.arguments[place].buffer = buffer->buffer();
+        step.arguments[place].offset = buffer->offset();
+      }
+    }
+  }
+  rig_.users_code().Call(Stage::kLoading, [&] { launch_ = program_->Prepare(steps); });
+}
+
+RunTimes Entrant::Execute(bool checked) {
+  RunTimes run;
+  double launch_ms = 0;
+  if (checked) ++checks_;
+  for (int attempt = 0; attempt <= kMostInterruptions; ++attempt) {
+    const std::uint64_t resumptions = UsersCode::Resumptions();
+    const auto start = Clock::now();
+    for (const auto& buffer : buffers_) {
+      if (buffer) checked ? buffer->BeforeCheckedRun(checks_ - 1) : buffer->BeforeRun();
+    }
+    const double setup_ms = MsSince(start);
+    rig_.users_code().Call(Stage::kRunning, [&] { run.time_ms = launch_->Run(options_).count(); });
+    launch_ms = MsSince(start) - setup_ms;
+    run.cost_ms = launch_ms + (checked ? 0 : setup_ms);
+    run.check_ms = checked ? setup_ms : 0;
+    if (UsersCode::Resumptions() == resumptions) break;
+  }
+  if (!options_.returned_time) {
+    // Our own clock is not broken, but an empty function is quicker than it can tell.
+    if (rig_.device().backend == "host") run.time_ms = std::max(run.time_ms, kShortestTimeMs);
+    // A driver's one-time set-up is no reason to take fewer samples.
+    if (runs_ == 0) run.cost_ms = std::min(run.cost_ms, 2 * run.time_ms + 0.1);
+  }
+  launch_ms_ = runs_++ == 0 ? launch_ms : std::min(launch_ms_, launch_ms);
+  run.throttled = Throttled();
+  return run;
+}
+
+bool Entrant::Throttled() const {
+  if (!full_clock_mhz_) return false;
+  const std::optional<double> clock_mhz = rig_.sensors()->SmClockMhz();
+  return clock_mhz && *clock_mhz < kThrottledBelow * *full_clock_mhz_;
+}
+
+RunTimes Entrant::Accept(const RunTimes& run) {
+  if (IsPlausibleTime(run.time_ms)) return run;
+  throw Failure(v1::TRIAL_STATUS_BAD_TIMING,
+                fmt::format("the timer gave {:g} ms, but a time must be finite and at least 0.1 µs",
+                            run.time_ms));
+}
+
+RunTimes Entrant::Run() {
+  const RunTimes run = Execute(false);
+  if (!IsPlausibleTime(run.time_ms)) Verify();  // The next config needs whole buffers.
+  return Accept(run);
+}
+
+RunTimes Entrant::RunChecked() {
+  RunTimes run = Execute(true);
+  const auto start = Clock::now();
+  Verify();
+  run.check_ms += MsSince(start);
+  return Accept(run);
+}
+
+bool Entrant::verifying() const { return job_->plan.verification() != v1::VERIFICATION_NONE; }
+
+void Entrant::Verify() {
+  rig_.CheckBuffers(verifying());
+  if (right_outputs_.empty()) {
+    right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
+  }
+  try {
+    for (std::size_t position = 0; position < buffers_.size(); ++position) {
+      if (!right_outputs_[position] || !buffers_[position]) continue;
+      right_outputs_[position]->Check(config_.arguments[position], buffers_[position]->Data(),
+                                      checks_ - 1);
+    }
+  } catch (const Failure& failure) {
+    if (runs_ == 1) throw;
+    // It has agreed before, so the right outputs are not in doubt.
+    throw WrongResult(fmt::format("right at first, but in run {}: {}", runs_, failure.what()));
+  }
+}
+
+std::vector<RunTimes> Entrant::Record() {
+  std::vector<RunTimes> runs = {Execute(true)};
+  rig_.CheckBuffers(verifying());
+  std::vector<std::pair<std::size_t, Recording>> recordings;
+  for (std::size_t position = 0; position < buffers_.size(); ++position) {
+    const ResolvedArgument& argument = config_.arguments[position];
+    if (!buffers_[position] || argument.compare == v1::COMPARE_NONE || argument.expected) continue;
+    recordings.emplace_back(
+        position, Recording(right_folder_, position, argument, buffers_[position]->Data()));
+  }
+  if (std::ranges::any_of(recordings, [](auto& output) { return output.second.NeedsSecondRun(); })) {
+    runs.push_back(Execute(true));
+    for (auto& [position, recording] : recordings) {
+      recording.AddSecondRun(buffers_[position]->Data());
+    }
+    rig_.CheckBuffers(verifying());
+  }
+  if (!recordings.empty() &&
+      std::ranges::all_of(recordings, [](auto& output) { return output.second.WroteNothing(); })) {
+    throw WrongResult(fmt::format(
+        "{} was never written; if the kernel adds to it, give it access: read_write and a fill",
+        config_.arguments[recordings.front().first].name));
+  }
+  for (const auto& [position, recording] : recordings) recording.Finish();
+  right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
+  return runs;
+}
+
+bool Entrant::NeedsAnotherCheck() const {
+  return checks_ < 2 && std::ranges::any_of(right_outputs_, [](const auto& output) {
+           return output && output->NeedsBothPoisons();
+         });
+}
+
+Metrics Entrant::TakeMetrics() {
+  Metrics metrics = KernelMetrics(program_->kernels());
+  if (job_->plan.needs_sensors() && rig_.sensors() != nullptr) {
+    metrics.merge(ReadSensorsUnderLoad(*rig_.sensors(), [this] { return Run().time_ms; }));
+    Verify();
+  }
+  return metrics;
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "agent/worker/kernel_metrics.h"
+#include "agent/worker/open_job.h"
+#include "agent/worker/protocol/worker.pb.h"
+#include "agent/worker/rig.h"
+
+namespace tunefleet::agent {
+
+struct RunTimes {
+  double time_ms = 0;   // By the timer. Plausible.
+  double cost_ms = 0;   // By the clock, with the restoring of buffers.
+  double check_ms = 0;  // Spent on verifying it.
+  bool throttled = false;
+};
+
+// A config that is loaded and ready to run. Every method throws Failure or DeviceError when the
+// config fails. Its first run must be checked or recorded.
+class Entrant {
+ public:
+  Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Entrant& entrant);
+
+  [[nodiscard]] RunTimes Run();
+
+  // With fresh poison before it, and Verify after it.
+  [[nodiscard]] RunTimes RunChecked();
+
+  // Checks the guard zones, the inputs and the outputs as the last run left them.
+  void Verify();
+
+  // Makes its outputs the right ones, in one run or two. Their times have yet to be Accepted.
+  [[nodiscard]] std::vector<RunTimes> Record();
+
+  // Throws if the timer gave what cannot be a time.
+  static RunTimes Accept(const RunTimes& run);
+
+  // True while its checked runs leave a doubt that one more would settle.
+  [[nodiscard]] bool NeedsAnotherCheck() const;
+
+  // The kernel's resources, and the sensors' readings if the job needs them. For those it runs
+  // unchecked for a while.
+  [[nodiscard]] Metrics TakeMetrics();
+
+  // Of the quickest launch so far, by the clock.
+  [[nodiscard]] double launch_ms() const { return launch_ms_; }
+
+ private:
+  void Prepare();
+  [[nodiscard]] RunTimes Execute(bool checked);
+  [[nodiscard]] bool Throttled() const;
+  [[nodiscard]] bool verifying() const;
+
+  Rig& rig_;
+  std::shared_ptr<const OpenJob> job_;
+  ResolvedConfig config_;
+  bool reference_;
+  std::filesystem::path right_folder_;
+  RunOptions options_;
+  std::optional<double> full_clock_mhz_;  // Absent if throttling is not looked for.
+
+  // The first two have one for each argument.
+  std::vector<std::shared_ptr<GuardedBuffer>> buffers_;
+  std::vector<std::shared_ptr<const RightOutput>> right_outputs_;
+  std::shared_ptr<Program> program_;
+  std::unique_ptr<Launch> launch_;
+
+  std::uint64_t runs_ = 0;
+  std::uint64_t checks_ = 0;
+  double launch_ms_ = 0;
+};
+
+}  // namespace tunefleet::agent

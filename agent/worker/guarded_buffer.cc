@@ -1,0 +1,113 @@
+#include "agent/worker/guarded_buffer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "agent/worker/failure.h"
+#include "agent/worker/poison.h"
+
+namespace tunefleet::agent {
+namespace {
+
+// Kernels overrun by a tile or by some rows, and both grow with the buffer.
+std::size_t GuardBytesFor(std::size_t bytes) {
+  return std::clamp<std::size_t>(bytes / 16 / kBufferAlignment, 16, 256) * kBufferAlignment;
+}
+
+// Each argument has its own, or a kernel that copies from one guard zone to another would pass.
+std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + position % 48); }
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(Context& context, ResolvedArgument argument, std::size_t position,
+                             Contents contents)
+    : argument_(std::move(argument)),
+      contents_(std::move(contents)),
+      guard_bytes_(GuardBytesFor(argument_.bytes())),
+      guard_(GuardFor(position)),
+      buffer_(context.Allocate(argument_.bytes() + 2 * guard_bytes_)) {
+  buffer_->Fill(0, guard_bytes_, guard_);
+  buffer_->Fill(guard_bytes_ + argument_.bytes(), guard_bytes_, guard_);
+  if (argument_.access == v1::ACCESS_READ && !contents_.bytes().empty()) {
+    buffer_->Write(guard_bytes_, contents_.bytes());
+  }
+}
+
+void GuardedBuffer::KeepCopyOnDevice(Context& context) {
+  if (copy_ || !Restored()) return;
+  try {
+    copy_ = context.Allocate(contents_.bytes().size());
+  } catch (const DeviceError& error) {
+    if (error.kind() == DeviceError::Kind::kPoisoned) throw;
+  }
+}
+
+bool GuardedBuffer::Restored() const {
+  return argument_.access != v1::ACCESS_READ && !contents_.bytes().empty();
+}
+
+void GuardedBuffer::BeforeRun() {
+  if (copy_) {
+    buffer_->CopyFrom(guard_bytes_, *copy_, 0, contents_.bytes().size());
+  } else if (Restored()) {
+    buffer_->Write(guard_bytes_, contents_.bytes());
+  }
+}
+
+void GuardedBuffer::BeforeCheckedRun(std::uint64_t check) {
+  if (TakesPoison(argument_) && argument_.count > 0) {
+    buffer_->Fill(guard_bytes_, argument_.bytes(), PoisonFor(argument_.type, check));
+  }
+  if (copy_) copy_->Write(0, contents_.bytes());
+  BeforeRun();
+}
+
+void GuardedBuffer::CheckGuards() const {
+  for (const std::size_t start : {guard_bytes_ + argument_.bytes(), std::size_t{0}}) {
+    Range(start, guard_bytes_).ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
+      if (AllBytesAre(chunk, guard_)) return;
+      const auto changed = std::ranges::find_if(chunk, [&](std::byte b) { return b != guard_; });
+      const std::size_t step = BytesOf(argument_.type);
+      const std::size_t at = static_cast<std::size_t>(changed - chunk.begin()) / step * step;
+      const auto index = static_cast<std::int64_t>((start + offset + at) / step) -
+                         static_cast<std::int64_t>(guard_bytes_ / step);
+      throw WrongResult(
+          fmt::format("{0} was written {1}: {0}[{2}] is {3}, but {0} has {4} elements",
+                      argument_.name, index < 0 ? "before the start" : "past the end", index,
+                      ElementText(argument_.type, &chunk[at]), argument_.count),
+          Failure::Trait::kDamaging);
+    });
+  }
+}
+
+std::optional<std::string> GuardedBuffer::RepairInput() {
+  std::optional<std::string> change;
+  if (argument_.access != v1::ACCESS_READ) return change;
+  const std::span<const std::byte> original = contents_.bytes();
+  Range(guard_bytes_, original.size()).ForEach([&](std::size_t offset, auto chunk) {
+    if (change || std::memcmp(chunk.data(), &original[offset], chunk.size()) == 0) return;
+    const auto changed = std::ranges::mismatch(chunk, original.subspan(offset)).in1;
+    const std::size_t step = BytesOf(argument_.type);
+    const std::size_t at = static_cast<std::size_t>(changed - chunk.begin()) / step * step;
+    change = fmt::format(
+        "the read-only input {0} was changed: {0}[{1}] was {2} and is now {3}; if that is meant, "
+        "give it access: read_write",
+        argument_.name, (offset + at) / step, ElementText(argument_.type, &original[offset + at]),
+        ElementText(argument_.type, &chunk[at]));
+  });
+  if (change) buffer_->Write(guard_bytes_, original);
+  return change;
+}
+
+ChunkedData GuardedBuffer::Data() const { return Range(guard_bytes_, argument_.bytes()); }
+
+ChunkedData GuardedBuffer::Range(std::size_t start, std::size_t size) const {
+  return {size, [this, start](std::size_t offset, std::span<std::byte> into) {
+            buffer_->Read(start + offset, into);
+          }};
+}
+
+}  // namespace tunefleet::agent

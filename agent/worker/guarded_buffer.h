@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/backends/backend.h"
+#include "agent/worker/contents.h"
+#include "agent/worker/elements.h"
+#include "core/job/resolved.h"
+
+namespace tunefleet::agent {
+
+// An argument's device memory, between two guard zones. It starts with the argument's contents.
+class GuardedBuffer {
+ public:
+  // `position` is the argument's in the job.
+  GuardedBuffer(Context& context, ResolvedArgument argument, std::size_t position,
+                Contents contents);
+
+  // Makes restoring quick, if there is room. The next run must be a checked one.
+  void KeepCopyOnDevice(Context& context);
+
+  // Restores the contents, if kernels may change them.
+  void BeforeRun();
+
+  // Fills in the poison for a config's `check`th checked run, or restores the contents from the
+  // host, where no kernel can have harmed them.
+  void BeforeCheckedRun(std::uint64_t check);
+
+  // Throws a damaging Failure if a guard zone was written to.
+  void CheckGuards() const;
+
+  // If it is a read-only input that was changed, restores it and says what changed.
+  [[nodiscard]] std::optional<std::string> RepairInput();
+
+  [[nodiscard]] ChunkedData Data() const;
+  [[nodiscard]] Buffer* buffer() const { return buffer_.get(); }
+  [[nodiscard]] std::size_t offset() const { return guard_bytes_; }
+
+ private:
+  [[nodiscard]] ChunkedData Range(std::size_t start, std::size_t size) const;
+  [[nodiscard]] bool Restored() const;
+
+  ResolvedArgument argument_;
+  Contents contents_;
+  std::size_t guard_bytes_;
+  std::byte guard_;
+  std::unique_ptr<Buffer> buffer_;
+  std::unique_ptr<Buffer> copy_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+#include "agent/worker/protocol/worker.pb.h"
+#include "core/stats/series.h"
+#include "platform/device/device.h"
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet::agent {
+
+[[nodiscard]] worker::Device ToMessage(const Device& device);
+[[nodiscard]] Device FromMessage(const worker::Device& message);
+
+// `message` may be any bytes, of any length.
+[[nodiscard]] v1::Measurement Failed(v1::TrialStatus status, std::string_view message);
+
+// The median and samples of `series`, or bad_timing if all its runs were dropped.
+[[nodiscard]] v1::Measurement Measured(const Series& series);
+
+// How long `device` needs under load for its clocks to come up.
+[[nodiscard]] inline double RampMs(const Device& device) {
+  return device.kind == DeviceKind::kGpu ? 25 : 0;
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,116 @@
+#include "agent/worker/rig.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/worker/failure.h"
+#include "agent/worker/recording.h"
+#include "platform/system/file.h"
+
+namespace tunefleet::agent {
+namespace {
+
+// Searches of several workloads take turns, and surveying an output reads all of it.
+constexpr std::size_t kMostRightOutputs = 64;
+
+bool HasDeviceMemory(const ResolvedArgument& argument) {
+  return !argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && argument.symbol.empty();
+}
+
+std::string BufferKey(const ResolvedArgument& argument, std::size_t position) {
+  return fmt::format("{} {} {} {} {} {}", position, argument.name, NameOf(argument.type),
+                     argument.count, static_cast<int>(argument.access), argument.contents_key);
+}
+
+RightOutput OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
+                            const OpenJob& job, const std::filesystem::path& folder) {
+  if (argument.expected) {
+    return {argument, "the expected file " + argument.expected->path,
+            Contents::Of(*argument.expected, argument.type, job.blobs)};
+  }
+  const bool reference = job.plan.verification() == v1::VERIFICATION_REFERENCE;
+  return Recording::Read(folder, position, argument, reference ? "the reference" : "the baseline");
+}
+
+}  // namespace
+
+Rig::Rig(Device device, const ContextOptions& options, UsersCode& users_code)
+    : device_(std::move(device)),
+      users_code_(users_code),
+      context_(OpenContext(device_, options)),
+      sensors_(OpenSensors(device_)) {}
+
+std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
+    const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs) {
+  std::vector<std::shared_ptr<GuardedBuffer>> buffers(arguments.size());
+  std::uint64_t bytes = 0;
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    if (!HasDeviceMemory(arguments[position])) continue;
+    const auto kept = buffers_.find(BufferKey(arguments[position], position));
+    if (kept != buffers_.end()) {
+      buffers[position] = kept->second;
+    } else {
+      bytes += arguments[position].bytes();
+    }
+  }
+  std::erase_if(buffers_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  for (const auto& [key, buffer] : buffers_) bytes += buffer->Data().size;
+  users_code_.progress().buffer_bytes = bytes;
+
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const ResolvedArgument& argument = arguments[position];
+    if (buffers[position] || !HasDeviceMemory(argument)) continue;
+    buffers[position] = std::make_shared<GuardedBuffer>(*context_, argument, position,
+                                                        Contents::Of(argument, blobs));
+    buffers_[BufferKey(argument, position)] = buffers[position];
+  }
+  // Last, so that no copy takes the room of a buffer.
+  for (const auto& buffer : buffers) {
+    if (buffer && device_.kind == DeviceKind::kGpu) buffer->KeepCopyOnDevice(*context_);
+  }
+  return buffers;
+}
+
+std::vector<std::shared_ptr<const RightOutput>> Rig::RightOutputsFor(
+    const std::vector<ResolvedArgument>& arguments, const OpenJob& job,
+    const std::filesystem::path& folder) {
+  if (right_outputs_.size() > kMostRightOutputs) right_outputs_.clear();
+  std::vector<std::shared_ptr<const RightOutput>> outputs(arguments.size());
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const ResolvedArgument& argument = arguments[position];
+    if (argument.compare == v1::COMPARE_NONE) continue;
+    auto& output = right_outputs_[fmt::format("{} {} {} {}", folder.string(), position,
+                                              NameOf(argument.type),
+                                              argument.expected ? argument.expected->digest : "")];
+    if (!output) {
+      output = std::make_shared<const RightOutput>(OpenRightOutput(argument, position, job, folder));
+    }
+    outputs[position] = output;
+  }
+  return outputs;
+}
+
+std::shared_ptr<Program> Rig::Load(const std::filesystem::path& artifact) {
+  Loaded loaded{.artifact = ReadFile(artifact), .program = nullptr};
+  const auto idle = [](const Loaded& kept) { return kept.program.use_count() == 1; };
+  for (const Loaded& kept : programs_) {
+    if (idle(kept) && kept.artifact == loaded.artifact) return kept.program;
+  }
+  users_code_.Call(Stage::kUnloading, [&] { std::erase_if(programs_, idle); });
+  users_code_.Call(Stage::kLoading, [&] { loaded.program = context_->Load(loaded.artifact); });
+  return programs_.emplace_back(std::move(loaded)).program;
+}
+
+void Rig::CheckBuffers(bool verify) {
+  std::optional<std::string> first_change;
+  for (const auto& [key, buffer] : buffers_) {
+    buffer->CheckGuards();
+    const std::optional<std::string> change = buffer->RepairInput();
+    if (!first_change) first_change = change;
+  }
+  if (first_change && verify) throw WrongResult(*first_change);
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/backends/backend.h"
+#include "agent/backends/sensors.h"
+#include "agent/worker/guarded_buffer.h"
+#include "agent/worker/open_job.h"
+#include "agent/worker/right_output.h"
+#include "agent/worker/users_code.h"
+
+namespace tunefleet::agent {
+
+// What a worker keeps from one config to the next: the device's context, and whichever buffers,
+// right outputs and program the next config can use as they are.
+class Rig {
+ public:
+  Rig(Device device, const ContextOptions& options, UsersCode& users_code);
+
+  // One for each of `arguments`; null for those without device memory. Buffers that are not among
+  // them and that nobody else holds are freed first.
+  [[nodiscard]] std::vector<std::shared_ptr<GuardedBuffer>> BuffersFor(
+      const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs);
+
+  // One for each of `arguments`; null for those that are not compared. `folder` holds Recordings.
+  [[nodiscard]] std::vector<std::shared_ptr<const RightOutput>> RightOutputsFor(
+      const std::vector<ResolvedArgument>& arguments, const OpenJob& job,
+      const std::filesystem::path& folder);
+
+  // A program that nobody else holds.
+  [[nodiscard]] std::shared_ptr<Program> Load(const std::filesystem::path& artifact);
+
+  // Throws Failure if a guard zone was written to or, with `verify`, an input was changed. Inputs
+  // are repaired either way.
+  void CheckBuffers(bool verify);
+
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] Sensors* sensors() const { return sensors_.get(); }  // May be null.
+  [[nodiscard]] UsersCode& users_code() const { return users_code_; }
+
+ private:
+  struct Loaded {
+    std::string artifact;
+    std::shared_ptr<Program> program;
+  };
+
+  Device device_;
+  UsersCode& users_code_;
+  std::unique_ptr<Context> context_;
+  std::unique_ptr<Sensors> sensors_;
+  std::map<std::string, std::shared_ptr<GuardedBuffer>> buffers_;
+  std::map<std::string, std::shared_ptr<const RightOutput>> right_outputs_;
+  std::vector<Loaded> programs_;
+};
+
+}  // namespace tunefleet::agent
