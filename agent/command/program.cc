@@ -1,0 +1,206 @@
+#include "agent/command/program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "agent/command/file_tree.h"
+#include "core/base/text.h"
+#include "core/stats/estimate.h"
+#include "core/wire/durations.h"
+#include "platform/system/capture.h"
+#include "platform/system/file.h"
+#include "platform/system/temp_dir.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Variables = std::map<std::string, std::string>;
+
+constexpr std::chrono::minutes kBuildTimeout(30);
+constexpr std::size_t kMaxResultBytes = std::size_t{64} << 20;
+constexpr std::size_t kMaxLogBytes = 4000;
+constexpr std::size_t kMaxSamplesReported = 1000;
+constexpr std::size_t kMaxProgramMetrics = 256;
+constexpr std::size_t kMaxMetricNameBytes = 256;
+constexpr char kSourceFolder[] = "source";
+
+void Fail(v1::Measurement& measurement, v1::TrialStatus status, const std::string& message) {
+  measurement.set_status(status);
+  measurement.set_message(CleanText(message, 2 * kMaxLogBytes));
+}
+
+std::string EndOf(const std::string& log) {
+  return log.empty() ? "" : ":\n" + log.substr(log.size() - std::min(log.size(), kMaxLogBytes));
+}
+
+// A build tool's last words rarely hold the cause, so this starts at the first error.
+std::string FromFirstError(const std::string& log) {
+  const std::size_t error = std::min(log.find("error:"), log.find("Error"));
+  if (error == std::string::npos) return EndOf(log);
+  return ":\n" + log.substr(log.rfind('\n', error) + 1, kMaxLogBytes);
+}
+
+double Seconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
+
+// Nothing, and a failure in `outcome`, if the program cannot be started. A program of the job's is
+// the config's to make; any other is the node's to have.
+std::optional<Captured> RunCommand(const CommandLine& command, Variables environment,
+                                   const std::filesystem::path& folder,
+                                   const CaptureOptions& capture, v1::TrialStatus if_missing,
+                                   v1::Measurement& outcome) {
+  const TempDir temporary("tmp", folder);
+  environment.try_emplace("TMPDIR", temporary.path());
+  try {
+    Captured captured = RunAndCapture({.argv = command,
+                                       .environment = std::move(environment),
+                                       .working_dir = folder / kSourceFolder},
+                                      capture);
+    if (capture.stop.stop_requested()) throw Error(Error::Code::kCancelled, "the run was stopped");
+    return captured;
+  } catch (const Error& error) {
+    if (error.code() != Error::Code::kFailedPrecondition) throw;
+    const bool is_own = command.front().find('/') != std::string::npos && command.front()[0] != '/';
+    Fail(outcome, is_own ? if_missing : v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
+    return std::nullopt;
+  }
+}
+
+std::string ReadResultFile(const std::filesystem::path& path) {
+  if (!std::filesystem::is_regular_file(path)) throw BadInput("the program did not write it");
+  return ReadFile(path, kMaxResultBytes);
+}
+
+}  // namespace
+
+v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& measure,
+                             const std::filesystem::path& folder, const std::stop_token& stop) {
+  const std::chrono::nanoseconds timeout =
+      measure.has_compile_timeout() ? FromProto(measure.compile_timeout()) : kBuildTimeout;
+  const Clock::time_point start = Clock::now();
+  WriteFileTree(*resolved.build.files, folder / kSourceFolder);
+  v1::Measurement outcome;
+  outcome.set_status(v1::TRIAL_STATUS_OK);
+  for (const CommandLine& command : resolved.build.commands) {
+    const CaptureOptions capture{.timeout = timeout - (Clock::now() - start),
+                                 .output_limit_bytes = std::size_t{1} << 20,
+                                 .keep_end = true,
+                                 .stop = stop};
+    const std::optional<Captured> ran = RunCommand(command, resolved.environment, folder, capture,
+                                                   v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
+    if (ran && ran->timed_out) {
+      Fail(outcome, v1::TRIAL_STATUS_TIMEOUT,
+           fmt::format("the build took longer than {:g} s", Seconds(timeout)));
+    } else if (ran && !ran->ok()) {
+      Fail(outcome, v1::TRIAL_STATUS_COMPILE_ERROR,
+           command.front() + " ended with " + ran->status.Describe() + FromFirstError(ran->output));
+    }
+    if (outcome.status() != v1::TRIAL_STATUS_OK) break;
+  }
+  outcome.set_compile_ms(Seconds(Clock::now() - start) * 1e3);
+  return outcome;
+}
+
+Variables DeviceEnvironment(const Device& device, const std::vector<Device>& all_devices) {
+  const bool is_gpu = device.kind == DeviceKind::kGpu;
+  Variables variables = {
+      {"TUNEFLEET_DEVICE_UUID", device.uuid},
+      {"CUDA_VISIBLE_DEVICES", is_gpu && device.vendor == "nvidia" ? device.uuid : ""}};
+  if (is_gpu && device.vendor == "amd") {
+    variables["GPU_DEVICE_ORDINAL"] =
+        std::to_string(std::ranges::count_if(all_devices, [&](const Device& other) {
+          return other.kind == device.kind && other.toolkit == device.toolkit &&
+                 other.index < device.index;
+        }));
+  }
+  return variables;
+}
+
+void SetSamples(std::span<const double> samples_ms, v1::Measurement& measurement) {
+  const auto implausible = std::ranges::find_if_not(samples_ms, IsPlausibleTime);
+  if (implausible != samples_ms.end()) {
+    return Fail(measurement, v1::TRIAL_STATUS_BAD_TIMING,
+                fmt::format("the program reported a time of {} ms", *implausible));
+  }
+  const Estimate estimate = EstimateMedian(samples_ms);
+  measurement.set_time_ms(estimate.median);
+  measurement.set_time_low_ms(estimate.low);
+  measurement.set_time_high_ms(estimate.high);
+  const std::size_t count = std::min(samples_ms.size(), kMaxSamplesReported);
+  measurement.clear_samples_ms();
+  for (std::size_t i = 0; i < count; ++i) {
+    measurement.add_samples_ms(samples_ms[i * samples_ms.size() / count]);
+  }
+  measurement.set_sample_count(measurement.samples_ms_size());
+}
+
+ProgramRun::ProgramRun(const Options& options) {
+  const v1::CommandResult& where = options.resolved.result;
+  const std::filesystem::path folder = options.folder / kSourceFolder;
+  const bool to_file = !where.file().empty();
+  source_ = to_file ? where.file() : "the program's output";
+  if (to_file) std::filesystem::remove_all(folder / where.file());  // An earlier run's.
+
+  Variables environment = options.environment;
+  environment.insert(options.resolved.environment.begin(), options.resolved.environment.end());
+  const CaptureOptions capture{.timeout = options.timeout,
+                               .output_limit_bytes = to_file ? kMaxLogBytes : kMaxResultBytes,
+                               .keep_end = true,
+                               .separate_errors = !to_file,
+                               .stop = options.stop};
+  const Clock::time_point start = Clock::now();
+  const std::optional<Captured> ran = RunCommand(options.resolved.run, environment, options.folder,
+                                                 capture, v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
+  wall_time_ = Clock::now() - start;
+  if (!ran) return;
+  if (ran->timed_out) {
+    Fail(outcome_, v1::TRIAL_STATUS_TIMEOUT,
+         fmt::format("the program ran for longer than {:g} s", Seconds(options.timeout)));
+    return;
+  }
+  ended_by_itself_ = true;
+  bytes_ = 2 * kMaxLogBytes;
+  if (!ran->ok()) {
+    Fail(outcome_, v1::TRIAL_STATUS_CRASHED,
+         "the program ended with " + ran->status.Describe() +
+             EndOf(ran->errors.empty() ? ran->output : ran->errors));
+    return;
+  }
+  try {
+    const std::string text = to_file ? ReadResultFile(folder / where.file()) : ran->output;
+    results_ = ReadResults(text, {.format = where.format(), .given = options.given, .folder = folder});
+    outcome_.set_status(v1::TRIAL_STATUS_OK);
+    bytes_ += text.size();
+    for (const ProgramResult& result : results_) bytes_ += result.samples_ms.size() * sizeof(double);
+  } catch (const Error& error) {
+    Fail(outcome_, v1::TRIAL_STATUS_BAD_TIMING, source_ + ": " + error.what());
+    outcome_.set_output(CleanText(ran->output, kMaxLogBytes));
+  }
+}
+
+v1::Measurement ProgramRun::MeasurementFor(const std::string& benchmark, const Values& workload,
+                                           const Values& config) const {
+  v1::Measurement measurement = outcome_;
+  if (measurement.status() != v1::TRIAL_STATUS_OK) return measurement;
+  try {
+    const ProgramResult result = ChooseResult(results_, benchmark, workload, config);
+    if (result.state == ProgramResult::State::kSkipped) {
+      Fail(measurement, v1::TRIAL_STATUS_LAUNCH_ERROR, "the program skipped it: " + result.message);
+    } else if (result.state == ProgramResult::State::kFailed) {
+      Fail(measurement, v1::TRIAL_STATUS_CRASHED, "the program reported: " + result.message);
+    } else {
+      SetSamples(result.samples_ms, measurement);
+    }
+    for (const auto& [name, value] : result.metrics) {
+      if (!std::isfinite(value) || measurement.metrics().size() >= kMaxProgramMetrics) continue;
+      (*measurement.mutable_metrics())[CleanText(name, kMaxMetricNameBytes)] = value;
+    }
+  } catch (const Error& error) {
+    Fail(measurement, v1::TRIAL_STATUS_BAD_TIMING, source_ + ": " + error.what());
+  }
+  return measurement;
+}
+
+}  // namespace tunefleet::agent

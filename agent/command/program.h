@@ -1,0 +1,67 @@
+#pragma once
+
+// Builds and runs the program of a `command` job. Each command leads a process group of its own,
+// which ends with it. Both throw kCancelled after a stop, and Error if the node fails.
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "agent/command/results/results.h"
+#include "core/job/resolved.h"
+#include "platform/device/device.h"
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet::agent {
+
+// Builds in the empty `folder`. Gives TRIAL_STATUS_OK with `compile_ms`, or the trial's failure.
+[[nodiscard]] v1::Measurement BuildProgram(const ResolvedConfig& resolved,
+                                           const v1::Measure& measure,
+                                           const std::filesystem::path& folder,
+                                           const std::stop_token& stop);
+
+// The variables that show a program `device`, and hide the node's other GPUs where that can be done.
+[[nodiscard]] std::map<std::string, std::string> DeviceEnvironment(
+    const Device& device, const std::vector<Device>& all_devices);
+
+// Sets the samples and what follows from them, or a bad_timing if one of them is implausible.
+void SetSamples(std::span<const double> samples_ms, v1::Measurement& measurement);
+
+// One finished run of a built program.
+class ProgramRun {
+ public:
+  struct Options {
+    const ResolvedConfig& resolved;
+    std::filesystem::path folder;                    // As given to BuildProgram.
+    std::map<std::string, std::string> environment;  // On top of the job's.
+    Values given;                                    // The config and a workload.
+    std::chrono::nanoseconds timeout;
+    std::stop_token stop;
+  };
+
+  explicit ProgramRun(const Options& options);
+
+  // What the run reported for one workload, or how it failed. `benchmark` is the job's pattern.
+  [[nodiscard]] v1::Measurement MeasurementFor(const std::string& benchmark, const Values& workload,
+                                               const Values& config) const;
+
+  [[nodiscard]] std::chrono::nanoseconds wall_time() const { return wall_time_; }
+  [[nodiscard]] bool ended_by_itself() const { return ended_by_itself_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }  // Roughly what it keeps in memory.
+
+ private:
+  v1::Measurement outcome_;
+  std::string source_;  // Where the results were, for messages.
+  std::vector<ProgramResult> results_;
+  std::chrono::nanoseconds wall_time_{};
+  bool ended_by_itself_ = false;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace tunefleet::agent

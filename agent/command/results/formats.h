@@ -1,0 +1,30 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "agent/command/results/results.h"
+
+namespace tunefleet::agent {
+
+// Each gives all that a document reports, and throws Error or the JSON library's exceptions.
+[[nodiscard]] std::vector<ProgramResult> ReadNvbench(const nlohmann::json& document,
+                                                     const ResultSource& source);
+[[nodiscard]] std::vector<ProgramResult> ReadGoogleBenchmark(const nlohmann::json& document);
+[[nodiscard]] std::vector<ProgramResult> ReadPlainJson(const nlohmann::json& document,
+                                                       const ResultSource& source);
+
+// A string as it is, and anything else as JSON.
+[[nodiscard]] inline std::string Spelling(const nlohmann::json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+// The member `key` of `object`; null, which has no elements, if there is none.
+[[nodiscard]] inline const nlohmann::json& Member(const nlohmann::json& object, const char* key) {
+  static const nlohmann::json kNothing;
+  const auto found = object.find(key);
+  return found == object.end() ? kNothing : *found;
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "agent/pipeline/coordinator.h"
+#include "tunefleet/v1/agent_service.pb.h"
+
+namespace tunefleet::agent {
+
+// What the agent has to say to the server, and what it must say again after a break. It knows
+// nothing of gRPC. Thread-safe.
+class Outbox {
+ public:
+  explicit Outbox(v1::Hello hello) : hello_(std::move(hello)) {}
+
+  // A new stream begins with Hello and all that was not acknowledged. Nothing is queued between
+  // the end of one stream and the start of the next.
+  void OpenStream();
+  void CloseStream();
+
+  // Heartbeats start, well within `lease_duration`.
+  void Welcome(std::chrono::nanoseconds lease_duration);
+
+  // Waits for the next message to write, and takes the one before it as written. Empty once the
+  // stream is closed, or if Welcome has not come by `welcome_deadline`.
+  [[nodiscard]] std::optional<v1::WorkRequest> Next(
+      std::chrono::steady_clock::time_point welcome_deadline);
+
+  [[nodiscard]] bool Hold(const v1::LeaseId& lease);  // False if it is held already.
+  void Forget(const v1::LeaseId& lease);              // Acknowledged or revoked.
+
+  // As in Coordinator.
+  void Start(const v1::LeaseId& lease, const std::stop_token& stop);
+  void Finish(v1::Report report);
+  void Release(const v1::LeaseId& lease);
+  void SetOutOfService(int device, const std::string& reason);
+
+  // Ends this and every later stream with Goodbye.
+  void SayGoodbye();
+
+ private:
+  struct Held {
+    v1::LeaseId id;
+    bool started = false;
+    bool start_written = false;
+    std::optional<v1::Report> report{};
+  };
+
+  [[nodiscard]] v1::WorkRequest& Enqueue();
+  [[nodiscard]] bool IsStale(const v1::WorkRequest& message) const;
+  void NoteWritten();
+
+  std::mutex mutex_;
+  std::condition_variable queued_;
+  std::condition_variable_any written_;
+  v1::Hello hello_;
+  std::map<LeaseKey, Held> held_;
+  std::deque<v1::WorkRequest> queue_;
+  std::optional<LeaseKey> start_being_written_;
+  bool open_ = false;
+  bool leaving_ = false;
+  std::optional<std::chrono::nanoseconds> heartbeat_period_;
+  std::chrono::steady_clock::time_point next_heartbeat_;
+};
+
+}  // namespace tunefleet::agent

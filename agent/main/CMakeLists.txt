@@ -1,0 +1,5 @@
+tunefleet_program(
+  tunefleet-agent INSTALL
+  SOURCES main.cc
+  PRIVATE tunefleet::agent_connection tunefleet::flags tunefleet::pipeline spdlog::spdlog)
+add_dependencies(tunefleet-agent tunefleet-worker)

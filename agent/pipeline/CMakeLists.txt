@@ -1,0 +1,5 @@
+tunefleet_library(
+  pipeline
+  PUBLIC tunefleet::command tunefleet::job tunefleet::runner tunefleet::settings tunefleet::system
+         tunefleet::turns
+  PRIVATE tunefleet::describe tunefleet::identity tunefleet::stats tunefleet::wire spdlog::spdlog)

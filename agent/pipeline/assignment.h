@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "agent/pipeline/builder.h"
+#include "agent/pipeline/job_store.h"
+#include "agent/pipeline/workshop.h"
+#include "tunefleet/v1/lease.pb.h"
+
+namespace tunefleet::agent {
+
+// What a lease needs for one of its workloads.
+struct Lineup {
+  std::vector<Variant> contenders;  // A trial has one. A final's first is the baseline.
+  std::optional<Variant> baseline{};  // Of a trial that is not itself to become the baseline.
+  std::optional<Variant> reference{};
+};
+
+// A lease whose job is here and whose code is built.
+struct Assignment {
+  const v1::Lease& lease;
+  const LocalJob& job;
+  std::vector<Lineup> lineups;  // One for each workload.
+  std::stop_token stop;
+};
+
+// Resolves and builds all that `lease` needs on `device`. Throws Error if the node cannot run
+// the job.
+[[nodiscard]] Assignment Prepare(const v1::Lease& lease, const LocalJob& job, const Device& device,
+                                 Workshop& workshop, const std::stop_token& stop);
+
+// Why contender number `index` cannot run, if it cannot: its own failure to build, or a
+// machine_error for that of the baseline or the reference.
+[[nodiscard]] std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t index);
+
+[[nodiscard]] v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message);
+
+// The machine_error of a config that cannot be judged, because the baseline fails here.
+[[nodiscard]] v1::Measurement BaselineFailure(const Values& baseline,
+                                              const v1::Measurement& failure);
+
+}  // namespace tunefleet::agent

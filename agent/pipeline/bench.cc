@@ -1,0 +1,142 @@
+#include "agent/pipeline/bench.h"
+
+#include <algorithm>
+
+#include "core/wire/durations.h"
+
+namespace tunefleet::agent {
+namespace {
+
+constexpr std::size_t kSearchesRemembered = 4096;
+
+// The device does not take a value of the config on trial.
+class RefusedSetting : public Error {
+ public:
+  explicit RefusedSetting(const Error& cause) : Error(cause) {}
+};
+
+CompiledConfig Compiled(const Variant& variant) {
+  return {variant.config, variant.build->artifact()};
+}
+
+std::optional<CompiledReference> ReferenceOf(const Lineup& lineup) {
+  if (!lineup.reference) return std::nullopt;
+  return CompiledReference{*lineup.reference->device, lineup.reference->build->artifact()};
+}
+
+std::optional<double> TimeAt(const google::protobuf::RepeatedField<double>& times_ms, int index) {
+  if (index >= times_ms.size() || !(times_ms[index] > 0)) return std::nullopt;
+  return times_ms[index];
+}
+
+}  // namespace
+
+Bench::Bench(Device device, Lane& lane, Settings* settings, Workshop& workshop)
+    : device_(std::move(device)),
+      lane_(lane),
+      settings_(settings),
+      workshop_(workshop),
+      worker_(workshop.workers, device_),
+      programs_(device_, workshop.devices) {}
+
+v1::Report Bench::Run(const Assignment& work, const std::function<void()>& on_start) {
+  v1::Report report;
+  for (int index = 0; index < std::ssize(work.lineups); ++index) {
+    const Lineup& lineup = work.lineups[index];
+    std::vector<const Variant*> runners;
+    for (std::size_t i = 0; i < lineup.contenders.size(); ++i) {
+      if (!FindObstacle(lineup, i)) runners.push_back(&lineup.contenders[i]);
+    }
+    Measurements measured;
+    const auto timing = [&] {
+      on_start();
+      measured = Measure(work, index, runners);
+    };
+    if (!runners.empty()) lane_.Pass(timing, work.stop);
+    auto next = measured.begin();
+    for (int i = 0; i < std::ssize(lineup.contenders); ++i) {
+      if (index == 0) report.add_outcomes();
+      v1::Measurement& measurement = *report.mutable_outcomes(i)->add_measurements();
+      const std::optional<v1::Measurement> obstacle = FindObstacle(lineup, i);
+      measurement = obstacle ? *obstacle : *next++;
+      measurement.set_compile_ms(lineup.contenders[i].build->ClaimCompileMs());
+    }
+  }
+  return report;
+}
+
+void Bench::Tidy() {
+  const std::unique_lock guard(mutex_, std::try_to_lock);
+  if (!guard) return;
+  if (!std::exchange(used_, false)) worker_.Release();
+  programs_.Tidy();
+}
+
+Bench::Measurements Bench::Measure(const Assignment& work, int index,
+                                   const std::vector<const Variant*>& runners) {
+  const std::scoped_lock guard(mutex_);
+  used_ = true;
+  const Lineup& lineup = work.lineups[index];
+  std::unique_ptr<DeviceLock::Turn> cpu_for_reference;
+  if (lineup.reference && device_.kind == DeviceKind::kGpu &&
+      lineup.reference->device->kind == DeviceKind::kCpu) {
+    cpu_for_reference = workshop_.cpu.Take(DeviceLock::Mode::kShared, work.stop);
+  }
+  const Settings::Restorer restorer(settings_);
+  const BeforeRun before_run = SettingsFor(work, lineup);
+  if (work.lease.has_trial()) return {MeasureTrial(work, index, before_run)};
+
+  FinalTask task{.workload = runners.front()->workload,
+                 .contenders = {},
+                 .max_time = FromProto(work.lease.final().max_time()) / std::ssize(work.lineups),
+                 .before_run = before_run};
+  if (work.job.plan().job().has_command()) return programs_.HoldFinal(work, index, runners, before_run);
+  for (const Variant* runner : runners) task.contenders.push_back(Compiled(*runner));
+  task.reference = ReferenceOf(lineup);
+  return worker_.HoldFinal(work.job.staged(), task, work.stop);
+}
+
+v1::Measurement Bench::MeasureTrial(const Assignment& work, int index,
+                                    const BeforeRun& before_run) try {
+  const Lineup& lineup = work.lineups[index];
+  if (work.job.plan().job().has_command()) return programs_.Measure(work, lineup, before_run);
+  TrialTask task{.workload = lineup.contenders.front().workload,
+                 .candidate = Compiled(lineup.contenders.front()),
+                 .reference = ReferenceOf(lineup),
+                 .baseline_ms = TimeAt(work.lease.baseline().time_ms(), index),
+                 .leader_ms = TimeAt(work.lease.trial().leader_ms(), index),
+                 .before_run = before_run};
+  if (lineup.baseline) task.baseline = Compiled(*lineup.baseline);
+
+  // The lease's leader is as old as the lease. With a shared winner, no workload has its own.
+  if (best_share_.size() > kSearchesRemembered) best_share_.clear();
+  double& best_share =
+      best_share_.try_emplace({work.job.staged().digest, work.lease.search_id()}, 1).first->second;
+  if (task.leader_ms && task.baseline_ms && work.lineups.size() == 1) {
+    task.leader_ms = std::min(*task.leader_ms, best_share * *task.baseline_ms);
+  }
+  v1::Measurement measurement = worker_.Measure(work.job.staged(), task, work.stop);
+  if (measurement.status() == v1::TRIAL_STATUS_OK && measurement.baseline_ms() > 0) {
+    best_share = std::min(best_share, measurement.time_ms() / measurement.baseline_ms());
+  }
+  return measurement;
+} catch (const RefusedSetting& refusal) {
+  return FailedTrial(v1::TRIAL_STATUS_LAUNCH_ERROR, refusal.what());
+}
+
+BeforeRun Bench::SettingsFor(const Assignment& work, const Lineup& lineup) {
+  const std::vector<std::string>& permissions = work.job.plan().permissions();
+  if (std::ranges::count(permissions, "device_settings") == 0) return [](const Values&) {};
+  return [this, &work, &lineup](const Values& config) {
+    const Variant& first = lineup.contenders.front();
+    const ResolvedConfig resolved = work.job.plan().Resolve(config, first.workload, device_.limits);
+    try {
+      settings_->Apply(resolved.device_settings);
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kInvalidArgument || config != first.config) throw;
+      throw RefusedSetting(error);
+    }
+  };
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "agent/pipeline/compile_cache.h"
+#include "agent/pipeline/compile_pool.h"
+#include "agent/pipeline/job_store.h"
+#include "agent/pipeline/shared_work.h"
+#include "core/job/resolved.h"
+#include "platform/device/device.h"
+#include "platform/system/temp_dir.h"
+
+namespace tunefleet::agent {
+
+// A compiled kernel or a built program, or the reason why there is none.
+struct Build {
+  [[nodiscard]] bool ok() const { return outcome.status() == v1::TRIAL_STATUS_OK; }
+  [[nodiscard]] std::filesystem::path artifact() const { return folder->path() / "artifact"; }
+
+  // The time that it took for the first caller, and 0 for those that share it.
+  [[nodiscard]] double ClaimCompileMs() const {
+    return claimed.exchange(true) ? 0 : outcome.compile_ms();
+  }
+
+  v1::Measurement outcome;
+  std::optional<TempDir> folder;  // Only if it is ok.
+  mutable std::atomic<bool> claimed = false;
+};
+
+// One config on one workload, on its way to being run.
+struct Variant {
+  Values config;
+  Values workload;
+  const Device* device = nullptr;
+  bool reference = false;  // It stands for the job's reference, and `config` is the baseline.
+
+  ResolvedConfig resolved{};
+  std::shared_ptr<const Build> build{};
+};
+
+// Turns configs into what can be run. Those that compile alike share one compilation. Thread-safe.
+class Builder {
+ public:
+  Builder(CompilePool& pool, CompileCache& cache, std::filesystem::path scratch);
+
+  // Sets `resolved`. If that fails, or is beyond the device's limits, it sets `build` to a
+  // launch_error and returns false.
+  static bool Resolve(const LocalJob& job, Variant& variant);
+
+  // Sets `build` of the resolved variants that lack it, compiling in parallel.
+  void BuildAll(const LocalJob& job, std::span<Variant* const> variants,
+                const std::stop_token& stop);
+
+  void Tidy() { builds_.Tidy(); }
+
+ private:
+  using Made = SharedWork<Build>::Made;
+
+  [[nodiscard]] Made CompileKernel(const LocalJob& job, const Variant& variant,
+                                   const std::stop_token& stop);
+  [[nodiscard]] Made BuildCommand(const LocalJob& job, const Variant& variant,
+                                  const std::stop_token& stop);
+
+  CompilePool& pool_;
+  CompileCache& cache_;
+  const std::filesystem::path scratch_;
+  SharedWork<Build> builds_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "tunefleet/v1/trial.pb.h"
+
+namespace tunefleet::agent {
+
+// Compiled kernels on disk, for later jobs and other agents, and PoCL's own cache beside them.
+// Whatever goes wrong with it is a miss. Thread-safe.
+class CompileCache {
+ public:
+  CompileCache(const std::filesystem::path& folder, std::uint64_t max_bytes);
+
+  [[nodiscard]] const std::filesystem::path& pocl_folder() const { return pocl_; }
+
+  // `key` is hex digits. Load writes the file `artifact` again, and gives what Store was given.
+  void Store(const std::string& key, const v1::Measurement& outcome,
+             const std::filesystem::path& artifact);
+  [[nodiscard]] std::optional<v1::Measurement> Load(const std::string& key,
+                                                    const std::filesystem::path& artifact) const;
+
+  // Removes the entries that were used longest ago, down to the limit, if any have been added.
+  void Trim();
+
+ private:
+  const std::filesystem::path kernels_;
+  const std::filesystem::path pocl_;
+  const std::uint64_t max_bytes_each_;
+  std::atomic<bool> grown_ = false;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "agent/pipeline/coordinator.h"
+#include "agent/pipeline/offer.h"
+#include "agent/pipeline/options.h"
+
+namespace tunefleet::agent {
+
+// Does the leases of a node: fetches the job, compiles on all cores, times on each device in turn
+// with the node's other agents, and reports. Thread-safe.
+class Pipeline final : public LeaseTaker {
+ public:
+  // Leases name `offers` by their index. `devices` are all that the node has. `scratch` is a folder
+  // that the pipeline has to itself. Throws Error if a folder in `options` cannot be used.
+  Pipeline(const PipelineOptions& options, const std::vector<Offer>& offers,
+           std::vector<Device> devices, const std::filesystem::path& scratch,
+           Coordinator& coordinator);
+  ~Pipeline() override;
+
+  void Accept(v1::Lease lease) override;
+  void Revoke(const v1::LeaseId& lease) override;
+
+  // Abandons all unfinished work, and any that comes later. It does not wait; the destructor does.
+  void Stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "agent/pipeline/bench.h"
+#include "agent/pipeline/offer.h"
+#include "agent/pipeline/workshop.h"
+
+namespace tunefleet::agent {
+
+// One offered device. Each of its slots is a thread that takes a lease from arrival to report; they
+// meet at the compile pool and at the bench. It also decides when the device is out of service.
+// Thread-safe.
+class Station {
+ public:
+  // `index` is the device's in Hello. The rest is as for Bench.
+  Station(int index, const Offer& offer, Lane& lane, Settings* settings, Workshop& workshop);
+
+  void Accept(v1::Lease lease);
+  void Revoke(const v1::LeaseId& lease);  // Any that it does not have is ignored.
+
+  // Lets go of an idle worker, and probes the device if it is out of service.
+  void Tidy();
+
+  // Abandons all work, now and later, without waiting. The destructor waits.
+  void Stop();
+
+ private:
+  void ServeSlot(const std::stop_token& stop);
+  void Serve(const v1::Lease& lease, const std::stop_token& stop);
+  void Probe(const std::stop_token& stop);
+  [[nodiscard]] std::string FindFault(const std::stop_token& stop);
+
+  const int index_;
+  const Offer offer_;
+  Workshop& workshop_;
+  Bench bench_;
+
+  std::mutex mutex_;
+  std::condition_variable_any work_arrived_;
+  std::deque<v1::Lease> queue_;
+  std::map<LeaseKey, std::stop_source> unfinished_;
+  int machine_errors_in_a_row_ = 0;
+  std::string out_of_service_;
+  bool probe_wanted_ = false;
+  bool probing_ = false;
+  std::vector<std::jthread> slots_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,36 @@
+#include "agent/pipeline/work_folder.h"
+
+#include <string>
+
+#include "platform/system/file.h"
+#include "platform/system/host.h"
+
+namespace tunefleet::agent {
+namespace {
+
+constexpr char kInUseLock[] = "agent.lock";
+
+void RemoveIfAbandoned(const std::filesystem::path& folder) try {
+  if (std::filesystem::exists(folder / kInUseLock) && FileLock::TryAcquire(folder / kInUseLock)) {
+    std::filesystem::remove_all(folder);
+  }
+} catch (const std::exception&) {
+  return;  // It is another user's, or its own sweeper is at it.
+}
+
+}  // namespace
+
+WorkFolder::WorkFolder(const std::filesystem::path& parent) {
+  MakePrivateFolder(parent);
+  // Locks may not reach from one node to another, so each node sweeps only its own folders.
+  const std::string prefix = "agent-" + HostName();
+  const FileLock starting = FileLock::Acquire(parent / (prefix + ".lock"));
+  for (const auto& entry : std::filesystem::directory_iterator(parent)) {
+    const std::string name = entry.path().filename();
+    if (name.substr(0, name.rfind('-')) == prefix) RemoveIfAbandoned(entry.path());
+  }
+  folder_.emplace(prefix, parent).RemoveEvenIfKilled();
+  in_use_ = FileLock::Acquire(path() / kInUseLock);
+}
+
+}  // namespace tunefleet::agent

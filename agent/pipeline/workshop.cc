@@ -1,0 +1,27 @@
+#include "agent/pipeline/workshop.h"
+
+namespace tunefleet::agent {
+
+// The CPU's lock goes by a fixed name, since an agent that can run nothing on it still compiles.
+Workshop::Workshop(const PipelineOptions& chosen, const std::filesystem::path& scratch,
+                   std::vector<Device> found, Coordinator& server)
+    : options(chosen),
+      devices(std::move(found)),
+      coordinator(server),
+      cache(options.cache_dir, options.cache_bytes),
+      workers{.scratch = scratch,
+              .pocl_cache = cache.pocl_folder(),
+              .synchronize = options.synchronize},
+      cpu(options.lock_dir, "cpu"),
+      pool(options.compile_jobs, cpu, workers),
+      jobs(coordinator, scratch),
+      builder(pool, cache, scratch) {}
+
+void Workshop::Tidy() {
+  pool.Tidy();
+  builder.Tidy();
+  jobs.Tidy();
+  cache.Trim();
+}
+
+}  // namespace tunefleet::agent

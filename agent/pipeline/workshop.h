@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agent/pipeline/builder.h"
+#include "agent/pipeline/compile_cache.h"
+#include "agent/pipeline/compile_pool.h"
+#include "agent/pipeline/coordinator.h"
+#include "agent/pipeline/job_store.h"
+#include "agent/pipeline/options.h"
+#include "agent/runner/worker_options.h"
+#include "agent/turns/device_lock.h"
+
+namespace tunefleet::agent {
+
+// What all of an agent's devices share.
+struct Workshop {
+  Workshop(const PipelineOptions& chosen, const std::filesystem::path& scratch,
+           std::vector<Device> found, Coordinator& server);
+
+  void Tidy();
+
+  const PipelineOptions options;
+  const std::vector<Device> devices;  // Offered or not: a reference may run on any.
+  Coordinator& coordinator;
+  CompileCache cache;
+  const WorkerOptions workers;
+  DeviceLock cpu;
+  CompilePool pool;
+  JobStore jobs;
+  Builder builder;
+};
+
+}  // namespace tunefleet::agent

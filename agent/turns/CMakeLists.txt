@@ -1,0 +1,1 @@
+tunefleet_library(turns PUBLIC tunefleet::system)
