@@ -1,1 +1,0 @@
-tunefleet_test(stats PRIVATE tunefleet::stats)
