@@ -60,8 +60,8 @@ TEST(ProcessTest, PassesArgumentsAsTheyAre) {
 }
 
 TEST(ProcessTest, AppliesEnvironmentFolderAndLimits) {
-  ProcessOptions options = Script(R"(echo "$HOME $PWD $(ulimit -n)") ");
-                           options.environment["HOME"] = "a=b";
+  ProcessOptions options = Script(R"sh(echo "$HOME $PWD $(ulimit -n)")sh");
+  options.environment["HOME"] = "a=b";
   options.working_dir = "/usr";
   options.limits[RLIMIT_NOFILE] = 77;
   EXPECT_EQ(RunAndCapture(options).output, "a=b /usr 77\n");
