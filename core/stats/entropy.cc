@@ -12,7 +12,8 @@ constexpr std::size_t kFewestPoints = 10;
 constexpr double kSteepestDegrees = 0.048;
 constexpr double kWeakestFit = 0.36;
 
-// A host's clock is so fine that no value would come twice, so values are binned by their logarithm.
+// A host's clock is so fine that no value would come twice, so values are binned by their
+// logarithm.
 constexpr double kBinWidth = 0.005;
 
 double CountLog(std::int64_t count) {

@@ -104,7 +104,8 @@ std::vector<std::size_t> Final::Runners() const {
     } else if (Beats(series_[*leader].samples(), series.samples())) {
       standings.push_back(Standing::kBeaten);
     } else {
-      standings.push_back(StandingOf(estimates[index], series.samples().size(), estimates[*leader]));
+      standings.push_back(
+          StandingOf(estimates[index], series.samples().size(), estimates[*leader]));
     }
   }
 

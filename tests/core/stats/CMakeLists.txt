@@ -1,0 +1,1 @@
+tunefleet_test(stats PRIVATE tunefleet::stats)
