@@ -43,7 +43,9 @@ std::string FromFirstError(const std::string& log) {
   return ":\n" + log.substr(log.rfind('\n', error) + 1, kMaxLogBytes);
 }
 
-double Seconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
+double Seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
 
 // Nothing, and a failure in `outcome`, if the program cannot be started. A program of the job's is
 // the config's to make; any other is the node's to have.
@@ -76,7 +78,9 @@ std::string ReadResultFile(const std::filesystem::path& path) {
 }  // namespace
 
 v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& measure,
-                             const std::filesystem::path& folder, const std::stop_token& stop) {
+                             Variables environment, const std::filesystem::path& folder,
+                             const std::stop_token& stop) {
+  environment.insert(resolved.environment.begin(), resolved.environment.end());
   const std::chrono::nanoseconds timeout =
       measure.has_compile_timeout() ? FromProto(measure.compile_timeout()) : kBuildTimeout;
   const Clock::time_point start = Clock::now();
@@ -88,11 +92,12 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
                                  .output_limit_bytes = std::size_t{1} << 20,
                                  .keep_end = true,
                                  .stop = stop};
-    const std::optional<Captured> ran = RunCommand(command, resolved.environment, folder, capture,
-                                                   v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
+    const std::optional<Captured> ran =
+        RunCommand(command, environment, folder, capture, v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
     if (ran && ran->timed_out) {
       Fail(outcome, v1::TRIAL_STATUS_TIMEOUT,
-           fmt::format("the build took longer than {:g} s", Seconds(timeout)));
+           fmt::format("the build took longer than {:g} s; measure.compile_timeout sets the limit",
+                       Seconds(timeout)));
     } else if (ran && !ran->ok()) {
       Fail(outcome, v1::TRIAL_STATUS_COMPILE_ERROR,
            command.front() + " ended with " + ran->status.Describe() + FromFirstError(ran->output));
@@ -107,6 +112,7 @@ Variables DeviceEnvironment(const Device& device, const std::vector<Device>& all
   const bool is_gpu = device.kind == DeviceKind::kGpu;
   Variables variables = {
       {"TUNEFLEET_DEVICE_UUID", device.uuid},
+      {"TUNEFLEET_DEVICE_ARCHITECTURE", device.architecture},
       {"CUDA_VISIBLE_DEVICES", is_gpu && device.vendor == "nvidia" ? device.uuid : ""}};
   if (is_gpu && device.vendor == "amd") {
     variables["GPU_DEVICE_ORDINAL"] =
@@ -157,7 +163,8 @@ ProgramRun::ProgramRun(const Options& options) {
   if (!ran) return;
   if (ran->timed_out) {
     Fail(outcome_, v1::TRIAL_STATUS_TIMEOUT,
-         fmt::format("the program ran for longer than {:g} s", Seconds(options.timeout)));
+         fmt::format("the program ran for longer than {:g} s; measure.timeout sets the limit",
+                     Seconds(options.timeout)));
     return;
   }
   ended_by_itself_ = true;
@@ -170,10 +177,13 @@ ProgramRun::ProgramRun(const Options& options) {
   }
   try {
     const std::string text = to_file ? ReadResultFile(folder / where.file()) : ran->output;
-    results_ = ReadResults(text, {.format = where.format(), .given = options.given, .folder = folder});
+    results_ = ReadResults(text, {.format = where.format(),
+                                  .given = options.given,
+                                  .folders = {folder, (folder / where.file()).parent_path()}});
     outcome_.set_status(v1::TRIAL_STATUS_OK);
     bytes_ += text.size();
-    for (const ProgramResult& result : results_) bytes_ += result.samples_ms.size() * sizeof(double);
+    for (const ProgramResult& result : results_)
+      bytes_ += result.samples_ms.size() * sizeof(double);
   } catch (const Error& error) {
     Fail(outcome_, v1::TRIAL_STATUS_BAD_TIMING, source_ + ": " + error.what());
     outcome_.set_output(CleanText(ran->output, kMaxLogBytes));
@@ -190,6 +200,8 @@ v1::Measurement ProgramRun::MeasurementFor(const std::string& benchmark, const V
       Fail(measurement, v1::TRIAL_STATUS_LAUNCH_ERROR, "the program skipped it: " + result.message);
     } else if (result.state == ProgramResult::State::kFailed) {
       Fail(measurement, v1::TRIAL_STATUS_CRASHED, "the program reported: " + result.message);
+    } else if (result.state == ProgramResult::State::kWrong) {
+      Fail(measurement, v1::TRIAL_STATUS_WRONG_RESULT, "the program reported: " + result.message);
     } else {
       SetSamples(result.samples_ms, measurement);
     }

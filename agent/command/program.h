@@ -20,13 +20,16 @@
 
 namespace tunefleet::agent {
 
-// Builds in the empty `folder`. Gives TRIAL_STATUS_OK with `compile_ms`, or the trial's failure.
+// Builds in the empty `folder`, with `environment` on top of the job's. Gives TRIAL_STATUS_OK with
+// `compile_ms`, or the trial's failure.
 [[nodiscard]] v1::Measurement BuildProgram(const ResolvedConfig& resolved,
                                            const v1::Measure& measure,
+                                           std::map<std::string, std::string> environment,
                                            const std::filesystem::path& folder,
                                            const std::stop_token& stop);
 
-// The variables that show a program `device`, and hide the node's other GPUs where that can be done.
+// The variables that show a program `device`, and hide the node's other GPUs where that can be
+// done.
 [[nodiscard]] std::map<std::string, std::string> DeviceEnvironment(
     const Device& device, const std::vector<Device>& all_devices);
 

@@ -2,11 +2,37 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
+
 namespace tunefleet::agent {
 namespace {
 
+constexpr std::size_t kShortMessageBytes = 200;
 constexpr int kHeartbeatsPerLease = 5;
 constexpr std::chrono::milliseconds kShortestHeartbeatPeriod(10);
+
+void KeepEveryOtherSample(v1::Measurement& measurement) {
+  auto& samples = *measurement.mutable_samples_ms();
+  const int kept = (samples.size() + 1) / 2;
+  for (int i = 0; i < kept; ++i) samples[i] = samples[2 * i];
+  samples.Truncate(kept);
+}
+
+// A message beyond the limit would break every stream that it is sent on, again and again.
+void ShrinkToFit(v1::Report& report) {
+  constexpr int kHalvings = 20;
+  for (int round = 0; round < kHalvings && report.ByteSizeLong() > kMaxReportBytes; ++round) {
+    for (v1::Outcome& outcome : *report.mutable_outcomes()) {
+      for (v1::Measurement& measurement : *outcome.mutable_measurements()) {
+        KeepEveryOtherSample(measurement);
+        measurement.clear_output();
+        const std::size_t message_bytes =
+            std::max(measurement.message().size() / 2, kShortMessageBytes);
+        measurement.set_message(CleanText(measurement.message(), message_bytes));
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -88,6 +114,7 @@ void Outbox::Start(const v1::LeaseId& lease, const std::stop_token& stop) {
 }
 
 void Outbox::Finish(v1::Report report) {
+  ShrinkToFit(report);
   const std::scoped_lock guard(mutex_);
   const auto held = held_.find(KeyOf(report.lease()));
   if (held == held_.end()) return;

@@ -15,6 +15,9 @@
 
 namespace tunefleet::agent {
 
+// A larger report loses samples and text until it fits.
+inline constexpr std::size_t kMaxReportBytes = std::size_t{32} << 20;
+
 // What the agent has to say to the server, and what it must say again after a break. It knows
 // nothing of gRPC. Thread-safe.
 class Outbox {

@@ -36,7 +36,7 @@ std::shared_ptr<Stub> MakeStub(const std::string& server) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3000);  // In fact the handshake's time-out.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return v1::AgentService::NewStub(
       grpc::CreateCustomChannel(server, grpc::InsecureChannelCredentials(), arguments));
@@ -151,7 +151,8 @@ class GrpcServerLink final : public ServerLink {
   // Says each thing once, however long a server is away.
   void LogBreak(const std::string& server, const grpc::Status& status, bool was_welcome) {
     if (was_welcome) logged_.clear();
-    if (std::exchange(logged_[server], status.error_code()) == status.error_code() && !was_welcome) {
+    if (std::exchange(logged_[server], status.error_code()) == status.error_code() &&
+        !was_welcome) {
       return;
     }
     spdlog::warn("{} {}: {}; will keep trying", was_welcome ? "lost" : "cannot work for", server,

@@ -39,7 +39,7 @@ void Declare(Command& program, AgentFlags& flags) {
       .Env("TUNEFLEET_SERVER")
       .Required();
   program
-      .Option("--devices", "PATTERN", flags.devices,
+      .Option("--devices", "PATTERN[,...]", flags.devices,
               "Offer only devices whose name, toolkit, architecture, backend or UUID matches")
       .Env("TUNEFLEET_DEVICES");
   program
@@ -47,15 +47,18 @@ void Declare(Command& program, AgentFlags& flags) {
               "Let jobs run native code (cpu), run whole programs (command), or change power "
               "limits and clocks (device_settings)")
       .Env("TUNEFLEET_ALLOW");
-  program.Option("--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
+  program
+      .Option("--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
       .Env("TUNEFLEET_COMPILE_JOBS")
       .Within(1, 1024);
   program.Switch("--synchronize", flags.synchronize, "Check for errors after each device call")
       .Env("TUNEFLEET_SYNCHRONIZE");
-  program.Option("--work-dir", "DIR", flags.work_dir, "Temporary files (default: TUNEFLEET_HOME/work)")
+  program
+      .Option("--work-dir", "DIR", flags.work_dir, "Temporary files (default: TUNEFLEET_HOME/work)")
       .Env("TUNEFLEET_WORK_DIR");
   program
-      .Option("--cache-dir", "DIR", flags.cache_dir, "Compile caches (default: TUNEFLEET_HOME/cache)")
+      .Option("--cache-dir", "DIR", flags.cache_dir,
+              "Compile caches (default: TUNEFLEET_HOME/cache)")
       .Env("TUNEFLEET_CACHE_DIR");
   program.Option("--cache-mb", "N", flags.cache_mb, "Their size in MiB (default: 2048)")
       .Env("TUNEFLEET_CACHE_MB")
@@ -89,6 +92,14 @@ std::vector<std::string> ServersOf(const AgentFlags& flags) {
     throw BadInput("--server: \"" + server + "\" is not HOST:PORT");
   }
   return servers;
+}
+
+// A comma may part two patterns, or belong to a device's name.
+std::vector<std::string> DevicePatternsOf(const AgentFlags& flags) {
+  std::vector<std::string> patterns = SplitAtCommas(flags.devices);
+  if (!patterns.empty())
+    patterns.insert(patterns.end(), flags.devices.begin(), flags.devices.end());
+  return patterns;
 }
 
 std::filesystem::path FolderOr(const std::string& given, const char* in_home) {
@@ -132,7 +143,7 @@ void Work(const AgentFlags& flags, const std::stop_token& stop) {
   const WorkFolder folder(options.work_dir);
   const Discovery found =
       ListDevices({.scratch = folder.path(), .pocl_cache = options.cache_dir / "pocl"}, {}, stop);
-  const std::vector<Offer> offers = ChooseOffers(found, flags.devices, options);
+  const std::vector<Offer> offers = ChooseOffers(found, DevicePatternsOf(flags), options);
   const auto link = MakeServerLink(std::move(servers), Introduce(offers, options));
   Pipeline pipeline(options, offers, found.devices, folder.path(), *link);
   link->Connect(pipeline);
@@ -169,7 +180,8 @@ int RunAgent(const AgentFlags& flags) {
 
 int main(int argc, char** argv) {
   using namespace tunefleet;
-  Command program("tunefleet-agent", "Compiles, verifies and times kernels for a Tunefleet server.");
+  Command program("tunefleet-agent",
+                  "Compiles, verifies and times kernels for a Tunefleet server.");
   agent::AgentFlags flags;
   if (argc == 4 && std::string_view(argv[1]) == agent::kKeeperArgument) {
     program.OnRun([&] {

@@ -3,3 +3,4 @@ tunefleet_library(
   PUBLIC tunefleet::command tunefleet::job tunefleet::runner tunefleet::settings tunefleet::system
          tunefleet::turns
   PRIVATE tunefleet::describe tunefleet::identity tunefleet::stats tunefleet::wire spdlog::spdlog)
+target_compile_definitions(tunefleet_pipeline PRIVATE TUNEFLEET_VERSION="${PROJECT_VERSION}")

@@ -48,7 +48,8 @@ Lineup LineUp(const v1::Lease& lease, const v1::Job& job, const Values& workload
   if (lineup.contenders.empty()) throw BadInput("the lease holds no work that this agent knows");
   if (job.verify().has_reference() && !job.verify().disabled()) {
     lineup.reference = lineup.baseline.value_or(lineup.contenders.front());
-    lineup.reference->device = &DeviceForReference(job.verify().reference().kernel(), device, workshop);
+    lineup.reference->device =
+        &DeviceForReference(job.verify().reference().kernel(), device, workshop);
     lineup.reference->reference = true;
   }
   return lineup;
@@ -72,7 +73,8 @@ Assignment Prepare(const v1::Lease& lease, const LocalJob& job, const Device& de
                    Workshop& workshop, const std::stop_token& stop) {
   std::vector<Lineup> lineups;
   for (const v1::Workload& workload : lease.workloads()) {
-    lineups.push_back(LineUp(lease, job.plan().job(), FromProto(workload.values()), device, workshop));
+    lineups.push_back(
+        LineUp(lease, job.plan().job(), FromProto(workload.values()), device, workshop));
   }
   std::vector<Variant*> to_build;
   for (Lineup& lineup : lineups) ResolveLineup(job, lineup, to_build);
@@ -87,9 +89,9 @@ std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t in
   if (!baseline.build->ok()) return BaselineFailure(baseline.config, baseline.build->outcome);
   if (!lineup.reference || lineup.reference->build->ok()) return std::nullopt;
   const v1::Measurement& failure = lineup.reference->build->outcome;
-  return FailedTrial(v1::TRIAL_STATUS_MACHINE_ERROR,
-                     fmt::format("the reference failed ({}): {}", ToWord(failure.status()),
-                                 failure.message()));
+  return FailedTrial(
+      v1::TRIAL_STATUS_MACHINE_ERROR,
+      fmt::format("the reference failed ({}): {}", ToWord(failure.status()), failure.message()));
 }
 
 v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message) {

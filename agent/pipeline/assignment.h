@@ -15,7 +15,7 @@ namespace tunefleet::agent {
 
 // What a lease needs for one of its workloads.
 struct Lineup {
-  std::vector<Variant> contenders;  // A trial has one. A final's first is the baseline.
+  std::vector<Variant> contenders;    // A trial has one. A final's first is the baseline.
   std::optional<Variant> baseline{};  // Of a trial that is not itself to become the baseline.
   std::optional<Variant> reference{};
 };

@@ -65,11 +65,11 @@ v1::Report Bench::Run(const Assignment& work, const std::function<void()>& on_st
   return report;
 }
 
-void Bench::Tidy() {
+void Bench::Tidy(bool idle) {
   const std::unique_lock guard(mutex_, std::try_to_lock);
   if (!guard) return;
   if (!std::exchange(used_, false)) worker_.Release();
-  programs_.Tidy();
+  if (idle) programs_.Tidy();
 }
 
 Bench::Measurements Bench::Measure(const Assignment& work, int index,
@@ -90,7 +90,8 @@ Bench::Measurements Bench::Measure(const Assignment& work, int index,
                  .contenders = {},
                  .max_time = FromProto(work.lease.final().max_time()) / std::ssize(work.lineups),
                  .before_run = before_run};
-  if (work.job.plan().job().has_command()) return programs_.HoldFinal(work, index, runners, before_run);
+  if (work.job.plan().job().has_command())
+    return programs_.HoldFinal(work, index, runners, before_run);
   for (const Variant* runner : runners) task.contenders.push_back(Compiled(*runner));
   task.reference = ReferenceOf(lineup);
   return worker_.HoldFinal(work.job.staged(), task, work.stop);

@@ -28,7 +28,8 @@ class Bench {
   [[nodiscard]] v1::Report Run(const Assignment& work, const std::function<void()>& on_start);
 
   // Ends the worker, and so frees the device's memory, if it has been idle since the last call.
-  void Tidy();
+  // The runs of whole programs are forgotten only while the device has no work at all.
+  void Tidy(bool idle);
 
  private:
   using Measurements = std::vector<v1::Measurement>;

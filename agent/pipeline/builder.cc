@@ -29,6 +29,7 @@ void AddPoclShape(const ResolvedLaunch& launch, RecordDigest& key) {
 std::string CompileKey(const Variant& variant) {
   const Device& device = *variant.device;
   RecordDigest key;
+  key.Add("release", TUNEFLEET_VERSION);  // An artifact's layout is the worker's own.
   key.AddEach("target", std::array{device.backend, device.name, device.toolkit, device.driver});
   key.Add("build", variant.resolved.build.key);
   for (const ResolvedStep& step : variant.resolved.steps) {
@@ -67,9 +68,11 @@ SharedWork<Build>::Made Conclude(const std::shared_ptr<Build>& build) {
 
 }  // namespace
 
-Builder::Builder(CompilePool& pool, CompileCache& cache, std::filesystem::path scratch)
+Builder::Builder(CompilePool& pool, CompileCache& cache, const std::vector<Device>& devices,
+                 std::filesystem::path scratch)
     : pool_(pool),
       cache_(cache),
+      devices_(devices),
       scratch_(std::move(scratch)),
       builds_(kBuildsKept, kBuildBytesKept) {}
 
@@ -143,7 +146,8 @@ Builder::Made Builder::BuildCommand(const LocalJob& job, const Variant& variant,
   const auto build = std::make_shared<Build>();
   const auto build_afresh = [&](CompileWorker& /*unused*/) {
     const TempDir& folder = build->folder.emplace("program", scratch_);
-    return BuildProgram(variant.resolved, job.plan().job().measure(), folder.path(), stop);
+    return BuildProgram(variant.resolved, job.plan().job().measure(),
+                        DeviceEnvironment(*variant.device, devices_), folder.path(), stop);
   };
   build->outcome = pool_.Run(build_afresh, stop);
   return Conclude(build);

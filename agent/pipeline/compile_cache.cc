@@ -80,7 +80,7 @@ std::optional<v1::Measurement> CompileCache::Load(const std::string& key,
 }
 
 void CompileCache::Trim() {
-  if (!grown_.exchange(false)) return;
+  grown_ = false;
   RemoveOldest(ListFolder(kernels_), max_bytes_each_, fs::file_time_type::max());
   std::vector<fs::path> programs;  // PoCL keeps each in XX/DIGEST.
   for (const fs::path& shard : ListFolder(pocl_)) {

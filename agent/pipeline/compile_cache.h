@@ -24,8 +24,9 @@ class CompileCache {
   [[nodiscard]] std::optional<v1::Measurement> Load(const std::string& key,
                                                     const std::filesystem::path& artifact) const;
 
-  // Removes the entries that were used longest ago, down to the limit, if any have been added.
+  // Removes the entries that were used longest ago, down to the limit.
   void Trim();
+  [[nodiscard]] bool HasGrown() const { return grown_; }  // Since the last Trim.
 
  private:
   const std::filesystem::path kernels_;

@@ -70,7 +70,9 @@ SharedWork<LocalJob>::Made JobStore::FetchJob(std::int64_t id, const std::stop_t
   std::uint64_t bytes = plan.job().ByteSizeLong();
   LocalJob::Blobs blobs;
   for (const v1::DataFile& file : plan.job().data()) {
-    const auto fetch = [&] { return WhileServerIsAway(stop, [&] { return FetchBlob(file, stop); }); };
+    const auto fetch = [&] {
+      return WhileServerIsAway(stop, [&] { return FetchBlob(file, stop); });
+    };
     blobs[file.digest()] = blobs_.Get(file.digest(), fetch, stop);
     bytes += file.size_bytes();
   }

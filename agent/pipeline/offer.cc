@@ -21,10 +21,16 @@ bool IsAllowed(const Device& device, const PipelineOptions& options) {
 
 bool IsChosen(const Device& device, const std::vector<std::string>& patterns) {
   const std::string kind = device.kind == DeviceKind::kGpu ? "gpu" : "cpu";
-  const std::vector<std::string> names = {device.name, device.toolkit, device.architecture,
-                                          device.uuid, device.backend, kind};
+  const std::vector<std::string> names = {device.name,
+                                          device.toolkit,
+                                          device.architecture,
+                                          device.uuid,
+                                          device.backend,
+                                          kind,
+                                          fmt::format("{}:{}", device.backend, device.index)};
   return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
-           return std::ranges::any_of(names, [&](auto& name) { return MatchesPattern(pattern, name); });
+           return std::ranges::any_of(names,
+                                      [&](auto& name) { return MatchesPattern(pattern, name); });
          });
 }
 

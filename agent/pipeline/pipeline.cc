@@ -46,10 +46,11 @@ struct Pipeline::Parts {
     const auto stopped = [&] { return stop.stop_requested(); };
     while (!never.wait_for(guard, stop, workshop.options.tidy_period, stopped)) {
       try {
-        for (Station& station : stations) station.Tidy();
-        workshop.Tidy();
+        bool idle = true;
+        for (Station& station : stations) idle = station.Tidy() && idle;
+        workshop.Tidy(idle, stop);
       } catch (const std::exception& error) {
-        spdlog::warn("cannot tidy up: {}", error.what());
+        if (!stopped()) spdlog::warn("cannot tidy up: {}", error.what());
       }
     }
   }

@@ -47,7 +47,8 @@ v1::Job ProbeJob(const Device& device) {
 v1::Lease ProbeLease() {
   v1::Lease lease;
   lease.add_workloads();
-  *lease.mutable_trial()->mutable_config()->mutable_values() = ToProto(Values{{"mark", kProbeMark}});
+  *lease.mutable_trial()->mutable_config()->mutable_values() =
+      ToProto(Values{{"mark", kProbeMark}});
   return lease;
 }
 

@@ -15,7 +15,7 @@ constexpr std::uint64_t kRunBytesKept = std::uint64_t{128} << 20;
 constexpr int kMaxFinalRounds = 25;
 constexpr int kTimeoutFactor = 50;
 constexpr nanoseconds kShortestRunTimeout = std::chrono::seconds(10);
-constexpr nanoseconds kBaselineRunTimeout = std::chrono::hours(1);
+constexpr nanoseconds kBaselineRunTimeout = std::chrono::minutes(15);
 
 nanoseconds RunTimeout(const v1::Measure& measure, nanoseconds baseline_wall_time) {
   if (measure.has_timeout()) return FromProto(measure.timeout());

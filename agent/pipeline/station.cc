@@ -11,7 +11,10 @@
 namespace tunefleet::agent {
 namespace {
 
-constexpr int kMachineErrorsBeforeProbe = 3;
+// Three machine errors, or nine crashes and time-outs, which are more often the config's fault.
+constexpr int kSuspicionBeforeProbe = 9;
+constexpr int kSuspicionOfMachineError = 3;
+
 constexpr std::size_t kMaxReasonBytes = 500;
 
 // The server checks this too, but the node's operator need not trust it to.
@@ -20,7 +23,8 @@ void CheckPermissions(const Plan& plan, const Device& device, const PipelineOpti
   if (device.kind == DeviceKind::kCpu && !plan.job().has_command()) needed.emplace_back("cpu");
   for (const std::string& permission : needed) {
     if (options.allow.contains(permission)) continue;
-    throw Error(Error::Code::kPermissionDenied, "the job needs an agent with --allow " + permission);
+    throw Error(Error::Code::kPermissionDenied,
+                "the job needs an agent with --allow " + permission);
   }
 }
 
@@ -35,13 +39,21 @@ v1::Report MachineErrorReport(const v1::Lease& lease, std::string_view cause) {
   return report;
 }
 
-const v1::Measurement* FindMachineError(const v1::Report& report) {
+const v1::Measurement* FindStatus(const v1::Report& report, v1::TrialStatus status) {
   for (const v1::Outcome& outcome : report.outcomes()) {
     for (const v1::Measurement& measurement : outcome.measurements()) {
-      if (measurement.status() == v1::TRIAL_STATUS_MACHINE_ERROR) return &measurement;
+      if (measurement.status() == status) return &measurement;
     }
   }
   return nullptr;
+}
+
+int SuspicionAfter(const v1::Report& report, int before) {
+  if (FindStatus(report, v1::TRIAL_STATUS_MACHINE_ERROR)) return before + kSuspicionOfMachineError;
+  if (FindStatus(report, v1::TRIAL_STATUS_OK)) return 0;
+  const bool died =
+      FindStatus(report, v1::TRIAL_STATUS_CRASHED) || FindStatus(report, v1::TRIAL_STATUS_TIMEOUT);
+  return died ? before + 1 : before;
 }
 
 }  // namespace
@@ -70,12 +82,16 @@ void Station::Revoke(const v1::LeaseId& lease) {
   if (auto revoked = unfinished_.extract(KeyOf(lease))) revoked.mapped().request_stop();
 }
 
-void Station::Tidy() {
-  bench_.Tidy();
-  const std::scoped_lock guard(mutex_);
-  if (out_of_service_.empty() || probing_) return;
-  probe_wanted_ = true;
-  work_arrived_.notify_one();
+bool Station::Tidy() {
+  std::unique_lock guard(mutex_);
+  const bool idle = unfinished_.empty();
+  if (!out_of_service_.empty() && !probing_) {
+    probe_wanted_ = true;
+    work_arrived_.notify_one();
+  }
+  guard.unlock();
+  bench_.Tidy(idle);
+  return idle;
 }
 
 void Station::Stop() {
@@ -120,13 +136,14 @@ void Station::Serve(const v1::Lease& lease, const std::stop_token& stop) {
     if (stop.stop_requested()) return;
     report = MachineErrorReport(lease, error.what());
   }
-  const v1::Measurement* machine_error = FindMachineError(report);
-  if (machine_error != nullptr) spdlog::warn("job {}: {}", lease.job_id(), machine_error->message());
+  const v1::Measurement* machine_error = FindStatus(report, v1::TRIAL_STATUS_MACHINE_ERROR);
+  if (machine_error != nullptr)
+    spdlog::warn("job {}: {}", lease.job_id(), machine_error->message());
 
   const std::scoped_lock guard(mutex_);
   if (unfinished_.erase(KeyOf(lease.id())) == 0) return;
-  machine_errors_in_a_row_ = machine_error != nullptr ? machine_errors_in_a_row_ + 1 : 0;
-  if (machine_errors_in_a_row_ >= kMachineErrorsBeforeProbe && !probing_) probe_wanted_ = true;
+  suspicion_ = SuspicionAfter(report, suspicion_);
+  if (suspicion_ >= kSuspicionBeforeProbe && !probing_) probe_wanted_ = true;
   *report.mutable_lease() = lease.id();
   coordinator.Finish(std::move(report));
 }
@@ -136,12 +153,13 @@ void Station::Serve(const v1::Lease& lease, const std::stop_token& stop) {
 void Station::Probe(const std::stop_token& stop) {
   const std::string fault = CleanText(FindFault(stop), kMaxReasonBytes);
   const std::scoped_lock guard(mutex_);
-  machine_errors_in_a_row_ = 0;
+  suspicion_ = 0;
   if (stop.stop_requested() || fault.empty() == out_of_service_.empty()) return;
   out_of_service_ = fault;
   workshop_.coordinator.SetOutOfService(index_, fault);
   const Device& device = offer_.device;
-  if (fault.empty()) return spdlog::info("{} with {} is back in service", device.name, device.toolkit);
+  if (fault.empty())
+    return spdlog::info("{} with {} is back in service", device.name, device.toolkit);
   spdlog::error("{} with {} is out of service: {}", device.name, device.toolkit, fault);
   for (auto& [key, abandon] : std::exchange(unfinished_, {})) {
     abandon.request_stop();

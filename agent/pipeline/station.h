@@ -26,8 +26,9 @@ class Station {
   void Accept(v1::Lease lease);
   void Revoke(const v1::LeaseId& lease);  // Any that it does not have is ignored.
 
-  // Lets go of an idle worker, and probes the device if it is out of service.
-  void Tidy();
+  // Lets go of an idle worker, and probes the device if it is out of service. Returns true if
+  // it has no work.
+  bool Tidy();
 
   // Abandons all work, now and later, without waiting. The destructor waits.
   void Stop();
@@ -47,7 +48,7 @@ class Station {
   std::condition_variable_any work_arrived_;
   std::deque<v1::Lease> queue_;
   std::map<LeaseKey, std::stop_source> unfinished_;
-  int machine_errors_in_a_row_ = 0;
+  int suspicion_ = 0;  // Grows with each failure that may be the device's, until a config runs.
   std::string out_of_service_;
   bool probe_wanted_ = false;
   bool probing_ = false;

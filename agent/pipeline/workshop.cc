@@ -15,12 +15,16 @@ Workshop::Workshop(const PipelineOptions& chosen, const std::filesystem::path& s
       cpu(options.lock_dir, "cpu"),
       pool(options.compile_jobs, cpu, workers),
       jobs(coordinator, scratch),
-      builder(pool, cache, scratch) {}
+      builder(pool, cache, devices, scratch) {}
 
-void Workshop::Tidy() {
+void Workshop::Tidy(bool idle, const std::stop_token& stop) {
   pool.Tidy();
-  builder.Tidy();
-  jobs.Tidy();
+  if (idle) {
+    builder.Tidy();
+    jobs.Tidy();
+  }
+  if (!cache.HasGrown()) return;
+  const auto not_during_a_timing = cpu.Take(DeviceLock::Mode::kShared, stop);
   cache.Trim();
 }
 

@@ -20,7 +20,8 @@ struct Workshop {
   Workshop(const PipelineOptions& chosen, const std::filesystem::path& scratch,
            std::vector<Device> found, Coordinator& server);
 
-  void Tidy();
+  // Jobs and builds go only while the agent is `idle`: a search may come back for one much later.
+  void Tidy(bool idle, const std::stop_token& stop);
 
   const PipelineOptions options;
   const std::vector<Device> devices;  // Offered or not: a reference may run on any.

@@ -30,7 +30,8 @@ class Card {
     // Another agent's keeper may have changed or undone things since we last looked.
     undo_ = std::filesystem::exists(record_) ? ValuesFromJsonText(ReadFile(record_)) : Values();
     if (wanted == DeviceSettings() && undo_.empty()) return;
-    if (!sensors_) throw Error(Error::Code::kInternal, "device settings need a GPU that NVML knows");
+    if (!sensors_)
+      throw Error(Error::Code::kInternal, "device settings need a GPU that NVML knows");
     if (!wanted.power_limit_w && undo_.contains(kOldPowerLimit)) {
       sensors_->SetPowerLimitW(AsNumber(undo_.at(kOldPowerLimit)).value_or(0));
       Undone(kOldPowerLimit);
@@ -84,7 +85,8 @@ KeeperReply Answer(Card& card, const DeviceSettings& wanted) try {
   return {};
 } catch (const std::exception& error) {
   const auto* device_error = dynamic_cast<const DeviceError*>(&error);
-  const bool refused = device_error != nullptr && device_error->kind() == DeviceError::Kind::kRefused;
+  const bool refused =
+      device_error != nullptr && device_error->kind() == DeviceError::Kind::kRefused;
   KeeperReply reply{.failure = refused ? Error::Code::kInvalidArgument : Error::Code::kInternal};
   const std::string message = CleanText(error.what(), reply.message.size() - 1);
   message.copy(reply.message.data(), message.size());

@@ -148,6 +148,8 @@ void DeviceLock::Turn::ShowLife() {
 DeviceLock::DeviceLock(const std::filesystem::path& folder, std::string_view uuid,
                        milliseconds patience)
     : path_(folder / ("tunefleet-" + std::string(uuid) + ".lock")), patience_(patience) {
+  std::error_code reported_below;
+  std::filesystem::create_directories(folder, reported_below);
   OpenSharedLockFile(path_);  // So that a bad folder is reported at the start.
   keeper_ = std::jthread([this](const std::stop_token& stop) { KeepTurnsAlive(stop); });
 }

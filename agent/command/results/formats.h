@@ -15,6 +15,9 @@ namespace tunefleet::agent {
 [[nodiscard]] std::vector<ProgramResult> ReadPlainJson(const nlohmann::json& document,
                                                        const ResultSource& source);
 
+// The median of `samples`, which are not empty.
+[[nodiscard]] double MiddleOf(std::vector<double> samples);
+
 // A string as it is, and anything else as JSON.
 [[nodiscard]] inline std::string Spelling(const nlohmann::json& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();

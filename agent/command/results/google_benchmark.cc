@@ -54,9 +54,10 @@ ProgramResult ResultNamed(const std::string& name) {
 
 // Every number that is not the library's own is a counter.
 void ReadCounters(const nlohmann::json& run, ProgramResult& result) {
-  static const std::set<std::string> kOwn = {
-      "family_index", "per_family_instance_index", "repetitions", "repetition_index",
-      "threads",      "iterations",                "real_time",   "cpu_time"};
+  static const std::set<std::string> kOwn = {"family_index", "per_family_instance_index",
+                                             "repetitions",  "repetition_index",
+                                             "threads",      "iterations",
+                                             "real_time",    "cpu_time"};
   const auto runs = static_cast<double>(result.samples_ms.size());
   for (const auto& item : run.items()) {
     if (!item.value().is_number() || kOwn.contains(item.key())) continue;

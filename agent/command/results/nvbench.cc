@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "agent/command/results/formats.h"
 #include "core/base/error.h"
@@ -38,9 +40,12 @@ std::optional<double> SummaryValue(const nlohmann::json& summary) {
 // Seconds, as little-endian float32.
 std::vector<double> ReadSampleFile(const nlohmann::json& summary, const ResultSource& source) {
   const std::string name = SummaryField(summary, "filename");
-  const std::filesystem::path path = source.folder / name;
-  if (!std::filesystem::is_regular_file(path)) throw BadInput("there is no sample file " + name);
-  const std::string bytes = ReadFile(path, kMaxSampleFileBytes);
+  const auto folder = std::ranges::find_if(source.folders, [&](const std::filesystem::path& each) {
+    std::error_code missing;
+    return std::filesystem::is_regular_file(each / name, missing);
+  });
+  if (folder == source.folders.end()) throw BadInput("there is no sample file " + name);
+  const std::string bytes = ReadFile(*folder / name, kMaxSampleFileBytes);
   const std::string count = SummaryField(summary, "size");
   if (std::to_string(bytes.size() / sizeof(float)) != count) {
     throw BadInput("the sample file " + name + " does not hold its " + count + " samples");

@@ -35,19 +35,22 @@ bool IsShallow(const nlohmann::json& value, int levels) {
 
 // Every JSON object, or list of them, that starts a line.
 std::vector<nlohmann::json> FindDocuments(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), text.size()));
   std::istringstream input(WithoutNonFiniteNumbers(text));
   std::vector<nlohmann::json> documents;
   std::string problem = "it holds no JSON";
   while (input.peek() != EOF) {
+    const int first = input.peek();
     try {
       nlohmann::json value;
-      if (input.peek() == '{' || input.peek() == '[') input >> value;
+      if (first == '{' || first == '[') input >> value;
       if (!IsShallow(value, kMaxJsonDepth)) throw BadInput("its JSON is nested too deeply");
       if (value.is_object() || (value.is_array() && !value.empty() && value[0].is_object())) {
         documents.push_back(std::move(value));
       }
     } catch (const nlohmann::json::exception& error) {
-      problem = std::string("it is not JSON: ") + error.what();
+      // A line such as "[INFO] starting" was never meant as JSON.
+      if (first == '{') problem = std::string("it is not JSON: ") + error.what();
       if (input.unget().get() == '\n') continue;
     }
     input.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
@@ -62,7 +65,8 @@ std::string GuessFormat(const nlohmann::json& document) {
   return !benchmarks.empty() && benchmarks[0].contains("states") ? "nvbench" : "google_benchmark";
 }
 
-std::vector<ProgramResult> ReadDocument(const nlohmann::json& document, const ResultSource& source) {
+std::vector<ProgramResult> ReadDocument(const nlohmann::json& document,
+                                        const ResultSource& source) {
   const std::string format = source.format.empty() ? GuessFormat(document) : source.format;
   try {
     if (format == "json") return ReadPlainJson(document, source);
@@ -97,49 +101,106 @@ int CountUnnamedMatches(const ProgramResult& result, const Values& workload) {
   return static_cast<int>(result.unnamed_arguments.size() - unused.size());
 }
 
-std::string ListNames(const std::vector<ProgramResult>& results) {
+using Candidates = std::vector<const ProgramResult*>;
+
+std::string ListNames(const Candidates& results) {
   std::string names;
   for (std::size_t i = 0; i < std::min(results.size(), kNamesShown); ++i) {
-    names += (i == 0 ? "\"" : ", \"") + CleanText(results[i].name, 200) + "\"";
+    std::string name = results[i]->name;
+    if (name.empty()) {
+      for (const auto& [axis, value] : results[i]->axes) {
+        name += (name.empty() ? "" : " ") + axis + "=" + value;
+      }
+    }
+    names += (i == 0 ? "\"" : ", \"") + CleanText(name, 200) + "\"";
   }
   return results.size() > kNamesShown ? names + ", ..." : names;
 }
 
-std::vector<ProgramResult> Select(std::vector<ProgramResult> results, const ResultSource& source) {
-  std::erase_if(results, [&](const ProgramResult& result) {
-    const bool named = query.benchmark.empty() || MatchesPattern(query.benchmark, result.name) ||
-                       MatchesPattern(query.benchmark, result.family);
-    return !named || !AgreesWith(result, source.workload) || !AgreesWith(result, source.config);
+bool IsCalled(const ProgramResult& result, const std::string& benchmark) {
+  return benchmark.empty() || result.name.empty() || MatchesPattern(benchmark, result.name) ||
+         MatchesPattern(benchmark, result.family);
+}
+
+Candidates Select(Candidates results, const std::string& benchmark, const Values& workload,
+                  const Values& config) {
+  std::erase_if(results, [&](const ProgramResult* result) {
+    return !IsCalled(*result, benchmark) || !AgreesWith(*result, workload) ||
+           !AgreesWith(*result, config);
   });
   int most = 0;
-  for (const ProgramResult& result : results) {
-    most = std::max(most, CountUnnamedMatches(result, source.workload));
+  for (const ProgramResult* result : results) {
+    most = std::max(most, CountUnnamedMatches(*result, workload));
   }
-  std::erase_if(results, [&](const ProgramResult& result) {
-    return CountUnnamedMatches(result, source.workload) < most;
+  std::erase_if(results, [&](const ProgramResult* result) {
+    return CountUnnamedMatches(*result, workload) < most;
   });
   return results;
 }
 
+// Sample by sample if the sections have as many each; otherwise their medians are added.
+std::vector<double> AddUpSections(const ProgramResult& result, const std::string& pattern) {
+  std::vector<std::vector<double>> chosen;
+  std::string names;
+  for (const auto& [name, samples] : result.sections_ms) {
+    if (MatchesPattern(pattern, name)) chosen.push_back(samples);
+    names += (names.empty() ? "" : ", ") + name;
+  }
+  if (chosen.empty()) {
+    throw BadInput("it has no section \"" + pattern + "\", only " + CleanText(names, 500));
+  }
+  const bool in_step = std::ranges::all_of(
+      chosen, [&](const auto& samples) { return samples.size() == chosen.front().size(); });
+  std::vector<double> total(in_step ? chosen.front().size() : 1);
+  for (const std::vector<double>& samples : chosen) {
+    for (std::size_t i = 0; i < total.size(); ++i) {
+      total[i] += in_step ? samples[i] : MiddleOf(samples);
+    }
+  }
+  return total;
+}
+
 }  // namespace
 
-ProgramResult FindResult(std::string_view text, const ResultSource& source) {
-  std::vector<ProgramResult> all;
+double MiddleOf(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
+std::vector<ProgramResult> ReadResults(std::string_view text, const ResultSource& source) {
+  std::vector<ProgramResult> results;
   for (const nlohmann::json& document : FindDocuments(text)) {
-    std::ranges::move(ReadDocument(document, source), std::back_inserter(all));
+    std::ranges::move(ReadDocument(document, source), std::back_inserter(results));
   }
-  if (all.empty()) throw BadInput("it reports no benchmark");
-  std::vector<ProgramResult> selected = Select(all, source);
-  const std::string wanted = query.workload.empty() ? "" : " for " + ToText(query.workload);
+  // Such as the lines of a log that is kept in JSON.
+  std::erase_if(results, [](const ProgramResult& result) {
+    return result.state == ProgramResult::State::kMeasured && result.samples_ms.empty() &&
+           result.sections_ms.empty();
+  });
+  if (results.empty()) throw BadInput("it reports no time");
+  return results;
+}
+
+ProgramResult ChooseResult(const std::vector<ProgramResult>& results, const std::string& benchmark,
+                           const Values& workload, const Values& config) {
+  Candidates all;
+  for (const ProgramResult& result : results) all.push_back(&result);
+  const Candidates selected = Select(all, benchmark, workload, config);
+  const std::string wanted = (benchmark.empty() ? "" : " called \"" + benchmark + "\"") +
+                             (workload.empty() ? "" : " for " + ToText(workload));
   if (selected.empty()) throw BadInput("it has no result" + wanted + " among " + ListNames(all));
   if (selected.size() > 1) {
     throw BadInput("it has " + std::to_string(selected.size()) + " results" + wanted + " (" +
-                   ListNames(selected) + "); choose one with result.benchmark");
+                   ListNames(selected) + "); choose one with command.result.benchmark");
   }
-  if (selected[0].state == ProgramResult::State::kMeasured && selected[0].samples_ms.empty()) {
-    throw BadInput("its result" + wanted + " holds no time");
+  ProgramResult result = *selected.front();
+  if (result.state != ProgramResult::State::kMeasured || result.sections_ms.empty()) return result;
+  if (result.name.empty() && !benchmark.empty()) {
+    result.samples_ms = AddUpSections(result, benchmark);
+  } else if (result.samples_ms.empty()) {
+    result.samples_ms = AddUpSections(result, "*");
   }
-  return std::move(selected[0]);
+  return result;
 }
 
 }  // namespace tunefleet::agent

@@ -15,7 +15,7 @@ namespace tunefleet::agent {
 
 // What a program says of one benchmark with one set of arguments.
 struct ProgramResult {
-  enum class State : std::uint8_t { kMeasured, kSkipped, kFailed };
+  enum class State : std::uint8_t { kMeasured, kSkipped, kFailed, kWrong };
 
   std::string name{};    // In full: "copy<float>/n:1024".
   std::string family{};  // Without its arguments: "copy".
@@ -24,7 +24,7 @@ struct ProgramResult {
   std::vector<std::string> unnamed_arguments{};
 
   State state = State::kMeasured;
-  std::string message{};  // Why it was skipped or failed.
+  std::string message{};  // Why it is not measured.
   std::vector<double> samples_ms{};
   std::map<std::string, std::vector<double>> sections_ms{};  // ChooseResult makes samples of them.
   std::map<std::string, double> metrics{};
@@ -33,7 +33,8 @@ struct ProgramResult {
 struct ResultSource {
   std::string format{};  // "nvbench", "google_benchmark" or "json". Empty: told from the text.
   Values given{};        // In plain JSON, keys with these names are arguments and not times.
-  std::filesystem::path folder{};  // Where the program ran, and left any files of samples.
+  // Where files of samples are looked for, in order.
+  std::vector<std::filesystem::path> folders{};
 };
 
 // All that `text` reports. Lines before and after the JSON are ignored. Throws Error if it holds
