@@ -89,9 +89,7 @@ std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t in
   if (!baseline.build->ok()) return BaselineFailure(baseline.config, baseline.build->outcome);
   if (!lineup.reference || lineup.reference->build->ok()) return std::nullopt;
   const v1::Measurement& failure = lineup.reference->build->outcome;
-  return FailedTrial(
-      v1::TRIAL_STATUS_MACHINE_ERROR,
-      fmt::format("the reference failed ({}): {}", ToWord(failure.status()), failure.message()));
+  return FailedTrial(failure.status(), "the reference failed: " + failure.message());
 }
 
 v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message) {

@@ -33,8 +33,8 @@ struct Assignment {
 [[nodiscard]] Assignment Prepare(const v1::Lease& lease, const LocalJob& job, const Device& device,
                                  Workshop& workshop, const std::stop_token& stop);
 
-// Why contender number `index` cannot run, if it cannot: its own failure to build, or a
-// machine_error for that of the baseline or the reference.
+// Why contender number `index` cannot run, if it cannot: its own failure to build or the
+// reference's, or a machine_error for the baseline's.
 [[nodiscard]] std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t index);
 
 [[nodiscard]] v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message);
