@@ -1,0 +1,1 @@
+tunefleet_test(program_results PRIVATE tunefleet::program_results tunefleet::system)

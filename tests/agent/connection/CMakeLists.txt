@@ -1,0 +1,1 @@
+tunefleet_test(agent_connection PRIVATE tunefleet::agent_connection)

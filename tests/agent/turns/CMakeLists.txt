@@ -1,0 +1,1 @@
+tunefleet_test(turns PRIVATE tunefleet::turns)
