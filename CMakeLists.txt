@@ -6,12 +6,13 @@ project(
   LANGUAGES C CXX)
 
 option(TUNEFLEET_BUILD_TESTS "Build the tests and benchmarks" ON)
-option(TUNEFLEET_WERROR "Treat warnings as errors" OFF)
+set(TUNEFLEET_SANITIZE "" CACHE STRING "Sanitizers to build with, as after -fsanitize=")
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/sanitizers.cmake)
 
 foreach(folder IN ITEMS proto core platform server agent client)
   add_subdirectory(${folder})
@@ -23,3 +24,5 @@ if(TUNEFLEET_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+
+include(cmake/packaging.cmake)

@@ -9,6 +9,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0) # In a unity build, a folder is one translation unit.
 
+# By default only with the compiler that CI uses: another one's new warning must not stop a user.
+set(ci_compiler OFF)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+  set(ci_compiler ON)
+endif()
+option(TUNEFLEET_WERROR "Treat warnings as errors" ${ci_compiler})
+
 add_compile_options(-Wall -Wextra $<$<BOOL:${TUNEFLEET_WERROR}>:-Werror>
                     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
