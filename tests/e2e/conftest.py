@@ -1,0 +1,90 @@
+"""The fixtures. Each ends the processes and removes the files that it made."""
+
+import shutil
+import tempfile
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import pytest
+
+from harness.cli import Tunectl
+from harness.fleet import Fleet
+from harness.postgres import Postgres
+from harness.processes import BIN_DIR, environment_in
+
+LOG_TAIL_BYTES = 6000
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--chaos-faults", type=int, default=12, help="faults in the chaos test")
+    parser.addoption("--chaos-seed", type=int, default=1, help="chooses the faults")
+    parser.addoption("--data-mib", type=int, default=192, help="the size of the large data file")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Function,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Shows the end of every log in a failed test's folder."""
+    report = yield
+    folder = (item.funcargs or {}).get("folder")
+    if report.failed and isinstance(folder, Path):
+        for log in sorted(folder.rglob("*.log")):
+            if tail := log.read_bytes()[-LOG_TAIL_BYTES:].decode(errors="replace"):
+                report.sections.append((str(log.relative_to(folder)), tail))
+    return report
+
+
+def _short_folder() -> Iterator[Path]:
+    # Not pytest's own: its paths are too long for a socket, and closed to PostgreSQL's user.
+    path = Path(tempfile.mkdtemp(prefix="tunefleet-test-", dir="/tmp"))
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def folder() -> Iterator[Path]:
+    """An empty folder. tunectl runs in it."""
+    yield from _short_folder()
+
+
+@pytest.fixture
+def tunectl(folder: Path) -> Iterator[Tunectl]:
+    """tunectl with a home of its own, so its local server starts on first use."""
+    client = Tunectl(folder, environment_in(folder / "local"))
+    yield client
+    client.env.pop("TUNEFLEET_SERVER", None)
+    client.run("local", "stop", status=None)
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[Postgres]:
+    for path in _short_folder():
+        server = Postgres(path)
+        yield server
+        server.stop()
+
+
+@pytest.fixture
+def fleet(folder: Path, postgres: Postgres) -> Iterator[Fleet]:
+    """An empty database, on which the test starts servers and agents."""
+    fleet = Fleet(folder, postgres)
+    yield fleet
+    fleet.close()
+
+
+@pytest.fixture
+def service(fleet: Fleet) -> Tunectl:
+    """tunectl for a new server, with one agent that offers every device of the machine's CPU."""
+    fleet.start_server()
+    fleet.start_agent(devices="cpu")
+    return fleet.tunectl
+
+
+@pytest.fixture(scope="session")
+def cuda_double() -> dict[str, str]:
+    """The environment in which a program takes the doubles for the CUDA driver and NVML."""
+    doubles = BIN_DIR.parent / "tests/doubles"
+    if not (doubles / "libcuda.so.1").exists():
+        pytest.skip(f"{doubles} has no libcuda.so.1: it is built only with the CUDA toolkit")
+    return {"LD_LIBRARY_PATH": str(doubles), "CUDA_VISIBLE_DEVICES": "0"}

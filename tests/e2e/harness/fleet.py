@@ -1,0 +1,107 @@
+"""Servers and agents as separate processes, each as if on a node of its own."""
+
+import re
+import signal
+from collections.abc import Mapping
+from pathlib import Path
+
+import psutil
+
+from harness.cli import Tunectl
+from harness.postgres import Postgres
+from harness.processes import BIN_DIR, Daemon, environment_in, is_alive, wait_until
+
+
+class Server(Daemon):
+    def await_address(self) -> str:
+        def listening() -> re.Match[str] | None:
+            assert self.running(), f"the server did not start:\n{self.output()}"
+            return re.search(r"listening on (\S+)\s", self.output())
+
+        self.address = wait_until(listening, "the server listens")[1]
+        return self.address
+
+    def start_again(self) -> None:
+        self.start()
+        self.await_address()
+
+
+class Agent(Daemon):
+    def workers(self) -> list[psutil.Process]:
+        def is_worker(process: psutil.Process) -> bool:
+            try:
+                return Path(process.exe()).name == "tunefleet-worker"
+            except psutil.Error:
+                return False
+
+        return [child for child in self.descendants() if is_alive(child) and is_worker(child)]
+
+
+class Fleet:
+    """Starts servers on one new database, and agents for them. `tunectl` calls the first server."""
+
+    def __init__(self, folder: Path, postgres: Postgres) -> None:
+        self.folder = folder
+        self.postgres = postgres
+        self.database_url = postgres.new_database()
+        self.servers: list[Server] = []
+        self.agents: list[Agent] = []
+        self.tunectl = Tunectl(folder, environment_in(folder / "client"))
+        self.tunectl.env["TUNEFLEET_SERVER"] = f"unix:{folder}/server0.sock"
+
+    def launch_server(self, *flags: object, tcp: bool = False, private: bool = False) -> Server:
+        """Does not wait for it. Only a server on a unix socket keeps its address over restarts."""
+        node = self.folder / f"server{len(self.servers)}"
+        listen = "127.0.0.1:0" if tcp else f"unix:{node}.sock"
+        store = ["--data-dir", node / "data"] if private else ["--database-url", self.database_url]
+        argv = [BIN_DIR / "tunefleet-server", "--listen", listen, *store, *flags]
+        self.servers.append(Server(argv, environment_in(node), node.with_suffix(".log")))
+        return self.servers[-1]
+
+    def start_server(self, *flags: object, tcp: bool = False, private: bool = False) -> Server:
+        server = self.launch_server(*flags, tcp=tcp, private=private)
+        server.await_address()
+        self.tunectl.env["TUNEFLEET_SERVER"] = self.servers[0].address
+        return server
+
+    def start_agent(
+        self,
+        *flags: object,
+        devices: str | None = "host",
+        allow: str | None = "cpu,command",
+        server: str | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Agent:
+        """Returns once a server lists it. `devices=None` offers all that the machine has."""
+        known = self.agent_ids()
+        node = self.folder / f"agent{len(self.agents)}"
+        servers = server or ",".join(each.address for each in self.servers)
+        argv = [BIN_DIR / "tunefleet-agent", "--server", servers, *flags]
+        argv += ["--devices", devices] if devices else []
+        argv += ["--allow", allow] if allow else []
+        agent = Agent(argv, environment_in(node) | dict(env or {}), node.with_suffix(".log"))
+        self.agents.append(agent)
+
+        def connected() -> set[str]:
+            assert agent.running(), f"the agent did not start:\n{agent.output()}"
+            return self.agent_ids() - known
+
+        wait_until(connected, "the agent is connected")
+        return agent
+
+    def agent_ids(self) -> set[str]:
+        return {agent["id"] for agent in self.tunectl.json("agents")}
+
+    def close(self) -> None:
+        """Fails if a server or an agent crashed, or does not stop cleanly."""
+        daemons = [*self.agents, *self.servers]
+        try:
+            self.postgres.start()
+            for daemon in daemons:
+                # A test that ends one itself kills it, or checks its exit status.
+                allowed = (0,) if daemon.running() else (0, 1, 2, 3, -signal.SIGKILL)
+                status = daemon.stop()
+                assert status in allowed, f"{daemon.log.stem} ended with {status}"
+        finally:
+            for daemon in daemons:
+                daemon.kill_tree()
