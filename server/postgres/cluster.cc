@@ -14,7 +14,7 @@
 #include "core/base/text.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
-#include "server/postgres/installation.h"
+#include "platform/system/postgres_installation.h"
 
 namespace tunefleet::server {
 namespace {

@@ -1,11 +1,11 @@
-#include "server/postgres/installation.h"
+#include "platform/system/postgres_installation.h"
 
 #include <vector>
 
 #include "platform/system/capture.h"
 #include "platform/system/host.h"
 
-namespace tunefleet::server {
+namespace tunefleet {
 namespace {
 
 std::vector<std::filesystem::path> CandidateFolders() {
@@ -58,4 +58,4 @@ std::filesystem::path FindPostgres(const std::optional<std::string>& version) {
                   "a --database-url");
 }
 
-}  // namespace tunefleet::server
+}  // namespace tunefleet
