@@ -14,17 +14,22 @@ using LookupStub = v1::LookupService::Stub;
 std::optional<v1::GetBestConfigResponse> LookupClient::GetBestConfig(
     const v1::GetBestConfigRequest& request) {
   try {
-    return CallOnce(connection_, &LookupStub::GetBestConfig, request);
+    return RequireBestConfig(request);
   } catch (const Error& error) {
     if (error.code() != Error::Code::kNotFound) throw;
     return std::nullopt;
   }
 }
 
-std::vector<v1::Best> LookupClient::ListBests(const v1::ListBestsRequest& request) {
+v1::GetBestConfigResponse LookupClient::RequireBestConfig(const v1::GetBestConfigRequest& request) {
+  return CallOnce(connection_, &LookupStub::GetBestConfig, request);
+}
+
+std::vector<v1::Best> LookupClient::ListBests(const v1::ListBestsRequest& request,
+                                              std::size_t limit) {
   std::vector<v1::Best> bests;
   CallForPages(connection_, &LookupStub::ListBests, request,
-               [&](auto& page) { return Collect(bests, *page.mutable_bests()); });
+               [&](auto& page) { return Collect(bests, *page.mutable_bests(), limit); });
   return bests;
 }
 

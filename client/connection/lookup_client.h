@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -19,7 +20,12 @@ class LookupClient {
   [[nodiscard]] std::optional<v1::GetBestConfigResponse> GetBestConfig(
       const v1::GetBestConfigRequest& request);
 
-  [[nodiscard]] std::vector<v1::Best> ListBests(const v1::ListBestsRequest& request);
+  // The same, but it throws kNotFound with the server's reason.
+  [[nodiscard]] v1::GetBestConfigResponse RequireBestConfig(
+      const v1::GetBestConfigRequest& request);
+
+  [[nodiscard]] std::vector<v1::Best> ListBests(const v1::ListBestsRequest& request,
+                                                std::size_t limit = SIZE_MAX);
   [[nodiscard]] std::vector<v1::Miss> ListMisses(std::size_t limit);
 
  private:

@@ -68,6 +68,10 @@ void TuningClient::ForEachTrial(const v1::ListTrialsRequest& request,
   });
 }
 
+void TuningClient::ReportHints(const v1::ReportHintsRequest& request) {
+  CallOnce(connection_, &TuningStub::ReportHints, request);
+}
+
 std::vector<v1::AgentStatus> TuningClient::ListAgents() {
   std::vector<v1::AgentStatus> agents;
   CallForPages(connection_, &TuningStub::ListAgents, v1::ListAgentsRequest(),
@@ -99,7 +103,7 @@ void TuningClient::UploadBlob(const std::string& digest, std::string_view bytes)
   });
 }
 
-std::vector<TuningClient::HistoryEntry> TuningClient::ListBestRevisions(
+std::vector<HistoryEntry> TuningClient::ListBestRevisions(
     const v1::ListBestRevisionsRequest& request) {
   std::vector<HistoryEntry> entries;
   CallForPages(connection_, &TuningStub::ListBestRevisions, request,

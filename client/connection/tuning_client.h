@@ -13,12 +13,12 @@
 
 namespace tunefleet::client {
 
+using HistoryEntry = v1::ListBestRevisionsResponse::Entry;
+
 // TuningService without its paging and streaming. The .proto says what each call means; failures
 // are thrown as Connection::Call throws them.
 class TuningClient {
  public:
-  using HistoryEntry = v1::ListBestRevisionsResponse::Entry;
-
   explicit TuningClient(Connection& connection) : connection_(connection) {}
 
   // Gives the request an idempotency key if it has none, so that a retry makes no second job.
@@ -33,6 +33,8 @@ class TuningClient {
 
   void ForEachTrial(const v1::ListTrialsRequest& request,
                     const std::function<void(const v1::Trial&)>& on_trial);
+
+  void ReportHints(const v1::ReportHintsRequest& request);
 
   [[nodiscard]] std::vector<v1::AgentStatus> ListAgents();
 

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
+#include <clocale>
 #include <cmath>
 #include <ctime>
+#include <cwchar>
 
 #include "platform/flags/program.h"
 
@@ -30,7 +33,21 @@ std::string CalendarText(const std::tm& parts, bool utc) {
   return text.data();
 }
 
-bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
+// Removes the first character of UTF-8 `text`, and returns how many columns it takes.
+std::size_t TakeCharacter(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const std::size_t length = std::clamp<std::size_t>(std::countl_one(lead), 1, text.size());
+  auto code = static_cast<wchar_t>(lead & (0x7f >> length));
+  for (const char next : text.substr(1, length - 1)) code = code << 6 | (next & 0x3f);
+  text.remove_prefix(length);
+  if (length == 1) return 1;
+  // wcwidth needs a UTF-8 locale, whatever the user's is.
+  static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = uselocale(kUtf8);
+  const int width = wcwidth(code);
+  uselocale(before);
+  return width < 0 ? 1 : width;
+}
 
 }  // namespace
 
@@ -94,6 +111,22 @@ std::string ValuesText(const Values& values, std::span<const std::string> order)
   return text.empty() ? "-" : OneLine(text);
 }
 
+std::string PlaceText(const Values& workload, std::string_view device, std::string_view toolkit) {
+  return OneLine(fmt::format("{}{}, {}", workload.empty() ? "" : ValuesText(workload) + " on ",
+                             device, toolkit));
+}
+
+std::string Indented(std::string_view text, std::string_view indent) {
+  const std::string printable = Printable(text);
+  std::string lines;
+  for (std::string_view rest = printable; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    lines += fmt::format("{}{}\n", line.empty() ? "" : indent, line);
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  }
+  return lines;
+}
+
 std::string ShellWord(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
@@ -110,16 +143,18 @@ std::string OneLine(std::string_view text, std::size_t width) {
   std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
   if (TextWidth(line) <= width) return line;
   const std::string_view dots = std::string_view("...").substr(0, width);
+  std::string_view rest = line;
   std::size_t end = 0;
-  for (std::size_t kept = 0; kept < width - dots.size(); ++kept) {
-    ++end;
-    while (!StartsCharacter(line[end])) ++end;
+  for (std::size_t used = dots.size(); (used += TakeCharacter(rest)) <= width;) {
+    end = line.size() - rest.size();
   }
   return line.substr(0, end).append(dots);
 }
 
 std::size_t TextWidth(std::string_view text) {
-  return std::ranges::count_if(text, StartsCharacter);
+  std::size_t width = 0;
+  while (!text.empty()) width += TakeCharacter(text);
+  return width;
 }
 
 }  // namespace tunefleet::client

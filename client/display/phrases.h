@@ -39,13 +39,20 @@ namespace tunefleet::client {
 // "tile=4, unroll=true", ordered as by InOrder; "-" if there are no values.
 [[nodiscard]] std::string ValuesText(const Values& values, std::span<const std::string> order = {});
 
+// "n=512 on NVIDIA A100, nvrtc 13.0", or only the target if the workload is empty.
+[[nodiscard]] std::string PlaceText(const Values& workload, std::string_view device,
+                                    std::string_view toolkit);
+
+// Each line of `text` after `indent`, with nothing that could drive a terminal.
+[[nodiscard]] std::string Indented(std::string_view text, std::string_view indent);
+
 // `word`, quoted if a shell would otherwise change it.
 [[nodiscard]] std::string ShellWord(std::string_view word);
 
-// `text` on one line that cannot drive a terminal, cut to `width` characters with "..." if longer.
+// `text` on one line that cannot drive a terminal, cut to `width` columns with "..." if longer.
 [[nodiscard]] std::string OneLine(std::string_view text, std::size_t width = std::string::npos);
 
-// How many characters UTF-8 `text` has.
+// How many columns of a terminal clean `text` takes.
 [[nodiscard]] std::size_t TextWidth(std::string_view text);
 
 }  // namespace tunefleet::client

@@ -82,6 +82,17 @@ Json GeometryJson(const v1::LaunchGeometry& launch) {
       .Set("shared_bytes", launch.shared_bytes());
 }
 
+// Of a BestKey or a Miss.
+template <typename Key>
+Json KeyJson(const Key& key) {
+  return Json::Object()
+      .Set("kernel_hash", key.kernel_hash())
+      .Set("device", key.device())
+      .Set("toolkit", key.toolkit())
+      .Set("workload", Json::Of(FromProto(key.workload())))
+      .Set("profile", key.profile());
+}
+
 Json& SetBestFields(Json& object, const v1::Best& best) {
   return object.Set("time_ms", IfKnown(best.time_ms()))
       .Set("device", best.target().device())
@@ -186,6 +197,44 @@ Json DeviceJson(const v1::Device& device) {
       .Set("out_of_service",
            device.out_of_service().empty() ? Json() : Json(device.out_of_service()))
       .Set("limits", Json::Of(FromProto(target.limits())));
+}
+
+Json AgentJson(const v1::AgentStatus& agent) {
+  Json devices = Json::List();
+  for (const v1::Device& device : agent.devices()) devices.Add(DeviceJson(device));
+  return Json::Object()
+      .Set("id", agent.id())
+      .Set("host", agent.host())
+      .Set("version", agent.version())
+      .Set("devices", devices)
+      .Set("allow", Json::ListOf(agent.allow()))
+      .Set("leases", agent.leases())
+      .Set("connect_time", TimeJson(agent.connect_time()));
+}
+
+Json MissJson(const v1::Miss& miss) {
+  return KeyJson(miss)
+      .Set("count", miss.count())
+      .Set("last_time", TimeJson(miss.last_time()))
+      .Set("job_id", miss.job_id() > 0 ? Json(miss.job_id()) : Json());
+}
+
+Json RevisionJson(const v1::BestKey& key, const v1::BestRevision& revision) {
+  const v1::Best& best = revision.best();
+  const std::vector<std::string> order = NamesOf(best.usage().parameters());
+  const bool serves = revision.has_best();
+  const bool revokes = revision.change() == v1::BEST_CHANGE_REVOKED;
+  return KeyJson(key)
+      .Set("revision", revision.revision())
+      .Set("change", ToWord(revision.change()))
+      .Set("change_time", TimeJson(revision.change_time()))
+      .Set("config", serves ? Json::Of(FromProto(best.config()), order) : Json())
+      .Set("time_ms", IfKnown(best.time_ms()))
+      .Set("speedup", IfKnown(best.speedup()))
+      .Set("verified", serves ? Json(ToWord(best.verified())) : Json())
+      .Set("job_id", serves ? Json(best.job_id()) : Json())
+      .Set("revoked_config", revokes ? Json::Of(FromProto(revision.revoked_config())) : Json())
+      .Set("reason", revision.reason());
 }
 
 Json BestJson(const v1::Best& best) {

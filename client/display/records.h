@@ -7,6 +7,7 @@
 #include "client/display/json.h"
 #include "tunefleet/v1/job_status.pb.h"
 #include "tunefleet/v1/lookup_service.pb.h"
+#include "tunefleet/v1/tuning_service.pb.h"
 
 // The server's messages as --json shows them. These names are kept for good. A config's values are
 // in `order`, and a quantity that is not known is null.
@@ -21,6 +22,9 @@ namespace tunefleet::client {
 [[nodiscard]] Json TrialJson(const v1::Trial& trial, std::span<const std::string> order,
                              bool with_samples);
 [[nodiscard]] Json DeviceJson(const v1::Device& device);
+[[nodiscard]] Json AgentJson(const v1::AgentStatus& agent);
+[[nodiscard]] Json MissJson(const v1::Miss& miss);
+[[nodiscard]] Json RevisionJson(const v1::BestKey& key, const v1::BestRevision& revision);
 [[nodiscard]] Json BestJson(const v1::Best& best);
 [[nodiscard]] Json LookupJson(const v1::GetBestConfigResponse& response);
 

@@ -107,7 +107,9 @@ class Supervisor {
     options.argv = part.arguments;
     options.argv.insert(options.argv.begin(), FindSiblingProgram("tunefleet-" + part.name));
     // Variables that are meant for a shared server must not reach this one.
-    options.environment = {{"TUNEFLEET_DATABASE_URL", ""}, {"TUNEFLEET_METRICS_LISTEN", ""}};
+    options.environment = {{"TUNEFLEET_DATABASE_URL", ""},
+                           {"TUNEFLEET_METRICS_LISTEN", ""},
+                           {"TUNEFLEET_IDLE_EXIT", ""}};
     options.descriptors = {{1, part.log.get()}, {2, part.log.get()}, {3, parts_lock_.get()}};
     options.death_signal = part.death_signal;
     last_start_ = std::chrono::system_clock::now();

@@ -1,5 +1,15 @@
-tunefleet_library(tunectl
+tunefleet_library(
+  tunectl
   PUBLIC tunefleet::display tunefleet::flags
   PRIVATE tunefleet::connection
-          tunefleet::system)
+          tunefleet::describe
+          tunefleet::formats
+          tunefleet::identity
+          tunefleet::local
+          tunefleet::recordings
+          tunefleet::search
+          tunefleet::system
+          nlohmann_json::nlohmann_json)
+# Nearly all of each file's compile time goes into the same generated headers.
+set_target_properties(tunefleet_tunectl PROPERTIES UNITY_BUILD ON)
 tunefleet_program(tunectl INSTALL SOURCES main.cc PRIVATE tunefleet::tunectl)

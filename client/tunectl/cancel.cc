@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "client/connection/tuning_client.h"
+#include "client/display/records.h"
 #include "client/tunectl/subcommands.h"
 #include "core/wire/words.h"
 #include "platform/flags/program.h"
@@ -13,9 +14,12 @@ namespace {
 int RunCancel(std::int64_t id, Context& context) {
   const v1::JobStatus job = TuningClient(context.Connect()).CancelJob(id);
   if (context.json) {
-    PrintJson(Json::Object().Set("id", id).Set("state", ToWord(job.state())));
+    PrintJson(JobJson(job));
+  } else if (job.state() == v1::JOB_STATE_CANCELLED) {
+    Print(
+        fmt::format("Job {} is cancelled. Its trials are kept, and later jobs reuse them.\n", id));
   } else {
-    Print(fmt::format("Job {}: {}.\n", id, ToWord(job.state())));
+    Print(fmt::format("Job {} had already {}.\n", id, ToWord(job.state())));
   }
   return kExitDone;
 }

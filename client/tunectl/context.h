@@ -21,6 +21,7 @@ class Context {
 
   bool json = false;
   std::string server;
+  std::string program = "tunectl";  // As the user's shell finds it.
 
  private:
   std::shared_ptr<Connection> connection_;

@@ -11,11 +11,28 @@ struct Subcommand {
 };
 
 constexpr Subcommand kSubcommands[] = {
+    {"submit", DeclareSubmit, "Tune the kernels of job files, and follow the progress"},
+    {"best", DeclareBest, "Look up a kernel's best config, as an application does"},
+    {"jobs", DeclareJobs, "List the jobs, newest first"},
+    {"status", DeclareStatus, "Show a job's state and results"},
+    {"watch", DeclareWatch, "Follow a job until it ends"},
     {"cancel", DeclareCancel, "Stop a job and keep its trials"},
+    {"trials", DeclareTrials, "List the configs that a job tried"},
+    {"agents", DeclareAgents, "List the connected agents and their devices"},
+    {"history", DeclareHistory, "Show how a kernel's bests have changed"},
+    {"revoke", DeclareRevoke, "Withdraw a best, so that it is no longer served"},
+    {"misses", DeclareMisses, "List the lookups that found no exact best"},
+    {"check", DeclareCheck, "Check a job and compile its baseline (no server)"},
+    {"space", DeclareSpace, "Count a job's configs (no server)"},
+    {"hash", DeclareHash, "Print a job's kernel hash (no server)"},
+    {"simulate", DeclareSimulate, "Run a strategy on a recorded space (no server)"},
+    {"doctor", DeclareDoctor, "Show what this machine can tune, and what it lacks"},
+    {"local", DeclareLocal, "Start, stop or show the local server"},
 };
 
 int Main(int argc, char** argv) {
   Context context;
+  if (argc > 0) context.program = argv[0];
   Command program("tunectl", "Tunes GPU kernels, and looks up what was found.");
   program
       .Option("--server", "ADDRESS", context.server,

@@ -7,6 +7,22 @@
 // in the table in main.cc.
 namespace tunefleet::client {
 
+void DeclareAgents(Command& command, Context& context);
+void DeclareBest(Command& command, Context& context);
 void DeclareCancel(Command& command, Context& context);
+void DeclareCheck(Command& command, Context& context);
+void DeclareDoctor(Command& command, Context& context);
+void DeclareHash(Command& command, Context& context);
+void DeclareHistory(Command& command, Context& context);
+void DeclareJobs(Command& command, Context& context);
+void DeclareLocal(Command& command, Context& context);
+void DeclareMisses(Command& command, Context& context);
+void DeclareRevoke(Command& command, Context& context);
+void DeclareSimulate(Command& command, Context& context);
+void DeclareSpace(Command& command, Context& context);
+void DeclareStatus(Command& command, Context& context);
+void DeclareSubmit(Command& command, Context& context);
+void DeclareTrials(Command& command, Context& context);
+void DeclareWatch(Command& command, Context& context);
 
 }  // namespace tunefleet::client

@@ -18,8 +18,13 @@ std::size_t ColourCodeLength(std::string_view text) {
   return end != std::string_view::npos && (text[end] == 'm' || text[end] == 'K') ? end + 1 : 0;
 }
 
-// The length of the C0 or C1 control character that UTF-8 `text` starts with, or 0.
+// The length of the control character that UTF-8 `text` starts with, or 0. Besides C0 and C1, those
+// are the ones that break a line or turn its direction: U+2028 to U+202E and U+2066 to U+2069.
 std::size_t ControlLength(std::string_view text) {
+  if (text.starts_with("\xe2\x80") || text.starts_with("\xe2\x81")) {
+    const int code = 0x2000 | (text[1] & 0x3f) << 6 | (text[2] & 0x3f);
+    return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? 3 : 0;
+  }
   const auto first = static_cast<unsigned char>(text[0]);
   if (first == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0) return 2;
   return (first < 0x20 && first != '\n' && first != '\t') || first == 0x7f ? 1 : 0;

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "client/connection/lookup_client.h"
+#include "client/display/phrases.h"
+#include "client/display/records.h"
+#include "client/display/summary.h"
+#include "client/tunectl/best_query.h"
+#include "client/tunectl/lookup_defaults.h"
+#include "client/tunectl/subcommands.h"
+#include "client/tunectl/this_machine.h"
+#include "core/base/suggestion.h"
+#include "core/wire/values.h"
+#include "core/wire/words.h"
+#include "platform/describe/describe.h"
+#include "platform/flags/program.h"
+
+namespace tunefleet::client {
+namespace {
+
+// Enough of a kernel's bests to choose defaults by.
+constexpr std::size_t kMostBestsConsulted = 10'000;
+
+struct LookupFlags {
+  BestFlags which;
+  std::vector<std::string> accept;
+  bool browsing = false;
+};
+
+v1::Match MatchNamed(const std::string& word) {
+  const auto match = FromWord<v1::Match>(word);
+  if (match && *match != v1::MATCH_UNSPECIFIED) return *match;
+  throw BadInput(fmt::format("--accept \"{}\" is not one of {}", word,
+                             fmt::join(WordsOf(*v1::Match_descriptor()), ", ")));
+}
+
+std::vector<v1::Target> TargetsHere(const BestQuery& query, std::span<const v1::Best> stored) {
+  DeviceFilter filter;
+  std::string compiler;
+  if (query.job) {
+    filter.language = query.job->kernel().language();
+    compiler = query.job->kernel().compiler();
+  }
+  if (!stored.empty()) {
+    filter = {stored.front().target().backend(), stored.front().usage().language()};
+  }
+  std::vector<v1::Target> targets;
+  for (const Device& device : DiscoverHere(filter).devices) {
+    if (compiler.empty() || CanCompile(device, filter.language, compiler)) {
+      targets.push_back(TargetOf(device));
+    }
+  }
+  return targets;
+}
+
+// The server answers such a lookup from the names that it does know, which may surprise.
+void WarnOfUnknownNames(const Values& workload, std::span<const v1::Best> stored) {
+  std::set<std::string> names;
+  for (const v1::Best& best : stored) {
+    for (const auto& entry : best.workload()) names.insert(entry.first);
+  }
+  const std::vector<std::string> known(names.begin(), names.end());
+  for (const auto& entry : workload) {
+    if (stored.empty() || names.contains(entry.first)) continue;
+    Remark(fmt::format("note: no tuned workload has \"{}\"{}", entry.first,
+                       DidYouMean(entry.first, known)));
+  }
+}
+
+int RunBest(const LookupFlags& flags, Context& context) {
+  const BestQuery query(flags.which);
+  auto request = query.MakeRequest<v1::GetBestConfigRequest>();
+  for (const std::string& word : flags.accept) request.add_accept(MatchNamed(word));
+  LookupClient client(context.Connect());
+  const std::vector<v1::Best> stored =
+      client.ListBests(query.MakeRequest<v1::ListBestsRequest>(), kMostBestsConsulted);
+  const std::vector<v1::Target> here = TargetsHere(query, stored);
+  const Error untuned(
+      Error::Code::kNotFound,
+      fmt::format("there is no best for {}{}", query.KernelText(),
+                  query.job ? "; to tune it: " +
+                                  context.CommandLine("submit " + ShellWord(flags.which.kernel))
+                            : ""));
+  if (stored.empty() && here.empty() && (query.device.empty() || query.toolkit.empty())) {
+    throw untuned;
+  }
+
+  const ChosenWorkload workload = ChooseWorkload(query, stored);
+  *request.mutable_target() = ChooseTarget(query, here, stored);
+  *request.mutable_workload() = ToProto(workload.values);
+  request.set_profile(query.profile);
+  request.set_browsing(flags.browsing || !workload.left_open.empty());
+  WarnOfUnknownNames(query.workload, stored);
+  for (const std::string& name : workload.left_open) {
+    Remark(fmt::format("note: {0} has several values; choose one with --workload {0}=VALUE", name));
+  }
+  try {
+    const v1::GetBestConfigResponse response = client.RequireBestConfig(request);
+    if (context.json) {
+      PrintJson(LookupJson(response));
+    } else {
+      Print(LookupSummary(response));
+    }
+  } catch (const Error& error) {
+    if (error.code() == Error::Code::kNotFound && stored.empty()) throw untuned;
+    throw;
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+void DeclareBest(Command& command, Context& context) {
+  const auto flags = std::make_shared<LookupFlags>();
+  flags->which.Declare(command, "(default: this machine's)");
+  command.Option("--accept", "MATCH", flags->accept,
+                 "Only exact, nearest_workload, other_toolkit or similar_device (repeatable)");
+  command.Switch("--browsing", flags->browsing, "Do not count this lookup as a miss");
+  command.SetNotes("A workload value may be left out if the job has only one for that name.");
+  command.OnRun([flags, &context] { return RunBest(*flags, context); });
+}
+
+}  // namespace tunefleet::client

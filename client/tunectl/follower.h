@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "client/display/progress.h"
+#include "client/tunectl/context.h"
+#include "client/tunectl/job_report.h"
+#include "client/tunectl/status_line.h"
+#include "platform/system/signals.h"
+
+namespace tunefleet::client {
+
+// Waits for jobs and shows their progress on stderr: a live bar on a terminal, else plain lines.
+// For as long as it lives, SIGINT and SIGTERM end the program with a word on how to watch or cancel
+// the jobs, which go on.
+class Follower {
+ public:
+  // With --json, `as_list` chooses between a list of the jobs and the only job by itself.
+  Follower(Context& context, bool as_list);
+  Follower(const Follower&) = delete;
+  Follower& operator=(const Follower&) = delete;
+
+  void Add(KnownJob job);
+
+  // Follows each job to its end, also through a restart of the server, and prints its report.
+  // Returns the exit status. Throws Error if the server stays away.
+  [[nodiscard]] int Follow();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void AwaitEnd(KnownJob& job);
+  void Tick(const std::stop_token& stop);
+
+  // These need `mutex_` held.
+  void Take(KnownJob& job, const v1::JobStatus& status);
+  void Say(const std::string& line);
+  void ShowProgress();
+  void PrintAsJson() const;
+  [[nodiscard]] std::string HowToResume() const;
+
+  Context& context_;
+  const bool as_list_;
+  const bool is_live_ = StatusLine::IsPossible();
+  StopSignals signals_;
+
+  std::mutex mutex_;
+  std::vector<KnownJob> jobs_;
+  std::optional<Progress> progress_;  // Of the job that is being followed.
+  std::string label_;
+  std::optional<Clock::time_point> lost_at_;  // While the server is away.
+  StatusLine status_line_;
+  Clock::time_point started_at_;
+  Clock::time_point plain_line_at_;
+  std::string plain_line_;
+
+  std::jthread ticker_;
+};
+
+}  // namespace tunefleet::client
