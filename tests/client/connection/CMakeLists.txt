@@ -1,0 +1,1 @@
+tunefleet_test(connection PRIVATE tunefleet::connection tunefleet::services tunefleet::system)

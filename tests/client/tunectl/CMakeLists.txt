@@ -1,0 +1,1 @@
+tunefleet_test(tunectl PRIVATE tunefleet::tunectl tunefleet::system)
