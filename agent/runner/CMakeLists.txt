@@ -1,1 +1,6 @@
-tunefleet_library(runner PUBLIC tunefleet::device tunefleet::messages)
+tunefleet_library(runner PUBLIC tunefleet::device tunefleet::messages
+                  PRIVATE tunefleet::job tunefleet::worker_protocol)
+add_dependencies(tunefleet_runner tunefleet_worker_generated)
+
+# Nearly all of each file's compile time goes into the same generated headers.
+set_target_properties(tunefleet_runner PROPERTIES UNITY_BUILD ON)

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -29,13 +28,6 @@ struct CompileTask {
   std::filesystem::path artifact;
 };
 
-// A launch_error that names the limit, if `config` is beyond the device's limits or one of the
-// job's expressions fails for it. It starts no process and is thread-safe. Call it before
-// compiling.
-[[nodiscard]] std::optional<v1::Measurement> CheckLaunch(const StagedJob& job, const Device& device,
-                                                         const Values& config,
-                                                         const Values& workload);
-
 // Compiles in one long-lived worker process, which is started on first use and replaced when it
 // dies. It serves any job and device. One call at a time; any thread may request `stop`.
 class CompileWorker {
@@ -52,9 +44,12 @@ class CompileWorker {
   [[nodiscard]] v1::Measurement Compile(const StagedJob& job, const CompileTask& task,
                                         const std::stop_token& stop = {});
 
+  // Whether the last compilation told enough of the kernel's signature to check the arguments.
+  [[nodiscard]] bool signature_checked() const { return signature_checked_; }
+
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<class WorkerSlot> slot_;
+  bool signature_checked_ = false;
 };
 
 }  // namespace tunefleet::agent

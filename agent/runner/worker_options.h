@@ -13,8 +13,8 @@ struct WorkerOptions {
   std::filesystem::path program{};
 
   // An existing folder, in which each worker gets a folder of its own as working directory and
-  // TMPDIR, and in which the right outputs are kept. Default: the system's. What is put there is
-  // removed again, also if this process is killed.
+  // TMPDIR, and in which the right outputs are kept. What is put there is removed again; if this
+  // process is killed, that is up to the folder's owner (see TempDir::RemoveEvenIfKilled).
   std::filesystem::path scratch{};
 
   // PoCL's compile cache. Workers that compile and workers that time must share it. Default:

@@ -65,8 +65,8 @@ Compiler& Compiling::CompilerFor(const Device& device) {
   return *compilers_.emplace_back(device, OpenCompiler(device)).second;
 }
 
-v1::Measurement Compiling::Compile(const OpenJob& job, const Device& device,
-                                   const worker::Compile& task) {
+void Compiling::Compile(const OpenJob& job, const Device& device, const worker::Compile& task,
+                        worker::Reply& reply) {
   const std::vector<ResolvedConfig> resolved = ResolveForAll(job, device, task);
   CompileRequest request =
       RequestFor(resolved.front().build, task.reference() ? job.reference_folder : job.folder);
@@ -87,16 +87,17 @@ v1::Measurement Compiling::Compile(const OpenJob& job, const Device& device,
   const Milliseconds spent = std::chrono::steady_clock::now() - start;
 
   if (!built.ok) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, built.log);
+  reply.set_signature_checked(std::ranges::all_of(
+      built.kernels, [](const KernelInfo& kernel) { return kernel.parameters.has_value(); }));
   CheckSignatures(resolved.front(), built.kernels);
   WriteFileAtomically(task.artifact(), built.artifact);
 
-  v1::Measurement measurement;
+  v1::Measurement& measurement = *reply.mutable_measurement();
   measurement.set_status(v1::TRIAL_STATUS_OK);
   measurement.set_compile_ms(spent.count());
   measurement.set_output(CleanText(built.log, kWarningLimitBytes));
   const Metrics metrics = KernelMetrics(built.kernels);
   measurement.mutable_metrics()->insert(metrics.begin(), metrics.end());
-  return measurement;
 }
 
 }  // namespace tunefleet::agent

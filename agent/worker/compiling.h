@@ -16,9 +16,9 @@ class Compiling {
  public:
   explicit Compiling(Progress& progress) : progress_(progress) {}
 
-  // Writes the artifact, or throws Failure.
-  [[nodiscard]] v1::Measurement Compile(const OpenJob& job, const Device& device,
-                                        const worker::Compile& task);
+  // Writes the artifact and fills in `reply`, or throws Failure.
+  void Compile(const OpenJob& job, const Device& device, const worker::Compile& task,
+               worker::Reply& reply);
 
  private:
   Compiler& CompilerFor(const Device& device);

@@ -109,7 +109,8 @@ Contents Contents::Of(const FileContents& file, ElementType type, const BlobPath
   const Contents whole = blob == blobs.end() ? Contents() : Of(blob->second);
   const std::size_t size = file.count * BytesOf(type);
   if (whole.bytes_.size() < file.offset_bytes + size) {
-    throw Error(Error::Code::kInternal, "this node's copy of " + file.path + " is missing or short");
+    throw Error(Error::Code::kInternal,
+                "this node's copy of " + file.path + " is missing or short");
   }
   return {whole.owner_, whole.bytes_.subspan(file.offset_bytes, size)};
 }

@@ -20,7 +20,9 @@ std::string PartText(ElementType type, double number) {
   return fmt::format("{}", static_cast<float>(number));
 }
 
-auto OrderOf(double number) { return std::pair(std::isnan(number), std::isnan(number) ? 0 : number); }
+auto OrderOf(double number) {
+  return std::pair(std::isnan(number), std::isnan(number) ? 0 : number);
+}
 
 template <std::size_t kBytes>
 void SortAs(ElementType type, std::span<std::byte> bytes) {
@@ -43,7 +45,8 @@ void SortAs(ElementType type, std::span<std::byte> bytes) {
 
 std::string ElementText(ElementType type, const std::byte* element) {
   if (IsSignedInteger(type)) return std::to_string(LoadInteger(type, element));
-  if (IsInteger(type)) return std::to_string(static_cast<std::uint64_t>(LoadInteger(type, element)));
+  if (IsInteger(type))
+    return std::to_string(static_cast<std::uint64_t>(LoadInteger(type, element)));
   const std::complex<double> number = LoadComplex(type, element);
   const ElementType part = PartTypeOf(type);
   if (!IsComplex(type)) return PartText(part, number.real());

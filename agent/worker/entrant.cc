@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agent/worker/failure.h"
+#include "agent/worker/poison.h"
 #include "agent/worker/recording.h"
 #include "agent/worker/sensor_window.h"
 #include "core/stats/estimate.h"
@@ -19,6 +20,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr double kThrottledBelow = 0.75;  // Of the full clock, as in NVBench.
 constexpr int kMostInterruptions = 3;
+constexpr double kComparedBytesPerMs = 1e6;
+constexpr double kSortingFactor = 50;
 
 double MsSince(Clock::time_point start) { return Milliseconds(Clock::now() - start).count(); }
 
@@ -72,28 +75,29 @@ void Entrant::Prepare() {
   rig_.users_code().Call(Stage::kLoading, [&] { launch_ = program_->Prepare(steps); });
 }
 
-RunTimes Entrant::Execute(bool checked) {
+RunTimes Entrant::Execute(bool compared) {
   RunTimes run;
   double launch_ms = 0;
-  if (checked) ++checks_;
+  if (compared) ++checks_;
   for (int attempt = 0; attempt <= kMostInterruptions; ++attempt) {
     const std::uint64_t resumptions = UsersCode::Resumptions();
     const auto start = Clock::now();
     for (const auto& buffer : buffers_) {
-      if (buffer) checked ? buffer->BeforeCheckedRun(checks_ - 1) : buffer->BeforeRun();
+      if (buffer) compared ? buffer->BeforeComparedRun(checks_ - 1) : buffer->BeforeRun();
     }
     const double setup_ms = MsSince(start);
     rig_.users_code().Call(Stage::kRunning, [&] { run.time_ms = launch_->Run(options_).count(); });
-    launch_ms = MsSince(start) - setup_ms;
-    run.cost_ms = launch_ms + (checked ? 0 : setup_ms);
-    run.check_ms = checked ? setup_ms : 0;
+    run.cost_ms = MsSince(start);
+    launch_ms = run.cost_ms - setup_ms;
     if (UsersCode::Resumptions() == resumptions) break;
   }
-  if (!options_.returned_time) {
-    // Our own clock is not broken, but an empty function is quicker than it can tell.
-    if (rig_.device().backend == "host") run.time_ms = std::max(run.time_ms, kShortestTimeMs);
-    // A driver's one-time set-up is no reason to take fewer samples.
-    if (runs_ == 0) run.cost_ms = std::min(run.cost_ms, 2 * run.time_ms + 0.1);
+  // Our own clock is not broken, but an empty function is quicker than it can tell.
+  if (!options_.returned_time && rig_.device().backend == "host") {
+    run.time_ms = std::max(run.time_ms, kShortestTimeMs);
+  }
+  // One-time set-up, ours or a driver's, is no reason to take fewer samples.
+  if (runs_ == 0) {
+    run.cost_ms = options_.returned_time ? launch_ms : std::min(launch_ms, 2 * run.time_ms + 0.1);
   }
   launch_ms_ = runs_++ == 0 ? launch_ms : std::min(launch_ms_, launch_ms);
   run.throttled = Throttled();
@@ -113,24 +117,27 @@ RunTimes Entrant::Accept(const RunTimes& run) {
                             run.time_ms));
 }
 
-RunTimes Entrant::Run() {
-  const RunTimes run = Execute(false);
-  if (!IsPlausibleTime(run.time_ms)) Verify();  // The next config needs whole buffers.
-  return Accept(run);
-}
+RunTimes Entrant::Run() { return Accept(Execute(false)); }
 
-RunTimes Entrant::RunChecked() {
+RunTimes Entrant::RunCompared() {
   RunTimes run = Execute(true);
   const auto start = Clock::now();
-  Verify();
-  run.check_ms += MsSince(start);
+  Compare();
+  if (runs_ > 1) run.cost_ms += MsSince(start);
   return Accept(run);
 }
 
-bool Entrant::verifying() const { return job_->plan.verification() != v1::VERIFICATION_NONE; }
+double Entrant::compare_ms() const {
+  double total_ms = 0;
+  for (const ResolvedArgument& argument : config_.arguments) {
+    if (argument.compare == v1::COMPARE_NONE && !TakesPoison(argument)) continue;
+    total_ms += static_cast<double>(argument.bytes()) / kComparedBytesPerMs *
+                (argument.compare == v1::COMPARE_SORTED ? kSortingFactor : 1);
+  }
+  return total_ms;
+}
 
-void Entrant::Verify() {
-  rig_.CheckBuffers(verifying());
+void Entrant::Compare() {
   if (right_outputs_.empty()) {
     right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
   }
@@ -149,7 +156,7 @@ void Entrant::Verify() {
 
 std::vector<RunTimes> Entrant::Record() {
   std::vector<RunTimes> runs = {Execute(true)};
-  rig_.CheckBuffers(verifying());
+  rig_.CheckBuffers(*job_);
   std::vector<std::pair<std::size_t, Recording>> recordings;
   for (std::size_t position = 0; position < buffers_.size(); ++position) {
     const ResolvedArgument& argument = config_.arguments[position];
@@ -157,12 +164,13 @@ std::vector<RunTimes> Entrant::Record() {
     recordings.emplace_back(
         position, Recording(right_folder_, position, argument, buffers_[position]->Data()));
   }
-  if (std::ranges::any_of(recordings, [](auto& output) { return output.second.NeedsSecondRun(); })) {
+  if (std::ranges::any_of(recordings,
+                          [](auto& output) { return output.second.NeedsSecondRun(); })) {
     runs.push_back(Execute(true));
     for (auto& [position, recording] : recordings) {
       recording.AddSecondRun(buffers_[position]->Data());
     }
-    rig_.CheckBuffers(verifying());
+    rig_.CheckBuffers(*job_);
   }
   if (!recordings.empty() &&
       std::ranges::all_of(recordings, [](auto& output) { return output.second.WroteNothing(); })) {
@@ -176,16 +184,17 @@ std::vector<RunTimes> Entrant::Record() {
 }
 
 bool Entrant::NeedsAnotherCheck() const {
-  return checks_ < 2 && std::ranges::any_of(right_outputs_, [](const auto& output) {
-           return output && output->NeedsBothPoisons();
-         });
+  return checks_ < 2 &&
+         std::ranges::any_of(
+             right_outputs_,
+             [](const auto& output) { return output && output->NeedsBothPoisons(); });
 }
 
 Metrics Entrant::TakeMetrics() {
   Metrics metrics = KernelMetrics(program_->kernels());
   if (job_->plan.needs_sensors() && rig_.sensors() != nullptr) {
     metrics.merge(ReadSensorsUnderLoad(*rig_.sensors(), [this] { return Run().time_ms; }));
-    Verify();
+    (void)RunCompared();
   }
   return metrics;
 }

@@ -14,25 +14,28 @@
 namespace tunefleet::agent {
 
 struct RunTimes {
-  double time_ms = 0;   // By the timer. Plausible.
-  double cost_ms = 0;   // By the clock, with the restoring of buffers.
-  double check_ms = 0;  // Spent on verifying it.
+  double time_ms = 0;  // By the timer. Plausible.
+  double cost_ms = 0;  // By the clock, with the restoring and comparing of buffers.
   bool throttled = false;
 };
 
 // A config that is loaded and ready to run. Every method throws Failure or DeviceError when the
-// config fails. Its first run must be checked or recorded.
+// config fails. Its first run must be compared or recorded. Guard zones and inputs are the Rig's to
+// check.
 class Entrant {
  public:
   Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Entrant& entrant);
 
   [[nodiscard]] RunTimes Run();
 
-  // With fresh poison before it, and Verify after it.
-  [[nodiscard]] RunTimes RunChecked();
+  // With fresh poison before it, and a comparison of its outputs after it.
+  [[nodiscard]] RunTimes RunCompared();
 
-  // Checks the guard zones, the inputs and the outputs as the last run left them.
-  void Verify();
+  // Compares the outputs as its last run left them.
+  void Compare();
+
+  // About how long that takes. It follows from sizes, so it is the same on every run.
+  [[nodiscard]] double compare_ms() const;
 
   // Makes its outputs the right ones, in one run or two. Their times have yet to be Accepted.
   [[nodiscard]] std::vector<RunTimes> Record();
@@ -40,11 +43,11 @@ class Entrant {
   // Throws if the timer gave what cannot be a time.
   static RunTimes Accept(const RunTimes& run);
 
-  // True while its checked runs leave a doubt that one more would settle.
+  // True while its compared runs leave a doubt that one more would settle.
   [[nodiscard]] bool NeedsAnotherCheck() const;
 
   // The kernel's resources, and the sensors' readings if the job needs them. For those it runs
-  // unchecked for a while.
+  // for a while.
   [[nodiscard]] Metrics TakeMetrics();
 
   // Of the quickest launch so far, by the clock.
@@ -52,9 +55,8 @@ class Entrant {
 
  private:
   void Prepare();
-  [[nodiscard]] RunTimes Execute(bool checked);
+  [[nodiscard]] RunTimes Execute(bool compared);
   [[nodiscard]] bool Throttled() const;
-  [[nodiscard]] bool verifying() const;
 
   Rig& rig_;
   std::shared_ptr<const OpenJob> job_;

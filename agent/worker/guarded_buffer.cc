@@ -57,11 +57,11 @@ void GuardedBuffer::BeforeRun() {
   }
 }
 
-void GuardedBuffer::BeforeCheckedRun(std::uint64_t check) {
+void GuardedBuffer::BeforeComparedRun(std::uint64_t check) {
   if (TakesPoison(argument_) && argument_.count > 0) {
     buffer_->Fill(guard_bytes_, argument_.bytes(), PoisonFor(argument_.type, check));
   }
-  if (copy_) copy_->Write(0, contents_.bytes());
+  if (copy_ && check == 0) copy_->Write(0, contents_.bytes());
   BeforeRun();
 }
 

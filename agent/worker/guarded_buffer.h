@@ -20,15 +20,15 @@ class GuardedBuffer {
   GuardedBuffer(Context& context, ResolvedArgument argument, std::size_t position,
                 Contents contents);
 
-  // Makes restoring quick, if there is room. The next run must be a checked one.
+  // Makes restoring quick, if there is room. The next run must be a config's first.
   void KeepCopyOnDevice(Context& context);
 
   // Restores the contents, if kernels may change them.
   void BeforeRun();
 
-  // Fills in the poison for a config's `check`th checked run, or restores the contents from the
-  // host, where no kernel can have harmed them.
-  void BeforeCheckedRun(std::uint64_t check);
+  // The same, or fills in the poison for a config's `check`th compared run. For its first, the
+  // contents come from the host, where no other config can have harmed them.
+  void BeforeComparedRun(std::uint64_t check);
 
   // Throws a damaging Failure if a guard zone was written to.
   void CheckGuards() const;

@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <exception>
 #include <string_view>
+#include <vector>
 
+#include "agent/worker/check_job.h"
 #include "agent/worker/keeper.h"
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/serve.h"
@@ -21,18 +23,23 @@ bool StartedByRunner() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::string_view mode = argc > 1 ? argv[1] : "";
+  const std::vector<std::string_view> words(argv + 1, argv + argc);
+  const std::string_view mode = words.empty() ? "" : words[0];
   if (mode == "--version") {
     std::puts("tunefleet-worker " TUNEFLEET_VERSION);
     return 0;
   }
-  if (argc != 3 || mode != "--serve" || !StartedByRunner()) {
-    std::fputs("tunefleet-worker compiles and runs kernels. tunefleet-agent and tunectl start it.\n",
-               mode == "--help" ? stdout : stderr);
+  if (mode == "--check" && (words.size() == 2 || (words.size() == 4 && words[2] == "--arch"))) {
+    return tunefleet::agent::CheckJob(words[1], words.size() == 4 ? words[3] : "");
+  }
+  if (words.size() != 2 || mode != "--serve" || !StartedByRunner()) {
+    std::fputs(
+        "tunefleet-worker compiles and runs kernels. tunefleet-agent and tunectl start it.\n",
+        mode == "--help" ? stdout : stderr);
     return mode == "--help" ? 0 : 2;
   }
   try {
-    tunefleet::agent::ForkUnderKeeper(argv[2]);
+    tunefleet::agent::ForkUnderKeeper(words[1]);
     tunefleet::agent::Serve();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tunefleet-worker: %s\n", error.what());

@@ -7,14 +7,15 @@
 
 namespace tunefleet::agent {
 
-// True for a buffer that is filled with poison before a checked run, having no contents of its own.
+// True for a buffer that is filled with poison before a compared run, having no contents of its
+// own.
 [[nodiscard]] inline bool TakesPoison(const ResolvedArgument& argument) {
   return std::holds_alternative<std::monostate>(argument.contents);
 }
 
-// The byte for a config's `check`th checked run. For floats it makes a NaN that no arithmetic gives.
-// Any integer can be a right output, so integers get two in turn: only an element that was never
-// written equals both.
+// The byte for a config's `check`th compared run. For floats it makes a NaN that no arithmetic
+// gives. Any integer can be a right output, so integers get two in turn: only an element that was
+// never written equals both.
 [[nodiscard]] inline std::byte PoisonFor(ElementType type, std::uint64_t check) {
   if (!IsInteger(type)) return std::byte{0xff};
   return check % 2 == 0 ? std::byte{0xa5} : std::byte{0x5a};

@@ -13,7 +13,7 @@ namespace tunefleet::agent {
 // Writes one output of the baseline or the reference to a folder, where it outlasts the worker.
 class Recording {
  public:
-  // `data` is what the first checked run left in the argument at `position`.
+  // `data` is what the first compared run left in the argument at `position`.
   Recording(const std::filesystem::path& folder, std::size_t position,
             const ResolvedArgument& argument, const ChunkedData& data);
 

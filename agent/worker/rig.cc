@@ -15,6 +15,9 @@ namespace {
 // Searches of several workloads take turns, and surveying an output reads all of it.
 constexpr std::size_t kMostRightOutputs = 64;
 
+constexpr std::size_t kMostKeptBuffers = 128;
+constexpr std::uint64_t kMostKeptBytes = std::uint64_t{2} << 30;
+
 bool HasDeviceMemory(const ResolvedArgument& argument) {
   return !argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && argument.symbol.empty();
 }
@@ -42,29 +45,57 @@ Rig::Rig(Device device, const ContextOptions& options, UsersCode& users_code)
       context_(OpenContext(device_, options)),
       sensors_(OpenSensors(device_)) {}
 
+std::shared_ptr<GuardedBuffer> Rig::TakeKept(const std::string& key) {
+  const auto kept = buffers_.find(key);
+  if (kept == buffers_.end()) return nullptr;
+  try {
+    if (kept->second.idle() && kept->second.last_check != checks_) {
+      kept->second.buffer->CheckGuards();
+      (void)kept->second.buffer->RepairInput();
+    }
+    return kept->second.buffer;
+  } catch (const Failure&) {
+    buffers_.erase(kept);
+    return nullptr;
+  }
+}
+
+void Rig::MakeRoom(std::uint64_t new_bytes) {
+  const auto memory = device_.limits.find("memory_bytes");
+  const double memory_bytes = memory == device_.limits.end() ? 0 : *AsNumber(memory->second);
+  const auto room = std::min(kMostKeptBytes, static_cast<std::uint64_t>(memory_bytes / 8));
+  while (true) {
+    std::uint64_t bytes = new_bytes;
+    auto oldest = buffers_.end();
+    for (auto kept = buffers_.begin(); kept != buffers_.end(); ++kept) {
+      bytes += kept->second.buffer->buffer()->size();
+      const bool older =
+          oldest == buffers_.end() || kept->second.last_check < oldest->second.last_check;
+      if (kept->second.idle() && older) oldest = kept;
+    }
+    users_code_.progress().buffer_bytes = bytes;
+    if (oldest == buffers_.end() || (bytes <= room && buffers_.size() <= kMostKeptBuffers)) return;
+    buffers_.erase(oldest);
+  }
+}
+
 std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
     const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs) {
   std::vector<std::shared_ptr<GuardedBuffer>> buffers(arguments.size());
-  std::uint64_t bytes = 0;
+  std::uint64_t new_bytes = 0;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (!HasDeviceMemory(arguments[position])) continue;
-    const auto kept = buffers_.find(BufferKey(arguments[position], position));
-    if (kept != buffers_.end()) {
-      buffers[position] = kept->second;
-    } else {
-      bytes += arguments[position].bytes();
-    }
+    buffers[position] = TakeKept(BufferKey(arguments[position], position));
+    if (!buffers[position]) new_bytes += arguments[position].bytes();
   }
-  std::erase_if(buffers_, [](const auto& entry) { return entry.second.use_count() == 1; });
-  for (const auto& [key, buffer] : buffers_) bytes += buffer->Data().size;
-  users_code_.progress().buffer_bytes = bytes;
+  MakeRoom(new_bytes);
 
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
     buffers[position] = std::make_shared<GuardedBuffer>(*context_, argument, position,
                                                         Contents::Of(argument, blobs));
-    buffers_[BufferKey(argument, position)] = buffers[position];
+    buffers_[BufferKey(argument, position)] = {buffers[position], checks_};
   }
   // Last, so that no copy takes the room of a buffer.
   for (const auto& buffer : buffers) {
@@ -81,11 +112,12 @@ std::vector<std::shared_ptr<const RightOutput>> Rig::RightOutputsFor(
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (argument.compare == v1::COMPARE_NONE) continue;
-    auto& output = right_outputs_[fmt::format("{} {} {} {}", folder.string(), position,
-                                              NameOf(argument.type),
-                                              argument.expected ? argument.expected->digest : "")];
+    auto& output =
+        right_outputs_[fmt::format("{} {} {} {}", folder.string(), position, NameOf(argument.type),
+                                   argument.expected ? argument.expected->digest : "")];
     if (!output) {
-      output = std::make_shared<const RightOutput>(OpenRightOutput(argument, position, job, folder));
+      output =
+          std::make_shared<const RightOutput>(OpenRightOutput(argument, position, job, folder));
     }
     outputs[position] = output;
   }
@@ -103,14 +135,19 @@ std::shared_ptr<Program> Rig::Load(const std::filesystem::path& artifact) {
   return programs_.emplace_back(std::move(loaded)).program;
 }
 
-void Rig::CheckBuffers(bool verify) {
+void Rig::CheckBuffers(const OpenJob& job) {
+  ++checks_;
   std::optional<std::string> first_change;
-  for (const auto& [key, buffer] : buffers_) {
-    buffer->CheckGuards();
-    const std::optional<std::string> change = buffer->RepairInput();
+  for (auto& [key, kept] : buffers_) {
+    if (kept.idle()) continue;
+    kept.buffer->CheckGuards();
+    const std::optional<std::string> change = kept.buffer->RepairInput();
     if (!first_change) first_change = change;
+    kept.last_check = checks_;
   }
-  if (first_change && verify) throw WrongResult(*first_change);
+  if (first_change && job.plan.verification() != v1::VERIFICATION_NONE) {
+    throw WrongResult(*first_change);
+  }
 }
 
 }  // namespace tunefleet::agent

@@ -22,8 +22,8 @@ class Rig {
  public:
   Rig(Device device, const ContextOptions& options, UsersCode& users_code);
 
-  // One for each of `arguments`; null for those without device memory. Buffers that are not among
-  // them and that nobody else holds are freed first.
+  // One for each of `arguments`; null for those without device memory. Buffers that nobody holds
+  // are kept while there is room, since workloads take turns and filling is slow.
   [[nodiscard]] std::vector<std::shared_ptr<GuardedBuffer>> BuffersFor(
       const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs);
 
@@ -35,9 +35,9 @@ class Rig {
   // A program that nobody else holds.
   [[nodiscard]] std::shared_ptr<Program> Load(const std::filesystem::path& artifact);
 
-  // Throws Failure if a guard zone was written to or, with `verify`, an input was changed. Inputs
-  // are repaired either way.
-  void CheckBuffers(bool verify);
+  // Throws Failure if a guard zone was written to or, in a job that verifies, an input was changed.
+  // Inputs are repaired either way. It looks at the buffers that somebody holds.
+  void CheckBuffers(const OpenJob& job);
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] Sensors* sensors() const { return sensors_.get(); }  // May be null.
@@ -49,11 +49,23 @@ class Rig {
     std::shared_ptr<Program> program;
   };
 
+  struct Kept {
+    [[nodiscard]] bool idle() const { return buffer.use_count() == 1; }
+
+    std::shared_ptr<GuardedBuffer> buffer;
+    std::uint64_t last_check = 0;  // The value of `checks_` when it was last known to be whole.
+  };
+
+  // The kept buffer, unless there is none or a stray write has reached it.
+  [[nodiscard]] std::shared_ptr<GuardedBuffer> TakeKept(const std::string& key);
+  void MakeRoom(std::uint64_t new_bytes);
+
   Device device_;
   UsersCode& users_code_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Sensors> sensors_;
-  std::map<std::string, std::shared_ptr<GuardedBuffer>> buffers_;
+  std::map<std::string, Kept> buffers_;
+  std::uint64_t checks_ = 0;
   std::map<std::string, std::shared_ptr<const RightOutput>> right_outputs_;
   std::vector<Loaded> programs_;
 };

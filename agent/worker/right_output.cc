@@ -74,10 +74,12 @@ void RightOutput::Survey(const ResolvedArgument& argument) {
     if (!Written(index)) continue;
     const std::byte* element = &values_.bytes()[index * step];
     if (argument.compare == v1::COMPARE_SUM) sum_.Add(type, element);
-    if (argument.compare == v1::COMPARE_SORTED) sorted_.insert(sorted_.end(), element, element + step);
+    if (argument.compare == v1::COMPARE_SORTED)
+      sorted_.insert(sorted_.end(), element, element + step);
     if (IsInteger(type)) {
       if ((*element == PoisonFor(type, 0) || *element == PoisonFor(type, 1)) &&
-          IsPoison(argument, element, *element) && std::ranges::count(poisons_held_, *element) == 0) {
+          IsPoison(argument, element, *element) &&
+          std::ranges::count(poisons_held_, *element) == 0) {
         poisons_held_.push_back(*element);
       }
       continue;
@@ -212,9 +214,10 @@ void RightOutput::CheckSorted(const ResolvedArgument& argument, const ChunkedDat
     right.insert(right.end(), &sorted_[at], &sorted_[at] + step);
   }
   if (sorted.size() != right.size()) {
-    throw WrongResult(fmt::format("{} elements of {} were written, but {} has {}",
-                                  sorted.size() / step, argument.name, source_, right.size() / step),
-                      Failure::Trait::kDisagrees);
+    throw WrongResult(
+        fmt::format("{} elements of {} were written, but {} has {}", sorted.size() / step,
+                    argument.name, source_, right.size() / step),
+        Failure::Trait::kDisagrees);
   }
   SortElements(argument.type, sorted);
   for (std::size_t at = 0; at < sorted.size(); at += step) {
@@ -234,9 +237,9 @@ bool RightOutput::Agrees(const ResolvedArgument& argument, const std::byte* got,
 
 void RightOutput::Disagree(const ResolvedArgument& argument, const std::string& place,
                            const std::byte* got, const std::byte* right) const {
-  std::string message = fmt::format("{} is {}, but {} has {}", place,
-                                    ElementText(argument.type, got), source_,
-                                    ElementText(argument.type, right));
+  std::string message =
+      fmt::format("{} is {}, but {} has {}", place, ElementText(argument.type, got), source_,
+                  ElementText(argument.type, right));
   // NaN is wrong whatever the right value may be.
   if (IsNan(LoadComplex(argument.type, got))) throw WrongResult(message);
   const double magnitude = Magnitude(LoadComplex(argument.type, right));

@@ -20,11 +20,11 @@ class RightOutput {
   RightOutput(const ResolvedArgument& argument, std::string source, Contents values,
               Contents unwritten = {});
 
-  // Throws Failure unless `got`, after the `check`th checked run, agrees in the way that `argument`
-  // asks for. Element by element, outputs of two sizes are compared as far as both go.
+  // Throws Failure unless `got`, after the `check`th compared run, agrees in the way that
+  // `argument` asks for. Element by element, outputs of two sizes are compared as far as both go.
   void Check(const ResolvedArgument& argument, const ChunkedData& got, std::uint64_t check) const;
 
-  // True if one checked run cannot show that exactly the right elements are written.
+  // True if one compared run cannot show that exactly the right elements are written.
   [[nodiscard]] bool NeedsBothPoisons() const { return needs_both_poisons_; }
 
  private:

@@ -73,6 +73,7 @@ class Responder {
       *reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
       reply.set_retire(true);
     }
+    users_code_.progress().Enter(Stage::kOwnWork);
     if (!users_code_.Tidy()) reply.set_retire(true);
     return reply;
   }
@@ -81,16 +82,16 @@ class Responder {
   void Dispatch(worker::Request& request, worker::Reply& reply) {
     if (request.has_job()) {
       worker::Job& job = *request.mutable_job();
-      job_ = std::make_shared<const OpenJob>(OpenJob{.plan = Plan(std::move(*job.mutable_job())),
-                                                     .folder = job.folder(),
-                                                     .reference_folder = job.reference_folder(),
-                                                     .blobs = {job.blobs().begin(), job.blobs().end()}});
+      job_ = std::make_shared<const OpenJob>(
+          OpenJob{.plan = Plan(std::move(*job.mutable_job())),
+                  .folder = job.folder(),
+                  .reference_folder = job.reference_folder(),
+                  .blobs = {job.blobs().begin(), job.blobs().end()}});
     }
     if (request.has_list()) {
       ListDevicesInto(request.list(), reply);
     } else if (request.has_compile()) {
-      *reply.mutable_measurement() =
-          compiling_.Compile(*job_, FromMessage(request.device()), request.compile());
+      compiling_.Compile(*job_, FromMessage(request.device()), request.compile(), reply);
     } else {
       if (!timing_) timing_.emplace(FromMessage(request.device()), users_code_);
       request.has_trial() ? timing_->RunTrial(job_, request.trial(), reply)

@@ -1,5 +1,9 @@
 #include "agent/worker/timing.h"
 
+#include <functional>
+#include <utility>
+#include <vector>
+
 #include "agent/worker/failure.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/stats/race.h"
@@ -7,10 +11,6 @@
 
 namespace tunefleet::agent {
 namespace {
-
-// Samples are checked too, for as long as that adds no more than this to a trial.
-constexpr double kFreeCheckMs = 0.2;
-constexpr double kCheckShare = 0.1;
 
 // A GPU that has had no work for longer may have lowered its clocks.
 constexpr std::chrono::milliseconds kIdleAfter{100};
@@ -24,34 +24,35 @@ StoppingRule RuleOf(const v1::Measure& measure) {
   }
   if (measure.has_precision()) rule.precision = measure.precision();
   if (measure.has_samples()) rule.count = static_cast<std::size_t>(measure.samples());
-  if (measure.has_max_time()) rule.max_time_ms = Milliseconds(FromProto(measure.max_time())).count();
+  if (measure.has_max_time())
+    rule.max_time_ms = Milliseconds(FromProto(measure.max_time())).count();
   return rule;
 }
 
-Rivals RivalsOf(const worker::Trial& trial) {
+Rivals RivalsOf(const worker::Trial& trial, const v1::Measure& measure) {
   Rivals rivals;
+  if (measure.has_racing() && !measure.racing()) return rivals;
   if (trial.has_leader_ms()) rivals.leader_ms = trial.leader_ms();
   if (trial.has_baseline_ms()) rivals.baseline_ms = trial.baseline_ms();
   return rivals;
 }
 
-// Samples until `race` is done, after the checked runs in `first`, and verifies once more.
+// Samples until `race` is done, after the compared runs in `first`, and verifies once more.
 void Sample(Entrant& entrant, const std::vector<RunTimes>& first, Race& race) {
-  double check_ms = 0;
   const auto add = [&](const RunTimes& run) {
-    check_ms += run.check_ms;
     run.throttled ? race.AddDropped(run.cost_ms) : race.Add(run.time_ms, run.cost_ms);
   };
   for (const RunTimes& run : first) add(Entrant::Accept(run));
 
-  bool checked = true;
+  const bool compare_each = WorthComparing(entrant.compare_ms(), first.back().time_ms);
+  bool compared = true;
   while (!race.Done()) {
-    checked = check_ms <= kFreeCheckMs + kCheckShare * race.series().cost_ms();
-    add(checked ? entrant.RunChecked() : entrant.Run());
+    compared = compare_each;
+    add(compared ? entrant.RunCompared() : entrant.Run());
   }
-  if (!checked) entrant.Verify();
+  if (!compared) entrant.Compare();
   // Only fresh poison shows a kernel that has stopped writing. A loser is not worth another run.
-  if ((!checked && !race.Lost()) || entrant.NeedsAnotherCheck()) (void)entrant.RunChecked();
+  if ((!compared && !race.Lost()) || entrant.NeedsAnotherCheck()) (void)entrant.RunCompared();
 }
 
 worker::Run TakeTurn(Entrant& entrant, worker::Turn::Kind kind) {
@@ -61,12 +62,27 @@ worker::Run TakeTurn(Entrant& entrant, worker::Turn::Kind kind) {
     message.mutable_metrics()->insert(metrics.begin(), metrics.end());
     return message;
   }
-  const RunTimes run = kind == worker::Turn::KIND_CHECKED ? entrant.RunChecked() : entrant.Run();
+  const RunTimes run = kind == worker::Turn::KIND_UNCHECKED ? entrant.Run() : entrant.RunCompared();
   message.set_time_ms(run.time_ms);
   message.set_cost_ms(run.cost_ms);
-  message.set_check_ms(run.check_ms);
+  message.set_compare_ms(entrant.compare_ms());
   message.set_throttled(run.throttled);
   return message;
+}
+
+// Calls `run`, then `check`, also after a failure that leaves the worker in use: damage is the
+// likelier cause of such a failure, and the next config needs whole buffers.
+void RunThenCheck(const std::function<void()>& run, const std::function<void()>& check) {
+  try {
+    run();
+  } catch (const Failure& failure) {
+    if (failure.trait() != Failure::Trait::kDamaging) check();
+    throw;
+  } catch (const DeviceError& error) {
+    if (error.kind() == DeviceError::Kind::kRefused) check();
+    throw;
+  }
+  check();
 }
 
 }  // namespace
@@ -78,54 +94,67 @@ Rig& Timing::RigFor(const worker::Entrant& entrant) {
 
 void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::Trial& trial,
                       worker::Reply& reply) {
-  finalists_.clear();
+  DismissFinalists();
   Entrant entrant(RigFor(trial.entrant()), job, trial.entrant());
-  const bool idle = std::chrono::steady_clock::now() - last_busy_ > kIdleAfter;
-  const std::vector<RunTimes> first =
-      trial.record() ? entrant.Record() : std::vector{entrant.RunChecked()};
-  reply.set_recorded(trial.record());
   if (trial.entrant().reference()) {
+    RunThenCheck([&] { (void)entrant.Record(); }, [&] { rig_->CheckBuffers(*job); });
     reply.mutable_measurement()->set_status(v1::TRIAL_STATUS_OK);
     return;
   }
 
-  Race race(RuleOf(job->plan.job().measure()), RivalsOf(trial), idle ? RampMs(device_) : 0);
-  Sample(entrant, first, race);
-  const Metrics metrics = entrant.TakeMetrics();
+  const v1::Measure& measure = job->plan.job().measure();
+  const bool idle = std::chrono::steady_clock::now() - last_busy_ > kIdleAfter;
+  Race race(RuleOf(measure), RivalsOf(trial, measure), idle ? RampMs(device_) : 0);
+  Metrics metrics;
+  const auto run = [&] {
+    const std::vector<RunTimes> first =
+        trial.record() ? entrant.Record() : std::vector{entrant.RunCompared()};
+    reply.set_recorded(trial.record());
+    Sample(entrant, first, race);
+    metrics = entrant.TakeMetrics();
+  };
+  RunThenCheck(run, [&] { rig_->CheckBuffers(*job); });
   last_busy_ = std::chrono::steady_clock::now();
   *reply.mutable_measurement() = Measured(race.series());
   reply.mutable_measurement()->mutable_metrics()->insert(metrics.begin(), metrics.end());
   reply.set_launch_ms(entrant.launch_ms());
 }
 
-bool Timing::BuffersSurvivedUncheckedTurns(const OpenJob& job) {
-  if (!std::exchange(unchecked_turns_, false) || !rig_) return true;
+void Timing::DismissFinalists() {
+  finalists_.clear();
+  suspects_ = false;
+}
+
+void Timing::CheckAfterSuspects(const OpenJob& job, worker::Reply& reply) {
+  if (!std::exchange(suspects_, false)) return;
   try {
-    rig_->CheckBuffers(job.plan.verification() != v1::VERIFICATION_NONE);
-    return true;
-  } catch (const Failure&) {
-    return false;
+    rig_->CheckBuffers(job);
+  } catch (const Failure& failure) {
+    reply.set_unattributed_damage(true);
+    throw WrongResult(failure.what(), Failure::Trait::kDamaging);
   }
 }
 
 void Timing::RunTurns(const std::shared_ptr<const OpenJob>& job, const worker::Turns& turns,
                       worker::Reply& reply) {
-  if (turns.reset()) finalists_.clear();
+  if (turns.reset()) DismissFinalists();
   for (const worker::Turn& turn : turns.turns()) {
-    const bool unchecked = turn.kind() == worker::Turn::KIND_UNCHECKED;
-    if (!unchecked && !BuffersSurvivedUncheckedTurns(*job)) {
-      reply.set_unattributed_damage(true);
-      reply.set_retire(true);
-      break;
-    }
-    unchecked_turns_ = unchecked;
+    const bool checked =
+        turn.kind() == worker::Turn::KIND_CHECKED || turn.kind() == worker::Turn::KIND_METRICS;
+    if (checked) CheckAfterSuspects(*job, reply);
     users_code_.progress().entrant = turn.entrant();
     if (!finalists_.contains(turn.entrant())) {
       const worker::Entrant& entrant = turns.entrants().at(turn.entrant());
       finalists_.try_emplace(turn.entrant(), RigFor(entrant), job, entrant);
     }
-    worker::Run run = TakeTurn(finalists_.at(turn.entrant()), turn.kind());
-    *reply.add_runs() = std::move(run);
+    suspects_ = !checked;
+    std::optional<worker::Run> run;
+    RunThenCheck([&] { run = TakeTurn(finalists_.at(turn.entrant()), turn.kind()); },
+                 [&] {
+                   if (checked) rig_->CheckBuffers(*job);
+                   if (!run) CheckAfterSuspects(*job, reply);
+                 });
+    *reply.add_runs() = std::move(*run);
   }
 }
 

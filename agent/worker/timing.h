@@ -26,14 +26,17 @@ class Timing {
 
  private:
   Rig& RigFor(const worker::Entrant& entrant);
-  [[nodiscard]] bool BuffersSurvivedUncheckedTurns(const OpenJob& job);
+  void DismissFinalists();
+
+  // Throws if buffers were damaged in the turns since they were last checked.
+  void CheckAfterSuspects(const OpenJob& job, worker::Reply& reply);
 
   Device device_;
   UsersCode& users_code_;
   std::optional<Rig> rig_;
   std::chrono::steady_clock::time_point last_busy_;
   std::map<std::int32_t, Entrant> finalists_;
-  bool unchecked_turns_ = false;
+  bool suspects_ = false;  // There have been such turns.
 };
 
 }  // namespace tunefleet::agent

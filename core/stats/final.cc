@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t kMostFinalRuns = 4000;
 constexpr std::size_t kFewestFinalSamples = 12;
+constexpr std::size_t kProvingRuns = 256;
+constexpr double kProvingMs = 25;
 
 // Between decisions. Short enough that a loser wastes little, long enough to keep the device busy.
 constexpr double kBatchMs = 25;
@@ -21,6 +23,13 @@ std::size_t Attempts(const Series& series) { return series.runs() + series.dropp
 
 double CostOfRunMs(const Series& series) {
   return series.cost_ms() / static_cast<double>(std::max<std::size_t>(Attempts(series), 1));
+}
+
+// The leader is what gets published, so it needs samples even when it has no rival. Where runs are
+// cheap it gets many, each of which is a chance to catch a fault that shows only now and then.
+bool LeaderIsProven(const Series& series) {
+  return series.samples().size() >= kFewestFinalSamples &&
+         (series.runs() >= kProvingRuns || series.cost_ms() >= kProvingMs);
 }
 
 // Against the leader, from the most open question to the least.
@@ -50,6 +59,11 @@ Final::Final(std::size_t contenders, const Options& options)
 std::vector<std::size_t> Final::Next(double elapsed_ms) {
   const std::vector<std::size_t> runners = Runners();
   if (runners.empty()) return {};
+  if (rounds_ > 0) {  // A first turn may have been lost to another's failure.
+    std::vector<std::size_t> waiting = runners;
+    std::erase_if(waiting, [&](std::size_t index) { return Attempts(series_[index]) > 0; });
+    if (!waiting.empty()) return waiting;
+  }
 
   std::size_t rounds = 1;
   if (rounds_ > 0) {
@@ -98,9 +112,7 @@ std::vector<std::size_t> Final::Runners() const {
     } else if (!leader || NeedsMoreEvidence(series)) {
       standings.push_back(Standing::kClose);
     } else if (index == *leader) {
-      // Its time is what gets published, so it needs samples even when it has no rival.
-      standings.push_back(series.samples().size() < kFewestFinalSamples ? Standing::kBehind
-                                                                        : Standing::kTied);
+      standings.push_back(LeaderIsProven(series) ? Standing::kTied : Standing::kBehind);
     } else if (Beats(series_[*leader].samples(), series.samples())) {
       standings.push_back(Standing::kBeaten);
     } else {

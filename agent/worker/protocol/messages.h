@@ -23,4 +23,9 @@ namespace tunefleet::agent {
   return device.kind == DeviceKind::kGpu ? 25 : 0;
 }
 
+// Whether to compare the outputs after every run, rather than only after the first and the last.
+[[nodiscard]] inline bool WorthComparing(double compare_ms, double run_ms) {
+  return compare_ms <= 0.07 + 0.1 * run_ms;
+}
+
 }  // namespace tunefleet::agent

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+
+#include "agent/runner/timing_worker.h"
+#include "agent/runner/worker_slot.h"
+#include "core/job/plan.h"
+
+namespace tunefleet::agent {
+
+// What a config needs of the process and the device that it runs on.
+struct Conditions {
+  Environment environment;
+  DeviceSettings settings;
+
+  friend bool operator==(const Conditions&, const Conditions&) = default;
+};
+
+// What configs run on: one job, workload and device, with its right outputs. It lasts for one call
+// of TimingWorker.
+struct Course {
+  // If `config` does not resolve there are none, and the worker will say why.
+  [[nodiscard]] Conditions ConditionsOf(const Values& config, const Device& on) const;
+
+  // For a config that is to run here.
+  [[nodiscard]] worker::Entrant EntrantFor(const CompiledConfig& compiled) const;
+
+  const StagedJob& job;
+  const Plan& plan;
+  const Device& device;
+  const Values& workload;
+  const BeforeRun& before_run;
+  const std::stop_token& stop;
+  bool synchronize = false;
+  std::filesystem::path right_outputs{};
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,39 @@
+#include "agent/runner/memory_limit.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace tunefleet::agent {
+namespace {
+
+// Lowers `bytes` to the smallest number in a `file` from `group` up to the root.
+void ApplyGroupLimits(const std::filesystem::path& mount, std::filesystem::path group,
+                      const char* file, std::uint64_t& bytes) {
+  for (;; group = group.parent_path()) {
+    std::uint64_t limit = 0;
+    if (std::ifstream(mount / group.relative_path() / file) >> limit)
+      bytes = std::min(bytes, limit);
+    if (!group.has_relative_path()) return;
+  }
+}
+
+}  // namespace
+
+std::uint64_t DefaultMemoryLimitBytes() {
+  auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::string group = line.substr(std::min(line.find('/'), line.size()));
+    if (line.starts_with("0::")) ApplyGroupLimits("/sys/fs/cgroup", group, "memory.max", bytes);
+    if (line.find(":memory:") != std::string::npos) {
+      ApplyGroupLimits("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", bytes);
+    }
+  }
+  return bytes / 2;
+}
+
+}  // namespace tunefleet::agent

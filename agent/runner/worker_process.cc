@@ -1,0 +1,197 @@
+#include "agent/runner/worker_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <utility>
+
+#include "agent/runner/memory_limit.h"
+#include "agent/worker/protocol/frame.h"
+#include "agent/worker/protocol/process_tree.h"
+#include "platform/system/host.h"
+
+namespace tunefleet::agent {
+namespace {
+
+// Each look takes a little of the CPU that may be timing a kernel.
+constexpr std::chrono::milliseconds kLookEvery{100};
+
+// A device may be slow to let go of a process whose kernel hangs.
+constexpr std::chrono::seconds kCleanUpTime{20};
+
+// On the CPU, an argument is held as a buffer, as its original contents and as a sorted copy.
+constexpr std::uint64_t kCopiesOfBuffers = 3;
+
+constexpr int kMostResumptions = 2;
+constexpr std::size_t kReadBytes = 65536;
+
+bool WouldBlock(ssize_t count) { return count < 0 && (errno == EAGAIN || errno == EINTR); }
+
+}  // namespace
+
+// Holds a worker to its limits during one request.
+class WorkerProcess::Watch {
+ public:
+  Watch(const WorkerProcess& worker, const TimeLimits& limits) : worker_(worker), limits_(limits) {}
+
+  [[nodiscard]] Deadline next_look() const { return last_look_ + kLookEvery; }
+
+  // Why the worker has to be killed, if it has.
+  [[nodiscard]] std::optional<Ending> Look() {
+    const Deadline now = std::chrono::steady_clock::now();
+    if (now < next_look()) return std::nullopt;
+    // A long gap means that we were suspended, and the worker probably with us.
+    waited_ += std::min<std::chrono::nanoseconds>(now - last_look_, 5 * kLookEvery);
+    last_look_ = now;
+
+    const Progress& progress = worker_.page_.get();
+    const Stage stage = progress.stage;
+    if (const std::uint64_t steps = progress.steps; std::exchange(steps_, steps) != steps) {
+      waited_ = {};
+    }
+    const TreeState tree = InspectDescendants(worker_.process_->pid());
+    const std::uint64_t allowed =
+        worker_.memory_limit_bytes_ + kCopiesOfBuffers * progress.buffer_bytes;
+    if (tree.resident_bytes > allowed) {
+      return Ending{.cause = Ending::Cause::kMemory, .memory_limit_bytes = allowed, .stage = stage};
+    }
+    const std::chrono::nanoseconds limit = limits_.For(stage, progress.buffer_bytes);
+    if (waited_ < limit) return std::nullopt;
+    if (tree.stopped && resumptions_++ < kMostResumptions) {
+      worker_.process_->KillGroup(SIGCONT);
+      waited_ = {};
+      return std::nullopt;
+    }
+    return Ending{.cause = Ending::Cause::kTimeout, .waited = limit, .stage = stage};
+  }
+
+ private:
+  const WorkerProcess& worker_;
+  const TimeLimits& limits_;
+  Deadline last_look_ = std::chrono::steady_clock::now();
+  std::uint64_t steps_ = worker_.page_.get().steps;
+  std::chrono::nanoseconds waited_{};  // Since `steps_` last changed.
+  int resumptions_ = 0;
+};
+
+WorkerProcess::WorkerProcess(const WorkerOptions& options)
+    : folder_("worker", options.scratch),
+      memory_limit_bytes_(options.memory_limit_bytes != 0 ? options.memory_limit_bytes
+                                                          : DefaultMemoryLimitBytes()) {
+  auto [ours, theirs] = MakeSocketPair();
+  Pipe output = MakePipe();
+  fcntl(output.read.get(), F_SETFL, O_NONBLOCK);
+  const std::filesystem::path program =
+      options.program.empty() ? FindSiblingProgram("tunefleet-worker") : options.program;
+  ProcessOptions process{.argv = {program, "--serve", folder_.path()},
+                         .environment = options.environment,
+                         .working_dir = folder_.path(),
+                         .limits = {{RLIMIT_CORE, 0}},
+                         .descriptors = {{STDOUT_FILENO, output.write.get()},
+                                         {STDERR_FILENO, output.write.get()},
+                                         {kChannelFd, theirs.get()},
+                                         {kProgressFd, progress_file_.get()}},
+                         .death_signal = SIGTERM};  // The keeper cleans up first.
+  process.environment["TMPDIR"] = folder_.path();
+  if (!options.pocl_cache.empty()) process.environment["POCL_CACHE_DIR"] = options.pocl_cache;
+  process_.emplace(process);
+  channel_ = std::move(ours);
+  output_ = std::move(output.read);
+}
+
+WorkerProcess::~WorkerProcess() {
+  process_->Signal(SIGTERM);
+  process_->Signal(SIGCONT);
+  (void)process_->WaitFor(kCleanUpTime);
+}
+
+Answer WorkerProcess::Ask(const worker::Request& request, const TimeLimits& limits,
+                          const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [this] { WriteAll(wake_.write.get(), "x"); });
+  if (std::exchange(parked_, false)) process_->KillGroup(SIGCONT);
+  const std::string frame = ToFrame(request);
+  std::string_view unsent = frame;
+  std::string received;
+  PrintedText printed;
+  Answer answer;
+  Watch watch(*this, limits);
+  while (!stop.stop_requested()) {
+    Send(unsent);
+    std::array<pollfd, 4> fds = {{
+        {channel_.get(), static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0},
+        {output_.get(), POLLIN, 0},
+        {process_->exit_fd(), POLLIN, 0},
+        {wake_.read.get(), POLLIN, 0},
+    }};
+    poll(fds.data(), fds.size(), PollTimeoutMs(watch.next_look()));
+    if (fds[0].revents != 0) Receive(received);
+    const FrameState state = ParseFrame(received, answer.reply);
+    if (fds[1].revents != 0 || state == FrameState::kComplete) Drain(printed);
+    if (state == FrameState::kComplete && !stop.stop_requested()) {
+      answered_ = true;
+      answer.output = printed.Start();
+      return answer;
+    }
+    const Stage stage = page_.get().stage;
+    if (state == FrameState::kGarbled) {
+      return Conclude({.cause = Ending::Cause::kGarbled, .stage = stage}, printed);
+    }
+    if (fds[2].revents != 0) return Conclude({.status = process_->Wait(), .stage = stage}, printed);
+    if (std::optional<Ending> ending = watch.Look()) return Conclude(std::move(*ending), printed);
+  }
+  throw Error(Error::Code::kCancelled, "the worker was stopped");
+}
+
+void WorkerProcess::Park() {
+  if (std::exchange(parked_, true)) return;
+  // Not the keeper, which must be able to clean up if we die.
+  for (const pid_t pid : Descendants(process_->pid())) kill(pid, SIGSTOP);
+}
+
+void WorkerProcess::Send(std::string_view& unsent) {
+  if (unsent.empty()) return;
+  const ssize_t count =
+      send(channel_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (WouldBlock(count)) return;
+  // After a failure, the worker's end or its time limit tells the rest.
+  unsent.remove_prefix(count < 0 ? unsent.size() : static_cast<std::size_t>(count));
+}
+
+void WorkerProcess::Receive(std::string& received) {
+  std::array<char, kReadBytes> chunk;
+  const ssize_t count = recv(channel_.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+  if (count > 0) {
+    received.append(chunk.data(), static_cast<std::size_t>(count));
+  } else if (!WouldBlock(count)) {
+    channel_.Reset();
+  }
+}
+
+// One read empties a pipe, and no more are made, so that a flood cannot hold up the watch.
+void WorkerProcess::Drain(PrintedText& printed) {
+  std::array<char, kReadBytes> chunk;
+  const ssize_t count = read(output_.get(), chunk.data(), chunk.size());
+  if (count > 0) {
+    printed.Append({chunk.data(), static_cast<std::size_t>(count)});
+  } else if (!WouldBlock(count)) {
+    output_.Reset();
+  }
+}
+
+Answer WorkerProcess::Conclude(Ending ending, PrintedText& printed) {
+  Drain(printed);
+  ending.entrant = page_.get().entrant;
+  ending.ran_users_code = page_.get().ran_users_code;
+  ending.answered_before = answered_;
+  ending.last_lines = printed.LastLines();
+  return {.ending = std::move(ending), .output = printed.Start()};
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,67 @@
+#include "agent/runner/worker_slot.h"
+
+#include "agent/worker/protocol/messages.h"
+
+namespace tunefleet::agent {
+namespace {
+
+void AddJob(const StagedJob& job, worker::Job& message) {
+  *message.mutable_job() = *job.job;
+  message.set_folder(job.folder);
+  message.set_reference_folder(job.reference_folder);
+  for (const auto& [digest, path] : job.blobs) (*message.mutable_blobs())[digest] = path;
+}
+
+}  // namespace
+
+void WorkerSlot::Use(const Environment& environment) {
+  if (environment == environment_) return;
+  Release();
+  environment_ = environment;
+}
+
+Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const TimeLimits& limits,
+                           const std::stop_token& stop) {
+  Answer answer;
+  try {
+    if (!process_) {
+      WorkerOptions options = options_;
+      for (const auto& [name, value] : environment_) options.environment[name] = value;
+      process_.emplace(options);
+    }
+    if (job != nullptr && job->digest != job_digest_) {
+      AddJob(*job, *request.mutable_job());
+      job_digest_ = job->digest;
+    }
+    answer = process_->Ask(request, limits, stop);
+  } catch (const Error& error) {
+    Release();
+    if (error.code() == Error::Code::kCancelled) throw;
+    *answer.reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
+  }
+  if (answer.ending) *answer.reply.mutable_measurement() = answer.ending->Verdict();
+  if (answer.ending || answer.reply.retire()) Release();
+  return answer;
+}
+
+Answer WorkerSlot::Ask(const StagedJob* job, const worker::Request& request,
+                       const TimeLimits& limits, const std::stop_token& stop) {
+  for (int kills = 0;;) {
+    Answer answer = AskOnce(job, request, limits, stop);
+    if (!answer.ending) return answer;
+    const bool again = answer.ending->FromOutside() ? kills++ < kMostOutsideKills
+                                                    : answer.ending->MayBeInherited();
+    if (!again) return answer;
+  }
+}
+
+void WorkerSlot::Park() {
+  if (process_) process_->Park();
+}
+
+void WorkerSlot::Release() {
+  process_.reset();
+  job_digest_.clear();
+}
+
+}  // namespace tunefleet::agent
