@@ -160,8 +160,9 @@ class FinalRunner {
       Note(turns[done++], run, sampling);
       runs_ms += run.cost_ms();
     }
-    // The time that is allowed is for sampling, and loading can take longer than all of it.
-    elapsed_ms_ += loading ? runs_ms : FinalMs(std::chrono::steady_clock::now() - start).count();
+    // The time allowed is for sampling. Loading, or a time-out, can take longer than all of it.
+    const bool plain = !loading && done == turns.size();
+    elapsed_ms_ += plain ? FinalMs(std::chrono::steady_clock::now() - start).count() : runs_ms;
     const bool nothing_loaded = track.loaded.empty();
     if (!track.slot->running()) track.loaded.clear();
     if (done < turns.size()) Blame(answer, std::span(turns).subspan(done), nothing_loaded);

@@ -20,6 +20,12 @@ namespace {
 constexpr std::size_t kMostJobsKept = 32;
 constexpr std::chrono::minutes kJobKeptFor{10};
 
+bool IsOk(const v1::Measurement& measurement) {
+  return measurement.status() == v1::TRIAL_STATUS_OK;
+}
+
+}  // namespace
+
 // What the reference and one baseline have shown on one workload.
 struct Yardstick {
   std::optional<TempDir> folder;  // With the right outputs, once they are known.
@@ -35,12 +41,6 @@ struct KnownJob {
   std::map<std::string, Yardstick> yardsticks{};
   Deadline last_use{};
 };
-
-bool IsOk(const v1::Measurement& measurement) {
-  return measurement.status() == v1::TRIAL_STATUS_OK;
-}
-
-}  // namespace
 
 class TimingWorker::State {
  public:

@@ -6,10 +6,7 @@ tunefleet_program(tunefleet-worker INSTALL SOURCES main.cc PRIVATE tunefleet::wo
 target_compile_definitions(tunefleet-worker PRIVATE TUNEFLEET_VERSION="${PROJECT_VERSION}")
 
 # Nearly all of each file's compile time goes into the same generated headers.
-set_target_properties(tunefleet_worker PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-set_source_files_properties(${sources} PROPERTIES UNITY_GROUP serving)
+set_target_properties(tunefleet_worker PROPERTIES UNITY_BUILD ON)
 
 # These visit every element of a buffer, which is too slow unoptimised.
 set_source_files_properties(contents.cc elements.cc recording.cc right_output.cc
