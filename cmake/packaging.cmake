@@ -13,6 +13,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What is loaded or run rather than linked. A node needs only those that its role uses.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "postgresql, g++, ocl-icd-libopencl1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "postgresql, g++, libdw1, ocl-icd-libopencl1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pocl-opencl-icd, gfortran")
 include(CPack)

@@ -77,6 +77,7 @@ struct KernelInfo {
   std::string entry;
   std::string symbol{};  // The entry's name in the compiled code.
   std::optional<std::vector<KernelParameter>> parameters{};
+  std::optional<KernelParameter> result{};     // Host code: what it returns; void has 0 bytes.
   std::optional<std::int64_t> registers{};     // For each thread.
   std::optional<std::int64_t> spill_bytes{};   // Stores and loads together, for each thread.
   std::optional<std::int64_t> shared_bytes{};  // Static, for each block.

@@ -16,6 +16,8 @@ class Sensors {
   [[nodiscard]] virtual std::optional<double> SmClockMhz() = 0;
   // What the SM clock should be under load. A clock well below it means throttling.
   [[nodiscard]] virtual std::optional<double> DefaultSmClockMhz() = 0;
+  // Whether power or heat holds the clock down now, as against idleness or an administrator's lock.
+  [[nodiscard]] virtual std::optional<bool> ClockHeldDown() { return std::nullopt; }
   [[nodiscard]] virtual std::optional<double> MemoryClockMhz() = 0;
   [[nodiscard]] virtual std::optional<double> PowerW() = 0;
   // A counter since the driver was loaded. It moves in steps, every 20 to 100 ms.

@@ -18,7 +18,8 @@
   F(clCreateProgramWithSource) F(clCreateProgramWithBinary) F(clBuildProgram) F(clReleaseProgram)  \
   F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clCreateKernel) F(clReleaseKernel)                \
   F(clGetKernelInfo) F(clGetKernelArgInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg)           \
-  F(clEnqueueNDRangeKernel) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent)
+  F(clEnqueueNDRangeKernel) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent)         \
+  F(clCreateUserEvent) F(clSetUserEventStatus) F(clSetEventCallback)
 // clang-format on
 
 namespace tunefleet {

@@ -1,0 +1,41 @@
+#pragma once
+
+// What every backend checks before it calls its device, so that all refuse in the same words.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "agent/backends/backend.h"
+
+namespace tunefleet::agent {
+
+[[nodiscard]] inline DeviceError Refusal(const std::string& message) {
+  return {DeviceError::Kind::kRefused, message};
+}
+
+[[nodiscard]] inline DeviceError MachineFailure(const std::string& message) {
+  return {DeviceError::Kind::kMachine, message};
+}
+
+// One of DeviceLimitNames(). A limit that the device does not tell excludes nothing.
+[[nodiscard]] std::uint64_t LimitOf(const Device& device, const std::string& name);
+
+// Refuses a buffer that the device can never hold.
+void RequireAllocatable(const Device& device, std::size_t bytes);
+
+// Refuses a range that does not lie within the buffer.
+void RequireRange(const Buffer& buffer, std::size_t offset, std::size_t bytes);
+
+// The kernel that `step` names. Refuses arguments that do not fit it or their buffers.
+[[nodiscard]] const KernelInfo& RequireKernelFor(const Step& step,
+                                                 const std::vector<KernelInfo>& kernels);
+
+// Refuses a shape that is empty, or beyond the device's limits or the kernel's own.
+void RequireGeometry(const Device& device, const Step& step, std::uint64_t kernel_max_threads);
+
+// Refuses more shared (OpenCL: local) memory than one block can have.
+void RequireSharedBytes(const Device& device, const Step& step, std::uint64_t bytes);
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "agent/backends/artifact.h"
+#include "agent/backends/checks.h"
+#include "agent/backends/host/directives.h"
+#include "agent/backends/host/dwarf_signature.h"
+#include "agent/backends/host/entry_pointer.h"
+#include "agent/backends/host/fortran_procedures.h"
+#include "agent/backends/host/host_backend.h"
+#include "agent/backends/lines.h"
+#include "agent/backends/search_path.h"
+#include "platform/device/host_devices.h"
+#include "platform/system/capture.h"
+#include "platform/system/file.h"
+#include "platform/system/temp_dir.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using Words = std::vector<std::string>;
+
+void AppendWords(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+// An extension for which the compiler preprocesses the source, and reads it in the right form.
+std::string SourceExtension(const CompileRequest& request) {
+  if (request.language != "fortran") return request.language == "c" ? ".c" : ".cc";
+  constexpr std::array kFixedForm = {".f", ".F", ".for", ".FOR", ".ftn", ".FTN", ".f77", ".F77"};
+  const std::string given = std::filesystem::path(request.file_name).extension();
+  return std::ranges::count(kFixedForm, given) > 0 ? ".F" : ".F90";
+}
+
+std::string EntryPointerLines(const CompileRequest& request) {
+  std::string lines = "\n";
+  for (std::size_t i = 0; i < request.entries.size(); ++i) {
+    const std::string definition =
+        fmt::format("__attribute__((visibility(\"default\"))) __typeof__(&{0}) {1}{2} = &{0};",
+                    request.entries[i], kEntryPointerPrefix, i);
+    lines += "#line 1 \"the job's entry\"\n";
+    lines += request.language == "c" ? definition + "\n" : "extern \"C\" { " + definition + " }\n";
+  }
+  return lines;
+}
+
+Words LibraryFlags(const CompileRequest& request) {
+  Words flags;
+  const auto search_at_run_time = [&](const std::filesystem::path& folder) {
+    if (folder.is_absolute()) AppendWords(flags, {"-Xlinker", "-rpath", "-Xlinker", folder});
+  };
+  for (const std::string& library : request.libraries) {
+    const bool is_path = !library.starts_with('-') && Mentions(library, "/");
+    flags.push_back(is_path || library.starts_with('-') ? library : "-l" + library);
+    if (is_path) search_at_run_time(std::filesystem::path(library).parent_path());
+  }
+  for (const Words* words : {&request.options, &request.libraries}) {
+    for (const std::string& word : *words) {
+      if (word.starts_with("-L")) search_at_run_time(word.substr(2));
+    }
+  }
+  flags.emplace_back("-lm");
+  return flags;
+}
+
+// One run of the compiler, in a folder of its own.
+class HostBuild {
+ public:
+  HostBuild(const CompileRequest& request, bool is_gcc) : request_(request), is_gcc_(is_gcc) {}
+
+  Captured Run(const std::string& program) const {
+    WriteFile(source_, request_.source + (fortran() ? "\n" : EntryPointerLines(request_)));
+    Words argv = {program};
+    AppendWords(argv, DefaultFlags());
+    argv.push_back(source_);
+    AppendWords(argv, request_.options);
+    AppendWords(argv, LibraryFlags(request_));
+    AppendWords(argv, {"-o", library_});
+    return RunAndCapture(
+        {.argv = argv,
+         .environment = {{"LC_ALL", "C"}, {"TMPDIR", folder_.path()}},
+         .working_dir = request_.folder.empty() ? folder_.path() : request_.folder});
+  }
+
+  // Throws Error (kInvalidArgument) if an entry cannot be called.
+  [[nodiscard]] std::vector<KernelInfo> Kernels() const {
+    std::vector<KernelInfo> kernels;
+    if (fortran()) {
+      const std::string dump = std::filesystem::exists(dump_) ? ReadFile(dump_) : "";
+      for (const auto& entry : request_.entries)
+        kernels.push_back(FindFortranProcedure(dump, entry));
+      return kernels;
+    }
+    for (const std::string& entry : request_.entries) {
+      kernels.push_back(
+          {.entry = entry, .symbol = fmt::format("{}{}", kEntryPointerPrefix, kernels.size())});
+    }
+    ReadDwarfSignatures(library_, kernels);
+    return kernels;
+  }
+
+  [[nodiscard]] const std::filesystem::path& library() const { return library_; }
+
+ private:
+  [[nodiscard]] bool fortran() const { return request_.language == "fortran"; }
+
+  // The job's own options follow these, and so override them.
+  [[nodiscard]] Words DefaultFlags() const {
+    // Calls stay within the library, as they would in a program, even to a function that has the
+    // name of one in libc. An undefined function is an error now, not when the library is loaded.
+    Words flags = {
+        "-O3", "-shared", "-fPIC", "-fno-semantic-interposition", "-Wl,-Bsymbolic", "-Wl,-z,defs"};
+    if (fortran()) {
+      AppendWords(flags, {"-J", folder_.path(), "-fdump-tree-cfg=" + dump_.string()});
+      if (source_.extension() == ".F90") flags.emplace_back("-ffree-line-length-none");
+    } else {
+      flags.emplace_back("-g");
+      if (is_gcc_) flags.emplace_back("-fno-var-tracking");
+    }
+    if (request_.language == "c++") {
+      flags.emplace_back("-std=gnu++17");
+      // Or two configs would share the static variables of their templates and inline functions.
+      if (is_gcc_) flags.emplace_back("-fno-gnu-unique");
+    }
+    const Directives directives = FindDirectives(request_);
+    if (directives.openmp) flags.emplace_back("-fopenmp");
+    if (directives.openacc && is_gcc_) flags.emplace_back("-fopenacc");
+    for (const auto& folder : HeaderSearchPath(request_)) AppendWords(flags, {"-I", folder});
+    return flags;
+  }
+
+  const CompileRequest& request_;
+  bool is_gcc_;
+  TempDir folder_{"tunefleet-build"};
+  std::filesystem::path source_ = folder_.path() / ("kernel" + SourceExtension(request_));
+  std::filesystem::path library_ = folder_.path() / "kernel.so";
+  std::filesystem::path dump_ = folder_.path() / "kernel.cfg";
+};
+
+// A compile error is stored and reused, so it must not stand for what may pass the next time.
+bool FailedForTheMachine(const Captured& run) {
+  return run.status.signal == SIGKILL || Mentions(run.output, "Killed signal terminated program") ||
+         Mentions(run.output, "No space left on device") ||
+         Mentions(run.output, "Disk quota exceeded");
+}
+
+class HostCompiler final : public Compiler {
+ public:
+  explicit HostCompiler(Device device) : device_(std::move(device)) {}
+
+  Compilation Compile(const CompileRequest& request) override {
+    if (!CanCompile(device_, request.language, request.compiler)) {
+      throw MachineFailure(fmt::format("{} does not compile {}{}", device_.toolkit,
+                                       request.language,
+                                       request.compiler.empty() ? "" : " as " + request.compiler));
+    }
+    try {
+      return Build(request);
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kInvalidArgument) throw MachineFailure(error.what());
+      return {.log = error.what()};
+    }
+  }
+
+ private:
+  Compilation Build(const CompileRequest& request) {
+    std::string& program = programs_[request.language];
+    if (program.empty()) program = HostCompilerProgram(device_, request.language);
+    const HostBuild build(request, device_.toolkit.starts_with("gcc"));
+    const Captured run = build.Run(program);
+    if (!run.ok()) {
+      const std::string ending = fmt::format("{} ended with {}", program, run.status.Describe());
+      if (FailedForTheMachine(run)) throw MachineFailure(ending + ": " + run.output);
+      return {.log = run.output.empty() ? ending : run.output};
+    }
+    if (!std::filesystem::exists(build.library())) {
+      return {.log = "the job's options keep the compiler from making a library"};
+    }
+    const Artifact artifact{
+        .toolkit = device_.toolkit, .kernels = build.Kernels(), .code = ReadFile(build.library())};
+    return {true, run.output, artifact.Encode(), artifact.kernels};
+  }
+
+  Device device_;
+  std::map<std::string, std::string> programs_;  // By language.
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> OpenHostCompiler(const Device& device) {
+  return std::make_unique<HostCompiler>(device);
+}
+
+}  // namespace tunefleet::agent

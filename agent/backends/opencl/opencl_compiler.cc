@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "agent/backends/artifact.h"
+#include "agent/backends/checks.h"
+#include "agent/backends/lines.h"
+#include "agent/backends/opencl/kernel_query.h"
+#include "agent/backends/opencl/opencl_backend.h"
+#include "agent/backends/opencl/precompile.h"
+#include "agent/backends/opencl/session.h"
+#include "agent/backends/ptxas_report.h"
+#include "agent/backends/search_path.h"
+#include "platform/system/file.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using HeaderTexts = std::map<std::string, std::string>;
+
+// Every file in the request's folder, if the source could include any.
+HeaderTexts ReadHeaders(const CompileRequest& request) {
+  HeaderTexts headers;
+  const auto includes = [](const std::string& text) { return Mentions(text, "include"); };
+  if (request.folder.empty() ||
+      (!includes(request.source) && std::ranges::none_of(request.options, includes))) {
+    return headers;
+  }
+  for (const auto& file : std::filesystem::recursive_directory_iterator(request.folder)) {
+    if (!file.is_regular_file()) continue;
+    headers[file.path().lexically_relative(request.folder)] = ReadFile(file.path());
+  }
+  return headers;
+}
+
+// Folders stay relative, so that the options are the same wherever the job's files lie: drivers key
+// their caches on them, and cannot all be told of a path with a space in it.
+std::string OpenClOptions(const Device& device, const CompileRequest& request,
+                          const HeaderTexts& headers) {
+  std::string options = "-cl-kernel-arg-info";
+  if (device.toolkit.starts_with("nvidia ")) {
+    // NVIDIA's cache does not look into headers.
+    std::string all;
+    for (const auto& [path, text] : headers) all.append(path).append(text);
+    options += fmt::format(" -cl-nv-verbose -DTUNEFLEET_HEADERS={}", std::hash<std::string>()(all));
+  }
+  for (const std::string folder : HeaderSearchPath(request)) {
+    options += Mentions(folder, " ") ? fmt::format(" -I \"{}\"", folder) : " -I " + folder;
+  }
+  for (const std::string& option : request.options) options += " " + option;
+  return options;
+}
+
+class OpenClCompiler final : public Compiler {
+ public:
+  explicit OpenClCompiler(const Device& device) : session_(device, {}) {}
+
+  Compilation Compile(const CompileRequest& request) override {
+    HeaderTexts headers = ReadHeaders(request);
+    const std::string options = OpenClOptions(session_.device(), request, headers);
+    const OpenClSession::Build build = BuildInFolder(request, options);
+    if (build.status == CL_INVALID_BUILD_OPTIONS) {
+      return {.log = fmt::format("the compiler does not take the job's options: {}",
+                                 build.log.empty() ? options : build.log)};
+    }
+    // NVIDIA reports a failure of its assembler as an invalid binary.
+    if (build.status == CL_BUILD_PROGRAM_FAILURE || build.status == CL_INVALID_BINARY) {
+      return {.log = build.log.empty() ? OpenClErrorName(build.status)
+                                       : TakePtxasReport(build.log, {})};
+    }
+    session_.Check(build.status, "compiling");
+
+    Artifact artifact{.toolkit = session_.device().toolkit};
+    for (const std::string& entry : request.entries) {
+      cl_int status = CL_SUCCESS;
+      const OpenClOwned<cl_kernel> kernel(
+          OpenCl().clCreateKernel(build.program.get(), entry.c_str(), &status));
+      if (status == CL_INVALID_KERNEL_NAME) return {.log = NoSuchKernel(build, entry)};
+      session_.Check(status, "creating a kernel");
+      artifact.kernels.push_back(QueryOpenClKernel(kernel.get(), session_.id(), entry));
+    }
+    const std::string log = TakePtxasReport(build.log, artifact.kernels);
+    if (session_.is_pocl()) {
+      PrecompileShapes(session_.device(), request, options);
+      artifact.code = request.source;
+      artifact.options = options;
+      artifact.table = std::move(headers);
+    } else {
+      artifact.code = BinaryOf(build.program.get());
+    }
+    return {true, log, artifact.Encode(), artifact.kernels};
+  }
+
+ private:
+  OpenClSession::Build BuildInFolder(const CompileRequest& request, const std::string& options) {
+    const WorkingFolder inside(request.folder);
+    return session_.BuildSource(request.source, options);
+  }
+
+  static std::string NoSuchKernel(const OpenClSession::Build& build, const std::string& entry) {
+    std::string names = OpenClText(OpenCl().clGetProgramInfo, build.program.get(),
+                                   cl_program_info{CL_PROGRAM_KERNEL_NAMES});
+    std::ranges::replace(names, ';', ' ');
+    return fmt::format("there is no __kernel \"{}\"; the source has: {}", entry,
+                       names.empty() ? "none" : names);
+  }
+
+  std::string BinaryOf(cl_program program) const {
+    std::string binary(OpenClNumber<std::size_t>(OpenCl().clGetProgramInfo, program,
+                                                 cl_program_info{CL_PROGRAM_BINARY_SIZES}),
+                       '\0');
+    if (binary.empty()) throw MachineFailure("the OpenCL driver gives no program binary");
+    char* place = binary.data();
+    session_.Check(OpenCl().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(place),
+                                             static_cast<void*>(&place), nullptr),
+                   "exporting the program");
+    return binary;
+  }
+
+  OpenClSession session_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> OpenOpenClCompiler(const Device& device) {
+  return std::make_unique<OpenClCompiler>(device);
+}
+
+}  // namespace tunefleet::agent

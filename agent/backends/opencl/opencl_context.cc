@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "agent/backends/artifact.h"
+#include "agent/backends/checks.h"
+#include "agent/backends/opencl/opencl_backend.h"
+#include "agent/backends/opencl/opencl_launch.h"
+#include "agent/backends/opencl/opencl_memory.h"
+#include "agent/backends/opencl/session.h"
+#include "agent/backends/search_path.h"
+#include "platform/system/file.h"
+#include "platform/system/temp_dir.h"
+
+namespace tunefleet::agent {
+namespace {
+
+// OpenCL tells one cache size, and on GPUs that is often the first level's. So the flush is at
+// least as large as the last level of today's cards.
+std::size_t OpenClFlushBytes(const Device& device) {
+  constexpr std::uint64_t kMiB = 1 << 20;
+  const std::uint64_t least = (device.kind == DeviceKind::kGpu ? 256 : 64) * kMiB;
+  return std::min({std::max(least, std::min(LimitOf(device, "l2_bytes"), 256 * kMiB) * 2),
+                   LimitOf(device, "max_buffer_bytes"), LimitOf(device, "memory_bytes") / 16}) /
+         kBufferAlignment * kBufferAlignment;
+}
+
+class OpenClProgram final : public Program {
+ public:
+  OpenClProgram(OpenClSession& session, OpenClOwned<cl_program> program,
+                std::vector<KernelInfo> kernels, std::function<void()> flush_cache)
+      : session_(session),
+        program_(std::move(program)),
+        kernels_(std::move(kernels)),
+        flush_cache_(std::move(flush_cache)) {}
+
+  [[nodiscard]] const std::vector<KernelInfo>& kernels() const override { return kernels_; }
+
+  void WriteSymbol(const std::string& name, std::span<const std::byte> /*data*/) override {
+    throw Refusal(fmt::format(
+        "symbol \"{}\": only CUDA kernels have symbols; pass a __constant pointer instead", name));
+  }
+
+  std::unique_ptr<Launch> Prepare(std::span<const Step> steps) override {
+    auto launch = std::make_unique<OpenClLaunch>(session_, flush_cache_);
+    for (const Step& step : steps)
+      launch->Add(program_.get(), RequireKernelFor(step, kernels_), step);
+    return launch;
+  }
+
+ private:
+  OpenClSession& session_;
+  OpenClOwned<cl_program> program_;
+  std::vector<KernelInfo> kernels_;
+  std::function<void()> flush_cache_;
+};
+
+class OpenClContext final : public Context {
+ public:
+  OpenClContext(const Device& device, const ContextOptions& options) : session_(device, options) {}
+
+  std::unique_ptr<Buffer> Allocate(std::size_t bytes) override {
+    return std::make_unique<OpenClBuffer>(session_, bytes);
+  }
+
+  std::unique_ptr<Program> Load(std::string_view bytes) override {
+    Artifact artifact = Artifact::Decode(bytes, session_.device().toolkit);
+    OpenClSession::Build build =
+        session_.is_pocl() ? BuildAgain(artifact) : session_.BuildBinary(artifact.code);
+    session_.Check(build.status, "loading the compiled kernel");
+    return std::make_unique<OpenClProgram>(session_, std::move(build.program),
+                                           std::move(artifact.kernels), [this] { FlushCache(); });
+  }
+
+ private:
+  OpenClSession::Build BuildAgain(const Artifact& artifact) {
+    if (artifact.table.empty()) return session_.BuildSource(artifact.code, artifact.options);
+    const TempDir folder("tunefleet-headers");
+    for (const auto& [path, text] : artifact.table) {
+      std::filesystem::create_directories((folder.path() / path).parent_path());
+      WriteFile(folder.path() / path, text);
+    }
+    const WorkingFolder inside(folder.path());
+    return session_.BuildSource(artifact.code, artifact.options);
+  }
+
+  void FlushCache() {
+    if (!flush_) flush_.emplace(session_, OpenClFlushBytes(session_.device()));
+    flush_->Fill(0, flush_->size(), std::byte{1});
+  }
+
+  OpenClSession session_;
+  std::optional<OpenClBuffer> flush_;
+};
+
+}  // namespace
+
+std::unique_ptr<Context> OpenOpenClContext(const Device& device, const ContextOptions& options) {
+  return std::make_unique<OpenClContext>(device, options);
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,109 @@
+#include "agent/backends/opencl/opencl_memory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "agent/backends/checks.h"
+
+namespace tunefleet::agent {
+namespace {
+
+std::optional<cl_image_format> ImageFormatOf(NumberType type) {
+  using Kind = NumberType::Kind;
+  if (type.kind == Kind::kComplex && type.bytes == 8) return cl_image_format{CL_RG, CL_FLOAT};
+  if (type.bytes > 4 || type.kind == Kind::kBfloat) return std::nullopt;
+  constexpr std::array<std::array<cl_channel_type, 3>, 3> kChannels = {
+      {{CL_SIGNED_INT8, CL_SIGNED_INT16, CL_SIGNED_INT32},
+       {CL_UNSIGNED_INT8, CL_UNSIGNED_INT16, CL_UNSIGNED_INT32},
+       {0, CL_HALF_FLOAT, CL_FLOAT}}};
+  const std::size_t row = type.kind == Kind::kSigned ? 0 : type.kind == Kind::kUnsigned ? 1 : 2;
+  return cl_image_format{CL_R, kChannels.at(row).at(type.bytes / 2)};
+}
+
+}  // namespace
+
+OpenClBuffer::OpenClBuffer(OpenClSession& session, std::size_t bytes)
+    : session_(session), size_(bytes) {
+  RequireAllocatable(session.device(), bytes);
+  cl_int status = CL_SUCCESS;
+  memory_.reset(OpenCl().clCreateBuffer(session.context(), CL_MEM_READ_WRITE,
+                                        std::max<std::size_t>(bytes, 1), nullptr, &status));
+  session.Check(status, fmt::format("allocating {} bytes", bytes));
+  // Drivers allocate on first use. A lack of memory must show here, and not as a kernel's fault.
+  if (bytes > 0) Write(0, std::array{std::byte{0}});
+}
+
+void OpenClBuffer::Write(std::size_t offset, std::span<const std::byte> data) {
+  RequireRange(*this, offset, data.size());
+  if (data.empty()) return;
+  session_.CheckQueued(
+      OpenCl().clEnqueueWriteBuffer(session_.queue(), memory_.get(), CL_TRUE, offset, data.size(),
+                                    data.data(), 0, nullptr, nullptr),
+      "copying to the device");
+}
+
+void OpenClBuffer::Read(std::size_t offset, std::span<std::byte> data) {
+  RequireRange(*this, offset, data.size());
+  if (data.empty()) return;
+  session_.CheckQueued(
+      OpenCl().clEnqueueReadBuffer(session_.queue(), memory_.get(), CL_TRUE, offset, data.size(),
+                                   data.data(), 0, nullptr, nullptr),
+      "copying from the device");
+}
+
+void OpenClBuffer::Fill(std::size_t offset, std::size_t bytes, std::byte value) {
+  RequireRange(*this, offset, bytes);
+  if (bytes == 0) return;
+  // Some drivers fill pattern by pattern, so it is the widest that divides the range.
+  std::array<std::byte, 16> pattern{};
+  pattern.fill(value);
+  std::size_t width = pattern.size();
+  while (offset % width != 0 || bytes % width != 0) width /= 2;
+  session_.CheckQueued(OpenCl().clEnqueueFillBuffer(session_.queue(), memory_.get(), pattern.data(),
+                                                    width, offset, bytes, 0, nullptr, nullptr),
+                       "filling a buffer");
+}
+
+void OpenClBuffer::CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
+                            std::size_t bytes) {
+  RequireRange(*this, offset, bytes);
+  RequireRange(source, source_offset, bytes);
+  if (bytes == 0) return;
+  session_.CheckQueued(OpenCl().clEnqueueCopyBuffer(
+                           session_.queue(), dynamic_cast<OpenClBuffer&>(source).memory_.get(),
+                           memory_.get(), source_offset, offset, bytes, 0, nullptr, nullptr),
+                       "copying within the device");
+}
+
+OpenClOwned<cl_mem> OpenClBuffer::SubBuffer(const Argument& argument) const {
+  if (argument.offset == size_) return nullptr;
+  const cl_buffer_region region = {argument.offset, std::max<std::size_t>(argument.bytes, 1)};
+  cl_int status = CL_SUCCESS;
+  OpenClOwned<cl_mem> part(OpenCl().clCreateSubBuffer(
+      memory_.get(), CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  session_.Check(status, "creating a sub-buffer");
+  return part;
+}
+
+OpenClOwned<cl_mem> MakeOpenClTexture(const OpenClSession& session, cl_mem memory,
+                                      const Argument& argument) {
+  const std::optional<cl_image_format> format = ImageFormatOf(argument.type);
+  if (!format) {
+    throw Refusal(fmt::format("argument \"{}\": a texture cannot have this type", argument.name));
+  }
+  cl_image_desc shape{};
+  shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  shape.image_width = argument.bytes / argument.type.bytes;
+  shape.buffer = memory;
+  cl_int status = CL_SUCCESS;
+  OpenClOwned<cl_mem> image(
+      OpenCl().clCreateImage(session.context(), 0, &*format, &shape, nullptr, &status));
+  if (status == CL_SUCCESS) return image;
+  throw Refusal(fmt::format("argument \"{}\": the device has no such texture of {} elements ({})",
+                            argument.name, shape.image_width, OpenClErrorName(status)));
+}
+
+}  // namespace tunefleet::agent

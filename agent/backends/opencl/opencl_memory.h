@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include "agent/backends/backend.h"
+#include "agent/backends/opencl/session.h"
+
+namespace tunefleet::agent {
+
+class OpenClBuffer final : public Buffer {
+ public:
+  OpenClBuffer(OpenClSession& session, std::size_t bytes);
+
+  [[nodiscard]] std::size_t size() const override { return size_; }
+  void Write(std::size_t offset, std::span<const std::byte> data) override;
+  void Read(std::size_t offset, std::span<std::byte> data) override;
+  void Fill(std::size_t offset, std::size_t bytes, std::byte value) override;
+  void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
+                std::size_t bytes) override;
+
+  // The argument's range of this buffer, as a kernel gets it. Null for an empty range at the end.
+  [[nodiscard]] OpenClOwned<cl_mem> SubBuffer(const Argument& argument) const;
+
+ private:
+  OpenClSession& session_;
+  std::size_t size_;
+  OpenClOwned<cl_mem> memory_;
+};
+
+// An image1d_buffer_t over `memory`, which holds the argument's range.
+[[nodiscard]] OpenClOwned<cl_mem> MakeOpenClTexture(const OpenClSession& session, cl_mem memory,
+                                                    const Argument& argument);
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,84 @@
+#include "agent/backends/opencl/session.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "agent/backends/checks.h"
+
+namespace tunefleet::agent {
+
+OpenClSession::OpenClSession(Device device, const ContextOptions& options)
+    : device_(std::move(device)), options_(options) {
+  const std::vector<cl_device_id> ids = OpenClDeviceIds();
+  if (device_.index < 0 || device_.index >= std::ssize(ids)) {
+    throw MachineFailure(fmt::format("there is no OpenCL device {}", device_.index));
+  }
+  id_ = ids[device_.index];
+  auto* const platform = OpenClNumber<cl_platform_id>(OpenCl().clGetDeviceInfo, id_,
+                                                      cl_device_info{CL_DEVICE_PLATFORM});
+  const std::array<cl_context_properties, 3> properties = {
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+  cl_int status = CL_SUCCESS;
+  context_.reset(OpenCl().clCreateContext(properties.data(), 1, &id_, nullptr, nullptr, &status));
+  Check(status, "creating a context");
+}
+
+cl_command_queue OpenClSession::queue() {
+  if (!queue_) {
+    cl_int status = CL_SUCCESS;
+    queue_.reset(OpenCl().clCreateCommandQueue(context(), id_, CL_QUEUE_PROFILING_ENABLE, &status));
+    Check(status, "creating a queue");
+  }
+  return queue_.get();
+}
+
+void OpenClSession::Check(cl_int status, std::string_view doing) const {
+  if (!fault_.empty()) throw DeviceError(DeviceError::Kind::kPoisoned, fault_);
+  if (status == CL_SUCCESS) return;
+  throw MachineFailure(fmt::format("{} failed with {}", doing, OpenClErrorName(status)));
+}
+
+void OpenClSession::CheckQueued(cl_int status, std::string_view doing) {
+  Check(status, doing);
+  if (synchronize()) Check(OpenCl().clFinish(queue()), doing);
+}
+
+void OpenClSession::Poison(cl_int status) {
+  fault_ = fmt::format("the kernel failed on the device with {}, as after an illegal access",
+                       OpenClErrorName(status));
+  throw DeviceError(DeviceError::Kind::kPoisoned, fault_);
+}
+
+OpenClSession::Build OpenClSession::BuildSource(const std::string& source,
+                                                const std::string& options) const {
+  const char* text = source.c_str();
+  cl_int status = CL_SUCCESS;
+  OpenClOwned<cl_program> program(
+      OpenCl().clCreateProgramWithSource(context(), 1, &text, nullptr, &status));
+  Check(status, "creating a program");
+  return Finish(std::move(program), options);
+}
+
+OpenClSession::Build OpenClSession::BuildBinary(const std::string& binary) const {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  const std::size_t size = binary.size();
+  cl_int status = CL_SUCCESS;
+  OpenClOwned<cl_program> program(
+      OpenCl().clCreateProgramWithBinary(context(), 1, &id_, &size, &bytes, nullptr, &status));
+  Check(status, "loading a program");
+  return Finish(std::move(program), "");
+}
+
+OpenClSession::Build OpenClSession::Finish(OpenClOwned<cl_program> program,
+                                           const std::string& options) const {
+  const cl_int status =
+      OpenCl().clBuildProgram(program.get(), 1, &id_, options.c_str(), nullptr, nullptr);
+  std::string log = OpenClText(OpenCl().clGetProgramBuildInfo, program.get(), id_,
+                               cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+  return {std::move(program), status, std::move(log)};
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,38 @@
+#include "agent/backends/search_path.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/backends/checks.h"
+
+namespace tunefleet::agent {
+
+std::vector<std::filesystem::path> HeaderSearchPath(const CompileRequest& request) {
+  std::vector<std::filesystem::path> folders;
+  const auto add = [&](const std::filesystem::path& given) {
+    if (given.is_relative() && request.folder.empty()) return;
+    const std::filesystem::path folder = "." / given;  // "." / "/a" is "/a".
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  };
+  add(std::filesystem::path(request.file_name).parent_path());
+  for (const std::string& folder : request.include_dirs) add(folder);
+  return folders;
+}
+
+WorkingFolder::WorkingFolder(const std::filesystem::path& folder) {
+  if (folder.empty()) return;
+  std::error_code failed;
+  before_ = std::filesystem::current_path(failed);
+  std::filesystem::current_path(folder, failed);
+  if (failed) {
+    throw MachineFailure(fmt::format("cannot enter {}: {}", folder.string(), failed.message()));
+  }
+}
+
+WorkingFolder::~WorkingFolder() {
+  std::error_code failed;
+  if (!before_.empty()) std::filesystem::current_path(before_, failed);
+}
+
+}  // namespace tunefleet::agent
