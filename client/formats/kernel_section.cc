@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "client/formats/code_sections.h"
+#include "client/formats/scalars.h"
+#include "client/formats/source_files.h"
+#include "core/job/checks.h"
+#include "core/job/language.h"
+#include "core/job/limits.h"
+
+namespace tunefleet::formats {
+namespace {
+
+using LanguageSign = std::pair<std::string_view, std::string_view>;
+
+constexpr auto kLanguageByExtension = std::to_array<LanguageSign>({
+    {".cu", "cuda"},
+    {".cuh", "cuda"},
+    {".cl", "opencl"},
+    {".opencl", "opencl"},
+    {".ocl", "opencl"},
+    {".c", "c"},
+    {".cc", "c++"},
+    {".cpp", "c++"},
+    {".cxx", "c++"},
+    {".c++", "c++"},
+    {".f", "fortran"},
+    {".for", "fortran"},
+    {".f77", "fortran"},
+    {".f90", "fortran"},
+    {".f95", "fortran"},
+    {".f03", "fortran"},
+    {".f08", "fortran"},
+});
+
+constexpr auto kLanguageByKeyword = std::to_array<LanguageSign>(
+    {{"__global__", "cuda"}, {"__kernel", "opencl"}, {"kernel void", "opencl"}});
+
+std::string ReadLanguage(const Field& field) {
+  std::string name = LowerCase(field.AsText());
+  if (name == "cpp" || name == "cxx") return "c++";
+  if (std::ranges::count(kLanguages, name) > 0) return name;
+  const std::vector<std::string> known(kLanguages.begin(), kLanguages.end());
+  job_checks::RefuseUnknown("language", field.AsText(), known, field.path());
+}
+
+// Empty if nothing tells it. Headers tend to come first, so the last file is asked first.
+std::string_view ImpliedLanguage(const KernelPaths& paths) {
+  for (auto file = paths.files.rbegin(); file != paths.files.rend(); ++file) {
+    if (file->text.ends_with(".C")) return "c++";
+    for (const auto& [extension, language] : kLanguageByExtension) {
+      if (LowerCase(file->text).ends_with(extension)) return language;
+    }
+  }
+  for (const auto& [keyword, language] : kLanguageByKeyword) {
+    if (paths.source && paths.source->find(keyword) != std::string::npos) return language;
+  }
+  return {};
+}
+
+void AppendPaths(const std::optional<Field>& field, std::vector<WrittenPath>& paths) {
+  if (!field) return;
+  for (const Field& item : field->Items()) paths.push_back({.text = item.AsText(), .field = item});
+}
+
+// Headers in any other folder are the user's, so they must travel with the job and be hashed.
+bool IsNodesOwnFolder(const std::string& text, const JobFolder& folder) {
+  if (folder.Match(text).empty()) return true;
+  const std::filesystem::path place = folder.Locate(text + '/').folder;
+  const bool is_beside_job = folder.path().has_relative_path() && IsWithin(place, folder.path());
+  return text.starts_with('/') && !is_beside_job &&
+         (IsWithin(place, "/usr") || IsWithin(place, "/opt"));
+}
+
+std::vector<WrittenPath> ReadOptionWords(const Field& field) {
+  std::vector<WrittenPath> words;
+  if (!field.is_scalar()) {
+    AppendPaths(field, words);
+    return words;
+  }
+  // `options: -O3 -ffast-math`
+  const std::string text = field.AsText();
+  for (std::size_t at = 0; (at = text.find_first_not_of(" \n", at)) != std::string::npos;) {
+    const std::size_t end = std::min(text.find_first_of(" \n", at), text.size());
+    words.push_back({.text = text.substr(at, end - at), .field = field});
+    job_checks::RequireAtMost(words.size(), kMaxListItems, "options", field.path());
+    at = end;
+  }
+  return words;
+}
+
+// An -I for one of the user's folders becomes an item of `include_dirs`.
+void ReadOptions(const Field& field, const JobFolder* folder, v1::Kernel& kernel,
+                 KernelPaths& paths) {
+  const std::vector<WrittenPath> words = ReadOptionWords(field);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const auto& [option, item] = words[i];
+    job_checks::RequireLine(option, item.path());
+    if (folder != nullptr && option.starts_with("-I")) {
+      const bool is_apart = option == "-I" && i + 1 < words.size();
+      std::string dir = is_apart ? words[i + 1].text : option.substr(2);
+      dir.erase(0, dir.find_first_not_of(' '));
+      if (!dir.empty() && !IsNodesOwnFolder(dir, *folder)) {
+        paths.include_dirs.push_back({.text = dir, .field = item});
+        i += is_apart ? 1 : 0;
+        continue;
+      }
+    }
+    item.StandFor(job_checks::ItemField(field.path(), kernel.options().size()));
+    kernel.add_options(option);
+  }
+}
+
+// `files_from` is where `file` or `source` stands. If that is not `section`, then neither need any
+// other key be.
+v1::Kernel ReadKernelKeys(const Field& section, const Field& files_from,
+                          const std::optional<Field>& include_dirs, const JobFolder* folder) {
+  const auto find = [&](std::string_view key) {
+    const std::optional<Field> own = section.Find(key);
+    return own ? own : files_from.Find(key);
+  };
+  v1::Kernel kernel;
+  KernelPaths paths;
+  AppendPaths(files_from.Find("file"), paths.files);
+  if (const auto field = files_from.Find("source")) paths.source = field->AsText();
+  AppendPaths(include_dirs, paths.include_dirs);
+  AppendPaths(find("headers"), paths.headers);
+  if (const auto field = section.Find("entry")) kernel.set_entry(field->AsText());
+  if (const auto field = find("options")) ReadOptions(*field, folder, kernel, paths);
+  if (const auto field = find("compiler")) kernel.set_compiler(field->AsText());
+  if (const auto field = find("libraries")) {
+    for (const Field& item : field->Items()) {
+      const std::string name = item.AsText();
+      kernel.add_libraries(name.substr(name.starts_with("-l") ? 2 : 0));
+    }
+  }
+  const std::optional<Field> language = find("language");
+  kernel.set_language(language ? ReadLanguage(*language) : std::string(ImpliedLanguage(paths)));
+  if (folder == nullptr) return kernel;
+
+  if (paths.files.empty() != paths.source.has_value()) {
+    section.Refuse("give either a `file` or a `source` with the text");
+  }
+  if (kernel.language().empty()) {
+    section.Refuse(
+        "cannot tell its language; add `language:` with cuda, opencl, c, c++ or fortran");
+  }
+  GatherKernelFiles(paths, section, *folder, kernel);
+  return kernel;
+}
+
+}  // namespace
+
+v1::Kernel ReadKernel(const Field& section, const JobFolder* folder) {
+  section.RequireSection("kernel");
+  return ReadKernelKeys(section, section, section.Find("include_dirs"), folder);
+}
+
+v1::Kernel ReadReferenceKernel(const Field& section, const Field& kernel_section,
+                               const JobFolder* folder) {
+  const bool has_own_files = section.Find("file") || section.Find("source");
+  const std::optional<Field> include_dirs = section.Find("include_dirs");
+  return ReadKernelKeys(section, has_own_files ? section : kernel_section,
+                        include_dirs ? include_dirs : kernel_section.Find("include_dirs"), folder);
+}
+
+}  // namespace tunefleet::formats

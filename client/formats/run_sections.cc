@@ -1,0 +1,145 @@
+#include <algorithm>
+
+#include "client/formats/scalars.h"
+#include "client/formats/sections.h"
+#include "core/job/element_type.h"
+
+namespace tunefleet::formats {
+namespace {
+
+using Strings = google::protobuf::RepeatedPtrField<std::string>;
+
+void ReadExtents(const Field& field, Strings& extents) {
+  for (const Field& item : field.Items()) extents.Add(item.AsExpression());
+}
+
+void ReadArgumentNames(const Field& field, Strings& names) {
+  for (const Field& item : field.Items()) names.Add(item.AsText());
+  if (names.empty()) field.Refuse("the list is empty; leave it out to pass every argument");
+}
+
+void ReadLaunch(const Field& section, v1::Launch& launch) {
+  section.RequireSection("launch");
+  if (const auto field = section.Find("block")) ReadExtents(*field, *launch.mutable_block());
+  if (const auto field = section.Find("threads")) ReadExtents(*field, *launch.mutable_threads());
+  if (const auto field = section.Find("grid")) ReadExtents(*field, *launch.mutable_grid());
+  if (const auto field = section.Find("shared_bytes")) {
+    launch.set_shared_bytes(field->AsExpression());
+  }
+}
+
+void ReadRandomFill(const Field& section, v1::RandomFill& fill) {
+  section.RequireSection("fill");
+  if (const auto range = section.Find("random")) {
+    const std::vector<Field> ends = range->Items();
+    if (ends.size() == 2) {
+      fill.set_low(ends[0].AsExpression());
+      fill.set_high(ends[1].AsExpression());
+    } else if (!range->is_scalar() || range->AsValue() != Value(true)) {
+      range->Refuse("expected [low, high]");
+    }
+  }
+  if (const auto field = section.Find("sorted")) fill.set_sorted(field->AsBool());
+  if (const auto field = section.Find("seed")) fill.set_seed(field->AsSeed());
+}
+
+void ReadFill(const Field& field, v1::Argument& argument) {
+  if (field.is_list()) {
+    field.RefuseAsNot("`random`, {random: [low, high]}, a number or an expression of i");
+  }
+  if (field.is_map()) {
+    ReadRandomFill(field, *argument.mutable_fill_random());
+  } else if (field.AsWord() == "random") {
+    argument.mutable_fill_random();
+  } else {
+    argument.set_fill_expression(field.AsExpression());
+  }
+}
+
+bool DefinesName(const v1::Job& job, const std::string& name) {
+  return std::ranges::count(job.parameters(), name, &v1::Parameter::name) > 0 ||
+         std::ranges::count(job.specialize(), name, &v1::Parameter::name) > 0 ||
+         std::ranges::count(job.let(), name, &v1::Definition::name) > 0 ||
+         (!job.workloads().empty() && job.workloads(0).values().contains(name));
+}
+
+std::string ReadTypeName(const Field& field, const v1::Job& job) {
+  const std::string name = field.AsText();
+  const std::string lower = LowerCase(name);
+  return ElementTypeNamed(lower) && !DefinesName(job, name) ? lower : name;
+}
+
+v1::Argument ReadArgument(const Field& item, const v1::Job& job) {
+  item.RequireSection("argument");
+  v1::Argument argument;
+  argument.set_name(item.Get("name").AsText());
+  if (const auto field = item.Find("type")) argument.set_type(ReadTypeName(*field, job));
+  if (const auto field = item.Find("size")) {
+    if (field->is_list()) field->RefuseAsNot("a number of elements, such as n * m");
+    argument.set_size(field->AsExpression());
+  }
+  if (const auto field = item.Find("file")) argument.set_file(field->AsText());
+  if (const auto field = item.Find("value")) argument.set_value(field->AsExpression());
+  if (const auto field = item.Find("access")) argument.set_access(field->AsEnum<v1::Access>());
+  if (const auto field = item.Find("fill")) ReadFill(*field, argument);
+  if (const auto field = item.Find("symbol")) argument.set_symbol(field->AsText());
+  if (const auto field = item.Find("memory")) argument.set_memory(field->AsEnum<v1::Memory>());
+  if (const auto field = item.Find("shape")) ReadExtents(*field, *argument.mutable_shape());
+  if (const auto field = item.Find("compare")) argument.set_compare(field->AsEnum<v1::Compare>());
+  if (const auto field = item.Find("rtol")) argument.set_rtol(field->AsDouble());
+  if (const auto field = item.Find("atol")) argument.set_atol(field->AsDouble());
+  return argument;
+}
+
+// For a step or a reference.
+void ReadLaunchAndArguments(const Field& section, auto& call) {
+  if (const auto field = section.Find("launch")) ReadLaunch(*field, *call.mutable_launch());
+  if (const auto field = section.Find("arguments")) {
+    ReadArgumentNames(*field, *call.mutable_arguments());
+  }
+}
+
+void ReadVerify(const Field& section, v1::Verify& verify) {
+  if (section.is_scalar()) {
+    verify.set_disabled(!section.AsBool());
+    return;
+  }
+  section.RequireSection("verify");
+  if (const auto field = section.Find("reference")) {
+    field->RequireSection("reference");
+    ReadLaunchAndArguments(*field, *verify.mutable_reference());
+  }
+  if (const auto field = section.Find("expected")) {
+    for (const Field& entry : field->Entries()) {
+      (*verify.mutable_expected())[entry.key()] = entry.AsText();
+    }
+  }
+  if (const auto field = section.Find("rtol")) verify.set_rtol(field->AsDouble());
+  if (const auto field = section.Find("atol")) verify.set_atol(field->AsDouble());
+}
+
+}  // namespace
+
+void ReadRunSections(const Field& root, v1::Job& job) {
+  if (const auto field = root.Find("launch")) ReadLaunch(*field, *job.mutable_launch());
+  if (const auto field = root.Find("arguments")) {
+    if (!field->is_list()) field->RefuseAsNot("a list, with \"- \" before each argument");
+    for (const Field& item : field->Items()) *job.add_arguments() = ReadArgument(item, job);
+  }
+  if (const auto steps = root.Find("steps")) {
+    for (const Field& item : steps->Items()) {
+      item.RequireSection("step");
+      v1::Step& step = *job.add_steps();
+      if (const auto field = item.Find("entry")) step.set_entry(field->AsText());
+      ReadLaunchAndArguments(item, step);
+    }
+  }
+  if (const auto field = root.Find("verify")) ReadVerify(*field, *job.mutable_verify());
+  if (const auto field = root.Find("environment")) {
+    for (const Field& entry : field->Entries()) {
+      (*job.mutable_environment())[entry.key()] = entry.AsText();
+    }
+  }
+}
+
+}  // namespace tunefleet::formats
