@@ -48,7 +48,7 @@ install_packages() {
 build_packages=(
   build-essential ccache cmake file mold ninja-build pkg-config
   libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libpqxx-dev libprotobuf-dev
-  libspdlog-dev libssl-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+  libspdlog-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   protobuf-compiler protobuf-compiler-grpc
   libgmock-dev libgtest-dev librapidcheck-dev
   libdw-dev libffi-dev ocl-icd-opencl-dev pocl-opencl-icd postgresql
