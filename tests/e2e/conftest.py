@@ -81,6 +81,14 @@ def service(fleet: Fleet) -> Tunectl:
     return fleet.tunectl
 
 
+@pytest.fixture
+def host(fleet: Fleet) -> Tunectl:
+    """As `service`, for host code alone."""
+    fleet.start_server()
+    fleet.start_agent()
+    return fleet.tunectl
+
+
 @pytest.fixture(scope="session")
 def cuda_double() -> dict[str, str]:
     """The environment in which a program takes the doubles for the CUDA driver and NVML."""

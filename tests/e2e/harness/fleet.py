@@ -10,6 +10,7 @@ import psutil
 from harness.cli import Tunectl
 from harness.postgres import Postgres
 from harness.processes import BIN_DIR, Daemon, environment_in, is_alive, wait_until
+from harness.tap import Rewrite, Tap
 
 
 class Server(Daemon):
@@ -46,20 +47,25 @@ class Fleet:
         self.database_url = postgres.new_database()
         self.servers: list[Server] = []
         self.agents: list[Agent] = []
+        self.taps: list[Tap] = []
         self.tunectl = Tunectl(folder, environment_in(folder / "client"))
         self.tunectl.env["TUNEFLEET_SERVER"] = f"unix:{folder}/server0.sock"
 
-    def launch_server(self, *flags: object, tcp: bool = False, private: bool = False) -> Server:
-        """Does not wait for it. Only a server on a unix socket keeps its address over restarts."""
+    def launch_server(
+        self, *flags: object, listen: str | None = None, private: bool = False
+    ) -> Server:
+        """Does not wait for it. By default it has a unix socket, which a restart keeps."""
         node = self.folder / f"server{len(self.servers)}"
-        listen = "127.0.0.1:0" if tcp else f"unix:{node}.sock"
+        listen = listen or f"unix:{node}.sock"
         store = ["--data-dir", node / "data"] if private else ["--database-url", self.database_url]
         argv = [BIN_DIR / "tunefleet-server", "--listen", listen, *store, *flags]
         self.servers.append(Server(argv, environment_in(node), node.with_suffix(".log")))
         return self.servers[-1]
 
-    def start_server(self, *flags: object, tcp: bool = False, private: bool = False) -> Server:
-        server = self.launch_server(*flags, tcp=tcp, private=private)
+    def start_server(
+        self, *flags: object, listen: str | None = None, private: bool = False
+    ) -> Server:
+        server = self.launch_server(*flags, listen=listen, private=private)
         server.await_address()
         self.tunectl.env["TUNEFLEET_SERVER"] = self.servers[0].address
         return server
@@ -89,6 +95,12 @@ class Fleet:
         wait_until(connected, "the agent is connected")
         return agent
 
+    def start_tap(self, rewrite: Rewrite | None = None) -> Tap:
+        """In front of the first server, for `start_agent(server=tap.address)`."""
+        socket = self.folder / f"tap{len(self.taps)}.sock"
+        self.taps.append(Tap(socket, self.servers[0].address, rewrite))
+        return self.taps[-1]
+
     def agent_ids(self) -> set[str]:
         return {agent["id"] for agent in self.tunectl.json("agents")}
 
@@ -105,3 +117,5 @@ class Fleet:
         finally:
             for daemon in daemons:
                 daemon.kill_tree()
+            for tap in self.taps:
+                tap.close()

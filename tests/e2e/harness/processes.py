@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ REPOSITORY = Path(__file__).resolve().parents[3]
 BIN_DIR = Path(os.environ.get("TUNEFLEET_BIN_DIR", REPOSITORY / "build/bin")).resolve()
 CASES = REPOSITORY / "tests/cases"
 EXAMPLES = REPOSITORY / "examples"
+SETPRIV = shutil.which("setpriv") or "setpriv"
 
 # Only a failing test waits this long, so it can allow for a crowded machine.
 PATIENCE_S = 240.0
@@ -63,6 +65,15 @@ def signal_all(processes: Iterable[psutil.Process], number: signal.Signals) -> N
             process.send_signal(number)
 
 
+@contextlib.contextmanager
+def paused(processes: list[psutil.Process]) -> Iterator[None]:
+    signal_all(processes, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        signal_all(processes, signal.SIGCONT)
+
+
 class Daemon:
     """A process in the background that can be started again. It dies with the test run."""
 
@@ -79,7 +90,7 @@ class Daemon:
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self._popen = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", *self.argv],
+                [SETPRIV, "--pdeathsig", "KILL", *self.argv],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -105,6 +116,9 @@ class Daemon:
             return self.process.children(recursive=True)
         except psutil.NoSuchProcess:
             return []
+
+    def tree(self) -> list[psutil.Process]:
+        return [self.process, *self.descendants()]
 
     def signal(self, number: signal.Signals) -> None:
         self._popen.send_signal(number)

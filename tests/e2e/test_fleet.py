@@ -1,0 +1,101 @@
+"""Servers and agents as separate processes, on a PostgreSQL that is not theirs."""
+
+from harness.jobs import ScriptedJob, counts, statuses, winner
+from harness.processes import wait_until
+from harness.reflection import ReflectingClient
+
+ANY_PORT = "127.0.0.1:0"
+
+
+def test_two_agents_share_a_job_and_its_winner_outlives_a_restart(fleet, folder):
+    server = fleet.start_server()
+    taps = [fleet.start_tap(), fleet.start_tap()]
+    for tap in taps:
+        fleet.start_agent("--compile-jobs", 1, server=tap.address)
+    job = ScriptedJob(folder, "usleep(2000); return 1 + abs(x - 27);", range(40))
+    status = fleet.tunectl.submit(job.file)
+    assert (winner(status), counts(status)) == ({"x": 27}, (40, 0))
+    shares = [[grant.x for grant in tap.reported_trials()] for tap in taps]
+    assert all(shares)
+    assert sorted(shares[0] + shares[1]) == list(range(40))
+    before = fleet.tunectl.best(job.file), fleet.tunectl.trials(status["id"])
+
+    for daemon in (*fleet.agents, server):
+        assert daemon.stop() == 0
+    fleet.postgres.stop()
+    fleet.postgres.start()
+    server.start_again()
+    assert (fleet.tunectl.best(job.file), fleet.tunectl.trials(status["id"])) == before
+
+    (result,) = status["results"]
+    request = {
+        "kernel_hash": status["kernel_hash"],
+        "target": {"device": result["device"], "toolkit": result["toolkit"]},
+    }
+    with ReflectingClient(server.address) as client:
+        answer = client.call("LookupService/GetBestConfig", request)
+    assert (answer["match"], answer["config"]) == ("MATCH_EXACT", {"x": {"int_value": "27"}})
+
+    fleet.start_agent()
+    assert counts(fleet.tunectl.submit(job.file)) == (0, 40)
+
+
+def test_two_servers_on_tcp_serve_one_queue(fleet, folder):
+    fleet.launch_server(listen=ANY_PORT)
+    second = fleet.launch_server(listen=ANY_PORT)  # Both find the database empty.
+    fleet.tunectl.env["TUNEFLEET_SERVER"] = fleet.servers[0].await_address()
+    fleet.start_agent(server=second.await_address())
+    job = ScriptedJob(folder, "return 1 + abs(x - 3);", range(6))
+    status = fleet.tunectl.submit(job.file)
+    assert statuses(fleet.tunectl.trials(status["id"])) == dict.fromkeys(range(6), "ok")
+    assert fleet.tunectl.best(job.file)["config"] == {"x": 3}
+    assert fleet.tunectl.best(job.file, "--server", second.address)["config"] == {"x": 3}
+
+
+def test_a_queued_job_says_what_it_waits_for(fleet, folder):
+    fleet.start_server()
+    job = ScriptedJob(folder, "return 1 + x;", range(3), targets=["gcc*"])
+    job_id = fleet.tunectl.detach(job.file, "--queue")
+    status = fleet.tunectl.status(job_id)
+    assert status["state"] == "queued"
+    assert "gcc*" in status["waiting_for"]
+    fleet.start_agent()
+    assert winner(fleet.tunectl.watch(job_id)) == {"x": 0}
+
+
+def test_a_higher_priority_runs_first(fleet, folder):
+    fleet.start_server()
+
+    low, high = (ScriptedJob(folder / str(x), "return 1;", [x]) for x in (0, 1))
+    ids = [
+        fleet.tunectl.detach(job.file, "--queue", "--priority", priority)
+        for job, priority in ((low, 0), (high, 5))
+    ]
+    tap = fleet.start_tap()
+    fleet.start_agent(server=tap.address)
+    wait_until(lambda: tap.grants, "the agent has work")
+    assert next(iter(tap.grants.values())).lease.job_id == ids[1]
+
+
+def test_health_and_reflection(fleet):
+    with ReflectingClient(fleet.start_server(listen=ANY_PORT).address) as client:
+        assert client.is_healthy()
+        services = {f"tunefleet.v1.{name}Service" for name in ("Tuning", "Lookup", "Agent")}
+        assert services <= client.services()
+
+
+def test_a_port_in_use_is_refused(fleet):
+    address = fleet.start_server(listen=ANY_PORT).address
+    second = fleet.launch_server(listen=address)
+    assert second.wait() > 0
+    assert address in second.output()
+
+
+def test_a_newer_schema_is_refused(fleet):
+    server = fleet.start_server()
+    server.stop()
+    fleet.postgres.query(fleet.database_url, "INSERT INTO migrations (version) VALUES (9999)")
+    server.start()
+    assert server.wait() > 0
+    assert "newer" in server.output()
+    assert "9999" in server.output()
