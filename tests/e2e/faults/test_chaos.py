@@ -125,7 +125,7 @@ def test_nothing_is_lost_and_the_planted_winner_wins(fleet, pytestconfig):
         assert [trial for trial in stored[job_id].values() if trial["status"] != "ok"] == []
 
     acknowledged = [each for each in chaos.acknowledged() if each.measurement.status == STATUS_OK]
-    last_epoch = {lease: epoch for lease, epoch in sorted(chaos.tap.grants)}
+    last_epoch = dict(sorted(chaos.tap.grants))
     kept = 0
     for grant in acknowledged:
         is_kept = stored[grant.lease.job_id][grant.x]["time_ms"] == grant.measurement.time_ms
