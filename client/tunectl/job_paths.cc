@@ -74,6 +74,9 @@ std::vector<fs::path> FindJobFiles(const std::vector<std::string>& arguments) {
 fs::path FindJobFile(const std::string& argument) {
   const std::vector<fs::path> files = FindJobFiles({argument});
   if (files.size() == 1) return files.front();
+  for (const fs::path& file : files) {
+    if (file == fs::path(argument) / "job.yaml") return file;
+  }
   std::string message = argument + " has several job files; name one:";
   for (const fs::path& file : files) message += "\n  " + file.string();
   throw BadInput(message);

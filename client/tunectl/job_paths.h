@@ -15,7 +15,7 @@ namespace tunefleet::client {
 [[nodiscard]] std::vector<std::filesystem::path> FindJobFiles(
     const std::vector<std::string>& arguments);
 
-// The same for one argument. Throws Error for a folder that has several.
+// The same for one argument. Of a folder with several it is job.yaml; without that it throws Error.
 [[nodiscard]] std::filesystem::path FindJobFile(const std::string& argument);
 
 }  // namespace tunefleet::client
