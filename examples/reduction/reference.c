@@ -1,0 +1,5 @@
+void exact_sum(float* total, const float* x, int n) {
+  double sum = 0.0;
+  for (int i = 0; i < n; ++i) sum += x[i];
+  *total = (float)sum;
+}
