@@ -131,7 +131,7 @@ v1::Hello Introduce(const std::vector<Offer>& offers, const PipelineOptions& opt
   hello.mutable_allow()->Add(options.allow.begin(), options.allow.end());
   for (const Offer& offer : offers) {
     spdlog::info("offering {} with {}", offer.device.name, offer.device.toolkit);
-    *hello.add_devices() = ToProto(offer);
+    *hello.add_devices() = Describe(offer);
   }
   return hello;
 }

@@ -72,8 +72,8 @@ std::vector<Offer> ChooseOffers(const Discovery& found, const std::vector<std::s
   return offers;
 }
 
-v1::Device ToProto(const Offer& offer) {
-  v1::Device described = tunefleet::ToProto(offer.device);
+v1::Device Describe(const Offer& offer) {
+  v1::Device described = ToProto(offer.device);
   described.set_slots(offer.slots);
   return described;
 }

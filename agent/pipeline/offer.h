@@ -21,6 +21,6 @@ struct Offer {
                                               const std::vector<std::string>& patterns,
                                               const PipelineOptions& options);
 
-[[nodiscard]] v1::Device ToProto(const Offer& offer);
+[[nodiscard]] v1::Device Describe(const Offer& offer);
 
 }  // namespace tunefleet::agent

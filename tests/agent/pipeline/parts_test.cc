@@ -1,0 +1,155 @@
+#include <gmock/gmock.h>
+
+#include <thread>
+
+#include "agent/pipeline/compile_cache.h"
+#include "agent/pipeline/offer.h"
+#include "agent/pipeline/shared_work.h"
+#include "agent/pipeline/work_folder.h"
+#include "platform/system/file.h"
+#include "platform/system/host.h"
+
+namespace tunefleet::agent {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class CompileCacheTest : public testing::Test {
+ protected:
+  void Store(const std::string& key, const std::string& code) {
+    v1::Measurement outcome;
+    outcome.set_output("a warning\n");
+    WriteFile(artifact_, code);
+    cache_.Store(key, outcome, artifact_);
+    fs::remove(artifact_);
+  }
+
+  [[nodiscard]] std::string Load(const std::string& key) const {
+    const std::optional<v1::Measurement> outcome = cache_.Load(key, artifact_);
+    return outcome ? outcome->output() + ReadFile(artifact_) : "miss";
+  }
+
+  [[nodiscard]] fs::path Entry(const char* key) const { return folder_.path() / "kernels" / key; }
+
+  TempDir folder_;
+  fs::path artifact_ = folder_.path() / "artifact";
+  CompileCache cache_{folder_.path(), 5000};
+};
+
+TEST_F(CompileCacheTest, GivesBackWhatWasStored) {
+  EXPECT_EQ(Load("a"), "miss");
+  Store("a", "code");
+  EXPECT_EQ(Load("a"), "a warning\ncode");
+}
+
+TEST_F(CompileCacheTest, ATruncatedOrDamagedEntryIsAMiss) {
+  Store("a", "code");
+  const std::string whole = ReadFile(Entry("a"));
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    WriteFile(Entry("a"), whole.substr(0, at));
+    EXPECT_EQ(Load("a"), "miss") << at;
+    WriteFile(Entry("a"), std::string(whole).replace(at, 1, "#"));
+    EXPECT_EQ(Load("a"), "miss") << at;
+  }
+  Store("a", "again");
+  EXPECT_EQ(Load("a"), "a warning\nagain");
+}
+
+TEST_F(CompileCacheTest, TrimsWhatWasUsedLongestAgo) {
+  auto time = fs::file_time_type::clock::now() - std::chrono::hours(9);
+  for (const char* key : {"a", "b", "c"}) {
+    Store(key, std::string(1000, 'x'));
+    fs::last_write_time(Entry(key), time += std::chrono::hours(1));
+  }
+  EXPECT_NE(Load("a"), "miss");
+  cache_.Trim();
+  EXPECT_NE(Load("a"), "miss");
+  EXPECT_EQ(Load("b"), "miss");
+  EXPECT_NE(Load("c"), "miss");
+}
+
+TEST_F(CompileCacheTest, SurvivesBeingDeleted) {
+  fs::remove_all(folder_.path() / "kernels");
+  Store("a", "code");
+  EXPECT_EQ(Load("a"), "a warning\ncode");
+}
+
+SharedWork<int>::Made MakeOne() { return {std::make_shared<int>(1)}; }
+
+TEST(SharedWorkTest, ManyWhoAskAtOnceShareOneMaking) {
+  SharedWork<int> work(10, 10);
+  std::atomic<int> makings = 0;
+  const auto make = [&] {
+    ++makings;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return MakeOne();
+  };
+  std::vector<std::jthread> askers;
+  for (int i = 0; i < 4; ++i) askers.emplace_back([&] { EXPECT_EQ(*work.Get("k", make, {}), 1); });
+  askers.clear();
+  EXPECT_EQ(makings, 1);
+}
+
+TEST(SharedWorkTest, AFailureIsNotKept) {
+  SharedWork<int> work(10, 10);
+  EXPECT_THROW((void)work.Get("k", []() -> SharedWork<int>::Made { throw BadInput("no"); }, {}),
+               Error);
+  EXPECT_EQ(*work.Get("k", MakeOne, {}), 1);
+}
+
+TEST(SharedWorkTest, DropsTheOldestThatIsNotInUse) {
+  SharedWork<int> work(2, 10);
+  const auto in_use = work.Get("a", MakeOne, {});
+  for (const char* key : {"b", "c"}) (void)work.Get(key, MakeOne, {});
+  EXPECT_FALSE(work.Find("b"));
+  EXPECT_TRUE(work.Find("c"));
+  work.Tidy();
+  work.Tidy();
+  EXPECT_FALSE(work.Find("c"));
+  EXPECT_TRUE(work.Find("a"));
+}
+
+std::vector<std::string> Offered(std::set<std::string> allow, std::vector<std::string> patterns) {
+  Discovery found{.devices = std::vector<Device>(4), .missing = {}};
+  for (int i = 0; i < 4; ++i) {
+    Device& device = found.devices[i];
+    device.backend = std::array{"cuda", "cuda", "opencl", "host"}[i];
+    device.name = std::array{"A100", "H100", "PoCL", "Xeon"}[i];
+    device.kind = i < 2 ? DeviceKind::kGpu : DeviceKind::kCpu;
+    device.index = i == 1 ? 1 : 0;
+  }
+  std::vector<std::string> names;
+  try {
+    for (const Offer& offer : ChooseOffers(found, patterns, {.allow = std::move(allow)})) {
+      names.push_back(offer.device.name);
+    }
+  } catch (const Error& error) {
+    names.emplace_back(error.what());
+  }
+  return names;
+}
+
+TEST(OfferTest, OffersGpusAndWhatIsAllowedBesides) {
+  EXPECT_THAT(Offered({}, {}), ElementsAre("A100", "H100"));
+  EXPECT_THAT(Offered({"command"}, {}), ElementsAre("A100", "H100", "Xeon"));
+  EXPECT_THAT(Offered({"cpu"}, {"cpu"}), ElementsAre("PoCL", "Xeon"));
+  EXPECT_THAT(Offered({"cpu"}, {"a1*", "host"}), ElementsAre("A100", "Xeon"));
+  EXPECT_THAT(Offered({}, {"cuda:1"}), ElementsAre("H100"));
+  EXPECT_THAT(Offered({}, {"xeon"}), ElementsAre(HasSubstr("pass --allow cpu")));
+}
+
+TEST(WorkFolderTest, SweepsAbandonedFoldersButNotThoseInUse) {
+  const TempDir parent;
+  const WorkFolder running(parent.path());
+  const fs::path abandoned = parent.path() / ("agent-" + HostName() + "-AAAAAA");
+  fs::create_directory(abandoned);
+  WriteFile(abandoned / "agent.lock", "");
+  const WorkFolder starting(parent.path());
+  EXPECT_FALSE(fs::exists(abandoned));
+  EXPECT_TRUE(fs::exists(running.path()));
+}
+
+}  // namespace
+}  // namespace tunefleet::agent
