@@ -1,10 +1,11 @@
-# The config and power limit that use least energy. It needs an agent with --allow device_settings,
-# and limits that the card takes: see `nvidia-smi -q -d POWER`.
+# The config, power limit and clock that use least energy. It needs an agent with --allow
+# device_settings, and values that the card takes: see `nvidia-smi -q -d POWER,SUPPORTED_CLOCKS`.
 kernel: {file: polynomial.cu, entry: polynomial}
 parameters:
   block: {values: [128, 512], as: none}
   loop_unroll_factor: [1, 16]
-  power_limit_w: {values: [250, 200, 150], as: device_setting}
+  power_limit_w: {values: [250, 150], as: device_setting}
+  sm_clock_mhz: {values: [1410, 1005], as: device_setting}
 workloads: {n: [1048576]}
 launch: {block: [block], threads: [n]}
 arguments:
