@@ -1,4 +1,4 @@
 tunefleet_library(
   agent_connection
   PUBLIC tunefleet::base tunefleet::messages
-  PRIVATE tunefleet::services tunefleet::wire spdlog::spdlog)
+  PRIVATE tunefleet::address tunefleet::services tunefleet::wire spdlog::spdlog)

@@ -11,6 +11,7 @@
 #include "core/base/error.h"
 #include "core/base/random.h"
 #include "core/wire/durations.h"
+#include "platform/address/address.h"
 #include "tunefleet/v1/agent_service.grpc.pb.h"
 
 namespace tunefleet::agent {
@@ -39,7 +40,7 @@ std::shared_ptr<Stub> MakeStub(const std::string& server) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return v1::AgentService::NewStub(
-      grpc::CreateCustomChannel(server, grpc::InsecureChannelCredentials(), arguments));
+      grpc::CreateCustomChannel(GrpcTarget(server), grpc::InsecureChannelCredentials(), arguments));
 }
 
 void CheckFetch(const grpc::Status& status, const std::stop_token& stop) {

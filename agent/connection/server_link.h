@@ -20,7 +20,7 @@ class ServerLink : public Coordinator {
   virtual void Disconnect() = 0;
 };
 
-// `servers` are HOST:PORT or unix:PATH, and there is at least one.
+// `servers` are as GrpcTarget takes them, and there is at least one.
 [[nodiscard]] std::unique_ptr<ServerLink> MakeServerLink(std::vector<std::string> servers,
                                                          v1::Hello hello);
 

@@ -1,5 +1,6 @@
 tunefleet_program(
   tunefleet-agent INSTALL
   SOURCES main.cc
-  PRIVATE tunefleet::agent_connection tunefleet::flags tunefleet::pipeline spdlog::spdlog)
+  PRIVATE tunefleet::address tunefleet::agent_connection tunefleet::flags tunefleet::pipeline
+          spdlog::spdlog)
 add_dependencies(tunefleet-agent tunefleet-worker)

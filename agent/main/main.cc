@@ -12,6 +12,7 @@
 #include "agent/runner/device_listing.h"
 #include "agent/settings/keeper.h"
 #include "agent/turns/device_lock.h"
+#include "platform/address/address.h"
 #include "platform/flags/program.h"
 #include "platform/system/host.h"
 #include "platform/system/signals.h"
@@ -81,15 +82,12 @@ std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
 }
 
 std::vector<std::string> ServersOf(const AgentFlags& flags) {
-  std::vector<std::string> servers = SplitAtCommas(flags.servers);
-  if (servers.empty()) throw BadInput("--server names no server");
-  for (const std::string& server : servers) {
-    const std::size_t colon = server.rfind(':');
-    const Value port = ValueFromText(server.substr(colon + 1));
-    const bool has_port = colon != std::string::npos && colon > 0 &&
-                          port >= Value(std::int64_t{1}) && port <= Value(std::int64_t{65535});
-    if (server.starts_with("unix:") || has_port) continue;
-    throw BadInput("--server: \"" + server + "\" is not HOST:PORT");
+  std::vector<std::string> servers;
+  for (const std::string& list : flags.servers) {
+    for (std::string& server : SplitAddresses(list)) {
+      (void)GrpcTarget(server);  // Refuses a bad one.
+      servers.push_back(std::move(server));
+    }
   }
   return servers;
 }

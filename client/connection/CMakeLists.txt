@@ -1,1 +1,1 @@
-tunefleet_library(connection PUBLIC tunefleet::base tunefleet::messages PRIVATE tunefleet::services tunefleet::system)
+tunefleet_library(connection PUBLIC tunefleet::base tunefleet::messages PRIVATE tunefleet::address tunefleet::services tunefleet::system)

@@ -10,8 +10,8 @@
 #include <thread>
 #include <utility>
 
-#include "client/connection/address.h"
 #include "core/base/error.h"
+#include "platform/address/address.h"
 
 namespace tunefleet::client {
 namespace {

@@ -1,1 +1,1 @@
-tunefleet_test(connection PRIVATE tunefleet::connection tunefleet::services tunefleet::system)
+tunefleet_test(connection PRIVATE tunefleet::address tunefleet::connection tunefleet::services tunefleet::system)

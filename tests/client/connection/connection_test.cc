@@ -7,9 +7,9 @@
 #include <atomic>
 #include <thread>
 
-#include "client/connection/address.h"
 #include "client/connection/tuning_client.h"
 #include "core/base/error.h"
+#include "platform/address/address.h"
 #include "platform/system/temp_dir.h"
 #include "tunefleet/v1/tuning_service.grpc.pb.h"
 
@@ -32,6 +32,7 @@ TEST(Address, TakesHostsListsAndSockets) {
   EXPECT_THAT(GrpcTargets("a:1, b:65535"), ElementsAre("dns:///a:1", "dns:///b:65535"));
   EXPECT_THAT(GrpcTargets("[::1]"), ElementsAre("dns:///%5B%3A%3A1%5D:7470"));
   EXPECT_THAT(GrpcTargets("unix:///run/a b,c?"), ElementsAre("unix:/run/a%20b%2Cc%3F"));
+  EXPECT_THAT(GrpcTargets("unix:/a,unix:/b"), ElementsAre("unix:/a", "unix:/b"));
 }
 
 TEST(Address, RefusesAllElse) {

@@ -1,4 +1,4 @@
-#include "client/connection/address.h"
+#include "platform/address/address.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 
 #include "core/base/error.h"
 
-namespace tunefleet::client {
+namespace tunefleet {
 namespace {
 
 constexpr std::size_t kLongestSocketPath = 107;
@@ -60,15 +60,25 @@ std::string HostTarget(std::string_view address) {
 
 }  // namespace
 
-std::vector<std::string> GrpcTargets(std::string_view addresses) {
-  if (addresses.starts_with("unix:")) return {SocketTarget(addresses.substr(5))};
-  std::vector<std::string> targets;
+std::vector<std::string> SplitAddresses(std::string_view addresses) {
+  std::vector<std::string> each;
   for (std::size_t start = 0; start <= addresses.size();) {
-    const std::size_t end = std::min(addresses.find(',', start), addresses.size());
-    targets.push_back(HostTarget(addresses.substr(start, end - start)));
+    const char* separator = addresses.substr(start).starts_with("unix:") ? ",unix:" : ",";
+    const std::size_t end = std::min(addresses.find(separator, start), addresses.size());
+    each.emplace_back(addresses.substr(start, end - start));
     start = end + 1;
   }
+  return each;
+}
+
+std::string GrpcTarget(std::string_view address) {
+  return address.starts_with("unix:") ? SocketTarget(address.substr(5)) : HostTarget(address);
+}
+
+std::vector<std::string> GrpcTargets(std::string_view addresses) {
+  std::vector<std::string> targets = SplitAddresses(addresses);
+  std::ranges::transform(targets, targets.begin(), GrpcTarget);
   return targets;
 }
 
-}  // namespace tunefleet::client
+}  // namespace tunefleet

@@ -1,0 +1,1 @@
+tunefleet_library(address PRIVATE tunefleet::base)
