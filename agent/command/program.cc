@@ -6,12 +6,11 @@
 #include <cmath>
 
 #include "agent/command/file_tree.h"
+#include "agent/command/kept_command.h"
 #include "core/base/text.h"
 #include "core/stats/estimate.h"
 #include "core/wire/durations.h"
-#include "platform/system/capture.h"
 #include "platform/system/file.h"
-#include "platform/system/temp_dir.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -43,25 +42,26 @@ std::string FromFirstError(const std::string& log) {
   return ":\n" + log.substr(log.rfind('\n', error) + 1, kMaxLogBytes);
 }
 
+// Later jobs reuse a compile error, which must not happen if the node ran out of memory or disk.
+v1::TrialStatus StatusOfFailedBuild(const Captured& build) {
+  const auto says = [&](const char* text) { return build.output.find(text) != std::string::npos; };
+  const bool starved = build.status.signal == SIGKILL || says("Killed signal terminated program") ||
+                       says("No space left on device") || says("Disk quota exceeded");
+  return starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR;
+}
+
 double Seconds(std::chrono::nanoseconds time) {
   return std::chrono::duration<double>(time).count();
 }
 
 // Nothing, and a failure in `outcome`, if the program cannot be started. A program of the job's is
 // the config's to make; any other is the node's to have.
-std::optional<Captured> RunCommand(const CommandLine& command, Variables environment,
+std::optional<Captured> RunCommand(const CommandLine& command, const Variables& environment,
                                    const std::filesystem::path& folder,
                                    const CaptureOptions& capture, v1::TrialStatus if_missing,
                                    v1::Measurement& outcome) {
-  const TempDir temporary("tmp", folder);
-  environment.try_emplace("TMPDIR", temporary.path());
   try {
-    Captured captured = RunAndCapture({.argv = command,
-                                       .environment = std::move(environment),
-                                       .working_dir = folder / kSourceFolder},
-                                      capture);
-    if (capture.stop.stop_requested()) throw Error(Error::Code::kCancelled, "the run was stopped");
-    return captured;
+    return RunUnderKeeper(command, environment, folder / kSourceFolder, folder, capture);
   } catch (const Error& error) {
     if (error.code() != Error::Code::kFailedPrecondition) throw;
     const bool is_own = command.front().find('/') != std::string::npos && command.front()[0] != '/';
@@ -99,7 +99,7 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
            fmt::format("the build took longer than {:g} s; measure.compile_timeout sets the limit",
                        Seconds(timeout)));
     } else if (ran && !ran->ok()) {
-      Fail(outcome, v1::TRIAL_STATUS_COMPILE_ERROR,
+      Fail(outcome, StatusOfFailedBuild(*ran),
            command.front() + " ended with " + ran->status.Describe() + FromFirstError(ran->output));
     }
     if (outcome.status() != v1::TRIAL_STATUS_OK) break;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Builds and runs the program of a `command` job. Each command leads a process group of its own,
-// which ends with it. Both throw kCancelled after a stop, and Error if the node fails.
+// Builds and runs the program of a `command` job. Whatever a command starts ends with it.
+// Both throw kCancelled after a stop, and Error if the node fails.
 
 #include <chrono>
 #include <cstdint>

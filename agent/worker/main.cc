@@ -11,6 +11,7 @@
 #include "agent/worker/check_job.h"
 #include "agent/worker/keeper.h"
 #include "agent/worker/protocol/frame.h"
+#include "agent/worker/run_command.h"
 #include "agent/worker/serve.h"
 
 namespace {
@@ -32,13 +33,15 @@ int main(int argc, char** argv) {
   if (mode == "--check" && (words.size() == 2 || (words.size() == 4 && words[2] == "--arch"))) {
     return tunefleet::agent::CheckJob(words[1], words.size() == 4 ? words[3] : "");
   }
-  if (words.size() != 2 || mode != "--serve" || !StartedByRunner()) {
+  const bool runs_command = mode == "--run" && words.size() > 2;
+  if (!(runs_command || (mode == "--serve" && words.size() == 2)) || !StartedByRunner()) {
     std::fputs(
         "tunefleet-worker compiles and runs kernels. tunefleet-agent and tunectl start it.\n",
         mode == "--help" ? stdout : stderr);
     return mode == "--help" ? 0 : 2;
   }
   try {
+    if (runs_command) tunefleet::agent::RunKeptCommand(words[1], {argv + 3, argv + argc});
     tunefleet::agent::ForkUnderKeeper(words[1]);
     tunefleet::agent::Serve();
   } catch (const std::exception& error) {

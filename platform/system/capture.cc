@@ -10,6 +10,8 @@
 namespace tunefleet {
 namespace {
 
+constexpr std::chrono::seconds kTimeToEnd(20);
+
 // One of the child's output streams.
 class CapturedStream {
  public:
@@ -67,9 +69,17 @@ Captured RunAndCapture(ProcessOptions process, const CaptureOptions& options) {
       (options.separate_errors ? errors : output).pipe().write.get();
 
   const Process child(process);
-  const std::stop_callback on_stop(options.stop, [&] { child.KillGroup(); });
+  const auto interrupt = [&] {
+    child.KillGroup(options.ask_to_end ? SIGTERM : SIGKILL);
+    child.Signal(SIGCONT);
+  };
+  const std::stop_callback on_stop(options.stop, interrupt);
   Captured captured;
   captured.timed_out = !DrainUntilEnd(child, output, errors, DeadlineIn(options.timeout));
+  if (captured.timed_out) {
+    interrupt();
+    (void)child.WaitFor(kTimeToEnd);
+  }
   child.KillGroup();
   captured.status = child.Wait();
   output.Drain();

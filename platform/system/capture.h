@@ -14,7 +14,8 @@ struct CaptureOptions {
   std::size_t output_limit_bytes = 64 * 1024;  // Of each stream. The rest is read and dropped.
   bool keep_end = false;                       // Keep a long stream's end rather than its start.
   bool separate_errors = false;                // Otherwise stderr goes to `output` too.
-  std::stop_token stop{};                      // Kills the program when it is requested.
+  bool ask_to_end = false;  // Send SIGTERM, and give it time to clean up, before it is killed.
+  std::stop_token stop{};   // Kills the program when it is requested.
 };
 
 struct Captured {

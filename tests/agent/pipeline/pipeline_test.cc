@@ -177,6 +177,38 @@ TEST_F(ProgramTest, AProgramThatHangsTimesOut) {
   EXPECT_THAT(Verdict(Trial(0)), StartsWith("timeout: the program ran for longer than 0.1 s"));
 }
 
+TEST_F(ProgramTest, NothingThatAProgramStartsOutlivesIt) {
+  StartAgent();
+  const std::string pid_file = home_.path() / "pid";
+  SetProgram("setsid sleep 1000 & echo $! >" + pid_file +
+             R"($p; sleep 0.1; test $p = 0 || sleep 1000; echo '{\"time_ms\": 1}')");
+  const auto stray = [&](const char* p) { return std::stoi(ReadFile(pid_file + p)); };
+  EXPECT_EQ(Verdict(Trial(0)), "ok: ");
+  EXPECT_NE(kill(stray("0"), 0), 0);
+
+  const v1::LeaseId hanging = LeaseTrial(1);
+  ASSERT_TRUE(Eventually([&] {
+    return std::filesystem::exists(pid_file + "1") && !ReadFile(pid_file + "1").empty();
+  }));
+  pipeline_->Revoke(hanging);
+  EXPECT_TRUE(Eventually([&] { return kill(stray("1"), 0) != 0; }));
+}
+
+TEST_F(ProgramTest, TellsTheNodesFaultsFromTheConfigs) {
+  StartAgent();
+  const auto verdict = [&](const std::string& build, const std::string& run) {
+    SetJob("command {build {arguments: [" + build + "]} run {arguments: " + run +
+           "}} parameters {" + kValuesOfP + "}");
+    return Verdict(Trial(0));
+  };
+  EXPECT_EQ(verdict("'no-such-tool'", "'true'"),
+            "machine_error: cannot run no-such-tool: it is not on PATH");
+  EXPECT_THAT(verdict("'sh', '-c', 'echo No space left on device; false'", "'true'"),
+              StartsWith("machine_error: sh ended with exit status 1"));
+  EXPECT_EQ(verdict("'true'", "'./unbuilt'"),
+            "launch_error: cannot run ./unbuilt: No such file or directory");
+}
+
 TEST_F(ProgramTest, AFinalRunsItsContendersAfresh) {
   StartAgent();
   SetProgram(R"(printf '{\"time_ms\": %s}' 1$p)");
