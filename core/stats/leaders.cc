@@ -7,6 +7,7 @@ namespace tunefleet {
 namespace {
 
 constexpr std::size_t kMinLeaders = 3;
+constexpr std::chrono::milliseconds kQuickRound{20};
 
 // Trials are measured minutes apart, and their intervals know nothing of drift in between.
 constexpr double kDriftAllowance = 1.05;
@@ -33,7 +34,9 @@ std::chrono::nanoseconds DefaultFinalTime(std::chrono::nanoseconds search,
                                           std::chrono::nanoseconds round) {
   using std::chrono::seconds;
   const auto wanted = std::max(search / 10, std::min(round * 8, search / 4));
-  return std::clamp<std::chrono::nanoseconds>(wanted, seconds(2), seconds(120));
+  // Only quick kernels can get enough samples in a few seconds to settle a close and noisy final.
+  const seconds least(round <= kQuickRound ? 6 : 2);
+  return std::clamp<std::chrono::nanoseconds>(wanted, least, seconds(120));
 }
 
 }  // namespace tunefleet

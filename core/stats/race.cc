@@ -9,6 +9,10 @@ constexpr std::size_t kMostTrialSamples = 1000;
 constexpr std::size_t kMostDropped = 1000;
 constexpr std::size_t kFewestPreciseSamples = 5;
 
+// A kernel that gets fewer samples within the default time would gain little from some more.
+constexpr std::size_t kQuickKernelSamples = 30;
+constexpr double kNoisyPrecision = 0.015;
+
 // A config this close to the leader is left for the final to judge.
 constexpr double kContenderFactor = 1.03;
 
@@ -45,8 +49,11 @@ void Race::Add(double time_ms, double cost_ms) {
 bool Race::OutOfTime() const {
   if (series_.dropped() >= kMostDropped) return true;
   if (rule_.max_time_ms) return series_.cost_ms() >= *rule_.max_time_ms && series_.cost_ms() > 0;
-  // Three runs outvote one outlier, which is worth some more time than the default allows.
-  const double allowance = series_.runs() < 3 ? 5 : 1;
+  // More time than the default is worth it for three runs, which outvote one outlier, and for a
+  // noisy contender, whose place in the final should not be a matter of luck.
+  double allowance = 1;
+  if (series_.runs() < 3) allowance = 5;
+  if (noisy_contender_) allowance = 3;
   return series_.cost_ms() >= DefaultMaxTimeMs(rule_.kind) * allowance;
 }
 
@@ -69,6 +76,9 @@ void Race::ReviewMedian() {
   if (rule_.kind == StoppingRule::Kind::kPrecision && count >= kFewestPreciseSamples) {
     satisfied_ = satisfied_ || estimate.Precision() <= rule_.precision;
   }
+  noisy_contender_ = rule_.kind == StoppingRule::Kind::kPrecision && count >= kQuickKernelSamples &&
+                     estimate.Precision() > kNoisyPrecision &&
+                     estimate.low <= rivals_.leader_ms.value_or(estimate.low);
   if (!rivals_.leader_ms) return;
   const double gap = estimate.low - *rivals_.leader_ms * kContenderFactor;
   // A few samples bound the median only where the timer is far steadier than the gap is wide.

@@ -21,7 +21,8 @@ struct StoppingRule {
   double precision = 0.01;
   std::size_t count = 7;
 
-  // The cap on all its runs together. Default: 0.1 s by precision, 1 s by entropy, 60 s by count.
+  // The cap on all its runs together. Default: 0.1 s by precision (0.3 s for a quick but noisy
+  // config that may be the best), 1 s by entropy, 60 s by count.
   std::optional<double> max_time_ms{};
 };
 
@@ -57,6 +58,7 @@ class Race {
   Series series_;
   EntropyTrend entropy_;
   std::size_t next_review_ = 3;  // In samples.
+  bool noisy_contender_ = false;
   bool lost_ = false;
   bool satisfied_ = false;
 };

@@ -113,6 +113,13 @@ TEST(Race, SamplesASteadyKernelBrieflyAndANoisyOneForLonger) {
   EXPECT_LE(EstimateMedian(noisy.series().samples()).Precision(), 0.01);
 }
 
+TEST(Race, GivesANoisyConfigMoreTimeOnlyIfItMayBeTheBest) {
+  Random random(8);
+  const auto noisy = [&] { return std::exp(0.2 * random.Normal()); };
+  EXPECT_NEAR(RunRace({}, {.leader_ms = 1.1}, noisy).series().cost_ms(), 300, 3);
+  EXPECT_LT(RunRace({}, {.leader_ms = 0.85}, noisy).series().cost_ms(), 103);
+}
+
 TEST(Race, TakesTheCountThatIsAskedFor) {
   const Race race =
       RunRace({.kind = StoppingRule::Kind::kCount, .count = 23}, {}, [] { return 1.0; });
@@ -174,6 +181,8 @@ TEST(Leaders, AreThoseThatMayBeTheBestAndAtLeastThree) {
 TEST(Leaders, GetAShareOfTheSearchsTime) {
   EXPECT_EQ(DefaultFinalTime(100s, 1ms), 10s);
   EXPECT_EQ(DefaultFinalTime(10h, 1ms), 120s);
+  EXPECT_EQ(DefaultFinalTime(1s, 1ms), 6s);
+  EXPECT_EQ(DefaultFinalTime(5s, 6s), 2s);
 }
 
 TEST(Final, IsFairUnderDrift) {
