@@ -16,6 +16,10 @@ namespace {
 
 using FinalMs = std::chrono::duration<double, std::milli>;
 
+// Of a contender whose samples were not compared: how often it is at the end, and for how long.
+constexpr std::size_t kMostClosingRuns = 32;
+constexpr double kClosingMs = 60;
+
 // A worker, and the contenders that it has loaded.
 struct Track {
   Environment environment;
@@ -28,6 +32,7 @@ struct Contender {
   Track* track = nullptr;
   std::optional<v1::Measurement> failure{};
   bool last_run_compared = false;
+  double last_cost_ms = kClosingMs;
   bool closed = false;  // It has had its last turn.
   std::map<std::string, double> metrics{};
 };
@@ -119,7 +124,8 @@ class FinalRunner {
       while (!contender.failure && !contender.closed) {
         std::vector<worker::Turn> turns;
         if (!contender.last_run_compared || !contender.track->loaded.contains(index)) {
-          turns.push_back(TurnOf(index, worker::Turn::KIND_CHECKED));
+          turns.assign(ClosingRuns(index), TurnOf(index, worker::Turn::KIND_COMPARED));
+          turns.back().set_kind(worker::Turn::KIND_CHECKED);
         }
         turns.push_back(TurnOf(index, worker::Turn::KIND_METRICS));
         Take(turns, /*sampling=*/false);
@@ -129,6 +135,12 @@ class FinalRunner {
       }
     }
     return true;
+  }
+
+  // Each is a chance to catch a fault that shows only now and then.
+  [[nodiscard]] std::size_t ClosingRuns(std::size_t index) const {
+    const double run_ms = compare_ms_ + contenders_[index].last_cost_ms;
+    return static_cast<std::size_t>(std::clamp<double>(kClosingMs / run_ms, 1, kMostClosingRuns));
   }
 
   // `turns` all have the same conditions.
@@ -190,6 +202,7 @@ class FinalRunner {
     contender.last_run_compared = turn.kind() != worker::Turn::KIND_UNCHECKED;
     if (!sampling) return;
     contender.closed = false;
+    contender.last_cost_ms = run.cost_ms();
     compare_ms_ = std::max(compare_ms_, run.compare_ms());
     quickest_ms_ = std::min(quickest_ms_.value_or(run.time_ms()), run.time_ms());
     Series& series = final_.series(turn.entrant());

@@ -107,7 +107,9 @@ RunTimes Entrant::Execute(bool compared) {
 bool Entrant::Throttled() const {
   if (!full_clock_mhz_) return false;
   const std::optional<double> clock_mhz = rig_.sensors()->SmClockMhz();
-  return clock_mhz && *clock_mhz < kThrottledBelow * *full_clock_mhz_;
+  // A card that idles between short launches, or whose clock is locked, is slow but steady.
+  return clock_mhz && *clock_mhz < kThrottledBelow * *full_clock_mhz_ &&
+         rig_.sensors()->ClockHeldDown().value_or(true);
 }
 
 RunTimes Entrant::Accept(const RunTimes& run) {
@@ -135,6 +137,12 @@ double Entrant::compare_ms() const {
                 (argument.compare == v1::COMPARE_SORTED ? kSortingFactor : 1);
   }
   return total_ms;
+}
+
+std::uint64_t Entrant::buffer_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const ResolvedArgument& argument : config_.arguments) bytes += argument.bytes();
+  return bytes;
 }
 
 void Entrant::Compare() {

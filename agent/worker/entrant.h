@@ -37,6 +37,8 @@ class Entrant {
   // About how long that takes. It follows from sizes, so it is the same on every run.
   [[nodiscard]] double compare_ms() const;
 
+  [[nodiscard]] std::uint64_t buffer_bytes() const;  // Of all its arguments.
+
   // Makes its outputs the right ones, in one run or two. Their times have yet to be Accepted.
   [[nodiscard]] std::vector<RunTimes> Record();
 

@@ -33,6 +33,33 @@ bool IsPoison(const ResolvedArgument& argument, const std::byte* element, std::b
          AllBytesAre({element, BytesOf(argument.type)}, poison);
 }
 
+// Only equal integers agree, unless their argument has tolerances of its own.
+bool IntegersWithin(std::uint64_t got, std::uint64_t right, bool is_signed,
+                    const Tolerance& tolerance) {
+  const auto number = [&](std::uint64_t bits) -> long double {
+    if (is_signed) return static_cast<std::int64_t>(bits);
+    return bits;
+  };
+  return std::abs(number(got) - number(right)) <=
+         tolerance.Allowed(static_cast<double>(std::abs(number(right))), 0);
+}
+
+// A quick pass over the usual case. False is no verdict: the elements are then judged one by one.
+template <typename Float>
+bool FloatsWithin(std::span<const std::byte> got, const std::byte* right, double slack,
+                  double rtol) {
+  bool within = true;
+  for (std::size_t at = 0; at < got.size(); at += sizeof(Float)) {
+    Float ours = 0;
+    Float theirs = 0;
+    std::memcpy(&ours, &got[at], sizeof ours);
+    std::memcpy(&theirs, right + at, sizeof theirs);
+    // An infinity or a NaN on either side, as poison is, fails this.
+    within &= std::abs(double{ours} - theirs) - rtol * std::abs(theirs) < slack;
+  }
+  return within;
+}
+
 std::string NumberText(std::complex<double> number) {
   if (IsNan(number)) return "NaN";
   if (number.imag() == 0) return fmt::format("{:.9g}", number.real());
@@ -122,11 +149,20 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
   const std::size_t step = BytesOf(argument.type);
   // Unwritten integers were recorded with one poison, and this run may have had the other.
   const bool bytes_tell = unwritten_.bytes().empty() || !IsInteger(argument.type);
+  const auto plainly_within = [&](std::span<const std::byte> block, const std::byte* theirs) {
+    const double slack = argument.tolerance.Allowed(0, magnitude_);
+    if (argument.type == ElementType::kFloat32) {
+      return FloatsWithin<float>(block, theirs, slack, argument.tolerance.rtol);
+    }
+    return argument.type == ElementType::kFloat64 &&
+           FloatsWithin<double>(block, theirs, slack, argument.tolerance.rtol);
+  };
   const ChunkedData common{std::min(got.size, right.size()), got.read};
   common.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
     for (std::size_t block = 0; block < chunk.size(); block += kBlockBytes) {
       const std::size_t size = std::min(kBlockBytes, chunk.size() - block);
       if (bytes_tell && std::memcmp(&chunk[block], &right[offset + block], size) == 0) continue;
+      if (plainly_within(chunk.subspan(block, size), &right[offset + block])) continue;
       for (std::size_t at = block; at < block + size; at += step) {
         CheckElement(argument, (offset + at) / step, &chunk[at], poison);
       }
@@ -185,7 +221,7 @@ void RightOutput::CheckSum(const ResolvedArgument& argument, const ChunkedData& 
   std::string got_text = std::to_string(static_cast<std::int64_t>(sum.bits));
   std::string right_text = std::to_string(static_cast<std::int64_t>(sum_.bits));
   if (IsInteger(argument.type)) {
-    if (sum.bits == sum_.bits) return;
+    if (IntegersWithin(sum.bits, sum_.bits, /*is_signed=*/true, argument.tolerance)) return;
   } else {
     const std::complex<double> right(sum_.value);
     const double allowed = argument.tolerance.Allowed(Magnitude(right), norm_);
@@ -229,7 +265,11 @@ void RightOutput::CheckSorted(const ResolvedArgument& argument, const ChunkedDat
 
 bool RightOutput::Agrees(const ResolvedArgument& argument, const std::byte* got,
                          const std::byte* right) const {
-  if (IsInteger(argument.type)) return std::memcmp(got, right, BytesOf(argument.type)) == 0;
+  if (IsInteger(argument.type)) {
+    return IntegersWithin(static_cast<std::uint64_t>(LoadInteger(argument.type, got)),
+                          static_cast<std::uint64_t>(LoadInteger(argument.type, right)),
+                          IsSignedInteger(argument.type), argument.tolerance);
+  }
   const std::complex<double> number = LoadComplex(argument.type, right);
   return Within(LoadComplex(argument.type, got), number,
                 argument.tolerance.Allowed(Magnitude(number), magnitude_));

@@ -15,6 +15,9 @@ namespace {
 // A GPU that has had no work for longer may have lowered its clocks.
 constexpr std::chrono::milliseconds kIdleAfter{100};
 
+// Up to this size, inputs are checked after a config's first run as well as after its last.
+constexpr std::uint64_t kQuicklyCheckedBytes = std::uint64_t{16} << 20;
+
 StoppingRule RuleOf(const v1::Measure& measure) {
   StoppingRule rule;
   if (measure.stop() == v1::STOPPING_RULE_ENTROPY) rule.kind = StoppingRule::Kind::kEntropy;
@@ -110,6 +113,8 @@ void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::T
     const std::vector<RunTimes> first =
         trial.record() ? entrant.Record() : std::vector{entrant.RunCompared()};
     reply.set_recorded(trial.record());
+    // A second run could undo the damage, or die of it and so hide the cause.
+    if (!trial.record() && entrant.buffer_bytes() <= kQuicklyCheckedBytes) rig_->CheckBuffers(*job);
     Sample(entrant, first, race);
     metrics = entrant.TakeMetrics();
   };
