@@ -3,6 +3,7 @@ tunefleet_library(
   PUBLIC tunefleet::display tunefleet::flags
   PRIVATE tunefleet::connection
           tunefleet::describe
+          tunefleet::exports
           tunefleet::formats
           tunefleet::identity
           tunefleet::local

@@ -22,6 +22,7 @@ constexpr Subcommand kSubcommands[] = {
     {"history", DeclareHistory, "Show how a kernel's bests have changed"},
     {"revoke", DeclareRevoke, "Withdraw a best, so that it is no longer served"},
     {"misses", DeclareMisses, "List the lookups that found no exact best"},
+    {"export", DeclareExport, "Write bests as JSON or as a C header, for use without a server"},
     {"check", DeclareCheck, "Check a job and compile its baseline (no server)"},
     {"space", DeclareSpace, "Count a job's configs (no server)"},
     {"hash", DeclareHash, "Print a job's kernel hash (no server)"},

@@ -12,6 +12,7 @@ void DeclareBest(Command& command, Context& context);
 void DeclareCancel(Command& command, Context& context);
 void DeclareCheck(Command& command, Context& context);
 void DeclareDoctor(Command& command, Context& context);
+void DeclareExport(Command& command, Context& context);
 void DeclareHash(Command& command, Context& context);
 void DeclareHistory(Command& command, Context& context);
 void DeclareJobs(Command& command, Context& context);

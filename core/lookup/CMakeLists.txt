@@ -1,1 +1,2 @@
-tunefleet_library(lookup HOT PUBLIC tunefleet::wire PRIVATE tunefleet::expr)
+tunefleet_library(lookup HOT PUBLIC tunefleet::wire
+                  PRIVATE tunefleet::expr tunefleet::identity tunefleet::job)

@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "core/job/passing.h"
+
 namespace tunefleet::lookup {
 namespace {
 
@@ -73,6 +75,7 @@ void UsageRules::Parse() {
   for (const v1::Definition& entry : usage_.let()) {
     let->push_back({entry.name(), Expression(entry.expression())});
   }
+  let_ = let;
   std::set<std::string> names;
   const auto parse = [&](const std::string& text, const char* noun) {
     Formula formula(Expression(text, "", noun), let);
@@ -106,8 +109,12 @@ Assessment UsageRules::Assess(const Situation& situation) const {
     return assessment;
   try {
     for (const StepRules& step : steps_) {
-      assessment.launches.Add(GeometryOf(step, scope));
-      RequireWithinLimits(*assessment.launches.rbegin(), situation);
+      v1::LaunchGeometry& launch = *assessment.launches.Add() = GeometryOf(step, scope);
+      RequireWithinLimits(launch, situation);
+      if (step.entry.find('<') == std::string::npos) continue;
+      launch.set_entry(ExpandEntry(step.entry, Bindings(let_, FromProto(situation.config),
+                                                        FromProto(situation.workload),
+                                                        FromProto(situation.given_limits))));
     }
   } catch (const Error& error) {
     assessment.objection = error.what();

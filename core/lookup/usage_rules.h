@@ -59,6 +59,7 @@ class UsageRules {
 
   v1::Usage usage_;
   std::string parse_error_;
+  LetList let_;
   std::vector<Formula> constraints_;
   std::vector<StepRules> steps_;
   std::vector<std::string> names_;         // All that they read.

@@ -130,6 +130,15 @@ TEST_F(BestIndexTest, GivesTheLaunchForTheCallersWorkload) {
   EXPECT_THAT(Answer(Ask({{"n", 0}})), HasSubstr("at least 1"));
 }
 
+TEST_F(BestIndexTest, FillsInATemplatesArguments) {
+  v1::Best best = MakeBest({{"n", 64}, {"T", "float"}}, 4);
+  best.mutable_usage()->mutable_steps(0)->set_entry("scale<T, tile>");
+  index.Put(best);
+  const auto response = index.Find(Ask({{"n", 128}, {"T", "float"}})).response;
+  EXPECT_EQ(response.value_or(v1::GetBestConfigResponse()).launches().at(0).entry(),
+            "scale<float, 4>");
+}
+
 TEST_F(BestIndexTest, ServesOnlyExactlyWhatItCannotParse) {
   v1::Best best = MakeBest({{"n", 64}}, 4);
   best.mutable_usage()->add_constraints("from_the_future(n)");

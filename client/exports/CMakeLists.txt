@@ -1,0 +1,1 @@
+tunefleet_library(exports PUBLIC tunefleet::lookup PRIVATE tunefleet::identity tunefleet::job)

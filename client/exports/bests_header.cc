@@ -1,0 +1,239 @@
+#include "client/exports/bests_header.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/identity/placeholders.h"
+#include "core/job/passing.h"
+#include "core/lookup/best_index.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::client {
+namespace {
+
+using BestsByArchitecture = std::map<std::string, v1::Best>;
+
+BestsByArchitecture ChooseBests(std::span<const v1::Best> bests, const Values& workload,
+                                const std::string& profile) {
+  BestIndex index;
+  std::map<std::pair<std::string, std::string>, const v1::Best*> of_each_target;
+  for (const v1::Best& best : bests) {
+    index.Put(best);
+    of_each_target.emplace(std::pair(best.target().device(), best.target().toolkit()), &best);
+  }
+  v1::GetBestConfigRequest request;
+  *request.mutable_workload() = ToProto(workload);
+  request.set_profile(profile);
+  request.add_accept(v1::MATCH_EXACT);
+  request.add_accept(v1::MATCH_NEAREST_WORKLOAD);
+  const auto merit = [&](const v1::Best& best) {
+    return std::pair(FromProto(best.workload()) == workload, best.publish_time().seconds());
+  };
+
+  BestsByArchitecture chosen;
+  std::string refusal = "no best names its device's architecture";
+  for (const auto& [target, example] : of_each_target) {
+    if (example->target().architecture().empty()) continue;
+    request.set_kernel_hash(example->kernel_hash());
+    *request.mutable_target() = example->target();
+    const Lookup lookup = index.Find(request);
+    if (!lookup.response) {
+      refusal = lookup.refusal;
+      continue;
+    }
+    const v1::Best& best = lookup.response->best();
+    v1::Best& held = chosen.try_emplace(example->target().architecture(), best).first->second;
+    if (merit(best) > merit(held)) held = best;
+  }
+  if (chosen.empty()) throw Error(Error::Code::kNotFound, refusal);
+  return chosen;
+}
+
+std::string AsIdentifier(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return text;
+}
+
+// Without anything that could end the comment or its line, or start a trigraph.
+std::string AsComment(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return c < ' ' || c > '~' || c == '*' || c == '?' || c == '\\'; }, '_');
+  return fmt::format("/* {} */", text);
+}
+
+std::string AsStringLiteral(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    literal += is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return literal + '"';
+}
+
+// The compiler's own sign that it is compiling for this best's architecture. Empty if there is none
+// to rely on: OpenCL's compilers have no common one, and the host's says nothing of a GPU.
+std::string CompilersSign(const v1::Target& target, bool has_only_cpus) {
+  const std::string& architecture = target.architecture();
+  if (target.backend() == "cuda" && architecture.starts_with("sm_") &&
+      architecture.find_first_not_of("0123456789", 3) == std::string::npos) {
+    return fmt::format("defined(__CUDA_ARCH__) && __CUDA_ARCH__ == {}0", architecture.substr(3));
+  }
+  if (!has_only_cpus) return "";
+  return fmt::format("defined(__{}__)",
+                     architecture == "ppc64le" ? "powerpc64" : AsIdentifier(architecture));
+}
+
+class HeaderWriter {
+ public:
+  HeaderWriter(BestsByArchitecture bests, Values workload)
+      : bests_(std::move(bests)),
+        workload_(std::move(workload)),
+        name_(AsIdentifier(first().job_name())) {}
+
+  [[nodiscard]] std::string Write() const {
+    return fmt::format(
+        "{1}\n{2}\n"
+        "/* It defines the config of the architecture that is being compiled for, or of the one\n"
+        " * that is named, as in -DTUNEFLEET_ARCH_{3}. For any other it defines no parameter, so\n"
+        " * put your defaults after it, under #ifndef. */\n"
+        "#ifndef TUNEFLEET_HASH_OF_{0}\n"
+        "#define TUNEFLEET_HASH_OF_{0} {4}\n\n"
+        "{5}\n{6}\n{7}\n#endif\n",
+        name_, AsComment("Written by `tunectl export`: the bests of " + first().job_name()),
+        AsComment(workload_.empty() ? "for its only workload." : "for " + ToText(workload_) + "."),
+        AsIdentifier(bests_.begin()->first), AsStringLiteral(first().kernel_hash()),
+        HostFunctions(), Selection(), Configs());
+  }
+
+ private:
+  [[nodiscard]] const v1::Best& first() const { return bests_.begin()->second; }
+
+  [[nodiscard]] std::string HostFunctions() const {
+    std::map<std::string, Values> by_parameter;
+    for (const auto& [architecture, best] : bests_) {
+      for (const auto& [name, value] : FromProto(best.config())) {
+        by_parameter[name][architecture] = value;
+      }
+    }
+    std::string text =
+        "/* For host code that learns the architecture at run time. Each gives its second argument\n"
+        " * for an architecture that has no best. */\n"
+        "#if !defined(__OPENCL_VERSION__) && !defined(__OPENCL_C_VERSION__) && "
+        "!defined(__CUDACC_RTC__)\n"
+        "#include <string.h>\n";
+    for (const auto& [name, values] : by_parameter) text += HostFunction(name, values);
+    return text + "#endif\n";
+  }
+
+  // Its own names start as all of ours do, since any other may be a parameter's macro.
+  [[nodiscard]] std::string HostFunction(const std::string& parameter, const Values& values) const {
+    const auto has = [&]<typename T>(T /*example*/) {
+      return std::ranges::any_of(
+          values, [](const auto& entry) { return std::holds_alternative<T>(entry.second); });
+    };
+    const bool is_text = has(std::string());
+    const char* number_type = has(0.0) ? "double" : "long long";
+    std::string text = fmt::format(
+        "static inline {0} tunefleet_{1}_{2}(\n"
+        "    const char* tunefleet_arch, {0} tunefleet_otherwise) {{\n",
+        is_text ? "const char*" : number_type, name_, AsIdentifier(parameter));
+    for (const auto& [architecture, value] : values) {
+      std::string code = ToCodeText(value);
+      if (value == Value(std::numeric_limits<std::int64_t>::min())) {
+        code = "-9223372036854775807 - 1";
+      }
+      text += fmt::format("  if (strcmp(tunefleet_arch, {}) == 0) return {};\n",
+                          AsStringLiteral(architecture),
+                          is_text ? AsStringLiteral(ToCodeText(value)) : code);
+    }
+    return text + "  return tunefleet_otherwise;\n}\n";
+  }
+
+  // Sets TUNEFLEET_CHOICE_OF_NAME to the place of the architecture among `bests_`, from 1.
+  [[nodiscard]] std::string Selection() const {
+    std::vector<std::pair<std::string, int>> cases;
+    std::vector<std::pair<std::string, int>> by_compiler;
+    const bool has_only_cpus = std::ranges::all_of(
+        bests_, [](const auto& entry) { return entry.second.target().kind() == v1::DEVICE_KIND_CPU; });
+    bool has_cuda = false;
+    for (const auto& [architecture, best] : bests_) {
+      const int place = static_cast<int>(cases.size()) + 1;
+      cases.emplace_back(fmt::format("defined(TUNEFLEET_ARCH_{})", AsIdentifier(architecture)),
+                         place);
+      const std::string sign = CompilersSign(best.target(), has_only_cpus);
+      if (!sign.empty()) by_compiler.emplace_back(sign, place);
+      has_cuda = has_cuda || best.target().backend() == "cuda";
+    }
+    cases.insert(cases.end(), by_compiler.begin(), by_compiler.end());
+    std::string text;
+    for (const auto& [condition, place] : cases) {
+      text += fmt::format("#{} {}\n#define TUNEFLEET_CHOICE_OF_{} {}\n", text.empty() ? "if" : "elif",
+                          condition, name_, place);
+    }
+    if (has_cuda) {
+      text += fmt::format(
+          "#elif defined(__CUDACC__) && !defined(__CUDA_ARCH__) && !defined(TUNEFLEET_MULTI_ARCH)\n"
+          "#error \"Host code would see other values than the kernel. Name the architecture, as in "
+          "-DTUNEFLEET_ARCH_{}; or launch with the values of the tunefleet_{}_ functions, and "
+          "define TUNEFLEET_MULTI_ARCH.\"\n",
+          AsIdentifier(bests_.begin()->first), name_);
+    }
+    return text + fmt::format("#else\n#define TUNEFLEET_CHOICE_OF_{} 0\n#endif\n", name_);
+  }
+
+  [[nodiscard]] std::string Configs() const {
+    std::string text;
+    int place = 0;
+    for (const auto& [architecture, best] : bests_) {
+      const Values measured_on = FromProto(best.workload());
+      text += fmt::format(
+          "#{} TUNEFLEET_CHOICE_OF_{} == {}\n{}\n#define TUNEFLEET_ARCH_OF_{} {}\n{}",
+          place == 0 ? "if" : "elif", name_, place + 1,
+          AsComment(fmt::format("{}, {}: {:.4g} ms{}", best.target().device(),
+                                best.target().toolkit(), best.time_ms(),
+                                measured_on == workload_ ? "" : " for " + ToText(measured_on))),
+          name_, AsStringLiteral(architecture), Definitions(best));
+      ++place;
+    }
+    return text + "#endif\n";
+  }
+
+  // Each value under a name of ours, and then as its job passed it.
+  [[nodiscard]] std::string Definitions(const v1::Best& best) const {
+    const Bindings bindings(std::make_shared<const std::vector<NamedExpression>>(),
+                            FromProto(best.config()), workload_, {});
+    std::vector<PassedName> names;
+    std::string text;
+    for (const auto* axes : {&best.usage().specialize(), &best.usage().parameters()}) {
+      for (const v1::Parameter& axis : *axes) {
+        const std::string name = axis.name();
+        if (AsIdentifier(name) != name) throw BadInput("a best has a bad name: " + name);
+        names.push_back({.name = name, .passing = axis.passing()});
+        const std::string line = DefinitionLines({{.name = name}}, "c", bindings);
+        text += fmt::format("#define TUNEFLEET_{}_{}", name_, line.substr(line.find(' ') + 1));
+      }
+    }
+    return text + DefinitionLines(names, best.usage().language(), bindings);
+  }
+
+  BestsByArchitecture bests_;
+  Values workload_;
+  std::string name_;
+};
+
+}  // namespace
+
+std::string BestsHeader(std::span<const v1::Best> bests, const Values& workload,
+                        const std::string& profile) {
+  return HeaderWriter(ChooseBests(bests, workload, profile), workload).Write();
+}
+
+}  // namespace tunefleet::client

@@ -1,0 +1,283 @@
+#include "client/lib/answer.h"
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "client/connection/lookup_client.h"
+#include "client/lib/answer_cache.h"
+#include "client/lib/bests_file.h"
+#include "client/lib/include/tunefleet/c.h"
+#include "client/lib/server_visit.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/identity/kernel_hash.h"
+#include "core/lookup/usage_rules.h"
+#include "platform/system/file.h"
+#include "platform/system/host.h"
+
+namespace tunefleet::library {
+namespace {
+
+using Request = v1::GetBestConfigRequest;
+using Reply = std::optional<v1::GetBestConfigResponse>;
+
+constexpr int kMatchBits = 30;
+
+template <typename AnyRequest>
+AnyRequest RequestNaming(const std::string& kernel) {
+  AnyRequest request;
+  if (IsKernelHash(kernel)) {
+    request.set_kernel_hash(kernel);
+  } else {
+    request.set_job_name(kernel);
+  }
+  return request;
+}
+
+// All but the target.
+Request RequestFor(const Query& query) {
+  if (query.kernel.empty()) throw BadInput("the query names no kernel");
+  if (!IsCleanText(query.kernel + ' ' + query.profile)) {
+    throw BadInput("the kernel and the profile must be UTF-8");
+  }
+  auto request = RequestNaming<Request>(query.kernel);
+  *request.mutable_workload() = ToProto(query.FullWorkload());
+  request.set_profile(query.profile);
+  for (int kind = 1; kind <= kMatchBits; ++kind) {
+    const auto match = static_cast<v1::Match>(kind);
+    if ((query.accept & MatchBit(match)) != 0) request.add_accept(match);
+  }
+  return request;
+}
+
+v1::ListBestsRequest AnyBestOf(const std::string& kernel) {
+  auto request = RequestNaming<v1::ListBestsRequest>(kernel);
+  request.set_page_size(1);
+  return request;
+}
+
+// Empty if there are no bests.
+std::string BackendOf(const auto& bests) {
+  return bests.empty() ? "" : bests.begin()->target().backend();
+}
+
+// Empty if there is no home folder.
+std::filesystem::path CacheFolder(const Query& query) try {
+  if (!query.cache_dir.empty()) return query.cache_dir;
+  if (const auto folder = GetEnv("TUNEFLEET_LOOKUP_CACHE")) return *folder;
+  MakePrivateFolder(TunefleetHome());
+  return TunefleetHome() / "answers";
+} catch (const std::exception&) {
+  return {};
+}
+
+// The program is going to read the names of its default config.
+void RequireLike(const Values& default_config, const Values& config) {
+  for (const auto& [name, usual] : default_config) {
+    const auto tuned = config.find(name);
+    if (tuned == config.end()) {
+      throw BadInput(fmt::format("it has no \"{}\", which the default config has", name));
+    }
+    if (AsNumber(tuned->second).has_value() != AsNumber(usual).has_value()) {
+      throw BadInput(fmt::format("its \"{}\" is not of the default config's type", name));
+    }
+  }
+}
+
+// One query's way through the sources. Each Try function is true if its source has had the last
+// word, which may be that there is no best.
+//
+// If the query leaves the backend open, each source says which the kernel was tuned with, so that
+// no other vendor's driver is loaded.
+class Inquiry {
+ public:
+  Inquiry(const Query& query, Answer& answer)
+      : query_(query), answer_(answer), allowance_(query.deadline), request_(RequestFor(query)) {}
+
+  void Run() {
+    const std::string server = NamedServer(query_.server);
+    const std::string bests =
+        query_.bests_path.empty() ? GetEnv("TUNEFLEET_BESTS").value_or("") : query_.bests_path;
+    if (server.empty() && !bests.empty()) {
+      TryFile(bests, TUNEFLEET_SOURCE_FILE);
+      return;
+    }
+    const AnswerCache cache(CacheFolder(query_));
+    AimAhead(cache);
+    if (TryServer(server, cache) || (server.empty() && TryLocalCopy()) || TryCache(cache)) return;
+    if (!bests.empty()) TryFile(bests, TUNEFLEET_SOURCE_FILE);
+  }
+
+ private:
+  // An empty `backend` is any.
+  [[nodiscard]] bool IsAimedAt(const std::string& backend) const {
+    return request_.has_target() &&
+           (!query_.target.LeavesBackendOpen() || backend.empty() || backend == backend_);
+  }
+
+  // Gives the request its target.
+  void AimAt(const std::string& backend) {
+    if (IsAimedAt(backend)) return;
+    TargetChoice choice = query_.target;
+    if (choice.LeavesBackendOpen()) choice.backend = backend;
+    *request_.mutable_target() = allowance_.FindTarget(choice);
+    backend_ = backend;
+  }
+
+  // After waiting for a server in vain, there would be no time left for this.
+  void AimAhead(const AnswerCache& cache) {
+    if (!query_.target.LeavesBackendOpen()) {
+      AimAt("");
+    } else if (const auto backend = cache.GetBackend(query_.kernel)) {
+      try {
+        AimAt(*backend);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the server may name another.
+      }
+    }
+  }
+
+  bool TryServer(const std::string& named, const AnswerCache& cache) {
+    Reply reply;
+    try {
+      reply = AskServer(named.empty() ? LocalServerAddress() : named);
+    } catch (const Error& error) {
+      Note(error.what());
+      // The name may now stand for several kernels, and the cached one need not be the program's.
+      return request_.has_job_name() && error.code() == Error::Code::kInvalidArgument;
+    }
+    // Without a reply this erases the entry: a best that was revoked must not come back.
+    cache.Put(request_, reply);
+    if (!reply) return true;
+    cache.PutBackend(query_.kernel, reply->best().target().backend());
+    Take(*reply, TUNEFLEET_SOURCE_SERVER);
+    return true;
+  }
+
+  Reply AskServer(const std::string& address) {
+    Reply reply;
+    std::string backend;
+    VisitServer(address, allowance_, [&](client::Connection& connection) {
+      if (query_.target.LeavesBackendOpen()) {
+        backend = BackendOf(client::LookupClient(connection).ListBests(AnyBestOf(query_.kernel), 1));
+      }
+      if (IsAimedAt(backend)) reply = Ask(connection);
+    });
+    if (IsAimedAt(backend)) return reply;
+    AimAt(backend);
+    VisitServer(address, allowance_, [&](client::Connection& again) { reply = Ask(again); });
+    return reply;
+  }
+
+  Reply Ask(client::Connection& connection) {
+    try {
+      return client::LookupClient(connection).RequireBestConfig(request_);
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kNotFound) throw;
+      Note(error.what());
+      return std::nullopt;
+    }
+  }
+
+  // The local server stops when it is idle, and leaves its bests behind.
+  bool TryLocalCopy() {
+    try {
+      const std::filesystem::path copy = TunefleetHome() / "bests";
+      return std::filesystem::is_directory(copy) && TryFile(copy, TUNEFLEET_SOURCE_CACHE);
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
+  bool TryCache(const AnswerCache& cache) {
+    const Reply reply = request_.has_target() ? cache.Get(request_) : std::nullopt;
+    return reply && Take(*reply, TUNEFLEET_SOURCE_CACHE);
+  }
+
+  bool TryFile(const std::filesystem::path& path, int source) {
+    try {
+      const std::shared_ptr<const BestIndex> index = LoadBests(path, query_.kernel);
+      const v1::ListBestsResponse any = index->List(AnyBestOf(query_.kernel));
+      if (any.bests().empty()) {
+        Note(fmt::format("{} has no best for {}", path.string(), query_.kernel));
+        return true;
+      }
+      AimAt(BackendOf(any.bests()));
+      const Lookup lookup = index->Find(request_);
+      if (lookup.response) {
+        Take(*lookup.response, source);
+      } else {
+        Note(lookup.refusal);
+      }
+      return true;
+    } catch (const std::exception& error) {
+      Note(error.what());
+      return false;
+    }
+  }
+
+  // Makes it the answer, unless the program could not use it.
+  bool Take(const v1::GetBestConfigResponse& response, int source) {
+    try {
+      const v1::Best& best = response.best();
+      // A cached answer may be from a node whose device has the same name and other limits.
+      const ValueMap& limits = request_.target().limits();
+      const lookup::Assessment assessment = lookup::UsageRules(best.usage())
+                                                .Assess({response.config(), request_.workload(),
+                                                         limits, limits});
+      if (!assessment.objection.empty()) throw BadInput(assessment.objection);
+      Answer taken{.source = source,
+                   .note = answer_.note,
+                   .config = FromProto(response.config()),
+                   .measured_workload = FromProto(best.workload()),
+                   .response = response,
+                   .compilation = {}};
+      RequireLike(query_.default_config, taken.config);
+      taken.compilation =
+          Compilation(best.usage(), taken.config, FromProto(request_.workload()), FromProto(limits));
+      answer_ = std::move(taken);
+      return true;
+    } catch (const Error& error) {
+      Note(fmt::format("the best config is not used: {}", error.what()));
+      return false;
+    }
+  }
+
+  void Note(std::string_view text) {
+    answer_.note.append(answer_.note.empty() ? "" : "; ").append(text);
+  }
+
+  const Query& query_;
+  Answer& answer_;
+  Allowance allowance_;
+  Request request_;
+  std::string backend_;  // That of the request's target; empty for the preferred one.
+};
+
+}  // namespace
+
+Answer FindAnswer(const Query& query) {
+  Answer answer;
+  try {
+    Inquiry(query, answer).Run();
+  } catch (const std::exception& error) {
+    answer.note = error.what();
+  }
+  if (answer.source != TUNEFLEET_SOURCE_DEFAULT) return answer;
+
+  answer.config = query.default_config;
+  Values macros = query.default_config;
+  macros.insert(query.specialize.begin(), query.specialize.end());
+  try {
+    answer.compilation = Compilation::OfMacros(macros);
+  } catch (const Error& error) {
+    answer.note += fmt::format("; the default config has no definitions: {}", error.what());
+  }
+  return answer;
+}
+
+int MatchBit(v1::Match match) { return match > 0 && match <= kMatchBits ? 1 << (match - 1) : 0; }
+
+}  // namespace tunefleet::library

@@ -1,0 +1,106 @@
+#include "client/lib/own_target.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/wire/values.h"
+#include "platform/describe/describe.h"
+#include "platform/device/naming.h"
+#include "platform/device/opencl_api.h"
+#include "platform/system/host.h"
+
+namespace tunefleet::library {
+namespace {
+
+constexpr std::array<std::string_view, 3> kBackendsByPreference = {"cuda", "opencl", "host"};
+
+// A program that was compiled elsewhere can still use what was tuned for its processor.
+Device CpuWithoutCompiler() {
+  Device cpu;
+  cpu.backend = "host";
+  cpu.name = CpuName(UsableCores());
+  cpu.architecture = CpuArchitecture();
+  cpu.toolkit = "no compiler";
+  return cpu;
+}
+
+Discovery DevicesOf(const std::string& backend) {
+  // Never destroyed, since another thread may be here while the program exits.
+  static auto& mutex = *new std::mutex;
+  static auto& known = *new std::map<std::string, Discovery>;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(backend)) {
+    Discovery found = DiscoverDevices({.backend = backend});
+    if (backend == "host" && found.devices.empty()) found.devices.push_back(CpuWithoutCompiler());
+    known[backend] = std::move(found);
+  }
+  return known[backend];
+}
+
+int IndexOfOpenClDevice(void* device) {
+  const std::vector<cl_device_id> ids = OpenClDeviceIds();
+  const auto found = std::ranges::find(ids, static_cast<cl_device_id>(device));
+  if (found == ids.end()) throw BadInput("opencl_device is not one of the platforms' own devices");
+  return static_cast<int>(found - ids.begin());
+}
+
+std::optional<Device> PickDevice(std::vector<Device> devices, int index,
+                                 const TargetChoice& choice) {
+  std::erase_if(devices, [&](const Device& device) { return index >= 0 && device.index != index; });
+  const auto named = std::ranges::find_if(devices, [&](const Device& device) {
+    return device.toolkit == choice.toolkit || device.name == choice.device;
+  });
+  if (named != devices.end()) return *named;
+  return devices.empty() ? std::nullopt : std::optional(devices.front());
+}
+
+v1::Target Renamed(v1::Target target, const TargetChoice& choice) {
+  if (!choice.device.empty() && choice.device != target.device()) {
+    // What was discovered describes another device.
+    target.set_device(choice.device);
+    target.clear_architecture();
+    target.clear_limits();
+  }
+  if (!choice.toolkit.empty()) target.set_toolkit(choice.toolkit);
+  if (!choice.architecture.empty()) target.set_architecture(choice.architecture);
+  for (const auto& [name, value] : choice.limits) (*target.mutable_limits())[name] = ToProto(value);
+  return target;
+}
+
+}  // namespace
+
+v1::Target OwnTarget(const TargetChoice& choice) {
+  RequireSoundValues(choice.limits, "limit");
+  if (!IsCleanText(choice.device + ' ' + choice.toolkit + ' ' + choice.architecture)) {
+    throw BadInput("the device, toolkit and architecture must be UTF-8");
+  }
+  if (!choice.device.empty() && !choice.toolkit.empty()) return Renamed({}, choice);
+
+  const bool has_handle = choice.opencl_device != nullptr;
+  const std::string wanted = has_handle ? "opencl" : choice.backend;
+  if (!wanted.empty() && std::ranges::count(kBackendsByPreference, wanted) == 0) {
+    throw BadInput(fmt::format("backend \"{}\" is not one of cuda, opencl and host", wanted));
+  }
+  const int index = has_handle ? IndexOfOpenClDevice(choice.opencl_device) : choice.device_index;
+  std::string reason;
+  for (const std::string_view backend : kBackendsByPreference) {
+    if (!wanted.empty() && backend != wanted) continue;
+    const Discovery found = DevicesOf(std::string(backend));
+    if (const std::optional<Device> device = PickDevice(found.devices, index, choice)) {
+      return Renamed(TargetOf(*device), choice);
+    }
+    if (!wanted.empty() && !found.missing.empty()) reason = ": " + found.missing.front().reason;
+  }
+  throw Error(Error::Code::kNotFound,
+              fmt::format("this machine has no {}device{}{}", wanted.empty() ? "" : wanted + " ",
+                          index < 0 ? "" : fmt::format(" {}", index), reason));
+}
+
+}  // namespace tunefleet::library

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "client/connection/lookup_client.h"
+#include "client/exports/bests_header.h"
+#include "client/tunectl/best_query.h"
+#include "client/tunectl/lookup_defaults.h"
+#include "client/tunectl/subcommands.h"
+#include "core/lookup/bests_json.h"
+#include "core/wire/values.h"
+#include "platform/flags/program.h"
+#include "platform/system/file.h"
+
+namespace tunefleet::client {
+namespace {
+
+struct ExportFlags {
+  std::vector<std::string> kernels;
+  BestFlags which;  // Without the kernel.
+  std::string format;
+  std::string output;
+};
+
+bool WantsHeader(const ExportFlags& flags, const Context& context) {
+  if (!flags.format.empty() && flags.format != "json" && flags.format != "header") {
+    throw BadInput(fmt::format("--format \"{}\" is not one of json, header", flags.format));
+  }
+  const std::string extension = std::filesystem::path(flags.output).extension();
+  const bool is_header = flags.format.empty()
+                             ? std::set<std::string>{".h", ".hh", ".hpp", ".cuh"}.contains(extension)
+                             : flags.format == "header";
+  if (is_header && flags.kernels.size() != 1) throw BadInput("a header is of one kernel; name it");
+  if (is_header && context.json && flags.output.empty()) {
+    throw BadInput("a header is not JSON; leave out --json, or give --output");
+  }
+  return is_header;
+}
+
+BestQuery QueryOf(const ExportFlags& flags, const std::string& kernel) {
+  BestFlags which = flags.which;
+  which.kernel = kernel;
+  return BestQuery(which);
+}
+
+// With `any_workload`, the query's workload is left to the caller.
+std::vector<v1::Best> ListCovered(BestQuery query, bool any_kernel, bool any_workload,
+                                  Context& context) {
+  if (any_workload) query.workload.clear();
+  std::vector<v1::Best> bests =
+      LookupClient(context.Connect())
+          .ListBests(any_kernel ? v1::ListBestsRequest() : query.MakeRequest<v1::ListBestsRequest>());
+  const auto is_left_out = [&query](const v1::Best& best) {
+    v1::BestKey key;
+    key.set_device(best.target().device());
+    key.set_toolkit(best.target().toolkit());
+    key.set_profile(best.profile());
+    *key.mutable_workload() = best.workload();
+    return !query.Covers(key);
+  };
+  const bool has_others = std::erase_if(bests, is_left_out) > 0;
+  if (!bests.empty()) return bests;
+  throw Error(Error::Code::kNotFound,
+              fmt::format("there is no best{}{}", any_kernel ? "" : " for " + query.KernelText(),
+                          has_others ? " with this device, toolkit, workload and profile" : ""));
+}
+
+std::string ExportedJson(const ExportFlags& flags, Context& context) {
+  if (flags.kernels.empty()) {
+    return BestsToJson(ListCovered(QueryOf(flags, "any"), true, false, context));
+  }
+  std::vector<BestQuery> queries;
+  queries.reserve(flags.kernels.size());
+  for (const std::string& kernel : flags.kernels) queries.push_back(QueryOf(flags, kernel));
+  std::vector<v1::Best> all;
+  std::set<std::vector<std::string>> keys;  // One kernel may be named in several ways.
+  for (const BestQuery& query : queries) {
+    for (v1::Best& best : ListCovered(query, false, false, context)) {
+      if (keys.insert({best.kernel_hash(), best.profile(), best.target().device(),
+                       best.target().toolkit(), ToJsonText(FromProto(best.workload()))})
+              .second) {
+        all.push_back(std::move(best));
+      }
+    }
+  }
+  return BestsToJson(all);
+}
+
+std::string ExportedHeader(const ExportFlags& flags, Context& context) {
+  const BestQuery query = QueryOf(flags, flags.kernels.front());
+  const std::vector<v1::Best> bests = ListCovered(query, false, true, context);
+  std::set<std::string> hashes;
+  for (const v1::Best& best : bests) hashes.insert(best.kernel_hash());
+  if (hashes.size() > 1) {
+    throw BadInput(fmt::format("{} stands for {} kernels; give one of their hashes: {}",
+                               query.KernelText(), hashes.size(), fmt::join(hashes, ", ")));
+  }
+  const ChosenWorkload workload = ChooseWorkload(query, bests);
+  if (!workload.left_open.empty()) {
+    throw BadInput(fmt::format("a header is for one workload; choose it with --workload {}=VALUE",
+                               fmt::join(workload.left_open, "=VALUE --workload ")));
+  }
+  return BestsHeader(bests, workload.values, query.profile);
+}
+
+int RunExport(const ExportFlags& flags, Context& context) {
+  const std::string text =
+      WantsHeader(flags, context) ? ExportedHeader(flags, context) : ExportedJson(flags, context);
+  if (flags.output.empty()) {
+    std::fwrite(text.data(), 1, text.size(), stdout);  // Print would change a string's bytes.
+    return kExitDone;
+  }
+  // A program may be reading the old file. A link, a pipe or a device must stay what it is.
+  const auto type = std::filesystem::symlink_status(flags.output).type();
+  if (type == std::filesystem::file_type::regular || type == std::filesystem::file_type::not_found) {
+    WriteFileAtomically(flags.output, text);
+  } else {
+    WriteFile(flags.output, text);
+  }
+  if (context.json) PrintJson(Json::Object().Set("output", flags.output));
+  return kExitDone;
+}
+
+}  // namespace
+
+void DeclareExport(Command& command, Context& context) {
+  const auto flags = std::make_shared<ExportFlags>();
+  command
+      .Positional("JOB|HASH|NAME", flags->kernels,
+                  "Job files, kernel hashes or jobs' names (default: all kernels)")
+      .required = false;
+  command.Option("--format", "FORMAT", flags->format,
+                 "json, which libtunefleet loads, or header (default: by --output's extension)");
+  command.Option("--output", "FILE", flags->output, "Where to write (default: stdout)");
+  BestFlags& which = flags->which;
+  command.Option("--workload", "NAME=VALUE", which.workload,
+                 "A value of the workload (repeatable; a header needs them all)");
+  command.Option("--device", "NAME", which.device, "A device's name, or a pattern with *");
+  command.Option("--toolkit", "NAME", which.toolkit, "A toolkit's name, or a pattern");
+  command.Option("--profile", "NAME", which.profile, "The profile (default: the job file's)");
+  command.OnRun([flags, &context] { return RunExport(*flags, context); });
+}
+
+}  // namespace tunefleet::client

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tunefleet/v1/best.pb.h"
+
+// Bests as a JSON file (docs/lookups.md), with all that a lookup needs.
+namespace tunefleet {
+
+// One line for each best, so that a file under version control changes as little as its bests.
+[[nodiscard]] std::string BestsToJson(std::span<const v1::Best> bests);
+
+// Unknown keys are skipped, except in a `usage`: a best whose rules are not all understood is left
+// out. Throws Error, naming the place, if `text` is not such a file.
+[[nodiscard]] std::vector<v1::Best> BestsFromJson(std::string_view text);
+
+// In a folder of such files, "k1-HEX.json" holds the bests of the kernel "k1:HEX". Each gives
+// nothing for text of another form.
+[[nodiscard]] std::optional<std::string> BestsFileName(std::string_view kernel_hash);
+[[nodiscard]] std::optional<std::string> KernelOfBestsFile(std::string_view file_name);
+
+}  // namespace tunefleet
