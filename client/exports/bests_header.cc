@@ -73,7 +73,8 @@ std::string AsStringLiteral(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {
     const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-    literal += is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    literal +=
+        is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
   }
   return literal + '"';
 }
@@ -124,7 +125,8 @@ class HeaderWriter {
       }
     }
     std::string text =
-        "/* For host code that learns the architecture at run time. Each gives its second argument\n"
+        "/* For host code that learns the architecture at run time. Each gives its second "
+        "argument\n"
         " * for an architecture that has no best. */\n"
         "#if !defined(__OPENCL_VERSION__) && !defined(__OPENCL_C_VERSION__) && "
         "!defined(__CUDACC_RTC__)\n"
@@ -161,8 +163,9 @@ class HeaderWriter {
   [[nodiscard]] std::string Selection() const {
     std::vector<std::pair<std::string, int>> cases;
     std::vector<std::pair<std::string, int>> by_compiler;
-    const bool has_only_cpus = std::ranges::all_of(
-        bests_, [](const auto& entry) { return entry.second.target().kind() == v1::DEVICE_KIND_CPU; });
+    const bool has_only_cpus = std::ranges::all_of(bests_, [](const auto& entry) {
+      return entry.second.target().kind() == v1::DEVICE_KIND_CPU;
+    });
     bool has_cuda = false;
     for (const auto& [architecture, best] : bests_) {
       const int place = static_cast<int>(cases.size()) + 1;
@@ -175,8 +178,8 @@ class HeaderWriter {
     cases.insert(cases.end(), by_compiler.begin(), by_compiler.end());
     std::string text;
     for (const auto& [condition, place] : cases) {
-      text += fmt::format("#{} {}\n#define TUNEFLEET_CHOICE_OF_{} {}\n", text.empty() ? "if" : "elif",
-                          condition, name_, place);
+      text += fmt::format("#{} {}\n#define TUNEFLEET_CHOICE_OF_{} {}\n",
+                          text.empty() ? "if" : "elif", condition, name_, place);
     }
     if (has_cuda) {
       text += fmt::format(

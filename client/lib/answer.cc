@@ -161,7 +161,8 @@ class Inquiry {
     std::string backend;
     VisitServer(address, allowance_, [&](client::Connection& connection) {
       if (query_.target.LeavesBackendOpen()) {
-        backend = BackendOf(client::LookupClient(connection).ListBests(AnyBestOf(query_.kernel), 1));
+        backend =
+            BackendOf(client::LookupClient(connection).ListBests(AnyBestOf(query_.kernel), 1));
       }
       if (IsAimedAt(backend)) reply = Ask(connection);
     });
@@ -224,9 +225,9 @@ class Inquiry {
       const v1::Best& best = response.best();
       // A cached answer may be from a node whose device has the same name and other limits.
       const ValueMap& limits = request_.target().limits();
-      const lookup::Assessment assessment = lookup::UsageRules(best.usage())
-                                                .Assess({response.config(), request_.workload(),
-                                                         limits, limits});
+      const lookup::Assessment assessment =
+          lookup::UsageRules(best.usage())
+              .Assess({response.config(), request_.workload(), limits, limits});
       if (!assessment.objection.empty()) throw BadInput(assessment.objection);
       Answer taken{.source = source,
                    .note = answer_.note,
@@ -235,8 +236,8 @@ class Inquiry {
                    .response = response,
                    .compilation = {}};
       RequireLike(query_.default_config, taken.config);
-      taken.compilation =
-          Compilation(best.usage(), taken.config, FromProto(request_.workload()), FromProto(limits));
+      taken.compilation = Compilation(best.usage(), taken.config, FromProto(request_.workload()),
+                                      FromProto(limits));
       answer_ = std::move(taken);
       return true;
     } catch (const Error& error) {

@@ -22,11 +22,10 @@ constexpr std::size_t kEntriesInSubfolder = 64;  // There are 256 of those.
 
 // The server's address is left out, since equal servers go by many.
 std::string EntryName(const v1::GetBestConfigRequest& request) {
-  return Sha256Hex(fmt::format("answer 1\n{:?}{:?}{:?}{:?}{:?}{}{}", request.kernel_hash(),
-                               request.job_name(), request.profile(), request.target().device(),
-                               request.target().toolkit(),
-                               ToJsonText(FromProto(request.workload())),
-                               fmt::join(request.accept(), ",")));
+  return Sha256Hex(
+      fmt::format("answer 1\n{:?}{:?}{:?}{:?}{:?}{}{}", request.kernel_hash(), request.job_name(),
+                  request.profile(), request.target().device(), request.target().toolkit(),
+                  ToJsonText(FromProto(request.workload())), fmt::join(request.accept(), ",")));
 }
 
 fs::path EntryPath(const fs::path& folder, const std::string& name) {

@@ -13,13 +13,13 @@ struct TargetChoice {
     return backend.empty() && opencl_device == nullptr && (device.empty() || toolkit.empty());
   }
 
-  std::string backend;
+  std::string backend{};
   int device_index = -1;
   void* opencl_device = nullptr;
-  std::string device;
-  std::string toolkit;
-  std::string architecture;
-  Values limits;
+  std::string device{};
+  std::string toolkit{};
+  std::string architecture{};
+  Values limits{};
 };
 
 struct Query {

@@ -32,9 +32,9 @@ bool WantsHeader(const ExportFlags& flags, const Context& context) {
     throw BadInput(fmt::format("--format \"{}\" is not one of json, header", flags.format));
   }
   const std::string extension = std::filesystem::path(flags.output).extension();
-  const bool is_header = flags.format.empty()
-                             ? std::set<std::string>{".h", ".hh", ".hpp", ".cuh"}.contains(extension)
-                             : flags.format == "header";
+  const bool is_header =
+      flags.format.empty() ? std::set<std::string>{".h", ".hh", ".hpp", ".cuh"}.contains(extension)
+                           : flags.format == "header";
   if (is_header && flags.kernels.size() != 1) throw BadInput("a header is of one kernel; name it");
   if (is_header && context.json && flags.output.empty()) {
     throw BadInput("a header is not JSON; leave out --json, or give --output");
@@ -54,7 +54,8 @@ std::vector<v1::Best> ListCovered(BestQuery query, bool any_kernel, bool any_wor
   if (any_workload) query.workload.clear();
   std::vector<v1::Best> bests =
       LookupClient(context.Connect())
-          .ListBests(any_kernel ? v1::ListBestsRequest() : query.MakeRequest<v1::ListBestsRequest>());
+          .ListBests(any_kernel ? v1::ListBestsRequest()
+                                : query.MakeRequest<v1::ListBestsRequest>());
   const auto is_left_out = [&query](const v1::Best& best) {
     v1::BestKey key;
     key.set_device(best.target().device());
@@ -117,7 +118,8 @@ int RunExport(const ExportFlags& flags, Context& context) {
   }
   // A program may be reading the old file. A link, a pipe or a device must stay what it is.
   const auto type = std::filesystem::symlink_status(flags.output).type();
-  if (type == std::filesystem::file_type::regular || type == std::filesystem::file_type::not_found) {
+  if (type == std::filesystem::file_type::regular ||
+      type == std::filesystem::file_type::not_found) {
     WriteFileAtomically(flags.output, text);
   } else {
     WriteFile(flags.output, text);

@@ -99,9 +99,7 @@ class BestReader {
   std::string RequiredText(const char* key) const {
     return Member(key, &OrderedJson::is_string, "text").get<std::string>();
   }
-  std::string Text(const char* key) const {
-    return json_->contains(key) ? RequiredText(key) : "";
-  }
+  std::string Text(const char* key) const { return json_->contains(key) ? RequiredText(key) : ""; }
   double Number(const char* key) const {
     const auto member = json_->find(key);
     return member != json_->end() && member->is_number() ? member->get<double>() : 0;

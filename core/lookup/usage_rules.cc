@@ -112,9 +112,9 @@ Assessment UsageRules::Assess(const Situation& situation) const {
       v1::LaunchGeometry& launch = *assessment.launches.Add() = GeometryOf(step, scope);
       RequireWithinLimits(launch, situation);
       if (step.entry.find('<') == std::string::npos) continue;
-      launch.set_entry(ExpandEntry(step.entry, Bindings(let_, FromProto(situation.config),
-                                                        FromProto(situation.workload),
-                                                        FromProto(situation.given_limits))));
+      launch.set_entry(ExpandEntry(
+          step.entry, Bindings(let_, FromProto(situation.config), FromProto(situation.workload),
+                               FromProto(situation.given_limits))));
     }
   } catch (const Error& error) {
     assessment.objection = error.what();

@@ -1,0 +1,1 @@
+tunefleet_test(exports PRIVATE tunefleet::exports tunefleet::system)

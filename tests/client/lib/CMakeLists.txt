@@ -1,0 +1,1 @@
+tunefleet_test(lib PRIVATE tunefleet::lib tunefleet::services tunefleet::system)
