@@ -11,8 +11,8 @@ namespace tunefleet::formats {
 
 [[nodiscard]] v1::Kernel ReadKernel(const Field& section, const JobFolder* folder);
 
-// A reference with no `file` or `source` is another entry point of the job's kernel, and one with
-// no `include_dirs` has the kernel's.
+// A reference with no `file` or `source` is another entry point of the job's kernel. One with
+// files of its own has the kernel's `entry` and `include_dirs` unless it names others.
 [[nodiscard]] v1::Kernel ReadReferenceKernel(const Field& section, const Field& kernel_section,
                                              const JobFolder* folder);
 

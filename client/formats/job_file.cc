@@ -39,6 +39,20 @@ formats::Document ParseDocument(const std::string& text, const std::filesystem::
   }
 }
 
+// What copying from a web page leaves in a file, if it is on `line` or the one before.
+std::string AdviceForPastedText(std::string_view text, int line) {
+  for (int number = 1; number <= line && !text.empty(); ++number) {
+    const std::string_view here = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(here.size() + 1, text.size()));
+    if (number < line - 1) continue;
+    if (here.starts_with("```")) return fmt::format(" (line {} is a Markdown fence)", number);
+    if (here.find("\u00A0") != std::string_view::npos) {
+      return fmt::format(" (line {} holds a no-break space, U+00A0: make it a plain one)", number);
+    }
+  }
+  return "";
+}
+
 void ReadCode(const Field& root, const JobFolder& folder, JobFileMode mode, v1::Job& job) {
   const std::optional<Field> kernel = root.Find("kernel");
   const std::optional<Field> command = root.Find("command");
@@ -156,7 +170,8 @@ JobFile ParseJobFile(std::string_view text, const std::filesystem::path& path, J
   try {
     ReadJob(text, mode, file);
   } catch (const LineError& error) {
-    throw BadInput(fmt::format("{}:{}: {}", path.string(), error.line(), error.what()));
+    throw BadInput(fmt::format("{}:{}: {}{}", path.string(), error.line(), error.what(),
+                               AdviceForPastedText(text, error.line())));
   } catch (const Error& error) {
     throw file.Locate(error);
   }

@@ -64,8 +64,8 @@ void AppendPaths(const std::optional<Field>& field, std::vector<WrittenPath>& pa
   for (const Field& item : field->Items()) paths.push_back({.text = item.AsText(), .field = item});
 }
 
-// Headers in any other folder are the user's, so they must travel with the job and be hashed.
-bool IsNodesOwnFolder(const std::string& text, const JobFolder& folder) {
+// Headers anywhere else are the user's, so they must travel with the job and be hashed.
+bool IsNodesOwnPath(const std::string& text, const JobFolder& folder) {
   if (folder.Match(text).empty()) return true;
   const std::filesystem::path place = folder.Locate(text + '/').folder;
   const bool is_beside_job = folder.path().has_relative_path() && IsWithin(place, folder.path());
@@ -90,22 +90,41 @@ std::vector<WrittenPath> ReadOptionWords(const Field& field) {
   return words;
 }
 
-// An -I for one of the user's folders becomes an item of `include_dirs`.
+struct OptionPath {
+  std::string text;
+  bool is_next_word = false;
+};
+
+// The path that words[i] gives to one of `flags`, as in `-Ix`, `-I x` or `--include-path=x`.
+std::optional<OptionPath> PathOfOption(const std::vector<WrittenPath>& words, std::size_t i,
+                                       std::initializer_list<std::string_view> flags) {
+  for (const std::string_view flag : flags) {
+    if (!words[i].text.starts_with(flag)) continue;
+    const bool is_next_word = words[i].text == flag && i + 1 < words.size();
+    std::string text = is_next_word ? words[i + 1].text : words[i].text.substr(flag.size());
+    text.erase(0, text.find_first_not_of(flag.starts_with("--") ? " =" : " "));
+    if (!text.empty()) return OptionPath{.text = std::move(text), .is_next_word = is_next_word};
+  }
+  return std::nullopt;
+}
+
+// An -I for one of the user's folders becomes an item of `include_dirs`, and the file of an
+// -include one of `headers`.
 void ReadOptions(const Field& field, const JobFolder* folder, v1::Kernel& kernel,
                  KernelPaths& paths) {
   const std::vector<WrittenPath> words = ReadOptionWords(field);
   for (std::size_t i = 0; i < words.size(); ++i) {
     const auto& [option, item] = words[i];
     job_checks::RequireLine(option, item.path());
-    if (folder != nullptr && option.starts_with("-I")) {
-      const bool is_apart = option == "-I" && i + 1 < words.size();
-      std::string dir = is_apart ? words[i + 1].text : option.substr(2);
-      dir.erase(0, dir.find_first_not_of(' '));
-      if (!dir.empty() && !IsNodesOwnFolder(dir, *folder)) {
-        paths.include_dirs.push_back({.text = dir, .field = item});
-        i += is_apart ? 1 : 0;
-        continue;
-      }
+    const auto dir = PathOfOption(words, i, {"-I", "-isystem", "-iquote", "--include-path"});
+    if (folder != nullptr && dir && !IsNodesOwnPath(dir->text, *folder)) {
+      paths.include_dirs.push_back({.text = dir->text, .field = item});
+      i += dir->is_next_word ? 1 : 0;
+      continue;
+    }
+    const auto header = PathOfOption(words, i, {"-include", "--pre-include"});
+    if (folder != nullptr && header && !IsNodesOwnPath(header->text, *folder)) {
+      paths.headers.push_back({.text = header->text, .field = item});
     }
     item.StandFor(job_checks::ItemField(field.path(), kernel.options().size()));
     kernel.add_options(option);
@@ -161,8 +180,14 @@ v1::Kernel ReadReferenceKernel(const Field& section, const Field& kernel_section
                                const JobFolder* folder) {
   const bool has_own_files = section.Find("file") || section.Find("source");
   const std::optional<Field> include_dirs = section.Find("include_dirs");
-  return ReadKernelKeys(section, has_own_files ? section : kernel_section,
-                        include_dirs ? include_dirs : kernel_section.Find("include_dirs"), folder);
+  v1::Kernel reference =
+      ReadKernelKeys(section, has_own_files ? section : kernel_section,
+                     include_dirs ? include_dirs : kernel_section.Find("include_dirs"), folder);
+  if (const auto entry = kernel_section.Find("entry");
+      entry && has_own_files && reference.entry().empty()) {
+    reference.set_entry(entry->AsText());
+  }
+  return reference;
 }
 
 }  // namespace tunefleet::formats

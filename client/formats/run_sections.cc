@@ -9,8 +9,37 @@ namespace {
 
 using Strings = google::protobuf::RepeatedPtrField<std::string>;
 
+// The items of `x, min(y, 4)`. Nothing if it closes a bracket that it did not open.
+std::optional<std::vector<std::string>> SplitAtCommas(std::string_view text) {
+  std::vector<std::string> items(1);
+  int depth = 0;
+  for (const char c : text) {
+    if (c == '(' || c == '[') ++depth;
+    if ((c == ')' || c == ']') && --depth < 0) return std::nullopt;
+    if (c == ',' && depth == 0) {
+      items.emplace_back();
+    } else if (c != ' ' || !items.back().empty()) {
+      items.back() += c;
+    }
+  }
+  if (items.size() > 1 && items.back().empty()) items.pop_back();
+  return items;
+}
+
+// A list, one expression, or a tuple as in Python.
 void ReadExtents(const Field& field, Strings& extents) {
-  for (const Field& item : field.Items()) extents.Add(item.AsExpression());
+  if (!field.is_scalar()) {
+    for (const Field& item : field.Items()) extents.Add(item.AsExpression());
+    return;
+  }
+  const std::string text = field.AsExpression();
+  const std::string_view inner = std::string_view(text).substr(1, text.size() - 2);
+  const bool is_enclosed = (text.starts_with('(') && text.ends_with(')')) ||
+                           (text.starts_with('[') && text.ends_with(']'));
+  std::optional<std::vector<std::string>> items;
+  if (is_enclosed) items = SplitAtCommas(inner);
+  if (!items) items = SplitAtCommas(text);
+  for (const std::string& item : items.value_or(std::vector{text})) extents.Add()->assign(item);
 }
 
 void ReadArgumentNames(const Field& field, Strings& names) {

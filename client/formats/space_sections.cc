@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -32,8 +33,16 @@ bool IsImprovisedList(std::string_view text) {
 Value ReadListedValue(const Field& item) {
   Value value = item.AsValue();
   const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr || !item.is_plain() || !IsConstantProduct(*text)) return value;
-  return Expression(*text, item.path(), "value").Evaluate();
+  if (text == nullptr || !item.is_plain()) return value;
+  if (IsConstantProduct(*text)) return Expression(*text, item.path(), "value").Evaluate();
+  if (IsImprovisedList(*text)) {
+    item.RefuseAsNot("one value (put commas between values, or quote it if it is text)");
+  }
+  // As a macro's text, all from the slashes on would be a comment.
+  if (text->find(" // ") != std::string::npos) {
+    item.RefuseAsNot("a constant (what depends on other values goes in `let` or `constraints`)");
+  }
+  return value;
 }
 
 std::vector<Value> EvaluateValues(const std::string& text, const Field& field) {
@@ -65,13 +74,20 @@ std::vector<Value> ValuesOfList(const Field& field) {
     // An unquoted comprehension is a YAML list of one string.
     const std::string text = items[0].AsText();
     const std::size_t loop = text.find(" for ");
-    if (text.find(" in ", loop) != std::string::npos)
+    if (text.find(" in ", loop) != std::string::npos) {
       return EvaluateValues('[' + text + ']', field);
-    if (text.starts_with("range(")) return EvaluateValues(text, field);
+    }
   }
   std::vector<Value> values;
   values.reserve(items.size());
-  for (const Field& item : items) values.push_back(ReadListedValue(item));
+  for (const Field& item : items) {
+    if (values.size() > kMaxParameterValues) break;  // The caller refuses them.
+    if (item.is_plain() && !item.is_null() && item.AsText().starts_with("range(")) {
+      std::ranges::move(EvaluateValues(item.AsText(), item), std::back_inserter(values));
+    } else {
+      values.push_back(ReadListedValue(item));
+    }
+  }
   return values;
 }
 

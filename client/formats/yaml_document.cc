@@ -96,12 +96,23 @@ class YamlReader {
     if (open_.empty() || !open_.back().is_flow) return;
     const bool is_map = open_.back().is_map;
     if (is_map && open_.back().children % 2 == 0) return;
+    if (!is_map) RejoinToolOption(first);
     const std::size_t stride = is_map ? 2 : 1;
     for (std::size_t left = CountLaterPieces(first.text, stride); left > 0; --left) {
       const YamlEvent piece = events_.Take();
       first.text += (piece.start == first.end + 1 ? "," : ", ") + piece.text;
       first.end = piece.end;
       if (is_map) events_.Take();
+    }
+  }
+
+  // `-Wl,-rpath,/opt/lib` is one option.
+  void RejoinToolOption(YamlEvent& first) {
+    if (first.text != "-Wl" && first.text != "-Wp" && first.text != "-Wa") return;
+    while (events_.Peek(0).kind == Kind::kPlain && events_.Peek(0).start == first.end + 1) {
+      const YamlEvent piece = events_.Take();
+      first.text += ',' + piece.text;
+      first.end = piece.end;
     }
   }
 

@@ -9,8 +9,14 @@ namespace {
 
 constexpr std::string_view kIncludeWord = "include";
 
-std::string_view SkipBlanks(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+// To a compiler, a block comment is a blank too.
+std::string_view SkipBlanks(std::string_view line) {
+  while (true) {
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    const std::size_t end = line.starts_with("/*") ? line.find("*/", 2) : std::string_view::npos;
+    if (end == std::string_view::npos) return line;
+    line.remove_prefix(end + 2);
+  }
 }
 
 bool StartsWithIncludeInAnyCase(std::string_view line) {

@@ -11,7 +11,7 @@ namespace tunefleet {
 
 // The names that normalised `text` includes, in order: those of `#include "name"` and
 // `#include <name>` at the start of a line, and in Fortran of `include 'name'`. Conditionals and
-// block comments are not understood. The names point into `text`.
+// comments that span lines are not understood. The names point into `text`.
 [[nodiscard]] std::vector<std::string_view> IncludedNames(std::string_view text,
                                                           std::string_view language);
 

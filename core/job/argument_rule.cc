@@ -105,7 +105,7 @@ void ArgumentRule::CheckType() const {
   if (!problem_->IsValue(type) && PlaceholderNames(type).empty() && !ElementTypeNamed(type)) {
     std::vector<std::string> known = ElementTypeNames();
     known.insert(known.end(), problem_->value_names().begin(), problem_->value_names().end());
-    job_checks::RefuseUnknown("type", type, known, field_ + ".type");
+    RefuseUnknownType(type, known, field_ + ".type");
   }
   for (const Parameter& parameter : problem_->parameters()) {
     if (parameter.name != type) continue;

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
+#include "core/base/pattern.h"
 #include "core/identity/sha256.h"
 #include "core/job/checks.h"
 #include "core/job/limits.h"
@@ -41,13 +45,35 @@ void CheckDataFile(const v1::DataFile& file, const std::string& field) {
   }
 }
 
+// Read as raw elements, such a file would give nonsense that no check notices.
+bool IsNamedAsAnotherFormat(std::string_view path) {
+  constexpr auto kPatterns = std::to_array<std::string_view>(
+      {"*.csv", "*.tsv", "*.txt", "*.json", "*.mtx", "*.mat", "*.h5", "*.hdf5", "*.nc", "*.parquet",
+       "*.pkl", "*.pt", "*.safetensors", "*.png", "*.jpg", "*.pgm", "*.tif", "*.tiff", "*.wav"});
+  return std::ranges::any_of(kPatterns,
+                             [&](auto pattern) { return MatchesPattern(pattern, path); });
+}
+
 }  // namespace
+
+void RefuseUnknownType(const std::string& name, std::span<const std::string> known,
+                       const std::string& field) {
+  for (const std::string_view width : {"2", "4", "8", "16"}) {
+    if (!name.ends_with(width)) continue;
+    const std::string part = name.substr(0, name.size() - width.size());
+    if (!ElementTypeNamed(part)) continue;
+    throw BadInput(fmt::format("{} is a vector: write `type: {}`, with {} times the size",
+                               Quoted(name), part, width),
+                   field);
+  }
+  job_checks::RefuseUnknown("type", name, known, field);
+}
 
 ElementType ResolveType(const std::string& spelling, const Bindings& bindings,
                         const std::string& field) {
   const std::string name = bindings.FindText(spelling).value_or(bindings.Expand(spelling));
   const std::optional<ElementType> type = ElementTypeNamed(name);
-  if (!type) job_checks::RefuseUnknown("type", name, ElementTypeNames(), field);
+  if (!type) RefuseUnknownType(name, ElementTypeNames(), field);
   return *type;
 }
 
@@ -73,6 +99,12 @@ DataFiles::Opened DataFiles::Open(const std::string& path, std::optional<Element
   if (!type) type = own_type;
   if (!type) {
     throw BadInput(fmt::format("{} is a raw file, so its argument needs a `type`", Quoted(path)),
+                   field);
+  }
+  if (!own_type && BytesOf(*type) > 1 && IsNamedAsAnotherFormat(path)) {
+    throw BadInput(fmt::format("{} would be read as raw bytes; convert it with np.save, or name it "
+                               ".bin if it does hold raw {} elements",
+                               Quoted(path), NameOf(*type)),
                    field);
   }
   // NumPy has no bfloat16, so such data is saved by its bits.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,10 @@
 #include "tunefleet/v1/job.pb.h"
 
 namespace tunefleet {
+
+// Throws Error about `field`, with the nearest of `known` or what to write for a vector type.
+[[noreturn]] void RefuseUnknownType(const std::string& name, std::span<const std::string> known,
+                                    const std::string& field);
 
 // The element type that `spelling` names, directly or through a value. Throws Error about `field`.
 [[nodiscard]] ElementType ResolveType(const std::string& spelling, const Bindings& bindings,

@@ -48,11 +48,12 @@ void RequireFills(const ResolvedConfig& resolved) {
   }
 }
 
-std::optional<Error> FailureToResolve(const Plan& plan, const Values& config,
+std::optional<Error> FailureToResolve(const Plan& plan, const JobModel& model, const Values& config,
                                       const WorkloadGroup& group, const Values& limits) {
   for (const Values& workload : group.workloads) {
     try {
       RequireFills(plan.Resolve(config, workload, limits));
+      model.scoring.RequireComputable(model.Bind(config, workload, limits));
       if (plan.verification() == v1::VERIFICATION_REFERENCE) {
         (void)plan.ResolveReference(config, workload, limits);
       }
@@ -67,17 +68,17 @@ std::optional<Error> FailureToResolve(const Plan& plan, const Values& config,
 }
 
 // Unless some config resolves, the fault is the job's rather than a config's.
-void RequireRunnable(const Plan& plan, const Space& space, const WorkloadGroup& group,
-                     const Values& limits) {
-  const std::optional<Error> failure =
-      FailureToResolve(plan, plan.baseline().value_or(space.ConfigOf(space.At(0))), group, limits);
+void RequireRunnable(const Plan& plan, const JobModel& model, const Space& space,
+                     const WorkloadGroup& group, const Values& limits) {
+  const std::optional<Error> failure = FailureToResolve(
+      plan, model, plan.baseline().value_or(space.ConfigOf(space.At(0))), group, limits);
   if (!failure) return;
   const std::uint64_t tries =
       plan.baseline() ? 1 : std::min(space.size(), kConfigsTriedForOneThatResolves);
   Random random(0);
   for (std::uint64_t i = 1; i < tries; ++i) {
     const Point point = tries == space.size() ? space.At(i) : space.Sample(random);
-    if (!FailureToResolve(plan, space.ConfigOf(point), group, limits)) return;
+    if (!FailureToResolve(plan, model, space.ConfigOf(point), group, limits)) return;
   }
   throw Error(*failure);
 }
@@ -105,7 +106,7 @@ Space Plan::SpaceFor(const WorkloadGroup& group, const Values& limits) const {
 Space Plan::CheckedSpaceFor(const WorkloadGroup& group, const Values& limits) const {
   Space space = SpaceFor(group, limits);
   RequireBaselineInSpace(*model_, group, limits, /*on_any_device=*/false);
-  RequireRunnable(*this, space, group, limits);
+  RequireRunnable(*this, *model_, space, group, limits);
   return space;
 }
 
@@ -113,7 +114,7 @@ void Plan::CheckWithoutDevice() const {
   for (const WorkloadGroup& group : groups() | std::views::take(kGroupsCheckedWithoutDevice)) {
     const Space space = model_->problem.SpaceOnAnyDevice(group);
     RequireBaselineInSpace(*model_, group, TypicalGpuLimits(), /*on_any_device=*/true);
-    RequireRunnable(*this, space, group, TypicalGpuLimits());
+    RequireRunnable(*this, *model_, space, group, TypicalGpuLimits());
   }
 }
 

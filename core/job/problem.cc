@@ -103,6 +103,11 @@ void Problem::ReadLet() {
   RequireAtMost(job_.let().size(), kMaxListItems, "`let` values", "let");
   std::vector<NamedExpression> let = ParseDefinitions(job_.let(), "let");
   for (const NamedExpression& entry : let) {
+    for (const std::string& name : entry.expression.names()) {
+      if (std::ranges::count(names_, name) > 0) continue;
+      if (std::ranges::count(let, name, &NamedExpression::name) == 0) continue;
+      throw entry.expression.ErrorFor(Quoted(name) + " must be defined above its first use");
+    }
     entry.expression.RequireNames(names_);
     Declare(entry.name, "`let` value", "let." + entry.name);
     names_.push_back(entry.name);

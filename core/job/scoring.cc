@@ -108,6 +108,26 @@ std::optional<double> Scoring::ObjectiveAt(double time_ms, const v1::Measurement
   return FiniteValue(*goal_, bindings);
 }
 
+void Scoring::RequireComputable(Bindings bindings) const {
+  for (const Metric& metric : metrics_) {
+    // Only one that reads nothing recorded but the time can be judged in advance.
+    bindings.scope().Set(kTime, 0.0);
+    const auto is_bound = [&](const auto& name) { return bindings.scope().Find(name) != nullptr; };
+    if (!std::ranges::all_of(metric.formula.names(), is_bound)) continue;
+    const auto failure_at = [&](double time_ms) -> std::optional<std::string> {
+      bindings.scope().Set(kTime, time_ms);
+      FormulaEvaluator evaluator(metric.formula, bindings.scope());
+      const Operand result = evaluator.TryEvaluate({});
+      if (result.kind() != Operand::Kind::kFailure) return std::nullopt;
+      return std::string(result.text());
+    };
+    if (const auto failure = failure_at(1); failure && failure_at(1e-4) && failure_at(1e6)) {
+      throw BadInput(fmt::format("metric \"{}\": {}", metric.name, *failure),
+                     "metrics." + metric.name);
+    }
+  }
+}
+
 bool Scoring::RanksByTime(const Bindings& bindings) const {
   // An objective that names a parameter or anything recorded has no value here. Any other is
   // sampled from 0.1 us to a few minutes.

@@ -26,6 +26,9 @@ class Scoring {
                                                   const v1::Measurement& measurement,
                                                   Bindings bindings) const;
 
+  // Throws Error for a metric that fails whatever is measured, as by an overflow.
+  void RequireComputable(Bindings bindings) const;
+
   // `bindings` has no config.
   [[nodiscard]] bool RanksByTime(const Bindings& bindings) const;
 

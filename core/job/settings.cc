@@ -49,6 +49,10 @@ void CheckMeasure(const v1::Job& job) {
     throw BadInput("measure.precision is a share of the median between 0 and 1, such as 0.01",
                    "measure.precision");
   }
+  if (measure.has_samples() && measure.stop() != v1::STOPPING_RULE_UNSPECIFIED &&
+      measure.stop() != v1::STOPPING_RULE_COUNT) {
+    throw BadInput("measure.samples is for `stop: count`", "measure.samples");
+  }
   if (measure.timer() == v1::TIMER_RETURNED && !IsHostLanguage(job.kernel().language())) {
     throw BadInput("only a host kernel can return its time", "measure.timer");
   }
