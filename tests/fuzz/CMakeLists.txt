@@ -14,3 +14,4 @@ function(tunefleet_fuzzer name)
 endfunction()
 
 tunefleet_fuzzer(expression PRIVATE tunefleet::expr)
+tunefleet_fuzzer(job_file PRIVATE tunefleet::formats tunefleet::system)

@@ -1,0 +1,1 @@
+tunefleet_test(identity PRIVATE tunefleet::identity)

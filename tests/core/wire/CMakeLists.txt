@@ -1,0 +1,1 @@
+tunefleet_test(wire PRIVATE tunefleet::wire)
