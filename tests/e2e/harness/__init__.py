@@ -8,4 +8,4 @@ import pytest
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
-pytest.register_assert_rewrite("harness.cli", "harness.fleet", "harness.jobs")
+pytest.register_assert_rewrite("harness.cli", "harness.fleet", "harness.installed", "harness.jobs")
