@@ -21,5 +21,7 @@ StrategyKind GreedyMultiStartKind();
 StrategyKind OrderedMultiStartKind();
 StrategyKind IteratedLocalSearchKind();
 StrategyKind MinimizeKind();
+StrategyKind GreyWolfKind();
+StrategyKind VariableNeighborhoodKind();
 
 }  // namespace tunefleet

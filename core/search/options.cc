@@ -35,8 +35,9 @@ std::optional<std::string> UnmetRequirement(const OptionSpec& spec, const Value&
 }
 
 std::string AdviceOnOption(const std::string& name, std::span<const OptionSpec> specs) {
-  if (name == "max_fevals") return "; use max_trials";
+  if (name == "max_fevals" || name == "budget" || name == "fraction") return "; use max_trials";
   if (name == "time_limit") return "; use max_time";
+  if (name == "x0") return "; use baseline";
   if (specs.empty()) return "; it takes none";
   std::vector<std::string> names;
   for (const OptionSpec& spec : specs) names.push_back(spec.name);

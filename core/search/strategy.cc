@@ -32,6 +32,8 @@ const std::vector<StrategyKind>& StrategyKinds() {
       OrderedMultiStartKind(),
       IteratedLocalSearchKind(),
       MinimizeKind(),
+      GreyWolfKind(),
+      VariableNeighborhoodKind(),
   };
   return kKinds;
 }

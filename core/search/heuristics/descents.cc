@@ -1,5 +1,7 @@
 #include "core/search/heuristics/descents.h"
 
+#include <algorithm>
+#include <iterator>
 #include <string>
 #include <utility>
 
@@ -23,8 +25,9 @@ std::optional<Point> Descents::Propose() {
   constexpr std::size_t kMaxWaiting = 64;
 
   if (!std::exchange(begun_, true)) {
-    for (const Outcome& best : search_.history.Leaders(1))
+    for (const Outcome& best : search_.history.Leaders(1)) {
       descents_.push_back(DescentFrom(best.point));
+    }
   }
   std::erase_if(descents_, [](const Descent& descent) { return descent.ended; });
   for (Descent& descent : descents_) {
@@ -36,8 +39,14 @@ std::optional<Point> Descents::Propose() {
   return std::nullopt;
 }
 
-Descents::Descent Descents::DescentFrom(Point center) const {
-  std::vector<Point> neighbors = Neighbors(search_.space, center, rules_.reach, search_.random);
+Descents::Descent Descents::DescentFrom(Point center, std::size_t first_parameter) const {
+  std::vector<Point> neighbors;
+  for (std::size_t step = 0; step < center.size(); ++step) {
+    const std::size_t parameter = (first_parameter + step) % center.size();
+    std::ranges::move(
+        NeighborsAlong(search_.space, center, parameter, rules_.reach, search_.random),
+        std::back_inserter(neighbors));
+  }
   if (rules_.shuffled) search_.random.Shuffle(neighbors);
   return {std::move(center), std::move(neighbors)};
 }
@@ -58,7 +67,9 @@ std::optional<Point> Descents::Advance(Descent& descent) {
       waiting |= !cost;
     }
     if (best.point != descent.center && (rules_.greedy || !waiting)) {
-      descent = DescentFrom(best.point);
+      // Going back to the first parameter after every move would starve the last.
+      const auto changed = std::ranges::mismatch(best.point, descent.center).in1;
+      descent = DescentFrom(best.point, changed - best.point.begin());
       continue;
     }
     if (untried != nullptr) return *untried;

@@ -46,7 +46,7 @@ class Descents : public Proposer {
     bool ended = false;
   };
 
-  [[nodiscard]] Descent DescentFrom(Point center) const;
+  [[nodiscard]] Descent DescentFrom(Point center, std::size_t first_parameter = 0) const;
   std::optional<Point> Advance(Descent& descent);
 
   SearchContext search_;

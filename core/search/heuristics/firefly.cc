@@ -55,7 +55,7 @@ StrategyKind FireflyKind() {
           .aliases = {"firefly"},
           .options = {CountOption("popsize", 12, 1, 10000),
                       CountOption("maxiter", 100, 1, kMaxRounds), NumberOption("B0", 1, 0, 10),
-                      NumberOption("gamma", 0.2, 0, 1000), NumberOption("alpha", 0.15, 0, 10)},
+                      NumberOption("gamma", 0.2, 0, 1000), NumberOption("alpha", 0.25, 0, 10)},
           .make = MakeProposer<Fireflies>};
 }
 

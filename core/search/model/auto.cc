@@ -23,7 +23,8 @@ class ModelSearch final : public Proposer {
         opening_trials_(options.Count("popsize")),
         pool_size_(options.Count("candidates")),
         exploration_(static_cast<float>(options.Number("exploration"))),
-        cold_(search.space, {}, search.random) {}
+        cold_({search.space.parameters(), Encoding::PowersOfTwo::kFavored}),
+        neutral_({search.space.parameters(), Encoding::PowersOfTwo::kIgnored}) {}
 
   std::optional<Point> Propose() override {
     if (!warm_) {
@@ -33,11 +34,16 @@ class ModelSearch final : public Proposer {
     for (const Point& champion : warm_->champions()) {
       if (!search_.history.Contains(champion)) return champion;
     }
+    if (OnTrust() && !control_) {
+      control_ = DrawRegular(search_, cold_.encoding());
+      if (!search_.history.Contains(*control_)) return control_;
+    }
+    if (OnTrust() && ControlLeads()) EndTrust();
     if (!surrogate_ || !surrogate_->CatchUp()) Refit();
     if (surrogate_->candidates().empty()) return std::nullopt;
 
     const bool opening = search_.history.finished().size() < opening_trials_;
-    if (opening && warm_->cold()) return Scatter();
+    if (opening && !guided_) return Scatter();
     for (const Outcome& leader : search_.history.Leaders(kLeaders)) Surround(leader.point);
     // In a large space the pool is sparse, so climb from its top.
     Point point = Top(opening);
@@ -54,20 +60,50 @@ class ModelSearch final : public Proposer {
     pool.insert(pool.end(), warm_->favorites().begin(), warm_->favorites().end());
     guided_ = PriorsGuideNextModel();
     surrogate_.reset();
-    surrogate_ = std::make_unique<Surrogate>(search_, guided_ ? *warm_ : cold_, pool);
+    surrogate_ = std::make_unique<Surrogate>(search_, guided_ ? *warm_ : Unguided(), pool);
     surrounded_.clear();
   }
 
-  // Priors lead at first. Later they get every other model, and only while the results bear them
+  // Priors lead at first, unchecked but for one random config, the control.
+  [[nodiscard]] bool OnTrust() const {
+    constexpr std::size_t kResultsOnTrust = 11;
+    return !warm_->cold() && !doubted_ && search_.history.finished().size() < kResultsOnTrust;
+  }
+
+  // Ranks alone cannot show that all of the priors' picks are poor. Losing to the control does.
+  [[nodiscard]] bool ControlLeads() const {
+    const std::vector<Outcome> leaders = search_.history.Leaders(2);
+    return leaders.size() == 2 && leaders[0].point == control_ && leaders[0].cost < leaders[1].cost;
+  }
+
+  // Opens again as a cold search would, with the control as its first trial.
+  void EndTrust() {
+    doubted_ = true;
+    opening_trials_ += search_.history.finished().size() - 1;
+    surrogate_.reset();
+    guided_ = true;  // So that the next model is a cold one.
+  }
+
+  // After their time on trust, priors get every other model, and only while the results bear them
   // out: the optimum may be where no other device has it.
   bool PriorsGuideNextModel() {
-    constexpr std::size_t kResultsOnTrust = 11;
-    constexpr std::size_t kResultsCompared = 128;
-    const std::size_t finished = search_.history.finished().size();
     if (warm_->cold()) return false;
-    if (finished < kResultsOnTrust) return true;
-    return !guided_ && warm_->AgreesWith(BestAndRandom(search_.history.Leaders(finished),
-                                                       kResultsCompared, search_.random));
+    return OnTrust() || (!guided_ && warm_->AgreesWith(SomeResults()));
+  }
+
+  // The taste for powers of two is a guess too, kept only while it explains the results better.
+  const WarmStart& Unguided() {
+    constexpr std::size_t kResultsToJudge = 32;
+    if (search_.history.finished().size() < kResultsToJudge) return cold_;
+    const TrainingSet results = SomeResults();
+    return neutral_.Misfit(results) < cold_.Misfit(results) ? neutral_ : cold_;
+  }
+
+  TrainingSet SomeResults() {
+    constexpr std::size_t kResultsCompared = 128;
+    const History& history = search_.history;
+    return BestAndRandom(history.Leaders(history.finished().size()), kResultsCompared,
+                         search_.random);
   }
 
   // Before there are results to go by, the priors alone decide.
@@ -112,8 +148,11 @@ class ModelSearch final : public Proposer {
   std::size_t pool_size_;
   float exploration_;
   WarmStart cold_;
+  WarmStart neutral_;  // As `cold_`, but blind to powers of two.
   std::unique_ptr<WarmStart> warm_;
   std::unique_ptr<Surrogate> surrogate_;
+  std::optional<Point> control_;
+  bool doubted_ = false;
   bool guided_ = false;  // Whether `surrogate_` rests on `warm_`.
   std::unordered_set<Point, PointHash> surrounded_;
 };
@@ -131,7 +170,7 @@ StrategyKind AutoKind() {
       .name = "auto",
       .aliases = {"bayes_opt", "bayesian"},
       .options = {CountOption("popsize", 4, 1, 10000), CountOption("candidates", 1000, 10, 20000),
-                  NumberOption("exploration", 2.4, 0.01, 100)},
+                  NumberOption("exploration", 2, 0.01, 100)},
       .uses_priors = true,
       .make = MakeModelSearch};
 }

@@ -16,7 +16,9 @@ std::vector<Point> AllUntried(const SearchContext& search) {
   return pool;
 }
 
-Point MostRegularOfFour(const SearchContext& search, const Encoding& encoding) {
+}  // namespace
+
+Point DrawRegular(const SearchContext& search, const Encoding& encoding) {
   Point point = search.space.Sample(search.random);
   for (int draws = 1; draws < 4 && encoding.Irregularity(point) > 0; ++draws) {
     Point other = search.space.Sample(search.random);
@@ -25,8 +27,6 @@ Point MostRegularOfFour(const SearchContext& search, const Encoding& encoding) {
   return point;
 }
 
-}  // namespace
-
 std::vector<Point> DrawCandidates(const SearchContext& search, const Encoding& encoding,
                                   std::size_t size) {
   if (search.space.size() <= size + search.history.started().size()) return AllUntried(search);
@@ -34,7 +34,7 @@ std::vector<Point> DrawCandidates(const SearchContext& search, const Encoding& e
   pool.reserve(size);
   for (std::size_t drawn = 0; drawn < size; ++drawn) {
     pool.push_back(drawn % 2 == 0 ? search.space.Sample(search.random)
-                                  : MostRegularOfFour(search, encoding));
+                                  : DrawRegular(search, encoding));
   }
   return pool;
 }

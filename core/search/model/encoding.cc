@@ -28,8 +28,9 @@ std::optional<std::vector<float>> Magnitudes(const std::vector<Value>& values) {
   if (range <= 0) return std::nullopt;
   std::vector<float> magnitudes;
   magnitudes.reserve(numbers.size());
-  for (const double number : numbers)
+  for (const double number : numbers) {
     magnitudes.push_back(static_cast<float>(scale(number) / range));
+  }
   return magnitudes;
 }
 
@@ -47,7 +48,8 @@ std::optional<std::vector<float>> Irregularities(const std::vector<Value>& value
 
 }  // namespace
 
-Encoding::Encoding(const std::vector<Parameter>& parameters) {
+Encoding::Encoding(const std::vector<Parameter>& parameters, PowersOfTwo powers_of_two)
+    : powers_of_two_(powers_of_two) {
   for (std::size_t parameter = 0; parameter < parameters.size(); ++parameter) {
     AddFeatures(parameter, parameters[parameter].values);
   }
@@ -66,6 +68,7 @@ void Encoding::AddFeatures(std::size_t parameter, const std::vector<Value>& valu
   features_.push_back({parameter, magnitudes ? kDifferenceWeight : kSwitchWeight, indexes});
   if (!magnitudes) return;
   features_.push_back({parameter, kMagnitudeWeight, *magnitudes});
+  if (powers_of_two_ == PowersOfTwo::kIgnored) return;
   if (const auto marks = Irregularities(values)) {
     irregularities_.push_back(features_.size());
     features_.push_back({parameter, kIrregularityWeight, *marks});
@@ -87,7 +90,7 @@ ModelInputs Encoding::Encode(std::span<const Point> points) const {
 
 Covariance Encoding::StartingCovariance(const std::vector<bool>& ignored) const {
   // Wide enough for a few results to overturn the expectation, on a kernel that has no such taste.
-  constexpr float kSlopeVariance = 0.08F;
+  constexpr float kSlopeVariance = 0.2F;
   Covariance covariance{.weights = Eigen::ArrayXf(features_.size()),
                         .trend_variances = Eigen::ArrayXf::Constant(1, kSlopeVariance)};
   Eigen::Index column = 0;

@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,9 @@ namespace tunefleet {
 // counts the values that are not powers of two, which hardware tends to dislike.
 class Encoding {
  public:
-  explicit Encoding(const std::vector<Parameter>& parameters);
+  enum class PowersOfTwo : std::uint8_t { kFavored, kIgnored };
+
+  Encoding(const std::vector<Parameter>& parameters, PowersOfTwo powers_of_two);
 
   [[nodiscard]] ModelInputs Encode(std::span<const Point> points) const;
 
@@ -37,6 +40,7 @@ class Encoding {
 
   void AddFeatures(std::size_t parameter, const std::vector<Value>& values);
 
+  PowersOfTwo powers_of_two_;
   std::vector<Feature> features_;
   std::vector<std::size_t> irregularities_;  // The features that are 1 for such a value, else 0.
 };

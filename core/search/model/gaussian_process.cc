@@ -125,27 +125,25 @@ ArrayXf Covariance::Own(const Eigen::Ref<const ModelInputs>& inputs) const {
 Covariance FitCovariance(const Covariance& start, const ModelInputs& inputs,
                          const VectorXf& residuals) {
   constexpr Index kMaxRows = 128;
-  constexpr int kSteps = 12;
+  constexpr int kSteps = 16;
   constexpr float kRate = 0.25F;
   constexpr float kMomentumDecay = 0.8F;
   constexpr float kScaleDecay = 0.95F;
-  constexpr float kSpread = 1.0F;
-  constexpr float kTrendSpread = 1.5F;
+  constexpr float kSpread = 1;
 
   const Index features = start.weights.size();
   std::vector<Index> rows(std::min(inputs.rows(), kMaxRows));
-  for (Index row = 0; row < std::ssize(rows); ++row)
+  for (Index row = 0; row < std::ssize(rows); ++row) {
     rows[row] = row * inputs.rows() / std::ssize(rows);
+  }
   const Likelihood likelihood(inputs(rows, Eigen::all), features, residuals(rows));
   ArrayXf shift = ArrayXf::Zero(inputs.cols() + 2);
   ArrayXf momentum = shift;
   ArrayXf scale = shift;
-  ArrayXf spread = ArrayXf::Constant(shift.size(), kSpread);
-  spread.segment(features, start.trend_variances.size()) = kTrendSpread;
   for (int step = 1; step <= kSteps; ++step) {
     const std::optional<ArrayXf> pull = likelihood.Gradient(Rescaled(start, shift));
     if (!pull) return start;
-    const ArrayXf gradient = *pull - shift / spread.square();
+    const ArrayXf gradient = *pull - shift / (kSpread * kSpread);
     momentum = kMomentumDecay * momentum + (1 - kMomentumDecay) * gradient;
     scale = kScaleDecay * scale + (1 - kScaleDecay) * gradient.square();
     const auto steps = static_cast<float>(step);
@@ -155,14 +153,19 @@ Covariance FitCovariance(const Covariance& start, const ModelInputs& inputs,
   return Rescaled(start, shift);
 }
 
-VectorXf Regress(const Covariance& covariance, const ModelInputs& inputs,
-                 const VectorXf& residuals) {
+Regression Regress(const Covariance& covariance, const ModelInputs& inputs,
+                   const VectorXf& residuals) {
   const MatrixXf between = covariance.Between(inputs, inputs);
   GrowingCholesky factor(inputs.rows());
   for (Index row = 0; row < inputs.rows(); ++row) {
     factor.Append(between.col(row).head(row), between(row, row), covariance.Nugget());
   }
-  return factor.Solve(residuals);
+  MatrixXf inverse_factor = MatrixXf::Identity(inputs.rows(), inputs.rows());
+  factor.Whiten(inverse_factor);
+  const VectorXf weights = factor.Solve(residuals);
+  // Leaving a row out misses it by its weight over its diagonal element of K^-1.
+  const ArrayXf misses = weights.array() / inverse_factor.array().square().rowwise().sum();
+  return {weights, misses};
 }
 
 void GrowingCholesky::Append(VectorXf between, float own, float nugget) {

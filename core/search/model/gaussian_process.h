@@ -33,9 +33,15 @@ struct Covariance {
 [[nodiscard]] Covariance FitCovariance(const Covariance& start, const ModelInputs& inputs,
                                        const Eigen::VectorXf& residuals);
 
-// The weights that make `covariance.Between(configs, inputs) * weights` the mean at some configs.
-[[nodiscard]] Eigen::VectorXf Regress(const Covariance& covariance, const ModelInputs& inputs,
-                                      const Eigen::VectorXf& residuals);
+struct Regression {
+  // The mean at some configs is `covariance.Between(configs, inputs) * weights`.
+  Eigen::VectorXf weights;
+  // By how much each residual differs from what all the others predict for it.
+  Eigen::VectorXf misses;
+};
+
+[[nodiscard]] Regression Regress(const Covariance& covariance, const ModelInputs& inputs,
+                                 const Eigen::VectorXf& residuals);
 
 // The factor L of K = L L', for a covariance matrix K that grows by one config at a time.
 class GrowingCholesky {

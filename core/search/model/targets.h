@@ -20,9 +20,10 @@ struct TrainingSet {
 [[nodiscard]] TrainingSet BestAndRandom(std::span<const Outcome> ranked, std::size_t limit,
                                         Random& random);
 
-// One or more costs as the model's targets: their ranks, standardised, with the highest for the
-// lowest cost. Equal costs share a rank, so failures tie for last. Ranks make the model blind to
-// the unit and sign of the objective, and to the configs that are a hundred times too slow.
+// One or more costs as the model's targets: their ranks,
+// standardised, with the highest for the lowest cost. Equal costs share a rank, so failures tie for
+// last. Ranks make the model blind to the unit and sign of the objective, and to the configs that
+// are a hundred times too slow.
 [[nodiscard]] Eigen::VectorXf RankTargets(std::span<const double> costs);
 
 // The same, but with the best few set far above the rest: for a prior, whose peak is what matters.

@@ -13,6 +13,14 @@ constexpr std::size_t kMaxSourceTrials = 256;
 constexpr std::size_t kFavoritesPerSource = 24;
 constexpr std::size_t kStandardizingSamples = 256;
 
+// Whether a prior has trials enough to show a pattern, and yet they do not predict one another.
+bool IsNoise(const Eigen::VectorXf& targets, const Regression& regression) {
+  constexpr Eigen::Index kFewestTrials = 40;
+  constexpr float kLeastExplained = 0.1F;
+  return targets.size() >= kFewestTrials &&
+         regression.misses.squaredNorm() > (1 - kLeastExplained) * targets.squaredNorm();
+}
+
 }  // namespace
 
 Eigen::VectorXf WarmStart::Source::Opinion(const ModelInputs& configs) const {
@@ -22,7 +30,7 @@ Eigen::VectorXf WarmStart::Source::Opinion(const ModelInputs& configs) const {
 }
 
 WarmStart::WarmStart(const Space& space, std::span<const Prior> priors, Random& random)
-    : encoding_(space.parameters()) {
+    : encoding_(space.parameters(), Encoding::PowersOfTwo::kFavored) {
   for (const Prior& prior : priors) AddSource(space, prior, random);
 }
 
@@ -44,10 +52,12 @@ void WarmStart::AddSource(const Space& space, const Prior& prior, Random& random
   Source source{.covariance = encoding_.StartingCovariance(mapped.unknown),
                 .inputs = encoding_.Encode(all.points),
                 .weights = {}};
-  const Eigen::VectorXf residuals =
-      Centered(PeakedTargets(all.costs) - Encoding::Expected(source.inputs));
+  const Eigen::VectorXf targets = PeakedTargets(all.costs);
+  const Eigen::VectorXf residuals = Centered(targets - Encoding::Expected(source.inputs));
   source.covariance = FitCovariance(source.covariance, source.inputs, residuals);
-  source.weights = Regress(source.covariance, source.inputs, residuals);
+  const Regression regression = Regress(source.covariance, source.inputs, residuals);
+  if (IsNoise(targets, regression)) return;
+  source.weights = regression.weights;
 
   std::vector<Point> samples;
   while (samples.size() < kStandardizingSamples) samples.push_back(space.Sample(random));
@@ -75,6 +85,12 @@ bool WarmStart::AgreesWith(const TrainingSet& results) const {
   const Eigen::VectorXf opinions =
       Encode(results.points).rightCols(std::ssize(sources_)).rowwise().sum();
   return opinions.dot(RankTargets(results.costs)) > 0;
+}
+
+float WarmStart::Misfit(const TrainingSet& results) const {
+  const ModelInputs inputs = Encode(results.points);
+  const Eigen::VectorXf residuals = Centered(RankTargets(results.costs) - Expected(inputs));
+  return Regress(StartingCovariance(), inputs, residuals).misses.squaredNorm();
 }
 
 Covariance WarmStart::StartingCovariance() const {

@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/base/random.h"
@@ -15,9 +16,10 @@ namespace tunefleet {
 // What the model believes before its first result. Each prior gets a model of its own, whose
 // opinion of a config becomes one more feature and one more trend. The trend's slope starts
 // positive and is learned from the results, so a misleading prior is outvoted or read backwards.
-// With no priors, this is the plain Encoding.
+// A prior that is only noise gets no model. With no priors, this is the plain Encoding.
 class WarmStart {
  public:
+  explicit WarmStart(Encoding encoding) : encoding_(std::move(encoding)) {}
   WarmStart(const Space& space, std::span<const Prior> priors, Random& random);
 
   [[nodiscard]] bool cold() const { return sources_.empty(); }
@@ -31,6 +33,9 @@ class WarmStart {
 
   // Whether the priors, taken together, order these results better than chance would.
   [[nodiscard]] bool AgreesWith(const TrainingSet& results) const;
+
+  // The sum of squares by which an unfitted model misses each of these results, given the others.
+  [[nodiscard]] float Misfit(const TrainingSet& results) const;
 
   [[nodiscard]] ModelInputs Encode(std::span<const Point> points) const;
   [[nodiscard]] Covariance StartingCovariance() const;

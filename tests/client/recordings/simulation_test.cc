@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "core/base/error.h"
 
 namespace tunefleet::client {
@@ -43,6 +45,19 @@ TEST(Simulation, HidesTheTimesOfPendingTrials) {
             Simulate(RecordedSpace(other), all_pending));
   const Simulation serial{.max_trials = 20};
   EXPECT_NE(Simulate(RecordedSpace(Valley()), serial), Simulate(RecordedSpace(other), serial));
+}
+
+// Were a strategy to look at a time that it has not asked for, changing those would change it.
+TEST(Simulation, DependsOnlyOnTheTimesAskedFor) {
+  for (const std::string& name : StrategyNames()) {
+    const Simulation simulation{.strategy = name, .max_trials = 25, .batch = 3};
+    const std::vector<Point> tried = Simulate(RecordedSpace(Valley()), simulation);
+    Recording other = Valley();
+    for (RecordedTrial& trial : other.trials) {
+      if (std::ranges::count(tried, trial.point) == 0) trial.time_ms = 0.001;
+    }
+    EXPECT_EQ(Simulate(RecordedSpace(other), simulation), tried) << name;
+  }
 }
 
 TEST(Simulation, PassesOnPriors) {

@@ -1,1 +1,3 @@
-tunefleet_test(search PRIVATE tunefleet::search)
+find_package(Eigen3 CONFIG REQUIRED)
+
+tunefleet_test(search PRIVATE tunefleet::search Eigen3::Eigen)

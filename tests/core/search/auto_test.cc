@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <iterator>
 #include <set>
+#include <span>
 
 #include "core/search/model/prior_mapping.h"
+#include "core/search/model/warm_start.h"
 #include "tests/core/search/landscapes.h"
 
 namespace tunefleet {
@@ -46,6 +49,59 @@ TEST(Auto, ExhaustsASpaceLargerThanItsModelAndPool) {
   const auto asked = Drive(*strategy, Bowl, 1000, 150);
   EXPECT_EQ(asked.size(), space->size());
   EXPECT_EQ(std::set(asked.begin(), asked.end()).size(), space->size());
+}
+
+TEST(Auto, SpreadsPendingTrialsOut) {
+  const auto space = Grid({30, 30});
+  const auto strategy = MakeStrategy("auto", {.space = space});
+  std::set<Point> quarters;
+  for (const Point& point : Drive(*strategy, Bowl, 16, 100)) {
+    quarters.insert({point[0] / 15, point[1] / 15});
+  }
+  EXPECT_EQ(quarters.size(), 4);
+}
+
+TEST(Auto, TwoSuccessorsOfASearchAgree) {
+  const auto space = Grid({10, 10, 10, 10}, {"p0 != p1"});
+  const StrategySetup setup{.space = space, .seed = 5, .priors = {SampledPrior(space, Bowl)}};
+  const auto stored = Drive(*MakeStrategy("auto", setup), Bowl, 25, 4);
+  const auto take_over = [&] {
+    const auto successor = MakeStrategy("auto", setup);
+    for (const Point& point : std::span(stored).first(21)) successor->Tell(point, Bowl(point));
+    for (const Point& point : std::span(stored).subspan(21)) successor->Adopt(point);
+    return Drive(*successor, Bowl, 10);
+  };
+  const auto more = take_over();
+  EXPECT_EQ(take_over(), more);
+  EXPECT_EQ(std::ranges::find_first_of(more, stored), more.end());
+}
+
+TEST(Auto, LosesLittleToTakeovers) {
+  const StrategySetup setup{.space = Grid(std::vector(6, 10))};
+  std::vector<Point> stored;
+  for (int server = 0; server < 12; ++server) {
+    const auto successor = MakeStrategy("auto", setup);
+    for (const Point& point : stored) successor->Tell(point, Bowl(point));
+    std::ranges::copy(Drive(*successor, Bowl, 7), std::back_inserter(stored));
+  }
+  EXPECT_LT(LowestInBowl(stored), 1.25);  // Chance would need 14,000 trials.
+}
+
+TEST(WarmStart, IsOnlyAHint) {
+  const auto space = Grid({4, 5});
+  const auto strategy =
+      MakeStrategy("auto", {.space = space, .priors = {SampledPrior(space, Bowl)}});
+  EXPECT_EQ(Drive(*strategy, Bowl, 100).size(), 20);
+}
+
+TEST(WarmStart, TakesOnlyTheBestOfAPriorThatIsNoise) {
+  const auto space = Grid(std::vector(5, 10));
+  const auto noise = [](const Point& point) { return Random(PointHash()(point)).Uniform(); };
+  Random random(0);
+  const WarmStart noisy(*space, std::vector{SampledPrior(space, noise)}, random);
+  EXPECT_TRUE(noisy.cold());
+  EXPECT_EQ(noisy.champions().size(), 1);
+  EXPECT_FALSE(WarmStart(*space, std::vector{SampledPrior(space, Bowl)}, random).cold());
 }
 
 TEST(WarmStart, BeginsWithThePriorsBest) {

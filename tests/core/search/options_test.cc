@@ -42,6 +42,7 @@ TEST(StrategyOptions, AreChecked) {
   EXPECT_THAT(Refusal("pso", {{"popsize", 2.5}}), HasSubstr("an integer"));
   EXPECT_THAT(Refusal("pso", {{"w", true}}), HasSubstr("a number"));
   EXPECT_THAT(Refusal("pso", {{"max_fevals", ten}}), HasSubstr("use max_trials"));
+  EXPECT_THAT(Refusal("pso", {{"x0", ten}}), HasSubstr("use baseline"));
   EXPECT_THAT(Refusal("mls", {{"restart", ten}}), HasSubstr("true or false"));
   EXPECT_THAT(Refusal("mls", {{"neighbor", "far"}}), HasSubstr("one of Hamming, adjacent"));
   EXPECT_THAT(Refusal("random", {{"w", ten}}), HasSubstr("it takes none"));
@@ -65,6 +66,8 @@ TEST(StrategyOptions, ChangeTheSearch) {
       {"diff_evo", {{"popsize_times_dimensions", true}}},
       {"basinhopping", {{"stepsize", 0.0}}},
       {"greedy_ils", {{"random_walk", 1.0}}},
+      {"adaptive_tabu_greywolf", {{"pack_size", two}}},
+      {"hybrid_vndx", {{"cand_pool", two}}},
       {"mls", {{"neighbor", "adjacent"}}},
   };
   const auto space = Grid({10, 10, 10});
