@@ -15,6 +15,9 @@ namespace {
 // A GPU that has had no work for longer may have lowered its clocks.
 constexpr std::chrono::milliseconds kIdleAfter{100};
 
+// Who asks for a precision is ready to wait longer for it than the default cap.
+constexpr double kAskedPrecisionMaxTimeMs = 1000;
+
 // Up to this size, inputs are checked after a config's first run as well as after its last.
 constexpr std::uint64_t kQuicklyCheckedBytes = std::uint64_t{16} << 20;
 
@@ -25,7 +28,10 @@ StoppingRule RuleOf(const v1::Measure& measure) {
       (measure.stop() == v1::STOPPING_RULE_UNSPECIFIED && measure.has_samples())) {
     rule.kind = StoppingRule::Kind::kCount;
   }
-  if (measure.has_precision()) rule.precision = measure.precision();
+  if (measure.has_precision() && rule.kind == StoppingRule::Kind::kPrecision) {
+    rule.precision = measure.precision();
+    rule.max_time_ms = kAskedPrecisionMaxTimeMs;
+  }
   if (measure.has_samples()) rule.count = static_cast<std::size_t>(measure.samples());
   if (measure.has_max_time())
     rule.max_time_ms = Milliseconds(FromProto(measure.max_time())).count();

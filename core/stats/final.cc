@@ -14,7 +14,10 @@ namespace {
 constexpr std::size_t kMostFinalRuns = 4000;
 constexpr std::size_t kFewestFinalSamples = 12;
 constexpr std::size_t kProvingRuns = 256;
-constexpr double kProvingMs = 25;
+constexpr double kProvingMs = 50;
+
+// A final does not go on to find out whether there is a lead of less than this.
+constexpr double kNegligibleGap = 1.5 * kTieMargin;
 
 // Between decisions. Short enough that a loser wastes little, long enough to keep the device busy.
 constexpr double kBatchMs = 25;
@@ -34,18 +37,23 @@ bool LeaderIsProven(const Series& series) {
 
 // Against the leader, from the most open question to the least.
 enum class Standing : std::uint8_t {
-  kClose,   // It may well be the faster one.
-  kBehind,  // Probably slower. Proving that waits until no other contender is close.
+  kClose,   // It may well be the faster one, by more than a negligible gap.
+  kBehind,  // Probably slower. Only proof displaces a stored best, but that can wait.
   kTied,
   kBeaten,
   kOut,
 };
 
-Standing StandingOf(const Estimate& rival, std::size_t samples, const Estimate& leader) {
-  if (samples < kFewestFinalSamples) return Standing::kClose;
-  if (rival.high <= leader.low * (1 + 1.5 * kTieMargin)) return Standing::kTied;
-  const double doubt = std::hypot(rival.high - rival.low, leader.high - leader.low) / 2;
-  return rival.median - leader.median > doubt ? Standing::kBehind : Standing::kClose;
+Standing StandingOf(const Series& rival, const Estimate& theirs, const Series& leader,
+                    const Estimate& ours) {
+  const double gap = (theirs.median - ours.median) / ours.median;
+  const double doubt = std::hypot(theirs.Precision(), ours.Precision());
+  const double negligible = std::max(kNegligibleGap, kShortestTimeMs / ours.median);
+  if (Beats(leader.samples(), rival.samples())) return Standing::kBeaten;
+  if (rival.samples().size() < kFewestFinalSamples || doubt - gap > negligible) {
+    return Standing::kClose;
+  }
+  return gap > negligible ? Standing::kBehind : Standing::kTied;
 }
 
 }  // namespace
@@ -71,7 +79,8 @@ std::vector<std::size_t> Final::Next(double elapsed_ms) {
     for (const std::size_t index : runners) round_ms += CostOfRunMs(series_[index]);
     const double left_ms = options_.max_time_ms - elapsed_ms;
     if (round_ms > left_ms) return {};
-    const auto fitting = static_cast<std::size_t>(std::min(left_ms, kBatchMs) / round_ms);
+    const double batch_ms = std::max(kBatchMs, elapsed_ms / 20);  // Deciding gets slower too.
+    const auto fitting = static_cast<std::size_t>(std::min(left_ms, batch_ms) / round_ms);
     rounds = std::max<std::size_t>(std::min(rounds_ / 4, fitting), 1);
     for (const std::size_t index : runners) {
       rounds = std::min(rounds, kMostFinalRuns - Attempts(series_[index]));
@@ -113,11 +122,9 @@ std::vector<std::size_t> Final::Runners() const {
       standings.push_back(Standing::kClose);
     } else if (index == *leader) {
       standings.push_back(LeaderIsProven(series) ? Standing::kTied : Standing::kBehind);
-    } else if (Beats(series_[*leader].samples(), series.samples())) {
-      standings.push_back(Standing::kBeaten);
     } else {
       standings.push_back(
-          StandingOf(estimates[index], series.samples().size(), estimates[*leader]));
+          StandingOf(series, estimates[index], series_[*leader], estimates[*leader]));
     }
   }
 

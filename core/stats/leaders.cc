@@ -7,10 +7,17 @@ namespace tunefleet {
 namespace {
 
 constexpr std::size_t kMinLeaders = 3;
-constexpr std::chrono::milliseconds kQuickRound{20};
+constexpr std::size_t kUsualLeaders = 8;
+constexpr std::chrono::milliseconds kQuickRound{50};
 
 // Trials are measured minutes apart, and their intervals know nothing of drift in between.
 constexpr double kDriftAllowance = 1.05;
+
+// A steady config has a narrower interval. A slow one has a wider, and a final would have no time
+// to tell many of those apart.
+bool IsQuickButNoisy(const Estimate& trial) {
+  return trial.Precision() > 0.012 && trial.Precision() < 0.04;
+}
 
 }  // namespace
 
@@ -25,7 +32,11 @@ std::vector<std::size_t> PickLeaders(std::span<const Estimate> trials) {
     const Estimate& best = trials[order.front()];
     // One outlier among a few samples stretches an interval without making others any closer.
     const double reach = std::clamp(best.high, best.median, best.median * 1.2) * kDriftAllowance;
-    if (leaders.size() < kMinLeaders || trials[index].low <= reach) leaders.push_back(index);
+    const Estimate& trial = trials[index];
+    const bool is_leader = leaders.size() < kUsualLeaders
+                               ? leaders.size() < kMinLeaders || trial.low <= reach
+                               : IsQuickButNoisy(trial) && trial.low <= std::min(best.high, reach);
+    if (is_leader) leaders.push_back(index);
   }
   return leaders;
 }
@@ -35,7 +46,7 @@ std::chrono::nanoseconds DefaultFinalTime(std::chrono::nanoseconds search,
   using std::chrono::seconds;
   const auto wanted = std::max(search / 10, std::min(round * 8, search / 4));
   // Only quick kernels can get enough samples in a few seconds to settle a close and noisy final.
-  const seconds least(round <= kQuickRound ? 6 : 2);
+  const seconds least(round <= kQuickRound ? 10 : 2);
   return std::clamp<std::chrono::nanoseconds>(wanted, least, seconds(120));
 }
 

@@ -13,6 +13,10 @@ constexpr std::size_t kFewestPreciseSamples = 5;
 constexpr std::size_t kQuickKernelSamples = 30;
 constexpr double kNoisyPrecision = 0.015;
 
+// Below this a time is mostly the launch's own, and so is nearly all that a sample costs.
+constexpr double kTinyKernelMs = 0.01;
+constexpr double kTinyKernelMaxTimeMs = 0.5;
+
 // A config this close to the leader is left for the final to judge.
 constexpr double kContenderFactor = 1.03;
 
@@ -49,6 +53,10 @@ void Race::Add(double time_ms, double cost_ms) {
 bool Race::OutOfTime() const {
   if (series_.dropped() >= kMostDropped) return true;
   if (rule_.max_time_ms) return series_.cost_ms() >= *rule_.max_time_ms && series_.cost_ms() > 0;
+  if (rule_.kind == StoppingRule::Kind::kPrecision && series_.fastest_ms() < kTinyKernelMs &&
+      series_.samples().size() >= kFewestPreciseSamples) {
+    return series_.cost_ms() >= kTinyKernelMaxTimeMs;
+  }
   // More time than the default is worth it for three runs, which outvote one outlier, and for a
   // noisy contender, whose place in the final should not be a matter of luck.
   double allowance = 1;
@@ -74,7 +82,9 @@ void Race::ReviewMedian() {
   const std::size_t count = series_.samples().size();
   const Estimate estimate = EstimateMedian(series_.samples());
   if (rule_.kind == StoppingRule::Kind::kPrecision && count >= kFewestPreciseSamples) {
-    satisfied_ = satisfied_ || estimate.Precision() <= rule_.precision;
+    // No timer tells apart what is closer than the shortest time.
+    satisfied_ = satisfied_ || estimate.Precision() <= rule_.precision ||
+                 estimate.high - estimate.low <= kShortestTimeMs;
   }
   noisy_contender_ = rule_.kind == StoppingRule::Kind::kPrecision && count >= kQuickKernelSamples &&
                      estimate.Precision() > kNoisyPrecision &&

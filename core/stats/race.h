@@ -22,7 +22,7 @@ struct StoppingRule {
   std::size_t count = 7;
 
   // The cap on all its runs together. Default: 0.1 s by precision (0.3 s for a quick but noisy
-  // config that may be the best), 1 s by entropy, 60 s by count.
+  // config that may be the best, 0.5 ms for one under 10 µs), 1 s by entropy, 60 s by count.
   std::optional<double> max_time_ms{};
 };
 

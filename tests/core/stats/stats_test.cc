@@ -107,7 +107,7 @@ TEST(Series, WarmsUpUntilTheTimesSettle) {
 TEST(Race, SamplesASteadyKernelBrieflyAndANoisyOneForLonger) {
   Random random(4);
   const Race steady = RunRace({}, {}, [] { return 0.01; });
-  const Race noisy = RunRace({}, {}, [&] { return 0.01 * std::exp(0.05 * random.Normal()); });
+  const Race noisy = RunRace({}, {}, [&] { return 0.05 * std::exp(0.05 * random.Normal()); });
   EXPECT_LE(steady.series().samples().size(), 7);
   EXPECT_GT(noisy.series().samples().size(), 30);
   EXPECT_LE(EstimateMedian(noisy.series().samples()).Precision(), 0.01);
@@ -118,6 +118,13 @@ TEST(Race, GivesANoisyConfigMoreTimeOnlyIfItMayBeTheBest) {
   const auto noisy = [&] { return std::exp(0.2 * random.Normal()); };
   EXPECT_NEAR(RunRace({}, {.leader_ms = 1.1}, noisy).series().cost_ms(), 300, 3);
   EXPECT_LT(RunRace({}, {.leader_ms = 0.85}, noisy).series().cost_ms(), 103);
+}
+
+TEST(Race, SpendsLittleOnAKernelThatIsAllLaunch) {
+  Random random(9);
+  const Race race = RunRace({}, {}, [&] { return 0.005 * std::exp(0.3 * random.Normal()); });
+  EXPECT_GE(race.series().samples().size(), 5);
+  EXPECT_LT(race.series().cost_ms(), 1);
 }
 
 TEST(Race, TakesTheCountThatIsAskedFor) {
@@ -174,14 +181,15 @@ TEST(Leaders, AreThoseThatMayBeTheBestAndAtLeastThree) {
   EXPECT_THAT(PickLeaders(std::vector<Estimate>{
                   {1, 1, 1}, {1.1, 1.1, 1.1}, {1.2, 1.2, 1.2}, {1.3, 1.3, 1.3}, {1.4, 0.9, 2}}),
               ElementsAre(0, 1, 2, 4));
-  EXPECT_EQ(PickLeaders(std::vector<Estimate>(50, {1, 1, 1})).size(), kMaxLeaders);
+  EXPECT_EQ(PickLeaders(std::vector<Estimate>(50, {1, 1, 1})).size(), 8);
+  EXPECT_EQ(PickLeaders(std::vector<Estimate>(50, {1, 0.98, 1.02})).size(), kMaxLeaders);
   EXPECT_TRUE(PickLeaders({}).empty());
 }
 
 TEST(Leaders, GetAShareOfTheSearchsTime) {
-  EXPECT_EQ(DefaultFinalTime(100s, 1ms), 10s);
+  EXPECT_EQ(DefaultFinalTime(200s, 1ms), 20s);
   EXPECT_EQ(DefaultFinalTime(10h, 1ms), 120s);
-  EXPECT_EQ(DefaultFinalTime(1s, 1ms), 6s);
+  EXPECT_EQ(DefaultFinalTime(1s, 1ms), 10s);
   EXPECT_EQ(DefaultFinalTime(5s, 6s), 2s);
 }
 
@@ -200,6 +208,15 @@ TEST(Final, SpendsItsTimeOnTheCloseContenders) {
        [&](std::size_t index, double) { return medians[index] * std::exp(0.1 * random.Normal()); });
   EXPECT_TRUE(Beats(final.series(1).samples(), final.series(2).samples()));
   EXPECT_GT(final.series(2).runs(), 4 * final.series(0).runs());
+}
+
+TEST(Final, DoesNotGoOnForANegligibleGap) {
+  Random random(10);
+  Final final(2, {.max_time_ms = 10'000});
+  const auto time = [&](std::size_t index, double) {
+    return (index == 0 ? 1 : 1.008) * std::exp(0.02 * random.Normal());
+  };
+  EXPECT_LT(Hold(final, time), 200);
 }
 
 TEST(Final, OfSlowKernelsHoldsOneRound) {
