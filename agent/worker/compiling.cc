@@ -1,5 +1,7 @@
 #include "agent/worker/compiling.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 #include <set>
@@ -56,6 +58,17 @@ void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>
   }
 }
 
+void RequireReturnedTimes(const std::vector<KernelInfo>& kernels) {
+  for (const KernelInfo& kernel : kernels) {
+    if (!kernel.result || kernel.result->kind == KernelParameter::Kind::kFloat) continue;
+    throw Failure(
+        v1::TRIAL_STATUS_COMPILE_ERROR,
+        fmt::format(
+            "with `timer: returned`, \"{}\" must return its time in milliseconds as a float",
+            kernel.entry));
+  }
+}
+
 }  // namespace
 
 Compiler& Compiling::CompilerFor(const Device& device) {
@@ -90,6 +103,9 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
   reply.set_signature_checked(std::ranges::all_of(
       built.kernels, [](const KernelInfo& kernel) { return kernel.parameters.has_value(); }));
   CheckSignatures(resolved.front(), built.kernels);
+  if (!task.reference() && job.plan.job().measure().timer() == v1::TIMER_RETURNED) {
+    RequireReturnedTimes(built.kernels);
+  }
   WriteFileAtomically(task.artifact(), built.artifact);
 
   v1::Measurement& measurement = *reply.mutable_measurement();

@@ -70,6 +70,12 @@ TEST(Measuring, BelievesNoImplausibleTime) {
   EXPECT_THAT(tuning.Try(V(7)), RanWell());
 }
 
+TEST(Measuring, RefusesAReturnedTimerForAKernelThatReturnsNothing) {
+  JobFiles job = Returning("1");
+  job["run.c"] = "void run(int* y) { *y = 7; }";
+  EXPECT_THAT(Tuning(job).Try(V(0)), Ends("compile_error", "must return its time"));
+}
+
 TEST(Measuring, RunsASlowKernelOnceInItsTrialAndOnceInTheFinal) {
   const TempDir folder;
   const std::filesystem::path log = folder.path() / "runs";
