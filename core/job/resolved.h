@@ -88,6 +88,8 @@ struct FileContents {
   std::string digest;
   std::uint64_t offset_bytes = 0;
   std::uint64_t count = 0;
+  // Set if the blob holds floats of this other type. Each is then rounded to the argument's.
+  std::optional<ElementType> stored_type = std::nullopt;
 };
 
 // The bytes of one element.
