@@ -1,0 +1,194 @@
+#include "server/store/connection.h"
+
+#include <list>
+#include <optional>
+#include <pqxx/connection>
+#include <pqxx/errorhandler>
+#include <pqxx/except>
+#include <pqxx/nontransaction>
+#include <pqxx/notification>
+#include <pqxx/result>
+#include <pqxx/transaction>
+#include <pqxx/version>
+#include <utility>
+
+// What serves both libpqxx 6 and 7 is deprecated in one or the other.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace tunefleet::server {
+namespace {
+
+// Rows reads the forms that these choose. The time-out frees the locks of a server that is frozen.
+constexpr const char* kSessionSettings =
+    "SET client_encoding = 'UTF8'; SET timezone = 'UTC'; SET datestyle = 'ISO';"
+    "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET client_min_messages = 'error';"
+    "SET default_transaction_isolation = 'read committed'; SET jit = off;"
+    "SET idle_in_transaction_session_timeout = '10s'";
+
+#if PQXX_VERSION_MAJOR >= 7
+
+pqxx::params ToPqxx(const Params& params) {
+  pqxx::params converted;
+  for (const Param& param : params) converted.append(param.text());
+  return converted;
+}
+
+void ForbidReconnecting(pqxx::connection& /*connection*/) {}
+
+pqxx::result ExecuteWith(pqxx::transaction_base& work, const std::string& sql,
+                         const Params& params) {
+  return work.exec_params(sql, ToPqxx(params));
+}
+
+#else
+
+// Version 6 would silently open a new session, without our settings and LISTENs.
+void ForbidReconnecting(pqxx::connection& connection) { connection.inhibit_reactivation(true); }
+
+pqxx::result ExecuteWith(pqxx::transaction_base& work, const std::string& sql,
+                         const Params& params) {
+  std::vector<const char*> texts;
+  texts.reserve(params.size());
+  for (const Param& param : params) texts.push_back(param.text() ? param.text()->c_str() : nullptr);
+  return work.exec_params(sql, pqxx::prepare::make_dynamic_params(texts.begin(), texts.end()));
+}
+
+#endif
+
+std::string FirstLine(std::string_view message) {
+  return std::string(message.substr(0, message.find('\n')));
+}
+
+Error Away(std::string_view cause) {
+  return {Error::Code::kUnavailable, "the database is away: " + FirstLine(cause)};
+}
+
+[[noreturn]] void ThrowRefusal(const pqxx::sql_error& error) {
+  const std::string& state = error.sqlstate();
+  // A deadlock, or a row that went away between being read and being referred to.
+  if (state.starts_with("40") || state == "23503") throw Conflict(FirstLine(error.what()));
+  // The connection, a standby or time-out, resources, the operator, I/O.
+  for (const char* kind : {"08", "25", "53", "57", "58"}) {
+    if (state.empty() || state.starts_with(kind)) throw Away(error.what());
+  }
+  throw Error(Error::Code::kInternal, "the database refused: " + FirstLine(error.what()));
+}
+
+template <typename Call>
+auto Translated(const Call& call) {
+  try {
+    return call();
+  } catch (const pqxx::sql_error& error) {
+    ThrowRefusal(error);
+  } catch (const pqxx::transaction_rollback& error) {
+    throw Conflict(FirstLine(error.what()));
+  } catch (const pqxx::failure& error) {
+    throw Away(error.what());
+  } catch (const pqxx::usage_error& error) {
+    throw Away(error.what());  // How version 6 reports some uses of a lost connection.
+  }
+}
+
+Rows ToRows(const pqxx::result& result) {
+  auto columns = std::make_shared<std::vector<std::string>>();
+  for (pqxx::row::size_type i = 0; i < result.columns(); ++i) {
+    columns->emplace_back(result.column_name(i));
+  }
+  Rows rows;
+  rows.reserve(result.size());
+  for (const auto& row : result) {
+    std::vector<std::optional<std::string>> fields(columns->size());
+    for (pqxx::row::size_type i = 0; i < row.size(); ++i) {
+      if (!row[i].is_null()) fields[i].emplace(row[i].c_str(), row[i].size());
+    }
+    rows.emplace_back(columns, std::move(fields));
+  }
+  return rows;
+}
+
+pqxx::connection Connect(const std::string& url) {
+  try {
+    return pqxx::connection(url);
+  } catch (const pqxx::broken_connection& error) {
+    // libpq gives no code for a failure to connect.
+    const std::string cause = FirstLine(error.what());
+    for (const char* lasting : {"authentication failed", "does not exist", "no password supplied",
+                                "pg_hba.conf", "permission denied for", "invalid ", "missing \"="}) {
+      if (cause.find(lasting) == std::string::npos) continue;
+      throw Error(Error::Code::kFailedPrecondition, "cannot use the database: " + cause);
+    }
+    throw Away(cause);
+  }
+}
+
+class Receiver : public pqxx::notification_receiver {
+ public:
+  Receiver(pqxx::connection& connection, const std::string& channel,
+           std::vector<Notification>& arrived)
+      : pqxx::notification_receiver(connection, channel), arrived_(arrived) {}
+
+  void operator()(const std::string& payload, int /*backend*/) override {
+    arrived_.push_back({channel(), payload});
+  }
+
+ private:
+  std::vector<Notification>& arrived_;
+};
+
+}  // namespace
+
+struct Connection::State {
+  explicit State(const std::string& url) : connection(Connect(url)) {}
+
+  pqxx::connection connection;
+  pqxx::quiet_errorhandler quiet{connection};
+  std::vector<Notification> arrived;
+  std::list<Receiver> receivers;
+  std::optional<pqxx::work> work;
+};
+
+Connection::Connection(const std::string& url)
+    : state_(Translated([&] { return std::make_unique<State>(url); })) {
+  ForbidReconnecting(state_->connection);
+  Execute(kSessionSettings);
+}
+
+Connection::~Connection() = default;
+
+void Connection::Begin() {
+  Translated([this] { state_->work.emplace(state_->connection); });
+}
+
+void Connection::Commit() {
+  Translated([this] { state_->work->commit(); });
+  state_->work.reset();
+}
+
+void Connection::Rollback() noexcept { state_->work.reset(); }
+
+Rows Connection::Execute(const std::string& sql, const Params& params) {
+  const auto run = [&](pqxx::transaction_base& work) {
+    return ToRows(params.empty() ? work.exec(sql) : ExecuteWith(work, sql, params));
+  };
+  return Translated([&] {
+    if (state_->work) return run(*state_->work);
+    pqxx::nontransaction alone(state_->connection);
+    return run(alone);
+  });
+}
+
+void Connection::Listen(const std::string& channel) {
+  Translated([&] { state_->receivers.emplace_back(state_->connection, channel, state_->arrived); });
+}
+
+std::vector<Notification> Connection::AwaitNotifications(std::chrono::milliseconds timeout) {
+  Translated([&] {
+    if (!state_->connection.is_open()) throw Away("the connection was lost");
+    state_->connection.get_notifs();
+    if (!state_->arrived.empty() || timeout.count() <= 0) return;
+    state_->connection.await_notification(timeout.count() / 1000, timeout.count() % 1000 * 1000);
+  });
+  return std::exchange(state_->arrived, {});
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,122 @@
+#include "server/store/database.h"
+
+#include <fmt/format.h>
+
+#include <iterator>
+
+namespace tunefleet::server {
+namespace {
+
+constexpr int kMostAttempts = 8;
+constexpr std::size_t kParamsPerInsert = 4000;
+constexpr std::chrono::seconds kLongestWaitForConnection(10);
+
+}  // namespace
+
+std::optional<Row> Transaction::QueryRow(const std::string& sql, const Params& params) {
+  Rows rows = Query(sql, params);
+  if (rows.empty()) return std::nullopt;
+  return std::move(rows.front());
+}
+
+Rows Transaction::Insert(const std::string& into, std::vector<Params> rows,
+                         const std::string& rest) {
+  Rows returned;
+  for (auto next = rows.begin(); next != rows.end();) {
+    std::string values;
+    Params params;
+    for (; next != rows.end() && params.size() < kParamsPerInsert; ++next) {
+      const char* separator = values.empty() ? "(" : "),(";
+      for (Param& param : *next) {
+        params.push_back(std::move(param));
+        values += fmt::format("{}${}", std::exchange(separator, ","), params.size());
+      }
+    }
+    std::ranges::move(Query(fmt::format("INSERT INTO {} VALUES {}) {}", into, values, rest), params),
+                      std::back_inserter(returned));
+  }
+  return returned;
+}
+
+void Transaction::SendNews() {
+  if (news_.empty()) return;
+  std::vector<std::string> channels;
+  std::vector<std::int64_t> ids;
+  for (const auto& [topic, id] : news_) {
+    channels.push_back(ChannelOf(topic));
+    ids.push_back(id);
+  }
+  Query("SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
+        {channels, ids});
+}
+
+// A place in the pool, and the connection that fills it.
+class Database::Loan {
+ public:
+  explicit Loan(Database& pool) : pool_(pool) {
+    std::unique_lock lock(pool_.mutex_);
+    if (!pool_.place_freed_.wait_for(lock, kLongestWaitForConnection,
+                                     [this] { return pool_.free_places_ > 0; })) {
+      throw Error(Error::Code::kUnavailable, "the database does not answer");
+    }
+    --pool_.free_places_;
+    if (pool_.idle_.empty()) return;
+    connection_ = std::move(pool_.idle_.back());
+    pool_.idle_.pop_back();
+  }
+
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+
+  ~Loan() {
+    if (connection_) connection_->Rollback();
+    const std::scoped_lock lock(pool_.mutex_);
+    if (connection_) pool_.idle_.push_back(std::move(connection_));
+    ++pool_.free_places_;
+    pool_.place_freed_.notify_one();
+  }
+
+  [[nodiscard]] bool connected() const { return connection_ != nullptr; }
+
+  Connection& connection() {
+    if (!connection_) connection_ = std::make_unique<Connection>(pool_.url_);
+    return *connection_;
+  }
+
+  // Whatever broke this connection has most likely broken the idle ones too.
+  void DiscardAll() {
+    connection_.reset();
+    std::vector<std::unique_ptr<Connection>> idle;
+    const std::scoped_lock lock(pool_.mutex_);
+    idle.swap(pool_.idle_);
+  }
+
+ private:
+  Database& pool_;
+  std::unique_ptr<Connection> connection_;
+};
+
+void Database::Run(const std::function<void(Transaction&)>& work) {
+  for (int attempt = 1;; ++attempt) {
+    Loan loan(*this);
+    bool may_repeat = loan.connected();
+    try {
+      Connection& connection = loan.connection();
+      Transaction transaction(connection);
+      connection.Begin();
+      work(transaction);
+      transaction.SendNews();
+      may_repeat = false;
+      connection.Commit();
+      return;
+    } catch (const Conflict&) {
+      if (attempt == kMostAttempts) throw;
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kUnavailable) throw;
+      loan.DiscardAll();
+      if (!may_repeat || attempt == kMostAttempts) throw;
+    }
+  }
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "server/store/connection.h"
+#include "server/store/news.h"
+
+namespace tunefleet::server {
+
+// What the functions of this folder work through. Code outside the folder only passes it on.
+class Transaction {
+ public:
+  explicit Transaction(Connection& connection) : connection_(connection) {}
+
+  Rows Query(const std::string& sql, const Params& params = {}) {
+    return connection_.Execute(sql, params);
+  }
+
+  // The first row, if there is one.
+  std::optional<Row> QueryRow(const std::string& sql, const Params& params = {});
+
+  // "INSERT INTO <into> VALUES <rows> <rest>", for any number of rows.
+  Rows Insert(const std::string& into, std::vector<Params> rows, const std::string& rest = {});
+
+  // Every server hears of it, if and when this commits.
+  void Announce(Topic topic, std::int64_t id = 0) { news_.emplace(topic, id); }
+
+ private:
+  friend class Database;
+
+  void SendNews();
+
+  Connection& connection_;
+  std::set<News> news_;
+};
+
+// A pool of connections. Thread-safe. Its calls throw as those of Connection do.
+class Database {
+ public:
+  explicit Database(std::string url, std::size_t most_connections = 16)
+      : url_(std::move(url)), free_places_(most_connections) {}
+
+  // Runs `work` in a transaction, commits, and returns its result. After a lost race or on a stale
+  // connection it starts again, so `work` must change nothing outside the transaction. It must not
+  // call Transact. After kUnavailable the transaction may or may not have been committed.
+  template <typename Work>
+  auto Transact(const Work& work) {
+    using Result = std::invoke_result_t<Work, Transaction&>;
+    if constexpr (std::is_void_v<Result>) {
+      Run(work);
+    } else {
+      std::optional<Result> result;
+      Run([&](Transaction& transaction) { result.emplace(work(transaction)); });
+      return *std::move(result);
+    }
+  }
+
+  [[nodiscard]] const std::string& url() const { return url_; }
+
+ private:
+  class Loan;
+
+  void Run(const std::function<void(Transaction&)>& work);
+
+  const std::string url_;
+  std::mutex mutex_;
+  std::condition_variable place_freed_;
+  std::size_t free_places_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+};
+
+}  // namespace tunefleet::server

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "server/store/trials.h"
+#include "tunefleet/v1/lease.pb.h"
+
+namespace tunefleet::server {
+
+struct StoredFinal {
+  std::int64_t id = 0;
+  v1::FinalWork work;
+  std::optional<v1::Report> report;  // Unset until it has been held.
+};
+
+[[nodiscard]] std::int64_t InsertFinal(Transaction& tx, std::int64_t search_id,
+                                       const std::string& key, const v1::FinalWork& work);
+
+void SaveFinalReport(Transaction& tx, std::int64_t id, const v1::Report& report,
+                     const Provenance& provenance);
+
+// Notes that a search ended with this final, so that FindDecisiveFinal finds it.
+void MarkDecisive(Transaction& tx, std::int64_t id);
+
+// Each gives the latest, if there is one.
+[[nodiscard]] std::optional<StoredFinal> FindFinalOf(Transaction& tx, std::int64_t search_id);
+[[nodiscard]] std::optional<StoredFinal> FindDecisiveFinal(Transaction& tx, const std::string& key);
+
+}  // namespace tunefleet::server

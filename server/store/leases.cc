@@ -1,0 +1,217 @@
+#include "server/store/leases.h"
+
+#include "server/store/codec.h"
+
+namespace tunefleet::server {
+namespace {
+
+// Joins `leases l` with the holdings that HoldingParams gives as $1 to $3.
+const char* const kHeldAsSaid =
+    " unnest($1::bigint[], $2::bigint[], $3::text[]) AS held(id, epoch, agent_id)"
+    " WHERE (l.id, l.epoch, l.agent_id) = (held.id, held.epoch, held.agent_id) ";
+
+Params HoldingParams(const std::vector<Holding>& holdings) {
+  std::vector<std::int64_t> ids;
+  std::vector<std::int64_t> epochs;
+  std::vector<std::string> agents;
+  for (const Holding& holding : holdings) {
+    ids.push_back(holding.id);
+    epochs.push_back(holding.epoch);
+    agents.push_back(holding.agent_id);
+  }
+  return {ids, epochs, agents};
+}
+
+Errand ToErrand(const Row& row) {
+  return {.lease = MessageIn<v1::Lease>(row, "lease"),
+          .ordinal = row.Int("ordinal"),
+          .final_id = row.Has("final_id") ? std::optional(row.Int("final_id")) : std::nullopt,
+          .workload_indices = row.Ints("workload_indices"),
+          .problem_ids = row.Ints("problem_ids"),
+          .setup_keys = row.Texts("setup_keys"),
+          .baseline_keys = row.Texts("baseline_keys")};
+}
+
+Losses ToLosses(const Row& row) {
+  return {.all = row.SmallInt("losses"), .after_start = row.SmallInt("losses_after_start")};
+}
+
+}  // namespace
+
+void QueueErrands(Transaction& tx, const std::vector<Errand>& errands, std::int64_t target_id,
+                  const Capabilities& needs, int priority) {
+  std::vector<Params> rows;
+  for (const Errand& errand : errands) {
+    rows.push_back({errand.lease.job_id(), errand.lease.search_id(), target_id, priority, needs,
+                    Stored(errand.lease), errand.final_id, errand.ordinal, errand.workload_indices,
+                    errand.problem_ids, errand.setup_keys, errand.baseline_keys});
+    tx.Announce(Topic::kQueued);
+  }
+  tx.Insert(
+      "leases (job_id, search_id, target_id, priority, needs, lease, final_id, ordinal,"
+      " workload_indices, problem_ids, setup_keys, baseline_keys)",
+      std::move(rows));
+}
+
+void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id) {
+  if (tx.QueryRow("DELETE FROM leases WHERE job_id = $1 AND search_id = $2 RETURNING id",
+                  {job_id, search_id})) {
+    tx.Announce(Topic::kWithdrawn);
+  }
+}
+
+std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id, std::int64_t job_id) {
+  std::vector<Errand> errands;
+  for (const Row& row :
+       tx.Query("SELECT * FROM leases WHERE job_id = $1 AND search_id = $2 ORDER BY ordinal",
+                {job_id, search_id})) {
+    errands.push_back(ToErrand(row));
+  }
+  return errands;
+}
+
+Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
+  Outstanding outstanding;
+  for (const Row& row :
+       tx.Query("SELECT search_id, ordinal FROM leases WHERE job_id = $1", {job_id})) {
+    outstanding[row.Int("search_id")].insert(row.Int("ordinal"));
+  }
+  return outstanding;
+}
+
+std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
+                                            const std::vector<Vacancy>& vacancies) {
+  std::vector<WaitingLease> waiting;
+  if (vacancies.empty()) return waiting;
+  std::vector<std::int64_t> targets;
+  std::vector<Capabilities> capabilities;
+  std::vector<std::int64_t> slots;
+  for (const Vacancy& vacancy : vacancies) {
+    targets.push_back(vacancy.offer.target_id);
+    capabilities.push_back(vacancy.offer.capabilities);
+    slots.push_back(vacancy.slots);
+  }
+  // A few more than fit, since the first in line may not suit the devices that are free.
+  for (const Row& row : tx.Query(
+           "SELECT place, next.* FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
+           "  WITH ORDINALITY AS vacancy(target_id, capabilities, slots, place),"
+           " LATERAL (SELECT id, priority, losses, losses_after_start,"
+           "   CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid"
+           "  FROM leases WHERE agent_id IS NULL AND target_id = vacancy.target_id"
+           "   AND needs <@ capabilities::text[]"
+           "  ORDER BY priority DESC, id LIMIT slots + 4 FOR UPDATE SKIP LOCKED) next"
+           " ORDER BY priority DESC, id",
+           {targets, capabilities, slots})) {
+    waiting.push_back({.id = row.Int("id"),
+                       .vacancy = static_cast<std::size_t>(row.Int("place") - 1),
+                       .losses = ToLosses(row),
+                       .shunned_uuid = row.Text("shunned_uuid")});
+  }
+  return waiting;
+}
+
+std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx, const std::vector<Grant>& grants) {
+  std::map<std::int64_t, v1::Lease> leases;
+  if (grants.empty()) return leases;
+  std::vector<std::int64_t> ids;
+  std::vector<std::string> agents;
+  std::vector<std::string> streams;
+  std::vector<int> devices;
+  for (const Grant& grant : grants) {
+    ids.push_back(grant.lease_id);
+    agents.push_back(grant.stream.agent_id);
+    streams.push_back(grant.stream.stream);
+    devices.push_back(grant.device_index);
+  }
+  for (const Row& row : tx.Query(
+           "UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
+           "  epoch = epoch + 1, started = false"
+           " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
+           "  AS granted(id, agent_id, stream, device_index)"
+           " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
+           " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease",
+           {ids, agents, streams, devices})) {
+    v1::Lease& lease = leases[row.Int("id")] = MessageIn<v1::Lease>(row, "lease");
+    lease.mutable_id()->set_id(row.Int("id"));
+    lease.mutable_id()->set_epoch(row.Int("epoch"));
+    lease.set_device(row.SmallInt("device_index"));
+  }
+  return leases;
+}
+
+std::vector<HeldLease> ReadHeldLeases(Transaction& tx, const std::vector<std::string>& agent_ids) {
+  std::vector<HeldLease> held;
+  for (const Row& row :
+       tx.Query("SELECT id, epoch, agent_id, device_index, losses, losses_after_start FROM leases"
+                " WHERE agent_id = ANY($1)",
+                {agent_ids})) {
+    held.push_back({.holding = {row.Int("id"), row.Int("epoch"), row.Text("agent_id")},
+                    .device_index = row.SmallInt("device_index"),
+                    .losses = ToLosses(row)});
+  }
+  return held;
+}
+
+void MarkStarted(Transaction& tx, const std::vector<Holding>& holdings) {
+  if (holdings.empty()) return;
+  tx.Query(std::string("UPDATE leases l SET started = true FROM") + kHeldAsSaid + "AND NOT started",
+           HoldingParams(holdings));
+}
+
+void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings) {
+  if (holdings.empty()) return;
+  tx.Query(std::string("UPDATE leases l SET agent_id = NULL FROM") + kHeldAsSaid,
+           HoldingParams(holdings));
+  tx.Announce(Topic::kQueued);
+}
+
+void RetryLease(Transaction& tx, const Holding& holding, int attempts,
+                const std::string& device_uuid, std::chrono::nanoseconds pause) {
+  Params params = HoldingParams({holding});
+  params.insert(params.end(), {attempts, device_uuid, pause});
+  tx.Query(std::string("UPDATE leases l SET agent_id = NULL, machine_errors = machine_errors + 1,"
+                       " shunned_uuid = $5, shun_time = now() + $6::interval FROM") +
+               kHeldAsSaid + "AND machine_errors + 1 < $4",
+           params);
+  tx.Announce(Topic::kQueued);
+}
+
+std::map<std::int64_t, Errand> TakeLeases(Transaction& tx, const std::vector<Holding>& holdings) {
+  std::map<std::int64_t, Errand> taken;
+  if (holdings.empty()) return taken;
+  for (const Row& row :
+       tx.Query(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
+                HoldingParams(holdings))) {
+    taken[row.Int("id")] = ToErrand(row);
+  }
+  return taken;
+}
+
+std::vector<AbandonedLease> ExpireAgents(Transaction& tx, const Losses& limits) {
+  std::vector<AbandonedLease> abandoned;
+  for (const Row& agent :
+       tx.Query("SELECT id, hello FROM agents WHERE expire_time < now() FOR UPDATE SKIP LOCKED")) {
+    const auto hello = MessageIn<v1::Hello>(agent, "hello");
+    for (const Row& row :
+         tx.Query("UPDATE leases SET agent_id = NULL, losses = losses + 1,"
+                  " losses_after_start = losses_after_start + started::integer"
+                  " WHERE agent_id = $1 RETURNING *",
+                  {agent.Text("id")})) {
+      const Losses losses = ToLosses(row);
+      if (losses.all < limits.all && losses.after_start < limits.after_start) continue;
+      tx.Query("DELETE FROM leases WHERE id = $1", {row.Int("id")});
+      const int index = row.SmallInt("device_index");
+      const v1::Device& device =
+          index < hello.devices_size() ? hello.devices(index) : v1::Device::default_instance();
+      abandoned.push_back({.errand = ToErrand(row),
+                           .losses = losses,
+                           .provenance = {hello.host(), device.uuid(), device.driver()}});
+    }
+    tx.Query("DELETE FROM agents WHERE id = $1", {agent.Text("id")});
+    tx.Announce(Topic::kQueued);
+    tx.Announce(Topic::kRoster);
+  }
+  return abandoned;
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "server/store/fleet.h"
+#include "server/store/trials.h"
+#include "tunefleet/v1/lease.pb.h"
+
+// The queue. A lease's row lasts from when its work is planned until its report is committed.
+namespace tunefleet::server {
+
+// Stands for a search's final among its ordinals.
+inline constexpr std::int64_t kFinalOrdinal = -1;
+
+// Work, and where its report goes.
+struct Errand {
+  v1::Lease lease;
+  std::int64_t ordinal = kFinalOrdinal;
+  std::optional<std::int64_t> final_id{};
+  // For a trial, these have an entry for each of the lease's workloads.
+  std::vector<std::int64_t> workload_indices{};
+  std::vector<std::int64_t> problem_ids{};
+  std::vector<std::string> setup_keys{};
+  std::vector<std::string> baseline_keys{};
+};
+
+void QueueErrands(Transaction& tx, const std::vector<Errand>& errands, std::int64_t target_id,
+                  const Capabilities& needs, int priority);
+
+// Takes away a search's leases, wherever they are.
+void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id);
+
+[[nodiscard]] std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id,
+                                              std::int64_t job_id);
+
+// The ordinals that are still in the queue, for each of the job's searches that has any.
+using Outstanding = std::map<std::int64_t, std::set<std::int64_t>>;
+[[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
+
+// What became of a lease's earlier agents.
+struct Losses {
+  int all = 0;
+  int after_start = 0;
+};
+
+struct Vacancy {
+  DeviceOffer offer;
+  std::int64_t slots = 0;
+};
+
+struct WaitingLease {
+  std::int64_t id = 0;
+  std::size_t vacancy = 0;  // The index of one that can run it.
+  Losses losses;
+  std::string shunned_uuid;  // A device that has just failed at it, if any.
+};
+
+// Locks the leases that are next in line for each vacancy, skipping those that others have locked.
+// One lease may be listed for several.
+[[nodiscard]] std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
+                                                          const std::vector<Vacancy>& vacancies);
+
+struct Grant {
+  std::int64_t lease_id = 0;
+  AgentStream stream;
+  int device_index = 0;
+};
+
+// The leases as they are to be sent, by id. A grant to a stream that is not current is left out.
+[[nodiscard]] std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx,
+                                                            const std::vector<Grant>& grants);
+
+// Names a lease as one agent holds it. Calls leave out those that are no longer so held.
+struct Holding {
+  std::int64_t id = 0;
+  std::int64_t epoch = 0;
+  std::string agent_id;
+};
+
+struct HeldLease {
+  Holding holding;
+  int device_index = 0;
+  Losses losses;
+};
+
+[[nodiscard]] std::vector<HeldLease> ReadHeldLeases(Transaction& tx,
+                                                    const std::vector<std::string>& agent_ids);
+
+void MarkStarted(Transaction& tx, const std::vector<Holding>& holdings);
+
+// Back to the queue, with no blame.
+void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings);
+
+// Back to the queue after a machine error, unless it has had `attempts` already. The device that
+// failed cannot take it for `pause`.
+void RetryLease(Transaction& tx, const Holding& holding, int attempts,
+                const std::string& device_uuid, std::chrono::nanoseconds pause);
+
+// Removes leases from the queue and returns them by id. The caller stores their reports.
+[[nodiscard]] std::map<std::int64_t, Errand> TakeLeases(Transaction& tx,
+                                                        const std::vector<Holding>& holdings);
+
+struct AbandonedLease {
+  Errand errand;
+  Losses losses;
+  Provenance provenance;  // Of its last agent.
+};
+
+// Forgets the agents whose time is up and puts their leases back in the queue, except those that
+// have now reached either of `limits`. Those it removes and returns, for the caller to report on.
+[[nodiscard]] std::vector<AbandonedLease> ExpireAgents(Transaction& tx, const Losses& limits);
+
+}  // namespace tunefleet::server
