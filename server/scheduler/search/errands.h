@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "server/scheduler/search/reuse.h"
+#include "server/scheduler/search/standings.h"
+#include "server/store/leases.h"
+
+namespace tunefleet::server {
+
+// A search's work, as agents get it.
+
+// Tries `config` on the search's workloads with these indices. While `standings` have no baseline,
+// the config is a candidate for it.
+[[nodiscard]] Errand MakeTrialErrand(const SearchSetting& setting, const Standings& standings,
+                                     std::int64_t ordinal, const Values& config,
+                                     const TrialKeys& keys,
+                                     const std::vector<std::size_t>& workloads);
+
+[[nodiscard]] Errand MakeFinalErrand(const SearchSetting& setting, const Standings& standings,
+                                     std::int64_t final_id, const v1::FinalWork& work);
+
+void Queue(Transaction& tx, const SearchSetting& setting, const std::vector<Errand>& errands);
+
+}  // namespace tunefleet::server

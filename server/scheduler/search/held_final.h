@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/scheduler/search/standings.h"
+#include "server/scheduler/search/verdict.h"
+#include "server/store/finals.h"
+
+namespace tunefleet::server {
+
+// The stored bests of a search's workloads, as they are now.
+[[nodiscard]] std::vector<Seat> ReadSeats(Transaction& tx, const SearchSetting& setting);
+
+// A final's report, judged against the stored bests.
+class HeldFinal {
+ public:
+  // `held` has a report. `setting` must outlive this.
+  HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
+            const StoredFinal& held, std::vector<Seat> seats);
+
+  [[nodiscard]] const Verdict& verdict() const { return verdict_; }
+  // The baseline's comes first.
+  [[nodiscard]] const std::vector<Showing>& showings() const { return showings_; }
+  [[nodiscard]] const std::vector<Finalist>& finalists() const { return finalists_; }
+
+  // Whether some best would get another config.
+  [[nodiscard]] bool ChangesAConfig() const;
+
+  // Publishes the winner, which there must be, and puts the outcome in `status`. Throws Conflict if
+  // a best has changed since the seats were read.
+  void Conclude(Transaction& tx, v1::SearchStatus& status) const;
+
+ private:
+  [[nodiscard]] v1::Result ResultOn(std::size_t workload) const;
+  [[nodiscard]] v1::Best BestFrom(const v1::Result& result, std::size_t workload) const;
+
+  const SearchSetting& setting_;
+  std::vector<Seat> seats_;
+  std::vector<Showing> showings_;
+  Scorer scorer_;
+  std::vector<Finalist> finalists_;
+  Verdict verdict_;
+};
+
+}  // namespace tunefleet::server

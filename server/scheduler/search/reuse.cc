@@ -1,0 +1,57 @@
+#include "server/scheduler/search/reuse.h"
+
+#include <unordered_set>
+
+namespace tunefleet::server {
+namespace {
+
+// A time is compared through the baseline's, and outputs may have been compared with its outputs.
+bool DependsOnBaseline(const StoredTrial& trial) {
+  const v1::Measurement& measurement = trial.measurement;
+  return measurement.status() == v1::TRIAL_STATUS_OK ||
+         (measurement.disagrees() && trial.baseline_key != trial.setup_key);
+}
+
+}  // namespace
+
+TrialKeys::TrialKeys(const SearchSetting& setting, const Values& config, const TrialKeys* baseline)
+    : config(ToJsonText(config)) {
+  for (const Values& workload : setting.group.workloads) {
+    setups.push_back(setting.plan.SetupKey(config, workload, setting.limits));
+  }
+  baselines = baseline != nullptr ? baseline->setups : setups;
+}
+
+ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting,
+                               const std::vector<std::string>& drivers) {
+  std::unordered_set<std::string> seen;
+  for (const std::int64_t problem_id : setting.problem_ids) {
+    auto& by_setup = trials_.emplace_back();
+    for (StoredTrial& trial : ReadReusableTrials(tx, problem_id, drivers)) {
+      if (seen.insert(trial.config).second) configs_.push_back(trial.config);
+      by_setup[trial.setup_key].push_back(std::move(trial));
+    }
+  }
+}
+
+const StoredTrial* ReusableTrials::Find(const TrialKeys& keys, std::size_t workload) const {
+  if (trials_.empty()) return nullptr;
+  const auto same_setup = trials_[workload].find(keys.setups[workload]);
+  if (same_setup == trials_[workload].end()) return nullptr;
+  for (const StoredTrial& trial : same_setup->second) {
+    if (trial.baseline_key == keys.baselines[workload] || !DependsOnBaseline(trial)) return &trial;
+  }
+  return nullptr;
+}
+
+std::vector<StoredTrial> ReusableTrials::FindAll(const TrialKeys& keys) const {
+  std::vector<StoredTrial> trials;
+  for (std::size_t workload = 0; workload < keys.setups.size(); ++workload) {
+    const StoredTrial* trial = Find(keys, workload);
+    if (trial == nullptr) return {};
+    trials.push_back(*trial);
+  }
+  return trials;
+}
+
+}  // namespace tunefleet::server

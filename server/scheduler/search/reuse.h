@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "server/scheduler/search/setting.h"
+#include "server/store/trials.h"
+
+namespace tunefleet::server {
+
+// What a config's trials are stored under.
+struct TrialKeys {
+  // `baseline` is null for a config that is to be its own baseline.
+  TrialKeys(const SearchSetting& setting, const Values& config, const TrialKeys* baseline);
+
+  std::string config;
+  std::vector<std::string> setups;  // One for each workload.
+  std::vector<std::string> baselines;
+};
+
+// The stored trials that a search need not repeat.
+class ReusableTrials {
+ public:
+  ReusableTrials() = default;
+  // Those of the search's problems that ran under one of `drivers`.
+  ReusableTrials(Transaction& tx, const SearchSetting& setting,
+                 const std::vector<std::string>& drivers);
+
+  // The latest that would have the same outcome again, or null.
+  [[nodiscard]] const StoredTrial* Find(const TrialKeys& keys, std::size_t workload) const;
+
+  // The same for all workloads, or empty if one lacks it.
+  [[nodiscard]] std::vector<StoredTrial> FindAll(const TrialKeys& keys) const;
+
+  // The configs with some trial, latest first.
+  [[nodiscard]] const std::vector<std::string>& configs() const { return configs_; }
+
+ private:
+  // For each workload, by setup key, latest first.
+  std::vector<std::unordered_map<std::string, std::vector<StoredTrial>>> trials_;
+  std::vector<std::string> configs_;
+};
+
+}  // namespace tunefleet::server

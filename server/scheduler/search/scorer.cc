@@ -1,0 +1,105 @@
+#include "server/scheduler/search/scorer.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/wire/values.h"
+
+namespace tunefleet::server {
+
+double CostOfObjective(double value, bool maximize) {
+  // Positive values stay as they are. The others are folded in below the smallest of those.
+  constexpr double kSmallest = 1e-60;
+  constexpr double kLargest = 1e60;
+  constexpr double kResolution = 1e-20;
+  value = std::clamp(value, -kLargest, kLargest);
+  const double positive =
+      value >= kSmallest ? value : kSmallest / (1 + (kSmallest - value) / kResolution);
+  return maximize ? 1 / positive : positive;
+}
+
+Scorer::Scorer(const SearchSetting& setting, Showing baseline)
+    : setting_(setting),
+      baseline_(std::move(baseline)),
+      ranks_by_time_(std::ranges::all_of(setting.group.workloads, [&](const Values& workload) {
+        return setting.plan.RanksByTime(workload, setting.limits);
+      })) {
+  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
+    baseline_costs_.push_back(
+        CostOn(w, baseline_, baseline_.measurements[w].time_ms()).value_or(1));
+  }
+}
+
+std::optional<double> Scorer::CostOn(std::size_t workload, const Showing& showing,
+                                     double time_ms) const {
+  if (ranks_by_time_) return time_ms;
+  const std::optional<double> value =
+      setting_.plan.ObjectiveAt(time_ms, showing.measurements[workload], showing.config,
+                                setting_.group.workloads[workload], setting_.limits);
+  if (!value) return std::nullopt;
+  return CostOfObjective(*value, setting_.plan.objective().maximize());
+}
+
+template <typename TimeOf>
+std::optional<double> Scorer::Combine(const Showing& showing, const TimeOf& time_of) const {
+  double mean_gain = 0;
+  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
+    const std::optional<double> cost = CostOn(w, showing, time_of(showing.measurements[w]));
+    if (!cost || setting_.workload_count() == 1) return cost;
+    mean_gain += setting_.group.weights[w] * baseline_costs_[w] / *cost;
+  }
+  return 1 / mean_gain;
+}
+
+std::optional<Estimate> Scorer::Cost(const Showing& showing) const {
+  if (showing.failure() != nullptr) return std::nullopt;
+  const auto median = Combine(showing, std::mem_fn(&v1::Measurement::time_ms));
+  if (!median) return std::nullopt;
+  const double early = Combine(showing, std::mem_fn(&v1::Measurement::time_low_ms)).value_or(*median);
+  const double late = Combine(showing, std::mem_fn(&v1::Measurement::time_high_ms)).value_or(*median);
+  return Estimate{.median = *median,
+                  .low = std::min({early, late, *median}),
+                  .high = std::max({early, late, *median})};
+}
+
+std::vector<double> Scorer::CostSamples(const Showing& showing) const {
+  int rounds = std::numeric_limits<int>::max();
+  for (const v1::Measurement& measurement : showing.measurements) {
+    rounds = std::min(rounds, std::max(measurement.samples_ms_size(), 1));
+  }
+  std::vector<double> costs;
+  for (int round = 0; round < rounds; ++round) {
+    const auto cost = Combine(showing, [round](const v1::Measurement& measurement) {
+      return measurement.samples_ms().empty() ? measurement.time_ms()
+                                              : measurement.samples_ms(round);
+    });
+    if (cost) costs.push_back(*cost);
+  }
+  return costs;
+}
+
+v1::Contender Scorer::Describe(const Showing& showing) const {
+  std::vector<double> speedups;
+  double mean_speedup = 0;
+  double mean_objective = 0;
+  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
+    const v1::Measurement& measurement = showing.measurements[w];
+    const double weight = setting_.group.weights[w];
+    speedups.push_back(baseline_.measurements[w].time_ms() / measurement.time_ms());
+    mean_speedup += weight * speedups.back();
+    mean_objective += weight * setting_.plan
+                                   .ObjectiveAt(measurement.time_ms(), measurement, showing.config,
+                                                setting_.group.workloads[w], setting_.limits)
+                                   .value_or(0);
+  }
+  v1::Contender contender;
+  *contender.mutable_config() = ToProto(showing.config);
+  contender.set_time_ms(showing.measurements.front().time_ms());
+  contender.set_speedup(mean_speedup);
+  contender.set_worst_speedup(std::ranges::min(speedups));
+  contender.set_best_speedup(std::ranges::max(speedups));
+  contender.set_objective(mean_objective);
+  return contender;
+}
+
+}  // namespace tunefleet::server

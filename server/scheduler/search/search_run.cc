@@ -1,0 +1,225 @@
+#include "server/scheduler/search/search_run.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/wire/durations.h"
+#include "core/wire/values.h"
+#include "server/scheduler/search/errands.h"
+#include "server/scheduler/search/priors.h"
+#include "server/store/problems.h"
+
+namespace tunefleet::server {
+namespace {
+
+// After this long, proposals are stored and other jobs get a turn.
+constexpr std::chrono::milliseconds kProposingTurn(25);
+constexpr std::int64_t kOrdinalsPerRead = 2000;
+
+struct PlacedSet {
+  TrialSet trials;
+  bool reused = true;
+};
+
+std::map<std::int64_t, PlacedSet> ReadSets(Database& database, std::int64_t search_id,
+                                           const std::vector<std::int64_t>& ordinals) {
+  std::map<std::int64_t, PlacedSet> sets;
+  for (PlacedTrial& placed : database.Transact(
+           [&](Transaction& tx) { return ReadSearchTrials(tx, search_id, ordinals); })) {
+    PlacedSet& set = sets[placed.slot.ordinal];
+    set.trials.push_back(std::move(placed.trial));
+    set.reused = set.reused && placed.reused;
+  }
+  return sets;
+}
+
+}  // namespace
+
+std::int64_t PlannedTrials(const Plan& plan, const WorkloadGroup& group, const Space& space) {
+  const std::uint64_t workloads = group.workloads.size();
+  const std::uint64_t most = std::numeric_limits<std::int64_t>::max() / workloads;
+  return static_cast<std::int64_t>(std::min(plan.TrialBudget(space.size()), most) * workloads);
+}
+
+SearchRun::SearchRun(Database& database, SearchSetting setting)
+    : database_(database), setting_(std::move(setting)) {
+  const Plan& plan = setting_.plan;
+  const StartedSearch started = TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+    setting_.problem_ids =
+        SaveProblems(tx, plan.kernel_hash(), setting_.target_id, setting_.group.workloads);
+    StartedSearch search = StartSearch(tx, setting_.search_id);
+    if (setting_.terms.remeasure && !search.baseline) {
+      PardonRevoked(tx, setting_.problem_ids, plan.profile());
+    }
+    return search;
+  });
+  status_ = started.status;
+  start_time_ = Clock::now() - started.age;
+  try {
+    space_ = std::make_shared<const Space>(plan.CheckedSpaceFor(setting_.group, setting_.limits));
+  } catch (const Error& error) {
+    Fail(error.field().empty() ? error.what() : error.field() + ": " + error.what());
+    return;
+  }
+  Prepare(started);
+  Restore(started.baseline);
+}
+
+void SearchRun::Prepare(const StartedSearch& started) {
+  const Plan& plan = setting_.plan;
+  WarmStart warm;
+  if (WantsWarmStart(plan, space_->size())) {
+    warm = database_.Transact(
+        [&](Transaction& tx) { return FindWarmStart(tx, setting_, started.start_time); });
+  }
+  status_.mutable_warm_start()->Assign(warm.sources.begin(), warm.sources.end());
+  status_.mutable_trials()->set_planned(PlannedTrials(plan, setting_.group, *space_));
+  if (plan.job().search().has_max_time()) {
+    const std::chrono::nanoseconds max_time = FromProto(plan.job().search().max_time());
+    deadline_ = start_time_ + max_time;
+    *status_.mutable_deadline() = ToProto(started.start_time + max_time);
+  }
+  explorer_ = std::make_unique<Explorer>(setting_, space_, standings_, std::move(warm.priors));
+  final_round_ = std::make_unique<FinalRound>(database_, setting_, *space_, standings_);
+}
+
+// The queue is read first. What leaves it afterwards is pending here, and collected later.
+void SearchRun::Restore(const std::optional<Values>& baseline) {
+  std::map<std::int64_t, Values> pending;
+  const std::int64_t end = database_.Transact([&](Transaction& tx) {
+    pending.clear();
+    for (const Errand& errand : ReadErrands(tx, setting_.search_id, setting_.tenure.job_id)) {
+      pending[errand.ordinal] = FromProto(errand.lease.trial().config().values());
+    }
+    return ReadOrdinalEnd(tx, setting_.search_id);
+  });
+  final_is_queued_ = pending.erase(kFinalOrdinal) > 0;
+
+  const std::string baseline_text = baseline ? ToJsonText(*baseline) : "";
+  for (std::int64_t first = 0; first < end; first += kOrdinalsPerRead) {
+    std::vector<std::int64_t> ordinals;
+    for (std::int64_t ordinal = first; ordinal < std::min(end, first + kOrdinalsPerRead); ++ordinal) {
+      if (!pending.contains(ordinal)) ordinals.push_back(ordinal);
+    }
+    for (const auto& [ordinal, set] : ReadSets(database_, setting_.search_id, ordinals)) {
+      if (set.trials.front().config == baseline_text) {
+        if (const Showing showing = ShowingOf(set.trials); showing.failure() != nullptr) {
+          Fail("the baseline has to run, but " + DescribeFailure(showing));
+          return;
+        }
+        explorer_->RestoreBaseline(set.trials);
+      }
+      explorer_->RestoreFinished(ordinal, set.trials, set.reused);
+    }
+  }
+  for (const auto& [ordinal, config] : pending) explorer_->RestorePending(ordinal, config);
+}
+
+bool SearchRun::ended() const {
+  return status_.state() != v1::SEARCH_STATE_SEARCHING && status_.state() != v1::SEARCH_STATE_FINAL;
+}
+
+std::int64_t SearchRun::Demand(std::int64_t slots) const {
+  if (ended()) return 0;
+  return status_.state() == v1::SEARCH_STATE_FINAL ? 1 : explorer_->Demand(slots);
+}
+
+void SearchRun::Collect(const std::set<std::int64_t>& outstanding) {
+  if (ended()) return;
+  final_is_queued_ = outstanding.contains(kFinalOrdinal);
+  std::vector<std::int64_t> finished;
+  std::ranges::set_difference(explorer_->pending(), outstanding, std::back_inserter(finished));
+  FinishPending(finished);
+}
+
+void SearchRun::FinishPending(const std::vector<std::int64_t>& ordinals) {
+  if (ordinals.empty()) return;
+  std::map<std::int64_t, PlacedSet> sets = ReadSets(database_, setting_.search_id, ordinals);
+  for (const std::int64_t ordinal : ordinals) explorer_->Finish(ordinal, sets[ordinal].trials);
+}
+
+SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
+                                                const std::vector<std::string>& drivers) {
+  if (status_.state() == v1::SEARCH_STATE_FINAL && !final_is_queued_) {
+    status_ = final_round_->Close(status_);
+  }
+  if (status_.state() != v1::SEARCH_STATE_SEARCHING) return Clock::time_point::max();
+
+  // However short the time limit, a search goes on until some config has run.
+  const bool is_late = standings_.has_baseline() && Clock::now() >= deadline_;
+  bool is_provided_for = true;
+  if (!is_late && slots > 0) {
+    OfferStoredTrials(drivers);
+    is_provided_for = explorer_->Propose(slots, Clock::now() + kProposingTurn);
+  }
+  StoreProposals();
+  if (is_late || explorer_->FindObstacle()) WithdrawPending();
+  if (explorer_->pending().empty() && (is_late || explorer_->Exhausted())) EndSearching();
+  if (!is_provided_for) return Clock::now();
+  return standings_.has_baseline() && !is_late ? deadline_ : Clock::time_point::max();
+}
+
+void SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {
+  if (setting_.terms.remeasure || drivers == drivers_) return;
+  drivers_ = drivers;
+  auto [reusable, baselines] = database_.Transact([&](Transaction& tx) {
+    return std::pair(ReusableTrials(tx, setting_, drivers),
+                     ReadDefaultBaselines(tx, setting_.problem_ids.front()));
+  });
+  explorer_->Offer(std::move(reusable), std::move(baselines));
+}
+
+void SearchRun::StoreProposals() {
+  const Proposals proposals = explorer_->TakeProposals();
+  if (proposals.baseline) *status_.mutable_baseline() = ToProto(*proposals.baseline);
+  if (const Standing* leader = standings_.leader();
+      leader != nullptr &&
+      (!status_.has_leader() || FromProto(status_.leader().config()) != leader->showing.config)) {
+    *status_.mutable_leader() = standings_.scorer().Describe(leader->showing);
+    status_changed_ = true;
+  }
+  if (proposals.empty() && !status_changed_) return;
+  TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+    InsertReusedTrials(tx, proposals.reused);
+    Queue(tx, setting_, proposals.errands);
+    if (proposals.baseline) {
+      SaveBaseline(tx, setting_.search_id, *proposals.baseline,
+                   setting_.plan.baseline() ? std::nullopt : std::optional(setting_.problem_ids[0]));
+    }
+    if (status_changed_ || proposals.baseline || !proposals.reused.empty()) {
+      SaveSearch(tx, setting_.tenure.job_id, status_);
+    }
+  });
+  status_changed_ = false;
+}
+
+void SearchRun::WithdrawPending() {
+  if (explorer_->pending().empty()) return;
+  TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+    WithdrawLeases(tx, setting_.search_id, setting_.tenure.job_id);
+  });
+  FinishPending({explorer_->pending().begin(), explorer_->pending().end()});
+}
+
+void SearchRun::EndSearching() {
+  if (const auto obstacle = explorer_->FindObstacle()) {
+    Fail(*obstacle);
+  } else if (standings_.leader() == nullptr) {
+    Fail(standings_.DescribeLackOfLeaders());
+  } else if (const auto doubt = standings_.FindDoubtAboutBaseline()) {
+    Fail(*doubt);
+  } else {
+    status_ = final_round_->Open(status_, Clock::now() - start_time_);
+  }
+}
+
+void SearchRun::Fail(const std::string& message) {
+  status_.set_state(v1::SEARCH_STATE_FAILED);
+  status_.set_message(message);
+  TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+    WithdrawLeases(tx, setting_.search_id, setting_.tenure.job_id);
+    SaveSearch(tx, setting_.tenure.job_id, status_);
+  });
+}
+
+}  // namespace tunefleet::server

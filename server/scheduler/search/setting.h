@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/job/plan.h"
+#include "server/store/fleet.h"
+#include "server/store/jobs.h"
+
+namespace tunefleet::server {
+
+// What stays the same throughout a search.
+struct SearchSetting {
+  Plan plan;
+  Tenure tenure;
+  JobTerms terms;
+  Capabilities needs;
+  std::int64_t search_id = 0;
+  std::int64_t target_id = 0;
+  v1::Target target;
+  Values limits;
+  WorkloadGroup group;
+  std::vector<std::int64_t> problem_ids;  // One for each workload.
+
+  [[nodiscard]] std::size_t workload_count() const { return group.workloads.size(); }
+};
+
+// How one config did on each of a search's workloads.
+struct Showing {
+  Values config;
+  std::vector<v1::Measurement> measurements;
+
+  // The first that failed, or null.
+  [[nodiscard]] const v1::Measurement* failure() const {
+    for (const v1::Measurement& measurement : measurements) {
+      if (measurement.status() != v1::TRIAL_STATUS_OK) return &measurement;
+    }
+    return nullptr;
+  }
+};
+
+// Runs `work` in a transaction that commits only while the job is still this server's to plan.
+// Throws kCancelled if it is not.
+template <typename Work>
+auto TransactUnder(Database& database, const Tenure& tenure, const Work& work) {
+  return database.Transact([&](Transaction& tx) {
+    HoldTenure(tx, tenure);
+    return work(tx);
+  });
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,182 @@
+#include "server/scheduler/search/standings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/random.h"
+#include "core/stats/leaders.h"
+#include "core/wire/words.h"
+
+namespace tunefleet::server {
+namespace {
+
+constexpr std::size_t kMostStandings = 64;
+constexpr std::int64_t kMachineErrorsInBreakdown = 10;
+
+// Cards are compared through one timing of the baseline on each, and its error is shared by all of
+// a card's trials. So a card's own best gets into the final if it is anywhere near the leader.
+constexpr double kCardAllowance = 1.1;
+constexpr std::size_t kMostCardLeaders = 4;
+
+std::vector<std::int64_t> IdsOf(const TrialSet& trials) {
+  std::vector<std::int64_t> ids;
+  for (const StoredTrial& trial : trials) ids.push_back(trial.id);
+  return ids;
+}
+
+}  // namespace
+
+Showing ShowingOf(const TrialSet& trials) {
+  Showing showing{.config = ValuesFromJsonText(trials.at(0).config), .measurements = {}};
+  for (const StoredTrial& trial : trials) showing.measurements.push_back(trial.measurement);
+  return showing;
+}
+
+std::string DescribeFailure(const Showing& showing) {
+  const v1::Measurement& failure = *showing.failure();
+  return fmt::format("{} ended as {}: {}",
+                     showing.config.empty() ? "the kernel" : ToText(showing.config),
+                     ToWord(failure.status()), failure.message());
+}
+
+void Standings::SetBaseline(const TrialSet& trials) {
+  baseline_ = {.showing = ShowingOf(trials), .trial_ids = IdsOf(trials), .cost = {}};
+  for (const StoredTrial& trial : trials) baseline_cards_.push_back(trial.device_uuid);
+  scorer_.emplace(setting_, baseline_.showing);
+}
+
+Showing Standings::OnBaselineCard(const TrialSet& trials) const {
+  Showing showing = ShowingOf(trials);
+  for (std::size_t w = 0; w < baseline_cards_.size(); ++w) {
+    v1::Measurement& measurement = showing.measurements[w];
+    if (trials[w].device_uuid == baseline_cards_[w] || measurement.baseline_ms() <= 0) continue;
+    const double scale = baseline_.showing.measurements[w].time_ms() / measurement.baseline_ms();
+    measurement.set_time_ms(measurement.time_ms() * scale);
+    measurement.set_time_low_ms(measurement.time_low_ms() * scale);
+    measurement.set_time_high_ms(measurement.time_high_ms() * scale);
+  }
+  return showing;
+}
+
+std::optional<Estimate> Standings::CostOf(const TrialSet& trials) const {
+  return scorer().Cost(OnBaselineCard(trials));
+}
+
+std::optional<double> Standings::Add(const TrialSet& trials, bool tries_patience) {
+  Showing showing = OnBaselineCard(trials);
+  ++configs_;
+  for (const StoredTrial& trial : trials) id_mix_ += Random(trial.id).Next();
+  if (tries_patience && leader() != nullptr) ++without_gain_;
+  if (showing.failure() != nullptr) {
+    CountFailure(showing);
+    return std::nullopt;
+  }
+  ++ran_;
+  machine_errors_in_a_row_ = 0;
+  const std::optional<Estimate> cost = scorer().Cost(showing);
+  if (!cost) return std::nullopt;
+  if (leader() == nullptr || cost->median < leader()->cost.median) without_gain_ = 0;
+  Rank({.showing = std::move(showing), .trial_ids = IdsOf(trials), .cost = *cost},
+       trials.front().device_uuid);
+  return cost->median;
+}
+
+void Standings::CountFailure(const Showing& showing) {
+  const v1::Measurement& failure = *showing.failure();
+  if (failure.status() == v1::TRIAL_STATUS_WRONG_RESULT) ++wrong_;
+  if (failure.disagrees()) ++disagreeing_;
+  const bool by_machine = failure.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
+  machine_errors_in_a_row_ = by_machine ? machine_errors_in_a_row_ + 1 : 0;
+  last_failure_ = DescribeFailure(showing);
+  if (first_failure_.empty()) first_failure_ = last_failure_;
+}
+
+void Standings::Rank(Standing standing, const std::string& card) {
+  const auto [of_card, is_first] = best_by_card_.try_emplace(card, standing);
+  if (!is_first && standing.cost.median < of_card->second.cost.median) of_card->second = standing;
+  const auto place = std::ranges::upper_bound(
+      top_, standing.cost.median, {}, [](const Standing& each) { return each.cost.median; });
+  top_.insert(place, std::move(standing));
+  if (top_.size() > kMostStandings) top_.pop_back();
+}
+
+void Standings::Remove(const Values& config) {
+  std::erase_if(top_, [&](const Standing& each) { return each.showing.config == config; });
+  std::erase_if(best_by_card_, [&](auto& each) { return each.second.showing.config == config; });
+}
+
+const Standing* Standings::Find(const Values& config) const {
+  for (const Standing& standing : top_) {
+    if (standing.showing.config == config) return &standing;
+  }
+  for (const auto& [card, standing] : best_by_card_) {
+    if (standing.showing.config == config) return &standing;
+  }
+  return has_baseline() && baseline_.showing.config == config ? &baseline_ : nullptr;
+}
+
+std::vector<const Standing*> Standings::Leaders(const std::vector<Values>& barred) const {
+  std::vector<Values> taken = barred;
+  const auto is_free = [&](const Standing& standing) {
+    return std::ranges::count(taken, standing.showing.config) == 0;
+  };
+  std::vector<const Standing*> eligible;
+  std::vector<Estimate> costs;
+  for (const Standing& standing : top_) {
+    if (!is_free(standing)) continue;
+    eligible.push_back(&standing);
+    costs.push_back(standing.cost);
+  }
+  std::vector<const Standing*> leaders;
+  for (const std::size_t index : PickLeaders(costs)) {
+    leaders.push_back(eligible[index]);
+    taken.push_back(eligible[index]->showing.config);
+  }
+  if (leaders.empty()) return leaders;
+
+  std::vector<const Standing*> of_cards;
+  for (const auto& [card, standing] : best_by_card_) {
+    const bool is_near = standing.cost.median <= leaders.front()->cost.median * kCardAllowance;
+    if (is_near && is_free(standing)) of_cards.push_back(&standing);
+  }
+  std::ranges::sort(of_cards, {}, [](const Standing* each) { return each->cost.median; });
+  of_cards.resize(std::min(of_cards.size(), kMostCardLeaders));
+  leaders.insert(leaders.end(), of_cards.begin(), of_cards.end());
+  return leaders;
+}
+
+std::optional<std::string> Standings::FindBreakdown() const {
+  if (machine_errors_in_a_row_ < (has_baseline() ? kMachineErrorsInBreakdown : 1)) {
+    return std::nullopt;
+  }
+  return "the agents cannot run this job; " + last_failure_;
+}
+
+std::optional<std::string> Standings::FindDoubtAboutBaseline() const {
+  const Plan& plan = setting_.plan;
+  if (plan.verification() != v1::VERIFICATION_BASELINE || plan.baseline()) return std::nullopt;
+  if (2 * disagreeing_ <= ran_ + wrong_) return std::nullopt;
+  return fmt::format(
+      "{} of the {} configs that ran disagree with the baseline ({}), which was only the first to "
+      "run, so the baseline may be the wrong one. Name a `baseline` that you trust, or give a "
+      "`verify.reference`",
+      disagreeing_, ran_ + wrong_, ToText(baseline_.showing.config));
+}
+
+std::string Standings::DescribeLackOfLeaders() const {
+  if (leader() != nullptr) {
+    return "every config that could win has been revoked; submit with --remeasure to admit them";
+  }
+  if (ran_ > 0) {
+    return fmt::format("no config that ran has a value for the objective \"{}\"",
+                       setting_.plan.objective().metric());
+  }
+  if (configs_ == 1) return first_failure_;
+  return fmt::format("none of the {} configs that were tried ran; the first, {}", configs_,
+                     first_failure_);
+}
+
+std::string Standings::Fingerprint() const { return fmt::format("{}:{:x}", configs_, id_mix_); }
+
+}  // namespace tunefleet::server

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/scheduler/search/scorer.h"
+#include "server/store/trials.h"
+
+namespace tunefleet::server {
+
+// One config's trials, one for each of the search's workloads.
+using TrialSet = std::vector<StoredTrial>;
+
+[[nodiscard]] Showing ShowingOf(const TrialSet& trials);
+
+// "x=1 ended as crashed: ...", for a showing that failed.
+[[nodiscard]] std::string DescribeFailure(const Showing& showing);
+
+struct Standing {
+  Showing showing;  // With its times as they would be on the baseline's card.
+  std::vector<std::int64_t> trial_ids;
+  Estimate cost;
+};
+
+// Where a search stands: its leading configs and some counts, in bounded space.
+class Standings {
+ public:
+  // `setting` must outlive it.
+  explicit Standings(const SearchSetting& setting) : setting_(setting) {}
+
+  // Comes before any config that ran is added, and does not add it.
+  void SetBaseline(const TrialSet& trials);
+
+  // The config's cost, if it has one. Needs the baseline.
+  [[nodiscard]] std::optional<Estimate> CostOf(const TrialSet& trials) const;
+
+  // Returns its cost. Unless it `tries_patience`, it is not counted as a failure to improve.
+  std::optional<double> Add(const TrialSet& trials, bool tries_patience);
+
+  // The config failed after all.
+  void Remove(const Values& config);
+
+  [[nodiscard]] bool has_baseline() const { return scorer_.has_value(); }
+  [[nodiscard]] const Scorer& scorer() const { return scorer_.value(); }
+  [[nodiscard]] const Standing* leader() const { return top_.empty() ? nullptr : &top_.front(); }
+  // Null unless it is the baseline or among the leading ones.
+  [[nodiscard]] const Standing* Find(const Values& config) const;
+
+  // Those that deserve a place in the final, best first, leaving out `barred`.
+  [[nodiscard]] std::vector<const Standing*> Leaders(const std::vector<Values>& barred) const;
+
+  [[nodiscard]] std::int64_t configs_without_gain() const { return without_gain_; }
+  // The last failure, if so many of the latest configs met a broken machine that it is pointless to
+  // go on.
+  [[nodiscard]] std::optional<std::string> FindBreakdown() const;
+  // Why no config should win, if the outputs that they were held to are in doubt.
+  [[nodiscard]] std::optional<std::string> FindDoubtAboutBaseline() const;
+  [[nodiscard]] std::string DescribeLackOfLeaders() const;
+
+  // The same for the same trials, in any order.
+  [[nodiscard]] std::string Fingerprint() const;
+
+ private:
+  [[nodiscard]] Showing OnBaselineCard(const TrialSet& trials) const;
+  void CountFailure(const Showing& showing);
+  void Rank(Standing standing, const std::string& card);
+
+  const SearchSetting& setting_;
+  std::optional<Scorer> scorer_;
+  Standing baseline_;
+  std::vector<std::string> baseline_cards_;
+  std::vector<Standing> top_;  // Best first.
+  std::map<std::string, Standing> best_by_card_;
+
+  std::int64_t configs_ = 0;
+  std::int64_t ran_ = 0;
+  std::int64_t wrong_ = 0;
+  std::int64_t disagreeing_ = 0;
+  std::int64_t without_gain_ = 0;
+  std::int64_t machine_errors_in_a_row_ = 0;
+  std::uint64_t id_mix_ = 0;
+  std::string first_failure_;
+  std::string last_failure_;
+};
+
+}  // namespace tunefleet::server

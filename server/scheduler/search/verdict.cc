@@ -1,0 +1,93 @@
+#include "server/scheduler/search/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/stats/comparison.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::server {
+namespace {
+
+bool Holds(const Seat& seat, const Values& config) {
+  return seat.incumbent.best && FromProto(seat.incumbent.best->config()) == config;
+}
+
+const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists) {
+  const auto holder = std::ranges::find_if(
+      finalists, [&](const Finalist& finalist) { return Holds(seat, finalist.config); });
+  return holder == finalists.end() ? nullptr : &*holder;
+}
+
+// The best of the job's own configs; but a stored best that it does not beat keeps the title.
+std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
+                                      const std::vector<std::size_t>& ranking,
+                                      const std::vector<Seat>& seats) {
+  std::optional<std::size_t> first;
+  for (const std::size_t index : ranking) {
+    const Finalist& finalist = finalists[index];
+    const auto bars = [&](const Seat& seat) {
+      return std::ranges::count(seat.incumbent.revoked, finalist.config) > 0;
+    };
+    if (!finalist.in_space || std::ranges::any_of(seats, bars)) continue;
+    if (!first) first = index;
+    const auto holds = [&](const Seat& seat) { return Holds(seat, finalist.config); };
+    if (std::ranges::any_of(seats, holds) && !Beats(finalists[*first].costs, finalist.costs)) {
+      return index;
+    }
+  }
+  return first;
+}
+
+Ruling GiveWay(v1::BestChange change, std::string reason) {
+  return {.change = change, .reason = std::move(reason), .served = true};
+}
+
+Ruling Rule(const Seat& seat, const Finalist& winner, const Finalist* holder,
+            v1::Verification verification) {
+  if (!seat.incumbent.best) return GiveWay(v1::BEST_CHANGE_FIRST, "");
+  const v1::Best& best = *seat.incumbent.best;
+  const std::string config = ToText(FromProto(best.config()));
+  const bool would_lose_trust =
+      verification == v1::VERIFICATION_NONE && best.verified() != v1::VERIFICATION_NONE;
+  if (holder == &winner) {
+    const bool has_news = seat.outdated || best.verified() != verification;
+    if (has_news && !would_lose_trust) return GiveWay(v1::BEST_CHANGE_CONFIRMED, "");
+    return {.served = true};
+  }
+  const auto keep = [&](std::string_view why) {
+    return Ruling{.reason = fmt::format("the stored best ({}) stays, since {}", config, why)};
+  };
+  if (would_lose_trust) return keep("it was verified and this job's winner was not");
+  if (!seat.admitted) {
+    return GiveWay(v1::BEST_CHANGE_REPLACED,
+                   config + " does not fit the job's parameters and constraints");
+  }
+  if (holder != nullptr && holder->fault) return GiveWay(v1::BEST_CHANGE_REPLACED, *holder->fault);
+  if (holder == nullptr || !holder->cost) return keep("it could not be compared with the winner");
+  if (!Beats(winner.costs, holder->costs)) return keep("this job's winner did not beat it");
+  return GiveWay(v1::BEST_CHANGE_BETTER, "it beat " + config);
+}
+
+}  // namespace
+
+Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& seats,
+              v1::Verification verification) {
+  Verdict verdict;
+  for (std::size_t index = 0; index < finalists.size(); ++index) {
+    if (finalists[index].cost) verdict.ranking.push_back(index);
+  }
+  std::ranges::stable_sort(verdict.ranking, {},
+                           [&](std::size_t index) { return finalists[index].cost; });
+  verdict.winner = FindWinner(finalists, verdict.ranking, seats);
+  if (!verdict.winner) return verdict;
+  for (const Seat& seat : seats) {
+    const Finalist* holder = FindHolder(seat, finalists);
+    if (seat.admitted && holder == nullptr) verdict.complete = false;
+    verdict.rulings.push_back(Rule(seat, finalists[*verdict.winner], holder, verification));
+  }
+  return verdict;
+}
+
+}  // namespace tunefleet::server
