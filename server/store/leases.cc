@@ -73,8 +73,9 @@ std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id, std::in
 Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   Outstanding outstanding;
   for (const Row& row :
-       tx.Query("SELECT search_id, ordinal FROM leases WHERE job_id = $1", {job_id})) {
-    outstanding[row.Int("search_id")].insert(row.Int("ordinal"));
+       tx.Query("SELECT search_id, ordinal, agent_id FROM leases WHERE job_id = $1", {job_id})) {
+    outstanding.ordinals[row.Int("search_id")].insert(row.Int("ordinal"));
+    outstanding.with_agents = outstanding.with_agents || row.Has("agent_id");
   }
   return outstanding;
 }
@@ -182,7 +183,8 @@ std::map<std::int64_t, Errand> TakeLeases(Transaction& tx, const std::vector<Hol
   for (const Row& row :
        tx.Query(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
                 HoldingParams(holdings))) {
-    taken[row.Int("id")] = ToErrand(row);
+    Errand& errand = taken[row.Int("id")] = ToErrand(row);
+    errand.lease.mutable_id()->set_epoch(row.Int("epoch"));
   }
   return taken;
 }

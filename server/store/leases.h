@@ -39,8 +39,11 @@ void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id
 [[nodiscard]] std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id,
                                               std::int64_t job_id);
 
-// The ordinals that are still in the queue, for each of the job's searches that has any.
-using Outstanding = std::map<std::int64_t, std::set<std::int64_t>>;
+// A job's part of the queue.
+struct Outstanding {
+  std::map<std::int64_t, std::set<std::int64_t>> ordinals;  // For each search that has any.
+  bool with_agents = false;                                 // Some of them are given out.
+};
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
 
 // What became of a lease's earlier agents.
@@ -102,7 +105,8 @@ void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings);
 void RetryLease(Transaction& tx, const Holding& holding, int attempts,
                 const std::string& device_uuid, std::chrono::nanoseconds pause);
 
-// Removes leases from the queue and returns them by id. The caller stores their reports.
+// Removes leases from the queue and returns them by id, with their epochs.
+// The caller stores their reports.
 [[nodiscard]] std::map<std::int64_t, Errand> TakeLeases(Transaction& tx,
                                                         const std::vector<Holding>& holdings);
 

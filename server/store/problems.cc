@@ -32,6 +32,16 @@ v1::Target ReadTarget(Transaction& tx, std::int64_t id) {
                                "target");
 }
 
+std::vector<v1::Target> ReadTargetsOfJob(Transaction& tx, std::int64_t job_id) {
+  std::vector<v1::Target> targets;
+  for (const Row& row : tx.Query(
+           "SELECT target FROM targets WHERE id IN (SELECT target_id FROM searches WHERE job_id = $1)",
+           {job_id})) {
+    targets.push_back(MessageIn<v1::Target>(row, "target"));
+  }
+  return targets;
+}
+
 std::vector<std::int64_t> SaveProblems(Transaction& tx, const std::string& kernel_hash,
                                        std::int64_t target_id,
                                        const std::vector<Values>& workloads) {

@@ -21,6 +21,7 @@ struct StoredTarget {
                                       bool authoritative);
 
 [[nodiscard]] v1::Target ReadTarget(Transaction& tx, std::int64_t id);
+[[nodiscard]] std::vector<v1::Target> ReadTargetsOfJob(Transaction& tx, std::int64_t job_id);
 
 // An id for each of `workloads`.
 [[nodiscard]] std::vector<std::int64_t> SaveProblems(Transaction& tx,

@@ -1,0 +1,115 @@
+#include "server/lookup/lookups.h"
+
+#include <spdlog/spdlog.h>
+
+#include "platform/system/pause.h"
+
+namespace tunefleet::server {
+namespace {
+
+// Also how long a CatchUp may have to wait for its turn.
+constexpr std::chrono::milliseconds kLongestWaitForChanges(25);
+constexpr std::chrono::seconds kLongestCatchUp(3);
+constexpr std::chrono::milliseconds kPauseBeforeFollowingAgain(250);
+constexpr std::chrono::milliseconds kMissFlushPeriod(500);
+
+}  // namespace
+
+Lookups::Lookups(Database& database)
+    : database_(database),
+      miss_thread_([this](const std::stop_token& stop) {
+        for (bool goes_on = true; goes_on;) {
+          goes_on = Pause(stop, kMissFlushPeriod);
+          try {
+            FlushMisses();
+          } catch (const Error& error) {
+            spdlog::debug("storing misses: {}", error.what());
+          }
+        }
+      }),
+      feed_thread_([this](const std::stop_token& stop) { Follow(stop); }) {}
+
+bool Lookups::AwaitLoaded(std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return progress_.wait_for(lock, timeout, [this] { return loaded_.load(); });
+}
+
+void Lookups::RequireLoaded() const {
+  if (!loaded_) throw Error(Error::Code::kUnavailable, "the server is still loading the bests");
+}
+
+v1::GetBestConfigResponse Lookups::Find(const v1::GetBestConfigRequest& request) {
+  RequireLoaded();
+  Lookup lookup = index_.Find(request);
+  if (!lookup.has_exact_best && !request.browsing()) {
+    misses_.Add(
+        {.key = std::move(lookup.key), .count = 1, .last_time = std::chrono::system_clock::now()});
+  }
+  if (!lookup.response) throw Error(Error::Code::kNotFound, lookup.refusal);
+  return *std::move(lookup.response);
+}
+
+v1::ListBestsResponse Lookups::List(const v1::ListBestsRequest& request) const {
+  RequireLoaded();
+  return index_.List(request);
+}
+
+v1::ListMissesResponse Lookups::ListMisses(const v1::ListMissesRequest& request) {
+  FlushMisses();
+  return database_.Transact([&](Transaction& tx) { return server::ListMisses(tx, request); });
+}
+
+void Lookups::FlushMisses() {
+  const std::scoped_lock lock(flush_mutex_);
+  std::vector<MissCount> misses = misses_.Take();
+  if (misses.empty()) return;
+  try {
+    database_.Transact([&](Transaction& tx) { StoreMisses(tx, misses); });
+  } catch (const Error& error) {
+    if (error.code() == Error::Code::kUnavailable) {
+      for (MissCount& miss : misses) misses_.Add(std::move(miss));
+    }
+    throw;
+  }
+}
+
+void Lookups::CatchUp() {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t ticket = ++catch_ups_asked_;
+  progress_.wait_for(lock, kLongestCatchUp, [&] { return catch_ups_done_ >= ticket; });
+}
+
+void Lookups::Follow(const std::stop_token& stop) {
+  do {
+    try {
+      FollowOneFeed(stop);
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kUnavailable) spdlog::error("reading bests: {}", error.what());
+    }
+  } while (Pause(stop, kPauseBeforeFollowingAgain));
+}
+
+void Lookups::FollowOneFeed(const std::stop_token& stop) {
+  BestFeed feed(database_.url());
+  index_.MarkAllStale();
+  for (auto batch = feed.ReadAll(); !batch.empty(); batch = feed.ReadAll()) {
+    if (stop.stop_requested()) return;
+    index_.Apply(std::move(batch));
+  }
+  index_.EraseStale();
+
+  std::unique_lock lock(mutex_);
+  loaded_ = true;
+  progress_.notify_all();
+  while (!stop.stop_requested()) {
+    const std::uint64_t asked = catch_ups_asked_;
+    const bool catches_up = asked > catch_ups_done_;
+    lock.unlock();
+    index_.Apply(feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
+    lock.lock();
+    catch_ups_done_ = asked;
+    if (catches_up) progress_.notify_all();
+  }
+}
+
+}  // namespace tunefleet::server

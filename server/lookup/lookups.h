@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+
+#include "server/lookup/live_index.h"
+#include "server/lookup/miss_counter.h"
+
+namespace tunefleet::server {
+
+// Serves bests from memory, keeps them in step with the database, and stores the misses. While the
+// database is away it serves what it last knew. Thread-safe.
+class Lookups {
+ public:
+  // Starts to load the bests. `database` must outlive it.
+  explicit Lookups(Database& database);
+
+  // False if they are not all loaded within `timeout`.
+  [[nodiscard]] bool AwaitLoaded(std::chrono::milliseconds timeout);
+
+  // As in LookupService. They throw kUnavailable until the bests are loaded.
+  [[nodiscard]] v1::GetBestConfigResponse Find(const v1::GetBestConfigRequest& request);
+  [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
+  [[nodiscard]] v1::ListMissesResponse ListMisses(const v1::ListMissesRequest& request);
+
+  // Waits, for a few seconds at most, until all that was committed before the call is served. A
+  // client that is told of a change can then look it up at once.
+  void CatchUp();
+
+ private:
+  void Follow(const std::stop_token& stop);
+  void FollowOneFeed(const std::stop_token& stop);
+  void RequireLoaded() const;
+  void FlushMisses();
+
+  Database& database_;
+  LiveIndex index_;
+  MissCounter misses_;
+  std::mutex flush_mutex_;
+
+  std::mutex mutex_;
+  std::condition_variable progress_;
+  std::atomic<bool> loaded_ = false;
+  std::uint64_t catch_ups_asked_ = 0;
+  std::uint64_t catch_ups_done_ = 0;
+
+  std::jthread miss_thread_;
+  std::jthread feed_thread_;
+};
+
+}  // namespace tunefleet::server

@@ -1,0 +1,4 @@
+tunefleet_program(
+  tunefleet-server INSTALL
+  SOURCES main.cc
+  PRIVATE tunefleet::flags tunefleet::private_postgres tunefleet::rpc spdlog::spdlog)

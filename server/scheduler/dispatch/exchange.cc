@@ -1,0 +1,208 @@
+#include "server/scheduler/dispatch/exchange.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+
+#include "server/scheduler/dispatch/matching.h"
+#include "server/scheduler/dispatch/reports.h"
+
+namespace tunefleet::server {
+namespace {
+
+// An agent whose stream broke has this long to come back for its leases.
+constexpr std::chrono::seconds kTimeToReturn(4);
+
+// After a machine error another device may have the lease at once, and the same one after a pause.
+constexpr int kAttemptsAtMachineError = 5;
+constexpr std::chrono::milliseconds kPauseAtMachineError(500);
+
+constexpr Losses kMostLosses = {.all = 10, .after_start = 3};
+
+// What is to be told to the agents once the transaction has committed.
+struct Outcome {
+  std::set<const Session*> displaced;  // Expired, or connected again elsewhere.
+  std::vector<std::pair<Session*, std::int64_t>> revoked;
+  std::vector<Match> matches;
+};
+
+std::chrono::nanoseconds TimeLeft(const Session& session, const ExchangeTerms& terms) {
+  return terms.lease_duration - (std::chrono::steady_clock::now() - session.last_heard);
+}
+
+std::set<const Session*> Renew(Transaction& tx, const std::vector<Session*>& sessions,
+                               const ExchangeTerms& terms) {
+  std::vector<AgentStream> streams;
+  std::vector<std::chrono::nanoseconds> durations;
+  for (const Session* session : sessions) {
+    streams.push_back(session->stream);
+    durations.push_back(TimeLeft(*session, terms));
+  }
+  const std::set<std::string> current = RenewAgents(tx, streams, durations);
+  std::set<const Session*> displaced;
+  for (const Session* session : sessions) {
+    if (!current.contains(session->stream.stream)) displaced.insert(session);
+  }
+  return displaced;
+}
+
+void SaveStarts(Transaction& tx, const std::vector<Session*>& sessions) {
+  std::vector<Holding> started;
+  for (const Session* session : sessions) {
+    for (const auto& [id, assignment] : session->assignments) {
+      if (assignment.started && !assignment.is_over()) started.push_back(session->HoldingOf(id));
+    }
+  }
+  MarkStarted(tx, started);
+}
+
+void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
+  std::vector<Holding> released;
+  std::vector<Holding> reported;
+  std::map<std::pair<std::int64_t, std::int64_t>, const Session*> reporters;
+  for (const Session* session : sessions) {
+    for (const auto& [id, assignment] : session->assignments) {
+      if (assignment.released) released.push_back(session->HoldingOf(id));
+      if (!assignment.report) continue;
+      if (HasMachineError(*assignment.report)) {
+        RetryLease(tx, session->HoldingOf(id), kAttemptsAtMachineError,
+                   session->ProvenanceOf(assignment).device_uuid, kPauseAtMachineError);
+      }
+      reported.push_back(session->HoldingOf(id));
+      reporters[{id, assignment.epoch}] = session;
+    }
+  }
+  ReleaseLeases(tx, released);
+
+  std::vector<Delivery> deliveries;
+  for (auto& [id, errand] : TakeLeases(tx, reported)) {
+    const Session& session = *reporters.at({id, errand.lease.id().epoch()});
+    const Assignment& assignment = session.assignments.at(id);
+    deliveries.push_back({.errand = std::move(errand),
+                          .report = assignment.report.value(),
+                          .provenance = session.ProvenanceOf(assignment)});
+  }
+  StoreDeliveries(tx, std::move(deliveries));
+}
+
+void SavePresence(Transaction& tx, const Session& session, const ExchangeTerms& terms) {
+  if (session.said_goodbye) {
+    RemoveAgent(tx, session.stream);
+  } else if (session.broken) {
+    DisconnectAgent(tx, session.stream,
+                    std::min<std::chrono::nanoseconds>(kTimeToReturn, terms.lease_duration));
+  } else if (session.devices_changed) {
+    DescribeAgent(tx, session.stream, session.hello.value(), session.offers);
+  }
+}
+
+// Leases may have been withdrawn, or granted by a transaction whose commit went unconfirmed.
+std::vector<std::pair<Session*, std::int64_t>> Audit(Transaction& tx,
+                                                     const std::vector<Session*>& sessions) {
+  std::map<std::string, const Session*> by_agent;
+  std::vector<std::string> agents;
+  for (const Session* session : sessions) {
+    by_agent[session->stream.agent_id] = session;
+    agents.push_back(session->stream.agent_id);
+  }
+  std::set<std::pair<const Session*, std::int64_t>> confirmed;
+  std::vector<Holding> never_sent;
+  for (const HeldLease& held : ReadHeldLeases(tx, agents)) {
+    const Session* session = by_agent.at(held.holding.agent_id);
+    const auto known = session->assignments.find(held.holding.id);
+    if (known != session->assignments.end() && known->second.epoch == held.holding.epoch) {
+      confirmed.emplace(session, held.holding.id);
+    } else {
+      never_sent.push_back(held.holding);
+    }
+  }
+  ReleaseLeases(tx, never_sent);
+
+  std::vector<std::pair<Session*, std::int64_t>> revoked;
+  for (Session* session : sessions) {
+    for (const auto& [id, assignment] : session->assignments) {
+      if (!assignment.is_over() && !confirmed.contains({session, id})) {
+        revoked.emplace_back(session, id);
+      }
+    }
+  }
+  return revoked;
+}
+
+Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const ExchangeTerms& terms) {
+  Outcome outcome;
+  // An audit is only right for a stream that is still its agent's current one.
+  if (terms.renew || terms.audit) outcome.displaced = Renew(tx, sessions, terms);
+  if (terms.renew || std::ranges::any_of(sessions, &Session::broken)) SaveStarts(tx, sessions);
+  SaveReports(tx, sessions);
+
+  std::vector<Session*> staying;
+  for (Session* session : sessions) {
+    SavePresence(tx, *session, terms);
+    if (!session->said_goodbye && !session->broken && !outcome.displaced.contains(session)) {
+      staying.push_back(session);
+    }
+  }
+  if (terms.audit) outcome.revoked = Audit(tx, staying);
+  std::erase_if(staying, [&](const Session* each) { return TimeLeft(*each, terms).count() <= 0; });
+  outcome.matches = FillFreeSlots(tx, staying);
+  return outcome;
+}
+
+void Answer(const std::vector<Session*>& sessions, Outcome& outcome) {
+  for (Session* session : sessions) {
+    session->devices_changed = false;
+    std::erase_if(session->assignments, [&](const auto& entry) {
+      if (entry.second.report) session->Acknowledge(entry.first, entry.second.epoch);
+      return entry.second.is_over();
+    });
+  }
+  for (const auto& [session, id] : outcome.revoked) {
+    session->Revoke(id, session->assignments.at(id).epoch);
+    session->assignments.erase(id);
+  }
+  for (auto& [session, lease, suspect] : outcome.matches) {
+    session->assignments[lease.id().id()] = {
+        .epoch = lease.id().epoch(), .device_index = lease.device(), .suspect = suspect};
+    v1::WorkResponse response;
+    *response.mutable_lease() = std::move(lease);
+    session->link->Send(std::move(response));
+  }
+}
+
+}  // namespace
+
+std::vector<Session*> Exchange(Database& database, const std::vector<Session*>& sessions,
+                               const ExchangeTerms& terms) {
+  if (sessions.empty()) return {};
+  Outcome outcome = database.Transact([&](Transaction& tx) { return Commit(tx, sessions, terms); });
+  Answer(sessions, outcome);
+
+  std::vector<Session*> over;
+  for (Session* session : sessions) {
+    if (session->said_goodbye || session->broken) {
+      spdlog::info("the agent on {} {}", session->hello.value().host(),
+                   session->said_goodbye ? "has stopped" : "lost its connection");
+      session->link->End(std::nullopt);
+    } else if (outcome.displaced.contains(session)) {
+      session->link->End(Error(Error::Code::kUnavailable, "the agent's leases have expired"));
+    } else {
+      continue;
+    }
+    over.push_back(session);
+  }
+  return over;
+}
+
+void ExpireLeases(Database& database) {
+  database.Transact([](Transaction& tx) {
+    std::vector<Delivery> deliveries;
+    for (AbandonedLease& lease : ExpireAgents(tx, kMostLosses)) {
+      deliveries.push_back(GiveUp(std::move(lease), kMostLosses));
+    }
+    StoreDeliveries(tx, std::move(deliveries));
+  });
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,134 @@
+#include "server/scheduler/dispatch/reports.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.h"
+#include "core/stats/estimate.h"
+#include "core/wire/values.h"
+#include "server/store/finals.h"
+
+namespace tunefleet::server {
+namespace {
+
+constexpr std::size_t kMostReportTextBytes = 64 << 10;
+
+int OutcomesOf(const v1::Lease& lease) {
+  return lease.has_final() ? lease.final().contenders_size() : 1;
+}
+
+v1::Report FailedThroughout(const v1::Lease& lease, v1::TrialStatus status,
+                            const std::string& message) {
+  v1::Outcome outcome;
+  for (int w = 0; w < lease.workloads_size(); ++w) {
+    v1::Measurement& measurement = *outcome.add_measurements();
+    measurement.set_status(status);
+    measurement.set_message(message);
+  }
+  v1::Report report;
+  for (int index = 0; index < OutcomesOf(lease); ++index) *report.add_outcomes() = outcome;
+  return report;
+}
+
+void SoundStatus(v1::Measurement& m) {
+  if (m.status() == v1::TRIAL_STATUS_UNSPECIFIED || !v1::TrialStatus_IsValid(m.status())) {
+    m.set_message(fmt::format("the agent reported the unknown status {}: {}",
+                              static_cast<int>(m.status()), m.message()));
+    m.set_status(v1::TRIAL_STATUS_MACHINE_ERROR);
+  }
+  if (m.status() != v1::TRIAL_STATUS_OK) return;
+  if (IsPlausibleTime(m.time_ms()) && std::ranges::all_of(m.samples_ms(), IsPlausibleTime)) return;
+  m.set_status(v1::TRIAL_STATUS_BAD_TIMING);
+  m.set_message("the agent reported a time that cannot be right");
+}
+
+void SoundNumbers(v1::Measurement& m) {
+  const auto or_zero = [](double ms) { return IsPlausibleTime(ms) ? ms : 0; };
+  const double time_ms = m.status() == v1::TRIAL_STATUS_OK ? m.time_ms() : 0;
+  const bool has_interval = time_ms > 0 && or_zero(m.time_low_ms()) > 0 &&
+                            m.time_low_ms() <= time_ms && time_ms <= or_zero(m.time_high_ms());
+  m.set_time_ms(time_ms);
+  if (!has_interval) {
+    m.set_time_low_ms(time_ms);
+    m.set_time_high_ms(time_ms);
+  }
+  m.set_compile_ms(or_zero(m.compile_ms()));
+  m.set_baseline_ms(or_zero(m.baseline_ms()));
+  for (auto metric = m.mutable_metrics()->begin(); metric != m.mutable_metrics()->end();) {
+    const bool is_sound = IsCleanText(metric->first) && std::isfinite(metric->second);
+    metric = is_sound ? std::next(metric) : m.mutable_metrics()->erase(metric);
+  }
+}
+
+}  // namespace
+
+v1::Report SoundReport(const v1::Lease& lease, v1::Report report) {
+  const auto has_every_workload = [&](const v1::Outcome& outcome) {
+    return outcome.measurements_size() == lease.workloads_size();
+  };
+  if (report.outcomes_size() != OutcomesOf(lease) ||
+      !std::ranges::all_of(report.outcomes(), has_every_workload)) {
+    return FailedThroughout(lease, v1::TRIAL_STATUS_MACHINE_ERROR,
+                            "the agent's report does not match its lease");
+  }
+  for (v1::Outcome& outcome : *report.mutable_outcomes()) {
+    for (v1::Measurement& measurement : *outcome.mutable_measurements()) {
+      SoundStatus(measurement);
+      SoundNumbers(measurement);
+      measurement.set_message(CleanText(measurement.message(), kMostReportTextBytes));
+      measurement.set_output(CleanText(measurement.output(), kMostReportTextBytes));
+    }
+  }
+  return report;
+}
+
+bool HasMachineError(const v1::Report& report) {
+  return std::ranges::any_of(report.outcomes(), [](const v1::Outcome& outcome) {
+    return std::ranges::count(outcome.measurements(), v1::TRIAL_STATUS_MACHINE_ERROR,
+                              &v1::Measurement::status) > 0;
+  });
+}
+
+Delivery GiveUp(AbandonedLease lease, const Losses& limits) {
+  const bool while_running = lease.losses.after_start >= limits.after_start;
+  const std::string message =
+      while_running
+          ? fmt::format("its agent went down {} times while it ran", lease.losses.after_start)
+          : fmt::format("{} agents went away with it", lease.losses.all);
+  // In a final there is no telling which contender did it.
+  const bool is_to_blame = while_running && !lease.errand.final_id;
+  v1::Report report = FailedThroughout(
+      lease.errand.lease, is_to_blame ? v1::TRIAL_STATUS_CRASHED : v1::TRIAL_STATUS_MACHINE_ERROR,
+      message);
+  return {.errand = std::move(lease.errand),
+          .report = std::move(report),
+          .provenance = std::move(lease.provenance)};
+}
+
+void StoreDeliveries(Transaction& tx, std::vector<Delivery> deliveries) {
+  std::vector<NewTrial> trials;
+  for (auto& [errand, report, provenance] : deliveries) {
+    report = SoundReport(errand.lease, std::move(report));
+    tx.Announce(Topic::kReported, errand.lease.job_id());
+    if (errand.final_id) {
+      SaveFinalReport(tx, *errand.final_id, report, provenance);
+      continue;
+    }
+    const std::string config = ToJsonText(FromProto(errand.lease.trial().config().values()));
+    for (std::size_t w = 0; w < errand.workload_indices.size(); ++w) {
+      trials.push_back({.slot = {errand.lease.search_id(), errand.ordinal,
+                                 static_cast<int>(errand.workload_indices[w])},
+                        .problem_id = errand.problem_ids[w],
+                        .config = config,
+                        .setup_key = errand.setup_keys[w],
+                        .baseline_key = errand.baseline_keys[w],
+                        .measurement = report.outcomes(0).measurements(static_cast<int>(w)),
+                        .provenance = provenance});
+    }
+  }
+  InsertTrials(tx, trials);
+}
+
+}  // namespace tunefleet::server

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "server/store/news.h"
+
+namespace tunefleet::server {
+
+// Wakes those who watch a job when there is news of it. Thread-safe.
+class JobWatchers {
+ public:
+  // Gathers the news of one job from its creation on.
+  class Watch {
+   public:
+    Watch(JobWatchers& watchers, std::int64_t job_id);
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch();
+
+    // Returns once there has been news since the last call, or after `longest`.
+    void Await(std::chrono::milliseconds longest);
+
+   private:
+    friend class JobWatchers;
+    JobWatchers& watchers_;
+    std::multimap<std::int64_t, Watch*>::iterator place_;
+    std::condition_variable wake_;
+    bool has_news_ = false;
+  };
+
+  void Hear(const News& news);
+
+ private:
+  std::mutex mutex_;
+  std::multimap<std::int64_t, Watch*> watches_;
+};
+
+}  // namespace tunefleet::server
