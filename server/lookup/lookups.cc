@@ -84,7 +84,8 @@ void Lookups::Follow(const std::stop_token& stop) {
     try {
       FollowOneFeed(stop);
     } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable) spdlog::error("reading bests: {}", error.what());
+      if (error.code() != Error::Code::kUnavailable)
+        spdlog::error("reading bests: {}", error.what());
     }
   } while (Pause(stop, kPauseBeforeFollowingAgain));
 }
@@ -105,7 +106,8 @@ void Lookups::FollowOneFeed(const std::stop_token& stop) {
     const std::uint64_t asked = catch_ups_asked_;
     const bool catches_up = asked > catch_ups_done_;
     lock.unlock();
-    index_.Apply(feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
+    index_.Apply(
+        feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
     lock.lock();
     catch_ups_done_ = asked;
     if (catches_up) progress_.notify_all();

@@ -63,8 +63,10 @@ bool PrepareDatabase(Database& database, const StopSignals& signals) {
       Migrate(database);
       return true;
     } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable || std::chrono::steady_clock::now() > end) throw;
-      if (is_first) spdlog::warn("{}; waiting {} s for it", error.what(), kLongestWaitForDatabase.count());
+      if (error.code() != Error::Code::kUnavailable || std::chrono::steady_clock::now() > end)
+        throw;
+      if (is_first)
+        spdlog::warn("{}; waiting {} s for it", error.what(), kLongestWaitForDatabase.count());
     }
     if (signals.WaitUntil(DeadlineIn(milliseconds(250)))) return false;
   }
@@ -128,16 +130,16 @@ int RunServer(const ServerFlags& flags) {
     throw BadInput("give --database-url or --data-dir, not both");
   }
   std::signal(SIGPIPE, SIG_IGN);
-  mallopt(M_ARENA_MAX, 4);                           // Many threads allocate a little each.
+  mallopt(M_ARENA_MAX, 4);                          // Many threads allocate a little each.
   setenv("PGCONNECT_TIMEOUT", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread yet.
   spdlog::set_default_logger(spdlog::stderr_logger_mt("server"));
   const StopSignals signals;
 
   std::optional<PrivatePostgres> postgres;
   if (!flags.database_url) {
-    postgres.emplace(flags.data_dir ? std::filesystem::absolute(*flags.data_dir)
-                                    : TunefleetHome() / "server",
-                     [](const std::string& line) { spdlog::warn("{}", line); });
+    postgres.emplace(
+        flags.data_dir ? std::filesystem::absolute(*flags.data_dir) : TunefleetHome() / "server",
+        [](const std::string& line) { spdlog::warn("{}", line); });
   }
   const std::jthread watchdog([&](const std::stop_token& stopped) {
     const std::stop_callback wake(stopped, [&] { signals.Request(); });

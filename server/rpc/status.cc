@@ -7,7 +7,8 @@
 namespace tunefleet::server {
 namespace {
 
-// Clients accept 8 KiB of metadata by default, and a byte of the message can take three on the wire.
+// Clients accept 8 KiB of metadata by default, and a byte of the message can take three on the
+// wire.
 constexpr std::size_t kMostStatusBytes = 2200;
 constexpr std::size_t kMostFieldBytes = 400;
 

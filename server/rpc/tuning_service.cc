@@ -89,7 +89,8 @@ class TuningHandlers final : public v1::TuningService::Service {
     return Serve(context, [&] {
       CheckRequest(*request);
       const std::vector<std::string> digests(request->digests().begin(), request->digests().end());
-      const auto stored = database_.Transact([&](Transaction& tx) { return FindBlobs(tx, digests); });
+      const auto stored =
+          database_.Transact([&](Transaction& tx) { return FindBlobs(tx, digests); });
       for (const std::string& digest : digests) {
         if (!stored.contains(digest)) response->add_digests(digest);
       }
@@ -142,7 +143,8 @@ class TuningHandlers final : public v1::TuningService::Service {
 
   // Whoever learns that a job has ended can look its winners up.
   v1::JobStatus ReadStatus(std::int64_t id) {
-    v1::JobStatus status = database_.Transact([&](Transaction& tx) { return ReadJobStatus(tx, id); });
+    v1::JobStatus status =
+        database_.Transact([&](Transaction& tx) { return ReadJobStatus(tx, id); });
     if (status.has_finish_time()) backing_.lookups.CatchUp();
     return status;
   }

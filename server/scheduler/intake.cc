@@ -93,8 +93,8 @@ std::vector<NewSearch> CheckedSearches(const Plan& plan, const std::vector<Store
       const WorkloadGroup& group = plan.groups()[g];
       try {
         if (std::chrono::steady_clock::now() < until) {
-          planned = PlannedTrials(plan, group,
-                                  plan.CheckedSpaceFor(group, FromProto(targets[t].target.limits())));
+          planned = PlannedTrials(
+              plan, group, plan.CheckedSpaceFor(group, FromProto(targets[t].target.limits())));
         }
         searches[t * group_count + g].status.mutable_trials()->set_planned(planned);
       } catch (const Error&) {
@@ -106,18 +106,19 @@ std::vector<NewSearch> CheckedSearches(const Plan& plan, const std::vector<Store
 }
 
 std::int64_t EnqueueJob(Transaction& tx, const Plan& plan, const Submission& submission) {
-  const std::optional<std::int64_t> id = InsertJob(tx, {.job = plan.job(),
-                                                        .name = plan.name(),
-                                                        .kernel_hash = plan.kernel_hash(),
-                                                        .objective = plan.objective().metric(),
-                                                        .profile = plan.profile(),
-                                                        .digest = DigestOf(plan.job()),
-                                                        .question_key = QuestionKeyOf(plan),
-                                                        .idempotency_key = submission.idempotency_key,
-                                                        .submitter = submission.submitter,
-                                                        .priority = submission.priority,
-                                                        .remeasure = submission.remeasure,
-                                                        .parent_id = submission.parent_id});
+  const std::optional<std::int64_t> id =
+      InsertJob(tx, {.job = plan.job(),
+                     .name = plan.name(),
+                     .kernel_hash = plan.kernel_hash(),
+                     .objective = plan.objective().metric(),
+                     .profile = plan.profile(),
+                     .digest = DigestOf(plan.job()),
+                     .question_key = QuestionKeyOf(plan),
+                     .idempotency_key = submission.idempotency_key,
+                     .submitter = submission.submitter,
+                     .priority = submission.priority,
+                     .remeasure = submission.remeasure,
+                     .parent_id = submission.parent_id});
   if (!id) return FindJobByKey(tx, submission.idempotency_key.value()).value();
   InsertSearches(tx, *id, submission.searches);
   NoteTargets(tx, *id, submission.notes, submission.awaited_targets);

@@ -69,7 +69,8 @@ void JobRun::FindAwaitedTargets(const FleetView& fleet) {
   terms_.awaited_targets = choice.unmatched;
   unopened_.assign(searches.begin(), searches.end());
   for (const SearchRun& search : open_) {
-    unopened_.remove_if([&](const SearchHead& head) { return head.id == search.setting().search_id; });
+    unopened_.remove_if(
+        [&](const SearchHead& head) { return head.id == search.setting().search_id; });
   }
 }
 

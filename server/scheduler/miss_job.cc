@@ -8,8 +8,9 @@ namespace tunefleet::server {
 namespace {
 
 bool IsWithin(const v1::Bounds& bounds, const Value& value, const Value& like) {
-  const bool is_of_its_kind = std::holds_alternative<std::int64_t>(value) ||
-                              (std::holds_alternative<double>(value) && value.index() == like.index());
+  const bool is_of_its_kind =
+      std::holds_alternative<std::int64_t>(value) ||
+      (std::holds_alternative<double>(value) && value.index() == like.index());
   return is_of_its_kind && AsNumber(like) && AsNumber(FromProto(bounds.low())) <= AsNumber(value) &&
          AsNumber(value) <= AsNumber(FromProto(bounds.high()));
 }
@@ -27,7 +28,8 @@ bool IsVariantOf(const Values& wanted, const Values& own, const v1::TuneOnMiss& 
 
 }  // namespace
 
-std::optional<v1::Job> JobForMiss(const Plan& parent, const Values& workload, const Values& limits) {
+std::optional<v1::Job> JobForMiss(const Plan& parent, const Values& workload,
+                                  const Values& limits) {
   const auto has_variant = [&](const WorkloadGroup& group) {
     return std::ranges::any_of(group.workloads, [&](const Values& own) {
       return IsVariantOf(workload, own, parent.job().tune_on_miss());

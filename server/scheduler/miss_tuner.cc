@@ -23,7 +23,8 @@ struct MissPlan {
   Submission submission;
 };
 
-std::optional<MissPlan> PlanFor(const OpenMiss& miss, const Plan& parent, const v1::Target& target) {
+std::optional<MissPlan> PlanFor(const OpenMiss& miss, const Plan& parent,
+                                const v1::Target& target) {
   try {
     std::optional<v1::Job> job = JobForMiss(parent, miss.key.workload, FromProto(target.limits()));
     if (!job) return std::nullopt;

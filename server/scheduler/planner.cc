@@ -85,8 +85,8 @@ void Planner::TakeRoster(FleetView fleet, const std::vector<Tenure>& tenures, bo
   std::map<std::int64_t, std::shared_ptr<Job>> jobs;  // Those that are gone die outside the lock.
   const std::scoped_lock lock(mutex_);
   // News with as many jobs as before, or more, may only be about a new one.
-  const bool wakes_all = !fleet_ || fleet_->groups != fleet.groups ||
-                         (had_news && tenures.size() < jobs_.size());
+  const bool wakes_all =
+      !fleet_ || fleet_->groups != fleet.groups || (had_news && tenures.size() < jobs_.size());
   fleet_ = std::make_shared<const FleetView>(std::move(fleet));
   for (const Tenure& tenure : tenures) {
     const auto known = jobs_.find(tenure.job_id);

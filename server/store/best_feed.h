@@ -26,7 +26,8 @@ class BestFeed {
   // The next batch of all bests. Empty after the last.
   [[nodiscard]] std::vector<BestUpdate> ReadAll();
 
-  // Those that changed since the feed was made, or since the last call. Waits up to `timeout` for one.
+  // Those that changed since the feed was made, or since the last call. Waits up to `timeout` for
+  // one.
   [[nodiscard]] std::vector<BestUpdate> ReadChanges(std::chrono::milliseconds timeout);
 
  private:

@@ -70,14 +70,14 @@ std::optional<v1::Best> FindBeaten(Transaction& tx, std::int64_t best_id,
 std::vector<Incumbent> ReadIncumbents(Transaction& tx, const std::vector<std::int64_t>& problem_ids,
                                       const std::string& profile) {
   std::vector<Incumbent> incumbents(problem_ids.size());
-  for (const Row& row : tx.Query(
-           "SELECT place, b.revision, best,"
-           " ARRAY(SELECT config::text FROM revoked_configs WHERE best_id = b.id) AS revoked"
-           " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
-           " JOIN bests b USING (problem_id)"
-           " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-           " WHERE profile = $2",
-           {problem_ids, profile})) {
+  for (const Row& row :
+       tx.Query("SELECT place, b.revision, best,"
+                " ARRAY(SELECT config::text FROM revoked_configs WHERE best_id = b.id) AS revoked"
+                " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
+                " JOIN bests b USING (problem_id)"
+                " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
+                " WHERE profile = $2",
+                {problem_ids, profile})) {
     Incumbent& incumbent = incumbents.at(row.Int("place") - 1);
     incumbent.revision = row.Int("revision");
     if (row.Has("best")) incumbent.best = MessageIn<v1::Best>(row, "best");
@@ -157,14 +157,15 @@ v1::ListBestRevisionsResponse ListBestRevisions(Transaction& tx,
   std::vector<std::int64_t> position = PagePosition(request.page_token(), {0, 0});
   v1::ListBestRevisionsResponse page;
   std::size_t bytes = 0;
-  for (const Row& row : tx.Query(
-           "SELECT r.*, kernel_hash, device, toolkit, workload, profile FROM best_revisions r"
-           " JOIN bests b ON b.id = best_id JOIN problems p ON p.id = problem_id"
-           " JOIN targets t ON t.id = target_id"
-           " WHERE kernel_hash IN (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE name = $2)"
-           "  AND (best_id > $3 OR best_id = $3 AND r.revision < $4)"
-           " ORDER BY best_id, r.revision DESC LIMIT $5",
-           {request.kernel_hash(), request.job_name(), position[0], position[1], size + 1})) {
+  for (const Row& row :
+       tx.Query("SELECT r.*, kernel_hash, device, toolkit, workload, profile FROM best_revisions r"
+                " JOIN bests b ON b.id = best_id JOIN problems p ON p.id = problem_id"
+                " JOIN targets t ON t.id = target_id"
+                " WHERE kernel_hash IN (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE "
+                "name = $2)"
+                "  AND (best_id > $3 OR best_id = $3 AND r.revision < $4)"
+                " ORDER BY best_id, r.revision DESC LIMIT $5",
+                {request.kernel_hash(), request.job_name(), position[0], position[1], size + 1})) {
     if (page.entries_size() == size || bytes > kFullPageBytes) {
       page.set_next_page_token(PageToken(position));
       break;

@@ -25,7 +25,8 @@ BlobWriter::BlobWriter(Database& database, std::string digest, std::int64_t size
       size_bytes_(size_bytes),
       id_(database.Transact([&](Transaction& tx) {
         // What servers left behind that died during an upload.
-        tx.Query("DELETE FROM blobs WHERE digest IS NULL AND create_time < now() - interval '1 day'");
+        tx.Query(
+            "DELETE FROM blobs WHERE digest IS NULL AND create_time < now() - interval '1 day'");
         return tx.Insert("blobs (size_bytes)", {{size_bytes}}, "RETURNING id").at(0).Int("id");
       })) {}
 

@@ -17,13 +17,14 @@ std::size_t CheckZstd(std::size_t result) {
 
 std::string Compress(std::string_view bytes) {
   std::string compressed(ZSTD_compressBound(bytes.size()), '\0');
-  compressed.resize(
-      CheckZstd(ZSTD_compress(compressed.data(), compressed.size(), bytes.data(), bytes.size(), 1)));
+  compressed.resize(CheckZstd(
+      ZSTD_compress(compressed.data(), compressed.size(), bytes.data(), bytes.size(), 1)));
   return compressed;
 }
 
 std::string Decompress(std::string_view compressed) {
-  std::string bytes(CheckZstd(ZSTD_getFrameContentSize(compressed.data(), compressed.size())), '\0');
+  std::string bytes(CheckZstd(ZSTD_getFrameContentSize(compressed.data(), compressed.size())),
+                    '\0');
   CheckZstd(ZSTD_decompress(bytes.data(), bytes.size(), compressed.data(), compressed.size()));
   return bytes;
 }

@@ -112,8 +112,9 @@ pqxx::connection Connect(const std::string& url) {
   } catch (const pqxx::broken_connection& error) {
     // libpq gives no code for a failure to connect.
     const std::string cause = FirstLine(error.what());
-    for (const char* lasting : {"authentication failed", "does not exist", "no password supplied",
-                                "pg_hba.conf", "permission denied for", "invalid ", "missing \"="}) {
+    for (const char* lasting :
+         {"authentication failed", "does not exist", "no password supplied", "pg_hba.conf",
+          "permission denied for", "invalid ", "missing \"="}) {
       if (cause.find(lasting) == std::string::npos) continue;
       throw Error(Error::Code::kFailedPrecondition, "cannot use the database: " + cause);
     }

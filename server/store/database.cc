@@ -32,8 +32,9 @@ Rows Transaction::Insert(const std::string& into, std::vector<Params> rows,
         values += fmt::format("{}${}", std::exchange(separator, ","), params.size());
       }
     }
-    std::ranges::move(Query(fmt::format("INSERT INTO {} VALUES {}) {}", into, values, rest), params),
-                      std::back_inserter(returned));
+    std::ranges::move(
+        Query(fmt::format("INSERT INTO {} VALUES {}) {}", into, values, rest), params),
+        std::back_inserter(returned));
   }
   return returned;
 }

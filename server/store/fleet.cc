@@ -63,11 +63,11 @@ std::set<std::string> RenewAgents(Transaction& tx, const std::vector<AgentStream
     names.push_back(stream.stream);
   }
   std::set<std::string> current;
-  for (const Row& row :
-       tx.Query("UPDATE agents a SET expire_time = now() + heard.duration"
-                " FROM unnest($1::text[], $2::text[], $3::interval[]) AS heard(id, stream, duration)"
-                " WHERE a.id = heard.id AND a.stream = heard.stream RETURNING a.stream",
-                {ids, names, durations})) {
+  for (const Row& row : tx.Query(
+           "UPDATE agents a SET expire_time = now() + heard.duration"
+           " FROM unnest($1::text[], $2::text[], $3::interval[]) AS heard(id, stream, duration)"
+           " WHERE a.id = heard.id AND a.stream = heard.stream RETURNING a.stream",
+           {ids, names, durations})) {
     current.insert(row.Text("stream"));
   }
   return current;
@@ -113,12 +113,12 @@ v1::ListAgentsResponse ListAgents(Transaction& tx, const std::string& server_id,
                                   const v1::ListAgentsRequest& request) {
   const int size = PageSize(request.page_size(), 200);
   v1::ListAgentsResponse page;
-  for (const Row& row : tx.Query(
-           std::string("SELECT id, hello, connect_time,"
-                       " (SELECT count(*) FROM leases WHERE agent_id = a.id) AS leases"
-                       " FROM agents a WHERE") +
-               kAgentIsConnected + "AND id > $2 ORDER BY id LIMIT $3",
-           {server_id, request.page_token(), size + 1})) {
+  for (const Row& row :
+       tx.Query(std::string("SELECT id, hello, connect_time,"
+                            " (SELECT count(*) FROM leases WHERE agent_id = a.id) AS leases"
+                            " FROM agents a WHERE") +
+                    kAgentIsConnected + "AND id > $2 ORDER BY id LIMIT $3",
+                {server_id, request.page_token(), size + 1})) {
     if (page.agents_size() == size) {
       page.set_next_page_token(page.agents().rbegin()->id());
       break;

@@ -31,8 +31,8 @@ v1::SearchStatus ToSearchStatus(const Row& row) {
   counts.set_measured(row.Int("total") - row.Int("reused"));
   counts.set_reused(row.Int("reused"));
   counts.set_failed(row.Int("failed"));
-  const bool found_all = search.state() == v1::SEARCH_STATE_FINAL ||
-                         search.state() == v1::SEARCH_STATE_SUCCEEDED;
+  const bool found_all =
+      search.state() == v1::SEARCH_STATE_FINAL || search.state() == v1::SEARCH_STATE_SUCCEEDED;
   if (found_all || counts.planned() < row.Int("total")) counts.set_planned(row.Int("total"));
   return search;
 }

@@ -42,8 +42,9 @@ std::optional<std::int64_t> InsertJob(Transaction& tx, const NewJob& job) {
   if (!row) return std::nullopt;
   std::vector<std::string> digests;
   for (const v1::DataFile& file : job.job.data()) digests.push_back(file.digest());
-  tx.Query("INSERT INTO job_blobs (job_id, blob_id) SELECT $1, id FROM blobs WHERE digest = ANY($2)",
-           {row->Int("id"), digests});
+  tx.Query(
+      "INSERT INTO job_blobs (job_id, blob_id) SELECT $1, id FROM blobs WHERE digest = ANY($2)",
+      {row->Int("id"), digests});
   tx.Announce(Topic::kRoster);
   return row->Int("id");
 }

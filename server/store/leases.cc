@@ -93,16 +93,16 @@ std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
     slots.push_back(vacancy.slots);
   }
   // A few more than fit, since the first in line may not suit the devices that are free.
-  for (const Row& row : tx.Query(
-           "SELECT place, next.* FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
-           "  WITH ORDINALITY AS vacancy(target_id, capabilities, slots, place),"
-           " LATERAL (SELECT id, priority, losses, losses_after_start,"
-           "   CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid"
-           "  FROM leases WHERE agent_id IS NULL AND target_id = vacancy.target_id"
-           "   AND needs <@ capabilities::text[]"
-           "  ORDER BY priority DESC, id LIMIT slots + 4 FOR UPDATE SKIP LOCKED) next"
-           " ORDER BY priority DESC, id",
-           {targets, capabilities, slots})) {
+  for (const Row& row :
+       tx.Query("SELECT place, next.* FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
+                "  WITH ORDINALITY AS vacancy(target_id, capabilities, slots, place),"
+                " LATERAL (SELECT id, priority, losses, losses_after_start,"
+                "   CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid"
+                "  FROM leases WHERE agent_id IS NULL AND target_id = vacancy.target_id"
+                "   AND needs <@ capabilities::text[]"
+                "  ORDER BY priority DESC, id LIMIT slots + 4 FOR UPDATE SKIP LOCKED) next"
+                " ORDER BY priority DESC, id",
+                {targets, capabilities, slots})) {
     waiting.push_back({.id = row.Int("id"),
                        .vacancy = static_cast<std::size_t>(row.Int("place") - 1),
                        .losses = ToLosses(row),
@@ -124,14 +124,14 @@ std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx, const std::vector
     streams.push_back(grant.stream.stream);
     devices.push_back(grant.device_index);
   }
-  for (const Row& row : tx.Query(
-           "UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
-           "  epoch = epoch + 1, started = false"
-           " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
-           "  AS granted(id, agent_id, stream, device_index)"
-           " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
-           " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease",
-           {ids, agents, streams, devices})) {
+  for (const Row& row :
+       tx.Query("UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
+                "  epoch = epoch + 1, started = false"
+                " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
+                "  AS granted(id, agent_id, stream, device_index)"
+                " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
+                " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease",
+                {ids, agents, streams, devices})) {
     v1::Lease& lease = leases[row.Int("id")] = MessageIn<v1::Lease>(row, "lease");
     lease.mutable_id()->set_id(row.Int("id"));
     lease.mutable_id()->set_epoch(row.Int("epoch"));
@@ -194,11 +194,10 @@ std::vector<AbandonedLease> ExpireAgents(Transaction& tx, const Losses& limits) 
   for (const Row& agent :
        tx.Query("SELECT id, hello FROM agents WHERE expire_time < now() FOR UPDATE SKIP LOCKED")) {
     const auto hello = MessageIn<v1::Hello>(agent, "hello");
-    for (const Row& row :
-         tx.Query("UPDATE leases SET agent_id = NULL, losses = losses + 1,"
-                  " losses_after_start = losses_after_start + started::integer"
-                  " WHERE agent_id = $1 RETURNING *",
-                  {agent.Text("id")})) {
+    for (const Row& row : tx.Query("UPDATE leases SET agent_id = NULL, losses = losses + 1,"
+                                   " losses_after_start = losses_after_start + started::integer"
+                                   " WHERE agent_id = $1 RETURNING *",
+                                   {agent.Text("id")})) {
       const Losses losses = ToLosses(row);
       if (losses.all < limits.all && losses.after_start < limits.after_start) continue;
       tx.Query("DELETE FROM leases WHERE id = $1", {row.Int("id")});

@@ -20,8 +20,9 @@ constexpr auto kMigrations = std::to_array<Migration>({
 void RequireUnicode(Transaction& tx) {
   const std::string encoding = tx.Query("SHOW server_encoding").at(0).Text("server_encoding");
   if (encoding == "UTF8" || encoding == "SQL_ASCII") return;
-  throw Error(Error::Code::kFailedPrecondition,
-              fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
+  throw Error(
+      Error::Code::kFailedPrecondition,
+      fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
 }
 
 }  // namespace

@@ -85,19 +85,19 @@ v1::ListMissesResponse ListMisses(Transaction& tx, const v1::ListMissesRequest& 
 std::vector<OpenMiss> ReadOpenMisses(Transaction& tx, const std::vector<std::int64_t>& target_ids,
                                      const std::vector<std::int64_t>& except_parents) {
   std::vector<OpenMiss> misses;
-  for (const Row& row : tx.Query(
-           std::string(
-               "SELECT m.*, targets.id AS target_id, parent.id AS parent_id FROM misses m"
-               " JOIN (SELECT kernel_hash, profile, max(id) AS id FROM jobs"
-               "  WHERE tunes_on_miss AND state <> 'cancelled' GROUP BY 1, 2) parent"
-               "  USING (kernel_hash, profile)"
-               " JOIN targets USING (device, toolkit)"
-               " WHERE targets.id = ANY($1) AND parent.id <> ALL($2)"
-               "  AND weighed_for IS DISTINCT FROM parent.id"
-               // Its own workloads are about to get their bests.
-               "  AND (SELECT finish_time IS NOT NULL FROM jobs WHERE id = parent.id) AND") +
-               kStillMissing + "ORDER BY count DESC LIMIT 100",
-           {target_ids, except_parents})) {
+  for (const Row& row :
+       tx.Query(std::string(
+                    "SELECT m.*, targets.id AS target_id, parent.id AS parent_id FROM misses m"
+                    " JOIN (SELECT kernel_hash, profile, max(id) AS id FROM jobs"
+                    "  WHERE tunes_on_miss AND state <> 'cancelled' GROUP BY 1, 2) parent"
+                    "  USING (kernel_hash, profile)"
+                    " JOIN targets USING (device, toolkit)"
+                    " WHERE targets.id = ANY($1) AND parent.id <> ALL($2)"
+                    "  AND weighed_for IS DISTINCT FROM parent.id"
+                    // Its own workloads are about to get their bests.
+                    "  AND (SELECT finish_time IS NOT NULL FROM jobs WHERE id = parent.id) AND") +
+                    kStillMissing + "ORDER BY count DESC LIMIT 100",
+                {target_ids, except_parents})) {
     misses.push_back({.id = row.Text("key"),
                       .key = BestKeyIn(row),
                       .target_id = row.Int("target_id"),
@@ -114,8 +114,9 @@ void CloseMiss(Transaction& tx, const OpenMiss& miss, std::optional<std::int64_t
 std::int64_t CountRecentChildren(Transaction& tx, std::int64_t parent_id) {
   tx.Query("SELECT FROM jobs WHERE id = $1 FOR NO KEY UPDATE", {parent_id});
   return tx
-      .Query("SELECT count(*) FROM jobs WHERE parent_id = $1 AND submit_time > now() - interval '1 h'",
-             {parent_id})
+      .Query(
+          "SELECT count(*) FROM jobs WHERE parent_id = $1 AND submit_time > now() - interval '1 h'",
+          {parent_id})
       .at(0)
       .Int("count");
 }

@@ -31,7 +31,8 @@ class NewsFeed {
  public:
   NewsFeed(const std::string& database_url, std::vector<Topic> topics);
 
-  // Waits up to `timeout` for some. With no time-out it gives all that was committed before the call.
+  // Waits up to `timeout` for some. With no time-out it gives all that was committed before the
+  // call.
   [[nodiscard]] std::vector<News> Read(std::chrono::milliseconds timeout);
 
   [[nodiscard]] Connection& connection() { return connection_; }

@@ -34,9 +34,9 @@ v1::Target ReadTarget(Transaction& tx, std::int64_t id) {
 
 std::vector<v1::Target> ReadTargetsOfJob(Transaction& tx, std::int64_t job_id) {
   std::vector<v1::Target> targets;
-  for (const Row& row : tx.Query(
-           "SELECT target FROM targets WHERE id IN (SELECT target_id FROM searches WHERE job_id = $1)",
-           {job_id})) {
+  for (const Row& row : tx.Query("SELECT target FROM targets WHERE id IN (SELECT target_id FROM "
+                                 "searches WHERE job_id = $1)",
+                                 {job_id})) {
     targets.push_back(MessageIn<v1::Target>(row, "target"));
   }
   return targets;
@@ -73,7 +73,8 @@ std::vector<RelatedProblem> FindRelatedProblems(Transaction& tx, const std::stri
            " FROM problems p JOIN targets t ON t.id = p.target_id,"
            "  LATERAL (SELECT EXISTS (SELECT FROM trials WHERE problem_id = p.id AND status = 'ok')"
            "           AS has_trials) found"
-           " WHERE kernel_hash IN (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE name = $2)"
+           " WHERE kernel_hash IN (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE name = "
+           "$2)"
            "  AND (has_trials OR EXISTS (SELECT FROM hints WHERE problem_id = p.id))"
            " ORDER BY kernel_hash = $1 DESC, p.id DESC LIMIT 2000",
            {kernel_hash, job_name})) {

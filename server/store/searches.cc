@@ -30,13 +30,15 @@ std::vector<SearchHead> ReadUnfinishedSearches(Transaction& tx, std::int64_t job
 
 StartedSearch StartSearch(Transaction& tx, std::int64_t id) {
   const Row row =
-      tx.Query("UPDATE searches SET start_time = coalesce(start_time, now()),"
-               " state = CASE state WHEN 'queued' THEN 'searching' ELSE state END WHERE id = $1"
-               " RETURNING job_id, state, search_status, baseline, start_time, now()",
-               {id})
+      tx.Query(
+            "UPDATE searches SET start_time = coalesce(start_time, now()),"
+            " state = CASE state WHEN 'queued' THEN 'searching' ELSE state END WHERE id = $1"
+            " RETURNING job_id, state, search_status, baseline, start_time, now()",
+            {id})
           .at(0);
-  tx.Query("UPDATE jobs SET state = 'running', start_time = now() WHERE id = $1 AND state = 'queued'",
-           {row.Int("job_id")});
+  tx.Query(
+      "UPDATE jobs SET state = 'running', start_time = now() WHERE id = $1 AND state = 'queued'",
+      {row.Int("job_id")});
   StartedSearch search{.status = MessageIn<v1::SearchStatus>(row, "search_status"),
                        .baseline = std::nullopt,
                        .start_time = row.Time("start_time"),
@@ -61,11 +63,10 @@ void SaveBaseline(Transaction& tx, std::int64_t search_id, const Values& baselin
 
 std::vector<Values> ReadDefaultBaselines(Transaction& tx, std::int64_t problem_id) {
   std::vector<Values> baselines;
-  for (const Row& row :
-       tx.Query("SELECT baseline::text FROM searches"
-                " WHERE default_baseline_of = $1 AND state <> 'failed'"
-                " GROUP BY 1 ORDER BY max(id) DESC LIMIT 64",
-                {problem_id})) {
+  for (const Row& row : tx.Query("SELECT baseline::text FROM searches"
+                                 " WHERE default_baseline_of = $1 AND state <> 'failed'"
+                                 " GROUP BY 1 ORDER BY max(id) DESC LIMIT 64",
+                                 {problem_id})) {
     baselines.push_back(ValuesIn(row, "baseline"));
   }
   return baselines;

@@ -113,11 +113,26 @@ void InsertTrials(Transaction& tx, const std::vector<NewTrial>& trials) {
   for (const NewTrial& trial : trials) {
     const v1::Measurement& m = trial.measurement;
     const Values metrics(m.metrics().begin(), m.metrics().end());
-    rows.push_back({ToWord(m.status()), m.time_ms(), m.time_low_ms(), m.time_high_ms(),
-                    m.sample_count(), m.dropped_samples(), ToJsonText(metrics), m.compile_ms(),
-                    m.baseline_ms(), m.disagrees(), m.message(), m.output(), Bytes{PackSamples(m)},
-                    trial.problem_id, trial.config, trial.setup_key, trial.baseline_key,
-                    trial.provenance.host, trial.provenance.device_uuid, trial.provenance.driver});
+    rows.push_back({ToWord(m.status()),
+                    m.time_ms(),
+                    m.time_low_ms(),
+                    m.time_high_ms(),
+                    m.sample_count(),
+                    m.dropped_samples(),
+                    ToJsonText(metrics),
+                    m.compile_ms(),
+                    m.baseline_ms(),
+                    m.disagrees(),
+                    m.message(),
+                    m.output(),
+                    Bytes{PackSamples(m)},
+                    trial.problem_id,
+                    trial.config,
+                    trial.setup_key,
+                    trial.baseline_key,
+                    trial.provenance.host,
+                    trial.provenance.device_uuid,
+                    trial.provenance.driver});
   }
   const Rows ids = tx.Insert("trials (" + MeasurementColumns() +
                                  ", message, output, samples, problem_id, config, setup_key,"
@@ -240,7 +255,8 @@ v1::ListTrialsResponse ListTrials(Transaction& tx, const v1::ListTrialsRequest& 
                "  WHERE job_id = $1 AND s.id >= $2"
                "  ORDER BY search_id, ordinal, workload_index LIMIT $7) page"
                " JOIN trials t ON t.id = trial_id JOIN problems p ON p.id = problem_id"
-               " JOIN targets ON targets.id = target_id ORDER BY search_id, ordinal, workload_index",
+               " JOIN targets ON targets.id = target_id ORDER BY search_id, ordinal, "
+               "workload_index",
            {request.job_id(), position[0], position[1], position[2], request.failed_only(),
             request.include_samples(), size + 1})) {
     if (page.trials_size() == size || bytes > kFullPageBytes) {

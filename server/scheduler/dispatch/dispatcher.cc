@@ -91,7 +91,8 @@ void Dispatcher::Run(const std::stop_token& stop) {
       CollectMail();
       Serve(is_tick);
     } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable) spdlog::error("serving agents: {}", error.what());
+      if (error.code() != Error::Code::kUnavailable)
+        spdlog::error("serving agents: {}", error.what());
       steady_since_ = Clock::now();
       needs_audit_ = true;
       next_tick = Clock::now() + kPauseAtOutage;
@@ -134,8 +135,9 @@ void Dispatcher::Serve(bool is_tick) {
   for (auto& [stream, session] : sessions_) {
     if (session.admitted) admitted.push_back(&session);
   }
-  ExchangeWith(admitted,
-               {.lease_duration = lease_duration_, .renew = is_tick, .audit = is_tick || needs_audit_});
+  ExchangeWith(
+      admitted,
+      {.lease_duration = lease_duration_, .renew = is_tick, .audit = is_tick || needs_audit_});
   needs_audit_ = false;
 
   const Clock::time_point now = Clock::now();
@@ -166,7 +168,8 @@ void Dispatcher::AdmitNewcomers() {
 // What the database refuses from one agent must not hold up the others.
 void Dispatcher::ExchangeWith(const std::vector<Session*>& sessions, const ExchangeTerms& terms) {
   try {
-    for (const Session* session : Exchange(database_, sessions, terms)) Drop(*session, std::nullopt);
+    for (const Session* session : Exchange(database_, sessions, terms))
+      Drop(*session, std::nullopt);
   } catch (const Error& error) {
     if (error.code() == Error::Code::kUnavailable ||
         error.code() == Error::Code::kFailedPrecondition) {

@@ -72,7 +72,8 @@ std::vector<Match> FillFreeSlots(Transaction& tx, const std::vector<Session*>& s
     if (device == nullptr) continue;
     ++device->taken;
     if (IsSuspect(lease.losses)) openings.with_suspect.insert(device->session);
-    planned[lease.id] = {.session = device->session, .lease = {}, .suspect = IsSuspect(lease.losses)};
+    planned[lease.id] = {
+        .session = device->session, .lease = {}, .suspect = IsSuspect(lease.losses)};
     grants.push_back(
         {.lease_id = lease.id, .stream = device->session->stream, .device_index = device->index});
   }

@@ -90,7 +90,8 @@ void Session::Hear(v1::WorkRequest request) {
   } else if (request.has_report()) {
     HearReport(*this, std::move(*request.mutable_report()));
   } else if (request.has_started()) {
-    if (Assignment* assignment = FindAssignment(*this, request.started())) assignment->started = true;
+    if (Assignment* assignment = FindAssignment(*this, request.started()))
+      assignment->started = true;
   } else if (request.has_release()) {
     Assignment* assignment = FindAssignment(*this, request.release());
     if (assignment != nullptr && !assignment->is_over()) assignment->released = true;

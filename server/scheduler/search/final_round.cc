@@ -175,8 +175,8 @@ v1::SearchStatus FinalRound::Close(const v1::SearchStatus& status) {
     // A winner by default, whose betters have all failed, has yet to meet those that came next.
     const std::vector<const Standing*> leaders = standings_.Leaders(RevokedIn(seats));
     const bool has_new_leader =
-        !leaders.empty() &&
-        std::ranges::count(held.finalists(), leaders.front()->showing.config, &Finalist::config) == 0;
+        !leaders.empty() && std::ranges::count(held.finalists(), leaders.front()->showing.config,
+                                               &Finalist::config) == 0;
     const bool is_unsettled = !verdict.winner || !verdict.complete || has_new_leader;
     if (LostItsYardstick(held)) {
       FailSearch(next, "the baseline failed in the final, so nothing is verified; " +

@@ -44,8 +44,8 @@ HeldFinal::HeldFinal(const SearchSetting& setting, const Space& space, const Sta
     : setting_(setting),
       seats_(std::move(seats)),
       showings_(ShowingsOf(held)),
-      scorer_(setting, showings_.at(0).failure() == nullptr ? showings_[0]
-                                                            : standings.scorer().baseline()) {
+      scorer_(setting,
+              showings_.at(0).failure() == nullptr ? showings_[0] : standings.scorer().baseline()) {
   for (const Showing& showing : showings_) {
     const std::optional<Point> point = space.PointOf(showing.config);
     Finalist finalist{.config = showing.config, .in_space = point && space.Contains(*point)};
@@ -74,7 +74,8 @@ v1::Result HeldFinal::ResultOn(std::size_t workload) const {
   *result.mutable_workload() = ToProto(values);
   *result.mutable_config() = ToProto(winner.config);
   v1::Measurement& measurement = *result.mutable_measurement() = winner.measurements[workload];
-  for (const auto& [name, value] : plan.Metrics(measurement, winner.config, values, setting_.limits)) {
+  for (const auto& [name, value] :
+       plan.Metrics(measurement, winner.config, values, setting_.limits)) {
     (*measurement.mutable_metrics())[name] = value;
   }
   measurement.clear_samples_ms();

@@ -55,8 +55,10 @@ std::optional<Estimate> Scorer::Cost(const Showing& showing) const {
   if (showing.failure() != nullptr) return std::nullopt;
   const auto median = Combine(showing, std::mem_fn(&v1::Measurement::time_ms));
   if (!median) return std::nullopt;
-  const double early = Combine(showing, std::mem_fn(&v1::Measurement::time_low_ms)).value_or(*median);
-  const double late = Combine(showing, std::mem_fn(&v1::Measurement::time_high_ms)).value_or(*median);
+  const double early =
+      Combine(showing, std::mem_fn(&v1::Measurement::time_low_ms)).value_or(*median);
+  const double late =
+      Combine(showing, std::mem_fn(&v1::Measurement::time_high_ms)).value_or(*median);
   return Estimate{.median = *median,
                   .low = std::min({early, late, *median}),
                   .high = std::max({early, late, *median})};

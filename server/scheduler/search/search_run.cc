@@ -98,7 +98,8 @@ void SearchRun::Restore(const std::optional<Values>& baseline) {
   const std::string baseline_text = baseline ? ToJsonText(*baseline) : "";
   for (std::int64_t first = 0; first < end; first += kOrdinalsPerRead) {
     std::vector<std::int64_t> ordinals;
-    for (std::int64_t ordinal = first; ordinal < std::min(end, first + kOrdinalsPerRead); ++ordinal) {
+    for (std::int64_t ordinal = first; ordinal < std::min(end, first + kOrdinalsPerRead);
+         ++ordinal) {
       if (!pending.contains(ordinal)) ordinals.push_back(ordinal);
     }
     for (const auto& [ordinal, set] : ReadSets(database_, setting_.search_id, ordinals)) {
@@ -183,8 +184,9 @@ void SearchRun::StoreProposals() {
     InsertReusedTrials(tx, proposals.reused);
     Queue(tx, setting_, proposals.errands);
     if (proposals.baseline) {
-      SaveBaseline(tx, setting_.search_id, *proposals.baseline,
-                   setting_.plan.baseline() ? std::nullopt : std::optional(setting_.problem_ids[0]));
+      SaveBaseline(
+          tx, setting_.search_id, *proposals.baseline,
+          setting_.plan.baseline() ? std::nullopt : std::optional(setting_.problem_ids[0]));
     }
     if (status_changed_ || proposals.baseline || !proposals.reused.empty()) {
       SaveSearch(tx, setting_.tenure.job_id, status_);

@@ -119,8 +119,8 @@ Error NoSuchTarget(const FleetView& fleet, const Capabilities& needs,
   std::set<std::string> listed;
   for (const DeviceGroup& group : fleet.groups) {
     const std::string lack = DescribeLack(group.capabilities, needs);
-    const std::string line =
-        "\n  " + DescribeTarget(fleet.targets.at(group.target_id)) + (lack.empty() ? "" : ": ") + lack;
+    const std::string line = "\n  " + DescribeTarget(fleet.targets.at(group.target_id)) +
+                             (lack.empty() ? "" : ": ") + lack;
     if (listed.empty()) message += ". These are the targets:";
     if (listed.size() < kMostListedTargets && listed.insert(line).second) message += line;
   }
