@@ -20,7 +20,7 @@ struct BackendEntry {
 
 constexpr std::array kBackends = {
 #ifdef TUNEFLEET_WITH_CUDA
-// CUDA
+    BackendEntry{"cuda", OpenCudaCompiler, OpenCudaContext},
 #endif
     BackendEntry{"opencl", OpenOpenClCompiler, OpenOpenClContext},
     BackendEntry{"host", OpenHostCompiler, OpenHostContext},

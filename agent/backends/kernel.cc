@@ -23,6 +23,8 @@ bool ScalarFits(NumberType type, const KernelParameter& parameter) {
     case Takes::kInteger:
       // Code without a 16-bit float type takes the bits as an integer.
       return IsInteger(type) || type.bytes == 2;
+    case Takes::kIntegerOrPointer:
+      return IsInteger(type);
     case Takes::kFloat:
       return !IsInteger(type);
     default:
@@ -31,8 +33,9 @@ bool ScalarFits(NumberType type, const KernelParameter& parameter) {
 }
 
 bool Fits(const Argument& argument, const KernelParameter& parameter) {
-  const bool may_be_handle = parameter.kind == Takes::kUnknown &&
-                             (parameter.bytes == 0 || parameter.bytes == kHandleBytes);
+  const bool may_be_handle =
+      (parameter.kind == Takes::kUnknown || parameter.kind == Takes::kIntegerOrPointer) &&
+      (parameter.bytes == 0 || parameter.bytes == kHandleBytes);
   switch (argument.kind) {
     case Argument::Kind::kScalar:
       return ScalarFits(argument.type, parameter);
@@ -60,6 +63,7 @@ std::string DescribeParameter(const KernelParameter& parameter) {
   std::string text = "a value";
   if (parameter.kind == Takes::kPointer) text = "a pointer";
   if (parameter.kind == Takes::kInteger) text = "an integer";
+  if (parameter.kind == Takes::kIntegerOrPointer) text = "a pointer or an integer";
   if (parameter.kind == Takes::kFloat) text = "a float";
   if (parameter.kind == Takes::kLocal) text = "local memory";
   if (parameter.kind == Takes::kTexture) text = "a texture";

@@ -62,6 +62,7 @@ struct KernelParameter {
     kPointer,    // Takes a buffer.
     kReference,  // Takes a buffer, or a scalar by its address: Fortran's default, or C++'s `&`.
     kInteger,
+    kIntegerOrPointer,  // PTX does not always tell a pointer from a 64-bit integer.
     kFloat,
     kLocal,
     kTexture,

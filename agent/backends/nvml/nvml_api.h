@@ -55,6 +55,7 @@ namespace tunefleet::agent {
 // Bits of nvmlDeviceGetCurrentClocksThrottleReasons.
 inline constexpr unsigned long long kNvmlReasonIdle = 0x1;
 inline constexpr unsigned long long kNvmlReasonClockSetting = 0x2;
+inline constexpr unsigned long long kNvmlReasonPowerCap = 0x4;
 inline constexpr unsigned long long kNvmlReasonHardwareSlowdown = 0x8;
 
 }  // namespace tunefleet::agent

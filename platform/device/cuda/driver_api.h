@@ -12,12 +12,12 @@
   F(cuInit) F(cuDriverGetVersion) F(cuGetErrorName) F(cuGetErrorString) F(cuDeviceGetCount)        \
   F(cuDeviceGet) F(cuDeviceGetName) F(cuDeviceGetAttribute) F(cuDeviceTotalMem)                    \
   F(cuDeviceGetUuid_v2) F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease)                   \
-  F(cuCtxSetCurrent) F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamSynchronize)                   \
-  F(cuStreamWaitValue32) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuMemAlloc)         \
-  F(cuMemFree) F(cuMemHostAlloc) F(cuMemFreeHost) F(cuMemHostGetDevicePointer) F(cuMemcpyHtoD)     \
-  F(cuMemcpyDtoH) F(cuMemcpyDtoDAsync) F(cuMemsetD8Async) F(cuModuleLoadData) F(cuModuleUnload)    \
-  F(cuModuleGetFunction) F(cuModuleGetGlobal) F(cuFuncGetAttribute) F(cuFuncSetAttribute)          \
-  F(cuTexObjectCreate) F(cuTexObjectDestroy) F(cuLaunchKernel)
+  F(cuCtxSetCurrent) F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamSynchronize) F(cuEventCreate)  \
+  F(cuEventDestroy) F(cuEventRecord) F(cuMemAlloc) F(cuMemFree) F(cuMemHostAlloc) F(cuMemFreeHost) \
+  F(cuMemHostGetDevicePointer) F(cuMemcpyHtoD) F(cuMemcpyDtoH) F(cuMemcpyDtoDAsync)                \
+  F(cuMemsetD8Async) F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)                  \
+  F(cuModuleGetGlobal) F(cuFuncGetAttribute) F(cuFuncSetAttribute) F(cuTexObjectCreate)            \
+  F(cuTexObjectDestroy) F(cuLaunchKernel)
 // clang-format on
 
 namespace tunefleet {

@@ -13,7 +13,7 @@
   F(nvrtcVersion) F(nvrtcGetErrorString) F(nvrtcGetNumSupportedArchs) F(nvrtcGetSupportedArchs)    \
   F(nvrtcCreateProgram) F(nvrtcDestroyProgram) F(nvrtcAddNameExpression) F(nvrtcCompileProgram)    \
   F(nvrtcGetProgramLogSize) F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize) F(nvrtcGetCUBIN)            \
-  F(nvrtcGetLoweredName)
+  F(nvrtcGetPTXSize) F(nvrtcGetPTX) F(nvrtcGetLoweredName)
 // clang-format on
 
 namespace tunefleet {

@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "agent/backends/artifact.h"
+#include "agent/backends/checks.h"
+#include "agent/backends/cuda/cuda_backend.h"
+#include "agent/backends/cuda/nvrtc_options.h"
+#include "agent/backends/cuda/ptx_signature.h"
+#include "agent/backends/cuda/standard_headers.h"
+#include "agent/backends/lines.h"
+#include "agent/backends/ptxas_report.h"
+#include "agent/backends/search_path.h"
+#include "platform/device/cuda/nvrtc_api.h"
+
+namespace tunefleet::agent {
+namespace {
+
+class NvrtcProgram {
+ public:
+  NvrtcProgram(const NvrtcApi& nvrtc, const CompileRequest& request) : nvrtc_(nvrtc) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const StandardHeader& header : StandardHeadersFor(request)) {
+      names.push_back(header.name);
+      texts.push_back(header.text);
+    }
+    const std::string name = request.file_name.empty() ? "kernel.cu" : request.file_name;
+    Check(nvrtc.nvrtcCreateProgram(&program_, request.source.c_str(), name.c_str(),
+                                   static_cast<int>(names.size()), texts.data(), names.data()));
+  }
+  NvrtcProgram(const NvrtcProgram&) = delete;
+  NvrtcProgram& operator=(const NvrtcProgram&) = delete;
+  ~NvrtcProgram() { nvrtc_.nvrtcDestroyProgram(&program_); }
+
+  // Instantiates and keeps what `expression` names, so that SymbolOf can tell its mangled name.
+  void Want(const std::string& expression) {
+    Check(nvrtc_.nvrtcAddNameExpression(program_, expression.c_str()));
+  }
+
+  // False for a fault in the source or the options.
+  [[nodiscard]] bool Compile(const std::vector<std::string>& options) {
+    std::vector<const char*> words(options.size());
+    std::ranges::transform(options, words.begin(), &std::string::c_str);
+    const nvrtcResult result =
+        nvrtc_.nvrtcCompileProgram(program_, static_cast<int>(words.size()), words.data());
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY || result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) {
+      throw MachineFailure(fmt::format("{}: {}", nvrtc_.nvrtcGetErrorString(result), Log()));
+    }
+    return result == NVRTC_SUCCESS;
+  }
+
+  [[nodiscard]] std::string SymbolOf(const std::string& expression) const {
+    const char* symbol = nullptr;
+    Check(nvrtc_.nvrtcGetLoweredName(program_, expression.c_str(), &symbol));
+    return symbol;
+  }
+
+  [[nodiscard]] std::string Log() const {
+    std::string log = Output(nvrtc_.nvrtcGetProgramLogSize, nvrtc_.nvrtcGetProgramLog);
+    std::erase(log, '\0');
+    return log;
+  }
+  [[nodiscard]] std::string Ptx() const {
+    return Output(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX);
+  }
+  [[nodiscard]] std::string Cubin() const {
+    return Output(nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN);
+  }
+
+ private:
+  void Check(nvrtcResult result) const {
+    if (result == NVRTC_SUCCESS) return;
+    throw MachineFailure(fmt::format("NVRTC failed with {}", nvrtc_.nvrtcGetErrorString(result)));
+  }
+
+  [[nodiscard]] std::string Output(nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
+                                   nvrtcResult (*get)(nvrtcProgram, char*)) const {
+    std::size_t size = 0;
+    Check(get_size(program_, &size));
+    std::string bytes(size, '\0');
+    if (size > 0) Check(get(program_, bytes.data()));
+    return bytes;
+  }
+
+  const NvrtcApi& nvrtc_;
+  nvrtcProgram program_ = nullptr;
+};
+
+// NVRTC reports a wrong name as an error in a file of its own making, with a line of that file.
+std::string WithNameErrorsExplained(std::string_view log) {
+  std::string text;
+  bool in_excerpt = false;
+  for (const std::string_view line : SplitLines(log)) {
+    if (line.starts_with("__nv_name_map(")) {
+      text += fmt::format("the job's entry or symbol: {}\n", TextAfter(line, "): "));
+      in_excerpt = true;
+    } else if (!in_excerpt ||
+               !(Mentions(line, "#pragma nv_mangled_name") || Trimmed(line) == "^")) {
+      text.append(line).append("\n");
+      in_excerpt = false;
+    }
+  }
+  return text;
+}
+
+const NvrtcApi& NvrtcOf(const Device& device) {
+  const auto major = static_cast<int>(LeadingNumber(TextAfter(device.toolkit, " ")));
+  const NvrtcApi* const nvrtc = FindNvrtc(major);
+  if (nvrtc != nullptr && nvrtc->toolkit == device.toolkit) return *nvrtc;
+  throw MachineFailure(device.toolkit + " is not installed");
+}
+
+class CudaCompiler final : public Compiler {
+ public:
+  explicit CudaCompiler(const Device& device)
+      : nvrtc_(NvrtcOf(device)), architecture_(device.architecture) {}
+
+  Compilation Compile(const CompileRequest& request) override {
+    const WorkingFolder inside(request.folder);
+    NvrtcProgram program(nvrtc_, request);
+    for (const std::string& entry : request.entries) program.Want(entry);
+    for (const std::string& symbol : request.symbols) program.Want("&" + symbol);
+    if (!program.Compile(NvrtcOptions(nvrtc_, architecture_, request))) {
+      const std::string log = TakePtxasReport(WithNameErrorsExplained(program.Log()), {});
+      return {.log = log.empty() ? "NVRTC failed without a message" : log};
+    }
+
+    Artifact artifact{.toolkit = nvrtc_.toolkit, .code = program.Cubin()};
+    if (artifact.code.empty()) return {.log = "the job's options keep NVRTC from making a cubin"};
+    const std::string ptx = program.Ptx();
+    for (const std::string& entry : request.entries) {
+      const std::string symbol = program.SymbolOf(entry);
+      artifact.kernels.push_back(
+          {.entry = entry, .symbol = symbol, .parameters = ReadPtxSignature(ptx, symbol)});
+      if (!artifact.kernels.back().parameters) {
+        return {.log =
+                    fmt::format("the entry \"{}\" is no __global__ function with a body", entry)};
+      }
+    }
+    for (const std::string& name : request.symbols) {
+      artifact.table[name] = program.SymbolOf("&" + name);
+    }
+    const std::string log = TakePtxasReport(program.Log(), artifact.kernels);
+    return {true, log, artifact.Encode(), artifact.kernels};
+  }
+
+ private:
+  const NvrtcApi& nvrtc_;
+  std::string architecture_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> OpenCudaCompiler(const Device& device) {
+  return std::make_unique<CudaCompiler>(device);
+}
+
+}  // namespace tunefleet::agent

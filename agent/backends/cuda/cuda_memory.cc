@@ -1,0 +1,93 @@
+#include "agent/backends/cuda/cuda_memory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/backends/checks.h"
+
+namespace tunefleet::agent {
+namespace {
+
+// The driver promises allocations only 256 bytes of alignment, and a texture needs this.
+constexpr std::size_t kTextureAlignment = 512;
+
+CUarray_format ChannelFormatOf(NumberType type) {
+  using Kind = NumberType::Kind;
+  if (type.kind == Kind::kComplex && type.bytes == 8) return CU_AD_FORMAT_FLOAT;
+  if (type.bytes > 4) return CU_AD_FORMAT_SIGNED_INT32;
+  if (type.kind == Kind::kFloat) return type.bytes == 2 ? CU_AD_FORMAT_HALF : CU_AD_FORMAT_FLOAT;
+  const bool is_signed = type.kind == Kind::kSigned;
+  if (type.bytes == 1) return is_signed ? CU_AD_FORMAT_SIGNED_INT8 : CU_AD_FORMAT_UNSIGNED_INT8;
+  if (type.bytes == 2) return is_signed ? CU_AD_FORMAT_SIGNED_INT16 : CU_AD_FORMAT_UNSIGNED_INT16;
+  return is_signed ? CU_AD_FORMAT_SIGNED_INT32 : CU_AD_FORMAT_UNSIGNED_INT32;
+}
+
+}  // namespace
+
+CudaBuffer::CudaBuffer(const CudaSession& session, std::size_t bytes)
+    : session_(session), size_(bytes), memory_(session, CudaDriver().cuMemFree) {
+  RequireAllocatable(session.device(), bytes);
+  session.Check(session.Driver().cuMemAlloc(memory_.place(), bytes + kTextureAlignment),
+                fmt::format("allocating {} bytes", bytes));
+  start_ = (memory_.get() + kTextureAlignment - 1) / kTextureAlignment * kTextureAlignment;
+}
+
+void CudaBuffer::Write(std::size_t offset, std::span<const std::byte> data) {
+  RequireRange(*this, offset, data.size());
+  if (data.empty()) return;
+  session_.CheckQueued(session_.Driver().cuMemcpyHtoD(start_ + offset, data.data(), data.size()),
+                       "copying to the device");
+}
+
+void CudaBuffer::Read(std::size_t offset, std::span<std::byte> data) {
+  RequireRange(*this, offset, data.size());
+  if (data.empty()) return;
+  session_.Check(session_.Driver().cuMemcpyDtoH(data.data(), start_ + offset, data.size()),
+                 "copying from the device");
+}
+
+void CudaBuffer::Fill(std::size_t offset, std::size_t bytes, std::byte value) {
+  RequireRange(*this, offset, bytes);
+  if (bytes == 0) return;
+  session_.CheckQueued(
+      session_.Driver().cuMemsetD8Async(start_ + offset, std::to_integer<unsigned char>(value),
+                                        bytes, session_.stream()),
+      "filling a buffer");
+}
+
+void CudaBuffer::CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
+                          std::size_t bytes) {
+  RequireRange(*this, offset, bytes);
+  RequireRange(source, source_offset, bytes);
+  if (bytes == 0) return;
+  const CUdeviceptr from = dynamic_cast<CudaBuffer&>(source).start_ + source_offset;
+  session_.CheckQueued(
+      session_.Driver().cuMemcpyDtoDAsync(start_ + offset, from, bytes, session_.stream()),
+      "copying within the device");
+}
+
+CudaTexture::CudaTexture(const CudaSession& session, const Argument& argument)
+    : object_(session, CudaDriver().cuTexObjectDestroy) {
+  CUDA_RESOURCE_DESC resource{};
+  resource.resType = CU_RESOURCE_TYPE_LINEAR;
+  auto& linear = resource.res.linear;
+  linear.devPtr = dynamic_cast<const CudaBuffer&>(*argument.buffer).address() + argument.offset;
+  linear.format = ChannelFormatOf(argument.type);
+  linear.numChannels = std::max<unsigned>(1, argument.type.bytes / 4);
+  linear.sizeInBytes = argument.bytes;
+  CUDA_TEXTURE_DESC reading{};
+  // Or integers would come as fractions of their range.
+  if (linear.format != CU_AD_FORMAT_HALF && linear.format != CU_AD_FORMAT_FLOAT) {
+    reading.flags = CU_TRSF_READ_AS_INTEGER;
+  }
+  const CUresult result =
+      session.Driver().cuTexObjectCreate(object_.place(), &resource, &reading, nullptr);
+  if (result == CUDA_ERROR_INVALID_VALUE) {
+    throw Refusal(fmt::format("argument \"{}\": the card has no texture of {} elements",
+                              argument.name, argument.bytes / argument.type.bytes));
+  }
+  session.Check(result, "creating a texture");
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/backends/backend.h"
+#include "platform/device/cuda/nvrtc_api.h"
+
+namespace tunefleet::agent {
+
+// NVRTC's options for a request on a card of `architecture`. A job's options are often copied from
+// an nvcc command line, so those that concern only host code are left out, and so is an
+// architecture that is another card's. Folders are relative to the request's `folder`.
+[[nodiscard]] std::vector<std::string> NvrtcOptions(const NvrtcApi& nvrtc,
+                                                    const std::string& architecture,
+                                                    const CompileRequest& request);
+
+}  // namespace tunefleet::agent
