@@ -95,4 +95,8 @@ def cuda_double() -> dict[str, str]:
     doubles = BIN_DIR.parent / "tests/doubles"
     if not (doubles / "libcuda.so.1").exists():
         pytest.skip(f"{doubles} has no libcuda.so.1: it is built only with the CUDA toolkit")
-    return {"LD_LIBRARY_PATH": str(doubles), "CUDA_VISIBLE_DEVICES": "0"}
+    return {
+        "LD_LIBRARY_PATH": str(doubles),
+        "TUNEFLEET_CUDA_LINEINFO": "1",
+        "CUDA_VISIBLE_DEVICES": "0",
+    }

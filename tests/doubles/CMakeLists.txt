@@ -1,0 +1,19 @@
+# Stand-ins for the NVIDIA driver's two libraries; README.md says how to use them.
+if(NOT TARGET tunefleet::cuda_headers)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS card.cc cuda/*.cc ptx/*.cc)
+add_library(cuda_double SHARED ${sources})
+target_include_directories(cuda_double PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(cuda_double PRIVATE tunefleet::cuda_headers)
+target_compile_options(cuda_double PRIVATE -O2 -fno-semantic-interposition)
+set_target_properties(cuda_double PROPERTIES OUTPUT_NAME cuda)
+
+add_library(nvml_double SHARED nvml.cc)
+target_link_libraries(nvml_double PRIVATE cuda_double) # Both see the same cards.
+set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml)
+
+set_target_properties(cuda_double nvml_double
+                      PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_target(doubles DEPENDS cuda_double nvml_double)

@@ -1,0 +1,151 @@
+// Modules, their functions and variables, and launches.
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "tests/doubles/cuda/cubin.h"
+#include "tests/doubles/cuda/driver.h"
+#include "tests/doubles/ptx/grid.h"
+
+using namespace tunefleet::doubles;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+constexpr int kDefaultSharedBytes = 48 * 1024;
+
+// A warp's registers come in units of 256, from one of four files of 16,384.
+int ThreadsThatRegistersAllow(const Kernel& kernel) {
+  const int for_a_warp = (std::max(kernel.registers, 1) * 32 + 255) / 256 * 256;
+  return std::min(1024, 16384 / for_a_warp * 4 * 32);
+}
+
+void RequireLaunchable(const Kernel& kernel, const Grid& grid) {
+  const auto& [x, y, z] = grid.threads;
+  Require(std::ranges::count(grid.blocks, 0U) + std::ranges::count(grid.threads, 0U) == 0);
+  Require(grid.blocks[0] <= 0x7fffffff && grid.blocks[1] <= 65535 && grid.blocks[2] <= 65535);
+  Require(x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= kernel.function.most_threads);
+  Require(std::cmp_less_equal(grid.dynamic_shared_bytes, kernel.most_dynamic_bytes));
+  Require(std::cmp_less_equal(x * y * z, ThreadsThatRegistersAllow(kernel)),
+          CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+}
+
+// The README gives this model.
+std::uint64_t RunKernel(DriverContext& context, const Kernel& kernel, const Grid& grid) {
+  constexpr double kStartNs = 2000;
+  constexpr double kColdCacheNs = 1000;
+  const Effort effort = RunGrid(kernel.module, kernel.function, grid, context.memory);
+  // It may have waited for something that the host did after queueing what follows.
+  if (effort.read_host_memory) {
+    context.card_ns = std::max(context.card_ns, context.host_ns);
+    return effort.longest_sleep_ns;
+  }
+  Card& card = context.card;
+  const double busy_ns = static_cast<double>(effort.longest_instructions) +
+                         static_cast<double>(effort.warp_instructions) / card.model.multiprocessors;
+  const double total_ns = kStartNs + busy_ns + static_cast<double>(effort.longest_sleep_ns) +
+                          (std::exchange(context.cache_is_cold, false) ? kColdCacheNs : 0);
+  card.activity = busy_ns / total_ns;
+  return static_cast<std::uint64_t>(total_ns * Card::kFullClockMhz / card.SmClockMhz());
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
+  return InContext([&](DriverContext& context) {
+    Require(handle != nullptr && image != nullptr);
+    context.Finish();
+    const Cubin cubin(image);
+    Module module(cubin.ptx, context.memory);
+    const int capability = std::atoi(module.target.substr(3).c_str());
+    const int own = context.card.model.capability;
+    Require(capability / 10 == own / 10 && capability <= own, CUDA_ERROR_NO_BINARY_FOR_GPU);
+    *handle = context.modules.Add(
+        std::make_shared<LoadedModule>(LoadedModule{std::move(module), cubin.registers}));
+  });
+}
+
+CUresult cuModuleUnload(CUmodule handle) {
+  return InContext([&](DriverContext& context) {
+    const std::shared_ptr<LoadedModule> loaded = context.modules.At(handle);
+    context.Finish();
+    for (const auto& [name, function] : loaded->functions) context.kernels.Remove(function);
+    for (const auto& [name, global] : loaded->module.globals) context.memory.Free(global.constant);
+    context.modules.Remove(handle);
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {
+  return InContext([&](DriverContext& context) {
+    LoadedModule& loaded = *context.modules.At(handle);
+    const auto found = loaded.module.functions.find(name);
+    Require(found != loaded.module.functions.end() && found->second.is_kernel,
+            CUDA_ERROR_NOT_FOUND);
+    if (!loaded.functions.contains(name)) {
+      loaded.functions[name] = context.kernels.Add(std::make_shared<Kernel>(
+          Kernel{loaded.module, found->second, loaded.registers[name],
+                 kDefaultSharedBytes - static_cast<int>(found->second.shared_bytes)}));
+    }
+    *function = loaded.functions[name];
+  });
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t* bytes, CUmodule handle,
+                           const char* name) {
+  return InContext([&](DriverContext& context) {
+    const auto& globals = context.modules.At(handle)->module.globals;
+    Require(globals.contains(name), CUDA_ERROR_NOT_FOUND);
+    if (address != nullptr) *address = globals.at(name).constant;
+    if (bytes != nullptr) *bytes = globals.at(name).bytes;
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  return InContext([&](DriverContext& context) {
+    const Kernel& kernel = *context.kernels.At(function);
+    const std::map<CUfunction_attribute, int> attributes = {
+        {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+         std::min<int>(kernel.function.most_threads, ThreadsThatRegistersAllow(kernel))},
+        {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.function.shared_bytes},
+        {CU_FUNC_ATTRIBUTE_NUM_REGS, kernel.registers},
+        {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel.most_dynamic_bytes}};
+    Require(attributes.contains(attribute));
+    *value = attributes.at(attribute);
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return InContext([&](DriverContext& context) {
+    Kernel& kernel = *context.kernels.At(function);
+    Require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0);
+    Require(std::cmp_less_equal(value + kernel.function.shared_bytes,
+                                context.card.model.most_shared_bytes));
+    kernel.most_dynamic_bytes = value;
+  });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** extra) {
+  return InContext([&](DriverContext& context) {
+    constexpr std::uint64_t kCallNs = 8000;
+    const std::shared_ptr<Kernel> kernel = context.kernels.At(function);
+    Grid grid{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
+    RequireLaunchable(*kernel, grid);
+    Require(extra == nullptr && (arguments != nullptr || kernel->function.parameters.empty()));
+    for (const Operand& parameter : kernel->function.parameters) {
+      const auto* const value = static_cast<const std::byte*>(arguments[grid.arguments.size()]);
+      Require(value != nullptr);
+      grid.arguments.emplace_back(value, value + parameter.bytes);
+    }
+    // Lazy loading waits for the card.
+    if (!std::exchange(kernel->launched, true)) context.Finish();
+    context.Enqueue(stream, kCallNs,
+                    [&context, kernel, grid] { return RunKernel(context, *kernel, grid); });
+    if (NumberFromEnvironment("CUDA_LAUNCH_BLOCKING", 0) != 0) context.Finish();
+  });
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,144 @@
+// Allocations, copies and textures.
+
+#include <algorithm>
+#include <cstring>
+
+#include "tests/doubles/cuda/driver.h"
+
+using namespace tunefleet::doubles;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+constexpr std::uint64_t kCopyCallNs = 3000;
+constexpr std::size_t kBytesPerNs = 1000;
+
+std::byte* RangeOf(const DriverContext& context, CUdeviceptr address, std::size_t bytes) {
+  return context.memory.At(address, bytes, CUDA_ERROR_INVALID_VALUE);
+}
+
+CUdeviceptr MappedAddressOf(const DriverContext& context, const void* host) {
+  for (const auto& [start, block] : context.memory.blocks()) {
+    if (block.on_host && block.data.get() == host) return start;
+  }
+  throw Rejection{CUDA_ERROR_INVALID_VALUE};
+}
+
+std::size_t ChannelBytes(CUarray_format format) {
+  switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+      return 1;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+      return 2;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+      return 4;
+    default:
+      throw Rejection{CUDA_ERROR_INVALID_VALUE};
+  }
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+  return InContext([&](DriverContext& context) {
+    Require(address != nullptr && bytes > 0);
+    *address = context.memory.Allocate(bytes).start;
+  });
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  return InContext([&](DriverContext& context) {
+    Require(context.memory.blocks().contains(address) && !context.memory.Find(address, 0)->on_host);
+    context.Finish();
+    context.memory.Free(address);
+  });
+}
+
+CUresult cuMemHostAlloc(void** host, std::size_t bytes, unsigned flags) {
+  return InContext([&](DriverContext& context) {
+    Require(host != nullptr && flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED);
+    *host = context.memory.Allocate(bytes, /*on_host=*/true).data.get();
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* host, unsigned flags) {
+  return InContext([&](DriverContext& context) {
+    Require(flags == 0);
+    *address = MappedAddressOf(context, host);
+  });
+}
+
+CUresult cuMemFreeHost(void* host) {
+  return InContext([&](DriverContext& context) {
+    context.Finish();
+    context.memory.Free(MappedAddressOf(context, host));
+  });
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
+  return InContext([&](DriverContext& context) {
+    context.Finish();
+    std::memcpy(RangeOf(context, to, bytes), from, bytes);
+  });
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t bytes) {
+  return InContext([&](DriverContext& context) {
+    context.Finish();
+    std::memcpy(to, RangeOf(context, from, bytes), bytes);
+  });
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+  return InContext([&](DriverContext& context) {
+    context.Enqueue(
+        stream, kCopyCallNs,
+        [to = RangeOf(context, to, bytes), from = RangeOf(context, from, bytes), bytes] {
+          std::memmove(to, from, bytes);
+          return bytes / kBytesPerNs;
+        });
+  });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
+  return InContext([&](DriverContext& context) {
+    context.Enqueue(stream, kCopyCallNs,
+                    [&context, to = RangeOf(context, to, bytes), value, bytes] {
+                      std::memset(to, value, bytes);
+                      context.cache_is_cold |= bytes >= Card::kL2Bytes;
+                      return bytes / kBytesPerNs;
+                    });
+  });
+}
+
+CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC* resource,
+                           const CUDA_TEXTURE_DESC* reading, const CUDA_RESOURCE_VIEW_DESC* view) {
+  return InContext([&](DriverContext& context) {
+    constexpr std::size_t kAlignment = 512;
+    constexpr std::size_t kMostTexels = 1 << 27;
+    Require(resource != nullptr && reading != nullptr && view == nullptr);
+    Require(resource->resType == CU_RESOURCE_TYPE_LINEAR, CUDA_ERROR_NOT_SUPPORTED);
+    const auto& [address, format, channels, bytes] = resource->res.linear;
+    Require(resource->flags == 0 && (channels == 1 || channels == 2 || channels == 4));
+    Require(address % kAlignment == 0 && context.memory.Find(address, bytes) != nullptr);
+    Require(bytes > 0 && bytes / ChannelBytes(format) / channels <= kMostTexels);
+    static CUtexObject last = 0;
+    context.memory.textures[*texture = ++last] = {
+        address,  bytes,
+        format,   ChannelBytes(format),
+        channels, (reading->flags & CU_TRSF_READ_AS_INTEGER) != 0};
+  });
+}
+
+CUresult cuTexObjectDestroy(CUtexObject texture) {
+  return InContext(
+      [&](DriverContext& context) { Require(context.memory.textures.erase(texture) == 1); });
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
