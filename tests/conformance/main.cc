@@ -1,0 +1,103 @@
+// tunefleet-conformance [cuda|opencl|host] [GoogleTest's flags]
+//
+// Holds every device of this machine, or those of one backend, to what agent/backends/backend.h
+// promises.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+
+#include "platform/system/temp_dir.h"
+#include "tests/conformance/subject.h"
+
+namespace tunefleet::agent {
+namespace {
+
+Discovery conformance_devices;
+
+const std::map<std::string, std::string> kPreludes = {{"cuda", R"(
+#define KERNEL __global__ void
+#define GLOBAL
+#define LONG long long
+#define EACH(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i = (n))
+#define LOCAL __shared__
+#define BARRIER __syncthreads()
+#define THREAD(name, number) threadIdx.name
+#define BLOCK(name, number) blockIdx.name
+)"},
+                                                      {"opencl", R"(
+#define KERNEL __kernel void
+#define GLOBAL __global
+#define LONG long
+#define EACH(i, n) for (int i = get_global_id(0); i < (n); i = (n))
+#define LOCAL __local
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define THREAD(name, number) get_local_id(number)
+#define BLOCK(name, number) get_group_id(number)
+)"},
+                                                      {"host", R"(
+#define KERNEL void
+#define GLOBAL
+#define LONG long long
+#define EACH(i, n) for (int i = 0; i < (n); ++i)
+)"}};
+
+}  // namespace
+
+std::vector<Subject> SubjectsOf(const std::vector<std::string>& backends) {
+  std::vector<Subject> subjects;
+  for (const Device& device : conformance_devices.devices) {
+    if (std::ranges::count(backends, device.backend) == 0) continue;
+    for (const std::string& language : device.languages) {
+      if (language != "fortran") subjects.push_back({device, language});
+    }
+  }
+  return subjects;
+}
+
+std::string SubjectName(const testing::TestParamInfo<Subject>& subject) {
+  const auto& [device, language] = subject.param;
+  return fmt::format("{}_{}", language == "c++" ? "cxx" : language, device.index);
+}
+
+std::string SubjectTest::Portable(const std::string& source) {
+  return kPreludes.at(device().backend) + "#line 1\n" + source;
+}
+
+}  // namespace tunefleet::agent
+
+int main(int argc, char** argv) {
+  tunefleet::DeviceFilter filter;
+  bool is_child = false;  // Of a death test.
+  for (const std::string word : std::span(argv + 1, argv + argc)) {
+    if (!word.starts_with('-')) filter.backend = word;
+    is_child |= word.starts_with("--gtest_internal_run_death_test");
+  }
+  // A death test's child, which never cleans up, inherits the folder.
+  std::optional<tunefleet::TempDir> cache;
+  if (std::getenv("POCL_CACHE_DIR") == nullptr) {
+    setenv("POCL_CACHE_DIR", cache.emplace("tunefleet-conformance").path().c_str(), 1);
+  }
+
+  tunefleet::Discovery& found = tunefleet::agent::conformance_devices;
+  found = tunefleet::DiscoverDevices(filter);
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // No driver survives a fork.
+  testing::InitGoogleMock(&argc, argv);
+  if (!is_child) {
+    for (const tunefleet::Device& device : found.devices) {
+      fmt::print("{} {}: {}, {}, driver {}\n", device.backend, device.index, device.name,
+                 device.toolkit, device.driver);
+    }
+    for (const auto& missing : found.missing) {
+      fmt::print("{} is not tested: {}\n", missing.backend, missing.reason);
+    }
+  }
+  if (found.devices.empty()) {
+    fmt::print(stderr, "there is no device to test\nusage: {} [cuda|opencl|host]\n", argv[0]);
+    return 1;
+  }
+  return RUN_ALL_TESTS();
+}
