@@ -53,8 +53,8 @@ inline constexpr std::size_t kMaxExpandedBytes = std::size_t{64} << 20;
 class Document {
  public:
   Document() = default;
-  Document(Document&&) = default;
-  Document& operator=(Document&&) = default;
+  Document(Document&&) noexcept = default;
+  Document& operator=(Document&&) noexcept = default;
 
   // Null for a file with nothing in it.
   [[nodiscard]] const Node* root() const { return root_; }

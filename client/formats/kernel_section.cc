@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "client/formats/code_sections.h"
@@ -47,10 +48,10 @@ std::string ReadLanguage(const Field& field) {
 
 // Empty if nothing tells it. Headers tend to come first, so the last file is asked first.
 std::string_view ImpliedLanguage(const KernelPaths& paths) {
-  for (auto file = paths.files.rbegin(); file != paths.files.rend(); ++file) {
-    if (file->text.ends_with(".C")) return "c++";
+  for (const WrittenPath& file : std::views::reverse(paths.files)) {
+    if (file.text.ends_with(".C")) return "c++";
     for (const auto& [extension, language] : kLanguageByExtension) {
-      if (LowerCase(file->text).ends_with(extension)) return language;
+      if (LowerCase(file.text).ends_with(extension)) return language;
     }
   }
   for (const auto& [keyword, language] : kLanguageByKeyword) {

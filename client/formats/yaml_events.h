@@ -9,7 +9,7 @@
 
 #include "client/formats/document.h"
 
-struct yaml_parser_s;
+struct yaml_parser_s;  // NOLINT(readability-identifier-naming): libyaml's.
 
 namespace tunefleet::formats {
 
