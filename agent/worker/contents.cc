@@ -94,12 +94,16 @@ Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs) 
   }
   const std::size_t size = argument.bytes();
   if (size == 0 || std::holds_alternative<std::monostate>(argument.contents)) return {};
+  return Written(size, argument.name, [&](std::span<std::byte> data) { Generate(argument, data); });
+}
 
+Contents Contents::Written(std::size_t size, const std::string& name,
+                           const std::function<void(std::span<std::byte>)>& write) {
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw SystemError("cannot get host memory for " + argument.name);
+  if (start == MAP_FAILED) throw SystemError("cannot get host memory for " + name);
   const std::shared_ptr<void> owner(start, [size](void* memory) { munmap(memory, size); });
   const std::span data(static_cast<std::byte*>(start), size);
-  Generate(argument, data);
+  write(data);
   mprotect(start, size, PROT_READ);
   return {owner, data};
 }
@@ -107,12 +111,20 @@ Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs) 
 Contents Contents::Of(const FileContents& file, ElementType type, const BlobPaths& blobs) {
   const auto blob = blobs.find(file.digest);
   const Contents whole = blob == blobs.end() ? Contents() : Of(blob->second);
-  const std::size_t size = file.count * BytesOf(type);
+  const ElementType stored_type = file.stored_type.value_or(type);
+  const std::size_t size = file.count * BytesOf(stored_type);
   if (whole.bytes_.size() < file.offset_bytes + size) {
     throw Error(Error::Code::kInternal,
                 "this node's copy of " + file.path + " is missing or short");
   }
-  return {whole.owner_, whole.bytes_.subspan(file.offset_bytes, size)};
+  const std::span<const std::byte> stored = whole.bytes_.subspan(file.offset_bytes, size);
+  if (stored_type == type || size == 0) return {whole.owner_, stored};
+  return Written(file.count * BytesOf(type), file.path, [&](std::span<std::byte> data) {
+    for (std::size_t i = 0; i < file.count; ++i) {
+      StoreFloat(type, LoadFloat(stored_type, &stored[i * BytesOf(stored_type)]),
+                 &data[i * BytesOf(type)]);
+    }
+  });
 }
 
 Contents Contents::Of(const std::filesystem::path& file) {

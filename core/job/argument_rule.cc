@@ -136,8 +136,8 @@ void ArgumentRule::CheckFiles() const {
                                    ? ResolveType(given_->type(), bindings, field_ + ".type")
                                    : problem_->data().Open(*given_, bindings, field_).type;
       if (!has_expected) continue;
-      (void)problem_->data().Open(bindings.Expand(expected->second), type,
-                                  "verify.expected." + given_->name());
+      (void)problem_->data().OpenExpected(bindings.Expand(expected->second), type,
+                                          "verify.expected." + given_->name());
     }
   }
 }
@@ -233,7 +233,7 @@ void ArgumentRule::ResolveVerification(const Bindings& bindings, ResolvedArgumen
   if (path == job_->verify().expected().end()) return;
   const std::string field = "verify.expected." + resolved.name;
   resolved.expected =
-      problem_->data().Open(bindings.Expand(path->second), resolved.type, field).contents;
+      problem_->data().OpenExpected(bindings.Expand(path->second), resolved.type, field);
   if (compare_ != v1::COMPARE_SUM && resolved.expected->count != resolved.count) {
     throw BadInput(fmt::format("{} holds {} elements, but the size of \"{}\" is {}",
                                job_checks::Quoted(resolved.expected->path),

@@ -146,6 +146,7 @@ std::string ContentsKey(const ResolvedArgument& argument) {
   } else if (const auto* file = std::get_if<FileContents>(&argument.contents)) {
     digest.Add("blob", file->digest);
     digest.Add("offset", file->offset_bytes);
+    if (file->stored_type) digest.Add("stored", NameOf(*file->stored_type));
   }
   return digest.FinishHex();
 }

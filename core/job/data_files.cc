@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/pattern.h"
+#include "core/identity/placeholders.h"
 #include "core/identity/sha256.h"
 #include "core/job/checks.h"
 #include "core/job/limits.h"
@@ -44,6 +45,8 @@ void CheckDataFile(const v1::DataFile& file, const std::string& field) {
     refuse("is not as long as its type and shape say");
   }
 }
+
+bool IsRealFloat(ElementType type) { return !IsInteger(type) && !IsComplex(type); }
 
 // Read as raw elements, such a file would give nonsense that no check notices.
 bool IsNamedAsAnotherFormat(std::string_view path) {
@@ -88,8 +91,8 @@ DataFiles::DataFiles(const v1::Job& job) {
   }
 }
 
-DataFiles::Opened DataFiles::Open(const std::string& path, std::optional<ElementType> type,
-                                  const std::string& field) const {
+DataFiles::Opened DataFiles::OpenAs(const std::string& path, std::optional<ElementType> type,
+                                    bool rounds_floats, const std::string& field) const {
   const auto found = by_path_.find(path);
   if (found == by_path_.end()) {
     throw BadInput(fmt::format("there is no data file {}", Quoted(path)), field);
@@ -109,13 +112,16 @@ DataFiles::Opened DataFiles::Open(const std::string& path, std::optional<Element
   }
   // NumPy has no bfloat16, so such data is saved by its bits.
   const bool is_by_bits = type == ElementType::kBfloat16 && own_type == ElementType::kUint16;
-  if (own_type && own_type != type && !is_by_bits) {
+  const bool is_rounded =
+      rounds_floats && own_type && own_type != type && IsRealFloat(*own_type) && IsRealFloat(*type);
+  if (own_type && own_type != type && !is_by_bits && !is_rounded) {
     throw BadInput(fmt::format("{} holds {}, but its argument's type is {}", Quoted(path),
                                NameOf(*own_type), NameOf(*type)),
                    field);
   }
   const auto bytes = static_cast<std::uint64_t>(file.size_bytes() - file.offset_bytes());
-  if (bytes % BytesOf(*type) != 0) {
+  const std::size_t element_bytes = BytesOf(own_type.value_or(*type));
+  if (bytes % element_bytes != 0) {
     throw BadInput(fmt::format("{} has {} bytes, which is no whole number of {} elements",
                                Quoted(path), bytes, NameOf(*type)),
                    field);
@@ -124,15 +130,24 @@ DataFiles::Opened DataFiles::Open(const std::string& path, std::optional<Element
           .contents = {.path = path,
                        .digest = file.digest(),
                        .offset_bytes = static_cast<std::uint64_t>(file.offset_bytes()),
-                       .count = bytes / BytesOf(*type)},
+                       .count = bytes / element_bytes,
+                       .stored_type = is_rounded ? own_type : std::nullopt},
           .shape = {file.shape().rbegin(), file.shape().rend()}};
+}
+
+FileContents DataFiles::OpenExpected(const std::string& path, ElementType type,
+                                     const std::string& field) const {
+  return OpenAs(path, type, /*rounds_floats=*/true, field).contents;
 }
 
 DataFiles::Opened DataFiles::Open(const v1::Argument& argument, const Bindings& bindings,
                                   const std::string& field) const {
   std::optional<ElementType> type;
   if (!argument.type().empty()) type = ResolveType(argument.type(), bindings, field + ".type");
-  return Open(bindings.Expand(argument.file()), type, field + ".file");
+  const bool is_value =
+      bindings.Find(argument.type()) || !PlaceholderNames(argument.type()).empty();
+  return OpenAs(bindings.Expand(argument.file()), type, /*rounds_floats=*/is_value,
+                field + ".file");
 }
 
 }  // namespace tunefleet

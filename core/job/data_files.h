@@ -32,16 +32,21 @@ class DataFiles {
 
   explicit DataFiles(const v1::Job& job);  // Throws Error.
 
-  // The file that `path` names, read as elements of `type`, or else of its own type. Throws Error
-  // about `field` if there is none, or if it is of another type.
-  [[nodiscard]] Opened Open(const std::string& path, std::optional<ElementType> type,
-                            const std::string& field) const;
+  // Both throw Error about `field` if there is no such file, or if it is of another type.
 
-  // The file of an argument that has one. `field` is the argument's.
+  // An output's right elements. Floats of any precision will do, as NumPy computes in float64.
+  [[nodiscard]] FileContents OpenExpected(const std::string& path, ElementType type,
+                                          const std::string& field) const;
+
+  // The file of an argument that has one. `field` is the argument's. Where its type is a value,
+  // one file of floats serves every precision; a type that is written out must be the file's.
   [[nodiscard]] Opened Open(const v1::Argument& argument, const Bindings& bindings,
                             const std::string& field) const;
 
  private:
+  [[nodiscard]] Opened OpenAs(const std::string& path, std::optional<ElementType> type,
+                              bool rounds_floats, const std::string& field) const;
+
   std::map<std::string_view, const v1::DataFile*> by_path_;
 };
 

@@ -61,6 +61,7 @@ void AddArgument(const ResolvedArgument& argument, RecordDigest& digest) {
   if (argument.expected) {
     digest.Add("expected", argument.expected->digest);
     digest.Add("offset", argument.expected->offset_bytes);
+    if (const auto type = argument.expected->stored_type) digest.Add("stored", NameOf(*type));
   }
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <array>
+
 #include "tests/agent/runner/tuning.h"
 
 namespace tunefleet::agent {
@@ -178,6 +180,25 @@ verify: {expected: {y: y.bin}})");
   Tuning tuning(job);
   EXPECT_THAT(tuning.Try(V(0)), RanWell());
   EXPECT_THAT(tuning.Try(V(1)), Wrong(R"(y\[3\] .* the expected file y.bin)"));
+}
+
+TEST(Arguments, FromFilesOfAnotherPrecisionAreRounded) {
+  JobFiles job = HostJob("void run(float* y, const T* x) { y[0] = x[1]; y[1] = x[0] + v; }",
+                         R"(arguments:
+    - {name: y, type: float, size: 2, access: write, rtol: 0}
+    - {name: x, type: T, file: x.npy}
+specialize: {T: [float]}
+verify: {expected: {y: y.npy}})");
+  const auto doubles = [](std::array<double, 2> numbers) {
+    return std::string("\x93NUMPY\x01\x00\x37\x00", 10) +
+           "{'descr': '<f8', 'fortran_order': False, 'shape': (2,)}" +
+           std::string(reinterpret_cast<const char*>(numbers.data()), sizeof numbers);
+  };
+  job["x.npy"] = doubles({0.1, -3});
+  job["y.npy"] = doubles({-3, 0.1});
+  Tuning tuning(job);
+  EXPECT_THAT(tuning.Try(V(0)), RanWell());
+  EXPECT_THAT(tuning.Try(V(1)), Wrong(R"(y\[1\] .* the expected file y.npy)"));
 }
 
 TEST(Arguments, ThatDoNotFitTheSignatureAreACompileError) {

@@ -164,6 +164,27 @@ TEST_F(Plans, ArgumentsGetTheirContents) {
   EXPECT_EQ(arguments[5].count, 3);
 }
 
+TEST_F(Plans, OneFileOfFloatsServesEveryPrecision) {
+  Write("x.npy", Npy("<f8", "(3,)", 24));
+  Keys keys = {
+      {"specialize", "{T: [float, double]}"},
+      {"arguments",
+       "[{name: x, type: T, file: x.npy}, {name: y, type: half, size: len(x), access: write}]"},
+      {"verify", "{expected: {y: x.npy}}"}};
+  const Plan plan = PlanWith(keys);
+  const auto arguments_for = [&](const char* type) {
+    return plan.Resolve({{"t", 2}}, {{"T", type}, {"n", 10}}, {}).arguments;
+  };
+  const std::vector<ResolvedArgument> narrow = arguments_for("float");
+  EXPECT_EQ(narrow[0].bytes(), 12);
+  EXPECT_EQ(std::get<FileContents>(narrow[0].contents).stored_type, ElementType::kFloat64);
+  EXPECT_EQ(narrow[1].expected.value().stored_type, ElementType::kFloat64);
+  EXPECT_EQ(std::get<FileContents>(arguments_for("double")[0].contents).stored_type, std::nullopt);
+
+  keys["specialize"] = "{T: [double, int64]}";
+  EXPECT_THAT(RefusalOf([&] { return PlanWith(keys); }), HasSubstr("holds float64"));
+}
+
 TEST_F(Plans, TheJobsTolerancesLeaveIntegersExact) {
   const std::vector<ResolvedArgument> arguments =
       ResolveWith({{"verify", "{rtol: 0.5, atol: 0.25}"}, {"arguments", R"(
