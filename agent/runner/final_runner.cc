@@ -32,7 +32,7 @@ struct Contender {
   Track* track = nullptr;
   std::optional<v1::Measurement> failure{};
   bool last_run_compared = false;
-  double last_cost_ms = kClosingMs;
+  double least_cost_ms = kClosingMs;
   bool closed = false;  // It has had its last turn.
   std::map<std::string, double> metrics{};
 };
@@ -139,7 +139,7 @@ class FinalRunner {
 
   // Each is a chance to catch a fault that shows only now and then.
   [[nodiscard]] std::size_t ClosingRuns(std::size_t index) const {
-    const double run_ms = compare_ms_ + contenders_[index].last_cost_ms;
+    const double run_ms = compare_ms_ + contenders_[index].least_cost_ms;
     return static_cast<std::size_t>(std::clamp<double>(kClosingMs / run_ms, 1, kMostClosingRuns));
   }
 
@@ -202,7 +202,7 @@ class FinalRunner {
     contender.last_run_compared = turn.kind() != worker::Turn::KIND_UNCHECKED;
     if (!sampling) return;
     contender.closed = false;
-    contender.last_cost_ms = run.cost_ms();
+    contender.least_cost_ms = std::min(contender.least_cost_ms, run.cost_ms());
     compare_ms_ = std::max(compare_ms_, run.compare_ms());
     quickest_ms_ = std::min(quickest_ms_.value_or(run.time_ms()), run.time_ms());
     Series& series = final_.series(turn.entrant());

@@ -136,7 +136,7 @@ TEST(Verification, InTheFinalBlamesOnlyTheContenderThatDoesTheDamage) {
       if (v == 1 && runs >= 5) x[3] = 9;
       if (v == 2 && runs >= 6) abort();
       if (v == 3 && runs >= 4) y[n] = 0;)"));
-  EXPECT_THAT(tuning.Final({V(0), V(1), V(2), V(3), V(4)}),
+  EXPECT_THAT(tuning.Final({V(0), V(1), V(2), V(3), V(4)}, std::chrono::seconds(20)),
               ElementsAre(RanWell(), Wrong("input x was changed"), Ends("crashed", "SIGABRT"),
                           Wrong("past the end"), RanWell()));
 }
