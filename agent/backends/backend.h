@@ -54,8 +54,8 @@ class DeviceError : public Error {
 };
 
 struct CompileRequest {
-  std::string language;  // "cuda", "opencl", "c", "c++" or "fortran".
-  std::string source;    // The finished text, with the parameters and #line.
+  std::string language{};  // "cuda", "opencl", "c", "c++" or "fortran".
+  std::string source{};    // The finished text, with the parameters and #line.
 
   // The source's path within `folder`. Its extension tells fixed-form Fortran from free-form, and
   // its folder is searched first for headers.

@@ -64,8 +64,7 @@ TEST_P(BlockBackend, RefusesShapesBeyondTheDeviceAndStaysUsable) {
 
 TEST_P(BlockBackend, ReadsTextures) {
   const bool is_cuda = device().backend == "cuda";
-  const Compilation built = bench.Compile({.language = {},
-                                           .source = is_cuda ? R"(
+  const Compilation built = bench.Compile({.source = is_cuda ? R"(
 __global__ void fetch(float* out, cudaTextureObject_t a, cudaTextureObject_t b) {
   out[threadIdx.x] = tex1Dfetch<float>(a, threadIdx.x) + tex1Dfetch<short>(b, threadIdx.x);
 })"

@@ -91,8 +91,7 @@ __global__ void k(double* out, cudaTextureObject_t in) {
 }
 
 TEST_P(CudaBackend, FillsConstantMemory) {
-  Program& program = bench.Load({.language = {},
-                                 .source = R"(
+  Program& program = bench.Load({.source = R"(
 namespace filter { __constant__ int taps[3]; }
 __constant__ int unused;
 __global__ void k(int* out) { out[threadIdx.x] = filter::taps[threadIdx.x]; })",
@@ -131,8 +130,7 @@ __global__ void k(int* out, int last) {
 }
 
 TEST_P(CudaBackend, TellsRegistersAndSpillsAndRefusesBlocksThatLackRegisters) {
-  CompileRequest request{.language = {},
-                         .source = R"(
+  CompileRequest request{.source = R"(
 __global__ void k(volatile float* x) {
   float kept[96];
 #pragma unroll

@@ -98,7 +98,7 @@ KERNEL add(GLOBAL int* x, int a) { EACH(i, 8) x[i] += a; }
 KERNEL twice(GLOBAL int* x) { EACH(i, 8) x[i] *= 2; })");
   for (const bool synchronize : {false, true}) {
     Workbench own(device(), GetParam().language, {synchronize});
-    Program& program = own.Load({.language = {}, .source = source, .entries = {"add", "twice"}});
+    Program& program = own.Load({.source = source, .entries = {"add", "twice"}});
     const Argument x = own.Upload(std::vector<int>(8, 0));
     const auto launch =
         program.Prepare(std::vector<Step>{{"add", Blocks(1, 8), 0, {x, Scalar(1)}},
@@ -112,8 +112,7 @@ KERNEL twice(GLOBAL int* x) { EACH(i, 8) x[i] *= 2; })");
 
 TEST_P(EveryBackend, KeepsTwoConfigsOfOneKernelApart) {
   const auto config = [&](const std::string& value) -> Program& {
-    return bench.Load({.language = {},
-                       .source = Portable("KERNEL put(GLOBAL int* x) { *x = VALUE; }"),
+    return bench.Load({.source = Portable("KERNEL put(GLOBAL int* x) { *x = VALUE; }"),
                        .options = {"-DVALUE=" + value},
                        .entries = {"put"}});
   };
@@ -154,10 +153,8 @@ KERNEL churn(GLOBAL unsigned* x, int rounds) {
 }
 
 TEST_P(EveryBackend, ReportsACompileErrorWithItsLineAndCarriesOn) {
-  const Compilation failed =
-      bench.Compile({.language = {},
-                     .source = Portable("KERNEL k(GLOBAL int* x) {\n\n*x = nonesuch;\n}"),
-                     .entries = {"k"}});
+  const Compilation failed = bench.Compile(
+      {.source = Portable("KERNEL k(GLOBAL int* x) {\n\n*x = nonesuch;\n}"), .entries = {"k"}});
   EXPECT_FALSE(failed.ok);
   EXPECT_THAT(failed.log, HasSubstr("nonesuch"));
   EXPECT_THAT(failed.log, testing::ContainsRegex(R"(:3:|\(3\)|line 3)"));
@@ -165,7 +162,7 @@ TEST_P(EveryBackend, ReportsACompileErrorWithItsLineAndCarriesOn) {
 }
 
 TEST_P(EveryBackend, TakesAWrongEntryOrOptionForACompileError) {
-  CompileRequest request{.language = {}, .source = Portable(kAxpy), .entries = {"saxpy"}};
+  CompileRequest request{.source = Portable(kAxpy), .entries = {"saxpy"}};
   Compilation failed = bench.Compile(request);
   EXPECT_FALSE(failed.ok);
   EXPECT_THAT(failed.log, HasSubstr("saxpy"));
@@ -188,8 +185,7 @@ TEST_P(EveryBackend, FindsNestedHeadersAndNeedsThemOnlyToCompile) {
       WriteFile(folder.path() / "include/deep/far.h", "#include \"step.h\"\n");
       WriteFile(folder.path() / "include/deep/step.h", "#define STEP " + step + "\n");
       built = bench.Compile(
-          {.language = {},
-           .source = Portable("#include \"near.h\"\nKERNEL put(GLOBAL int* x) { *x = VALUE; }"),
+          {.source = Portable("#include \"near.h\"\nKERNEL put(GLOBAL int* x) { *x = VALUE; }"),
            .file_name = "src/kernel",
            .folder = folder.path(),
            .include_dirs = {"include"},
@@ -222,7 +218,7 @@ TEST_P(EveryBackend, RefusesArgumentsThatDoNotFitTheSignature) {
 
 TEST_P(EveryBackend, NeverLoadsADamagedArtifact) {
   const std::string artifact =
-      bench.Compile({.language = {}, .source = Portable(kAxpy), .entries = {"axpy"}}).artifact;
+      bench.Compile({.source = Portable(kAxpy), .entries = {"axpy"}}).artifact;
   ASSERT_TRUE(IsIntactArtifact(artifact));
   std::string changed = artifact;
   changed[changed.size() / 2] ^= 1;

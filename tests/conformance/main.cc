@@ -51,6 +51,7 @@ std::vector<Subject> SubjectsOf(const std::vector<std::string>& backends) {
   std::vector<Subject> subjects;
   for (const Device& device : conformance_devices.devices) {
     if (std::ranges::count(backends, device.backend) == 0) continue;
+    if (device.backend == "host" && device.index > 1) continue;  // Further versions of the same.
     for (const std::string& language : device.languages) {
       if (language != "fortran") subjects.push_back({device, language});
     }

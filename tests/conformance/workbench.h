@@ -72,7 +72,7 @@ class Workbench {
     return *programs_.emplace_back(context_->Load(built.artifact));
   }
   Program& Load(const std::string& source, const std::string& entry) {
-    return Load({.language = {}, .source = source, .entries = {entry}});
+    return Load({.source = source, .entries = {entry}});
   }
 
   // In the middle of a buffer, as between guard zones.

@@ -1,4 +1,4 @@
-// The double of libnvidia-ml.so.1.
+// The double of libnvidia-ml.so.1. It lacks the functions that NVIDIA has deprecated.
 
 #include <chrono>
 #include <cstdint>
@@ -84,10 +84,8 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type
   return Answer(device, mhz, [type](const Card&) { return FullClockMhz(type); });
 }
 
-// nvmlDeviceGetDefaultApplicationsClock is left out: it is deprecated, and many cards refuse it.
-
-nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
-                                                       unsigned long long* reasons) {
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
+                                                    unsigned long long* reasons) {
   using namespace tunefleet::agent;  // NOLINT(google-build-using-namespace)
   return Answer(device, reasons, [](const Card& card) {
     return (card.Overheated() ? kNvmlReasonHardwareSlowdown : 0) |
@@ -112,10 +110,14 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device,
   });
 }
 
-nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor,
-                                      unsigned* celsius) {
-  if (sensor != NVML_TEMPERATURE_GPU) return NVML_ERROR_INVALID_ARGUMENT;
-  return Answer(device, celsius, [](const Card& card) { return card.Overheated() ? 90U : 55U; });
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* temperature) {
+  constexpr unsigned kFirstVersion = 0x0100000c;
+  if (temperature == nullptr || temperature->version != kFirstVersion ||
+      temperature->sensor != NVML_TEMPERATURE_GPU) {
+    return NVML_ERROR_INVALID_ARGUMENT;
+  }
+  return Answer(device, &temperature->celsius,
+                [](const Card& card) { return card.Overheated() ? 90 : 55; });
 }
 
 nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned* milliwatts) {

@@ -13,20 +13,14 @@ namespace {
 
 constexpr int kFirstNvrtcWithCache = 12090;
 
-// nvcc's flags for what NVRTC does anyway, or has no host code for.
-constexpr std::array<std::string_view, 11> kNvccOnlyFlags = {"-O0",
-                                                             "-O1",
-                                                             "-O2",
-                                                             "-O3",
-                                                             "-g",
-                                                             "-expt-relaxed-constexpr",
-                                                             "--expt-relaxed-constexpr",
-                                                             "-expt-extended-lambda",
-                                                             "--expt-extended-lambda",
-                                                             "-extended-lambda",
-                                                             "--extended-lambda"};
-constexpr std::array<std::string_view, 2> kHostCompilerOptions = {"-Xcompiler",
-                                                                  "--compiler-options"};
+// nvcc's flags for what NVRTC does anyway or has no host code for, and for separate compilation,
+// whose code would need linking: there is only one unit.
+constexpr auto kNvccOnlyFlags = std::to_array<std::string_view>(
+    {"-O0", "-O1", "-O2", "-O3", "-g", "-dc", "--device-c", "-expt-relaxed-constexpr",
+     "--expt-relaxed-constexpr", "-expt-extended-lambda", "--expt-extended-lambda",
+     "-extended-lambda", "--extended-lambda"});
+constexpr auto kNvccOnlyOptions = std::to_array<std::string_view>(
+    {"-Xcompiler", "--compiler-options", "-rdc", "--relocatable-device-code"});
 constexpr std::array<std::string_view, 6> kArchitectureOptions = {
     "-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"};
 
@@ -47,7 +41,7 @@ std::vector<std::string> NvrtcOptions(const NvrtcApi& nvrtc, const std::string& 
     const std::string& option = request.options[i];
     const std::string name = option.substr(0, option.find_first_of("= "));
     const bool is_architecture = std::ranges::count(kArchitectureOptions, name) > 0;
-    if (is_architecture || std::ranges::count(kHostCompilerOptions, name) > 0) {
+    if (is_architecture || std::ranges::count(kNvccOnlyOptions, name) > 0) {
       const bool value_follows = name == option && i + 1 < request.options.size();
       const std::string& value = request.options[value_follows ? ++i : i];
       // Such as sm_90a, which has the instructions that only this architecture has.

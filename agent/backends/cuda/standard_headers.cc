@@ -22,7 +22,13 @@ namespace std { using ::size_t; using ::ptrdiff_t; using nullptr_t = decltype(nu
 // The types are those of libcu++, which declares them too, so that a source may include both.
 constexpr const char* kStdintText = R"(#pragma once
 #include <stddef.h>
+#if __has_include(<cuda/std/cstdint>)
 #include <cuda/std/cstdint>
+#else
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
+typedef unsigned long long uint64_t; typedef int64_t intptr_t; typedef uint64_t uintptr_t;
+#endif
 namespace std {
 using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t;
 using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
@@ -62,7 +68,15 @@ using ::erfc; using ::isnan; using ::isinf; using ::isfinite;
 )";
 
 constexpr const char* kLimitsText = "#include <cuda/std/climits>\n";
-constexpr const char* kFloatText = "#include <cuda/std/cfloat>\n";
+constexpr const char* kFloatText = R"(#ifndef FLT_MAX
+#define FLT_MAX 0x1.fffffep127f
+#define FLT_MIN 0x1p-126f
+#define FLT_EPSILON 0x1p-23f
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define DBL_MIN 0x1p-1022
+#define DBL_EPSILON 0x1p-52
+#endif
+)";
 
 constexpr auto kStandardHeaders = std::to_array<StandardHeader>({
     {"assert.h", kBuiltInText},

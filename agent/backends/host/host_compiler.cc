@@ -39,9 +39,11 @@ std::string SourceExtension(const CompileRequest& request) {
 std::string EntryPointerLines(const CompileRequest& request) {
   std::string lines = "\n";
   for (std::size_t i = 0; i < request.entries.size(); ++i) {
+    // GCC cannot name the type of a template's address, but it can deduce it.
     const std::string definition =
-        fmt::format("__attribute__((visibility(\"default\"))) __typeof__(&{0}) {1}{2} = &{0};",
-                    request.entries[i], kEntryPointerPrefix, i);
+        fmt::format("__attribute__((visibility(\"default\"))) {} {}{} = &{};",
+                    request.language == "c" ? "__auto_type" : "auto", kEntryPointerPrefix, i,
+                    request.entries[i]);
     lines += "#line 1 \"the job's entry\"\n";
     lines += request.language == "c" ? definition + "\n" : "extern \"C\" { " + definition + " }\n";
   }

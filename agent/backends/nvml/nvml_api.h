@@ -20,6 +20,12 @@ enum nvmlClockType_t : int { NVML_CLOCK_GRAPHICS = 0, NVML_CLOCK_SM = 1, NVML_CL
 enum nvmlTemperatureSensors_t : int { NVML_TEMPERATURE_GPU = 0 };
 // NOLINTEND(performance-enum-size)
 
+struct nvmlTemperature_t {  // NOLINT(readability-identifier-naming)
+  unsigned version = sizeof(nvmlTemperature_t) | 1U << 24;
+  nvmlTemperatureSensors_t sensor = NVML_TEMPERATURE_GPU;
+  int celsius = 0;
+};
+
 nvmlReturn_t nvmlInit_v2();
 const char* nvmlErrorString(nvmlReturn_t result);
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device);
@@ -29,11 +35,14 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, u
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* mhz);
 nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t type,
                                                    unsigned* mhz);
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
+                                                    unsigned long long* reasons);
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
                                                        unsigned long long* reasons);
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts);
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device,
                                                  unsigned long long* millijoules);
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* temperature);
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor,
                                       unsigned* celsius);
 nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned* milliwatts);
@@ -52,10 +61,11 @@ nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device);
 
 namespace tunefleet::agent {
 
-// Bits of nvmlDeviceGetCurrentClocksThrottleReasons.
-inline constexpr unsigned long long kNvmlReasonIdle = 0x1;
+// Bits of nvmlDeviceGetCurrentClocksEventReasons.
 inline constexpr unsigned long long kNvmlReasonClockSetting = 0x2;
 inline constexpr unsigned long long kNvmlReasonPowerCap = 0x4;
-inline constexpr unsigned long long kNvmlReasonHardwareSlowdown = 0x8;
+inline constexpr unsigned long long kNvmlReasonHardwareSlowdown =
+    0x8;  // For heat or a power brake.
+inline constexpr unsigned long long kNvmlReasonThermalSlowdown = 0x20;
 
 }  // namespace tunefleet::agent

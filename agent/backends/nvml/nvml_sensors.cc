@@ -19,7 +19,8 @@
   F(nvmlDeviceGetPowerManagementLimit) F(nvmlDeviceGetPowerManagementLimitConstraints)             \
   F(nvmlDeviceSetPowerManagementLimit) F(nvmlDeviceSetGpuLockedClocks)                             \
   F(nvmlDeviceSetMemoryLockedClocks) F(nvmlDeviceResetGpuLockedClocks)                             \
-  F(nvmlDeviceResetMemoryLockedClocks)
+  F(nvmlDeviceResetMemoryLockedClocks) F(nvmlDeviceGetCurrentClocksEventReasons)                   \
+  F(nvmlDeviceGetTemperatureV)
 // clang-format on
 
 namespace tunefleet::agent {
@@ -27,7 +28,8 @@ namespace {
 
 constexpr double kPerMilli = 1e-3;
 
-// A function that the driver lacks is null: drivers drop what NVIDIA has deprecated.
+// A function that the driver lacks is null: old drivers lack a function's successor, and new ones
+// drop what NVIDIA has deprecated.
 struct NvmlApi {
   TUNEFLEET_NVML_FUNCTIONS(TUNEFLEET_DECLARE_FUNCTION)
 };
@@ -65,11 +67,13 @@ class NvmlSensors final : public Sensors {
   }
   std::optional<bool> ClockHeldDown() override {
     unsigned long long reasons = 0;
-    if (CallNvml(nvml_.nvmlDeviceGetCurrentClocksThrottleReasons, card_, &reasons) !=
-        NVML_SUCCESS) {
-      return std::nullopt;
+    for (auto* const function : {nvml_.nvmlDeviceGetCurrentClocksEventReasons,
+                                 nvml_.nvmlDeviceGetCurrentClocksThrottleReasons}) {
+      if (CallNvml(function, card_, &reasons) != NVML_SUCCESS) continue;
+      return (reasons & (kNvmlReasonPowerCap | kNvmlReasonHardwareSlowdown |
+                         kNvmlReasonThermalSlowdown)) != 0;
     }
-    return (reasons & ~(kNvmlReasonIdle | kNvmlReasonClockSetting)) != 0;
+    return std::nullopt;
   }
   std::optional<double> MemoryClockMhz() override {
     return Read<unsigned>(1, nvml_.nvmlDeviceGetClockInfo, NVML_CLOCK_MEM);
@@ -83,6 +87,9 @@ class NvmlSensors final : public Sensors {
     return Read<unsigned long long>(kPerMilli, nvml_.nvmlDeviceGetTotalEnergyConsumption);
   }
   std::optional<double> TemperatureC() override {
+    nvmlTemperature_t reading;
+    if (CallNvml(nvml_.nvmlDeviceGetTemperatureV, card_, &reading) == NVML_SUCCESS)
+      return reading.celsius;
     return Read<unsigned>(1, nvml_.nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU);
   }
   std::optional<double> PowerLimitW() override {

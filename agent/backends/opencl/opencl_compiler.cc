@@ -72,7 +72,7 @@ class OpenClCompiler final : public Compiler {
     }
     session_.Check(build.status, "compiling");
 
-    Artifact artifact{.toolkit = session_.device().toolkit};
+    Artifact artifact{.toolkit = session_.device().toolkit, .options = options};
     for (const std::string& entry : request.entries) {
       cl_int status = CL_SUCCESS;
       const OpenClOwned<cl_kernel> kernel(
@@ -85,7 +85,6 @@ class OpenClCompiler final : public Compiler {
     if (session_.is_pocl()) {
       PrecompileShapes(session_.device(), request, options);
       artifact.code = request.source;
-      artifact.options = options;
       artifact.table = std::move(headers);
     } else {
       artifact.code = BinaryOf(build.program.get());

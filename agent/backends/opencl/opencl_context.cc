@@ -67,8 +67,9 @@ class OpenClContext final : public Context {
 
   std::unique_ptr<Program> Load(std::string_view bytes) override {
     Artifact artifact = Artifact::Decode(bytes, session_.device().toolkit);
-    OpenClSession::Build build =
-        session_.is_pocl() ? BuildAgain(artifact) : session_.BuildBinary(artifact.code);
+    OpenClSession::Build build = session_.is_pocl()
+                                     ? BuildAgain(artifact)
+                                     : session_.BuildBinary(artifact.code, artifact.options);
     session_.Check(build.status, "loading the compiled kernel");
     return std::make_unique<OpenClProgram>(session_, std::move(build.program),
                                            std::move(artifact.kernels), [this] { FlushCache(); });

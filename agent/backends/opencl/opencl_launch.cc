@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "agent/backends/checks.h"
-#include "agent/backends/opencl/opencl_memory.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -74,10 +73,9 @@ void OpenClLaunch::SetArgument(ReadyStep& step, cl_uint index, const Argument& a
     value = nullptr;
   } else if (argument.kind != Argument::Kind::kScalar) {
     const auto& buffer = dynamic_cast<const OpenClBuffer&>(*argument.buffer);
-    memory = step.memory.emplace_back(buffer.SubBuffer(argument)).get();
-    if (argument.kind == Argument::Kind::kTexture) {
-      memory = step.memory.emplace_back(MakeOpenClTexture(session_, memory, argument)).get();
-    }
+    memory = argument.kind == Argument::Kind::kTexture
+                 ? textures_.emplace_back(session_, argument).image()
+                 : step.memory.emplace_back(buffer.SubBuffer(argument)).get();
     bytes = sizeof(cl_mem);
     value = static_cast<const void*>(&memory);
   }
@@ -90,6 +88,7 @@ void OpenClLaunch::SetArgument(ReadyStep& step, cl_uint index, const Argument& a
 Milliseconds OpenClLaunch::Run(const RunOptions& options) {
   const OpenClApi& cl = OpenCl();
   cl_command_queue queue = session_.queue();
+  for (OpenClTexture& texture : textures_) texture.Refresh();
   if (options.flush_cache) flush_cache_();
   // What was queued before is waited for, so that any failure below is the kernel's.
   session_.Check(cl.clFinish(queue), "preparing the buffers");

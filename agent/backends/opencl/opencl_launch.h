@@ -1,11 +1,13 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "agent/backends/backend.h"
+#include "agent/backends/opencl/opencl_memory.h"
 #include "agent/backends/opencl/session.h"
 
 namespace tunefleet::agent {
@@ -35,6 +37,7 @@ class OpenClLaunch final : public Launch {
 
   OpenClSession& session_;
   std::function<void()> flush_cache_;
+  std::deque<OpenClTexture> textures_;
   std::vector<ReadyStep> steps_;
   bool has_run_ = false;
 };

@@ -88,8 +88,8 @@ OpenClOwned<cl_mem> OpenClBuffer::SubBuffer(const Argument& argument) const {
   return part;
 }
 
-OpenClOwned<cl_mem> MakeOpenClTexture(const OpenClSession& session, cl_mem memory,
-                                      const Argument& argument) {
+OpenClTexture::OpenClTexture(OpenClSession& session, const Argument& argument)
+    : source_(*argument.buffer), offset_(argument.offset), copy_(session, argument.bytes) {
   const std::optional<cl_image_format> format = ImageFormatOf(argument.type);
   if (!format) {
     throw Refusal(fmt::format("argument \"{}\": a texture cannot have this type", argument.name));
@@ -97,11 +97,10 @@ OpenClOwned<cl_mem> MakeOpenClTexture(const OpenClSession& session, cl_mem memor
   cl_image_desc shape{};
   shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
   shape.image_width = argument.bytes / argument.type.bytes;
-  shape.buffer = memory;
+  shape.buffer = copy_.memory();
   cl_int status = CL_SUCCESS;
-  OpenClOwned<cl_mem> image(
-      OpenCl().clCreateImage(session.context(), 0, &*format, &shape, nullptr, &status));
-  if (status == CL_SUCCESS) return image;
+  image_.reset(OpenCl().clCreateImage(session.context(), 0, &*format, &shape, nullptr, &status));
+  if (status == CL_SUCCESS) return;
   throw Refusal(fmt::format("argument \"{}\": the device has no such texture of {} elements ({})",
                             argument.name, shape.image_width, OpenClErrorName(status)));
 }

@@ -18,6 +18,8 @@ class OpenClBuffer final : public Buffer {
   void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                 std::size_t bytes) override;
 
+  [[nodiscard]] cl_mem memory() const { return memory_.get(); }
+
   // The argument's range of this buffer, as a kernel gets it. Null for an empty range at the end.
   [[nodiscard]] OpenClOwned<cl_mem> SubBuffer(const Argument& argument) const;
 
@@ -27,8 +29,20 @@ class OpenClBuffer final : public Buffer {
   OpenClOwned<cl_mem> memory_;
 };
 
-// An image1d_buffer_t over `memory`, which holds the argument's range.
-[[nodiscard]] OpenClOwned<cl_mem> MakeOpenClTexture(const OpenClSession& session, cl_mem memory,
-                                                    const Argument& argument);
+// An image1d_buffer_t of the argument's range. It lies over a copy, since not every driver makes an
+// image of a sub-buffer.
+class OpenClTexture {
+ public:
+  OpenClTexture(OpenClSession& session, const Argument& argument);
+
+  [[nodiscard]] cl_mem image() const { return image_.get(); }
+  void Refresh() { copy_.CopyFrom(0, source_, offset_, copy_.size()); }
+
+ private:
+  Buffer& source_;
+  std::size_t offset_;
+  OpenClBuffer copy_;
+  OpenClOwned<cl_mem> image_;
+};
 
 }  // namespace tunefleet::agent

@@ -62,14 +62,15 @@ OpenClSession::Build OpenClSession::BuildSource(const std::string& source,
   return Finish(std::move(program), options);
 }
 
-OpenClSession::Build OpenClSession::BuildBinary(const std::string& binary) const {
+OpenClSession::Build OpenClSession::BuildBinary(const std::string& binary,
+                                                const std::string& options) const {
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   const std::size_t size = binary.size();
   cl_int status = CL_SUCCESS;
   OpenClOwned<cl_program> program(
       OpenCl().clCreateProgramWithBinary(context(), 1, &id_, &size, &bytes, nullptr, &status));
   Check(status, "loading a program");
-  return Finish(std::move(program), "");
+  return Finish(std::move(program), options);
 }
 
 OpenClSession::Build OpenClSession::Finish(OpenClOwned<cl_program> program,

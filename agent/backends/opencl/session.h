@@ -52,7 +52,8 @@ class OpenClSession {
     std::string log;
   };
   [[nodiscard]] Build BuildSource(const std::string& source, const std::string& options) const;
-  [[nodiscard]] Build BuildBinary(const std::string& binary) const;
+  // With the options of the first build: NVIDIA's binaries are PTX, and are assembled only now.
+  [[nodiscard]] Build BuildBinary(const std::string& binary, const std::string& options) const;
 
  private:
   [[nodiscard]] Build Finish(OpenClOwned<cl_program> program, const std::string& options) const;
