@@ -1,0 +1,128 @@
+// The real NVRTC, with no card.
+
+#include "platform/system/file.h"
+#include "platform/system/temp_dir.h"
+#include "tests/conformance/workbench.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using testing::ThrowsMessage;
+
+Compilation CompileFor(const std::string& architecture, const std::string& source,
+                       const std::vector<std::string>& options = {},
+                       const std::filesystem::path& folder = {}) {
+  return OpenCompiler(CudaDeviceForArchitecture(architecture))
+      ->Compile({.language = "cuda",
+                 .source = source,
+                 .folder = folder,
+                 .options = options,
+                 .entries = {"k"}});
+}
+
+MATCHER(Compiles, "") {
+  *result_listener << arg.log;
+  return arg.ok && arg.log.empty();
+}
+
+TEST(Nvrtc, KnowsArchitecturesAndTheirLimits) {
+  EXPECT_EQ(
+      std::get<std::int64_t>(CudaDeviceForArchitecture("sm_90a").limits.at("max_shared_bytes")),
+      227 * 1024);
+  for (const char* wrong : {"", "90", "sm_", "sm_90x", "compute_90"}) {
+    EXPECT_THAT([&] { return CudaDeviceForArchitecture(wrong); },
+                ThrowsMessage<Error>(HasSubstr("such as sm_90")));
+  }
+  EXPECT_THAT([] { return CudaDeviceForArchitecture("sm_20"); },
+              ThrowsMessage<Error>(HasSubstr("does not compile for sm_20")));
+}
+
+TEST(Nvrtc, TakesTheHeadersThatKernelsForNvccInclude) {
+  EXPECT_THAT(CompileFor("sm_80", R"(
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+#include <cuda.h>
+#include <cuda_runtime.h>
+#include <cuda_fp16.h>
+#include <cooperative_groups.h>
+#include <mma.h>
+constexpr int Half(int x) { return x / 2; }
+__global__ void k(std::uint8_t* out, int64_t n, float x) {
+  static_assert(std::is_same<uint32_t, unsigned>::value, "");
+  assert(out != NULL && n < INT_MAX && n < std::numeric_limits<int>::max() && n < UINT32_MAX);
+  if (std::sqrt(x) > FLT_MAX || x == INFINITY) printf("%f", M_PI);
+  out[0] = Half(std::move(n));
+})"),
+              Compiles());
+}
+
+TEST(Nvrtc, PrefersTheJobsOwnHeaderOfAStandardName) {
+  const TempDir folder;
+  WriteFile(folder.path() / "math.h", "#define OWN 1\n");
+  EXPECT_THAT(CompileFor("sm_80", "#include \"math.h\"\n__global__ void k(int* x) { *x = OWN; }",
+                         {}, folder.path()),
+              Compiles());
+}
+
+TEST(Nvrtc, TakesOptionsFromAnNvccCommandLineButCompilesForTheCardAtHand) {
+  EXPECT_THAT(
+      CompileFor(
+          "sm_90", "static_assert(__CUDA_ARCH__ == 900 && N == 2, \"\"); __global__ void k() {}",
+          {"-O3", "-arch=sm_70", "-gencode", "arch=compute_80,code=sm_80", "-Xcompiler", "-Wall",
+           "--expt-relaxed-constexpr", "-Xptxas", "-O2", "-rdc=true", "-DN=2", "--use_fast_math"}),
+      Compiles());
+}
+
+TEST(Nvrtc, UsesAnArchitecturesOwnInstructionsWhenAsked) {
+  const std::string source =
+      R"(__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); })";
+  EXPECT_TRUE(CompileFor("sm_90", source, {"-arch", "sm_90a"}).ok);
+  EXPECT_THAT(CompileFor("sm_90", source).log, HasSubstr("wgmma"));
+}
+
+TEST(Nvrtc, ReportsWhatOnlyTheAssemblerFindsAsACompileError) {
+  const Compilation built = CompileFor("sm_80", R"(
+__global__ void k(int* x) { __shared__ volatile int big[20000]; big[*x] = 1; *x = big[1]; })");
+  EXPECT_FALSE(built.ok);
+  EXPECT_THAT(built.log, HasSubstr("too much shared data"));
+  EXPECT_FALSE(
+      CompileFor("sm_80", "__device__ void f(); __global__ void k() { f(); }", {"-dc"}).ok);
+}
+
+TEST(Nvrtc, ExplainsAnEntryThatIsNoKernel) {
+  for (const char* source : {"", "__device__ void k() {}", "__global__ void k();",
+                             "template <int> __global__ void k() {}"}) {
+    const Compilation built = CompileFor("sm_80", source);
+    EXPECT_FALSE(built.ok) << source;
+    EXPECT_THAT(built.log, testing::AllOf(HasSubstr("entry"), Not(HasSubstr("nv_name_map"))));
+  }
+}
+
+TEST(Nvrtc, ReadsTheSignatureOfEverySizeOfParameter) {
+  for (const char* architecture : {"sm_75", "sm_90"}) {
+    const Compilation built = CompileFor(architecture, R"(
+struct Odd { char bytes[3]; };
+__global__ void k(const float* __restrict__, bool, short, float, double, Odd, double2) {})");
+    std::vector<std::size_t> sizes;
+    for (const auto& parameter : built.kernels.at(0).parameters.value()) {
+      sizes.push_back(parameter.kind == KernelParameter::Kind::kPointer ? 8 : parameter.bytes);
+    }
+    EXPECT_THAT(sizes, testing::ElementsAre(8, 1, 2, 4, 8, 3, 16));
+  }
+}
+
+}  // namespace
+}  // namespace tunefleet::agent

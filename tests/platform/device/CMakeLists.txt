@@ -1,0 +1,1 @@
+tunefleet_test(device PRIVATE tunefleet::device tunefleet::system)
