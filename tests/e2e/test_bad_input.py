@@ -42,7 +42,7 @@ def offline(tunectl, folder):
         ("  tile:", "  i: [1]\n  tile:", ["job.yaml:3", '"i"']),
         ("  tile:", "  n: [1]\n  tile:", ["job.yaml:", '"n"']),
         ("[1, 2, 4]", "[]", ["job.yaml:3", "tile"]),
-        ("[1, 2, 4]", "range(10**12)", ["job.yaml:3", "tile"]),
+        ("[1, 2, 4]", "range(10**12)", ["job.yaml:3", "range(10**12)"]),
         ("int32", "int33", ["job.yaml:9", "int33"]),
         ("size: n", "size: 2**63", ["job.yaml:9", "2**63"]),
         ("size: n", "file: gone.npy", ["job.yaml:9", "gone.npy"]),

@@ -43,7 +43,8 @@ class Postgres:
             check=True,
             **options,
         )
-        settings = ["--listen_addresses=", "--dynamic_shared_memory_type=mmap"]
+        # The tests kill processes, never the machine, so nothing needs to reach the disk.
+        settings = ["--listen_addresses=", "--dynamic_shared_memory_type=mmap", "--fsync=off"]
         self.daemon = Daemon(
             [self._programs / "postgres", "-D", "data", "-k", folder, *settings],
             self._env,

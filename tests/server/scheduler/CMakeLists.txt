@@ -1,0 +1,1 @@
+tunefleet_test(scheduler PRIVATE tunefleet::private_postgres tunefleet::scheduler)

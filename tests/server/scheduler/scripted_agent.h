@@ -1,0 +1,123 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "server/scheduler/scheduler.h"
+#include "tests/server/scheduler/jobs.h"
+
+namespace tunefleet::server {
+
+// What a test is asked for each config and workload of a lease.
+struct Question {
+  std::int64_t x = 0;
+  std::int64_t n = 0;
+  bool in_final = false;
+};
+
+// A time, or a TrialStatus times -1.
+using Script = std::function<double(const Question&)>;
+
+// The agent's side of the protocol, with the times of a script. A card that is `slowness` times
+// slower takes so much longer for everything.
+class ScriptedAgent {
+ public:
+  ScriptedAgent(Scheduler& scheduler, const std::string& card, Script script, double slowness = 1,
+                int slots = 2)
+      : dispatcher_(scheduler.dispatcher()), script_(std::move(script)), slowness_(slowness) {
+    auto request = Parse<v1::WorkRequest>(R"(hello { host: "node" allow: "cpu" devices {
+        target { device: "model" toolkit: "gcc 1" backend: "host" } languages: "c" driver: "1" } })");
+    static std::atomic<int> count = 0;
+    request.mutable_hello()->set_agent_id(std::to_string(count++));
+    request.mutable_hello()->mutable_devices(0)->set_uuid(card);
+    request.mutable_hello()->mutable_devices(0)->set_slots(slots);
+    dispatcher_.Receive(stream_, request);
+    std::unique_lock lock(inbox_->mutex);
+    inbox_->wake.wait(lock, [this] { return !inbox_->responses.empty(); });
+    thread_ = std::jthread([this](const std::stop_token& stop) { Work(stop); });
+  }
+  ScriptedAgent(const ScriptedAgent&) = delete;
+  ScriptedAgent& operator=(const ScriptedAgent&) = delete;
+
+  ~ScriptedAgent() {
+    thread_ = {};
+    dispatcher_.Receive(stream_, Parse<v1::WorkRequest>("goodbye {}"));
+    std::unique_lock lock(inbox_->mutex);
+    inbox_->wake.wait(lock, [this] { return inbox_->ended; });
+  }
+
+  [[nodiscard]] int finals() const { return finals_; }
+
+ private:
+  struct Inbox final : AgentLink {
+    void Send(v1::WorkResponse response) override {
+      const std::scoped_lock lock(mutex);
+      responses.push_back(std::move(response));
+      wake.notify_all();
+    }
+    void End(const std::optional<Error>& /*error*/) override {
+      const std::scoped_lock lock(mutex);
+      ended = true;
+      wake.notify_all();
+    }
+
+    std::mutex mutex;
+    std::condition_variable_any wake;
+    std::deque<v1::WorkResponse> responses;
+    bool ended = false;
+  };
+
+  void Work(const std::stop_token& stop) {
+    std::unique_lock lock(inbox_->mutex);
+    while (inbox_->wake.wait(lock, stop, [this] { return !inbox_->responses.empty(); }) &&
+           !stop.stop_requested()) {
+      const v1::WorkResponse response = std::move(inbox_->responses.front());
+      inbox_->responses.pop_front();
+      lock.unlock();
+      if (response.has_lease()) dispatcher_.Receive(stream_, Answer(response.lease()));
+      lock.lock();
+    }
+  }
+
+  v1::WorkRequest Answer(const v1::Lease& lease) {
+    v1::WorkRequest request;
+    *request.mutable_report()->mutable_lease() = lease.id();
+    auto configs = lease.final().contenders();
+    if (lease.has_trial()) *configs.Add() = lease.trial().config();
+    finals_ += lease.has_final() ? 1 : 0;
+    for (const v1::Config& config : configs) {
+      v1::Outcome& outcome = *request.mutable_report()->add_outcomes();
+      for (int w = 0; w < lease.workloads_size(); ++w)
+        *outcome.add_measurements() = Time(lease, config, w);
+    }
+    return request;
+  }
+
+  v1::Measurement Time(const v1::Lease& lease, const v1::Config& config, int w) {
+    const auto& workload = lease.workloads(w).values();
+    const double time_ms = script_({.x = config.values().at("x").int_value(),
+                                    .n = workload.empty() ? 0 : workload.at("n").int_value(),
+                                    .in_final = lease.has_final()});
+    v1::Measurement measurement;
+    measurement.set_status(time_ms > 0 ? v1::TRIAL_STATUS_OK
+                                       : static_cast<v1::TrialStatus>(-time_ms));
+    measurement.set_time_ms(time_ms * slowness_);
+    measurement.mutable_samples_ms()->Resize(20, measurement.time_ms());
+    if (lease.has_baseline()) measurement.set_baseline_ms(lease.baseline().time_ms(w) * slowness_);
+    return measurement;
+  }
+
+  Dispatcher& dispatcher_;
+  Script script_;
+  double slowness_;
+  std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
+  Dispatcher::StreamId stream_ = dispatcher_.Open(inbox_);
+  std::atomic<int> finals_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace tunefleet::server
