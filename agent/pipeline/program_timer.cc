@@ -12,6 +12,7 @@ using std::chrono::nanoseconds;
 
 constexpr std::size_t kRunsKept = 4096;
 constexpr std::uint64_t kRunBytesKept = std::uint64_t{128} << 20;
+constexpr int kFewestFinalRounds = 3;  // So that one lucky run cannot win.
 constexpr int kMaxFinalRounds = 25;
 constexpr int kTimeoutFactor = 50;
 constexpr nanoseconds kShortestRunTimeout = std::chrono::seconds(10);
@@ -82,7 +83,8 @@ std::vector<v1::Measurement> ProgramTimer::HoldFinal(const Assignment& work, int
   Request request{.work = work, .before_run = before_run};
   std::vector<v1::Measurement> totals(runners.size());
   nanoseconds spent{};
-  for (int round = 0; round == 0 || (round < kMaxFinalRounds && spent < max_time); ++round) {
+  const int fewest = work.job.plan().job().search().has_max_time() ? 1 : kFewestFinalRounds;
+  for (int round = 0; round < fewest || (round < kMaxFinalRounds && spent < max_time); ++round) {
     request.occasion = "final " + std::to_string(finals_) + " round " + std::to_string(round);
     for (std::size_t turn = 0; turn < runners.size(); ++turn) {
       const std::size_t i = (turn + round) % runners.size();

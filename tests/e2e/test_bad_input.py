@@ -139,7 +139,7 @@ def test_the_server_checks_jobs_itself(fleet):
             "--data-dir",
         ),
         (["tunefleet-agent"], "--server"),
-        (["tunefleet-agent", "--server", "nonsense"], "nonsense"),
+        (["tunefleet-agent", "--server", "node:nonsense"], "nonsense"),
         (["tunefleet-agent", "--server", "unix:none.sock", "--allow", "all"], '"all"'),
     ],
 )

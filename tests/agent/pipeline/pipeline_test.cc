@@ -214,14 +214,14 @@ TEST_F(ProgramTest, AFinalRunsItsContendersAfresh) {
   SetProgram(R"(printf '{\"time_ms\": %s}' 1$p)");
   v1::Lease lease = LeaseOn({Values()});
   for (const int p : {0, 4, 2}) *lease.mutable_final()->add_contenders() = ConfigOf(p);
-  *lease.mutable_final()->mutable_max_time() = ToProto(std::chrono::minutes(1));
+  *lease.mutable_final()->mutable_max_time() = ToProto(std::chrono::nanoseconds(1));
   pipeline_->Accept(lease);
   const v1::Report report = AwaitReport(lease.id());
   EXPECT_EQ(report.outcomes(1).measurements(0).status(), v1::TRIAL_STATUS_COMPILE_ERROR);
   const v1::Measurement& last = report.outcomes(2).measurements(0);
   EXPECT_EQ(last.time_ms(), 12);
   EXPECT_EQ(last.baseline_ms(), 10);
-  EXPECT_GT(last.sample_count(), 1);
+  EXPECT_EQ(last.sample_count(), 3);  // However little time there is.
   const std::string log = ReadFile(log_);
   EXPECT_EQ(std::ranges::count(log, 'r'), 2 * last.sample_count());
 }
