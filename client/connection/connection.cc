@@ -19,7 +19,6 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kConnectTimeout{5000};
-constexpr std::chrono::nanoseconds kForever = std::chrono::nanoseconds::max();
 
 Error::Code CodeOf(grpc::StatusCode code) {
   switch (code) {
@@ -101,8 +100,7 @@ void Connection::Call(const Rpc& rpc) { Run(rpc, true); }
 void Connection::Stream(const Rpc& rpc) { Run(rpc, false); }
 
 void Connection::Run(const Rpc& rpc, bool with_deadline) {
-  const auto patient_until = std::chrono::steady_clock::now() + options_.patience;
-  const auto give_up = std::min(patient_until, options_.end.value_or(patient_until));
+  const auto give_up = std::chrono::steady_clock::now() + options_.patience;
   for (milliseconds pause{25};; pause = std::min(2 * pause, milliseconds(400))) {
     try {
       TryEachServer(rpc, with_deadline);
@@ -125,12 +123,7 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
   for (std::size_t tried = 1;; ++tried) {
     if (!channel_) channel_ = OpenChannel(targets_[current_]);
     grpc::ClientContext context;
-    std::chrono::nanoseconds allowed = with_deadline ? options_.deadline : kForever;
-    if (options_.end) {
-      const auto untried = static_cast<std::int64_t>(targets_.size() - tried + 1);
-      allowed = std::min(allowed, (*options_.end - std::chrono::steady_clock::now()) / untried);
-    }
-    if (allowed != kForever) context.set_deadline(std::chrono::system_clock::now() + allowed);
+    if (with_deadline) context.set_deadline(std::chrono::system_clock::now() + options_.deadline);
     const grpc::Status status = rpc(channel_, context);
     if (status.ok()) return;
     const bool is_away = CodeOf(status.error_code()) == Error::Code::kUnavailable;

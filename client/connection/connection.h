@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +24,6 @@ struct ConnectionOptions {
   std::chrono::milliseconds deadline = std::chrono::seconds(60);
   // How long a call is tried again while no server answers. Each is tried once at least.
   std::chrono::milliseconds patience = std::chrono::seconds(1);
-  // If set, no call goes on beyond this time. The servers yet to be tried share what is left.
-  std::optional<std::chrono::steady_clock::time_point> end{};
   // Called when no server has answered. It may start one, and returns the address to try next.
   std::function<std::string()> revive{};
 };

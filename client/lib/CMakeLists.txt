@@ -1,5 +1,5 @@
 tunefleet_library(lib
-  PUBLIC tunefleet::lookup tunefleet::search tunefleet::connection
+  PUBLIC tunefleet::lookup tunefleet::search tunefleet::unary
   PRIVATE tunefleet::describe tunefleet::identity tunefleet::job tunefleet::local tunefleet::stats)
 target_include_directories(tunefleet_lib SYSTEM PRIVATE ${TUNEFLEET_OPENCL_INCLUDE_DIR})
 # Nearly all of each file's compile time goes into the same generated headers.

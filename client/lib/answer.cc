@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "client/connection/lookup_client.h"
 #include "client/lib/answer_cache.h"
 #include "client/lib/bests_file.h"
 #include "client/lib/include/tunefleet/c.h"
@@ -60,8 +59,8 @@ v1::ListBestsRequest AnyBestOf(const std::string& kernel) {
 }
 
 // Empty if there are no bests.
-std::string BackendOf(const auto& bests) {
-  return bests.empty() ? "" : bests.begin()->target().backend();
+std::string BackendOf(const v1::ListBestsResponse& page) {
+  return page.bests().empty() ? "" : page.bests(0).target().backend();
 }
 
 // Empty if there is no home folder.
@@ -112,17 +111,12 @@ class Inquiry {
   }
 
  private:
-  // An empty `backend` is any.
-  [[nodiscard]] bool IsAimedAt(const std::string& backend) const {
-    return request_.has_target() &&
-           (!query_.target.LeavesBackendOpen() || backend.empty() || backend == backend_);
-  }
-
-  // Gives the request its target.
+  // Gives the request its target. An empty `backend` is any.
   void AimAt(const std::string& backend) {
-    if (IsAimedAt(backend)) return;
+    const bool is_open = query_.target.LeavesBackendOpen();
+    if (request_.has_target() && (!is_open || backend.empty() || backend == backend_)) return;
     TargetChoice choice = query_.target;
-    if (choice.LeavesBackendOpen()) choice.backend = backend;
+    if (is_open) choice.backend = backend;
     *request_.mutable_target() = allowance_.FindTarget(choice);
     backend_ = backend;
   }
@@ -143,10 +137,12 @@ class Inquiry {
     Reply reply;
     try {
       reply = AskServer(named.empty() ? LocalServerAddress() : named);
-    } catch (const Error& error) {
-      Note(error.what());
+    } catch (const std::exception& failure) {
+      Note(failure.what());
       // The name may now stand for several kernels, and the cached one need not be the program's.
-      return request_.has_job_name() && error.code() == Error::Code::kInvalidArgument;
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      return request_.has_job_name() && error != nullptr &&
+             error->code() == Error::Code::kInvalidArgument;
     }
     // Without a reply this erases the entry: a best that was revoked must not come back.
     cache.Put(request_, reply);
@@ -157,24 +153,16 @@ class Inquiry {
   }
 
   Reply AskServer(const std::string& address) {
-    Reply reply;
-    std::string backend;
-    VisitServer(address, allowance_, [&](client::Connection& connection) {
-      if (query_.target.LeavesBackendOpen()) {
-        backend =
-            BackendOf(client::LookupClient(connection).ListBests(AnyBestOf(query_.kernel), 1));
-      }
-      if (IsAimedAt(backend)) reply = Ask(connection);
-    });
-    if (IsAimedAt(backend)) return reply;
-    AimAt(backend);
-    VisitServer(address, allowance_, [&](client::Connection& again) { reply = Ask(again); });
-    return reply;
-  }
-
-  Reply Ask(client::Connection& connection) {
+    ServerVisit server(address, allowance_);
+    if (query_.target.LeavesBackendOpen()) {
+      v1::ListBestsResponse any;
+      server.Call("LookupService/ListBests", AnyBestOf(query_.kernel), any);
+      AimAt(BackendOf(any));
+    }
     try {
-      return client::LookupClient(connection).RequireBestConfig(request_);
+      v1::GetBestConfigResponse response;
+      server.Call("LookupService/GetBestConfig", request_, response);
+      return response;
     } catch (const Error& error) {
       if (error.code() != Error::Code::kNotFound) throw;
       Note(error.what());
@@ -205,7 +193,7 @@ class Inquiry {
         Note(fmt::format("{} has no best for {}", path.string(), query_.kernel));
         return true;
       }
-      AimAt(BackendOf(any.bests()));
+      AimAt(BackendOf(any));
       const Lookup lookup = index->Find(request_);
       if (lookup.response) {
         Take(*lookup.response, source);

@@ -21,8 +21,9 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kBackendsByPreference = {"cuda", "opencl", "host"};
 
-// A program that was compiled elsewhere can still use what was tuned for its processor.
-Device CpuWithoutCompiler() {
+// Only the preferred compiler is run, since each takes longer to start than a lookup takes. A
+// program that was compiled elsewhere can still use what was tuned for its processor.
+Device HostDevice() try { return FindDevice("host", 0); } catch (const Error&) {
   Device cpu;
   cpu.backend = "host";
   cpu.name = CpuName(UsableCores());
@@ -37,8 +38,8 @@ Discovery DevicesOf(const std::string& backend) {
   static auto& known = *new std::map<std::string, Discovery>;
   const std::scoped_lock lock(mutex);
   if (!known.contains(backend)) {
-    Discovery found = DiscoverDevices({.backend = backend});
-    if (backend == "host" && found.devices.empty()) found.devices.push_back(CpuWithoutCompiler());
+    Discovery found =
+        backend == "host" ? Discovery{{HostDevice()}, {}} : DiscoverDevices({.backend = backend});
     known[backend] = std::move(found);
   }
   return known[backend];

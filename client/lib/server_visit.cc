@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "client/lib/own_target.h"
-#include "client/local/local_server.h"
+#include "client/local/run_folder.h"
 #include "core/base/error.h"
 #include "platform/system/host.h"
 
@@ -55,7 +56,8 @@ std::string NamedServer(const std::string& given) {
 }
 
 std::string LocalServerAddress() {
-  const std::optional<client::LocalState> state = client::LocalServer(TunefleetHome()).State();
+  const client::RunFolder folder(TunefleetHome());
+  const auto state = client::IsLocked(folder.supervisor_lock()) ? folder.ReadState() : std::nullopt;
   // A home folder may be shared by the nodes of a cluster, but its socket is not.
   if (state && !state->address.empty() && state->host == HostName()) return state->address;
   throw Error(Error::Code::kUnavailable,
@@ -78,24 +80,44 @@ Allowance::Clock::time_point Allowance::EndOfWaiting() const {
          std::max(discovery_ - 2 * fifth, {});
 }
 
-void VisitServer(const std::string& address, const Allowance& allowance,
-                 const std::function<void(client::Connection&)>& use) {
-  const milliseconds deadline = allowance.deadline();
-  if (deadline == milliseconds(0)) {
+ServerVisit::ServerVisit(std::string addresses, const Allowance& allowance)
+    : addresses_(std::move(addresses)), allowance_(allowance) {
+  for (const std::string& address : SplitAddresses(addresses_)) {
+    servers_.push_back(ParseAddress(address));
+  }
+  if (allowance.deadline() == milliseconds(0)) {
     throw Error(Error::Code::kUnavailable, "the deadline leaves no time to ask the server");
   }
-  if (SlowServers::OfProcess().WouldMiss(address, deadline)) {
+  if (SlowServers::OfProcess().WouldMiss(addresses_, allowance.deadline())) {
     throw Error(Error::Code::kUnavailable,
-                fmt::format("the server at {} did not answer in time a moment ago", address));
+                fmt::format("the server at {} did not answer in time a moment ago", addresses_));
   }
-  const auto start = steady_clock::now();
-  const auto wait = allowance.EndOfWaiting() - start;
-  try {
-    client::Connection connection({.address = address, .patience = {}, .end = start + wait});
-    use(connection);
-  } catch (const Error&) {
-    if (steady_clock::now() - start > wait / 2) SlowServers::OfProcess().Add(address, deadline);
-    throw;
+}
+
+void ServerVisit::Call(const std::string& method, const google::protobuf::MessageLite& request,
+                       google::protobuf::MessageLite& reply) {
+  const Deadline start = steady_clock::now();
+  const Deadline end = allowance_.EndOfWaiting();
+  for (;; ++current_) {
+    const std::int64_t untried = std::ssize(servers_) - static_cast<std::int64_t>(current_);
+    const Deadline now = steady_clock::now();
+    const Deadline own_end = now + (end - now) / untried;
+    try {
+      if (!channel_) channel_.emplace(servers_[current_], own_end);
+      if (reply.ParseFromString(
+              channel_->Call("/tunefleet.v1." + method, request.SerializeAsString(), own_end))) {
+        return;
+      }
+      throw Error(Error::Code::kUnavailable, "its reply cannot be read");
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kUnavailable) throw;
+      channel_.reset();
+      if (untried > 1) continue;
+      if (steady_clock::now() - start > (end - start) / 2) {
+        SlowServers::OfProcess().Add(addresses_, allowance_.deadline());
+      }
+      throw Error(error.code(), fmt::format("the server at {}: {}", addresses_, error.what()));
+    }
   }
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
+#include <cstddef>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "client/connection/connection.h"
 #include "client/lib/query.h"
+#include "client/unary/unary_channel.h"
 #include "tunefleet/v1/target.pb.h"
 
 namespace tunefleet::library {
@@ -38,10 +40,24 @@ class Allowance {
   Clock::duration discovery_{};
 };
 
-// Connects to `address`, lets `use` make its calls, and disconnects, all within the allowance. No
-// connection is left in the program, which may fork, and may be one of very many. Throws Error; at
-// once if the server has lately missed such a deadline. Thread-safe.
-void VisitServer(const std::string& address, const Allowance& allowance,
-                 const std::function<void(client::Connection&)>& use);
+// A connection to one of a list of equal servers, for the calls of one query. Not thread-safe.
+class ServerVisit {
+ public:
+  // `allowance` must outlive it. Throws Error for a bad address, and if the servers have lately
+  // missed such a deadline.
+  ServerVisit(std::string addresses, const Allowance& allowance);
+
+  // `method` is "LookupService/GetBestConfig". It turns to the next server if one is unavailable,
+  // and those yet to be tried share the time that is left. Throws as UnaryChannel::Call does.
+  void Call(const std::string& method, const google::protobuf::MessageLite& request,
+            google::protobuf::MessageLite& reply);
+
+ private:
+  std::string addresses_;
+  const Allowance& allowance_;
+  std::vector<ServerAddress> servers_;
+  std::size_t current_ = 0;
+  std::optional<client::UnaryChannel> channel_;
+};
 
 }  // namespace tunefleet::library

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <utility>
 
-#include "client/connection/tuning_client.h"
 #include "client/lib/own_target.h"
 #include "client/lib/server_visit.h"
 #include "core/base/error.h"
 #include "core/identity/kernel_hash.h"
 #include "core/wire/values.h"
+#include "tunefleet/v1/tuning_service.pb.h"
 
 namespace tunefleet::library {
 namespace {
@@ -130,22 +130,22 @@ void Stepper::Report() const {
   Allowance allowance(query_.deadline);
   *request.mutable_target() = allowance.FindTarget(query_.target);
   *request.mutable_workload() = ToProto(query_.FullWorkload());
-  const std::string server = NamedServer(query_.server);
-  VisitServer(server.empty() ? LocalServerAddress() : server, allowance,
-              [&](client::Connection& connection) {
-                client::TuningClient tuning(connection);
-                for (const OnlineSearch::Run& run : search_.runs()) {
-                  if (run.status == OnlineSearch::Status::kBadTiming) continue;
-                  v1::ReportHintsRequest::Hint& hint = *request.add_hints();
-                  *hint.mutable_config() = ToProto(run.config);
-                  hint.set_failed(run.status == OnlineSearch::Status::kFailed);
-                  if (!hint.failed()) hint.set_time_ms(run.time_ms);
-                  if (request.hints_size() < kMostHintsInCall) continue;
-                  tuning.ReportHints(request);
-                  request.clear_hints();
-                }
-                if (!request.hints().empty()) tuning.ReportHints(request);
-              });
+  const std::string named = NamedServer(query_.server);
+  ServerVisit server(named.empty() ? LocalServerAddress() : named, allowance);
+  const auto send = [&] {
+    v1::ReportHintsResponse none;
+    if (!request.hints().empty()) server.Call("TuningService/ReportHints", request, none);
+    request.clear_hints();
+  };
+  for (const OnlineSearch::Run& run : search_.runs()) {
+    if (run.status == OnlineSearch::Status::kBadTiming) continue;
+    v1::ReportHintsRequest::Hint& hint = *request.add_hints();
+    *hint.mutable_config() = ToProto(run.config);
+    hint.set_failed(run.status == OnlineSearch::Status::kFailed);
+    if (!hint.failed()) hint.set_time_ms(run.time_ms);
+    if (request.hints_size() == kMostHintsInCall) send();
+  }
+  send();
 }
 
 }  // namespace tunefleet::library

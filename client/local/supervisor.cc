@@ -66,7 +66,9 @@ class Supervisor {
       socket_folder_->RemoveEvenIfKilled();
     }
     address_ = "unix:" + socket.string();
-    server_.arguments = {"--listen", address_, "--data-dir", folder.home() / "server"};
+    server_.arguments = {"--listen",    address_,
+                         "--data-dir",  folder.home() / "server",
+                         "--bests-dir", folder.home() / "bests"};
     if (idle_exit_s > 0) {
       server_.arguments.insert(server_.arguments.end(),
                                {"--idle-exit", std::to_string(idle_exit_s)});

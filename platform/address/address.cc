@@ -31,16 +31,16 @@ std::string PercentEncoded(std::string_view text) {
   return encoded;
 }
 
-std::string SocketTarget(std::string_view path) {
+ServerAddress SocketAddress(std::string_view path) {
   while (path.starts_with("//")) path.remove_prefix(1);
   if (path.empty() || path.size() > kLongestSocketPath) {
     throw BadInput(fmt::format("server \"unix:{}\": a socket's path has 1 to {} bytes", path,
                                kLongestSocketPath));
   }
-  return "unix:" + PercentEncoded(path);
+  return {.socket_path = std::string(path)};
 }
 
-std::string HostTarget(std::string_view address) {
+ServerAddress HostAddress(std::string_view address) {
   while (address.starts_with(' ')) address.remove_prefix(1);
   while (address.ends_with(' ')) address.remove_suffix(1);
   const std::size_t colon = address.ends_with(']') ? std::string_view::npos : address.rfind(':');
@@ -55,7 +55,8 @@ std::string HostTarget(std::string_view address) {
   if (!is_host || port == 0 || end != digits.data() + digits.size()) {
     throw BadInput(fmt::format("server \"{}\": write HOST:PORT or unix:PATH", address));
   }
-  return fmt::format("dns:///{}:{}", PercentEncoded(host), port);
+  return {.host = std::string(host.starts_with('[') ? host.substr(1, host.size() - 2) : host),
+          .port = port};
 }
 
 }  // namespace
@@ -71,8 +72,15 @@ std::vector<std::string> SplitAddresses(std::string_view addresses) {
   return each;
 }
 
+ServerAddress ParseAddress(std::string_view address) {
+  return address.starts_with("unix:") ? SocketAddress(address.substr(5)) : HostAddress(address);
+}
+
 std::string GrpcTarget(std::string_view address) {
-  return address.starts_with("unix:") ? SocketTarget(address.substr(5)) : HostTarget(address);
+  const auto [socket_path, host, port] = ParseAddress(address);
+  if (host.empty()) return "unix:" + PercentEncoded(socket_path);
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return fmt::format("dns:///{}:{}", PercentEncoded(is_ipv6 ? "[" + host + "]" : host), port);
 }
 
 std::vector<std::string> GrpcTargets(std::string_view addresses) {

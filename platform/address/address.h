@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,8 +11,18 @@ namespace tunefleet {
 // the next ",unix:".
 [[nodiscard]] std::vector<std::string> SplitAddresses(std::string_view addresses);
 
-// The gRPC target for "unix:PATH" or "HOST[:PORT]". The port is 7470 by default, and an IPv6
-// address is in brackets. Throws Error for anything else.
+// Either a unix socket, or a host and a port.
+struct ServerAddress {
+  std::string socket_path{};
+  std::string host{};  // Without brackets.
+  std::uint16_t port = 0;
+};
+
+// Reads "unix:PATH" or "HOST[:PORT]". The port is 7470 by default, and an IPv6 address is in
+// brackets. Throws Error for anything else.
+[[nodiscard]] ServerAddress ParseAddress(std::string_view address);
+
+// The gRPC target for such an address. Throws likewise.
 [[nodiscard]] std::string GrpcTarget(std::string_view address);
 
 // Of each address in a list.

@@ -15,8 +15,9 @@ constexpr std::chrono::milliseconds kMissFlushPeriod(500);
 
 }  // namespace
 
-Lookups::Lookups(Database& database)
+Lookups::Lookups(Database& database, std::optional<BestsFolder> copy)
     : database_(database),
+      copy_(std::move(copy)),
       miss_thread_([this](const std::stop_token& stop) {
         for (bool goes_on = true; goes_on;) {
           goes_on = Pause(stop, kMissFlushPeriod);
@@ -92,10 +93,17 @@ void Lookups::Follow(const std::stop_token& stop) {
 
 void Lookups::FollowOneFeed(const std::stop_token& stop) {
   BestFeed feed(database_.url());
+  std::set<std::string> to_copy = copy_ ? copy_->Kernels() : std::set<std::string>();
+  const auto apply = [&](std::vector<BestUpdate> updates) {
+    if (copy_) {
+      for (const BestUpdate& update : updates) to_copy.insert(update.key.kernel_hash);
+    }
+    index_.Apply(std::move(updates));
+  };
   index_.MarkAllStale();
   for (auto batch = feed.ReadAll(); !batch.empty(); batch = feed.ReadAll()) {
     if (stop.stop_requested()) return;
-    index_.Apply(std::move(batch));
+    apply(std::move(batch));
   }
   index_.EraseStale();
 
@@ -106,8 +114,8 @@ void Lookups::FollowOneFeed(const std::stop_token& stop) {
     const std::uint64_t asked = catch_ups_asked_;
     const bool catches_up = asked > catch_ups_done_;
     lock.unlock();
-    index_.Apply(
-        feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
+    apply(feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
+    if (copy_) copy_->Update(std::exchange(to_copy, {}), index_);
     lock.lock();
     catch_ups_done_ = asked;
     if (catches_up) progress_.notify_all();

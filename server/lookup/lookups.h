@@ -5,8 +5,10 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <thread>
 
+#include "server/lookup/bests_folder.h"
 #include "server/lookup/live_index.h"
 #include "server/lookup/miss_counter.h"
 
@@ -16,8 +18,8 @@ namespace tunefleet::server {
 // database is away it serves what it last knew. Thread-safe.
 class Lookups {
  public:
-  // Starts to load the bests. `database` must outlive it.
-  explicit Lookups(Database& database);
+  // Starts to load the bests. `database` must outlive it. `copy` is kept in step with them.
+  explicit Lookups(Database& database, std::optional<BestsFolder> copy = {});
 
   // False if they are not all loaded within `timeout`.
   [[nodiscard]] bool AwaitLoaded(std::chrono::milliseconds timeout);
@@ -38,6 +40,7 @@ class Lookups {
   void FlushMisses();
 
   Database& database_;
+  const std::optional<BestsFolder> copy_;
   LiveIndex index_;
   MissCounter misses_;
   std::mutex flush_mutex_;

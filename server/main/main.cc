@@ -28,6 +28,7 @@ struct ServerFlags {
   std::string listen = "127.0.0.1:7470";
   std::optional<std::string> database_url;
   std::optional<std::string> data_dir;
+  std::optional<std::string> bests_dir;
   int lease_s = 15;
   std::optional<int> idle_exit_s;
 };
@@ -43,6 +44,10 @@ void Declare(Command& program, ServerFlags& flags) {
       .Option("--data-dir", "DIR", flags.data_dir,
               "Run a private PostgreSQL here instead (default: TUNEFLEET_HOME/server)")
       .Env("TUNEFLEET_DATA_DIR");
+  program
+      .Option("--bests-dir", "DIR", flags.bests_dir,
+              "Keep a copy of the bests here, for programs that reach no server")
+      .Env("TUNEFLEET_BESTS_DIR");
   program
       .Option("--lease-seconds", "N", flags.lease_s,
               "How long a silent agent keeps its work (default: 15)")
@@ -109,7 +114,8 @@ void AwaitEnd(const ServerFlags& flags, const StopSignals& signals, Database& da
 void Serve(const ServerFlags& flags, const std::string& database_url, const StopSignals& signals) {
   Database database(database_url);
   if (!PrepareDatabase(database, signals)) return;
-  Lookups lookups(database);
+  Lookups lookups(database,
+                  flags.bests_dir ? std::optional(BestsFolder(*flags.bests_dir)) : std::nullopt);
   while (!lookups.AwaitLoaded(milliseconds(100))) {
     if (signals.WaitUntil(DeadlineIn({}))) return;
   }

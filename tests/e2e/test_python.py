@@ -11,6 +11,7 @@ import pytest
 
 import tunefleet
 from harness.cli import Tunectl
+from harness.fleet import Fleet
 from harness.installed import run, skip_under_sanitizers
 from harness.processes import BIN_DIR, REPOSITORY
 
@@ -117,6 +118,24 @@ def test_takes_files_and_job_keys_and_says_what_went_wrong(
         tune(server=f"unix:{folder}/nothing")
     with pytest.raises(TypeError, match=r"np\.int32"):
         tune(arguments=[np.zeros(1), 5])
+
+
+def test_a_lookup_leaves_nothing_behind_so_a_forked_child_can_make_one(
+    fleet: Fleet, use: Use
+) -> None:
+    fleet.start_server(listen="127.0.0.1:0")
+    use(fleet.tunectl)
+    script = """
+import os, tunefleet
+def ask():
+    note = tunefleet.get_best_config("gemm", backend="host", deadline_ms=60_000).note
+    os.write(1, f"{note}, {len(os.listdir('/proc/self/task'))} thread\\n".encode())
+ask()
+os.wait() if os.fork() else ask()
+assert "libgrpc" not in open("/proc/self/maps").read()
+"""
+    said = run(sys.executable, "-c", script, cwd=REPOSITORY / "client/python")
+    assert said == 2 * 'no job named "gemm" has a best, 1 thread\n'
 
 
 def test_pip_installs_it_and_it_runs_on_its_default_without_tunefleet(folder: Path) -> None:

@@ -140,13 +140,10 @@ TEST(Connection, NoServerIsUnavailableUntilOneIsRevived) {
   EXPECT_EQ(TuningClient(revived).SubmitJob({}).id(), 7);
 }
 
-TEST(Connection, TheEndCapsACallToAFrozenServer) {
+TEST(Connection, TheDeadlineCapsACallToAFrozenServer) {
   ScriptedServer server;
   server.frozen = true;
-  Connection connection({.address = server.address(),
-                         .deadline = 1h,
-                         .patience = 1h,
-                         .end = std::chrono::steady_clock::now() + 200ms});
+  Connection connection({.address = server.address(), .deadline = 200ms, .patience = 0s});
   EXPECT_THAT([&] { std::ignore = TuningClient(connection).ListJobs(false, 1); },
               FailsWith(Error::Code::kUnavailable, "did not answer in time"));
 }

@@ -124,7 +124,7 @@ TEST_F(AnswerTest, TheCacheStandsInForAServerThatRefusesOrIsGone) {
   }
   server.reset();
   EXPECT_EQ(Outcome(), "4 from cache");
-  EXPECT_THAT(last.note, HasSubstr("no server at"));
+  EXPECT_THAT(last.note, HasSubstr("the server at unix:"));
   query.workload = {{"n", 66}};
   EXPECT_EQ(Outcome(), "1 from default");
   EXPECT_EQ(last.compilation.definitions(), "#define tile 1\n");
@@ -138,6 +138,11 @@ TEST_F(AnswerTest, AServerThatHangsIsWaitedForOnce) {
   EXPECT_THAT(last.note, HasSubstr("did not answer in time"));
   EXPECT_EQ(Outcome(), "4 from cache");
   EXPECT_THAT(last.note, HasSubstr("a moment ago"));
+}
+
+TEST_F(AnswerTest, TurnsToTheNextServer) {
+  query.server = "unix:" + (folder.path() / "nothing").string() + "," + query.server;
+  EXPECT_EQ(Outcome(), "4 from server");
 }
 
 TEST_F(AnswerTest, ADeadlineOfZeroAsksNoServer) {

@@ -38,7 +38,15 @@ class Installed:
     def build_with_cmake(self, project: Path) -> Path:
         """Builds a copy of `project`, and returns the copy. The programs are in its build/."""
         copy = Path(shutil.copytree(project, self.folder / project.name))
-        run("cmake", "-GNinja", "-S", copy, "-B", copy / "build", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        run(
+            "cmake",
+            "-GNinja",
+            "-S",
+            copy,
+            "-B",
+            copy / "build",
+            f"-DCMAKE_PREFIX_PATH={self.prefix}",
+        )
         run("cmake", "--build", copy / "build")
         return copy
 

@@ -119,7 +119,7 @@ struct Launch {
 class Answer;
 
 // Never fails: a query that is wrong gives the default config too, with a note. It throws only
-// std::bad_alloc. Thread-safe. It keeps no connection open, and starts no server.
+// std::bad_alloc. Thread-safe. It leaves no connection or thread behind, and starts no server.
 [[nodiscard]] inline Answer GetBestConfig(const Query& query);
 
 class Answer {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "platform/address/address.h"
+#include "platform/system/fd.h"
+
+namespace tunefleet::client {
+
+// Makes gRPC calls that have one request and one reply, on the caller's thread.
+//
+// It is for libtunefleet, which lives in other people's programs. gRPC's own library would start
+// eight threads there, hang in any process forked from it, and bring fifty shared libraries that
+// may clash with the program's. Not thread-safe.
+class UnaryChannel {
+ public:
+  // Connects. Throws as Call does.
+  UnaryChannel(const ServerAddress& address, Deadline deadline);
+  ~UnaryChannel();
+
+  // `method` is "/package.Service/Method", and the messages are serialized. Throws Error with the
+  // server's message: kNotFound, kInvalidArgument, or else kUnavailable, after which the channel
+  // must not be used again.
+  [[nodiscard]] std::string Call(const std::string& method, std::string_view request,
+                                 Deadline deadline);
+
+ private:
+  class Session;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace tunefleet::client

@@ -1,0 +1,66 @@
+#include "server/lookup/bests_folder.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/lookup/bests_json.h"
+#include "platform/system/file.h"
+
+namespace tunefleet::server {
+namespace {
+
+std::vector<v1::Best> BestsOfKernel(const std::string& kernel_hash, const LiveIndex& index) {
+  std::vector<v1::Best> bests;
+  v1::ListBestsRequest request;
+  request.set_kernel_hash(kernel_hash);
+  do {
+    const v1::ListBestsResponse page = index.List(request);
+    bests.insert(bests.end(), page.bests().begin(), page.bests().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return bests;
+}
+
+}  // namespace
+
+BestsFolder::BestsFolder(std::filesystem::path path) : path_(std::move(path)) {
+  std::error_code error;
+  std::filesystem::create_directories(path_, error);
+  if (error) throw BadInput("cannot make the folder " + path_.string() + ": " + error.message());
+}
+
+std::set<std::string> BestsFolder::Kernels() const {
+  std::set<std::string> hashes;
+  std::error_code gone;
+  for (const auto& file : std::filesystem::directory_iterator(path_, gone)) {
+    if (auto hash = KernelOfBestsFile(file.path().filename().string())) hashes.insert(*hash);
+  }
+  return hashes;
+}
+
+void BestsFolder::Update(const std::set<std::string>& kernel_hashes, const LiveIndex& index) const {
+  for (const std::string& hash : kernel_hashes) {
+    const std::optional<std::string> name = BestsFileName(hash);
+    if (!name) continue;
+    const std::filesystem::path file = path_ / *name;
+    std::error_code ignored;
+    try {
+      if (const std::vector<v1::Best> bests = BestsOfKernel(hash, index); !bests.empty()) {
+        const std::string text = BestsToJson(bests);
+        if (!std::filesystem::exists(file, ignored) || ReadFile(file) != text) {
+          WriteFileAtomically(file, text);
+        }
+        continue;
+      }
+    } catch (const Error& error) {
+      spdlog::warn("{}", error.what());
+    }
+    // Also after a failure, since the old file may hold a best that was revoked.
+    std::filesystem::remove(file, ignored);
+  }
+}
+
+}  // namespace tunefleet::server

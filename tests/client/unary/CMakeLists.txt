@@ -1,0 +1,1 @@
+tunefleet_test(unary PRIVATE tunefleet::unary tunefleet::services)
