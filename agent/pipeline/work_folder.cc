@@ -24,13 +24,14 @@ WorkFolder::WorkFolder(const std::filesystem::path& parent) {
   MakePrivateFolder(parent);
   // Locks may not reach from one node to another, so each node sweeps only its own folders.
   const std::string prefix = "agent-" + HostName();
-  const FileLock starting = FileLock::Acquire(parent / (prefix + ".lock"));
   for (const auto& entry : std::filesystem::directory_iterator(parent)) {
     const std::string name = entry.path().filename();
     if (name.substr(0, name.rfind('-')) == prefix) RemoveIfAbandoned(entry.path());
   }
   folder_.emplace(prefix, parent).RemoveEvenIfKilled();
-  in_use_ = FileLock::Acquire(path() / kInUseLock);
+  // It gets its name only once it is held, or an agent that starts now would sweep this folder.
+  in_use_ = FileLock::Acquire(path() / "starting.lock");
+  std::filesystem::rename(path() / "starting.lock", path() / kInUseLock);
 }
 
 }  // namespace tunefleet::agent

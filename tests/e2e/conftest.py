@@ -1,5 +1,6 @@
 """The fixtures. Each ends the processes and removes the files that it made."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Generator, Iterator
@@ -35,9 +36,16 @@ def pytest_runtest_makereport(
     return report
 
 
+def _scratch_space() -> str:
+    """Memory if it has room: on some disks, removing a database takes longer than the tests."""
+    memory = Path("/dev/shm")
+    roomy = memory.is_dir() and shutil.disk_usage(memory).free > 8 << 30
+    return str(memory) if roomy and not os.statvfs(memory).f_flag & os.ST_NOEXEC else "/tmp"
+
+
 def _short_folder() -> Iterator[Path]:
     # Not pytest's own: its paths are too long for a socket, and closed to PostgreSQL's user.
-    path = Path(tempfile.mkdtemp(prefix="tunefleet-test-", dir="/tmp"))
+    path = Path(tempfile.mkdtemp(prefix="tunefleet-test-", dir=_scratch_space()))
     yield path
     shutil.rmtree(path, ignore_errors=True)
 

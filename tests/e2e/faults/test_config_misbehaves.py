@@ -33,12 +33,13 @@ def test_each_misdeed_costs_one_trial(fleet, folder):
     assert winner(status) == {"x": 11}
     trials = fleet.tunectl.trials(status["id"])
     assert statuses(trials) == {
-        **dict.fromkeys([0, 9, 10, 11], "ok"),
-        **dict.fromkeys([1, 2, 3, 8], "crashed"),
+        **dict.fromkeys([0, 9, 11], "ok"),
+        **dict.fromkeys([1, 2, 3, 8, 10], "crashed"),
         **dict.fromkeys([4, 5], "timeout"),
         **dict.fromkeys([6, 7], "wrong_result"),
     }
     phrases = {1: "SIGSEGV", 2: "exit", 3: "SIGABRT", 6: "before the start", 7: "right at first"}
+    phrases[10] = "forked"
     for x, phrase in phrases.items():
         assert phrase in by_x(trials)[x]["message"]
     assert by_x(trials)[9]["output"].startswith("noise")

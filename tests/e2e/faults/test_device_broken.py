@@ -21,7 +21,7 @@ def test_it_is_out_of_service_until_it_works_again(fleet, folder):
     (tools / "gcc").rename(tools / "away")
     job_id = fleet.tunectl.detach(ScriptedJob(folder, "return 1 + x;", range(20)).file)
     assert "compiler" in wait_until(fault, "the device is out of service")
-    assert "out of service" in fleet.tunectl.run("agents").stdout
+    assert "OUT OF SERVICE" in fleet.tunectl.run("agents").stdout
     assert "out of service" in fleet.tunectl.status(job_id)["waiting_for"]
 
     (tools / "away").rename(tools / "gcc")
