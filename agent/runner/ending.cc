@@ -58,7 +58,7 @@ std::string WhatHappened(const Ending& ending) {
 }
 
 v1::TrialStatus StatusAfter(const Ending& ending) {
-  if (ending.stage != Stage::kCompiling && !ending.ran_users_code) {
+  if (ending.cache_was_damaged || (ending.stage != Stage::kCompiling && !ending.ran_users_code)) {
     return v1::TRIAL_STATUS_MACHINE_ERROR;
   }
   if (ending.cause == Ending::Cause::kTimeout) return v1::TRIAL_STATUS_TIMEOUT;
@@ -80,6 +80,7 @@ v1::Measurement Ending::Verdict() const {
 }
 
 bool Ending::FromOutside() const {
+  if (cache_was_damaged) return true;
   return cause == Cause::kByItself && (status.signal == SIGKILL || status.signal == SIGTERM ||
                                        status.signal == SIGINT || status.signal == SIGHUP);
 }

@@ -22,7 +22,8 @@ struct Ending {
   // The trial's status, and a message that says what happened.
   [[nodiscard]] v1::Measurement Verdict() const;
 
-  // True for a signal that operators and the system send, which is seldom a kernel's doing.
+  // True for a signal that operators and the system send, which is seldom a kernel's doing, and for
+  // any ending while the compile cache was damaged.
   [[nodiscard]] bool FromOutside() const;
 
   // True if what the process ran earlier may be the cause, as with a damaged heap or a leak.
@@ -32,6 +33,7 @@ struct Ending {
   ExitStatus status{};
   std::chrono::nanoseconds waited{};
   std::uint64_t memory_limit_bytes = 0;
+  bool cache_was_damaged = false;
 
   // What it was doing.
   Stage stage = Stage::kOwnWork;

@@ -1,5 +1,6 @@
 #include "agent/runner/worker_slot.h"
 
+#include "agent/runner/pocl_cache.h"
 #include "agent/worker/protocol/messages.h"
 
 namespace tunefleet::agent {
@@ -22,6 +23,7 @@ void WorkerSlot::Use(const Environment& environment) {
 
 Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const TimeLimits& limits,
                            const std::stop_token& stop) {
+  const auto start = std::filesystem::file_time_type::clock::now();
   Answer answer;
   try {
     if (!process_) {
@@ -38,6 +40,9 @@ Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const 
     Release();
     if (error.code() == Error::Code::kCancelled) throw;
     *answer.reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
+  }
+  if (answer.ending && request.device().toolkit().starts_with("pocl ")) {
+    answer.ending->cache_was_damaged = RepairPoclCache(options_.pocl_cache, start);
   }
   if (answer.ending) *answer.reply.mutable_measurement() = answer.ending->Verdict();
   if (answer.ending || answer.reply.retire()) Release();

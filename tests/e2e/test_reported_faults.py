@@ -202,7 +202,8 @@ verify: {expected: {out: out.npy}}
     assert result["verified"] == "expected"
 
 
-def test_a_truncated_compile_cache_is_a_miss(fleet, folder):
+@pytest.mark.parametrize("files", ["*", "program.bc", "*.so"])  # All, or one kind of PoCL's.
+def test_a_truncated_compile_cache_is_a_miss(fleet, folder, files):
     fleet.start_server()
     agent = fleet.start_agent("--cache-dir", folder / "cache", devices="cpu")
     (folder / "fill.cl").write_text(
@@ -218,8 +219,8 @@ arguments: [{name: y, type: int32, size: 64, access: write}]
     fleet.tunectl.run("submit", *jobs)
 
     agent.stop()
-    entries = [path for path in (folder / "cache").rglob("*") if path.is_file()]
-    assert len(entries) >= 3
+    entries = [path for path in (folder / "cache").rglob(files) if path.is_file()]
+    assert len(entries) >= 2
     for entry in entries:
         os.truncate(entry, entry.stat().st_size // 2)
     fleet.start_agent("--cache-dir", folder / "cache", devices="cpu")
