@@ -30,6 +30,8 @@ std::vector<std::string> NvrtcOptions(const NvrtcApi& nvrtc, const std::string& 
                                       const CompileRequest& request) {
   // Functions without __device__ are taken for the device's, as in headers shared with host code.
   std::vector<std::string> options = {"--ptxas-options=-v", "-default-device"};
+  // An unused variable is no news where a config leaves code out, or is one of our constants.
+  options.emplace_back("--diag-suppress=177");
   // Its cache would start the driver in every compile process, and holds no report of registers.
   if (nvrtc.version >= kFirstNvrtcWithCache) options.emplace_back("--no-cache");
   if (GetEnv("TUNEFLEET_CUDA_LINEINFO").value_or("0") != "0") options.emplace_back("-lineinfo");

@@ -69,6 +69,12 @@ __global__ void k(std::uint8_t* out, int64_t n, float x) {
               Compiles());
 }
 
+TEST(Nvrtc, WarnsButNotOfAnUnusedParameter) {
+  EXPECT_THAT(CompileFor("sm_80", "constexpr auto tile = 4;\n__global__ void k() {}"), Compiles());
+  EXPECT_THAT(CompileFor("sm_80", "__global__ void k(int* x) { *x = 1 / 0; }").log,
+              HasSubstr("warning"));
+}
+
 TEST(Nvrtc, PrefersTheJobsOwnHeaderOfAStandardName) {
   const TempDir folder;
   WriteFile(folder.path() / "math.h", "#define OWN 1\n");
