@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/identity/record_digest.h"
+#include "core/stats/comparison.h"
+#include "core/stats/estimate.h"
 #include "core/wire/durations.h"
 
 namespace tunefleet::agent {
@@ -13,6 +15,7 @@ using std::chrono::nanoseconds;
 constexpr std::size_t kRunsKept = 4096;
 constexpr std::uint64_t kRunBytesKept = std::uint64_t{128} << 20;
 constexpr int kFewestFinalRounds = 3;  // So that one lucky run cannot win.
+constexpr int kRoundsToBeSure = 5;     // From here on, a clear winner ends the final.
 constexpr int kMaxFinalRounds = 25;
 constexpr int kTimeoutFactor = 50;
 constexpr nanoseconds kShortestRunTimeout = std::chrono::seconds(10);
@@ -44,12 +47,50 @@ bool IsMeasured(const v1::Measurement& measurement) {
   return measurement.status() == v1::TRIAL_STATUS_OK;
 }
 
-// Runs differ more from each other than the samples within one do, so each counts once.
-void AddRound(v1::Measurement round, v1::Measurement& total) {
-  std::vector<double> samples_ms(total.samples_ms().begin(), total.samples_ms().end());
-  samples_ms.push_back(round.time_ms());
-  total = std::move(round);
-  if (IsMeasured(total)) SetSamples(samples_ms, total);
+// One contender's runs in a final. Runs differ more from each other than the samples within one
+// do, so each counts once.
+class Rounds {
+ public:
+  void Add(v1::Measurement round) {
+    last_ = std::move(round);
+    times_ms_.push_back(last_.time_ms());
+    for (const auto& [name, value] : last_.metrics()) metrics_[name].push_back(value);
+  }
+
+  [[nodiscard]] bool has_failed() const { return !times_ms_.empty() && !IsMeasured(last_); }
+  [[nodiscard]] const std::vector<double>& times_ms() const { return times_ms_; }
+
+  // The medians of the time and of each metric, or the failure.
+  [[nodiscard]] v1::Measurement Summary() const {
+    v1::Measurement summary = last_;
+    if (has_failed()) return summary;
+    SetSamples(times_ms_, summary);
+    for (const auto& [name, values] : metrics_)
+      (*summary.mutable_metrics())[name] = EstimateMedian(values).median;
+    return summary;
+  }
+
+ private:
+  v1::Measurement last_;
+  std::vector<double> times_ms_;
+  std::map<std::string, std::vector<double>> metrics_;
+};
+
+bool HasClearWinner(const std::vector<Rounds>& contenders) {
+  return std::ranges::any_of(contenders, [&](const Rounds& one) {
+    return !one.has_failed() && std::ranges::all_of(contenders, [&](const Rounds& other) {
+      return &other == &one || other.has_failed() || Beats(one.times_ms(), other.times_ms());
+    });
+  });
+}
+
+// Workloads that need runs of their own share the final's time.
+nanoseconds TimeForWorkload(const Assignment& work) {
+  const std::string key = RunKey(work.job, work.lineups.front().contenders.front(), "");
+  const bool run_together = std::ranges::all_of(work.lineups, [&](const Lineup& lineup) {
+    return RunKey(work.job, lineup.contenders.front(), "") == key;
+  });
+  return FromProto(work.lease.final().max_time()) / (run_together ? 1 : std::ssize(work.lineups));
 }
 
 }  // namespace
@@ -79,24 +120,32 @@ std::vector<v1::Measurement> ProgramTimer::HoldFinal(const Assignment& work, int
                                                      const BeforeRun& before_run) {
   // The rounds of a final's first workload serve the later ones, unless their runs differ.
   if (index == 0) ++finals_;
-  const nanoseconds max_time = FromProto(work.lease.final().max_time());
+  const Plan& plan = work.job.plan();
+  const nanoseconds max_time = TimeForWorkload(work);
+  const int fewest = plan.job().search().has_max_time() ? 1 : kFewestFinalRounds;
+  const bool fastest_wins = work.lineups.size() == 1 && plan.objective().metric() == "time_ms" &&
+                            !plan.objective().maximize();
   Request request{.work = work, .before_run = before_run};
-  std::vector<v1::Measurement> totals(runners.size());
+  std::vector<Rounds> contenders(runners.size());
   nanoseconds spent{};
-  const int fewest = work.job.plan().job().search().has_max_time() ? 1 : kFewestFinalRounds;
   for (int round = 0; round < fewest || (round < kMaxFinalRounds && spent < max_time); ++round) {
+    if (round >= kRoundsToBeSure && fastest_wins && HasClearWinner(contenders)) break;
     request.occasion = "final " + std::to_string(finals_) + " round " + std::to_string(round);
     for (std::size_t turn = 0; turn < runners.size(); ++turn) {
       const std::size_t i = (turn + round) % runners.size();
-      if (round > 0 && !IsMeasured(totals[i])) continue;
+      if (contenders[i].has_failed()) continue;
       const auto run = RunOnce(request, *runners[i]);
-      AddRound(MeasurementIn(*run, *runners[i]), totals[i]);
+      contenders[i].Add(MeasurementIn(*run, *runners[i]));
       spent += run->wall_time();
       if (i == 0) request.baseline_wall_time = run->wall_time();
     }
   }
-  for (v1::Measurement& total : totals) total.set_baseline_ms(totals.front().time_ms());
-  return totals;
+  std::vector<v1::Measurement> summaries;
+  for (const Rounds& rounds : contenders) {
+    summaries.push_back(rounds.Summary());
+    summaries.back().set_baseline_ms(summaries.front().time_ms());
+  }
+  return summaries;
 }
 
 std::shared_ptr<const ProgramRun> ProgramTimer::RunOnce(const Request& request,

@@ -188,7 +188,11 @@ ProgramResult ChooseResult(const std::vector<ProgramResult>& results, const std:
   const Candidates selected = Select(all, benchmark, workload, config);
   const std::string wanted = (benchmark.empty() ? "" : " called \"" + benchmark + "\"") +
                              (workload.empty() ? "" : " for " + ToText(workload));
-  if (selected.empty()) throw BadInput("it has no result" + wanted + " among " + ListNames(all));
+  if (selected.empty()) {
+    const Candidates called = Select(all, benchmark, {}, {});
+    throw BadInput("it has no result" + wanted + " among " +
+                   ListNames(called.empty() ? all : called));
+  }
   if (selected.size() > 1) {
     throw BadInput("it has " + std::to_string(selected.size()) + " results" + wanted + " (" +
                    ListNames(selected) + "); choose one with command.result.benchmark");

@@ -146,6 +146,14 @@ class ProgramTest : public NodeTest {
            kValuesOfP + "} " + more);
   }
 
+  v1::Report Final(const std::vector<int>& contenders, std::chrono::nanoseconds max_time) {
+    v1::Lease lease = LeaseOn({Values()});
+    for (const int p : contenders) *lease.mutable_final()->add_contenders() = ConfigOf(p);
+    *lease.mutable_final()->mutable_max_time() = ToProto(max_time);
+    pipeline_->Accept(lease);
+    return AwaitReport(lease.id());
+  }
+
   const std::filesystem::path log_ = home_.path() / "log";
 };
 
@@ -212,18 +220,22 @@ TEST_F(ProgramTest, TellsTheNodesFaultsFromTheConfigs) {
 TEST_F(ProgramTest, AFinalRunsItsContendersAfresh) {
   StartAgent();
   SetProgram(R"(printf '{\"time_ms\": %s}' 1$p)");
-  v1::Lease lease = LeaseOn({Values()});
-  for (const int p : {0, 4, 2}) *lease.mutable_final()->add_contenders() = ConfigOf(p);
-  *lease.mutable_final()->mutable_max_time() = ToProto(std::chrono::nanoseconds(1));
-  pipeline_->Accept(lease);
-  const v1::Report report = AwaitReport(lease.id());
+  const v1::Report report = Final({0, 4, 2}, std::chrono::nanoseconds(1));
   EXPECT_EQ(report.outcomes(1).measurements(0).status(), v1::TRIAL_STATUS_COMPILE_ERROR);
   const v1::Measurement& last = report.outcomes(2).measurements(0);
   EXPECT_EQ(last.time_ms(), 12);
   EXPECT_EQ(last.baseline_ms(), 10);
   EXPECT_EQ(last.sample_count(), 3);  // However little time there is.
-  const std::string log = ReadFile(log_);
-  EXPECT_EQ(std::ranges::count(log, 'r'), 2 * last.sample_count());
+  EXPECT_EQ(std::ranges::count(ReadFile(log_), 'r'), 2 * 3);
+}
+
+TEST_F(ProgramTest, AFinalGoesOnOnlyWhileItIsCloseAndGivesTheMedianOfEachMetric) {
+  StartAgent();
+  SetProgram(R"(echo >>runs; printf '{\"time_ms\": 1%s, \"run\": %s}' $((p / 2)) $(wc -l <runs))");
+  const v1::Measurement clear = Final({0, 2}, std::chrono::hours(1)).outcomes(0).measurements(0);
+  EXPECT_EQ(clear.sample_count(), 5);
+  EXPECT_EQ(clear.metrics().at("run"), 3);
+  EXPECT_EQ(Final({0, 1}, std::chrono::hours(1)).outcomes(0).measurements(0).sample_count(), 25);
 }
 
 }  // namespace
