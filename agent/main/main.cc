@@ -173,22 +173,23 @@ int RunAgent(const AgentFlags& flags) {
   return kExitDone;
 }
 
-}  // namespace
-}  // namespace tunefleet::agent
-
-int main(int argc, char** argv) {
-  using namespace tunefleet;
+int AgentMain(int argc, char** argv) {
   Command program("tunefleet-agent",
                   "Compiles, verifies and times kernels for a Tunefleet server.");
-  agent::AgentFlags flags;
-  if (argc == 4 && std::string_view(argv[1]) == agent::kKeeperArgument) {
+  AgentFlags flags;
+  if (argc == 4 && std::string_view(argv[1]) == kKeeperArgument) {
     program.OnRun([&] {
-      agent::KeepSettings(argv[2], argv[3]);
+      KeepSettings(argv[2], argv[3]);
       return kExitDone;
     });
     return RunProgram(program, 1, argv);
   }
-  agent::Declare(program, flags);
-  program.OnRun([&] { return agent::RunAgent(flags); });
+  Declare(program, flags);
+  program.OnRun([&] { return RunAgent(flags); });
   return RunProgram(program, argc, argv);
 }
+
+}  // namespace
+}  // namespace tunefleet::agent
+
+int main(int argc, char** argv) { return tunefleet::agent::AgentMain(argc, argv); }

@@ -14,20 +14,20 @@ namespace {
 constexpr std::size_t kMaxFailureBytes = 8192;
 
 // The leased device if it can, else the same one under another toolkit, else any.
-const Device& DeviceForReference(const v1::Kernel& reference, const Device& leased,
+const Device* DeviceForReference(const v1::Kernel& reference, const Device& leased,
                                  const Workshop& workshop) {
   const auto can_run = [&](const Device& device) {
     return CanCompile(device, reference.language(), reference.compiler()) &&
            (device.kind == DeviceKind::kGpu || workshop.options.allow.contains("cpu"));
   };
-  if (can_run(leased)) return leased;
+  if (can_run(leased)) return &leased;
   const Device* chosen = nullptr;
   for (const Device& device : workshop.devices) {
     if (!can_run(device)) continue;
-    if (device.uuid == leased.uuid) return device;
+    if (device.uuid == leased.uuid) return &device;
     if (chosen == nullptr) chosen = &device;
   }
-  if (chosen != nullptr) return *chosen;
+  if (chosen != nullptr) return chosen;
   throw Error(Error::Code::kFailedPrecondition,
               "this node has no device for the reference, which is in " + reference.language());
 }
@@ -49,7 +49,7 @@ Lineup LineUp(const v1::Lease& lease, const v1::Job& job, const Values& workload
   if (job.verify().has_reference() && !job.verify().disabled()) {
     lineup.reference = lineup.baseline.value_or(lineup.contenders.front());
     lineup.reference->device =
-        &DeviceForReference(job.verify().reference().kernel(), device, workshop);
+        DeviceForReference(job.verify().reference().kernel(), device, workshop);
     lineup.reference->reference = true;
   }
   return lineup;

@@ -5,7 +5,7 @@ parameters:
   block: {values: [128, 512], as: none}
   loop_unroll_factor: [1, 16]
   power_limit_w: {values: [250, 150], as: device_setting}
-  sm_clock_mhz: {values: [1410, 1005], as: device_setting}
+  sm_clock_mhz: {values: [1305, 1005], as: device_setting}
 workloads: {n: [1048576]}
 launch: {block: [block], threads: [n]}
 arguments:
