@@ -44,6 +44,12 @@ std::string_view CauseOf(std::string_view message) {
   return message.substr(start, message.find('\n', inside) - start);
 }
 
+std::string FailureText(const v1::Trial& trial, std::span<const std::string> order) {
+  return fmt::format("{} with {}\n  {}", ToWord(trial.measurement().status()),
+                     ValuesText(FromProto(trial.config()), order),
+                     OneLine(CauseOf(trial.measurement().message()), kCauseWidth));
+}
+
 void Failures::Add(const v1::Trial& trial) {
   const v1::Measurement& measurement = trial.measurement();
   if (measurement.status() == v1::TRIAL_STATUS_OK) return;

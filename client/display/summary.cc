@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "client/display/phrases.h"
@@ -70,17 +71,17 @@ void AddWinner(Table& facts, const v1::SearchStatus& search, std::span<const std
   if (search.results_size() == 1) {
     facts.Add({"time", TimeWithInterval(result.measurement())});
     if (result.speedup() > 0) {
-      facts.Add(
-          {"speed-up", fmt::format("{} over the baseline's {} ({})", SpeedupText(result.speedup()),
-                                   TimeText(result.baseline_ms()), baseline)});
+      facts.Add({"speed-up", fmt::format("{} over the baseline's {}", SpeedupText(result.speedup()),
+                                         TimeText(result.baseline_ms()))});
+      facts.Add({"baseline", baseline});
     }
     AddMetrics(facts, result.measurement().metrics());
   } else if (!search.finalists().empty()) {
     const v1::Contender& first = search.finalists(0);
-    facts.Add(
-        {"speed-up", fmt::format("{} (worst {}, best {}) over the baseline ({})",
-                                 SpeedupText(first.speedup()), SpeedupText(first.worst_speedup()),
-                                 SpeedupText(first.best_speedup()), baseline)});
+    facts.Add({"speed-up",
+               fmt::format("{} (worst {}, best {}) over the baseline", SpeedupText(first.speedup()),
+                           SpeedupText(first.worst_speedup()), SpeedupText(first.best_speedup()))});
+    facts.Add({"baseline", baseline});
   }
   facts.Add({"verified", VerifiedText(result.verified())});
   if (!result.served()) facts.Add({"served", "no: lookups do not give this config"});
@@ -95,18 +96,37 @@ std::string SharedResultsTable(const v1::SearchStatus& search) {
   return table.Render("  ");
 }
 
+// A column for each parameter in which they differ, since real kernels have a dozen or more.
 std::string FinalistsTable(const v1::SearchStatus& search, const std::string& objective,
                            std::span<const std::string> order) {
-  const bool shared = search.workloads_size() > 1;
-  Table table({"FINALIST", ">TIME", shared ? ">MEAN SPEED-UP" : ">SPEED-UP", ">WORST", ">BEST",
-               ">" + objective});
+  std::vector<Values> configs;
   for (int i = 0; i < search.finalists_size() && i < kMostFinalists; ++i) {
+    configs.push_back(FromProto(search.finalists(i).config()));
+  }
+  std::vector<std::string> names;
+  std::vector<std::string> headings = {">FINALIST"};
+  for (const auto* entry : InOrder(configs.front(), order)) {
+    const auto agrees = [entry](const Values& config) {
+      return std::ranges::count(config, *entry) > 0;
+    };
+    if (std::ranges::all_of(configs, agrees)) continue;
+    names.push_back(entry->first);
+    headings.push_back(">" + entry->first);
+  }
+  const bool shared = search.workloads_size() > 1;
+  headings.insert(headings.end(), {">TIME", shared ? ">MEAN SPEED-UP" : ">SPEED-UP", ">WORST",
+                                   ">BEST", ">" + objective});
+  Table table(headings);
+  for (int i = 0; i < std::ssize(configs); ++i) {
     const v1::Contender& finalist = search.finalists(i);
-    table.Add({ValuesText(FromProto(finalist.config()), order),
-               shared ? "" : TimeText(finalist.time_ms()), SpeedupCell(finalist.speedup()),
-               shared ? SpeedupCell(finalist.worst_speedup()) : "",
-               shared ? SpeedupCell(finalist.best_speedup()) : "",
-               shared || objective == "time_ms" ? "" : NumberText(finalist.objective())});
+    std::vector<std::string> row = {std::to_string(i + 1)};
+    for (const std::string& name : names) row.push_back(ToText(configs[i][name]));
+    row.insert(row.end(),
+               {shared ? "" : TimeText(finalist.time_ms()), SpeedupCell(finalist.speedup()),
+                shared ? SpeedupCell(finalist.worst_speedup()) : "",
+                shared ? SpeedupCell(finalist.best_speedup()) : "",
+                shared || objective == "time_ms" ? "" : NumberText(finalist.objective())});
+    table.Add(std::move(row));
   }
   return table.Render("  ");
 }

@@ -125,6 +125,12 @@ void RequireKnownVersion(const Field& root) {
 }
 
 void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
+  if (formats::HasSourceExtension(file.path.string())) {
+    throw BadInput(
+        fmt::format("this is a kernel's source; give a job file, in YAML, that names it: `kernel: "
+                    "{{file: {}, entry: ...}}`",
+                    file.path.filename().string()));
+  }
   job_checks::RequireAtMost(text.size(), kMaxJobFileBytes, "bytes in the file", "");
   const formats::Document document = ParseDocument(formats::DecodeText(text), file.path);
   if (document.root() == nullptr) throw BadInput("the file is empty");

@@ -20,10 +20,14 @@ constexpr auto kForeignKeys = std::to_array<std::pair<std::string_view, std::str
     {"dtype", "type"},
     {"env", "environment"},
     {"flags", "options"},
+    {"global", "threads"},
+    {"global_size", "threads"},
     {"iterations", "samples"},
     {"kernel_name", "entry"},
     {"kernel_source", "source"},
     {"lang", "language"},
+    {"local", "block"},
+    {"local_size", "block"},
     {"max_fevals", "max_trials"},
     {"name", "entry"},
     {"params", "parameters"},
@@ -32,6 +36,20 @@ constexpr auto kForeignKeys = std::to_array<std::pair<std::string_view, std::str
     {"strategy_options", "options"},
     {"time_limit", "max_time"},
     {"tune_params", "parameters"},
+});
+
+// Kernel Tuner's keywords that are more than another name for one of ours.
+constexpr auto kForeignIdeas = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"answer", "save each output with np.save, and write `verify: {expected: {c: c.npy}}`"},
+    {"block_size_names", "name them in `launch: {block: [...]}`"},
+    {"cmem_args", "give an item of `arguments` the `symbol` that it is copied to"},
+    {"defines", "use `specialize`, or -D in the kernel's `options`"},
+    {"grid_div_x", "write `launch: {grid: [ceil_div(n, block_size_x * tile_size_x)]}`"},
+    {"grid_div_y", "write `launch: {grid: [..., ceil_div(m, block_size_y * tile_size_y)]}`"},
+    {"grid_div_z", "write `launch: {grid: [..., ..., ceil_div(k, block_size_z)]}`"},
+    {"problem_size", "write `workloads: {n: [4096]}` and `launch: {block: [...], threads: [n]}`"},
+    {"smem_args", "write `launch: {shared_bytes: ...}`"},
+    {"texmem_args", "give an item of `arguments` `memory: texture`"},
 });
 
 bool HasKey(const Section& section, std::string_view key) {
@@ -45,9 +63,23 @@ std::string AdviceForKey(const Section& section, std::string_view key) {
   for (const auto& [theirs, ours] : kForeignKeys) {
     if (key == theirs && HasKey(section, ours)) return fmt::format("; did you mean \"{}\"?", ours);
   }
+  for (const auto& [theirs, advice] : kForeignIdeas) {
+    if (key == theirs) return fmt::format("; {}", advice);
+  }
   if (std::string nearest = DidYouMean(key, section.keys); !nearest.empty()) return nearest;
   for (const Section& other : JobSections()) {
     if (HasKey(other, key)) return fmt::format("; it belongs {}", other.place);
+  }
+  const auto foreign =
+      std::ranges::find_if(kForeignKeys, [&](const auto& pair) { return pair.first == key; });
+  if (foreign != kForeignKeys.end()) {
+    // Strategies and compilers both have `options`.
+    const Section& home = key == "strategy_options"
+                              ? SectionNamed("search")
+                              : *std::ranges::find_if(JobSections(), [&](const Section& other) {
+                                  return HasKey(other, foreign->second);
+                                });
+    return fmt::format("; here it is `{}`, {}", foreign->second, home.place);
   }
   return fmt::format("; the keys here are {}", fmt::join(section.keys, ", "));
 }
@@ -65,7 +97,7 @@ const std::vector<Section>& JobSections() {
         "search",      "targets",  "environment", "tune_on_miss", "$schema"}},
       {"kernel",
        "in `kernel`",
-       {"file", "source", "entry", "language", "options", "include_dirs", "headers", "compiler",
+       {"file", "entry", "source", "language", "options", "include_dirs", "headers", "compiler",
         "libraries"}},
       {"command", "in `command`", {"files", "build", "run", "result", "toolkit"}},
       {"result", "in `command.result`", {"format", "file", "benchmark"}},

@@ -172,6 +172,12 @@ v1::Kernel ReadKernelKeys(const Field& section, const Field& files_from,
 
 }  // namespace
 
+bool HasSourceExtension(std::string_view path) {
+  return std::ranges::any_of(kLanguageByExtension, [&](const LanguageSign& sign) {
+    return LowerCase(path).ends_with(sign.first);
+  });
+}
+
 v1::Kernel ReadKernel(const Field& section, const JobFolder* folder) {
   section.RequireSection("kernel");
   return ReadKernelKeys(section, section, section.Find("include_dirs"), folder);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "client/connection/lookup_client.h"
+#include "client/connection/tuning_client.h"
 #include "client/display/phrases.h"
 #include "client/display/records.h"
 #include "client/display/summary.h"
@@ -23,6 +24,7 @@ namespace {
 
 // Enough of a kernel's bests to choose defaults by.
 constexpr std::size_t kMostBestsConsulted = 10'000;
+constexpr std::size_t kMostJobsConsulted = 100;
 
 struct LookupFlags {
   BestFlags which;
@@ -70,6 +72,34 @@ void WarnOfUnknownNames(const Values& workload, std::span<const v1::Best> stored
   }
 }
 
+// The recent jobs may show what was meant: a like name, or the kernel before it was edited.
+Error Untuned(const BestQuery& query, const std::string& kernel, Context& context) {
+  std::string message = "there is no best for " + query.KernelText();
+  const std::vector<v1::JobStatus> jobs =
+      TuningClient(context.Connect()).ListJobs(/*active_only=*/false, kMostJobsConsulted);
+  const auto own = std::ranges::find_if(jobs, [&](const v1::JobStatus& job) {
+    return job.kernel_hash() == query.kernel_hash || job.name() == query.job_name;
+  });
+  if (own != jobs.end()) {
+    message += fmt::format("; for its newest job ({}), see: {}", ToWord(own->state()),
+                           context.CommandLine(fmt::format("status {}", own->id())));
+  } else if (query.job) {
+    const std::string& name =
+        query.job->name().empty() ? query.job->kernel().entry() : query.job->name();
+    if (const auto other = std::ranges::find(jobs, name, &v1::JobStatus::name);
+        other != jobs.end()) {
+      message += fmt::format("\nJob {} had another version of \"{}\"", other->id(), name);
+    }
+    message += "; to tune it: " + context.CommandLine("submit " + ShellWord(kernel));
+  } else {
+    std::vector<std::string> names;
+    names.reserve(jobs.size());
+    for (const v1::JobStatus& job : jobs) names.push_back(job.name());
+    if (!query.job_name.empty()) message += DidYouMean(query.job_name, names);
+  }
+  return {Error::Code::kNotFound, message};
+}
+
 int RunBest(const LookupFlags& flags, Context& context) {
   const BestQuery query(flags.which);
   auto request = query.MakeRequest<v1::GetBestConfigRequest>();
@@ -77,15 +107,14 @@ int RunBest(const LookupFlags& flags, Context& context) {
   LookupClient client(context.Connect());
   const std::vector<v1::Best> stored =
       client.ListBests(query.MakeRequest<v1::ListBestsRequest>(), kMostBestsConsulted);
+  if (stored.empty() && query.MayMeanFolder()) {
+    LookupFlags of_folder = flags;
+    of_folder.which.kernel += '/';
+    return RunBest(of_folder, context);
+  }
   const std::vector<v1::Target> here = TargetsHere(query, stored);
-  const Error untuned(
-      Error::Code::kNotFound,
-      fmt::format("there is no best for {}{}", query.KernelText(),
-                  query.job ? "; to tune it: " +
-                                  context.CommandLine("submit " + ShellWord(flags.which.kernel))
-                            : ""));
   if (stored.empty() && here.empty() && (query.device.empty() || query.toolkit.empty())) {
-    throw untuned;
+    throw Untuned(query, flags.which.kernel, context);
   }
 
   const ChosenWorkload workload = ChooseWorkload(query, stored);
@@ -105,7 +134,8 @@ int RunBest(const LookupFlags& flags, Context& context) {
       Print(LookupSummary(response));
     }
   } catch (const Error& error) {
-    if (error.code() == Error::Code::kNotFound && stored.empty()) throw untuned;
+    if (error.code() == Error::Code::kNotFound && stored.empty())
+      throw Untuned(query, flags.which.kernel, context);
     throw;
   }
   return kExitDone;

@@ -85,6 +85,12 @@ bool BestQuery::Covers(const v1::BestKey& key) const {
          (profile.empty() || profile == key.profile()) && std::ranges::all_of(workload, agrees);
 }
 
+bool BestQuery::MayMeanFolder() const {
+  std::error_code missing;
+  return !job_name.empty() &&
+         std::filesystem::exists(std::filesystem::path(job_name) / "job.yaml", missing);
+}
+
 std::string BestQuery::KernelText() const {
   return kernel_hash.empty() ? fmt::format("the job name \"{}\"", job_name)
                              : "kernel " + kernel_hash;

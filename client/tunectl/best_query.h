@@ -43,6 +43,10 @@ struct BestQuery {
   // Whether a key of this kernel agrees with all that was not left open.
   [[nodiscard]] bool Covers(const v1::BestKey& key) const;
 
+  // True if the job's name is also that of a job's folder here, which is meant if the name has no
+  // best.
+  [[nodiscard]] bool MayMeanFolder() const;
+
   // For messages: `kernel k1:...` or `the job name "gemm"`.
   [[nodiscard]] std::string KernelText() const;
 

@@ -8,6 +8,7 @@
 #include "client/formats/job_file.h"
 #include "client/tunectl/baseline_check.h"
 #include "client/tunectl/job_paths.h"
+#include "client/tunectl/job_warnings.h"
 #include "client/tunectl/subcommands.h"
 #include "core/job/plan.h"
 #include "platform/flags/program.h"
@@ -56,7 +57,9 @@ int CheckJob(const JobFile& file, const CheckFlags& flags, const Context& contex
   const Plan plan(file.job);
   plan.CheckWithoutDevice();
   const std::vector<std::string> order = NamesOf(file.job.parameters());
+  RemarkOnWarnings(file, WarningsFor(plan));
   const BaselineCheck result = CompileBaseline(file.job, flags.architecture);
+  if (!result.ok) RemarkOnWarnings(file, SuspectsOfCompileError(plan));
   if (context.json) {
     Json compilations = Json::List();
     for (const Compilation& one : result.compilations)

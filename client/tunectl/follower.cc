@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/connection/tuning_client.h"
+#include "client/display/failures.h"
 #include "client/display/phrases.h"
 #include "client/display/records.h"
 #include "client/local/local_server.h"
@@ -64,12 +65,16 @@ void Follower::AwaitEnd(KnownJob& job) {
   started_at_ = plain_line_at_ = Clock::now();
   progress_.emplace(job.order);
   Take(job, v1::JobStatus(job.status));
+  bool is_explained = false;
   while (!HasEnded(job.status)) {
     lock.unlock();
     try {
       const auto on_status = [&](const v1::JobStatus& status) {
-        const std::lock_guard held(mutex_);
-        Take(job, status);
+        {
+          const std::lock_guard held(mutex_);
+          Take(job, status);
+        }
+        is_explained = is_explained || ExplainBadStart(status, job.order);
       };
       TuningClient(context_.Connect()).WatchJob(id, on_status, {});
       lock.lock();
@@ -87,6 +92,25 @@ void Follower::AwaitEnd(KnownJob& job) {
   if (!is_live_) Say(progress_->Line(std::chrono::system_clock::now()));
   progress_.reset();
   status_line_.Clear();
+}
+
+bool Follower::ExplainBadStart(const v1::JobStatus& status, std::span<const std::string> order) {
+  const v1::TrialCounts& counts = status.trials();
+  if (HasEnded(status) || counts.failed() == 0 ||
+      counts.failed() < counts.measured() + counts.reused()) {
+    return false;
+  }
+  v1::ListTrialsRequest request;
+  request.set_job_id(status.id());
+  request.set_failed_only(true);
+  std::string first;
+  TuningClient(context_.Connect()).ForEachTrial(request, [&](const v1::Trial& trial) {
+    if (first.empty()) first = FailureText(trial, order);
+  });
+  if (first.empty()) return false;
+  const std::lock_guard lock(mutex_);
+  Say("no config has worked yet; " + first);
+  return true;
 }
 
 void Follower::Take(KnownJob& job, const v1::JobStatus& status) {

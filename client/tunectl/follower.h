@@ -3,6 +3,7 @@
 #include <chrono>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -35,6 +36,8 @@ class Follower {
   using Clock = std::chrono::steady_clock;
 
   void AwaitEnd(KnownJob& job);
+  // When all that has been tried has failed, says why at once and returns true.
+  bool ExplainBadStart(const v1::JobStatus& status, std::span<const std::string> order);
   void Tick(const std::stop_token& stop);
 
   // These need `mutex_` held.

@@ -15,6 +15,11 @@ int RunHistory(const BestFlags& flags, Context& context) {
   std::vector<HistoryEntry> entries =
       TuningClient(context.Connect())
           .ListBestRevisions(query.MakeRequest<v1::ListBestRevisionsRequest>());
+  if (entries.empty() && query.MayMeanFolder()) {
+    BestFlags of_folder = flags;
+    of_folder.kernel += '/';
+    return RunHistory(of_folder, context);
+  }
   const bool has_others =
       std::erase_if(entries, [&](const auto& entry) { return !query.Covers(entry.key()); }) > 0;
   if (entries.empty()) {

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <string>
+#include <string_view>
+
 #include "client/tunectl/subcommands.h"
 #include "platform/flags/program.h"
 
@@ -45,6 +49,12 @@ int Main(int argc, char** argv) {
       "Exit status: 0 done; 1 the job failed or nothing was found; 2 bad input; 3 no server.");
   for (const Subcommand& subcommand : kSubcommands) {
     subcommand.declare(program.Subcommand(subcommand.name, subcommand.summary), context);
+  }
+  // `tunectl help submit` is `tunectl submit --help`.
+  std::string help_flag = "--help";
+  if (argc > 1 && std::string_view(argv[1]) == "help") {
+    std::rotate(argv + 1, argv + 2, argv + argc);
+    argv[argc - 1] = help_flag.data();
   }
   return RunProgram(program, argc, argv);
 }

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "platform/system/host.h"
@@ -22,8 +23,10 @@ bool StatusLine::IsPossible() { return isatty(STDERR_FILENO) == 1 && GetEnv("TER
 std::size_t StatusLine::Width() {
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  // Some terminals wrap as soon as the last column is written.
-  return (size.ws_col > 0 ? size.ws_col : 80) - 1;
+  // A line that wraps cannot be cleared. The terminal's echo of Ctrl-C takes two more columns, and
+  // some wrap as soon as the last one is written.
+  constexpr std::size_t kSpareColumns = 3;
+  return std::max<std::size_t>(size.ws_col > 0 ? size.ws_col : 80, kSpareColumns) - kSpareColumns;
 }
 
 void StatusLine::Draw(std::string_view text) {

@@ -12,6 +12,7 @@
 #include "client/formats/job_file.h"
 #include "client/tunectl/follower.h"
 #include "client/tunectl/job_paths.h"
+#include "client/tunectl/job_warnings.h"
 #include "client/tunectl/subcommands.h"
 #include "core/base/text.h"
 #include "core/job/limits.h"
@@ -61,7 +62,9 @@ JobFile ReadAndCheck(const std::filesystem::path& path, const SubmitFlags& flags
   JobFile file = ReadJobFile(path);
   try {
     Override(flags, file);
-    Plan(file.job).CheckWithoutDevice();
+    const Plan plan(file.job);
+    plan.CheckWithoutDevice();
+    RemarkOnWarnings(file, WarningsFor(plan));
   } catch (const Error& error) {
     throw file.Locate(error);
   }
@@ -107,7 +110,8 @@ std::string Submitter() {
   return CleanText(name + "@" + HostName(), kMaxNameBytes);
 }
 
-KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, TuningClient& client) {
+KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, const Context& context,
+                   TuningClient& client) {
   v1::SubmitJobRequest request;
   *request.mutable_job() = file.job;
   request.set_priority(flags.priority);
@@ -121,7 +125,13 @@ KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, TuningClient& 
             .file = file.path};
   } catch (const Error& error) {
     if (ExitStatusFor(error) != kExitBadInput) throw;
-    throw file.Locate(error);
+    if (error.code() != Error::Code::kFailedPrecondition || !context.server.empty()) {
+      throw file.Locate(error);
+    }
+    throw file.Locate(Error(error.code(),
+                            fmt::format("{}\n`{}` says what this machine lacks.", error.what(),
+                                        context.CommandLine("doctor")),
+                            error.field()));
   }
 }
 
@@ -151,7 +161,7 @@ int RunSubmit(const SubmitFlags& flags, Context& context) {
   int refusal = kExitDone;
   for (const JobFile& file : files) {
     try {
-      jobs.push_back(SubmitOne(file, flags, client));
+      jobs.push_back(SubmitOne(file, flags, context, client));
     } catch (const Error& error) {
       if (jobs.empty() && (&file == &files.back() || ExitStatusFor(error) != kExitBadInput)) throw;
       Remark(fmt::format("tunectl: {}", error.what()));

@@ -42,6 +42,16 @@ void CheckMetricName(const std::string& name, const std::vector<NamedExpression>
   }
 }
 
+// Kernel Tuner's metrics read p["time"].
+void RequireMetricNames(const Expression& metric, const std::vector<std::string>& known) {
+  for (const std::string& name : metric.names()) {
+    if ((name != "time" && name != "p") || std::ranges::count(known, name) > 0) continue;
+    throw metric.ErrorFor(fmt::format(
+        "unknown name \"{}\"; the time is `time_ms`, and parameters go by their own names", name));
+  }
+  metric.RequireNames(known);
+}
+
 }  // namespace
 
 Scoring::Scoring(const v1::Job& job, const Problem& problem) : objective_(job.objective()) {
@@ -56,7 +66,7 @@ Scoring::Scoring(const v1::Job& job, const Problem& problem) : objective_(job.ob
   std::vector<NamedExpression> entries = *problem.let();
   for (NamedExpression& metric : ParseDefinitions(job.metrics(), "metrics")) {
     CheckMetricName(metric.name, entries, problem);
-    if (!job.has_command()) metric.expression.RequireNames(known);
+    if (!job.has_command()) RequireMetricNames(metric.expression, known);
     known.push_back(metric.name);
     measured.push_back(metric.name);
     entries.push_back(std::move(metric));

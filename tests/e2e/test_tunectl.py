@@ -200,7 +200,7 @@ def test_the_bar_is_live_and_ctrl_c_leaves_the_job(service: Tunectl, folder: Pat
     service.env["TERM"] = "xterm"
     with running(service, "submit", job.path, "--json", stderr=terminal) as process:
         shown = read_until(screen, r"\r\[#+-+\] \d/4 trials.*\x1b\[K")
-        assert max(map(len, re.findall(r"\r([^\r\n]*)\x1b\[K", shown))) < 50
+        assert max(map(len, re.findall(r"\r([^\r\n]*)\x1b\[K", shown))) + len("^C") < 50
         process.send_signal(signal.SIGINT)
         assert "tunectl watch 1" in read_until(screen, "tunectl cancel 1")
         assert json.loads(process.communicate(timeout=COMMAND_TIMEOUT_S)[0])[0]["id"] == 1
@@ -266,3 +266,50 @@ def test_revoke_brings_the_earlier_best_back(service: Tunectl, folder: Path) -> 
     assert [entry["change"] for entry in history] == ["revoked", "better", "first"]
     assert "it drifts" in service.run("history", job.path).stdout
     service.run("history", job.path, "--workload", "n=3", status=1)
+
+
+def test_help_is_also_a_word(tunectl: Tunectl) -> None:
+    assert tunectl.run("help").stdout == tunectl.run("--help").stdout
+    assert tunectl.run("help", "local", "stop").stdout == tunectl.run("local", "stop", "-h").stdout
+
+
+def test_a_source_is_not_taken_for_a_job(tunectl: Tunectl, folder: Path) -> None:
+    (folder / "k.cu").write_text("__global__ void k() {}\n")
+    assert "{file: k.cu, entry:" in tunectl.run("submit", "k.cu", status=2).stderr
+
+
+def test_likely_slips_are_warned_of_and_still_run(service: Tunectl, folder: Path) -> None:
+    job = GatedJob(folder / "job.json", arguments=[{"name": "out", "type": "int32", "size": 1}])
+    for command in ("check", "submit"):
+        warned = service.run(command, "job.json").stderr
+        assert re.search(r"job\.json:\d+: warning: no output is compared", warned)
+    job.change(parameters={"tile": [4], "out": [1]})
+    assert "as: none" in service.run("check", "job.json", status=1).stderr
+
+
+def test_a_bad_start_is_explained_while_the_job_runs(service: Tunectl, folder: Path) -> None:
+    job = GatedJob(folder / "job.json", held=True, parameters={"tile": [4, 3]}, baseline={})
+    source = "#if tile == 4\n#error four is out\n#endif\n" + job.job["kernel"]["source"]
+    job.change(kernel=job.job["kernel"] | {"source": source})
+    with running(service, "submit", job.path) as process:
+        read_until(process.stderr.fileno(), "yet; compile_error with tile=4\n.*four is out")
+        job.release()
+        assert process.wait(timeout=COMMAND_TIMEOUT_S) == 0
+
+
+def test_best_finds_a_folder_or_says_what_was_tuned(service: Tunectl, folder: Path) -> None:
+    job = GatedJob(folder / "mine/job.yaml")
+    service.run("submit", "mine")
+    assert service.best("mine")["config"] == {"tile": 1}
+    assert len(service.json("history", "mine")) == 1
+    assert 'did you mean "gated"?' in service.run("best", "gatde", status=1).stderr
+
+    job.change(kernel=job.job["kernel"] | {"source": "#error unfinished\n"})
+    assert "Job 1 had another version" in service.run("best", "mine", status=1).stderr
+    service.run("submit", "mine", status=1)
+    assert re.search(r"\(failed\).* status 2", service.run("best", "mine", status=1).stderr)
+
+
+def test_a_target_missing_here_points_to_doctor(tunectl: Tunectl, folder: Path) -> None:
+    job = GatedJob(folder / "job.json", targets=["No Such GPU"])
+    assert "doctor` says" in tunectl.run("submit", job.path, status=2).stderr

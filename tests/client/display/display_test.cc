@@ -266,13 +266,22 @@ TEST(TrialJson, AFailureHasNoTime) {
 
 TEST(JobSummary, ShowsTheWinnerAndTheLeaders) {
   auto job = Parsed<v1::JobStatus>(kFinishedJob);
-  EXPECT_THAT(JobSummary(job, {}),
-              AllOf(HasSubstr("(gemm) succeeded after 2m05s: 1 trial measured, 2 reused."),
-                    HasSubstr("3.00x over the baseline's 3.000 ms (tile=1)"),
-                    HasSubstr("  tile=4    1.000 ms     3.00x\n  tile=1    3.000 ms     1.00x\n"),
-                    Not(HasSubstr("served"))));
+  EXPECT_THAT(
+      JobSummary(job, {}),
+      AllOf(HasSubstr("(gemm) succeeded after 2m05s: 1 trial measured, 2 reused."),
+            HasSubstr("3.00x over the baseline's 3.000 ms\n  baseline  tile=1\n"),
+            HasSubstr(" 1     4  1.000 ms     3.00x\n         2     1  3.000 ms     1.00x\n"),
+            Not(HasSubstr("served"))));
   job.mutable_searches(0)->mutable_results(0)->set_verified(v1::VERIFICATION_NONE);
   EXPECT_THAT(JobSummary(job, {}), HasSubstr("its outputs were not checked"));
+}
+
+TEST(JobSummary, FinalistsHaveColumnsOnlyWhereTheyDiffer) {
+  auto job = Parsed<v1::JobStatus>(kFinishedJob);
+  for (v1::Contender& finalist : *job.mutable_searches(0)->mutable_finalists()) {
+    (*finalist.mutable_config())["fixed"].set_int_value(7);
+  }
+  EXPECT_THAT(JobSummary(job, {}), HasSubstr("  FINALIST  tile      TIME  SPEED-UP\n"));
 }
 
 TEST(JobsTable, AWaitingJobSaysWhatFor) {

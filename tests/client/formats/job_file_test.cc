@@ -209,6 +209,12 @@ TEST(JobFile, RefusalsNameTheLineAndTheCause) {
   for (const auto& [text, phrase] : std::vector<std::pair<std::string, std::string>>{
            {"paramters: {}", R"(unknown key "paramters"; did you mean "parameters"?)"},
            {"restrictions: []", R"(did you mean "constraints"?)"},
+           {"compiler_options: [-O3]", "here it is `options`, in `kernel`"},
+           {"strategy_options: {}", "here it is `options`, in `search`"},
+           {"iterations: 7", "here it is `samples`, in `measure`"},
+           {"problem_size: 4096", "`workloads: {n: [4096]}`"},
+           {"launch: {local_size: [8]}", R"(did you mean "block"?)"},
+           {"kernel: k.cl", "such as `file` and `entry`"},
            {"max_trials: 5", "it belongs in `search`"},
            {"name: again", "it is on line 1 already"},
            {"version: 2", "version 1"},
