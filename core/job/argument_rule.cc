@@ -34,7 +34,10 @@ ArgumentRule::ArgumentRule(const v1::Job& job, int index, const Problem& problem
       given_(&job.arguments(index)),
       problem_(&problem),
       field_(job_checks::ItemField("arguments", index)) {
-  job_checks::RequireName(given_->name(), field_ + ".name");
+  // A keyword will do, as "in" often must: it only cannot stand in len().
+  const std::string& name = given_->name();
+  const bool is_keyword = !IsExpressionName(name) && IsExpressionName(name + "_") && !name.empty();
+  if (!is_keyword) job_checks::RequireName(name, field_ + ".name");
   job_checks::RequireKnown(given_->access(), field_ + ".access");
   job_checks::RequireKnown(given_->memory(), field_ + ".memory");
   job_checks::RequireKnown(given_->compare(), field_ + ".compare");

@@ -38,7 +38,7 @@ def cuda_job(folder, body, x, settings=None, **keys):
         "launch": {"block": [32], "threads": [64], "shared_bytes": 65536},
         "arguments": [
             {"name": "out", "type": "float32", "size": 64, "access": "write"},
-            {"name": "input", "type": "float32", "size": 64},
+            {"name": "in", "type": "float32", "size": 64},
             {"name": "n", "type": "int32", "value": 64},
             {"name": "factor", "type": "float32", "size": 1, "fill": 3, "symbol": "factor"},
         ],
