@@ -48,6 +48,11 @@ const KernelInfo& RequireKernelFor(const Step& step, const std::vector<KernelInf
       throw Refusal(fmt::format("argument \"{}\" has no contents", argument.name));
     }
     if (argument.buffer != nullptr) RequireRange(*argument.buffer, argument.offset, argument.bytes);
+    std::uint64_t shape_bytes = argument.type.bytes;
+    for (const std::uint64_t extent : argument.shape) shape_bytes *= extent;
+    if (!argument.shape.empty() && (argument.shape.size() > 3 || shape_bytes != argument.bytes)) {
+      throw Refusal(fmt::format("argument \"{}\" does not have its shape's size", argument.name));
+    }
   }
   return *kernel;
 }

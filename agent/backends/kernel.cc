@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tunefleet::agent {
 namespace {
 
@@ -32,6 +34,17 @@ bool ScalarFits(NumberType type, const KernelParameter& parameter) {
   }
 }
 
+// Kernels do reinterpret buffers, but not as floats of another size. Small elements may be packed.
+bool ElementsFit(NumberType type, const KernelParameter& parameter) {
+  if (parameter.float_bytes == 0 || type.bytes < sizeof(float)) return true;
+  const std::size_t parts = type.kind == NumberType::Kind::kComplex ? 2 : 1;
+  return !IsInteger(type) && type.bytes == parts * parameter.float_bytes;
+}
+
+std::size_t DimensionsOf(const Argument& texture) {
+  return std::max<std::size_t>(texture.shape.size(), 1);
+}
+
 bool Fits(const Argument& argument, const KernelParameter& parameter) {
   const bool may_be_handle =
       (parameter.kind == Takes::kUnknown || parameter.kind == Takes::kIntegerOrPointer) &&
@@ -40,10 +53,16 @@ bool Fits(const Argument& argument, const KernelParameter& parameter) {
     case Argument::Kind::kScalar:
       return ScalarFits(argument.type, parameter);
     case Argument::Kind::kBuffer:
+      if (!ElementsFit(argument.type, parameter)) return false;
       return may_be_handle || parameter.kind == Takes::kPointer ||
              parameter.kind == Takes::kReference;
     case Argument::Kind::kTexture:
-      return may_be_handle || parameter.kind == Takes::kTexture ||
+      if (parameter.kind == Takes::kTexture) {
+        const std::size_t dimensions = DimensionsOf(argument);
+        return parameter.type_name ==
+               fmt::format("image{}d{}_t", dimensions, dimensions == 1 ? "_buffer" : "");
+      }
+      return may_be_handle ||
              (parameter.kind == Takes::kInteger && parameter.bytes == kHandleBytes);
     case Argument::Kind::kLocal:
       return parameter.kind == Takes::kLocal;
@@ -52,8 +71,15 @@ bool Fits(const Argument& argument, const KernelParameter& parameter) {
 }
 
 std::string DescribeArgument(const Argument& argument) {
-  if (argument.kind == Argument::Kind::kBuffer) return "a buffer";
-  if (argument.kind == Argument::Kind::kTexture) return "a texture";
+  if (argument.kind == Argument::Kind::kBuffer) {
+    const bool is_complex = argument.type.kind == NumberType::Kind::kComplex;
+    return fmt::format("a buffer of {}-bit {}", argument.type.bytes * 8,
+                       IsInteger(argument.type) ? "integers"
+                       : is_complex             ? "complex numbers"
+                                                : "floats");
+  }
+  if (argument.kind == Argument::Kind::kTexture)
+    return fmt::format("a {}D texture", DimensionsOf(argument));
   if (argument.kind == Argument::Kind::kLocal) return "local memory";
   return fmt::format("{} of {} bits", IsInteger(argument.type) ? "an integer" : "a float",
                      argument.type.bytes * 8);
@@ -67,6 +93,8 @@ std::string DescribeParameter(const KernelParameter& parameter) {
   if (parameter.kind == Takes::kFloat) text = "a float";
   if (parameter.kind == Takes::kLocal) text = "local memory";
   if (parameter.kind == Takes::kTexture) text = "a texture";
+  if (parameter.float_bytes != 0)
+    text += fmt::format(" to {}-bit floats", parameter.float_bytes * 8);
   if (parameter.bytes != 0) text += fmt::format(" of {} bits", parameter.bytes * 8);
   if (!parameter.type_name.empty()) text += fmt::format(" ({})", parameter.type_name);
   return text;

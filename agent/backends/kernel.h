@@ -34,7 +34,7 @@ struct Argument {
   enum class Kind : std::uint8_t {
     kScalar,   // `value`, of `type`.
     kBuffer,   // A pointer to `bytes` of `buffer`, from `offset`.
-    kTexture,  // The same range as a 1D texture of `type`: cudaTextureObject_t, image1d_buffer_t.
+    kTexture,  // The same range as a texture of `type` and `shape`.
     kLocal,    // OpenCL only: `bytes` of local memory.
   };
 
@@ -45,6 +45,7 @@ struct Argument {
   Buffer* buffer = nullptr;
   std::size_t offset = 0;  // A multiple of kBufferAlignment.
   std::size_t bytes = 0;
+  std::vector<std::uint64_t> shape{};  // A texture's width, height and depth. A 1D one needs none.
 };
 
 // One launch of one entry point.
@@ -69,8 +70,9 @@ struct KernelParameter {
   };
 
   Kind kind = Kind::kUnknown;
-  std::size_t bytes = 0;    // Of a scalar; 0 if unknown.
-  std::string type_name{};  // For messages; may be empty.
+  std::size_t bytes = 0;        // Of a scalar; 0 if unknown.
+  std::string type_name{};      // For messages; may be empty.
+  std::size_t float_bytes = 0;  // 4 for a pointer to floats, 8 for one to doubles, else 0.
 };
 
 // What the compiler tells about an entry point. Each part is absent where it cannot tell.
@@ -85,7 +87,8 @@ struct KernelInfo {
 };
 
 // Says how `arguments` fail to fit the kernel's parameters, naming the argument; nothing if they
-// fit as far as is known. Reads only each argument's kind, name and type, so it needs no device.
+// fit as far as is known. Reads only each argument's kind, name, type and shape, so it needs no
+// device.
 [[nodiscard]] std::optional<std::string> FindSignatureMismatch(
     const KernelInfo& kernel, const std::vector<Argument>& arguments);
 

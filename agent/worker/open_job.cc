@@ -22,7 +22,10 @@ Argument ToArgument(const ResolvedArgument& resolved) {
   argument.bytes = resolved.bytes();
   argument.kind = Argument::Kind::kBuffer;
   if (resolved.memory == v1::MEMORY_LOCAL) argument.kind = Argument::Kind::kLocal;
-  if (resolved.memory == v1::MEMORY_TEXTURE) argument.kind = Argument::Kind::kTexture;
+  if (resolved.memory == v1::MEMORY_TEXTURE) {
+    argument.kind = Argument::Kind::kTexture;
+    argument.shape = resolved.shape;
+  }
   return argument;
 }
 

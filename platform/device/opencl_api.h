@@ -11,15 +11,15 @@
 
 // clang-format off
 #define TUNEFLEET_OPENCL_FUNCTIONS(F)                                                              \
-  F(clGetPlatformIDs) F(clGetPlatformInfo) F(clGetDeviceIDs) F(clGetDeviceInfo)                    \
-  F(clCreateContext) F(clReleaseContext) F(clCreateCommandQueue) F(clReleaseCommandQueue)          \
-  F(clFinish) F(clCreateBuffer) F(clCreateSubBuffer) F(clCreateImage) F(clReleaseMemObject)        \
+  F(clGetPlatformIDs) F(clGetPlatformInfo) F(clGetDeviceIDs) F(clGetDeviceInfo) F(clCreateContext) \
+  F(clReleaseContext) F(clCreateCommandQueue) F(clReleaseCommandQueue) F(clFinish)                 \
+  F(clCreateBuffer) F(clCreateSubBuffer) F(clCreateImage) F(clReleaseMemObject)                    \
   F(clEnqueueWriteBuffer) F(clEnqueueReadBuffer) F(clEnqueueFillBuffer) F(clEnqueueCopyBuffer)     \
   F(clCreateProgramWithSource) F(clCreateProgramWithBinary) F(clBuildProgram) F(clReleaseProgram)  \
   F(clGetProgramInfo) F(clGetProgramBuildInfo) F(clCreateKernel) F(clReleaseKernel)                \
   F(clGetKernelInfo) F(clGetKernelArgInfo) F(clGetKernelWorkGroupInfo) F(clSetKernelArg)           \
   F(clEnqueueNDRangeKernel) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent)         \
-  F(clCreateUserEvent) F(clSetUserEventStatus) F(clSetEventCallback)
+  F(clCreateUserEvent) F(clSetUserEventStatus) F(clSetEventCallback) F(clEnqueueCopyBufferToImage)
 // clang-format on
 
 namespace tunefleet {

@@ -88,6 +88,49 @@ __kernel void fetch(__global float* out, __read_only image1d_buffer_t a,
   EXPECT_THAT(Download<float>(out), ElementsAre(-299.5, 1.5, 302.5));
 }
 
+TEST_P(BlockBackend, ReadsTexturesOfTwoAndThreeDimensions) {
+  const std::string for_cuda = R"(
+__global__ void fetch(float* out, cudaTextureObject_t flat, cudaTextureObject_t deep) {
+  out[0] = tex2D<float>(flat, 1.5f, 3.5f);
+  out[1] = tex2D<float>(flat, 99, -1);
+  out[2] = tex3D<int>(deep, 1, 2, 1);
+})";
+  const std::string for_opencl = R"(
+#ifndef __IMAGE_SUPPORT__
+#error no images
+#endif
+__constant sampler_t nearest = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+__kernel void fetch(__global float* out, __read_only image2d_t flat, __read_only image3d_t deep) {
+  out[0] = read_imagef(flat, nearest, (int2)(1, 3)).x;
+  out[1] = read_imagef(flat, nearest, (int2)(99, -1)).x;
+  out[2] = read_imagei(deep, nearest, (int4)(1, 2, 1, 0)).x;
+})";
+  const Compilation built =
+      bench.Compile({.source = device().backend == "cuda" ? for_cuda : for_opencl,
+                     .entries = {"fetch"},
+                     .shapes = {{"fetch", {}}}});
+  if (built.log.find("no images") != std::string::npos) GTEST_SKIP() << "it has no images";
+  ASSERT_TRUE(built.ok) << built.log;
+  std::vector<int> ramp(24);
+  std::iota(ramp.begin(), ramp.end(), 0);
+  Argument flat = bench.Upload(std::vector<float>(ramp.begin(), ramp.begin() + 15));
+  Argument deep = bench.Upload(ramp);
+  flat.kind = deep.kind = Argument::Kind::kTexture;
+  flat.shape = {3, 5};
+  deep.shape = {2, 3, 4};
+  const Argument out = bench.Upload(std::vector<float>(3));
+  const auto program = bench.context().Load(built.artifact);
+  RunOnce(*program, {"fetch", {}, 0, {out, flat, deep}});
+  EXPECT_THAT(Download<float>(out), ElementsAre(10, 2, 11));
+
+  flat.shape = {3, 6};
+  EXPECT_THAT([&] { return Prepare(*program, {"fetch", {}, 0, {out, flat, deep}}); },
+              IsRefused("shape"));
+  if (device().backend == "cuda") return;
+  EXPECT_THAT([&] { return Prepare(*program, {"fetch", {}, 0, {out, deep, deep}}); },
+              IsRefused("is a 3D texture"));
+}
+
 TUNEFLEET_RUN_ON(BlockBackend, "cuda", "opencl");
 
 class OpenClBackend : public SubjectTest {};

@@ -154,9 +154,11 @@ KERNEL churn(GLOBAL unsigned* x, int rounds) {
 
 TEST_P(EveryBackend, ReportsACompileErrorWithItsLineAndCarriesOn) {
   const Compilation failed = bench.Compile(
-      {.source = Portable("KERNEL k(GLOBAL int* x) {\n\n*x = nonesuch;\n}"), .entries = {"k"}});
+      {.source = Portable("#define WRONG nonesuch\nKERNEL k(GLOBAL int* x) {\n*x = WRONG;\n}"),
+       .entries = {"k"}});
   EXPECT_FALSE(failed.ok);
   EXPECT_THAT(failed.log, HasSubstr("nonesuch"));
+  EXPECT_THAT(failed.log, testing::Not(HasSubstr("<Spelling=")));
   EXPECT_THAT(failed.log, testing::ContainsRegex(R"(:3:|\(3\)|line 3)"));
   EXPECT_NO_THROW(bench.Load(Portable(kAxpy), "axpy"));
 }
@@ -212,6 +214,10 @@ TEST_P(EveryBackend, RefusesArgumentsThatDoNotFitTheSignature) {
   EXPECT_THAT(with({x, x, Scalar(1), Scalar(1)}), IsRefused("argument 3"));
   EXPECT_THAT(with({x, x, Scalar(1.F), x}), IsRefused("argument 4"));
   EXPECT_THAT(with({Scalar(1.0), x, Scalar(1.F), Scalar(1)}), IsRefused("argument 1"));
+  if (device().backend != "cuda") {  // PTX does not tell what a pointer points to.
+    EXPECT_THAT(with({x, bench.Upload(std::vector{1.0}), Scalar(1.F), Scalar(1)}),
+                IsRefused("a buffer of 64-bit floats"));
+  }
   EXPECT_THAT([&] { return Prepare(program, {"other"}); }, IsRefused("other"));
   EXPECT_THAT([&] { program.WriteSymbol("table", {}); }, IsRefused("table"));
 }

@@ -95,7 +95,10 @@ std::string WithNameErrorsExplained(std::string_view log) {
   bool in_excerpt = false;
   for (const std::string_view line : SplitLines(log)) {
     if (line.starts_with("__nv_name_map(")) {
-      text += fmt::format("the job's entry or symbol: {}\n", TextAfter(line, "): "));
+      // That one only follows the real cause.
+      if (text.empty() || !Mentions(line, "Error in parsing name expression")) {
+        text += fmt::format("the job's entry or symbol: {}\n", TextAfter(line, "): "));
+      }
       in_excerpt = true;
     } else if (!in_excerpt ||
                !(Mentions(line, "#pragma nv_mangled_name") || Trimmed(line) == "^")) {

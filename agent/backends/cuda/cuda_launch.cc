@@ -64,6 +64,7 @@ std::vector<std::byte> CudaLaunch::ValueOf(const Argument& argument) {
 }
 
 Milliseconds CudaLaunch::Run(const RunOptions& options) {
+  for (const CudaTexture& texture : textures_) texture.Refresh();
   if (options.flush_cache) timer_.FlushCache();
   // What was queued before is waited for, so that any failure below is the kernel's.
   session_.Await("preparing the buffers");

@@ -68,26 +68,51 @@ void CudaBuffer::CopyFrom(std::size_t offset, Buffer& source, std::size_t source
 }
 
 CudaTexture::CudaTexture(const CudaSession& session, const Argument& argument)
-    : object_(session, CudaDriver().cuTexObjectDestroy) {
+    : session_(session),
+      array_(session, CudaDriver().cuArrayDestroy),
+      object_(session, CudaDriver().cuTexObjectDestroy) {
+  const auto check = [&](CUresult result) {
+    if (result != CUDA_ERROR_INVALID_VALUE) return session.Check(result, "creating a texture");
+    throw Refusal(fmt::format("argument \"{}\": the card has no texture of this size and shape",
+                              argument.name));
+  };
+  const CUdeviceptr start =
+      dynamic_cast<const CudaBuffer&>(*argument.buffer).address() + argument.offset;
+  const CUarray_format format = ChannelFormatOf(argument.type);
+  const unsigned channels = std::max<unsigned>(1, argument.type.bytes / 4);
+  const std::vector<std::uint64_t>& shape = argument.shape;
+
   CUDA_RESOURCE_DESC resource{};
-  resource.resType = CU_RESOURCE_TYPE_LINEAR;
-  auto& linear = resource.res.linear;
-  linear.devPtr = dynamic_cast<const CudaBuffer&>(*argument.buffer).address() + argument.offset;
-  linear.format = ChannelFormatOf(argument.type);
-  linear.numChannels = std::max<unsigned>(1, argument.type.bytes / 4);
-  linear.sizeInBytes = argument.bytes;
+  if (shape.size() > 1) {
+    const CUDA_ARRAY3D_DESCRIPTOR layout = {shape[0], shape[1], shape.size() > 2 ? shape[2] : 0,
+                                            format,   channels, 0};
+    check(session.Driver().cuArray3DCreate(array_.place(), &layout));
+    resource.resType = CU_RESOURCE_TYPE_ARRAY;
+    resource.res.array.hArray = array_.get();
+    copy_.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy_.srcDevice = start;
+    copy_.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+    copy_.dstArray = array_.get();
+    copy_.srcPitch = copy_.WidthInBytes = layout.Width * argument.type.bytes;
+    copy_.srcHeight = copy_.Height = layout.Height;
+    copy_.Depth = std::max<std::size_t>(layout.Depth, 1);
+  } else {
+    resource.resType = CU_RESOURCE_TYPE_LINEAR;
+    resource.res.linear = {start, format, channels, argument.bytes};
+  }
+
   CUDA_TEXTURE_DESC reading{};
+  std::ranges::fill(reading.addressMode, CU_TR_ADDRESS_MODE_CLAMP);
+  reading.filterMode = CU_TR_FILTER_MODE_POINT;
   // Or integers would come as fractions of their range.
-  if (linear.format != CU_AD_FORMAT_HALF && linear.format != CU_AD_FORMAT_FLOAT) {
+  if (format != CU_AD_FORMAT_HALF && format != CU_AD_FORMAT_FLOAT)
     reading.flags = CU_TRSF_READ_AS_INTEGER;
-  }
-  const CUresult result =
-      session.Driver().cuTexObjectCreate(object_.place(), &resource, &reading, nullptr);
-  if (result == CUDA_ERROR_INVALID_VALUE) {
-    throw Refusal(fmt::format("argument \"{}\": the card has no texture of {} elements",
-                              argument.name, argument.bytes / argument.type.bytes));
-  }
-  session.Check(result, "creating a texture");
+  check(session.Driver().cuTexObjectCreate(object_.place(), &resource, &reading, nullptr));
+}
+
+void CudaTexture::Refresh() const {
+  if (array_.get() == nullptr) return;
+  session_.CheckQueued(session_.Driver().cuMemcpy3D(&copy_), "filling a texture");
 }
 
 }  // namespace tunefleet::agent

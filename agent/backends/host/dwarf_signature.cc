@@ -71,7 +71,11 @@ class SignatureReader {
     std::optional<Dwarf_Die> type = TypeOf(owner);
     if (!type) return {.type_name = "void"};
     const int tag = dw_.dwarf_tag(&*type);
-    if (tag == DW_TAG_pointer_type) return {.kind = Kind::kPointer};
+    if (tag == DW_TAG_pointer_type) {
+      const std::optional<Dwarf_Die> target = TypeOf(*type);
+      const bool to_floats = target && (NameOf(*target) == "float" || NameOf(*target) == "double");
+      return {.kind = Kind::kPointer, .float_bytes = to_floats ? BytesOf(*target) : 0};
+    }
     if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
       // A reference to a number has its size; one to an array or a class may be anything.
       std::optional<Dwarf_Die> target = TypeOf(*type);

@@ -50,9 +50,11 @@ KernelParameter FortranParameter(std::string_view text) {
   using Kind = KernelParameter::Kind;
   if (text.starts_with("const ")) text = TextAfter(text, " ");
   const std::string_view type = text.substr(0, text.find_first_of(" ["));
-  if (Mentions(text, "*")) return {.kind = Kind::kPointer};
-  KernelParameter parameter{.bytes = static_cast<std::size_t>(LeadingNumber(TextAfter(type, "="))),
-                            .type_name = std::string(type)};
+  const auto bytes = static_cast<std::size_t>(LeadingNumber(TextAfter(type, "=")));
+  if (Mentions(text, "*")) {
+    return {.kind = Kind::kPointer, .float_bytes = type.starts_with("real") ? bytes : 0};
+  }
+  KernelParameter parameter{.bytes = bytes, .type_name = std::string(type)};
   if (type.starts_with("complex")) parameter.bytes *= 2;
   if (Mentions(text, "&")) {
     parameter.kind = Kind::kReference;

@@ -45,6 +45,9 @@ KernelParameter QueryOpenClParameter(cl_kernel kernel, cl_uint index) {
     parameter.kind = Kind::kLocal;
   } else if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL || space == CL_KERNEL_ARG_ADDRESS_CONSTANT) {
     parameter.kind = Kind::kPointer;
+    // Not float4*, through which kernels copy anything in wide pieces.
+    if (parameter.type_name == "float*") parameter.float_bytes = sizeof(float);
+    if (parameter.type_name == "double*") parameter.float_bytes = sizeof(double);
   }
   for (const OpenClScalar& scalar : kOpenClScalars) {
     if (scalar.name != parameter.type_name) continue;

@@ -89,20 +89,42 @@ OpenClOwned<cl_mem> OpenClBuffer::SubBuffer(const Argument& argument) const {
 }
 
 OpenClTexture::OpenClTexture(OpenClSession& session, const Argument& argument)
-    : source_(*argument.buffer), offset_(argument.offset), copy_(session, argument.bytes) {
+    : session_(session),
+      source_(dynamic_cast<OpenClBuffer&>(*argument.buffer)),
+      offset_(argument.offset) {
   const std::optional<cl_image_format> format = ImageFormatOf(argument.type);
   if (!format) {
     throw Refusal(fmt::format("argument \"{}\": a texture cannot have this type", argument.name));
   }
   cl_image_desc shape{};
-  shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
-  shape.image_width = argument.bytes / argument.type.bytes;
-  shape.buffer = copy_.memory();
+  if (argument.shape.size() > 1) {
+    std::ranges::copy(argument.shape, extents_.begin());
+    const bool is_flat = argument.shape.size() == 2;
+    shape.image_type = is_flat ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D;
+    shape.image_height = extents_[1];
+    shape.image_depth = is_flat ? 0 : extents_[2];
+  } else {
+    extents_[0] = argument.bytes / argument.type.bytes;
+    shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+    shape.buffer = linear_.emplace(session, argument.bytes).memory();
+  }
+  shape.image_width = extents_[0];
   cl_int status = CL_SUCCESS;
-  image_.reset(OpenCl().clCreateImage(session.context(), 0, &*format, &shape, nullptr, &status));
+  image_.reset(OpenCl().clCreateImage(session.context(), CL_MEM_READ_ONLY, &*format, &shape,
+                                      nullptr, &status));
   if (status == CL_SUCCESS) return;
-  throw Refusal(fmt::format("argument \"{}\": the device has no such texture of {} elements ({})",
-                            argument.name, shape.image_width, OpenClErrorName(status)));
+  throw Refusal(fmt::format("argument \"{}\": the device has no such texture of {} x {} x {} ({})",
+                            argument.name, extents_[0], extents_[1], extents_[2],
+                            OpenClErrorName(status)));
+}
+
+void OpenClTexture::Refresh() {
+  if (linear_) return linear_->CopyFrom(0, source_, offset_, linear_->size());
+  const std::array<std::size_t, 3> origin{};
+  session_.CheckQueued(
+      OpenCl().clEnqueueCopyBufferToImage(session_.queue(), source_.memory(), image(), offset_,
+                                          origin.data(), extents_.data(), 0, nullptr, nullptr),
+      "filling a texture");
 }
 
 }  // namespace tunefleet::agent

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 
 #include "agent/backends/backend.h"
 #include "agent/backends/opencl/session.h"
@@ -29,19 +31,21 @@ class OpenClBuffer final : public Buffer {
   OpenClOwned<cl_mem> memory_;
 };
 
-// An image1d_buffer_t of the argument's range. It lies over a copy, since not every driver makes an
-// image of a sub-buffer.
+// An image1d_buffer_t, image2d_t or image3d_t with a copy of the argument's range. Even the first
+// needs one, since not every driver makes an image of a sub-buffer.
 class OpenClTexture {
  public:
   OpenClTexture(OpenClSession& session, const Argument& argument);
 
   [[nodiscard]] cl_mem image() const { return image_.get(); }
-  void Refresh() { copy_.CopyFrom(0, source_, offset_, copy_.size()); }
+  void Refresh();  // Copies the range again.
 
  private:
-  Buffer& source_;
+  OpenClSession& session_;
+  OpenClBuffer& source_;
   std::size_t offset_;
-  OpenClBuffer copy_;
+  std::array<std::size_t, 3> extents_ = {1, 1, 1};
+  std::optional<OpenClBuffer> linear_;  // What a 1D image lies over.
   OpenClOwned<cl_mem> image_;
 };
 

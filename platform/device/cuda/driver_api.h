@@ -17,7 +17,7 @@
   F(cuMemHostGetDevicePointer) F(cuMemcpyHtoD) F(cuMemcpyDtoH) F(cuMemcpyDtoDAsync)                \
   F(cuMemsetD8Async) F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)                  \
   F(cuModuleGetGlobal) F(cuFuncGetAttribute) F(cuFuncSetAttribute) F(cuTexObjectCreate)            \
-  F(cuTexObjectDestroy) F(cuLaunchKernel)
+  F(cuTexObjectDestroy) F(cuLaunchKernel) F(cuArray3DCreate) F(cuArrayDestroy) F(cuMemcpy3D)
 // clang-format on
 
 namespace tunefleet {

@@ -79,6 +79,7 @@ class DriverContext {
   Card& card;
   int references = 0;
   DeviceMemory memory;
+  Handles<CUarray, Texture> arrays;
   Handles<CUstream, Stream> streams;
   Handles<CUevent, Event> events;
   Handles<CUmodule, LoadedModule> modules;

@@ -41,6 +41,17 @@ std::size_t ChannelBytes(CUarray_format format) {
   }
 }
 
+Texture LinearTexture(const DriverContext& context, const CUDA_RESOURCE_DESC& resource) {
+  constexpr std::size_t kAlignment = 512;
+  constexpr std::size_t kMostTexels = 1 << 27;
+  Require(resource.resType == CU_RESOURCE_TYPE_LINEAR, CUDA_ERROR_NOT_SUPPORTED);
+  const auto& [address, format, channels, bytes] = resource.res.linear;
+  Require(channels == 1 || channels == 2 || channels == 4);
+  Require(address % kAlignment == 0 && context.memory.Find(address, bytes) != nullptr);
+  Require(bytes > 0 && bytes / ChannelBytes(format) / channels <= kMostTexels);
+  return {address, bytes, format, ChannelBytes(format), channels};
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -120,19 +131,60 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes,
 CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC* resource,
                            const CUDA_TEXTURE_DESC* reading, const CUDA_RESOURCE_VIEW_DESC* view) {
   return InContext([&](DriverContext& context) {
-    constexpr std::size_t kAlignment = 512;
-    constexpr std::size_t kMostTexels = 1 << 27;
-    Require(resource != nullptr && reading != nullptr && view == nullptr);
-    Require(resource->resType == CU_RESOURCE_TYPE_LINEAR, CUDA_ERROR_NOT_SUPPORTED);
-    const auto& [address, format, channels, bytes] = resource->res.linear;
-    Require(resource->flags == 0 && (channels == 1 || channels == 2 || channels == 4));
-    Require(address % kAlignment == 0 && context.memory.Find(address, bytes) != nullptr);
-    Require(bytes > 0 && bytes / ChannelBytes(format) / channels <= kMostTexels);
+    Require(resource != nullptr && resource->flags == 0 && reading != nullptr && view == nullptr);
+    Require(reading->filterMode == CU_TR_FILTER_MODE_POINT, CUDA_ERROR_NOT_SUPPORTED);
+    Texture made = resource->resType == CU_RESOURCE_TYPE_ARRAY
+                       ? *context.arrays.At(resource->res.array.hArray)
+                       : LinearTexture(context, *resource);
+    made.as_integer = (reading->flags & CU_TRSF_READ_AS_INTEGER) != 0;
     static CUtexObject last = 0;
-    context.memory.textures[*texture = ++last] = {
-        address,  bytes,
-        format,   ChannelBytes(format),
-        channels, (reading->flags & CU_TRSF_READ_AS_INTEGER) != 0};
+    context.memory.textures[*texture = ++last] = made;
+  });
+}
+
+CUresult cuArray3DCreate(CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR* layout) {
+  return InContext([&](DriverContext& context) {
+    const auto& [width, height, depth, format, channels, flags] = *layout;
+    Require(height > 0 && flags == 0, CUDA_ERROR_NOT_SUPPORTED);
+    Require(width > 0 && (channels == 1 || channels == 2 || channels == 4));
+    Require(depth == 0 ? width <= 131072 && height <= 65536
+                       : std::max({width, height, depth}) <= 16384);
+    const std::size_t bytes =
+        width * height * std::max<std::size_t>(depth, 1) * channels * ChannelBytes(format);
+    Texture array{context.memory.Allocate(bytes).start,
+                  bytes,
+                  format,
+                  ChannelBytes(format),
+                  channels,
+                  false,
+                  {width, height}};
+    if (depth > 0) array.extents.push_back(depth);
+    *handle = context.arrays.Add(std::make_shared<Texture>(array));
+  });
+}
+
+CUresult cuArrayDestroy(CUarray handle) {
+  return InContext([&](DriverContext& context) {
+    context.Finish();
+    context.memory.Free(context.arrays.At(handle)->address);
+    context.arrays.Remove(handle);
+  });
+}
+
+// Only fills a whole array from dense device memory.
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D* copy) {
+  return InContext([&](DriverContext& context) {
+    Require(
+        copy->srcMemoryType == CU_MEMORYTYPE_DEVICE && copy->dstMemoryType == CU_MEMORYTYPE_ARRAY,
+        CUDA_ERROR_NOT_SUPPORTED);
+    const Texture& array = *context.arrays.At(copy->dstArray);
+    Require(copy->WidthInBytes == array.extents[0] * array.channels * array.channel_bytes);
+    Require(copy->Height == array.extents[1] && copy->srcHeight == copy->Height);
+    Require(copy->srcPitch == copy->WidthInBytes &&
+            copy->WidthInBytes * copy->Height * copy->Depth == array.bytes);
+    context.Finish();
+    std::memcpy(RangeOf(context, array.address, array.bytes),
+                RangeOf(context, copy->srcDevice, array.bytes), array.bytes);
   });
 }
 

@@ -88,6 +88,23 @@ void Atomic(Thread& thread, const Instruction& in) {
   if (in.words[0] == "atom") thread.Set(in.operands[0], old);
 }
 
+// Arrays give the nearest element, and clamp.
+std::uint64_t TexelIndex(Thread& thread, const Instruction& in, const Texture& texture) {
+  const auto coordinates = std::span(in.operands).subspan(in.first_group + 1);
+  if (!in.Has(std::to_string(std::max<std::size_t>(texture.extents.size(), 1)) + "d")) {
+    throw Rejection{CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                    "found a fetch from a texture of another shape"};
+  }
+  if (texture.extents.empty()) return LowBits(thread.Get(coordinates[0]), 32);
+  std::uint64_t index = 0;
+  for (std::size_t axis = texture.extents.size(); axis-- > 0;) {
+    const double place = std::fmax(ToReal(thread.Get(coordinates[axis]), {'f', 32}), 0);
+    index = index * texture.extents[axis] +
+            static_cast<std::uint64_t>(std::fmin(place, texture.extents[axis] - 1));
+  }
+  return index;
+}
+
 void FetchTexel(Thread& thread, const Instruction& in) {
   const auto found = thread.block->memory.textures.find(thread.Get(in.operands[in.first_group]));
   if (found == thread.block->memory.textures.end()) throw Rejection{CUDA_ERROR_ILLEGAL_ADDRESS};
@@ -99,7 +116,7 @@ void FetchTexel(Thread& thread, const Instruction& in) {
                      : is_signed ? 's'
                                  : 'u',
                      static_cast<int>(8 * texture.channel_bytes)};
-  const std::uint64_t index = LowBits(thread.Get(in.operands[in.first_group + 1]), 32);
+  const std::uint64_t index = TexelIndex(thread, in, texture);
   for (std::size_t i = 0; i < in.first_group; ++i) {
     const std::size_t at = (index * texture.channels + i) * type.bytes();
     std::uint64_t value = 0;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace tunefleet::doubles {
 
@@ -22,7 +23,8 @@ struct Texture {
   CUarray_format format;
   std::size_t channel_bytes;
   unsigned channels;
-  bool as_integer;
+  bool as_integer = false;
+  std::vector<std::size_t> extents{};  // Of an array; none for linear memory.
 };
 
 // What a context's kernels can reach. Addresses mean nothing to the host, and none is used twice.

@@ -30,8 +30,8 @@ void SetAnyArguments(cl_context context, cl_kernel kernel) {
 
   const auto count = OpenClNumber<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {
-    if (OpenClText(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_NAME) ==
-        "image1d_buffer_t") {
+    if (OpenClText(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_NAME)
+            .starts_with("image")) {
       cl_mem image = cl.clCreateImage(context, 0, &format, &shape, nullptr, nullptr);
       cl.clSetKernelArg(kernel, i, sizeof(cl_mem), static_cast<const void*>(&image));
       continue;

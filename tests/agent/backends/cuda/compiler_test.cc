@@ -113,7 +113,8 @@ TEST(Nvrtc, ExplainsAnEntryThatIsNoKernel) {
                              "template <int> __global__ void k() {}"}) {
     const Compilation built = CompileFor("sm_80", source);
     EXPECT_FALSE(built.ok) << source;
-    EXPECT_THAT(built.log, testing::AllOf(HasSubstr("entry"), Not(HasSubstr("nv_name_map"))));
+    EXPECT_THAT(built.log, testing::AllOf(HasSubstr("entry"), Not(HasSubstr("nv_name_map")),
+                                          Not(HasSubstr("in parsing"))));
   }
 }
 
