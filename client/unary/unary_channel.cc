@@ -54,6 +54,8 @@ nghttp2_nv HeaderField(std::string_view name, std::string_view value) {
 
 Error Unusable(const std::string& cause) { return {Error::Code::kUnavailable, cause}; }
 
+}  // namespace
+
 // One call, as nghttp2's callbacks see it.
 struct Exchange {
   // The reply, or else what the status says.
@@ -76,6 +78,8 @@ struct Exchange {
   std::string message;
   bool is_closed = false;
 };
+
+namespace {
 
 // No exception may pass through nghttp2.
 template <typename Change>

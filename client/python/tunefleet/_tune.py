@@ -95,23 +95,24 @@ def tune(
     if expected is not None:
         job["verify"] = dict(job.get("verify") or {}) | {"expected": expected}
 
-    tunectl = Tunectl(server, progress)
+    tunectl = Tunectl(server)
     with tempfile.TemporaryDirectory(prefix="tunefleet-") as folder:
         file = _job.write_job({key: job[key] for key in job if job[key] is not None}, Path(folder))
         try:
-            (status,) = tunectl.run("submit", file, "--detach", *["--remeasure"][:remeasure])
+            flags = ["--remeasure"] if remeasure else []
+            (status,) = tunectl.run("submit", file, "--detach", *flags)
         except Error as error:
             # The caller never sees this file.
             place = rf"{re.escape(folder)}/(job\.json(:\d+)*: )?"
             raise Error(re.sub(place, "", str(error))) from None
     try:
-        status = tunectl.run("watch", status["id"], draws=True)
+        status = tunectl.run("watch", status["id"], progress=progress)
     except KeyboardInterrupt:
         with contextlib.suppress(Error):
-            Tunectl(server).run("cancel", status["id"])
+            tunectl.run("cancel", status["id"])
         raise
 
-    rows = Rows(_row(trial) for trial in Tunectl(server).run("trials", status["id"]))
+    rows = Rows(_row(trial) for trial in tunectl.run("trials", status["id"]))
     rows.job_id = status["id"]
     rows.kernel_hash = status["kernel_hash"]
     rows.results = status["results"]

@@ -1,6 +1,7 @@
 """Runs tunectl, which reads and checks jobs and starts the local server."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,19 +15,18 @@ class Error(RuntimeError):
 
 
 class Tunectl:
-    """With `progress`, what a command says meanwhile is passed on to sys.stderr."""
+    """`server` is as for --server."""
 
-    def __init__(self, server: str = "", progress: bool = False) -> None:
+    def __init__(self, server: str = "") -> None:
         program = find_tunectl()
         if program is None:
             raise Error(f"tunectl was not found; {ADVICE}")
         self._argv = [str(program), "--json", *([f"--server={server}"] if server else [])]
-        self._progress = progress
 
-    def run(self, *arguments: object, draws: bool = False) -> Any:
-        """Its JSON. A command that `draws` gets the terminal, if there is one."""
-        has_terminal = draws and self._progress and sys.stderr is sys.__stderr__
-        has_terminal = has_terminal and sys.stderr is not None and sys.stderr.isatty()
+    def run(self, *arguments: object, progress: bool = False) -> Any:
+        """A command's JSON. With `progress`, what it says meanwhile goes to sys.stderr."""
+        # In a notebook sys.stderr is not the process's own, so the lines have to be passed on.
+        has_terminal = progress and sys.stderr is sys.__stderr__ and os.isatty(2)
         complaint: list[str] = []
         with (
             tempfile.TemporaryFile() as output,
@@ -43,7 +43,7 @@ class Tunectl:
                 for line in process.stderr or ():
                     if complaint or line.startswith("tunectl: "):
                         complaint.append(line.removeprefix("tunectl: "))
-                    elif self._progress:
+                    elif progress:
                         print(line, end="", file=sys.stderr, flush=True)
                 status = process.wait()
             finally:
