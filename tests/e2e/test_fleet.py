@@ -94,7 +94,9 @@ def test_a_port_in_use_is_refused(fleet):
 def test_a_newer_schema_is_refused(fleet):
     server = fleet.start_server()
     server.stop()
-    fleet.postgres.query(fleet.database_url, "INSERT INTO schema_migrations (version) VALUES (9999)")
+    fleet.postgres.query(
+        fleet.database_url, "INSERT INTO schema_migrations (version) VALUES (9999)"
+    )
     server.start()
     assert server.wait() > 0
     assert "newer" in server.output()
