@@ -136,6 +136,7 @@ CREATE TABLE trials (
   compile_ms double precision NOT NULL,
   baseline_ms double precision NOT NULL,
   disagrees boolean NOT NULL,
+  blameless boolean NOT NULL,
   output text NOT NULL,
   host text NOT NULL,
   device_uuid text NOT NULL,

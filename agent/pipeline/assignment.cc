@@ -88,8 +88,10 @@ std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t in
   const Variant& baseline = lineup.baseline ? *lineup.baseline : lineup.contenders.front();
   if (!baseline.build->ok()) return BaselineFailure(baseline.config, baseline.build->outcome);
   if (!lineup.reference || lineup.reference->build->ok()) return std::nullopt;
-  const v1::Measurement& failure = lineup.reference->build->outcome;
-  return FailedTrial(failure.status(), "the reference failed: " + failure.message());
+  const v1::Measurement& cause = lineup.reference->build->outcome;
+  v1::Measurement failure = FailedTrial(cause.status(), "the reference failed: " + cause.message());
+  failure.set_blameless(true);
+  return failure;
 }
 
 v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message) {

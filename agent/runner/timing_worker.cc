@@ -167,6 +167,7 @@ class TimingWorker::State {
     }
     v1::Measurement failure =
         Failed(outcome.status(), "the reference failed: " + outcome.message());
+    failure.set_blameless(true);
     if (failure.status() != v1::TRIAL_STATUS_MACHINE_ERROR) yardstick.reference_failure = failure;
     return failure;
   }

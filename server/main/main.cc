@@ -162,11 +162,12 @@ int RunServer(const ServerFlags& flags) {
 }  // namespace tunefleet::server
 
 int main(int argc, char** argv) {
-  using namespace tunefleet;
-  Command program("tunefleet-server",
-                  "Queues tuning jobs, leases their configs to agents, and serves the best ones.");
+  namespace server = tunefleet::server;
+  tunefleet::Command program(
+      "tunefleet-server",
+      "Queues tuning jobs, leases their configs to agents, and serves the best ones.");
   server::ServerFlags flags;
   server::Declare(program, flags);
   program.OnRun([&] { return server::RunServer(flags); });
-  return RunProgram(program, argc, argv);
+  return tunefleet::RunProgram(program, argc, argv);
 }

@@ -40,7 +40,10 @@ std::optional<JobRun::Clock::time_point> JobRun::Step(const FleetView& fleet) {
     outstanding =
         database_.Transact([&](Transaction& tx) { return ReadOutstanding(tx, tenure_.job_id); });
   }
-  for (SearchRun& search : open_) search.Collect(outstanding.ordinals[search.setting().search_id]);
+  for (SearchRun& search : open_) {
+    const std::int64_t id = search.setting().search_id;
+    search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
+  }
 
   Clock::time_point next = OpenNextSearch(fleet) ? Clock::now() : Clock::time_point::max();
   for (SearchRun& search : open_) {
@@ -132,7 +135,7 @@ std::string JobRun::FindHoldUp(const FleetView& fleet, const Outstanding& outsta
   }
   const bool has_leases =
       std::ranges::any_of(outstanding.ordinals, [](auto& each) { return !each.second.empty(); });
-  if (outstanding.with_agents || !has_leases) last_with_agents_ = Clock::now();
+  if (!outstanding.with_agents.empty() || !has_leases) last_with_agents_ = Clock::now();
   if (Clock::now() - last_with_agents_ < kLongWaitInQueue) return {};
   return "a free device: other jobs are ahead in the queue";
 }

@@ -15,6 +15,7 @@ constexpr std::chrono::seconds kPollPeriod(1);
 constexpr std::chrono::seconds kServerLifetime(5);
 constexpr std::chrono::milliseconds kPauseAfterFailure(250);
 constexpr int kFailuresBeforeGivingUp = 3;
+constexpr std::chrono::minutes kFailuresAddUpWithin(10);
 
 }  // namespace
 
@@ -26,6 +27,7 @@ struct Planner::Job {
   // Only the thread that made it busy may touch these.
   std::unique_ptr<JobRun> run{};
   int failures = 0;
+  Clock::time_point last_failure{};
 };
 
 Planner::Planner(Database& database, std::string server_id, int threads)
@@ -149,6 +151,8 @@ Planner::Clock::time_point Planner::StepJob(Job& job, const FleetView& fleet) {
 
 void Planner::BlameJob(Job& job, const std::string& cause) {
   spdlog::error("planning job {}: {}", job.tenure.job_id, cause);
+  if (Clock::now() - std::exchange(job.last_failure, Clock::now()) > kFailuresAddUpWithin)
+    job.failures = 0;
   if (++job.failures < kFailuresBeforeGivingUp) return;
   try {
     TransactUnder(database_, job.tenure, [&](Transaction& tx) {

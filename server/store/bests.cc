@@ -103,6 +103,20 @@ void PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected
   AppendRevision(tx, *head, std::move(revision));
 }
 
+void WithdrawBest(Transaction& tx, std::int64_t problem_id, const v1::Best& best,
+                  const std::string& reason) {
+  const std::optional<Row> head = tx.QueryRow(
+      "UPDATE bests SET revision = revision + 1"
+      " WHERE problem_id = $1 AND profile = $2 AND revision = $3 RETURNING id, revision, now()",
+      {problem_id, best.profile(), best.revision()});
+  if (!head) throw Conflict("the best has changed meanwhile");
+  v1::BestRevision revision;
+  revision.set_change(v1::BEST_CHANGE_REVOKED);
+  revision.set_reason(reason);
+  *revision.mutable_revoked_config() = best.config();
+  AppendRevision(tx, *head, std::move(revision));
+}
+
 v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request) {
   const v1::BestKey& key = request.key();
   const std::optional<Row> row = tx.QueryRow(

@@ -28,6 +28,10 @@ struct Incumbent {
 void PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected_revision,
                  v1::Best best, v1::BestChange change, const std::string& reason);
 
+// Serves nothing in place of `best`. Throws Conflict if that is no longer the current one.
+void WithdrawBest(Transaction& tx, std::int64_t problem_id, const v1::Best& best,
+                  const std::string& reason);
+
 // As TuningService.RevokeBest.
 [[nodiscard]] v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request);
 

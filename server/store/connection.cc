@@ -1,5 +1,9 @@
 #include "server/store/connection.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <list>
 #include <optional>
 #include <pqxx/connection>
@@ -122,6 +126,17 @@ pqxx::connection Connect(const std::string& url) {
   }
 }
 
+// By default the system takes a quarter of an hour to notice a peer that has vanished. On a unix
+// socket these fail, and are not needed.
+void LimitSilence(int socket) {
+  const auto set = [socket](int option, int value) {
+    setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
+  };
+  set(TCP_KEEPIDLE, 10);
+  set(TCP_KEEPINTVL, 5);
+  set(TCP_USER_TIMEOUT, 30'000);
+}
+
 class Receiver : public pqxx::notification_receiver {
  public:
   Receiver(pqxx::connection& connection, const std::string& channel,
@@ -151,6 +166,7 @@ struct Connection::State {
 Connection::Connection(const std::string& url)
     : state_(Translated([&] { return std::make_unique<State>(url); })) {
   ForbidReconnecting(state_->connection);
+  LimitSilence(state_->connection.sock());
   Execute(kSessionSettings);
 }
 

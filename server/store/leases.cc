@@ -75,7 +75,7 @@ Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   for (const Row& row :
        tx.Query("SELECT search_id, ordinal, agent_id FROM leases WHERE job_id = $1", {job_id})) {
     outstanding.ordinals[row.Int("search_id")].insert(row.Int("ordinal"));
-    outstanding.with_agents = outstanding.with_agents || row.Has("agent_id");
+    if (row.Has("agent_id")) outstanding.with_agents.insert(row.Int("search_id"));
   }
   return outstanding;
 }
@@ -166,10 +166,18 @@ void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings) {
   tx.Announce(Topic::kQueued);
 }
 
-void RetryLease(Transaction& tx, const Holding& holding, int attempts,
-                const std::string& device_uuid, std::chrono::nanoseconds pause) {
+void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry) {
+  const bool has_other_node = tx.QueryRow(
+                                    "SELECT FROM leases l JOIN agent_devices d USING (target_id)"
+                                    " JOIN agents a ON a.id = d.agent_id"
+                                    " WHERE l.id = $1 AND needs <@ capabilities AND a.id <> $2"
+                                    "  AND server_id IS NOT NULL LIMIT 1",
+                                    {holding.id, holding.agent_id})
+                                  .has_value();
+  if (!has_other_node && !retry.pause_if_alone) return;
   Params params = HoldingParams({holding});
-  params.insert(params.end(), {attempts, device_uuid, pause});
+  params.insert(params.end(), {retry.attempts, retry.device_uuid,
+                               has_other_node ? retry.pause : *retry.pause_if_alone});
   tx.Query(std::string("UPDATE leases l SET agent_id = NULL, machine_errors = machine_errors + 1,"
                        " shunned_uuid = $5, shun_time = now() + $6::interval FROM") +
                kHeldAsSaid + "AND machine_errors + 1 < $4",

@@ -42,7 +42,7 @@ void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id
 // A job's part of the queue.
 struct Outstanding {
   std::map<std::int64_t, std::set<std::int64_t>> ordinals;  // For each search that has any.
-  bool with_agents = false;                                 // Some of them are given out.
+  std::set<std::int64_t> with_agents;  // The searches of which some are given out.
 };
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
 
@@ -100,10 +100,15 @@ void MarkStarted(Transaction& tx, const std::vector<Holding>& holdings);
 // Back to the queue, with no blame.
 void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings);
 
-// Back to the queue after a machine error, unless it has had `attempts` already. The device that
-// failed cannot take it for `pause`.
-void RetryLease(Transaction& tx, const Holding& holding, int attempts,
-                const std::string& device_uuid, std::chrono::nanoseconds pause);
+struct Retry {
+  int attempts = 0;
+  std::string device_uuid;           // The device that failed may not take the lease for a while:
+  std::chrono::nanoseconds pause{};  // so long if another agent can run it,
+  std::optional<std::chrono::nanoseconds> pause_if_alone;  // else so long, or there is no retry.
+};
+
+// Back to the queue after a failure that may be the node's, unless it has had its attempts.
+void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry);
 
 // Removes leases from the queue and returns them by id, with their epochs.
 // The caller stores their reports.

@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little, "samples are stored as
 const std::string& MeasurementColumns() {
   static const std::string kColumns =
       "status, time_ms, time_low_ms, time_high_ms, sample_count, dropped_samples, metrics,"
-      " compile_ms, baseline_ms, disagrees";
+      " compile_ms, baseline_ms, disagrees, blameless";
   return kColumns;
 }
 
@@ -58,6 +58,7 @@ v1::Measurement ToMeasurement(const Row& row) {
   measurement.set_compile_ms(row.Double("compile_ms"));
   measurement.set_baseline_ms(row.Double("baseline_ms"));
   measurement.set_disagrees(row.Bool("disagrees"));
+  measurement.set_blameless(row.Bool("blameless"));
   return measurement;
 }
 
@@ -123,6 +124,7 @@ void InsertTrials(Transaction& tx, const std::vector<NewTrial>& trials) {
                     m.compile_ms(),
                     m.baseline_ms(),
                     m.disagrees(),
+                    m.blameless(),
                     m.message(),
                     m.output(),
                     Bytes{PackSamples(m)},
@@ -170,6 +172,14 @@ std::vector<PlacedTrial> ReadSearchTrials(Transaction& tx, std::int64_t search_i
   return trials;
 }
 
+std::vector<StoredTrial> ReadFailures(Transaction& tx, std::int64_t search_id,
+                                      const std::vector<std::string>& configs) {
+  return ToStoredTrials(tx.Query(SelectStoredTrial() +
+                                     " FROM search_trials JOIN trials t ON t.id = trial_id"
+                                     " WHERE search_id = $1 AND failed AND config::text = ANY($2)",
+                                 {search_id, configs}));
+}
+
 std::int64_t ReadOrdinalEnd(Transaction& tx, std::int64_t search_id) {
   return tx
       .Query("SELECT coalesce(max(ordinal) + 1, 0) AS n FROM search_trials WHERE search_id = $1",
@@ -184,6 +194,7 @@ std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t proble
       SelectStoredTrial() +
           " FROM trials t WHERE problem_id = $1 AND driver = ANY($2)"
           " AND status IN ('ok', 'compile_error', 'launch_error', 'crashed', 'wrong_result')"
+          " AND NOT blameless"
           " ORDER BY id DESC",
       {problem_id, drivers}));
 }
@@ -191,11 +202,11 @@ std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t proble
 std::vector<StoredTrial> ReadTellingTrials(Transaction& tx, std::int64_t problem_id,
                                            std::chrono::system_clock::time_point time, bool hints) {
   if (!hints) {
-    return ToStoredTrials(tx.Query(
-        SelectStoredTrial() +
-            " FROM trials t WHERE problem_id = $1 AND finish_time < $2"
-            " AND status NOT IN ('machine_error', 'bad_timing') ORDER BY id DESC LIMIT 5000",
-        {problem_id, time}));
+    return ToStoredTrials(
+        tx.Query(SelectStoredTrial() +
+                     " FROM trials t WHERE problem_id = $1 AND finish_time < $2"
+                     " AND status <> 'bad_timing' AND NOT blameless ORDER BY id DESC LIMIT 5000",
+                 {problem_id, time}));
   }
   std::vector<StoredTrial> trials;
   for (const Row& row : tx.Query("SELECT config, time_ms FROM hints WHERE problem_id = $1"
@@ -212,9 +223,9 @@ std::vector<StoredTrial> ReadTellingTrials(Transaction& tx, std::int64_t problem
 
 void OverturnTrial(Transaction& tx, std::int64_t id, const v1::Measurement& failure) {
   tx.Query(
-      "UPDATE trials SET status = $2, message = $3, time_ms = 0, time_low_ms = 0, time_high_ms = 0"
-      " WHERE id = $1",
-      {id, ToWord(failure.status()), failure.message()});
+      "UPDATE trials SET status = $2, message = $3, time_ms = 0, time_low_ms = 0, time_high_ms = 0,"
+      " disagrees = $4 WHERE id = $1",
+      {id, ToWord(failure.status()), failure.message(), failure.disagrees()});
   tx.Query("UPDATE search_trials SET failed = true WHERE trial_id = $1", {id});
 }
 
@@ -248,12 +259,12 @@ v1::ListTrialsResponse ListTrials(Transaction& tx, const v1::ListTrialsRequest& 
            " config, message, output, host, device_uuid, driver, finish_time,"
            " CASE WHEN $6 THEN samples END AS samples, " +
                MeasurementColumns() +
-               " FROM (SELECT placed.* FROM searches s, LATERAL ("
+               " FROM (SELECT placed.* FROM"
+               "  (SELECT id FROM searches WHERE job_id = $1 AND id >= $2 ORDER BY id) s, LATERAL ("
                "   SELECT * FROM search_trials WHERE search_id = s.id AND (failed OR NOT $5)"
                "    AND (search_id, ordinal, workload_index) > ($2, $3, $4::bigint)"
                "   ORDER BY ordinal, workload_index LIMIT $7) placed"
-               "  WHERE job_id = $1 AND s.id >= $2"
-               "  ORDER BY search_id, ordinal, workload_index LIMIT $7) page"
+               "  ORDER BY s.id, ordinal, workload_index LIMIT $7) page"
                " JOIN trials t ON t.id = trial_id JOIN problems p ON p.id = problem_id"
                " JOIN targets ON targets.id = target_id ORDER BY search_id, ordinal, "
                "workload_index",

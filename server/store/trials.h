@@ -60,6 +60,10 @@ void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials)
 [[nodiscard]] std::vector<PlacedTrial> ReadSearchTrials(Transaction& tx, std::int64_t search_id,
                                                         const std::vector<std::int64_t>& ordinals);
 
+// The search's failed trials of these configs, which are as ToJsonText gives them.
+[[nodiscard]] std::vector<StoredTrial> ReadFailures(Transaction& tx, std::int64_t search_id,
+                                                    const std::vector<std::string>& configs);
+
 // One more than the highest ordinal that has a trial.
 [[nodiscard]] std::int64_t ReadOrdinalEnd(Transaction& tx, std::int64_t search_id);
 

@@ -14,9 +14,10 @@ namespace {
 // An agent whose stream broke has this long to come back for its leases.
 constexpr std::chrono::seconds kTimeToReturn(4);
 
-// After a machine error another device may have the lease at once, and the same one after a pause.
-constexpr int kAttemptsAtMachineError = 5;
-constexpr std::chrono::milliseconds kPauseAtMachineError(500);
+// After a failure that may be the node's, other nodes get the first try at the lease.
+constexpr int kAttemptsAtFailure = 5;
+constexpr std::chrono::seconds kPauseForOtherNodes(10);
+constexpr std::chrono::nanoseconds kPauseAtMachineError = std::chrono::milliseconds(500);
 
 constexpr Losses kMostLosses = {.all = 10, .after_start = 3};
 
@@ -57,6 +58,25 @@ void SaveStarts(Transaction& tx, const std::vector<Session*>& sessions) {
   MarkStarted(tx, started);
 }
 
+// A reference that has failed would only fail again on the same node.
+void RetryIfBlameless(Transaction& tx, const Session& session, std::int64_t lease_id) {
+  const Assignment& assignment = session.assignments.at(lease_id);
+  bool by_machine = false;
+  bool blameless = false;
+  for (const v1::Outcome& outcome : assignment.report.value().outcomes()) {
+    for (const v1::Measurement& measurement : outcome.measurements()) {
+      by_machine = by_machine || measurement.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
+      blameless = blameless || measurement.blameless();
+    }
+  }
+  if (!by_machine && !blameless) return;
+  RetryLease(tx, session.HoldingOf(lease_id),
+             {.attempts = kAttemptsAtFailure,
+              .device_uuid = session.ProvenanceOf(assignment).device_uuid,
+              .pause = kPauseForOtherNodes,
+              .pause_if_alone = by_machine ? std::optional(kPauseAtMachineError) : std::nullopt});
+}
+
 void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
   std::vector<Holding> released;
   std::vector<Holding> reported;
@@ -65,10 +85,7 @@ void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
     for (const auto& [id, assignment] : session->assignments) {
       if (assignment.released) released.push_back(session->HoldingOf(id));
       if (!assignment.report) continue;
-      if (HasMachineError(*assignment.report)) {
-        RetryLease(tx, session->HoldingOf(id), kAttemptsAtMachineError,
-                   session->ProvenanceOf(assignment).device_uuid, kPauseAtMachineError);
-      }
+      RetryIfBlameless(tx, *session, id);
       reported.push_back(session->HoldingOf(id));
       reporters[{id, assignment.epoch}] = session;
     }

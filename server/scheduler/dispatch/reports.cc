@@ -26,6 +26,7 @@ v1::Report FailedThroughout(const v1::Lease& lease, v1::TrialStatus status,
     v1::Measurement& measurement = *outcome.add_measurements();
     measurement.set_status(status);
     measurement.set_message(message);
+    measurement.set_blameless(true);
   }
   v1::Report report;
   for (int index = 0; index < OutcomesOf(lease); ++index) *report.add_outcomes() = outcome;
@@ -38,7 +39,9 @@ void SoundStatus(v1::Measurement& m) {
                               static_cast<int>(m.status()), m.message()));
     m.set_status(v1::TRIAL_STATUS_MACHINE_ERROR);
   }
+  if (m.status() == v1::TRIAL_STATUS_MACHINE_ERROR) m.set_blameless(true);
   if (m.status() != v1::TRIAL_STATUS_OK) return;
+  m.clear_blameless();
   if (IsPlausibleTime(m.time_ms()) && std::ranges::all_of(m.samples_ms(), IsPlausibleTime)) return;
   m.set_status(v1::TRIAL_STATUS_BAD_TIMING);
   m.set_message("the agent reported a time that cannot be right");
@@ -84,20 +87,14 @@ v1::Report SoundReport(const v1::Lease& lease, v1::Report report) {
   return report;
 }
 
-bool HasMachineError(const v1::Report& report) {
-  return std::ranges::any_of(report.outcomes(), [](const v1::Outcome& outcome) {
-    return std::ranges::count(outcome.measurements(), v1::TRIAL_STATUS_MACHINE_ERROR,
-                              &v1::Measurement::status) > 0;
-  });
-}
-
 Delivery GiveUp(AbandonedLease lease, const Losses& limits) {
   const bool while_running = lease.losses.after_start >= limits.after_start;
   const std::string message =
       while_running
           ? fmt::format("its agent went down {} times while it ran", lease.losses.after_start)
           : fmt::format("{} agents went away with it", lease.losses.all);
-  // In a final there is no telling which contender did it.
+  // In a final there is no telling which contender did it. Even a trial may only have been unlucky
+  // with its nodes, so it is not held against the config in later jobs.
   const bool is_to_blame = while_running && !lease.errand.final_id;
   v1::Report report = FailedThroughout(
       lease.errand.lease, is_to_blame ? v1::TRIAL_STATUS_CRASHED : v1::TRIAL_STATUS_MACHINE_ERROR,

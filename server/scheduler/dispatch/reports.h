@@ -24,6 +24,4 @@ void StoreDeliveries(Transaction& tx, std::vector<Delivery> deliveries);
 // `report` as it may be stored for `lease`.
 [[nodiscard]] v1::Report SoundReport(const v1::Lease& lease, v1::Report report);
 
-[[nodiscard]] bool HasMachineError(const v1::Report& report);
-
 }  // namespace tunefleet::server

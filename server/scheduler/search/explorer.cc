@@ -10,7 +10,7 @@ namespace tunefleet::server {
 namespace {
 
 // If a space starts with a long run of configs that fail, the strategy looks elsewhere.
-constexpr std::int64_t kMostBaselinesInOrder = 32;
+constexpr std::int64_t kMostBaselinesInOrder = 64;
 
 // A strategy learns nothing from pending configs, so no more than this many, or a quarter of its
 // budget, are pending at once. A larger fleet works on several searches instead.
@@ -123,8 +123,8 @@ std::optional<Point> Explorer::FindEarlierBaseline() const {
 std::optional<Point> Explorer::NextForBaseline() {
   if (const std::optional<Values>& named = setting_.plan.baseline()) return space_->PointOf(*named);
   if (std::optional<Point> earlier = FindEarlierBaseline()) return earlier;
-  const bool in_order =
-      exhaustive_ || proposed_ < std::clamp<std::int64_t>(budget_ / 4, 1, kMostBaselinesInOrder);
+  const std::int64_t share = exhaustive_ ? budget_ : budget_ / 4;
+  const bool in_order = proposed_ < std::clamp<std::int64_t>(share, 1, kMostBaselinesInOrder);
   while (in_order && next_rank_ < space_->size()) {
     Point point = space_->At(next_rank_++);
     if (!tried_for_baseline_.contains(point)) return point;

@@ -14,7 +14,6 @@ namespace {
 
 // A final is held again when all of its leaders fail, or a stored best changes under it.
 constexpr int kMostFinals = 5;
-constexpr std::size_t kMostContenders = 32;
 
 // Each contender is verified, timed and verified again.
 constexpr int kFewestRuns = 2;
@@ -75,7 +74,7 @@ v1::FinalWork FinalRound::ChooseWork(const std::vector<Seat>& seats,
   std::vector<Values> contenders;
   std::chrono::nanoseconds round{};
   const auto enter = [&](const Values& config, const Showing& like) {
-    if (contenders.size() == kMostContenders || std::ranges::count(contenders, config) > 0) return;
+    if (std::ranges::count(contenders, config) > 0) return;
     contenders.push_back(config);
     round += TimeOfOneRun(like);
     *work.add_contenders()->mutable_values() = ToProto(config);
@@ -85,7 +84,7 @@ v1::FinalWork FinalRound::ChooseWork(const std::vector<Seat>& seats,
   enter(baseline.config, baseline);
   enter(first.config, first);
   for (const Seat& seat : seats) {
-    if (seat.admitted) enter(FromProto(seat.incumbent.best.value().config()), first);
+    if (seat.contends) enter(FromProto(seat.incumbent.best.value().config()), first);
   }
 
   // Under a time limit the final gets half as much again, and leaves out who does not fit in that.
@@ -107,6 +106,29 @@ void FinalRound::QueueFinal(Transaction& tx, const v1::FinalWork& work,
   status.set_state(v1::SEARCH_STATE_FINAL);
 }
 
+HeldFinal FinalRound::JudgeFinal(Transaction& tx, const StoredFinal& stored, bool is_replay) const {
+  std::vector<std::string> configs;
+  for (const v1::Config& contender : stored.work.contenders()) {
+    configs.push_back(ToJsonText(FromProto(contender.values())));
+  }
+  return {setting_,
+          space_,
+          standings_,
+          stored,
+          {.seats = ReadSeats(tx, setting_),
+           .failures = ReadFailures(tx, setting_.search_id, configs),
+           .is_replay = is_replay}};
+}
+
+bool FinalRound::IsSettled(const HeldFinal& held) const {
+  if (!held.verdict().winner || !held.verdict().complete) return false;
+  if (held.HasGaps() && finals_held_ < 2) return false;
+  // A winner whose betters have all failed has yet to meet those that came next.
+  const std::vector<const Standing*> leaders = standings_.Leaders(RevokedIn(held.seats()));
+  return leaders.empty() || std::ranges::count(held.finalists(), leaders.front()->showing.config,
+                                               &Finalist::config) > 0;
+}
+
 v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
                                   std::chrono::nanoseconds search_time) {
   search_time_ = search_time;
@@ -115,11 +137,10 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
     const std::vector<Seat> seats = ReadSeats(tx, setting_);
     std::optional<HeldFinal> earlier;
     if (const std::optional<StoredFinal> stored = FindDecisiveFinal(tx, Key())) {
-      earlier.emplace(setting_, space_, standings_, *stored, seats);
+      earlier.emplace(JudgeFinal(tx, *stored, /*is_replay=*/true));
     }
     // Only a fresh final may change what is served.
-    if (earlier && earlier->verdict().winner && earlier->verdict().complete &&
-        !earlier->ChangesAConfig()) {
+    if (earlier && IsSettled(*earlier) && !earlier->FindDoubt() && !earlier->ChangesAConfig()) {
       earlier->Conclude(tx, next);
     } else if (const auto work = ChooseWork(seats, search_time); !work.contenders().empty()) {
       QueueFinal(tx, work, next);
@@ -131,21 +152,18 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
   });
 }
 
-// The others were held to the baseline's outputs, so then the final says nothing about them.
-bool FinalRound::LostItsYardstick(const HeldFinal& held) const {
-  return setting_.plan.verification() == v1::VERIFICATION_BASELINE &&
-         held.finalists().front().fault.has_value();
-}
-
 void FinalRound::OverturnFailures(Transaction& tx, const HeldFinal& held) const {
-  const std::size_t count = LostItsYardstick(held) ? 1 : held.showings().size();
+  // The others were held to the baseline's outputs, so if it failed this says nothing about them.
+  const bool lost_yardstick = setting_.plan.verification() == v1::VERIFICATION_BASELINE &&
+                              held.finalists().front().fault.has_value();
+  const std::size_t count = lost_yardstick ? 1 : held.showings().size();
   for (std::size_t index = 0; index < count; ++index) {
     const Showing& showing = held.showings()[index];
     const Standing* standing = standings_.Find(showing.config);
     if (!held.finalists()[index].fault || standing == nullptr) continue;
     for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
       v1::Measurement failure = showing.measurements[w];
-      if (failure.status() == v1::TRIAL_STATUS_OK) continue;
+      if (failure.status() == v1::TRIAL_STATUS_OK || failure.blameless()) continue;
       failure.set_message("in the final: " + failure.message());
       OverturnTrial(tx, standing->trial_ids[w], failure);
     }
@@ -156,38 +174,48 @@ void FinalRound::DropFailures(const HeldFinal& held) {
   const auto has_fault = [](const Finalist& finalist) { return finalist.fault.has_value(); };
   if (std::ranges::none_of(held.finalists(), has_fault)) return;
   TransactUnder(database_, setting_.tenure, [&](Transaction& tx) { OverturnFailures(tx, held); });
-  for (const Finalist& finalist : held.finalists()) {
-    if (has_fault(finalist)) standings_.Remove(finalist.config);
+  for (std::size_t index = 0; index < held.finalists().size(); ++index) {
+    const Finalist& finalist = held.finalists()[index];
+    if (!has_fault(finalist) || standings_.Find(finalist.config) == nullptr) continue;
+    const v1::Measurement* failure = held.showings()[index].failure();
+    const bool is_unsafe = failure != nullptr && failure->status() != v1::TRIAL_STATUS_TIMEOUT;
+    if (is_unsafe && (index == 0 || !held.FindDoubt())) overturned_.insert(finalist.config);
+    standings_.Remove(finalist.config);
+  }
+}
+
+// A job that fails may be at fault itself, and then it must not cost anyone a best. But a config
+// that passed its trial and failed in the final of the same job is unsafe.
+void FinalRound::WithdrawOverturnedBests(Transaction& tx, const HeldFinal& held) const {
+  for (std::size_t w = 0; w < held.seats().size(); ++w) {
+    const Seat& seat = held.seats()[w];
+    const Finalist* holder = FindHolder(seat, held.finalists());
+    if (holder == nullptr || !holder->fault || !overturned_.contains(holder->config)) continue;
+    WithdrawBest(tx, setting_.problem_ids[w], seat.incumbent.best.value(), *holder->fault);
   }
 }
 
 v1::SearchStatus FinalRound::Close(const v1::SearchStatus& status) {
-  ++finals_held_;
-  const StoredFinal stored = database_.Transact(
-      [&](Transaction& tx) { return FindFinalOf(tx, setting_.search_id).value(); });
-  DropFailures(HeldFinal(setting_, space_, standings_, stored, {}));
+  const bool is_replay = ++finals_held_ > 1;
+  // A cancelled job's final has left the queue too, but without a report.
+  const StoredFinal stored = TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+    return FindFinalOf(tx, setting_.search_id).value();
+  });
+  DropFailures(
+      database_.Transact([&](Transaction& tx) { return JudgeFinal(tx, stored, is_replay); }));
   return TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
     v1::SearchStatus next = status;
-    const std::vector<Seat> seats = ReadSeats(tx, setting_);
-    const HeldFinal held(setting_, space_, standings_, stored, seats);
-    const Verdict& verdict = held.verdict();
-    const v1::FinalWork again = ChooseWork(seats, search_time_);
-    // A winner by default, whose betters have all failed, has yet to meet those that came next.
-    const std::vector<const Standing*> leaders = standings_.Leaders(RevokedIn(seats));
-    const bool has_new_leader =
-        !leaders.empty() && std::ranges::count(held.finalists(), leaders.front()->showing.config,
-                                               &Finalist::config) == 0;
-    const bool is_unsettled = !verdict.winner || !verdict.complete || has_new_leader;
-    if (LostItsYardstick(held)) {
-      FailSearch(next, "the baseline failed in the final, so nothing is verified; " +
-                           DescribeFailure(held.showings().front()));
-    } else if (is_unsettled && !again.contenders().empty() && finals_held_ < kMostFinals) {
+    const HeldFinal held = JudgeFinal(tx, stored, is_replay);
+    const std::optional<std::string> doubt = held.FindDoubt();
+    const v1::FinalWork again = ChooseWork(held.seats(), search_time_);
+    if (!doubt && !IsSettled(held) && !again.contenders().empty() && finals_held_ < kMostFinals) {
       QueueFinal(tx, again, next);
-    } else if (verdict.winner) {
+    } else if (!doubt && held.verdict().winner) {
       held.Conclude(tx, next);
-      MarkDecisive(tx, stored.id);
+      if (!held.HasGaps()) MarkDecisive(tx, stored.id);
     } else {
-      FailSearch(next, DescribeFruitless(held));
+      WithdrawOverturnedBests(tx, held);
+      FailSearch(next, doubt.value_or(DescribeFruitless(held)));
     }
     SaveSearch(tx, setting_.tenure.job_id, next);
     return next;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,10 +31,13 @@ class FinalRound {
   [[nodiscard]] v1::FinalWork ChooseWork(const std::vector<Seat>& seats,
                                          std::chrono::nanoseconds search_time) const;
   void QueueFinal(Transaction& tx, const v1::FinalWork& work, v1::SearchStatus& status) const;
+  [[nodiscard]] HeldFinal JudgeFinal(Transaction& tx, const StoredFinal& stored,
+                                     bool is_replay) const;
   // Contenders that failed in the final count as failed from now on, in every search.
   void DropFailures(const HeldFinal& held);
   void OverturnFailures(Transaction& tx, const HeldFinal& held) const;
-  [[nodiscard]] bool LostItsYardstick(const HeldFinal& held) const;
+  [[nodiscard]] bool IsSettled(const HeldFinal& held) const;
+  void WithdrawOverturnedBests(Transaction& tx, const HeldFinal& held) const;
 
   Database& database_;
   const SearchSetting& setting_;
@@ -41,6 +45,7 @@ class FinalRound {
   Standings& standings_;
   std::chrono::nanoseconds search_time_{};
   int finals_held_ = 0;
+  std::set<Values> overturned_;
 };
 
 }  // namespace tunefleet::server

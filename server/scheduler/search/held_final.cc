@@ -1,6 +1,10 @@
 #include "server/scheduler/search/held_final.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "core/wire/values.h"
 
@@ -17,9 +21,30 @@ std::vector<Showing> ShowingsOf(const StoredFinal& held) {
   return showings;
 }
 
-bool IsOwnFault(const v1::Measurement& failure) {
-  return failure.status() != v1::TRIAL_STATUS_MACHINE_ERROR &&
-         failure.status() != v1::TRIAL_STATUS_BAD_TIMING;
+// Sensors are read once for each contender, and NVML gives power to within 5%.
+constexpr double kSensorMargin = 0.05;
+constexpr std::size_t kMostStoredContenders = 32;
+
+bool IsOwnFault(const v1::Measurement& failure, bool counts_timeout) {
+  if (failure.blameless() || failure.status() == v1::TRIAL_STATUS_BAD_TIMING) return false;
+  return counts_timeout || failure.status() != v1::TRIAL_STATUS_TIMEOUT;
+}
+
+void FindFault(const Showing& showing, const FinalContext& context, Finalist& finalist) {
+  const auto blame = [&](const Showing& failed) {
+    finalist.fault = DescribeFailure(failed);
+    finalist.disagrees = failed.failure()->disagrees();
+  };
+  if (showing.failure() != nullptr && IsOwnFault(*showing.failure(), context.is_replay)) {
+    blame(showing);
+    return;
+  }
+  const std::string config = ToJsonText(showing.config);
+  for (const StoredTrial& trial : context.failures) {
+    if (trial.config == config && IsOwnFault(trial.measurement, /*counts_timeout=*/false)) {
+      blame(ShowingOf({trial}));
+    }
+  }
 }
 
 }  // namespace
@@ -27,12 +52,19 @@ bool IsOwnFault(const v1::Measurement& failure) {
 std::vector<Seat> ReadSeats(Transaction& tx, const SearchSetting& setting) {
   const Plan& plan = setting.plan;
   std::vector<Seat> seats;
+  std::map<Values, bool> admitted;
+  std::set<Values> contending;
   for (Incumbent& incumbent : ReadIncumbents(tx, setting.problem_ids, plan.profile())) {
     const Values& workload = setting.group.workloads[seats.size()];
     Seat& seat = seats.emplace_back(Seat{.incumbent = std::move(incumbent)});
     if (!seat.incumbent.best) continue;
     const v1::Best& best = *seat.incumbent.best;
-    seat.admitted = plan.Admits(FromProto(best.config()), setting.group, setting.limits);
+    const Values config = FromProto(best.config());
+    if (!admitted.contains(config))
+      admitted[config] = plan.Admits(config, setting.group, setting.limits);
+    seat.admitted = admitted[config];
+    if (seat.admitted && contending.size() < kMostStoredContenders) contending.insert(config);
+    seat.contends = contending.contains(config);
     seat.outdated = best.job_name() != plan.name() ||
                     best.usage().SerializeAsString() != plan.UsageFor(workload).SerializeAsString();
   }
@@ -40,24 +72,55 @@ std::vector<Seat> ReadSeats(Transaction& tx, const SearchSetting& setting) {
 }
 
 HeldFinal::HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
-                     const StoredFinal& held, std::vector<Seat> seats)
+                     const StoredFinal& held, FinalContext context)
     : setting_(setting),
-      seats_(std::move(seats)),
+      seats_(std::move(context.seats)),
       showings_(ShowingsOf(held)),
       scorer_(setting,
               showings_.at(0).failure() == nullptr ? showings_[0] : standings.scorer().baseline()) {
   for (const Showing& showing : showings_) {
     const std::optional<Point> point = space.PointOf(showing.config);
     Finalist finalist{.config = showing.config, .in_space = point && space.Contains(*point)};
-    if (const std::optional<Estimate> cost = scorer_.Cost(showing)) {
+    FindFault(showing, context, finalist);
+    if (const std::optional<Estimate> cost = scorer_.Cost(showing); cost && !finalist.fault) {
       finalist.cost = cost->median;
       finalist.costs = scorer_.CostSamples(showing);
-    } else if (showing.failure() != nullptr && IsOwnFault(*showing.failure())) {
-      finalist.fault = DescribeFailure(showing);
     }
     finalists_.push_back(std::move(finalist));
   }
-  verdict_ = Judge(finalists_, seats_, setting.plan.verification());
+  const bool by_sensor = setting.plan.needs_sensors() && !scorer_.ranks_by_time();
+  verdict_ =
+      Judge(finalists_, seats_,
+            {.verification = setting.plan.verification(), .margin = by_sensor ? kSensorMargin : 0});
+}
+
+bool HeldFinal::HasGaps() const {
+  for (std::size_t index = 0; index < showings_.size(); ++index) {
+    if (showings_[index].failure() != nullptr && !finalists_[index].fault) return true;
+  }
+  return false;
+}
+
+std::optional<std::string> HeldFinal::FindDoubt() const {
+  const Plan& plan = setting_.plan;
+  if (plan.verification() != v1::VERIFICATION_BASELINE) return std::nullopt;
+  const Finalist& baseline = finalists_.front();
+  if (baseline.fault) {
+    return "the baseline failed in the final, so nothing is verified; " + *baseline.fault;
+  }
+  if (plan.baseline()) return std::nullopt;
+  for (const Seat& seat : seats_) {
+    const Finalist* holder = FindHolder(seat, finalists_);
+    if (holder == nullptr || !holder->disagrees) continue;
+    if (TrustIn(seat.incumbent.best.value().verified()) <= TrustIn(plan.verification())) continue;
+    return fmt::format(
+        "the stored best ({}) was verified against known outputs and disagrees with the baseline "
+        "({}), "
+        "which was only the first to run, so the baseline may be the wrong one. Name a `baseline` "
+        "that you trust, or give a `verify.reference`",
+        ToText(holder->config), ToText(baseline.config));
+  }
+  return std::nullopt;
 }
 
 bool HeldFinal::ChangesAConfig() const {
@@ -100,7 +163,13 @@ v1::Best HeldFinal::BestFrom(const v1::Result& result, std::size_t workload) con
   best.set_time_high_ms(result.measurement().time_high_ms());
   best.set_speedup(result.speedup());
   *best.mutable_metrics() = result.measurement().metrics();
-  best.set_verified(result.verified());
+  // The same config keeps the better of its verifications.
+  const bool is_confirmed = verdict_.rulings[workload].change == v1::BEST_CHANGE_CONFIRMED;
+  best.set_verified(is_confirmed
+                        ? std::ranges::max(result.verified(),
+                                           seats_[workload].incumbent.best.value().verified(), {},
+                                           TrustIn)
+                        : result.verified());
   best.set_job_id(setting_.tenure.job_id);
   best.set_job_name(setting_.plan.name());
   *best.mutable_usage() = setting_.plan.UsageFor(setting_.group.workloads[workload]);

@@ -13,13 +13,22 @@ namespace tunefleet::server {
 // The stored bests of a search's workloads, as they are now.
 [[nodiscard]] std::vector<Seat> ReadSeats(Transaction& tx, const SearchSetting& setting);
 
+// What else a final is judged by.
+struct FinalContext {
+  std::vector<Seat> seats;
+  // The search's failed trials of the contenders. A config that was wrong once cannot win.
+  std::vector<StoredTrial> failures;
+  bool is_replay = false;  // In a search's first final, a time-out may be the node's fault.
+};
+
 // A final's report, judged against the stored bests.
 class HeldFinal {
  public:
   // `held` has a report. `setting` must outlive this.
   HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
-            const StoredFinal& held, std::vector<Seat> seats);
+            const StoredFinal& held, FinalContext context);
 
+  [[nodiscard]] const std::vector<Seat>& seats() const { return seats_; }
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
   // The baseline's comes first.
   [[nodiscard]] const std::vector<Showing>& showings() const { return showings_; }
@@ -27,6 +36,12 @@ class HeldFinal {
 
   // Whether some best would get another config.
   [[nodiscard]] bool ChangesAConfig() const;
+
+  // Whether some contender failed for a cause that may not be its own.
+  [[nodiscard]] bool HasGaps() const;
+
+  // Why nothing should be published, if the outputs that all were held to are in doubt.
+  [[nodiscard]] std::optional<std::string> FindDoubt() const;
 
   // Publishes the winner, which there must be, and puts the outcome in `status`. Throws Conflict if
   // a best has changed since the seats were read.

@@ -14,6 +14,7 @@ namespace {
 
 // After this long, proposals are stored and other jobs get a turn.
 constexpr std::chrono::milliseconds kProposingTurn(25);
+constexpr std::chrono::milliseconds kShortestWait(100);
 constexpr std::int64_t kOrdinalsPerRead = 2000;
 
 struct PlacedSet {
@@ -75,9 +76,11 @@ void SearchRun::Prepare(const StartedSearch& started) {
   status_.mutable_warm_start()->Assign(warm.sources.begin(), warm.sources.end());
   status_.mutable_trials()->set_planned(PlannedTrials(plan, setting_.group, *space_));
   if (plan.job().search().has_max_time()) {
-    const std::chrono::nanoseconds max_time = FromProto(plan.job().search().max_time());
-    deadline_ = start_time_ + max_time;
-    *status_.mutable_deadline() = ToProto(started.start_time + max_time);
+    if (!status_.has_deadline()) {
+      *status_.mutable_deadline() =
+          ToProto(started.start_time + FromProto(plan.job().search().max_time()));
+    }
+    deadline_ = start_time_ + (FromProto(status_.deadline()) - started.start_time);
   }
   explorer_ = std::make_unique<Explorer>(setting_, space_, standings_, std::move(warm.priors));
   final_round_ = std::make_unique<FinalRound>(database_, setting_, *space_, standings_);
@@ -125,12 +128,24 @@ std::int64_t SearchRun::Demand(std::int64_t slots) const {
   return status_.state() == v1::SEARCH_STATE_FINAL ? 1 : explorer_->Demand(slots);
 }
 
-void SearchRun::Collect(const std::set<std::int64_t>& outstanding) {
+void SearchRun::Collect(const std::set<std::int64_t>& outstanding, bool with_agents) {
   if (ended()) return;
   final_is_queued_ = outstanding.contains(kFinalOrdinal);
   std::vector<std::int64_t> finished;
   std::ranges::set_difference(explorer_->pending(), outstanding, std::back_inserter(finished));
   FinishPending(finished);
+  const Clock::time_point now = Clock::now();
+  const Clock::duration elapsed = now - std::exchange(last_collect_, now);
+  if (!with_agents && finished.empty()) PostponeDeadline(elapsed);
+}
+
+// Time in which no agent works on a search does not count.
+void SearchRun::PostponeDeadline(Clock::duration by) {
+  start_time_ += by;
+  if (!status_.has_deadline() || status_.state() != v1::SEARCH_STATE_SEARCHING) return;
+  deadline_ += by;
+  *status_.mutable_deadline() = ToProto(FromProto(status_.deadline()) + by);
+  status_changed_ = true;
 }
 
 void SearchRun::FinishPending(const std::vector<std::int64_t>& ordinals) {
@@ -146,8 +161,10 @@ SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
   }
   if (status_.state() != v1::SEARCH_STATE_SEARCHING) return Clock::time_point::max();
 
-  // However short the time limit, a search goes on until some config has run.
-  const bool is_late = standings_.has_baseline() && Clock::now() >= deadline_;
+  // However short the time limit, a candidate for the baseline is tried to the end.
+  const bool has_tried_some =
+      standings_.has_baseline() || (explorer_->pending().empty() && standings_.configs() > 0);
+  const bool is_late = has_tried_some && Clock::now() >= deadline_;
   bool is_provided_for = true;
   if (!is_late && slots > 0) {
     OfferStoredTrials(drivers);
@@ -157,7 +174,10 @@ SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
   if (is_late || explorer_->FindObstacle()) WithdrawPending();
   if (explorer_->pending().empty() && (is_late || explorer_->Exhausted())) EndSearching();
   if (!is_provided_for) return Clock::now();
-  return standings_.has_baseline() && !is_late ? deadline_ : Clock::time_point::max();
+  // A deadline that is being postponed would otherwise stay just ahead.
+  const bool awaits_deadline = standings_.has_baseline() && !is_late;
+  return awaits_deadline ? std::max(deadline_, Clock::now() + kShortestWait)
+                         : Clock::time_point::max();
 }
 
 void SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {

@@ -24,8 +24,8 @@ class SearchRun {
   SearchRun(Database& database, SearchSetting setting);
 
   // Takes in what has been reported. `outstanding` are its ordinals in the queue, as read after the
-  // last call of Advance.
-  void Collect(const std::set<std::int64_t>& outstanding);
+  // last call of Advance; `with_agents` says whether any of them is given out.
+  void Collect(const std::set<std::int64_t>& outstanding, bool with_agents);
 
   // Keeps `slots` on devices with `drivers` busy, or goes on to the final or the end. Returns when
   // it has to be called again at the latest, if nothing is reported.
@@ -39,6 +39,7 @@ class SearchRun {
   void Prepare(const StartedSearch& started);
   void Restore(const std::optional<Values>& baseline);
   void FinishPending(const std::vector<std::int64_t>& ordinals);
+  void PostponeDeadline(Clock::duration by);
   void OfferStoredTrials(const std::vector<std::string>& drivers);
   void StoreProposals();
   void WithdrawPending();
@@ -51,6 +52,7 @@ class SearchRun {
   bool status_changed_ = true;
   Clock::time_point start_time_;
   Clock::time_point deadline_ = Clock::time_point::max();
+  Clock::time_point last_collect_ = Clock::now();
   std::vector<std::string> drivers_;
   bool final_is_queued_ = false;
 

@@ -12,7 +12,12 @@ namespace tunefleet::server {
 namespace {
 
 constexpr std::size_t kMostStandings = 64;
-constexpr std::int64_t kMachineErrorsInBreakdown = 10;
+
+// So many failures in a row end a search: blameless ones, blameless ones before any config has run,
+// and ones with the very same message before any has run, as from a syntax error.
+constexpr std::int64_t kMostBlameless = 10;
+constexpr std::int64_t kMostBlamelessAtStart = 2;
+constexpr std::int64_t kMostAlikeAtStart = 128;
 
 // Cards are compared through one timing of the baseline on each, and its error is shared by all of
 // a card's trials. So a card's own best gets into the final if it is anywhere near the leader.
@@ -73,7 +78,7 @@ std::optional<double> Standings::Add(const TrialSet& trials, bool tries_patience
     return std::nullopt;
   }
   ++ran_;
-  machine_errors_in_a_row_ = 0;
+  blameless_in_a_row_ = 0;
   const std::optional<Estimate> cost = scorer().Cost(showing);
   if (!cost) return std::nullopt;
   if (leader() == nullptr || cost->median < leader()->cost.median) without_gain_ = 0;
@@ -86,8 +91,10 @@ void Standings::CountFailure(const Showing& showing) {
   const v1::Measurement& failure = *showing.failure();
   if (failure.status() == v1::TRIAL_STATUS_WRONG_RESULT) ++wrong_;
   if (failure.disagrees()) ++disagreeing_;
-  const bool by_machine = failure.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
-  machine_errors_in_a_row_ = by_machine ? machine_errors_in_a_row_ + 1 : 0;
+  blameless_in_a_row_ = failure.blameless() ? blameless_in_a_row_ + 1 : 0;
+  alike_in_a_row_ = std::exchange(last_message_, failure.message()) == failure.message()
+                        ? alike_in_a_row_ + 1
+                        : 1;
   last_failure_ = DescribeFailure(showing);
   if (first_failure_.empty()) first_failure_ = last_failure_;
 }
@@ -147,10 +154,13 @@ std::vector<const Standing*> Standings::Leaders(const std::vector<Values>& barre
 }
 
 std::optional<std::string> Standings::FindBreakdown() const {
-  if (machine_errors_in_a_row_ < (has_baseline() ? kMachineErrorsInBreakdown : 1)) {
-    return std::nullopt;
+  if (blameless_in_a_row_ >= (has_baseline() ? kMostBlameless : kMostBlamelessAtStart)) {
+    return "the agents cannot run this job; " + last_failure_;
   }
-  return "the agents cannot run this job; " + last_failure_;
+  if (has_baseline() || alike_in_a_row_ < kMostAlikeAtStart) return std::nullopt;
+  return fmt::format(
+      "{} configs in a row failed alike (if some config runs, name it as the `baseline`); {}",
+      alike_in_a_row_, last_failure_);
 }
 
 std::optional<std::string> Standings::FindDoubtAboutBaseline() const {

@@ -52,9 +52,9 @@ class Standings {
   // Those that deserve a place in the final, best first, leaving out `barred`.
   [[nodiscard]] std::vector<const Standing*> Leaders(const std::vector<Values>& barred) const;
 
+  [[nodiscard]] std::int64_t configs() const { return configs_; }
   [[nodiscard]] std::int64_t configs_without_gain() const { return without_gain_; }
-  // The last failure, if so many of the latest configs met a broken machine that it is pointless to
-  // go on.
+  // Why it is pointless to go on, if the latest configs have all failed for one cause.
   [[nodiscard]] std::optional<std::string> FindBreakdown() const;
   // Why no config should win, if the outputs that they were held to are in doubt.
   [[nodiscard]] std::optional<std::string> FindDoubtAboutBaseline() const;
@@ -80,10 +80,12 @@ class Standings {
   std::int64_t wrong_ = 0;
   std::int64_t disagreeing_ = 0;
   std::int64_t without_gain_ = 0;
-  std::int64_t machine_errors_in_a_row_ = 0;
+  std::int64_t blameless_in_a_row_ = 0;
+  std::int64_t alike_in_a_row_ = 0;
   std::uint64_t id_mix_ = 0;
   std::string first_failure_;
   std::string last_failure_;
+  std::string last_message_;
 };
 
 }  // namespace tunefleet::server

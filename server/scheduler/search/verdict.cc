@@ -14,16 +14,14 @@ bool Holds(const Seat& seat, const Values& config) {
   return seat.incumbent.best && FromProto(seat.incumbent.best->config()) == config;
 }
 
-const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists) {
-  const auto holder = std::ranges::find_if(
-      finalists, [&](const Finalist& finalist) { return Holds(seat, finalist.config); });
-  return holder == finalists.end() ? nullptr : &*holder;
+bool Outdoes(const Finalist& a, const Finalist& b, const FinalRules& rules) {
+  return Beats(a.costs, b.costs) && a.cost.value() * (1 + rules.margin) < b.cost.value();
 }
 
 // The best of the job's own configs; but a stored best that it does not beat keeps the title.
 std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
                                       const std::vector<std::size_t>& ranking,
-                                      const std::vector<Seat>& seats) {
+                                      const std::vector<Seat>& seats, const FinalRules& rules) {
   std::optional<std::size_t> first;
   for (const std::size_t index : ranking) {
     const Finalist& finalist = finalists[index];
@@ -33,7 +31,7 @@ std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
     if (!finalist.in_space || std::ranges::any_of(seats, bars)) continue;
     if (!first) first = index;
     const auto holds = [&](const Seat& seat) { return Holds(seat, finalist.config); };
-    if (std::ranges::any_of(seats, holds) && !Beats(finalists[*first].costs, finalist.costs)) {
+    if (std::ranges::any_of(seats, holds) && !Outdoes(finalists[*first], finalist, rules)) {
       return index;
     }
   }
@@ -45,14 +43,14 @@ Ruling GiveWay(v1::BestChange change, std::string reason) {
 }
 
 Ruling Rule(const Seat& seat, const Finalist& winner, const Finalist* holder,
-            v1::Verification verification) {
+            const FinalRules& rules) {
   if (!seat.incumbent.best) return GiveWay(v1::BEST_CHANGE_FIRST, "");
   const v1::Best& best = *seat.incumbent.best;
   const std::string config = ToText(FromProto(best.config()));
   const bool would_lose_trust =
-      verification == v1::VERIFICATION_NONE && best.verified() != v1::VERIFICATION_NONE;
+      rules.verification == v1::VERIFICATION_NONE && best.verified() != v1::VERIFICATION_NONE;
   if (holder == &winner) {
-    const bool has_news = seat.outdated || best.verified() != verification;
+    const bool has_news = seat.outdated || TrustIn(rules.verification) > TrustIn(best.verified());
     if (has_news && !would_lose_trust) return GiveWay(v1::BEST_CHANGE_CONFIRMED, "");
     return {.served = true};
   }
@@ -66,26 +64,38 @@ Ruling Rule(const Seat& seat, const Finalist& winner, const Finalist* holder,
   }
   if (holder != nullptr && holder->fault) return GiveWay(v1::BEST_CHANGE_REPLACED, *holder->fault);
   if (holder == nullptr || !holder->cost) return keep("it could not be compared with the winner");
-  if (!Beats(winner.costs, holder->costs)) return keep("this job's winner did not beat it");
+  if (!Outdoes(winner, *holder, rules)) return keep("this job's winner did not beat it");
   return GiveWay(v1::BEST_CHANGE_BETTER, "it beat " + config);
 }
 
 }  // namespace
 
+int TrustIn(v1::Verification verification) {
+  if (verification == v1::VERIFICATION_REFERENCE || verification == v1::VERIFICATION_EXPECTED)
+    return 2;
+  return verification == v1::VERIFICATION_BASELINE ? 1 : 0;
+}
+
+const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists) {
+  const auto holder = std::ranges::find_if(
+      finalists, [&](const Finalist& finalist) { return Holds(seat, finalist.config); });
+  return holder == finalists.end() ? nullptr : &*holder;
+}
+
 Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& seats,
-              v1::Verification verification) {
+              const FinalRules& rules) {
   Verdict verdict;
   for (std::size_t index = 0; index < finalists.size(); ++index) {
     if (finalists[index].cost) verdict.ranking.push_back(index);
   }
   std::ranges::stable_sort(verdict.ranking, {},
                            [&](std::size_t index) { return finalists[index].cost; });
-  verdict.winner = FindWinner(finalists, verdict.ranking, seats);
+  verdict.winner = FindWinner(finalists, verdict.ranking, seats, rules);
   if (!verdict.winner) return verdict;
   for (const Seat& seat : seats) {
     const Finalist* holder = FindHolder(seat, finalists);
-    if (seat.admitted && holder == nullptr) verdict.complete = false;
-    verdict.rulings.push_back(Rule(seat, finalists[*verdict.winner], holder, verification));
+    if (seat.contends && holder == nullptr) verdict.complete = false;
+    verdict.rulings.push_back(Rule(seat, finalists[*verdict.winner], holder, rules));
   }
   return verdict;
 }

@@ -19,12 +19,14 @@ struct Finalist {
   std::vector<double> costs{};
   // How it failed, if that was its own fault rather than the machine's.
   std::optional<std::string> fault{};
+  bool disagrees = false;  // The fault is as in Measurement.disagrees.
 };
 
 // What is stored for one workload.
 struct Seat {
   Incumbent incumbent;
   bool admitted = false;  // The job can run the stored config, and its constraints allow it.
+  bool contends = false;  // It is admitted, and there is room for it in the final.
   bool outdated = false;  // The stored best has another job's name, launch or constraints.
 };
 
@@ -41,8 +43,19 @@ struct Verdict {
   bool complete = true;         // False if a stored best should have been a finalist and was not.
 };
 
-// `verification` is how the job checks outputs.
+struct FinalRules {
+  v1::Verification verification = v1::VERIFICATION_BASELINE;
+  // The share by which costs have to differ, beyond what their samples say.
+  double margin = 0;
+};
+
 [[nodiscard]] Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& seats,
-                            v1::Verification verification);
+                            const FinalRules& rules);
+
+// Rises from no verification, over the baseline's outputs, to outputs that are known to be right.
+[[nodiscard]] int TrustIn(v1::Verification verification);
+
+// The finalist whose config is the seat's best, or null.
+[[nodiscard]] const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists);
 
 }  // namespace tunefleet::server

@@ -31,11 +31,13 @@ Seat HeldBy(std::int64_t x, v1::Verification verified = v1::VERIFICATION_BASELIN
   v1::Best best;
   *best.mutable_config() = ToProto(X(x));
   best.set_verified(verified);
-  return {.incumbent = {.revision = 1, .best = best, .revoked = {}}, .admitted = true};
+  return {.incumbent = {.revision = 1, .best = best, .revoked = {}},
+          .admitted = true,
+          .contends = true};
 }
 
 Verdict JudgeVerified(const std::vector<Finalist>& finalists, const Seat& seat) {
-  return Judge(finalists, {seat}, v1::VERIFICATION_BASELINE);
+  return Judge(finalists, {seat}, {});
 }
 
 TEST(VerdictTest, ATieKeepsTheStoredBestAsTheWinner) {
@@ -65,7 +67,7 @@ TEST(VerdictTest, OnlyItsOwnFaultCostsABestItsPlace) {
 TEST(VerdictTest, ABestThatWasPublishedMeanwhileMustBeMet) {
   Seat seat = HeldBy(7);
   EXPECT_FALSE(JudgeVerified({Timed(0, 1)}, seat).complete);
-  seat.admitted = false;
+  seat.admitted = seat.contends = false;
   const Verdict verdict = JudgeVerified({Timed(0, 1)}, seat);
   EXPECT_TRUE(verdict.complete);
   EXPECT_EQ(verdict.rulings.at(0).change, v1::BEST_CHANGE_REPLACED);
@@ -77,9 +79,18 @@ TEST(VerdictTest, TrustIsGainedButNeverLost) {
   for (Seat seat : {HeldBy(0), HeldBy(1), HeldBy(2)}) {
     seat.outdated = true;
     seat.admitted = false;
-    const Verdict verdict = Judge({Timed(0, 1), Timed(1, 5)}, {seat}, v1::VERIFICATION_NONE);
+    const Verdict verdict =
+        Judge({Timed(0, 1), Timed(1, 5)}, {seat}, {.verification = v1::VERIFICATION_NONE});
     EXPECT_EQ(verdict.rulings.at(0).change, std::nullopt);
   }
+}
+
+TEST(VerdictTest, AReadingOfASensorHasToBeClearlyBetter) {
+  const auto change = [](double cost) {
+    return Judge({Timed(0, cost), Timed(1, 1)}, {HeldBy(1)}, {.margin = 0.05}).rulings.at(0).change;
+  };
+  EXPECT_EQ(change(0.97), std::nullopt);
+  EXPECT_EQ(change(0.9), v1::BEST_CHANGE_BETTER);
 }
 
 TEST(VerdictTest, ARevokedConfigCannotWin) {

@@ -5,13 +5,10 @@
 
 #include <list>
 
-#include "server/scheduler/intake.h"
+#include "core/wire/durations.h"
 #include "server/scheduler/miss_tuner.h"
-#include "server/scheduler/trial_list.h"
-#include "server/store/job_status.h"
 #include "server/store/misses.h"
-#include "tests/server/scheduler/scripted_agent.h"
-#include "tests/server/test_database.h"
+#include "tests/server/scheduler/scheduler_fixture.h"
 
 namespace tunefleet::server {
 namespace {
@@ -19,66 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using ::testing::SizeIs;
-
-constexpr double kWrong = -v1::TRIAL_STATUS_WRONG_RESULT;
-constexpr double kCompileError = -v1::TRIAL_STATUS_COMPILE_ERROR;
-constexpr double kMachineError = -v1::TRIAL_STATUS_MACHINE_ERROR;
-
-double Valley(const Question& q) { return 1 + std::abs(static_cast<double>(q.x) - 17) / 10; }
-
-std::int64_t WinnerOf(const v1::JobStatus& job, int search = 0) {
-  EXPECT_EQ(job.state(), v1::JOB_STATE_SUCCEEDED) << job.message();
-  const auto& results = job.searches(search).results();
-  return results.empty() ? -1 : results[0].config().at("x").int_value();
-}
-
-std::pair<std::int64_t, std::int64_t> MeasuredAndReused(const v1::JobStatus& job) {
-  return {job.trials().measured(), job.trials().reused()};
-}
-
-class SchedulerTest : public ::testing::Test {
- protected:
-  std::unique_ptr<Scheduler> StartServer() {
-    return std::make_unique<Scheduler>(*database, std::to_string(servers++), 1h, 2);
-  }
-
-  std::int64_t Submit(const v1::Job& job) {
-    v1::SubmitJobRequest request;
-    *request.mutable_job() = job;
-    request.set_queue(true);
-    return SubmitJob(*database, server->server_id(), request).id();
-  }
-
-  v1::JobStatus Await(std::int64_t id, const std::function<bool(const v1::JobStatus&)>& holds =
-                                           &v1::JobStatus::has_finish_time) {
-    for (const auto end = std::chrono::steady_clock::now() + 200s;;) {
-      auto job = database->Transact([&](Transaction& tx) { return ReadJobStatus(tx, id); });
-      if (holds(job)) return job;
-      if (std::chrono::steady_clock::now() > end) throw std::runtime_error(job.DebugString());
-      std::this_thread::sleep_for(10ms);
-    }
-  }
-
-  v1::JobStatus Tune(const v1::Job& job) { return Await(Submit(job)); }
-
-  std::multiset<std::int64_t> Tried(std::int64_t id, bool failed_only = false) {
-    v1::ListTrialsRequest request;
-    request.set_job_id(id);
-    request.set_page_size(7);
-    request.set_failed_only(failed_only);
-    std::multiset<std::int64_t> tried;
-    do {
-      const v1::ListTrialsResponse page = ListJobTrials(*database, request);
-      for (const v1::Trial& trial : page.trials()) tried.insert(trial.config().at("x").int_value());
-      request.set_page_token(page.next_page_token());
-    } while (!request.page_token().empty());
-    return tried;
-  }
-
-  std::unique_ptr<Database> database = NewDatabase();
-  int servers = 0;
-  std::unique_ptr<Scheduler> server = StartServer();
-};
 
 TEST_F(SchedulerTest, ManyJobsOnTwoServersTryEachConfigOnce) {
   const auto second = StartServer();
@@ -157,24 +94,6 @@ TEST_F(SchedulerTest, TheBestWinsFromASlowCard) {
   EXPECT_EQ(job.searches(0).finalists(0).config().at("x").int_value(), 17);
 }
 
-TEST_F(SchedulerTest, WhenAllLeadersFailInTheFinalTheNextOnesMeet) {
-  const ScriptedAgent agent(*server, "card", [](const Question& q) {
-    return q.in_final && q.x > 5 ? kWrong : std::pow(0.5, q.x);
-  });
-  const v1::JobStatus job = Tune(JobOfSize(10));
-  EXPECT_EQ(WinnerOf(job), 5);
-  EXPECT_EQ(Tried(job.id(), /*failed_only=*/true), (std::multiset<std::int64_t>{6, 7, 8, 9}));
-  EXPECT_EQ(WinnerOf(Tune(JobOfSize(10))), 5);
-}
-
-TEST_F(SchedulerTest, ABaselineThatFailsInTheFinalLeavesNoBestAndIsNotChosenAgain) {
-  const ScriptedAgent agent(*server, "card", [](const Question& q) {
-    return q.in_final && q.x == 0 ? kWrong : Valley(q);
-  });
-  EXPECT_THAT(Tune(JobOfSize(20)).message(), HasSubstr("the baseline failed in the final"));
-  EXPECT_EQ(WinnerOf(Tune(JobOfSize(20))), 17);
-}
-
 TEST_F(SchedulerTest, TheBaselineIsTheFirstConfigThatRunsUnlessItIsNamed) {
   const ScriptedAgent agent(*server, "card",
                             [](const Question& q) { return q.x < 3 ? kCompileError : Valley(q); });
@@ -191,6 +110,56 @@ TEST_F(SchedulerTest, AMachineErrorIsTriedAgainElsewhere) {
   const v1::JobStatus job = Tune(JobOfSize(20));
   EXPECT_EQ(WinnerOf(job), 17);
   EXPECT_EQ(job.trials().failed(), 0);
+}
+
+TEST_F(SchedulerTest, ANodeThatFailsAtAJobLeavesItToTheOthers) {
+  const ScriptedAgent good(*server, "good", Valley);
+  std::int64_t n = 0;
+  for (const double failure : {kMachineError, kReferenceCrashed}) {
+    const ScriptedAgent bad(*server, "bad", [failure](const Question&) { return failure; });
+    const v1::JobStatus job = Tune(JobOfSize(30, WorkloadN(++n)));
+    EXPECT_EQ(WinnerOf(job), 17);
+    EXPECT_EQ(job.trials().failed(), 0);
+  }
+}
+
+TEST_F(SchedulerTest, AFailureOfTheReferenceEndsTheSearchAndIsNotReused) {
+  {
+    const ScriptedAgent agent(*server, "card", [](const Question&) { return kReferenceCrashed; });
+    const v1::JobStatus job = Tune(JobOfSize(30));
+    EXPECT_EQ(job.state(), v1::JOB_STATE_FAILED);
+    EXPECT_EQ(job.trials().measured(), 2);
+  }
+  const ScriptedAgent agent(*server, "card", Valley);
+  EXPECT_EQ(MeasuredAndReused(Tune(JobOfSize(30))), std::pair(30L, 0L));
+}
+
+TEST_F(SchedulerTest, AKernelThatNeverCompilesIsNotTriedThroughoutItsSpace) {
+  const ScriptedAgent agent(*server, "card", [](const Question&) { return kCompileError; });
+  const v1::JobStatus job = Tune(JobOfSize(5000, "search { strategy: 'brute_force' }"));
+  EXPECT_THAT(job.message(), HasSubstr("failed alike"));
+  EXPECT_EQ(job.trials().measured(), 128);
+}
+
+TEST_F(SchedulerTest, TimeInTheQueueDoesNotCountAgainstMaxTime) {
+  std::atomic<bool> blocked = true;
+  std::atomic<bool> is_blocking = false;
+  const auto script = [&](const Question& q) {
+    for (is_blocking = true; q.n == 1 && blocked;) std::this_thread::sleep_for(10ms);
+    return Valley(q);
+  };
+  const ScriptedAgent agent(*server, "card", script, /*slowness=*/1, /*slots=*/1);
+  Submit(JobOfSize(1, WorkloadN(1)));
+  while (!is_blocking) std::this_thread::sleep_for(10ms);
+  const std::int64_t id =
+      Submit(JobOfSize(2, WorkloadN(2) + "search { max_time { seconds: 600 } }"));
+  const v1::JobStatus waiting =
+      Await(id, [](const v1::JobStatus& job) { return !job.waiting_for().empty(); });
+  blocked = false;
+  EXPECT_THAT(waiting.waiting_for(), HasSubstr("other jobs are ahead"));
+  EXPECT_GT(FromProto(waiting.searches(0).deadline()) - FromProto(waiting.start_time()),
+            600s + 500ms);
+  EXPECT_EQ(WinnerOf(Await(id)), 1);
 }
 
 TEST_F(SchedulerTest, ASharedWinnerFollowsTheWeightsAndReusesEachWorkload) {

@@ -19,7 +19,9 @@ struct Question {
   bool in_final = false;
 };
 
-// A time, or a TrialStatus times -1.
+// A time, a TrialStatus times -1, or one of these.
+inline constexpr double kDisagrees = -100;
+inline constexpr double kReferenceCrashed = -101;
 using Script = std::function<double(const Question&)>;
 
 // The agent's side of the protocol, with the times of a script. A card that is `slowness` times
@@ -105,6 +107,10 @@ class ScriptedAgent {
     v1::Measurement measurement;
     measurement.set_status(time_ms > 0 ? v1::TRIAL_STATUS_OK
                                        : static_cast<v1::TrialStatus>(-time_ms));
+    if (time_ms == kDisagrees) measurement.set_status(v1::TRIAL_STATUS_WRONG_RESULT);
+    if (time_ms == kReferenceCrashed) measurement.set_status(v1::TRIAL_STATUS_CRASHED);
+    measurement.set_disagrees(time_ms == kDisagrees);
+    measurement.set_blameless(time_ms == kReferenceCrashed);
     measurement.set_time_ms(time_ms * slowness_);
     measurement.mutable_samples_ms()->Resize(20, measurement.time_ms());
     if (lease.has_baseline()) measurement.set_baseline_ms(lease.baseline().time_ms(w) * slowness_);
