@@ -91,12 +91,13 @@ class ModelSearch final : public Proposer {
     return OnTrust() || (!guided_ && warm_->AgreesWith(SomeResults()));
   }
 
-  // The taste for powers of two is a guess too, kept only while it explains the results better.
+  // The taste for powers of two is a guess too, dropped while the results speak against it.
   const WarmStart& Unguided() {
     constexpr std::size_t kResultsToJudge = 32;
+    constexpr float kClearlyLess = 0.9F;
     if (search_.history.finished().size() < kResultsToJudge) return cold_;
     const TrainingSet results = SomeResults();
-    return neutral_.Misfit(results) < cold_.Misfit(results) ? neutral_ : cold_;
+    return neutral_.Misfit(results) < kClearlyLess * cold_.Misfit(results) ? neutral_ : cold_;
   }
 
   TrainingSet SomeResults() {
@@ -170,7 +171,7 @@ StrategyKind AutoKind() {
       .name = "auto",
       .aliases = {"bayes_opt", "bayesian"},
       .options = {CountOption("popsize", 4, 1, 10000), CountOption("candidates", 1000, 10, 20000),
-                  NumberOption("exploration", 2, 0.01, 100)},
+                  NumberOption("exploration", 2.4, 0.01, 100)},
       .uses_priors = true,
       .make = MakeModelSearch};
 }

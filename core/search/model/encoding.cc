@@ -57,8 +57,8 @@ Encoding::Encoding(const std::vector<Parameter>& parameters, PowersOfTwo powers_
 
 void Encoding::AddFeatures(std::size_t parameter, const std::vector<Value>& values) {
   constexpr float kSwitchWeight = 0.04F;
-  constexpr float kMagnitudeWeight = 0.12F;
-  constexpr float kDifferenceWeight = 0.01F;
+  constexpr float kMagnitudeWeight = 0.2F;
+  constexpr float kDifferenceWeight = 0.02F;
   constexpr float kIrregularityWeight = 0.03F;
 
   if (values.size() == 1) return;
