@@ -46,7 +46,11 @@ Recording ReadTimedRecording(const std::string& path) {
                        Counted(std::ssize(recording.trials), "whole record")));
   }
   if (std::ranges::count(recording.trials, RecordedStatus::kOk, &RecordedTrial::status) == 0) {
-    throw BadInput(fmt::format("{}: has no config with a time", path));
+    const std::string word = recording.trials.empty() ? "" : recording.trials.front().message;
+    throw BadInput(fmt::format(
+        "{}: has no config with a time{}", path,
+        word.empty() ? ""
+                     : fmt::format(R"(; its first has the text "{}" in place of a number)", word)));
   }
   return recording;
 }
@@ -56,6 +60,13 @@ std::vector<std::vector<Point>> RunSeeds(const SimulateFlags& flags, Simulation 
   std::vector<RecordedSpace> searched_sources;
   for (const std::string& path : flags.priors) {
     const Recording source = ReadTimedRecording(path);
+    const auto is_tuned = [&](const Parameter& parameter) {
+      return std::ranges::count(recorded.space()->parameters(), parameter.name, &Parameter::name) >
+             0;
+    };
+    if (std::ranges::none_of(source.parameters, is_tuned)) {
+      Remark(fmt::format("{} has no parameter of {}, so it cannot help.", path, flags.recording));
+    }
     if (flags.prior_trials) {
       searched_sources.emplace_back(source);
     } else {
@@ -66,9 +77,8 @@ std::vector<std::vector<Point>> RunSeeds(const SimulateFlags& flags, Simulation 
   for (simulation.seed = 0; simulation.seed < flags.seeds; ++simulation.seed) {
     if (flags.prior_trials) {
       simulation.priors.clear();
-      Random prior_seeds(simulation.seed);
       for (const RecordedSpace& source : searched_sources) {
-        simulation.priors.push_back(SimulatePrior(source, *flags.prior_trials, prior_seeds.Next()));
+        simulation.priors.push_back(SimulatePrior(source, *flags.prior_trials, simulation.seed));
       }
     }
     runs.push_back(Simulate(recorded, simulation));
@@ -158,15 +168,17 @@ void DeclareSimulate(Command& command, Context& context) {
   command.Option("--strategy", "NAME", flags->strategy, "The strategy to run (default: auto)");
   command.Option("--option", "NAME=VALUE", flags->options, "An option of the strategy");
   command.Option("--max-trials", "N", flags->max_trials, "Trials in each run (default: 200)")
-      .Within(1);
+      .Within(1, 1000000000);
   command.Option("--seeds", "N", flags->seeds, "Run with seeds 0 to N-1 (default: 1)").Within(1);
   command
       .Option("--batch", "N", flags->batch,
               "Keep N trials pending, which finish out of order (default: 1)")
       .Within(1);
   command.Option("--prior", "RECORDING", flags->priors, "A related recording, for a warm start");
-  command.Option("--prior-trials", "N", flags->prior_trials,
-                 "Of each prior, give only what an auto search of N trials sees (default: all)");
+  command
+      .Option("--prior-trials", "N", flags->prior_trials,
+              "Of each prior, give only what an auto search of N trials sees (default: all)")
+      .Within(1);
   command.SetNotes(fmt::format("Strategies: {}.", fmt::join(StrategyNames(), ", ")));
   command.OnRun([flags, &context] { return RunSimulate(*flags, context); });
 }
