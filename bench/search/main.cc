@@ -58,21 +58,40 @@ void AddScoreRow(client::Table& table, const std::string& name, const Curve& cur
 
 // Before the recordings are loaded, so that they do not count as the search's memory.
 void JudgeProposals(Verdicts& verdicts) {
-  verdicts.Under("ms a proposal, 200 trials of 10^6 configs", MeasureProposals(6, 200).mean_ms, 5);
-  verdicts.Under("ms a proposal, 200 trials of 10^12 configs", MeasureProposals(12, 200).mean_ms,
-                 5);
-  const ProposalCost cost = MeasureProposals(6, 5000);
+  verdicts.Under("ms a proposal, 200 trials of 10^6 configs", MeasureProposals({}).mean_ms, 5);
+  const ProposalCost paired = MeasureProposals({.parameters = 12, .paired = true});
+  verdicts.Under("ms a proposal, 200 trials, 12 parameters tied in pairs", paired.mean_ms, 5);
+  verdicts.Under("  counting them and the first proposal, ms", paired.start_ms, 1000);
+  const ProposalCost warm = MeasureProposals({.priors = kMaxPriors});
+  verdicts.Under("ms a proposal, 200 trials, 8 priors", warm.mean_ms, 5);
+  verdicts.Note("  the first, ms", warm.start_ms);
+  const ProposalCost cost = MeasureProposals({.trials = 5000});
   verdicts.Under("ms a proposal, 5000 trials of 10^6 configs", cost.mean_ms, 50);
   verdicts.Under("  the slowest, ms", cost.slowest_ms, 50);
   verdicts.Under("  peak memory, MB", cost.peak_mb, 500);
   verdicts.Note("  taking it over, ms", cost.takeover_ms);
 }
 
-std::vector<ChartLine> JudgeAuto(Scores& scores, const Curve& cold, Verdicts& verdicts) {
-  const Curve pending = scores.Cold("auto", 200, 16);
-  const Curve warm = scores.Warm(200);
-  const Curve inverted = scores.Inverted(100);
-  const Curve scrambled = scores.Scrambled(100);
+std::string ByRecording(const Curves& cold, const Curves& warm) {
+  client::Table table(
+      {"auto on", ">cold 10", ">cold 50", ">cold 100", ">warm 10", ">warm 50", ">warm 100"});
+  for (const auto& [name, curve] : cold) {
+    std::vector<std::string> row = {name};
+    for (const Curve* each : {&curve, &warm.at(name)}) {
+      for (const std::size_t trials : {10, 50, 100}) {
+        row.push_back(fmt::format("{:.3f}", each->at(trials)));
+      }
+    }
+    table.Add(row);
+  }
+  return table.Render();
+}
+
+std::vector<ChartLine> JudgeAuto(const Scores& scores, const Curve& cold, const Curve& warm,
+                                 Verdicts& verdicts) {
+  const Curve pending = MeanCurve(scores.Cold("auto", 200, 16));
+  const Curve inverted = MeanCurve(scores.Inverted(200));
+  const Curve scrambled = MeanCurve(scores.Scrambled(200));
   verdicts.AtLeast("cold, at 50", cold.at(50), 0.91);
   verdicts.AtLeast("cold, at 100", cold.at(100), 0.975);
   verdicts.AtLeast("cold, at 200", cold.at(200), 0.995);
@@ -91,12 +110,8 @@ std::vector<ChartLine> JudgeAuto(Scores& scores, const Curve& cold, Verdicts& ve
 void JudgeNamed(const std::map<std::string, Curve>& ours,
                 const std::map<std::string, Curve>& theirs, Verdicts& verdicts) {
   for (const auto& [name, curve] : theirs) {
-    try {
-      verdicts.AtLeast(name + ", at 200", ours.at(CanonicalStrategyName(name)).at(200),
-                       curve.at(200) - 0.02);
-    } catch (const Error&) {
-      fmt::print(stderr, "There is no strategy {} to compare.\n", name);
-    }
+    verdicts.AtLeast(name + ", at 200", ours.at(CanonicalStrategyName(name)).at(200),
+                     curve.at(200) - 0.02);
   }
 }
 
@@ -106,24 +121,31 @@ int Run(const Flags& flags) {
   Scores scores(flags.recordings, flags.first_seed, flags.seeds);
   const auto theirs =
       flags.published ? scores.Published(*flags.published) : std::map<std::string, Curve>();
+  for (const auto& row : theirs) ValidateStrategy(row.first, {});
+  const Curves cold = scores.Cold("auto", 200);
+  const Curves warm = scores.Warm(200);
   std::map<std::string, Curve> ours;
-  for (const std::string& name : StrategyNames()) ours[name] = scores.Cold(name, 200);
-  std::vector<ChartLine> lines = JudgeAuto(scores, ours.at("auto"), verdicts);
+  for (const std::string& name : StrategyNames()) {
+    ours[name] = MeanCurve(name == "auto" ? cold : scores.Cold(name, 200));
+  }
+  std::vector<ChartLine> lines = JudgeAuto(scores, ours.at("auto"), MeanCurve(warm), verdicts);
   JudgeNamed(ours, theirs, verdicts);
 
   const auto rival =
       std::ranges::max_element(theirs, {}, [](const auto& row) { return row.second.at(200); });
-  if (rival != theirs.end())
+  if (rival != theirs.end()) {
     lines.push_back({"Kernel Tuner's best at 200", "#009e73", rival->second});
+  }
   lines.push_back({"random", "#777777", ours.at("random")});
   if (flags.chart) WriteFile(*flags.chart, DrawScores(lines));
 
   client::Table table({"score at", ">10", ">25", ">50", ">100", ">200"});
   for (const ChartLine& line : lines) AddScoreRow(table, line.label, line.curve);
+  AddScoreRow(table, "auto, every value plus 1", MeanCurve(scores.Relabeled(200)));
   for (const auto& [name, curve] : ours) {
     if (name != "auto" && name != "random") AddScoreRow(table, name, curve);
   }
-  fmt::print("{}\n{}", table.Render(), verdicts.Render());
+  fmt::print("{}\n{}\n{}", table.Render(), ByRecording(cold, warm), verdicts.Render());
   return verdicts.passed() ? kExitDone : kExitFailed;
 }
 

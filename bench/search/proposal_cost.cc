@@ -1,12 +1,12 @@
 #include "bench/search/proposal_cost.h"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "core/search/history.h"
@@ -25,18 +25,41 @@ double BowlCost(const Point& point) {
   return cost;
 }
 
+std::shared_ptr<const Space> BowlSpace(const BowlSearch& search) {
+  SpaceSpec spec;
+  for (std::size_t axis = 0; axis < search.parameters; ++axis) {
+    Parameter& parameter = spec.parameters.emplace_back();
+    parameter.name = fmt::format("p{}", axis);
+    for (std::int64_t value = 1; value <= 10; ++value) parameter.values.emplace_back(value);
+    if (search.paired && axis > 0) {
+      spec.constraints.push_back(fmt::format("p{} * p{} <= 64", axis - 1, axis));
+    }
+  }
+  return std::make_shared<const Space>(spec);
+}
+
+std::vector<Prior> BowlPriors(const BowlSearch& search) {
+  const auto space = BowlSpace(search);
+  Random random(1);
+  std::vector<Prior> priors(search.priors);
+  for (Prior& prior : priors) {
+    while (prior.trials.size() < 200) {
+      const Point point = space->Sample(random);
+      prior.trials.push_back({space->ConfigOf(point), BowlCost(point)});
+    }
+  }
+  return priors;
+}
+
 }  // namespace
 
-ProposalCost MeasureProposals(std::size_t parameters, std::size_t trials) {
-  SpaceSpec spec;
-  for (std::size_t axis = 0; axis < parameters; ++axis) {
-    Parameter& parameter = spec.parameters.emplace_back();
-    parameter.name = "p" + std::to_string(axis);
-    for (std::int64_t value = 1; value <= 10; ++value) parameter.values.emplace_back(value);
-  }
-  const StrategySetup setup{.space = std::make_shared<const Space>(spec), .budget = trials};
+ProposalCost MeasureProposals(const BowlSearch& search) {
+  const std::size_t trials = search.trials;
+  StrategySetup setup{.space = nullptr, .budget = trials, .priors = BowlPriors(search)};
 
   ProposalCost cost;
+  const double opened_ms = CpuMs();
+  setup.space = BowlSpace(search);
   const auto strategy = MakeStrategy("auto", setup);
   std::vector<Point> tried;
   while (tried.size() < trials) {
@@ -47,6 +70,7 @@ ProposalCost MeasureProposals(std::size_t parameters, std::size_t trials) {
     const double elapsed_ms = CpuMs() - start_ms;
     cost.mean_ms += elapsed_ms / static_cast<double>(trials);
     cost.slowest_ms = std::max(cost.slowest_ms, elapsed_ms);
+    if (tried.empty()) cost.start_ms = CpuMs() - opened_ms;
     tried.push_back(*point);
   }
 

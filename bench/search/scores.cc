@@ -25,7 +25,19 @@ std::vector<std::string> Split(const std::string& text, char separator) {
   return parts;
 }
 
+std::vector<Prior> NoPriors(std::uint64_t /*seed*/) { return {}; }
+
 }  // namespace
+
+Curve MeanCurve(const Curves& curves) {
+  Curve mean;
+  for (const auto& [name, curve] : curves) {
+    for (const auto& [trials, score] : curve) {
+      mean[trials] += score / static_cast<double>(curves.size());
+    }
+  }
+  return mean;
+}
 
 Scores::Scores(const std::filesystem::path& folder, std::uint64_t first_seed, std::size_t seeds)
     : first_seed_(first_seed), seeds_(seeds) {
@@ -40,58 +52,80 @@ Scores::Scores(const std::filesystem::path& folder, std::uint64_t first_seed, st
   if (subjects_.empty()) throw BadInput(folder.string() + " holds no recordings");
 }
 
-// `priors_for` takes the index of a subject and a seed.
+// `priors_for` takes a seed.
 template <typename PriorsFor>
-Curve Scores::Average(Simulation simulation, PriorsFor priors_for) const {
+Curve Scores::OverSeeds(const RecordedSpace& recorded, Simulation simulation,
+                        PriorsFor priors_for) const {
   Curve curve;
-  const auto runs = static_cast<double>(subjects_.size() * seeds_);
-  for (std::size_t index = 0; index < subjects_.size(); ++index) {
-    const RecordedSpace& recorded = subjects_[index].recorded;
-    for (simulation.seed = first_seed_; simulation.seed < first_seed_ + seeds_; ++simulation.seed) {
-      simulation.priors = priors_for(index, simulation.seed);
-      const std::vector<Point> tried = Simulate(recorded, simulation);
-      for (std::size_t trials = 1; trials <= simulation.max_trials; ++trials) {
-        curve[trials] += recorded.Score(tried, trials) / runs;
-      }
+  for (simulation.seed = first_seed_; simulation.seed < first_seed_ + seeds_; ++simulation.seed) {
+    simulation.priors = priors_for(simulation.seed);
+    const std::vector<Point> tried = Simulate(recorded, simulation);
+    for (std::size_t trials = 1; trials <= simulation.max_trials; ++trials) {
+      curve[trials] += recorded.Score(tried, trials) / static_cast<double>(seeds_);
     }
   }
   return curve;
 }
 
-Curve Scores::Cold(const std::string& strategy, std::size_t trials, std::size_t batch) const {
-  return Average({.strategy = strategy, .max_trials = trials, .batch = batch},
-                 [](std::size_t, std::uint64_t) { return std::vector<Prior>(); });
+Curves Scores::Cold(const std::string& strategy, std::size_t trials, std::size_t batch) const {
+  const Simulation simulation{.strategy = strategy, .max_trials = trials, .batch = batch};
+  Curves curves;
+  for (const Subject& subject : subjects_) {
+    curves[subject.name] = OverSeeds(subject.recorded, simulation, NoPriors);
+  }
+  return curves;
 }
 
-Curve Scores::Warm(std::size_t trials) {
-  return Average({.max_trials = trials}, [this](std::size_t index, std::uint64_t seed) {
-    const Subject& target = subjects_[index];
-    std::vector<Prior> priors;
-    for (Subject& other : subjects_) {
-      if (&other == &target || other.recording.kernel_name != target.recording.kernel_name)
-        continue;
-      const auto [prior, added] = other.priors.try_emplace(seed);
-      if (added) prior->second = SimulatePrior(other.recorded, kPriorTrials, Random(seed).Next());
-      priors.push_back(prior->second);
+Curves Scores::Relabeled(std::size_t trials) const {
+  Curves curves;
+  for (const Subject& subject : subjects_) {
+    Recording copy = subject.recording;
+    for (Parameter& parameter : copy.parameters) {
+      for (Value& value : parameter.values) {
+        if (auto* integer = std::get_if<std::int64_t>(&value)) ++*integer;
+      }
     }
-    return priors;
-  });
+    curves[subject.name] = OverSeeds(RecordedSpace(copy), {.max_trials = trials}, NoPriors);
+  }
+  return curves;
+}
+
+Curves Scores::Warm(std::size_t trials) {
+  Curves curves;
+  for (const Subject& target : subjects_) {
+    const auto priors_for = [&](std::uint64_t seed) {
+      std::vector<Prior> priors;
+      for (Subject& other : subjects_) {
+        if (&other == &target || other.recording.kernel_name != target.recording.kernel_name) {
+          continue;
+        }
+        const auto [prior, added] = other.priors.try_emplace(seed);
+        if (added) prior->second = SimulatePrior(other.recorded, kPriorTrials, seed);
+        priors.push_back(prior->second);
+      }
+      return priors;
+    };
+    curves[target.name] = OverSeeds(target.recorded, {.max_trials = trials}, priors_for);
+  }
+  return curves;
 }
 
 template <typename Change>
-Curve Scores::Misled(std::size_t trials, Change change) const {
-  std::vector<RecordedSpace> sources;
+Curves Scores::Misled(std::size_t trials, Change change) const {
+  Curves curves;
   for (const Subject& subject : subjects_) {
     Recording copy = subject.recording;
     change(copy.trials);
-    sources.emplace_back(copy);
+    const RecordedSpace source(copy);
+    const auto priors_for = [&](std::uint64_t seed) {
+      return std::vector{SimulatePrior(source, kPriorTrials, seed)};
+    };
+    curves[subject.name] = OverSeeds(subject.recorded, {.max_trials = trials}, priors_for);
   }
-  return Average({.max_trials = trials}, [&](std::size_t index, std::uint64_t seed) {
-    return std::vector{SimulatePrior(sources[index], kPriorTrials, Random(seed).Next())};
-  });
+  return curves;
 }
 
-Curve Scores::Inverted(std::size_t trials) const {
+Curves Scores::Inverted(std::size_t trials) const {
   return Misled(trials, [](std::vector<RecordedTrial>& all) {
     for (RecordedTrial& trial : all) {
       if (trial.time_ms) trial.time_ms = 1 / *trial.time_ms;
@@ -99,7 +133,7 @@ Curve Scores::Inverted(std::size_t trials) const {
   });
 }
 
-Curve Scores::Scrambled(std::size_t trials) const {
+Curves Scores::Scrambled(std::size_t trials) const {
   Random random(first_seed_);
   return Misled(trials, [&random](std::vector<RecordedTrial>& all) {
     for (std::size_t left = all.size(); left > 1; --left) {

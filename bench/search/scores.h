@@ -14,21 +14,29 @@ namespace tunefleet::bench {
 // The mean score after each number of trials.
 using Curve = std::map<std::size_t, double>;
 
+// A curve for each recording, by its name.
+using Curves = std::map<std::string, Curve>;
+
+[[nodiscard]] Curve MeanCurve(const Curves& curves);
+
 // Every recording of a folder, searched with each of some seeds.
 class Scores {
  public:
   Scores(const std::filesystem::path& folder, std::uint64_t first_seed, std::size_t seeds);
 
-  [[nodiscard]] Curve Cold(const std::string& strategy, std::size_t trials,
-                           std::size_t batch = 1) const;
+  [[nodiscard]] Curves Cold(const std::string& strategy, std::size_t trials,
+                            std::size_t batch = 1) const;
+
+  // Cold, with 1 added to every integer value, so that powers of two point the wrong way.
+  [[nodiscard]] Curves Relabeled(std::size_t trials) const;
 
   // With 200 trials from each other recording of the same kernel.
-  [[nodiscard]] Curve Warm(std::size_t trials);
+  [[nodiscard]] Curves Warm(std::size_t trials);
 
   // With 200 trials from a copy of the recording in which fast and slow have changed places, or in
   // which the times are dealt out at random.
-  [[nodiscard]] Curve Inverted(std::size_t trials) const;
-  [[nodiscard]] Curve Scrambled(std::size_t trials) const;
+  [[nodiscard]] Curves Inverted(std::size_t trials) const;
+  [[nodiscard]] Curves Scrambled(std::size_t trials) const;
 
   // For each strategy in a table with the columns kernel, device, strategy, seeds, score_N, ...:
   // its mean over the rows for which the folder has a file KERNEL-DEVICE.json[.gz].
@@ -43,9 +51,10 @@ class Scores {
   };
 
   template <typename Change>
-  [[nodiscard]] Curve Misled(std::size_t trials, Change change) const;
+  [[nodiscard]] Curves Misled(std::size_t trials, Change change) const;
   template <typename PriorsFor>
-  [[nodiscard]] Curve Average(client::Simulation simulation, PriorsFor priors_for) const;
+  [[nodiscard]] Curve OverSeeds(const client::RecordedSpace& recorded,
+                                client::Simulation simulation, PriorsFor priors_for) const;
 
   std::vector<Subject> subjects_;
   std::uint64_t first_seed_;

@@ -16,7 +16,8 @@
 namespace tunefleet {
 namespace {
 
-// From the parsed file to the count: evaluating the lists, and compiling and solving the constraints.
+// From the parsed file to the count: evaluating the lists, and compiling and solving the
+// constraints.
 void TimeCounting(const char* path) {
   const client::JobFile file = client::ReadJobFile(path, client::JobFileMode::kSpace);
   std::array<double, 7> seconds{};
