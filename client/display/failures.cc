@@ -32,16 +32,32 @@ std::string WithoutNumbers(std::string_view text) {
   return rest;
 }
 
+// gfortran puts "a.f90:16:15:" on a line of its own, above the source that it quotes.
+std::string LastPlaceIn(std::string_view lines) {
+  std::string place;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+    if (line.size() > 2 && line[0] != ' ' && line.back() == ':' &&
+        std::isdigit(static_cast<unsigned char>(line[line.size() - 2])) != 0) {
+      place = std::string(line) + ' ';
+    }
+  }
+  return place;
+}
+
 }  // namespace
 
-std::string_view CauseOf(std::string_view message) {
+std::string CauseOf(std::string_view message) {
   const std::size_t error =
       std::min({message.find("error:"), message.find("Error:"), message.find("error #")});
   const std::size_t inside =
       error != std::string_view::npos ? error : message.find_first_not_of('\n');
   if (inside == std::string_view::npos) return {};
   const std::size_t start = message.rfind('\n', inside) + 1;
-  return message.substr(start, message.find('\n', inside) - start);
+  const std::string_view line = message.substr(start, message.find('\n', inside) - start);
+  const bool lacks_place = line.starts_with("Error:") || line.starts_with("Fatal Error:");
+  return (lacks_place ? LastPlaceIn(message.substr(0, start)) : "") + std::string(line);
 }
 
 std::string FailureText(const v1::Trial& trial, std::span<const std::string> order) {

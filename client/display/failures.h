@@ -10,8 +10,9 @@
 
 namespace tunefleet::client {
 
-// The line of a trial's message that says the most: of a compiler's log, its first error.
-[[nodiscard]] std::string_view CauseOf(std::string_view message);
+// The line of a trial's message that says the most: of a compiler's log, its first error, with
+// its place.
+[[nodiscard]] std::string CauseOf(std::string_view message);
 
 // "compile_error with tile=4", and the cause on a second line.
 [[nodiscard]] std::string FailureText(const v1::Trial& trial, std::span<const std::string> order);

@@ -105,7 +105,7 @@ std::string HistoryText(std::span<const v1::ListBestRevisionsResponse::Entry> en
   const bool is_one_kernel = std::ranges::all_of(entries, [&](const auto& entry) {
     return entry.key().kernel_hash() == entries.front().key().kernel_hash();
   });
-  Sections sections({">REVISION", "WHEN", "CHANGE", "SERVED", ">TIME", ">JOB", "NOTE"});
+  Sections sections({">REVISION", "WHEN", "CHANGE", ">TIME", ">JOB", "SERVED", "NOTE"});
   for (const auto& entry : entries) {
     const v1::BestRevision& revision = entry.revision();
     const v1::Best& best = revision.best();
@@ -119,10 +119,9 @@ std::string HistoryText(std::span<const v1::ListBestRevisionsResponse::Entry> en
     sections
         .Under((is_one_kernel ? "" : entry.key().kernel_hash() + "\n") + BestKeyText(entry.key()))
         .Add({std::to_string(revision.revision()), LocalTimeText(FromProto(revision.change_time())),
-              ToWord(revision.change()),
-              serves ? ValuesText(FromProto(best.config()), order) : "nothing",
-              serves ? TimeText(best.time_ms()) : "", serves ? std::to_string(best.job_id()) : "",
-              note});
+              ToWord(revision.change()), serves ? TimeText(best.time_ms()) : "",
+              serves ? std::to_string(best.job_id()) : "",
+              serves ? ValuesText(FromProto(best.config()), order) : "nothing", note});
   }
   return sections.Render();
 }

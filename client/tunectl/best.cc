@@ -80,7 +80,10 @@ Error Untuned(const BestQuery& query, const std::string& kernel, Context& contex
   const auto own = std::ranges::find_if(jobs, [&](const v1::JobStatus& job) {
     return job.kernel_hash() == query.kernel_hash || job.name() == query.job_name;
   });
-  if (own != jobs.end()) {
+  if (own != jobs.end() && own->state() == v1::JOB_STATE_SUCCEEDED) {
+    message +=
+        "; it may have been revoked, see: " + context.CommandLine("history " + ShellWord(kernel));
+  } else if (own != jobs.end()) {
     message += fmt::format("; for its newest job ({}), see: {}", ToWord(own->state()),
                            context.CommandLine(fmt::format("status {}", own->id())));
   } else if (query.job) {

@@ -92,6 +92,9 @@ bool BestQuery::MayMeanFolder() const {
 }
 
 std::string BestQuery::KernelText() const {
+  if (MayMeanFolder()) {
+    return fmt::format("the job name \"{0}\" (the folder is {0}/)", job_name);
+  }
   return kernel_hash.empty() ? fmt::format("the job name \"{}\"", job_name)
                              : "kernel " + kernel_hash;
 }

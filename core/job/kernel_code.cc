@@ -222,6 +222,8 @@ ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings) const {
   }
 
   build.source = DefinitionLines(passed_names_, build.language, bindings);
+  // Else a message about a macro names a temporary file, and no two configs fail alike.
+  if (!build.source.empty()) build.source.insert(0, LineDirective("parameters"));
   const std::vector<std::string> paths = SourcePaths(bindings);
   build.file_name = paths.front();
   for (const std::string& path : paths) {

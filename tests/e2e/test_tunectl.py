@@ -284,7 +284,9 @@ def test_likely_slips_are_warned_of_and_still_run(service: Tunectl, folder: Path
         warned = service.run(command, "job.json").stderr
         assert re.search(r"job\.json:\d+: warning: no output is compared", warned)
     job.change(parameters={"tile": [4], "out": [1]})
-    assert "as: none" in service.run("check", "job.json", status=1).stderr
+    clash = service.run("check", "job.json", status=1)
+    assert "as: none" in clash.stderr
+    assert re.search(r"^ +parameters:2:\d+: error", clash.stdout, re.MULTILINE)
 
 
 def test_a_bad_start_is_explained_while_the_job_runs(service: Tunectl, folder: Path) -> None:
@@ -303,6 +305,9 @@ def test_best_finds_a_folder_or_says_what_was_tuned(service: Tunectl, folder: Pa
     assert service.best("mine")["config"] == {"tile": 1}
     assert len(service.json("history", "mine")) == 1
     assert 'did you mean "gated"?' in service.run("best", "gatde", status=1).stderr
+    assert "the folder is mine/" in service.run("revoke", "mine", status=1).stderr
+    service.run("revoke", "mine/")
+    assert "history mine/" in service.run("best", "mine", status=1).stderr
 
     job.change(kernel=job.job["kernel"] | {"source": "#error unfinished\n"})
     assert "Job 1 had another version" in service.run("best", "mine", status=1).stderr

@@ -284,6 +284,13 @@ TEST(JobSummary, FinalistsHaveColumnsOnlyWhereTheyDiffer) {
   EXPECT_THAT(JobSummary(job, {}), HasSubstr("  FINALIST  tile      TIME  SPEED-UP\n"));
 }
 
+TEST(Failures, AFortranErrorKeepsItsPlace) {
+  EXPECT_EQ(CauseOf("a.f90:2:1:\n\nWarning: odd\na.f90:16:15:\n\n   16 | c = b(1:\n      |   1\n"
+                    "Error: Syntax error at (1)\n"),
+            "a.f90:16:15: Error: Syntax error at (1)");
+  EXPECT_EQ(CauseOf("Error: no place"), "Error: no place");
+}
+
 TEST(JobsTable, AWaitingJobSaysWhatFor) {
   v1::JobStatus job = Running(0, 0, 10);
   job.set_waiting_for("an agent with *A100*");

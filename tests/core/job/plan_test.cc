@@ -79,6 +79,7 @@ TEST_F(Plans, ParametersAreDefinedAboveTheSource) {
                     "u: {values: 3, as: none}}"}})
           .build;
   EXPECT_EQ(build.source,
+            "#line 1 \"parameters\"\n"
             "#define T unsigned int\nenum { t = 2 };\n#define on 1\n#define eps 1e-07\n"
             "#line 1 \"a.cl\"\none\n#line 1 \"b.cl\"\ntwo\n");
   EXPECT_THAT(build.options, ElementsAre("-DU=3", "{u}"));
@@ -93,6 +94,7 @@ TEST_F(Plans, CudaTemplatesAndUnrollFactorsFollowKernelTuner) {
   EXPECT_EQ(PlanWith(keys).name(), "t::k");
   EXPECT_THAT(build.entries, ElementsAre("t::k<float, 2, ns::t>"));
   EXPECT_EQ(build.source,
+            "#line 1 \"parameters\"\n"
             "constexpr auto loop_unroll_factor_a = 0;\nconstexpr auto loop_unroll_factor_b = 4;\n"
             "#line 1 \"k.cu\"\n" +
                 std::string(35, ' ') + "\n#pragma unroll loop_unroll_factor_b\n");
