@@ -75,7 +75,18 @@ def test_the_planted_winner_wins_and_each_fault_costs_one_trial(fleet, start_gpu
 
     trials = fleet.tunectl.trials(status["id"])
     assert statuses(trials) == dict(
-        enumerate("ok crashed crashed timeout wrong_result wrong_result compile_error ok".split())
+        enumerate(
+            [
+                "ok",
+                "crashed",
+                "crashed",
+                "timeout",
+                "wrong_result",
+                "wrong_result",
+                "compile_error",
+                "ok",
+            ]
+        )
     )
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in by_x(trials)[1]["message"]
     assert "scale.cu(19)" in by_x(trials)[6]["message"]

@@ -7,7 +7,7 @@ extern "C" {
 
 using nvmlDevice_t = struct nvmlDevice_st*;
 
-// NOLINTBEGIN(performance-enum-size): NVML's enums are ints.
+// NOLINTBEGIN(readability-identifier-naming): the names are NVML's.
 enum nvmlReturn_t : int {
   NVML_SUCCESS = 0,
   NVML_ERROR_UNINITIALIZED = 1,
@@ -18,7 +18,7 @@ enum nvmlReturn_t : int {
 };
 enum nvmlClockType_t : int { NVML_CLOCK_GRAPHICS = 0, NVML_CLOCK_SM = 1, NVML_CLOCK_MEM = 2 };
 enum nvmlTemperatureSensors_t : int { NVML_TEMPERATURE_GPU = 0 };
-// NOLINTEND(performance-enum-size)
+// NOLINTEND(readability-identifier-naming)
 
 struct nvmlTemperature_t {  // NOLINT(readability-identifier-naming)
   unsigned version = sizeof(nvmlTemperature_t) | 1U << 24;

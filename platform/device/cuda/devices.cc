@@ -58,7 +58,7 @@ DeviceLimits CardLimits(CUdevice card) {
 
 // "580.65.06 (CUDA 13.0)", or "CUDA 13.0" where the kernel module does not show its version.
 std::string DriverText(int cuda_version) {
-  const std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
+  std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
   std::string line;
   std::getline(std::ifstream("/proc/driver/nvidia/version"), line);
   std::istringstream words(line);
