@@ -5,7 +5,7 @@
 
 extern "C" {
 
-using nvmlDevice_t = struct nvmlDevice_st*;
+using nvmlDevice_t = struct nvmlDevice_st*;  // NOLINT(readability-identifier-naming)
 
 // NOLINTBEGIN(readability-identifier-naming): the names are NVML's.
 enum nvmlReturn_t : int {
