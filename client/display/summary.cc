@@ -128,7 +128,12 @@ std::string FinalistsTable(const v1::SearchStatus& search, const std::string& ob
                 shared || objective == "time_ms" ? "" : NumberText(finalist.objective())});
     table.Add(std::move(row));
   }
-  return table.Render("  ");
+  const bool first_lost =
+      !search.results().empty() && FromProto(search.results(0).config()) != configs.front();
+  return table.Render("  ") +
+         (first_lost
+              ? "  Only this job's configs can win, and a stored best yields only to a clear win.\n"
+              : "");
 }
 
 std::string SearchInDetail(const v1::JobStatus& job, const v1::SearchStatus& search,

@@ -291,6 +291,13 @@ TEST(Failures, AFortranErrorKeepsItsPlace) {
   EXPECT_EQ(CauseOf("Error: no place"), "Error: no place");
 }
 
+TEST(JobSummary, SaysWhyTheFirstFinalistIsNotTheWinner) {
+  auto job = Parsed<v1::JobStatus>(kFinishedJob);
+  EXPECT_THAT(JobSummary(job, {}), Not(HasSubstr("stored best")));
+  job.mutable_searches(0)->mutable_finalists()->SwapElements(0, 1);
+  EXPECT_THAT(JobSummary(job, {}), HasSubstr("a stored best yields only to a clear win"));
+}
+
 TEST(JobsTable, AWaitingJobSaysWhatFor) {
   v1::JobStatus job = Running(0, 0, 10);
   job.set_waiting_for("an agent with *A100*");
