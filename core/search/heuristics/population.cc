@@ -52,13 +52,13 @@ void Population::Place(const Outcome& outcome) {
 std::optional<Point> Population::NextStep(std::size_t member) {
   constexpr int kPatience = 24;
   for (int attempt = 0; attempt < kPatience; ++attempt) {
-    const Point point = Step(member);
+    Point point = Step(member);
     if (!search_.history.Contains(point)) return point;
     if (const auto cost = search_.history.CostOf(point)) Land(member, {point, *cost});
   }
   // All that it wants is known, so take it to the nearest new ground.
   for (int attempt = 0; attempt < kPatience; ++attempt) {
-    const Point point = Wander(search_, members_[member].point, 1 + attempt / 4);
+    Point point = Wander(search_, members_[member].point, 1 + attempt / 4);
     if (!search_.history.Contains(point)) return point;
   }
   return std::nullopt;

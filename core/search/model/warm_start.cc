@@ -97,7 +97,7 @@ Covariance WarmStart::StartingCovariance() const {
   constexpr float kOpinionWeight = 0.2F;
   constexpr float kOpinionSlopeVariance = 0.03F;
 
-  const Covariance plain = encoding_.StartingCovariance();
+  Covariance plain = encoding_.StartingCovariance();
   if (cold()) return plain;
   const auto count = std::ssize(sources_);
   const Eigen::ArrayXf shares = Eigen::ArrayXf::Constant(count, 1 / static_cast<float>(count));
