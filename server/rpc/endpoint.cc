@@ -8,6 +8,7 @@
 #include <grpcpp/server_builder.h>
 
 #include <array>
+#include <thread>
 
 #include "core/job/limits.h"
 
@@ -42,7 +43,26 @@ void CheckListenAddress(const std::string& address) {
   throw BadInput(fmt::format("--listen: \"{}\" is neither HOST:PORT nor unix:PATH", address));
 }
 
+// With a callback service, gRPC leaves the reading of all sockets to the callback threads, and
+// those sleep for 100 ms after each second without a callback. So this one waits on a queue that
+// stays empty, which makes it read the sockets.
+class Poller {
+ public:
+  explicit Poller(std::unique_ptr<grpc::ServerCompletionQueue> queue)
+      : queue_(std::move(queue)), thread_([this] {
+          void* tag = nullptr;
+          for (bool ok = false; queue_->Next(&tag, &ok);) {
+          }
+        }) {}
+  ~Poller() { queue_->Shutdown(); }
+
+ private:
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::jthread thread_;
+};
+
 struct Endpoint::State {
+  std::unique_ptr<Poller> poller;  // Its queue must outlive the server.
   std::array<std::unique_ptr<grpc::Service>, 3> services;
   std::unique_ptr<grpc::Server> server;
 };
@@ -58,11 +78,13 @@ Endpoint::Endpoint(const std::string& address, Backing& backing)
   int port = 0;
   builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
   for (const auto& service : state_->services) builder.RegisterService(service.get());
+  auto queue = builder.AddCompletionQueue();
   state_->server = builder.BuildAndStart();
   if (!state_->server) {
     throw Error(Error::Code::kFailedPrecondition,
                 fmt::format("cannot listen on {}: it is in use, or not this machine's", address));
   }
+  state_->poller = std::make_unique<Poller>(std::move(queue));
   for (const char* service : {"Tuning", "Lookup", "Agent"}) {
     state_->server->GetHealthCheckService()->SetServingStatus(
         fmt::format("tunefleet.v1.{}Service", service), true);
