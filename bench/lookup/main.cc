@@ -136,17 +136,18 @@ int RunLookupBench(const Sizes& sizes) {
   return all_served ? kExitDone : kExitFailed;
 }
 
-}  // namespace
-}  // namespace tunefleet::bench
-
-int main(int argc, char** argv) {
-  using namespace tunefleet;
-  bench::Sizes sizes;
+int Main(int argc, char** argv) {
+  Sizes sizes;
   Command program("lookup_bench",
                   "Times GetBestConfig beside an empty call, on a server and database of its own.");
   program.Option("--bests", "N", sizes.bests, "How many to store (default: 100000)").Within(1);
   program.Option("--seconds", "N", sizes.seconds, "For each comparison (default: 15)").Within(1);
   program.Option("--start-ups", "N", sizes.start_ups, "New connections (default: 10000)").Within(1);
-  program.OnRun([&] { return bench::RunLookupBench(sizes); });
+  program.OnRun([&] { return RunLookupBench(sizes); });
   return RunProgram(program, argc, argv);
 }
+
+}  // namespace
+}  // namespace tunefleet::bench
+
+int main(int argc, char** argv) { return tunefleet::bench::Main(argc, argv); }

@@ -29,6 +29,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* NOLINTBEGIN(readability-identifier-naming,modernize-*): this is C. */
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -237,5 +238,6 @@ int tunefleet_tuner_report(const tunefleet_tuner* tuner);
 #ifdef __cplusplus
 }
 #endif
+/* NOLINTEND(readability-identifier-naming,modernize-*) */
 
 #endif /* TUNEFLEET_C_H_ */
