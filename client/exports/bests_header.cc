@@ -217,7 +217,7 @@ class HeaderWriter {
     std::string text;
     for (const auto* axes : {&best.usage().specialize(), &best.usage().parameters()}) {
       for (const v1::Parameter& axis : *axes) {
-        const std::string name = axis.name();
+        const std::string& name = axis.name();
         if (AsIdentifier(name) != name) throw BadInput("a best has a bad name: " + name);
         names.push_back({.name = name, .passing = axis.passing()});
         const std::string line = DefinitionLines({{.name = name}}, "c", bindings);
