@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 
 #include "agent/command/file_tree.h"
 #include "agent/command/kept_command.h"
@@ -24,6 +25,7 @@ constexpr std::size_t kMaxLogBytes = 4000;
 constexpr std::size_t kMaxSamplesReported = 1000;
 constexpr std::size_t kMaxProgramMetrics = 256;
 constexpr std::size_t kMaxMetricNameBytes = 256;
+constexpr int kMostRepeatsAfterKills = 3;
 constexpr char kSourceFolder[] = "source";
 
 void Fail(v1::Measurement& measurement, v1::TrialStatus status, const std::string& message) {
@@ -42,11 +44,33 @@ std::string FromFirstError(const std::string& log) {
   return ":\n" + log.substr(log.rfind('\n', error) + 1, kMaxLogBytes);
 }
 
+// By a signal that operators and the system send. A shell passes it on as an exit status.
+bool WasKilled(const Captured& ran) {
+  constexpr int kShellOffset = 128;
+  const int signal = ran.status.signal != 0 ? ran.status.signal : ran.status.code - kShellOffset;
+  return !ran.timed_out &&
+         (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
+}
+
+bool Says(const Captured& build, std::initializer_list<const char*> texts) {
+  return std::ranges::any_of(
+      texts, [&](const char* text) { return build.output.find(text) != std::string::npos; });
+}
+
+// Compiler drivers, make and ninja outlive the process that is killed, and only tell of it.
+bool BuildWasKilled(const Captured& build) {
+  return !build.ok() && !build.timed_out &&
+         (WasKilled(build) ||
+          Says(build, {"Killed signal terminated program", "Terminated signal terminated program",
+                       "unable to execute command: Killed", "unable to execute command: Terminated",
+                       "] Killed", "] Terminated", "] Interrupt", "] Hangup",
+                       "build stopped: interrupted by user"}));
+}
+
 // Later jobs reuse a compile error, which must not happen if the node ran out of memory or disk.
 v1::TrialStatus StatusOfFailedBuild(const Captured& build) {
-  const auto says = [&](const char* text) { return build.output.find(text) != std::string::npos; };
-  const bool starved = build.status.signal == SIGKILL || says("Killed signal terminated program") ||
-                       says("No space left on device") || says("Disk quota exceeded");
+  const bool starved =
+      BuildWasKilled(build) || Says(build, {"No space left on device", "Disk quota exceeded"});
   return starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR;
 }
 
@@ -87,14 +111,21 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
   WriteFileTree(*resolved.build.files, folder / kSourceFolder);
   v1::Measurement outcome;
   outcome.set_status(v1::TRIAL_STATUS_OK);
-  for (const CommandLine& command : resolved.build.commands) {
+  int kills = 0;
+  for (std::size_t next = 0; next < resolved.build.commands.size();) {
+    const CommandLine& command = resolved.build.commands[next++];
     const CaptureOptions capture{.timeout = timeout - (Clock::now() - start),
                                  .output_limit_bytes = std::size_t{1} << 20,
                                  .keep_end = true,
                                  .stop = stop};
     const std::optional<Captured> ran =
         RunCommand(command, environment, folder, capture, v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
-    if (ran && ran->timed_out) {
+    if (ran && BuildWasKilled(*ran) && kills++ < kMostRepeatsAfterKills) {
+      // From the start, since a half-written file can look up to date.
+      std::filesystem::remove_all(folder / kSourceFolder);
+      WriteFileTree(*resolved.build.files, folder / kSourceFolder);
+      next = 0;
+    } else if (ran && ran->timed_out) {
       Fail(outcome, v1::TRIAL_STATUS_TIMEOUT,
            fmt::format("the build took longer than {:g} s; measure.compile_timeout sets the limit",
                        Seconds(timeout)));
@@ -147,7 +178,6 @@ ProgramRun::ProgramRun(const Options& options) {
   const std::filesystem::path folder = options.folder / kSourceFolder;
   const bool to_file = !where.file().empty();
   source_ = to_file ? where.file() : "the program's output";
-  if (to_file) std::filesystem::remove_all(folder / where.file());  // An earlier run's.
 
   Variables environment = options.environment;
   environment.insert(options.resolved.environment.begin(), options.resolved.environment.end());
@@ -156,10 +186,15 @@ ProgramRun::ProgramRun(const Options& options) {
                                .keep_end = true,
                                .separate_errors = !to_file,
                                .stop = options.stop};
-  const Clock::time_point start = Clock::now();
-  const std::optional<Captured> ran = RunCommand(options.resolved.run, environment, options.folder,
-                                                 capture, v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
-  wall_time_ = Clock::now() - start;
+  std::optional<Captured> ran;
+  for (int kills = 0; kills <= kMostRepeatsAfterKills; ++kills) {
+    if (to_file) std::filesystem::remove_all(folder / where.file());  // An earlier run's.
+    const Clock::time_point start = Clock::now();
+    ran = RunCommand(options.resolved.run, environment, options.folder, capture,
+                     v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
+    wall_time_ = Clock::now() - start;
+    if (!ran || !WasKilled(*ran)) break;
+  }
   if (!ran) return;
   if (ran->timed_out) {
     Fail(outcome_, v1::TRIAL_STATUS_TIMEOUT,
@@ -167,7 +202,8 @@ ProgramRun::ProgramRun(const Options& options) {
                      Seconds(options.timeout)));
     return;
   }
-  ended_by_itself_ = true;
+  ended_by_itself_ = !WasKilled(*ran);
+  outcome_.set_blameless(!ended_by_itself_);
   bytes_ = 2 * kMaxLogBytes;
   if (!ran->ok()) {
     Fail(outcome_, v1::TRIAL_STATUS_CRASHED,

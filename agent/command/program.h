@@ -55,6 +55,7 @@ class ProgramRun {
                                                const Values& config) const;
 
   [[nodiscard]] std::chrono::nanoseconds wall_time() const { return wall_time_; }
+  // False after a time-out or a kill from outside: another run may well end otherwise.
   [[nodiscard]] bool ended_by_itself() const { return ended_by_itself_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }  // Roughly what it keeps in memory.
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 #include <list>
 #include <map>
 #include <optional>
 #include <set>
 #include <span>
 
+#include "agent/runner/memory_limit.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/stats/final.h"
 
@@ -20,6 +22,10 @@ using FinalMs = std::chrono::duration<double, std::milli>;
 constexpr std::size_t kMostClosingRuns = 32;
 constexpr double kClosingMs = 60;
 
+// When a final starts over to find a culprit, each contender runs this many times as often as it
+// has.
+constexpr std::uint64_t kRetrialFactor = 3;
+
 // A worker, and the contenders that it has loaded.
 struct Track {
   Environment environment;
@@ -31,8 +37,10 @@ struct Contender {
   Conditions conditions;
   Track* track = nullptr;
   std::optional<v1::Measurement> failure{};
-  bool last_run_compared = false;
-  double least_cost_ms = kClosingMs;
+  std::uint64_t runs = 0;       // Since it was loaded.
+  std::uint64_t runs_owed = 0;  // After the final has started over.
+  bool needs_closing_runs = false;
+  double least_cost_ms = std::numeric_limits<double>::infinity();
   bool closed = false;  // It has had its last turn.
   std::map<std::string, double> metrics{};
 };
@@ -72,6 +80,7 @@ class FinalRunner {
         RunBatch(order);
       }
     } while (!Close());
+    if (stray_threads_) tracks_.front().slot->Release();
 
     std::vector<v1::Measurement> results;
     for (std::size_t index = 0; index < contenders_.size(); ++index) {
@@ -85,13 +94,14 @@ class FinalRunner {
   }
 
  private:
-  // Contenders with the same conditions run together, since changing those takes time.
+  // Contenders with the same conditions and worker run together, since a change takes time.
   void RunBatch(std::vector<std::size_t> order) {
     const int attempt = attempt_;
     for (auto first = order.begin(); first != order.end() && attempt == attempt_;) {
-      const Conditions& conditions = contenders_[*first].conditions;
+      const Contender& head = contenders_[*first];
       const auto last = std::stable_partition(first, order.end(), [&](std::size_t index) {
-        return contenders_[index].conditions == conditions;
+        return contenders_[index].conditions == head.conditions &&
+               contenders_[index].track == head.track;
       });
       std::vector<worker::Turn> turns;
       const worker::Turn::Kind kind = SampleKind();
@@ -104,7 +114,7 @@ class FinalRunner {
 
   // The same for all, since a comparison leaves its traces in the caches.
   [[nodiscard]] worker::Turn::Kind SampleKind() const {
-    if (attempt_ > 0 || !quickest_ms_) return worker::Turn::KIND_CHECKED;
+    if (check_all_ || !quickest_ms_) return worker::Turn::KIND_CHECKED;
     return WorthComparing(compare_ms_, *quickest_ms_) ? worker::Turn::KIND_COMPARED
                                                       : worker::Turn::KIND_UNCHECKED;
   }
@@ -123,8 +133,12 @@ class FinalRunner {
       Contender& contender = contenders_[index];
       while (!contender.failure && !contender.closed) {
         std::vector<worker::Turn> turns;
-        if (!contender.last_run_compared || !contender.track->loaded.contains(index)) {
-          turns.assign(ClosingRuns(index), TurnOf(index, worker::Turn::KIND_COMPARED));
+        const bool loaded = contender.track->loaded.contains(index);
+        const std::uint64_t runs = loaded ? contender.runs : 0;
+        if (runs < contender.runs_owed)
+          turns.assign(contender.runs_owed - runs, TurnOf(index, SampleKind()));
+        if (contender.needs_closing_runs || !loaded || !turns.empty()) {
+          turns.insert(turns.end(), ClosingRuns(index), TurnOf(index, worker::Turn::KIND_COMPARED));
           turns.back().set_kind(worker::Turn::KIND_CHECKED);
         }
         turns.push_back(TurnOf(index, worker::Turn::KIND_METRICS));
@@ -143,7 +157,7 @@ class FinalRunner {
     return static_cast<std::size_t>(std::clamp<double>(kClosingMs / run_ms, 1, kMostClosingRuns));
   }
 
-  // `turns` all have the same conditions.
+  // `turns` all have the same conditions and worker.
   void Take(std::vector<worker::Turn>& turns, bool sampling) {
     const std::size_t first = turns.front().entrant();
     Track& track = *contenders_[first].track;
@@ -154,7 +168,13 @@ class FinalRunner {
     *request.mutable_device() = ToMessage(course_.device);
     worker::Turns& message = *request.mutable_turns();
     message.set_reset(track.loaded.empty());
+    std::map<std::size_t, std::uint64_t> runs;
+    for (const std::size_t index : track.loaded) runs[index] = contenders_[index].runs;
+    const bool spot_checks = turns.front().kind() == worker::Turn::KIND_UNCHECKED;
     for (worker::Turn& turn : turns) {
+      if (IsSpotCheck(++runs[turn.entrant()]) && turn.kind() == worker::Turn::KIND_UNCHECKED) {
+        turn.set_kind(worker::Turn::KIND_COMPARED);
+      }
       if (!track.loaded.contains(turn.entrant()) && !message.entrants().contains(turn.entrant())) {
         (*message.mutable_entrants())[turn.entrant()] =
             course_.EntrantFor(task_.contenders[turn.entrant()]);
@@ -167,17 +187,41 @@ class FinalRunner {
         track.slot->AskOnce(&course_.job, std::move(request), limits_, course_.stop);
 
     double runs_ms = 0;
+    double excused_ms = 0;
     std::size_t done = 0;
-    for (const worker::Run& run : answer.reply.runs()) {
+    for (worker::Run run : answer.reply.runs()) {
+      if (spot_checks && turns[done].kind() == worker::Turn::KIND_COMPARED) {
+        excused_ms += Excuse(contenders_[turns[done].entrant()], run);
+      }
       Note(turns[done++], run, sampling);
       runs_ms += run.cost_ms();
     }
     // The time allowed is for sampling. Loading, or a time-out, can take longer than all of it.
     const bool plain = !loading && done == turns.size();
-    elapsed_ms_ += plain ? FinalMs(std::chrono::steady_clock::now() - start).count() : runs_ms;
+    elapsed_ms_ +=
+        plain ? FinalMs(std::chrono::steady_clock::now() - start).count() - excused_ms : runs_ms;
     const bool nothing_loaded = track.loaded.empty();
+    const std::span<const worker::Turn> missed = std::span(turns).subspan(done);
+    if (answer.ending) NoteLostRuns(runs);
     if (!track.slot->running()) track.loaded.clear();
-    if (done < turns.size()) Blame(answer, std::span(turns).subspan(done), nothing_loaded);
+    stray_threads_ = stray_threads_ || answer.reply.stray_threads();
+    if (answer.reply.stray_threads() && CanIsolate()) return Isolate();
+    if (!missed.empty()) Blame(answer, missed, nothing_loaded);
+  }
+
+  // Takes the time of a spot check off the cost of `run` and returns it, so that large outputs do
+  // not starve the sampling. That can at most double the final's time.
+  double Excuse(const Contender& contender, worker::Run& run) {
+    const double left_ms = std::max(FinalMs(task_.max_time).count() - excused_ms_, 0.0);
+    const double check_ms = std::clamp(run.cost_ms() - contender.least_cost_ms, 0.0, left_ms);
+    run.set_cost_ms(run.cost_ms() - check_ms);
+    excused_ms_ += check_ms;
+    return check_ms;
+  }
+
+  // A worker that ends does not say how many of the `planned` runs it made.
+  void NoteLostRuns(const std::map<std::size_t, std::uint64_t>& planned) {
+    for (const auto& [index, runs] : planned) contenders_[index].runs = runs;
   }
 
   void Prepare(std::size_t index) {
@@ -193,13 +237,15 @@ class FinalRunner {
 
   void Note(const worker::Turn& turn, const worker::Run& run, bool sampling) {
     Contender& contender = contenders_[turn.entrant()];
-    contender.track->loaded.insert(turn.entrant());
+    if (contender.track->loaded.insert(turn.entrant()).second) contender.runs = 0;
     if (turn.kind() == worker::Turn::KIND_METRICS) {
       contender.metrics = {run.metrics().begin(), run.metrics().end()};
       contender.closed = true;
       return;
     }
-    contender.last_run_compared = turn.kind() != worker::Turn::KIND_UNCHECKED;
+    ++contender.runs;
+    if (turn.kind() == worker::Turn::KIND_UNCHECKED) contender.needs_closing_runs = true;
+    if (turn.kind() == worker::Turn::KIND_CHECKED) contender.needs_closing_runs = false;
     if (!sampling) return;
     contender.closed = false;
     contender.least_cost_ms = std::min(contender.least_cost_ms, run.cost_ms());
@@ -212,8 +258,12 @@ class FinalRunner {
   // For an answer that lacks the runs of `missed`. `nothing_loaded`: no contender had completed a
   // turn in that worker.
   void Blame(const Answer& answer, std::span<const worker::Turn> missed, bool nothing_loaded) {
-    if (answer.reply.unattributed_damage()) return StartOver();
-    std::size_t culprit = missed.front().entrant();
+    const auto& suspects = answer.reply.suspects();
+    if (suspects.size() > 1) {
+      check_all_ = true;
+      return StartOver();
+    }
+    std::size_t culprit = suspects.empty() ? missed.front().entrant() : suspects[0];
     if (const std::optional<Ending>& ending = answer.ending) {
       if (ending->FromOutside() && outside_kills_++ < kMostOutsideKills) return;
       if (ending->MayBeInherited() && nothing_loaded) return;  // From the trials before.
@@ -221,18 +271,54 @@ class FinalRunner {
         culprit = ending->entrant;
       }
     }
+    // Another contender may have damaged the heap, or used up the memory.
+    if (answer.reply.measurement().status() == v1::TRIAL_STATUS_CRASHED && CanIsolate())
+      return Isolate();
     contenders_[culprit].failure = answer.reply.measurement();
     contenders_[culprit].failure->set_output(answer.output);
     final_.Remove(culprit);
   }
 
-  // From now on every run is checked, which shows who does the damage.
+  // Kernels on a GPU share no heap and start no threads, and its memory would not hold all their
+  // buffers.
+  [[nodiscard]] bool CanIsolate() const {
+    if (isolated_ || course_.device.kind != DeviceKind::kCpu) return false;
+    std::uint64_t bytes = 0;
+    try {
+      for (const CompiledConfig& compiled : task_.contenders) {
+        const ResolvedConfig resolved =
+            course_.plan.Resolve(compiled.config, course_.workload, course_.device.limits);
+        for (const ResolvedArgument& argument : resolved.arguments) bytes += argument.bytes();
+      }
+    } catch (const Error&) {
+      return false;
+    }
+    return 2 * bytes <= DefaultMemoryLimitBytes();  // Each holds its inputs twice.
+  }
+
+  // Starts over with a worker for each contender.
+  void Isolate() {
+    isolated_ = true;
+    std::set<const Track*> taken;
+    for (Contender& contender : contenders_) {
+      if (taken.insert(contender.track).second) continue;
+      WorkerSlot& own = more_slots_.emplace_back(contender.track->slot->options());
+      own.Use(contender.conditions.environment);
+      contender.track = &tracks_.emplace_back(Track{contender.conditions.environment, &own});
+    }
+    StartOver();
+  }
+
+  // A fault that took many runs to show gets the runs to show again.
   void StartOver() {
     ++attempt_;
     elapsed_ms_ = 0;
     final_ = Final(contenders_.size(), OptionsOf(course_, task_));
     for (std::size_t index = 0; index < contenders_.size(); ++index) {
-      if (contenders_[index].failure) final_.Remove(index);
+      Contender& contender = contenders_[index];
+      contender.runs_owed = std::max(contender.runs_owed, kRetrialFactor * contender.runs);
+      contender.closed = false;
+      if (contender.failure) final_.Remove(index);
     }
     for (Track& track : tracks_) {
       track.slot->Release();
@@ -250,8 +336,12 @@ class FinalRunner {
 
   std::optional<DeviceSettings> settings_;  // Those that are applied.
   double elapsed_ms_ = 0;
+  double excused_ms_ = 0;
   double compare_ms_ = 0;
   std::optional<double> quickest_ms_;
+  bool check_all_ = false;  // After every run, which shows who does damage.
+  bool isolated_ = false;
+  bool stray_threads_ = false;
   int attempt_ = 0;
   int outside_kills_ = 0;
 };

@@ -49,14 +49,17 @@ Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const 
   return answer;
 }
 
-Answer WorkerSlot::Ask(const StagedJob* job, const worker::Request& request,
-                       const TimeLimits& limits, const std::stop_token& stop) {
+Answer WorkerSlot::Ask(const StagedJob* job, worker::Request request, const TimeLimits& limits,
+                       const std::stop_token& stop) {
   for (int kills = 0;;) {
     Answer answer = AskOnce(job, request, limits, stop);
     if (!answer.ending) return answer;
     const bool again = answer.ending->FromOutside() ? kills++ < kMostOutsideKills
                                                     : answer.ending->MayBeInherited();
     if (!again) return answer;
+    // It may be a config that crashes only now and then.
+    if (request.has_trial() && !answer.ending->FromOutside())
+      request.mutable_trial()->set_suspect(true);
   }
 }
 

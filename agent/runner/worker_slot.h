@@ -28,8 +28,8 @@ class WorkerSlot {
                                const TimeLimits& limits, const std::stop_token& stop);
 
   // The same, but after an ending that may not be the request's fault, it asks a fresh worker.
-  [[nodiscard]] Answer Ask(const StagedJob* job, const worker::Request& request,
-                           const TimeLimits& limits, const std::stop_token& stop);
+  [[nodiscard]] Answer Ask(const StagedJob* job, worker::Request request, const TimeLimits& limits,
+                           const std::stop_token& stop);
 
   [[nodiscard]] bool running() const { return process_.has_value(); }
   [[nodiscard]] const WorkerOptions& options() const { return options_; }

@@ -29,15 +29,15 @@ class Contents {
                                    const BlobPaths& blobs);
   [[nodiscard]] static Contents Of(const std::filesystem::path& file);
 
+  // New memory, which is read-only once `write` has filled it. `name` is for a message.
+  [[nodiscard]] static Contents Written(std::size_t size, const std::string& name,
+                                        const std::function<void(std::span<std::byte>)>& write);
+
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
  private:
   Contents(std::shared_ptr<const void> owner, std::span<const std::byte> bytes)
       : owner_(std::move(owner)), bytes_(bytes) {}
-
-  // New memory, which is read-only once `write` has filled it. `name` is for a message.
-  [[nodiscard]] static Contents Written(std::size_t size, const std::string& name,
-                                        const std::function<void(std::span<std::byte>)>& write);
 
   std::shared_ptr<const void> owner_;
   std::span<const std::byte> bytes_;

@@ -75,7 +75,8 @@ void Entrant::Prepare() {
   rig_.users_code().Call(Stage::kLoading, [&] { launch_ = program_->Prepare(steps); });
 }
 
-RunTimes Entrant::Execute(bool compared) {
+RunTimes Entrant::Execute(Start from) {
+  const bool compared = from != Start::kAsTheyAre;
   RunTimes run;
   double launch_ms = 0;
   if (compared) ++checks_;
@@ -84,6 +85,7 @@ RunTimes Entrant::Execute(bool compared) {
     const auto start = Clock::now();
     for (const auto& buffer : buffers_) {
       if (buffer) compared ? buffer->BeforeComparedRun(checks_ - 1) : buffer->BeforeRun();
+      if (buffer && from == Start::kProbe) buffer->FillWithProbe();
     }
     const double setup_ms = MsSince(start);
     rig_.users_code().Call(Stage::kRunning, [&] { run.time_ms = launch_->Run(options_).count(); });
@@ -119,10 +121,10 @@ RunTimes Entrant::Accept(const RunTimes& run) {
                             run.time_ms));
 }
 
-RunTimes Entrant::Run() { return Accept(Execute(false)); }
+RunTimes Entrant::Run() { return Accept(Execute(Start::kAsTheyAre)); }
 
 RunTimes Entrant::RunCompared() {
-  RunTimes run = Execute(true);
+  RunTimes run = Execute(Start::kPoison);
   const auto start = Clock::now();
   Compare();
   if (runs_ > 1) run.cost_ms += MsSince(start);
@@ -150,10 +152,17 @@ void Entrant::Compare() {
     right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
   }
   try {
+    Overwritten overwritten;
     for (std::size_t position = 0; position < buffers_.size(); ++position) {
       if (!right_outputs_[position] || !buffers_[position]) continue;
       right_outputs_[position]->Check(config_.arguments[position], buffers_[position]->Data(),
-                                      checks_ - 1);
+                                      checks_ - 1, overwritten);
+    }
+    if (overwritten.count > 0) {
+      Failure failure = WrongResult(overwritten.message, Failure::Trait::kDisagrees);
+      if (AgainstBaseline())
+        failure.metrics["overwritten_elements"] = static_cast<double>(overwritten.count);
+      throw Failure(failure);
     }
   } catch (const Failure& failure) {
     if (runs_ == 1) throw;
@@ -162,32 +171,51 @@ void Entrant::Compare() {
   }
 }
 
+bool Entrant::AgainstBaseline() const {
+  return job_->plan.verification() == v1::VERIFICATION_BASELINE;
+}
+
+bool Entrant::IsPassed(std::size_t position) const {
+  return std::ranges::any_of(config_.steps, [&](const ResolvedStep& step) {
+    return std::ranges::count(step.arguments, position) > 0;
+  });
+}
+
 std::vector<RunTimes> Entrant::Record() {
-  std::vector<RunTimes> runs = {Execute(true)};
+  std::vector<RunTimes> runs = {Execute(Start::kPoison)};
   rig_.CheckBuffers(*job_);
   std::vector<std::pair<std::size_t, Recording>> recordings;
   for (std::size_t position = 0; position < buffers_.size(); ++position) {
     const ResolvedArgument& argument = config_.arguments[position];
     if (!buffers_[position] || argument.compare == v1::COMPARE_NONE || argument.expected) continue;
+    if (reference_ && !IsPassed(position)) {
+      Recording::Skip(right_folder_, position);
+      continue;
+    }
     recordings.emplace_back(
         position, Recording(right_folder_, position, argument, buffers_[position]->Data()));
   }
   if (std::ranges::any_of(recordings,
                           [](auto& output) { return output.second.NeedsSecondRun(); })) {
-    runs.push_back(Execute(true));
+    runs.push_back(Execute(Start::kProbe));
     for (auto& [position, recording] : recordings) {
       recording.AddSecondRun(buffers_[position]->Data());
     }
     rig_.CheckBuffers(*job_);
+    // A later comparison expects the poison in what stays unwritten.
+    for (const auto& buffer : buffers_) {
+      if (buffer) buffer->BeforeComparedRun(checks_ - 1);
+    }
   }
-  if (!recordings.empty() &&
-      std::ranges::all_of(recordings, [](auto& output) { return output.second.WroteNothing(); })) {
-    throw WrongResult(fmt::format(
-        "{} was never written; if the kernel adds to it, give it access: read_write and a fill",
-        config_.arguments[recordings.front().first].name));
+  for (const auto& [position, recording] : recordings) {
+    recording.RequireWritten();
+    recording.Finish();
   }
-  for (const auto& [position, recording] : recordings) recording.Finish();
   right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
+  if (reference_ &&
+      std::ranges::all_of(right_outputs_, [](const auto& output) { return !output; })) {
+    throw WrongResult("none of the outputs is among its arguments, so nothing would be verified");
+  }
   return runs;
 }
 
@@ -200,6 +228,10 @@ bool Entrant::NeedsAnotherCheck() const {
 
 Metrics Entrant::TakeMetrics() {
   Metrics metrics = KernelMetrics(program_->kernels());
+  for (const auto& output : right_outputs_) {
+    if (!output || output->unwritten_count() == 0 || !AgainstBaseline()) continue;
+    metrics["unwritten_elements"] += static_cast<double>(output->unwritten_count());
+  }
   if (job_->plan.needs_sensors() && rig_.sensors() != nullptr) {
     metrics.merge(ReadSensorsUnderLoad(*rig_.sensors(), [this] { return Run().time_ms; }));
     (void)RunCompared();

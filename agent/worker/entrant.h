@@ -48,16 +48,23 @@ class Entrant {
   // True while its compared runs leave a doubt that one more would settle.
   [[nodiscard]] bool NeedsAnotherCheck() const;
 
-  // The kernel's resources, and the sensors' readings if the job needs them. For those it runs
-  // for a while.
+  // The kernel's resources, how much the baseline leaves unwritten, and the sensors' readings if
+  // the job needs them. For those it runs for a while.
   [[nodiscard]] Metrics TakeMetrics();
 
   // Of the quickest launch so far, by the clock.
   [[nodiscard]] double launch_ms() const { return launch_ms_; }
 
+  [[nodiscard]] std::uint64_t runs() const { return runs_; }
+
  private:
+  // What buffers without contents of their own hold before a run.
+  enum class Start : std::uint8_t { kAsTheyAre, kPoison, kProbe };
+
   void Prepare();
-  [[nodiscard]] RunTimes Execute(bool compared);
+  [[nodiscard]] RunTimes Execute(Start from);
+  [[nodiscard]] bool IsPassed(std::size_t position) const;
+  [[nodiscard]] bool AgainstBaseline() const;
   [[nodiscard]] bool Throttled() const;
 
   Rig& rig_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -22,6 +23,8 @@ class Failure : public std::runtime_error {
 
   [[nodiscard]] v1::TrialStatus status() const { return status_; }
   [[nodiscard]] Trait trait() const { return trait_; }
+
+  std::map<std::string, double> metrics;  // For the trial's measurement.
 
  private:
   v1::TrialStatus status_;

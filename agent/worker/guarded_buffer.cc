@@ -65,6 +65,12 @@ void GuardedBuffer::BeforeComparedRun(std::uint64_t check) {
   BeforeRun();
 }
 
+void GuardedBuffer::FillWithProbe() {
+  if (TakesPoison(argument_) && argument_.count > 0) {
+    buffer_->Fill(guard_bytes_, argument_.bytes(), ProbeFor(argument_.type));
+  }
+}
+
 void GuardedBuffer::CheckGuards() const {
   for (const std::size_t start : {guard_bytes_ + argument_.bytes(), std::size_t{0}}) {
     Range(start, guard_bytes_).ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {

@@ -30,6 +30,9 @@ class GuardedBuffer {
   // contents come from the host, where no other config can have harmed them.
   void BeforeComparedRun(std::uint64_t check);
 
+  // Replaces the poison, if it takes any, by its type's probe.
+  void FillWithProbe();
+
   // Throws a damaging Failure if a guard zone was written to.
   void CheckGuards() const;
 

@@ -21,4 +21,10 @@ namespace tunefleet::agent {
   return check % 2 == 0 ? std::byte{0xa5} : std::byte{0x5a};
 }
 
+// In place of the second poison while outputs are recorded. Arithmetic may leave a NaN as it is,
+// but it changes this tiny number.
+[[nodiscard]] inline std::byte ProbeFor(ElementType type) {
+  return IsInteger(type) ? PoisonFor(type, 1) : std::byte{0x04};
+}
+
 }  // namespace tunefleet::agent

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "agent/worker/elements.h"
@@ -17,22 +18,33 @@ class Recording {
   Recording(const std::filesystem::path& folder, std::size_t position,
             const ResolvedArgument& argument, const ChunkedData& data);
 
-  // True if some integers equal the poison, so that only a second run can tell who wrote them.
-  [[nodiscard]] bool NeedsSecondRun() const;
+  // True if some elements hold the poison, so that only a second run can tell who wrote them.
+  [[nodiscard]] bool NeedsSecondRun() const { return !unwritten_.empty(); }
+
+  // `data` is from a run that started with the probe. Throws Failure if a float was added to.
   void AddSecondRun(const ChunkedData& data);
 
-  [[nodiscard]] bool WroteNothing() const;
+  // Throws Failure if no element was written.
+  void RequireWritten() const;
 
   void Finish() const;
 
-  // What an earlier Recording wrote. `source` is as for RightOutput.
-  [[nodiscard]] static RightOutput Read(const std::filesystem::path& folder, std::size_t position,
-                                        const ResolvedArgument& argument, std::string source);
+  // In place of a Recording, for an output that is not to be compared.
+  static void Skip(const std::filesystem::path& folder, std::size_t position);
+
+  // What an earlier Recording wrote, in the type of `argument`; nothing if it was skipped. `source`
+  // is as for RightOutput. Throws Failure if that type cannot hold the values.
+  [[nodiscard]] static std::optional<RightOutput> Read(const std::filesystem::path& folder,
+                                                       std::size_t position,
+                                                       const ResolvedArgument& argument,
+                                                       std::string source);
 
  private:
   std::filesystem::path folder_;
   std::size_t position_;
+  std::string name_;
   ElementType type_;
+  Tolerance tolerance_;
   std::string unwritten_;  // As RightOutput takes it. Empty while no element is.
 };
 

@@ -27,11 +27,16 @@ std::string BufferKey(const ResolvedArgument& argument, std::size_t position) {
                      argument.count, static_cast<int>(argument.access), argument.contents_key);
 }
 
-RightOutput OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
-                            const OpenJob& job, const std::filesystem::path& folder) {
+std::optional<RightOutput> OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
+                                           const OpenJob& job,
+                                           const std::filesystem::path& folder) {
   if (argument.expected) {
-    return {argument, "the expected file " + argument.expected->path,
-            Contents::Of(*argument.expected, argument.type, job.blobs)};
+    Tolerance tolerance = argument.tolerance;
+    if (argument.expected->stored_type && IsDefaultFor(argument.type, tolerance)) {
+      tolerance = Looser(tolerance, DefaultTolerance(*argument.expected->stored_type));
+    }
+    return RightOutput(argument, tolerance, "the expected file " + argument.expected->path,
+                       Contents::Of(*argument.expected, argument.type, job.blobs));
   }
   const bool reference = job.plan.verification() == v1::VERIFICATION_REFERENCE;
   return Recording::Read(folder, position, argument, reference ? "the reference" : "the baseline");
@@ -116,8 +121,8 @@ std::vector<std::shared_ptr<const RightOutput>> Rig::RightOutputsFor(
         right_outputs_[fmt::format("{} {} {} {}", folder.string(), position, NameOf(argument.type),
                                    argument.expected ? argument.expected->digest : "")];
     if (!output) {
-      output =
-          std::make_shared<const RightOutput>(OpenRightOutput(argument, position, job, folder));
+      std::optional<RightOutput> opened = OpenRightOutput(argument, position, job, folder);
+      if (opened) output = std::make_shared<const RightOutput>(std::move(*opened));
     }
     outputs[position] = output;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -14,6 +15,11 @@ namespace tunefleet::agent {
 namespace {
 
 constexpr std::size_t kMagnitudeSamples = 4096;
+
+// The defaults for 16-bit floats have to be wide. But rounding errors scatter: where the worst of
+// many is just allowed, their mean is about a quarter of that. More is a fault in all of them.
+constexpr double kMostMeanShare = 0.25;
+constexpr std::size_t kFewestForMean = 64;
 
 // std::abs is slow, and most numbers are real.
 double Magnitude(std::complex<double> number) {
@@ -68,17 +74,42 @@ std::string NumberText(std::complex<double> number) {
 
 }  // namespace
 
+Tolerance Looser(const Tolerance& a, const Tolerance& b) {
+  return {.rtol = std::max(a.rtol, b.rtol),
+          .atol = std::max(a.atol, b.atol),
+          .rms_tol = std::max(a.rms_tol, b.rms_tol)};
+}
+
+bool IsDefaultFor(ElementType type, const Tolerance& tolerance) {
+  const Tolerance usual = DefaultTolerance(type);
+  return tolerance.rtol == usual.rtol && tolerance.atol == usual.atol &&
+         tolerance.rms_tol == usual.rms_tol;
+}
+
+bool RightOutput::Sum::MayHaveWrapped(ElementType type) const {
+  constexpr std::uint64_t kMany = 16;
+  return type != ElementType::kBool && (count < kMany || largest >> (8 * BytesOf(type) - 3) != 0);
+}
+
 void RightOutput::Sum::Add(ElementType type, const std::byte* element) {
+  ++count;
   if (IsInteger(type)) {
-    bits += static_cast<std::uint64_t>(LoadInteger(type, element));
+    const std::int64_t number = LoadInteger(type, element);
+    bits += static_cast<std::uint64_t>(number);
+    largest = std::max(largest, static_cast<std::uint64_t>(number < 0 ? ~number : number));
   } else {
     value += LoadComplex(type, element);
   }
 }
 
-RightOutput::RightOutput(const ResolvedArgument& argument, std::string source, Contents values,
-                         Contents unwritten)
-    : source_(std::move(source)), values_(std::move(values)), unwritten_(std::move(unwritten)) {
+RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tolerance,
+                         std::string source, Contents values, Contents unwritten)
+    : tolerance_(tolerance),
+      bounds_mean_(IsDefaultFor(ElementType::kFloat16, tolerance) ||
+                   IsDefaultFor(ElementType::kBfloat16, tolerance)),
+      source_(std::move(source)),
+      values_(std::move(values)),
+      unwritten_(std::move(unwritten)) {
   Survey(argument);
   if (argument.compare == v1::COMPARE_SORTED) SortElements(argument.type, sorted_);
   needs_both_poisons_ = IsInteger(argument.type) && TakesPoison(argument) &&
@@ -98,7 +129,10 @@ void RightOutput::Survey(const ResolvedArgument& argument) {
   long double squares = 0;
   std::size_t finite = 0;
   for (std::size_t index = 0; index < count; ++index) {
-    if (!Written(index)) continue;
+    if (!Written(index)) {
+      ++unwritten_count_;
+      continue;
+    }
     const std::byte* element = &values_.bytes()[index * step];
     if (argument.compare == v1::COMPARE_SUM) sum_.Add(type, element);
     if (argument.compare == v1::COMPARE_SORTED)
@@ -120,6 +154,7 @@ void RightOutput::Survey(const ResolvedArgument& argument) {
     if (std::isinf(magnitude)) continue;
     squares += static_cast<long double>(magnitude) * magnitude;
     if (magnitude > 0 && finite % stride == 0) magnitudes.push_back(magnitude);
+    if (magnitude > 0) ++nonzero_count_;
     ++finite;
   }
   norm_ = static_cast<double>(std::sqrt(squares));
@@ -131,55 +166,95 @@ void RightOutput::Survey(const ResolvedArgument& argument) {
 }
 
 void RightOutput::Check(const ResolvedArgument& argument, const ChunkedData& got,
-                        std::uint64_t check) const {
+                        std::uint64_t check, Overwritten& overwritten) const {
   const std::byte poison = PoisonFor(argument.type, check);
   if (argument.compare == v1::COMPARE_SUM) {
     CheckSum(argument, got, poison);
   } else if (argument.compare == v1::COMPARE_SORTED) {
     CheckSorted(argument, got, poison);
   } else {
-    CheckElements(argument, got, poison);
+    CheckSizes(argument, got, poison);
+    CheckElements(argument, got, poison, overwritten);
   }
 }
 
+void RightOutput::CheckSizes(const ResolvedArgument& argument, const ChunkedData& got,
+                             std::byte poison) const {
+  const std::size_t step = BytesOf(argument.type);
+  const std::size_t right_size = values_.bytes().size();
+  if (got.size == right_size) return;
+  const std::size_t common = std::min(got.size, right_size) / step;
+  std::size_t first = 0;
+  while (first < common && !Written(first)) ++first;
+  if (first == common) {
+    throw WrongResult(fmt::format("{} has {} elements and {} has {}, so none can be compared; if "
+                                  "it is no result, give it access: scratch or compare: none",
+                                  argument.name, got.size / step, source_, right_size / step),
+                      got.size == 0 ? Failure::Trait::kNone : Failure::Trait::kDisagrees);
+  }
+  if (got.size < right_size || IsInteger(argument.type)) return;
+  const ChunkedData beyond{
+      got.size - right_size,
+      [&](std::size_t offset, std::span<std::byte> into) { got.read(right_size + offset, into); }};
+  beyond.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
+    for (std::size_t at = 0; at < chunk.size(); at += step) {
+      if (IsNan(LoadComplex(argument.type, &chunk[at])) &&
+          !IsPoison(argument, &chunk[at], poison)) {
+        throw WrongResult(
+            fmt::format("{}[{}] is NaN", argument.name, (right_size + offset + at) / step));
+      }
+    }
+  });
+}
+
 void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedData& got,
-                                std::byte poison) const {
+                                std::byte poison, Overwritten& overwritten) const {
   constexpr std::size_t kBlockBytes = 4096;
   const std::span<const std::byte> right = values_.bytes();
   const std::size_t step = BytesOf(argument.type);
   // Unwritten integers were recorded with one poison, and this run may have had the other.
   const bool bytes_tell = unwritten_.bytes().empty() || !IsInteger(argument.type);
   const auto plainly_within = [&](std::span<const std::byte> block, const std::byte* theirs) {
-    const double slack = argument.tolerance.Allowed(0, magnitude_);
+    if (bounds_mean_) return false;
+    const double slack = tolerance_.Allowed(0, magnitude_);
     if (argument.type == ElementType::kFloat32) {
-      return FloatsWithin<float>(block, theirs, slack, argument.tolerance.rtol);
+      return FloatsWithin<float>(block, theirs, slack, tolerance_.rtol);
     }
     return argument.type == ElementType::kFloat64 &&
-           FloatsWithin<double>(block, theirs, slack, argument.tolerance.rtol);
+           FloatsWithin<double>(block, theirs, slack, tolerance_.rtol);
   };
   const ChunkedData common{std::min(got.size, right.size()), got.read};
+  double shares = 0;
   common.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
     for (std::size_t block = 0; block < chunk.size(); block += kBlockBytes) {
       const std::size_t size = std::min(kBlockBytes, chunk.size() - block);
       if (bytes_tell && std::memcmp(&chunk[block], &right[offset + block], size) == 0) continue;
       if (plainly_within(chunk.subspan(block, size), &right[offset + block])) continue;
       for (std::size_t at = block; at < block + size; at += step) {
-        CheckElement(argument, (offset + at) / step, &chunk[at], poison);
+        shares += CheckElement(argument, (offset + at) / step, &chunk[at], poison, overwritten);
       }
     }
   });
+  CheckMeanError(argument, shares, common.size / step);
 }
 
-void RightOutput::CheckElement(const ResolvedArgument& argument, std::size_t index,
-                               const std::byte* got, std::byte poison) const {
+double RightOutput::CheckElement(const ResolvedArgument& argument, std::size_t index,
+                                 const std::byte* got, std::byte poison,
+                                 Overwritten& overwritten) const {
   if (!Written(index)) {
-    if (IsPoison(argument, got, poison)) return;
-    throw WrongResult(fmt::format("{}[{}] is {}, but {} leaves it unwritten", argument.name, index,
-                                  ElementText(argument.type, got), source_),
-                      Failure::Trait::kDisagrees);
+    if (IsPoison(argument, got, poison)) return 0;
+    const auto message = [&] {
+      return fmt::format(
+          "{0}[{1}] is {2}, but {3} leaves it unwritten; if {0} is no result, give it access: "
+          "scratch or compare: none",
+          argument.name, index, ElementText(argument.type, got), source_);
+    };
+    if (IsNan(LoadComplex(argument.type, got))) throw WrongResult(message());
+    if (overwritten.count++ == 0) overwritten.message = message();
+    return 0;
   }
   const std::byte* right = &values_.bytes()[index * BytesOf(argument.type)];
-  if (Agrees(argument, got, right)) return;
+  if (Agrees(argument, got, right)) return ErrorShare(argument.type, got, right);
   if (IsPoison(argument, got, poison)) {
     throw WrongResult(fmt::format("{}[{}] was never written; {} has {}", argument.name, index,
                                   source_, ElementText(argument.type, right)));
@@ -211,20 +286,24 @@ void RightOutput::ForEachWritten(const ResolvedArgument& argument, const Chunked
 void RightOutput::CheckSum(const ResolvedArgument& argument, const ChunkedData& got,
                            std::byte poison) const {
   Sum sum;
-  std::size_t written = 0;
-  ForEachWritten(argument, got, poison, [&](const std::byte* element) {
-    sum.Add(argument.type, element);
-    ++written;
-  });
-  if (written == 0 && got.size > 0) throw WrongResult(argument.name + " was never written");
+  ForEachWritten(argument, got, poison,
+                 [&](const std::byte* element) { sum.Add(argument.type, element); });
+  if (sum.count == 0 && got.size > 0) throw WrongResult(argument.name + " was never written");
 
   std::string got_text = std::to_string(static_cast<std::int64_t>(sum.bits));
   std::string right_text = std::to_string(static_cast<std::int64_t>(sum_.bits));
   if (IsInteger(argument.type)) {
-    if (IntegersWithin(sum.bits, sum_.bits, /*is_signed=*/true, argument.tolerance)) return;
+    if (IntegersWithin(sum.bits, sum_.bits, /*is_signed=*/true, tolerance_)) return;
+    if (sum.MayHaveWrapped(argument.type) || sum_.MayHaveWrapped(argument.type)) {
+      std::array<std::byte, sizeof sum.bits> ours{};
+      std::array<std::byte, sizeof sum.bits> theirs{};
+      StoreInteger(argument.type, static_cast<std::int64_t>(sum.bits), ours.data());
+      StoreInteger(argument.type, static_cast<std::int64_t>(sum_.bits), theirs.data());
+      if (Agrees(argument, ours.data(), theirs.data())) return;
+    }
   } else {
     const std::complex<double> right(sum_.value);
-    const double allowed = argument.tolerance.Allowed(Magnitude(right), norm_);
+    const double allowed = tolerance_.Allowed(Magnitude(right), norm_);
     if (Within(std::complex<double>(sum.value), right, allowed)) return;
     got_text = NumberText(std::complex<double>(sum.value));
     right_text = fmt::format("{} (allowed difference {:.3g})", NumberText(right), allowed);
@@ -256,11 +335,37 @@ void RightOutput::CheckSorted(const ResolvedArgument& argument, const ChunkedDat
         Failure::Trait::kDisagrees);
   }
   SortElements(argument.type, sorted);
+  double shares = 0;
   for (std::size_t at = 0; at < sorted.size(); at += step) {
-    if (Agrees(argument, &sorted[at], &right[at])) continue;
-    Disagree(argument, fmt::format("once sorted, {}[{}]", argument.name, at / step), &sorted[at],
-             &right[at]);
+    if (!Agrees(argument, &sorted[at], &right[at])) {
+      Disagree(argument, fmt::format("once sorted, {}[{}]", argument.name, at / step), &sorted[at],
+               &right[at]);
+    }
+    shares += ErrorShare(argument.type, &sorted[at], &right[at]);
   }
+  CheckMeanError(argument, shares, sorted.size() / step);
+}
+
+double RightOutput::ErrorShare(ElementType type, const std::byte* got,
+                               const std::byte* right) const {
+  if (!bounds_mean_) return 0;
+  const std::complex<double> number = LoadComplex(type, right);
+  const double magnitude = Magnitude(number);
+  if (magnitude == 0 || std::isinf(magnitude)) return 0;
+  return Magnitude(LoadComplex(type, got) - number) / tolerance_.Allowed(magnitude, magnitude_);
+}
+
+void RightOutput::CheckMeanError(const ResolvedArgument& argument, double shares,
+                                 std::size_t count) const {
+  count = std::min(count, nonzero_count_);
+  if (count < kFewestForMean) return;
+  const double mean = shares / static_cast<double>(count);
+  if (mean <= kMostMeanShare) return;
+  throw WrongResult(fmt::format("{} differs from {} throughout: on average by {:.0f}% of an "
+                                "element's allowed difference, where rounding explains {:.0f}%; an "
+                                "rtol or atol of your own lifts this limit",
+                                argument.name, source_, 100 * mean, 100 * kMostMeanShare),
+                    Failure::Trait::kDisagrees);
 }
 
 bool RightOutput::Agrees(const ResolvedArgument& argument, const std::byte* got,
@@ -268,11 +373,11 @@ bool RightOutput::Agrees(const ResolvedArgument& argument, const std::byte* got,
   if (IsInteger(argument.type)) {
     return IntegersWithin(static_cast<std::uint64_t>(LoadInteger(argument.type, got)),
                           static_cast<std::uint64_t>(LoadInteger(argument.type, right)),
-                          IsSignedInteger(argument.type), argument.tolerance);
+                          IsSignedInteger(argument.type), tolerance_);
   }
   const std::complex<double> number = LoadComplex(argument.type, right);
   return Within(LoadComplex(argument.type, got), number,
-                argument.tolerance.Allowed(Magnitude(number), magnitude_));
+                tolerance_.Allowed(Magnitude(number), magnitude_));
 }
 
 void RightOutput::Disagree(const ResolvedArgument& argument, const std::string& place,
@@ -284,8 +389,8 @@ void RightOutput::Disagree(const ResolvedArgument& argument, const std::string& 
   if (IsNan(LoadComplex(argument.type, got))) throw WrongResult(message);
   const double magnitude = Magnitude(LoadComplex(argument.type, right));
   if (!IsInteger(argument.type) && std::isfinite(magnitude)) {
-    message += fmt::format(" (allowed difference {:.3g})",
-                           argument.tolerance.Allowed(magnitude, magnitude_));
+    message +=
+        fmt::format(" (allowed difference {:.3g})", tolerance_.Allowed(magnitude, magnitude_));
   }
   throw WrongResult(message, Failure::Trait::kDisagrees);
 }

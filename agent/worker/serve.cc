@@ -12,6 +12,7 @@
 #include "agent/worker/failure.h"
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/protocol/messages.h"
+#include "agent/worker/thread_watch.h"
 #include "agent/worker/timing.h"
 #include "agent/worker/users_code.h"
 
@@ -65,6 +66,8 @@ class Responder {
     } catch (const Failure& failure) {
       *reply.mutable_measurement() = Failed(failure.status(), failure.what());
       reply.mutable_measurement()->set_disagrees(failure.trait() == Failure::Trait::kDisagrees);
+      reply.mutable_measurement()->mutable_metrics()->insert(failure.metrics.begin(),
+                                                             failure.metrics.end());
       reply.set_retire(failure.trait() == Failure::Trait::kDamaging);
     } catch (const DeviceError& error) {
       *reply.mutable_measurement() = Failed(StatusOf(error.kind()), error.what());
@@ -75,6 +78,10 @@ class Responder {
     }
     users_code_.progress().Enter(Stage::kOwnWork);
     if (!users_code_.Tidy()) reply.set_retire(true);
+    if (threads_ && !reply.retire() && threads_->FindsStrays()) {
+      reply.set_stray_threads(true);
+      reply.set_retire(request.has_trial());  // In a final, the runner decides.
+    }
     return reply;
   }
 
@@ -93,6 +100,8 @@ class Responder {
     } else if (request.has_compile()) {
       compiling_.Compile(*job_, FromMessage(request.device()), request.compile(), reply);
     } else {
+      // Other backends have threads of their own, and their kernels can start none.
+      if (!threads_ && request.device().backend() == "host") threads_.emplace();
       if (!timing_) timing_.emplace(FromMessage(request.device()), users_code_);
       request.has_trial() ? timing_->RunTrial(job_, request.trial(), reply)
                           : timing_->RunTurns(job_, request.turns(), reply);
@@ -103,6 +112,7 @@ class Responder {
   std::shared_ptr<const OpenJob> job_;
   Compiling compiling_;
   std::optional<Timing> timing_;
+  std::optional<ThreadWatch> threads_;
 };
 
 }  // namespace

@@ -21,6 +21,17 @@ constexpr double kAskedPrecisionMaxTimeMs = 1000;
 // Up to this size, inputs are checked after a config's first run as well as after its last.
 constexpr std::uint64_t kQuicklyCheckedBytes = std::uint64_t{16} << 20;
 
+// Up to this cost of a compared run, all the early ones take less time than a compilation.
+constexpr double kQuickComparedRunMs = 3;
+
+// Up to this share of a run's time, a comparison hardly disturbs the next sample.
+constexpr double kHarmlessComparison = 0.3;
+
+// What a config has to survive beyond its samples, after a worker has died in its trial.
+constexpr int kFewestProbationRuns = 2;
+constexpr int kMostProbationRuns = 2000;
+constexpr double kProbationMs = 1000;
+
 StoppingRule RuleOf(const v1::Measure& measure) {
   StoppingRule rule;
   if (measure.stop() == v1::STOPPING_RULE_ENTROPY) rule.kind = StoppingRule::Kind::kEntropy;
@@ -40,7 +51,7 @@ StoppingRule RuleOf(const v1::Measure& measure) {
 
 Rivals RivalsOf(const worker::Trial& trial, const v1::Measure& measure) {
   Rivals rivals;
-  if (measure.has_racing() && !measure.racing()) return rivals;
+  if (trial.suspect() || (measure.has_racing() && !measure.racing())) return rivals;
   if (trial.has_leader_ms()) rivals.leader_ms = trial.leader_ms();
   if (trial.has_baseline_ms()) rivals.baseline_ms = trial.baseline_ms();
   return rivals;
@@ -53,15 +64,28 @@ void Sample(Entrant& entrant, const std::vector<RunTimes>& first, Race& race) {
   };
   for (const RunTimes& run : first) add(Entrant::Accept(run));
 
-  const bool compare_each = WorthComparing(entrant.compare_ms(), first.back().time_ms);
+  const double compare_ms = entrant.compare_ms();
+  const bool compare_each = WorthComparing(compare_ms, first.back().time_ms);
+  const bool quick = !compare_each && compare_ms + first.back().cost_ms <= kQuickComparedRunMs;
+  // These are no samples: what a comparison does to the caches could lose a config its race.
+  while (quick && entrant.runs() < kEarlyRuns) (void)entrant.RunCompared();
+  const bool spot_checks = quick || compare_ms <= kHarmlessComparison * first.back().time_ms;
   bool compared = true;
   while (!race.Done()) {
-    compared = compare_each;
+    compared = compare_each || (spot_checks && IsSpotCheck(entrant.runs() + 1));
     add(compared ? entrant.RunCompared() : entrant.Run());
   }
   if (!compared) entrant.Compare();
   // Only fresh poison shows a kernel that has stopped writing. A loser is not worth another run.
   if ((!compared && !race.Lost()) || entrant.NeedsAnotherCheck()) (void)entrant.RunCompared();
+}
+
+void ServeProbation(Entrant& entrant) {
+  double spent_ms = 0;
+  for (int run = 0;
+       run < kFewestProbationRuns || (run < kMostProbationRuns && spent_ms < kProbationMs); ++run) {
+    spent_ms += entrant.Run().cost_ms;
+  }
 }
 
 worker::Run TakeTurn(Entrant& entrant, worker::Turn::Kind kind) {
@@ -122,6 +146,7 @@ void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::T
     // A second run could undo the damage, or die of it and so hide the cause.
     if (!trial.record() && entrant.buffer_bytes() <= kQuicklyCheckedBytes) rig_->CheckBuffers(*job);
     Sample(entrant, first, race);
+    if (trial.suspect()) ServeProbation(entrant);
     metrics = entrant.TakeMetrics();
   };
   RunThenCheck(run, [&] { rig_->CheckBuffers(*job); });
@@ -133,15 +158,16 @@ void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::T
 
 void Timing::DismissFinalists() {
   finalists_.clear();
-  suspects_ = false;
+  suspects_.clear();
 }
 
 void Timing::CheckAfterSuspects(const OpenJob& job, worker::Reply& reply) {
-  if (!std::exchange(suspects_, false)) return;
+  const std::set<std::int32_t> suspects = std::exchange(suspects_, {});
+  if (suspects.empty()) return;
   try {
     rig_->CheckBuffers(job);
   } catch (const Failure& failure) {
-    reply.set_unattributed_damage(true);
+    reply.mutable_suspects()->Assign(suspects.begin(), suspects.end());
     throw WrongResult(failure.what(), Failure::Trait::kDamaging);
   }
 }
@@ -158,7 +184,7 @@ void Timing::RunTurns(const std::shared_ptr<const OpenJob>& job, const worker::T
       const worker::Entrant& entrant = turns.entrants().at(turn.entrant());
       finalists_.try_emplace(turn.entrant(), RigFor(entrant), job, entrant);
     }
-    suspects_ = !checked;
+    if (!checked) suspects_.insert(turn.entrant());
     std::optional<worker::Run> run;
     RunThenCheck([&] { run = TakeTurn(finalists_.at(turn.entrant()), turn.kind()); },
                  [&] {

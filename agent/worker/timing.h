@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "agent/worker/entrant.h"
 #include "agent/worker/protocol/worker.pb.h"
@@ -36,7 +37,7 @@ class Timing {
   std::optional<Rig> rig_;
   std::chrono::steady_clock::time_point last_busy_;
   std::map<std::int32_t, Entrant> finalists_;
-  bool suspects_ = false;  // There have been such turns.
+  std::set<std::int32_t> suspects_;  // Those who had such turns.
 };
 
 }  // namespace tunefleet::agent

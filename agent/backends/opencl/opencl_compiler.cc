@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "agent/backends/artifact.h"
 #include "agent/backends/checks.h"
@@ -35,6 +37,45 @@ HeaderTexts ReadHeaders(const CompileRequest& request) {
   return headers;
 }
 
+// One option of the job's may hold several: "-DA=1 -DB=2".
+std::vector<std::string> SplitOption(const std::string& option) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0; start < option.size();) {
+    std::size_t end = option.size();
+    for (const char* next : {" -D", " -U", " -I", " -cl-", " -w", " -Werror"}) {
+      end = std::min(end, option.find(next, start));
+    }
+    parts.push_back(option.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
+// A driver gets its options as one string, and few agree on how to quote in it. So a definition
+// with a space in its value goes into the source.
+CompileRequest WithSpacesProtected(CompileRequest request) {
+  std::string definitions;
+  for (const std::string& option : std::exchange(request.options, {})) {
+    for (const std::string& part : SplitOption(option)) {
+      const std::size_t start = std::min(part.find_first_not_of(' ', 2), part.size());
+      const std::string operand = part.substr(start, part.find_last_not_of(' ') + 1 - start);
+      const std::size_t equals = operand.find('=');
+      const bool spaced =
+          operand.find_first_of(" \t") != std::string::npos && !Mentions(operand, "\"");
+      if (spaced && part.starts_with("-D") && equals != std::string::npos) {
+        definitions +=
+            fmt::format("#define {} {}\n", operand.substr(0, equals), operand.substr(equals + 1));
+      } else if (spaced && part.starts_with("-I")) {
+        request.options.push_back(fmt::format("-I \"{}\"", operand));
+      } else {
+        request.options.push_back(part);
+      }
+    }
+  }
+  if (!definitions.empty()) request.source = definitions + "#line 1\n" + request.source;
+  return request;
+}
+
 // Folders stay relative, so that the options are the same wherever the job's files lie: drivers key
 // their caches on them, and cannot all be told of a path with a space in it.
 std::string OpenClOptions(const Device& device, const CompileRequest& request,
@@ -57,8 +98,9 @@ class OpenClCompiler final : public Compiler {
  public:
   explicit OpenClCompiler(const Device& device) : session_(device, {}) {}
 
-  Compilation Compile(const CompileRequest& request) override {
-    HeaderTexts headers = ReadHeaders(request);
+  Compilation Compile(const CompileRequest& given) override {
+    HeaderTexts headers = ReadHeaders(given);
+    const CompileRequest request = WithSpacesProtected(given);
     const std::string options = OpenClOptions(session_.device(), request, headers);
     const OpenClSession::Build build = BuildInFolder(request, options);
     if (build.status == CL_INVALID_BUILD_OPTIONS) {

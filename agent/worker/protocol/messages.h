@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cstdint>
 #include <string_view>
 
 #include "agent/worker/protocol/worker.pb.h"
@@ -23,9 +25,15 @@ namespace tunefleet::agent {
   return device.kind == DeviceKind::kGpu ? 25 : 0;
 }
 
-// Whether to compare the outputs after every run, rather than only after the first and the last.
+// Whether to compare the outputs after every run, rather than only after some.
 [[nodiscard]] inline bool WorthComparing(double compare_ms, double run_ms) {
   return compare_ms <= 0.07 + 0.1 * run_ms;
+}
+
+// Those runs, counted from 1: state that is kept between calls mostly goes wrong early.
+inline constexpr std::uint64_t kEarlyRuns = 8;
+[[nodiscard]] inline bool IsSpotCheck(std::uint64_t run) {
+  return run <= kEarlyRuns || std::has_single_bit(run);
 }
 
 }  // namespace tunefleet::agent

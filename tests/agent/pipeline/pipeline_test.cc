@@ -179,6 +179,25 @@ TEST_F(ProgramTest, EachFailureGetsItsStatus) {
   EXPECT_THAT(Verdict(Trial(4)), AllOf(StartsWith("compile_error"), HasSubstr("x.c:3: error: no")));
 }
 
+TEST_F(ProgramTest, AKillFromOutsideIsNotHeldAgainstAConfig) {
+  StartAgent();
+  const std::string once = "mkdir " + home_.path().string();
+  SetProgram("test $p = 1 && kill -KILL $$; " + once +
+             R"(/ran && kill $$; echo '{\"time_ms\": 1}')");
+  EXPECT_EQ(Verdict(Trial(0)), "ok: ");
+  const v1::Measurement killed = Trial(1);
+  EXPECT_THAT(Verdict(killed), StartsWith("crashed"));
+  EXPECT_TRUE(killed.blameless());
+  const std::string log = ReadFile(log_);
+  (void)Trial(1);
+  EXPECT_NE(ReadFile(log_), log);
+
+  SetJob("command {build {arguments: ['sh', '-c', '" + once +
+         "/built && kill $$; true']} run {arguments: './unbuilt'}} parameters {" + kValuesOfP +
+         "}");
+  EXPECT_THAT(Verdict(Trial(0)), StartsWith("launch_error"));
+}
+
 TEST_F(ProgramTest, AProgramThatHangsTimesOut) {
   StartAgent();
   SetProgram("sleep 100 & wait", "measure {timeout {nanos: 100000000}}");

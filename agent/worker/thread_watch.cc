@@ -1,0 +1,73 @@
+#include "agent/worker/thread_watch.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace tunefleet::agent {
+namespace {
+
+// A thread that has been joined is listed for a moment longer.
+constexpr int kMostWaitsForThreads = 20;
+constexpr std::chrono::milliseconds kWaitForThreads{1};
+
+// OpenMP has no list of its pool, but a team of `size` is taken from it.
+std::set<pid_t> OpenMpTeam(const char* runtime, std::size_t size) {
+  struct Team {
+    std::mutex mutex;
+    std::set<pid_t> threads;
+  } team;
+  void* const library = dlopen(runtime, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return {};
+  using Parallel = void (*)(void (*)(void*), void*, unsigned, unsigned);
+  if (const auto parallel = reinterpret_cast<Parallel>(dlsym(library, "GOMP_parallel"))) {
+    const auto join = [](void* data) {
+      Team& joined = *static_cast<Team*>(data);
+      const std::scoped_lock guard(joined.mutex);
+      joined.threads.insert(gettid());
+    };
+    parallel(join, &team, static_cast<unsigned>(size), 0);
+  }
+  dlclose(library);
+  return team.threads;
+}
+
+}  // namespace
+
+ThreadWatch::ThreadWatch() { known_ = Unknown(); }
+
+std::set<pid_t> ThreadWatch::Unknown() const {
+  std::set<pid_t> threads;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc/self/task", error);
+       !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+    const auto thread =
+        static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
+    if (!known_.contains(thread)) threads.insert(thread);
+  }
+  return threads;
+}
+
+bool ThreadWatch::FindsStrays() {
+  if (found_ || Unknown().empty()) return found_;
+  std::erase_if(known_, [](pid_t thread) {
+    return access(("/proc/self/task/" + std::to_string(thread)).c_str(), F_OK) != 0;
+  });
+  for (const char* runtime : {"libgomp.so.1", "libomp.so.5", "libomp.so"}) {
+    const std::size_t unknown = Unknown().size();
+    if (unknown > 0) known_.merge(OpenMpTeam(runtime, known_.size() + unknown));
+  }
+  for (int waits = 0; waits < kMostWaitsForThreads && !Unknown().empty(); ++waits) {
+    std::this_thread::sleep_for(kWaitForThreads);
+  }
+  found_ = !Unknown().empty();
+  return found_;
+}
+
+}  // namespace tunefleet::agent
