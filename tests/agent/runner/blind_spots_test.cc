@@ -144,7 +144,7 @@ TEST(BlindSpots, AnOpenClOptionMayHoldASpace) {
   Tuning tuning(JobFiles{{"k.cl", "__kernel void k(__global int* y) { *y = (E)-1 > 0 ? A : 0; }"},
                          {"y.bin", std::string("\x03\0\0\0", 4)},
                          {"job.yaml", R"(
-kernel: {file: k.cl, entry: k, options: ["-DE=unsigned int -D A=(1 + 2)"]}
+kernel: {file: k.cl, entry: k, options: ["-DE=unsigned int -D A=1 + 2"]}
 parameters: {v: [0]}
 launch: {block: [1], threads: [1]}
 arguments: [{name: y, type: int32, size: 1, access: write}]
@@ -153,17 +153,17 @@ verify: {expected: {y: y.bin}})"}});
 }
 
 TEST(BlindSpots, ARareCrashIsNotExcusedByOneRetry) {
-    Tuning tuning(HostJob(R"(float run(int* y) { static int runs; *y = 7;
+  Tuning tuning(HostJob(R"(float run(int* y) { static int runs; *y = 7;
     if (!v) setenv("USED", "1", 1);
     if (v && (getenv("USED") || ++runs == 40)) abort();
     return 1 + v; })",
-                          std::string(kOneInteger) + "measure: {timer: returned}"));
-    EXPECT_THAT(tuning.Try(V(0)), RanWell());
-    EXPECT_THAT(tuning.Try(V(1), 1.0), Ends("crashed", "SIGABRT"));
+                        std::string(kOneInteger) + "measure: {timer: returned}"));
+  EXPECT_THAT(tuning.Try(V(0)), RanWell());
+  EXPECT_THAT(tuning.Try(V(1), 1.0), Ends("crashed", "SIGABRT"));
 }
 
 TEST(BlindSpots, AThreadThatIsLeftRunningHarmsNoOther) {
-    Tuning tuning(HostJob(R"(#include <pthread.h>
+  Tuning tuning(HostJob(R"(#include <pthread.h>
     static void* meddle(void* y) { for (;; usleep(50)) *(volatile int*)y = 7; }
     void run(int* y) {
       static pthread_t thread;
@@ -171,42 +171,42 @@ TEST(BlindSpots, AThreadThatIsLeftRunningHarmsNoOther) {
       *y = 7;
       if (v != 1) { *y = 3; usleep(1000); *y += 4; }
     })",
-                          kOneInteger));
-    for (const int v : {0, 1, 2}) EXPECT_THAT(tuning.Try(V(v)), RanWell());
-    EXPECT_THAT(tuning.Final({V(0), V(1), V(2)}, kShortFinal), testing::Each(RanWell()));
+                        kOneInteger));
+  for (const int v : {0, 1, 2}) EXPECT_THAT(tuning.Try(V(v)), RanWell());
+  EXPECT_THAT(tuning.Final({V(0), V(1), V(2)}, kShortFinal), testing::Each(RanWell()));
 }
 
 TEST(BlindSpots, OpenMpsPoolCostsNoWorker) {
-    Tuning tuning(HostJob(R"(void run(int* y) {
+  Tuning tuning(HostJob(R"(void run(int* y) {
     *y = getpid();
     #pragma omp parallel num_threads(2 + v)
     usleep(1);
     })",
-                          std::string(kOneInteger) + "measure: {samples: 1}"));
-    for (const int v : {0, 1}) EXPECT_THAT(tuning.Try(V(v)), RanWell());
-    EXPECT_THAT(tuning.Try(V(0)), RanWell());
+                        std::string(kOneInteger) + "measure: {samples: 1}"));
+  for (const int v : {0, 1}) EXPECT_THAT(tuning.Try(V(v)), RanWell());
+  EXPECT_THAT(tuning.Try(V(0)), RanWell());
 }
 
 TEST(BlindSpots, ACrashInTheFinalIsChargedOnlyToOneThatCrashesAlone) {
-    Tuning tuning(HostJob(R"(void run(int* y) { static int runs; *y = 7;
+  Tuning tuning(HostJob(R"(void run(int* y) { static int runs; *y = 7;
     if (v == 1) setenv("TRAP", "1", 1);
     if ((v == 2 && getenv("TRAP")) || (v == 3 && ++runs == 5)) abort(); })",
-                          kOneInteger));
-    EXPECT_THAT(tuning.Final({V(0), V(1), V(2), V(3)}, std::chrono::seconds(2)),
-                ElementsAre(RanWell(), RanWell(), RanWell(), Ends("crashed", "SIGABRT")));
+                        kOneInteger));
+  EXPECT_THAT(tuning.Final({V(0), V(1), V(2), V(3)}, std::chrono::seconds(2)),
+              ElementsAre(RanWell(), RanWell(), RanWell(), Ends("crashed", "SIGABRT")));
 }
 
 TEST(BlindSpots, DamageInTheFinalIsNotForgivenForComingLater) {
-    // Config 1 overruns in its third run, and once the final has started over, in its thirtieth.
-    const TempDir folder;
-    Tuning tuning(HostJob(fmt::format(R"(float run(int* y) {{ static int runs, again; *y = 7;
+  // Config 1 overruns in its third run, and once the final has started over, in its thirtieth.
+  const TempDir folder;
+  Tuning tuning(HostJob(fmt::format(R"(float run(int* y) {{ static int runs, again; *y = 7;
     if (v && !runs) {{ again = !access("{0}", F_OK); fclose(fopen("{0}", "w")); }}
     if (v && ++runs == (again ? 30 : 3)) y[1] = 0;
     return 1 + v; }})",
-                                      (folder.path() / "ran").string()),
-                          std::string(kOneInteger) + "measure: {timer: returned}"));
-    EXPECT_THAT(tuning.Final({V(0), V(1)}, std::chrono::seconds(20)),
-                ElementsAre(RanWell(), IsWrong("past the end")));
+                                    (folder.path() / "ran").string()),
+                        std::string(kOneInteger) + "measure: {timer: returned}"));
+  EXPECT_THAT(tuning.Final({V(0), V(1)}, std::chrono::seconds(20)),
+              ElementsAre(RanWell(), IsWrong("past the end")));
 }
 
 }  // namespace
