@@ -226,3 +226,14 @@ arguments: [{name: y, type: int32, size: 64, access: write}]
     fleet.start_agent("--cache-dir", folder / "cache", devices="cpu")
     for status in fleet.tunectl.json("submit", *jobs, "--remeasure"):
         assert set(statuses(fleet.tunectl.trials(status["id"])).values()) == {"ok"}
+
+
+def test_a_default_baseline_that_skips_elements_gives_no_best(host, folder):
+    job = float_job(folder, "if (x || i < 60) y[i] = 1;", "y[i] = 1;")
+    keys = json.loads(job.read_text())
+    del keys["verify"]
+    job.write_text(json.dumps(keys))
+    assert "baseline may be the wrong one" in host.submit(job, status=1)["message"]
+
+    job.write_text(json.dumps(keys | {"baseline": {"x": 0}}))
+    assert "leave 4 output elements unwritten" in host.run("submit", job).stdout

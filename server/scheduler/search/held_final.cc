@@ -113,12 +113,10 @@ std::optional<std::string> HeldFinal::FindDoubt() const {
     const Finalist* holder = FindHolder(seat, finalists_);
     if (holder == nullptr || !holder->disagrees) continue;
     if (TrustIn(seat.incumbent.best.value().verified()) <= TrustIn(plan.verification())) continue;
-    return fmt::format(
-        "the stored best ({}) was verified against known outputs and disagrees with the baseline "
-        "({}), "
-        "which was only the first to run, so the baseline may be the wrong one. Name a `baseline` "
-        "that you trust, or give a `verify.reference`",
-        ToText(holder->config), ToText(baseline.config));
+    return DoubtBaseline(
+        baseline.config,
+        fmt::format("the stored best ({}) was verified against known outputs, and disagrees with",
+                    ToText(holder->config)));
   }
   return std::nullopt;
 }

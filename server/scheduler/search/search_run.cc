@@ -231,6 +231,7 @@ void SearchRun::EndSearching() {
   } else if (const auto doubt = standings_.FindDoubtAboutBaseline()) {
     Fail(*doubt);
   } else {
+    status_.set_message(standings_.FindCaveat());
     status_ = final_round_->Open(status_, Clock::now() - start_time_);
   }
 }

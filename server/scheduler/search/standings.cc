@@ -13,6 +13,11 @@ namespace {
 
 constexpr std::size_t kMostStandings = 64;
 
+// Recorded for a config that leaves output elements unwritten, and for one whose only fault is to
+// write some that the baseline does not.
+constexpr const char* kUnwrittenMetric = "unwritten_elements";
+constexpr const char* kOverwrittenMetric = "overwritten_elements";
+
 // So many failures in a row end a search: blameless ones, blameless ones before any config has run,
 // and ones with the very same message before any has run, as from a syntax error.
 constexpr std::int64_t kMostBlameless = 10;
@@ -43,6 +48,13 @@ std::string DescribeFailure(const Showing& showing) {
   return fmt::format("{} ended as {}: {}",
                      showing.config.empty() ? "the kernel" : ToText(showing.config),
                      ToWord(failure.status()), failure.message());
+}
+
+std::string DoubtBaseline(const Values& baseline, const std::string& evidence) {
+  return fmt::format(
+      "{} the baseline ({}), which was only the first config to run, so the baseline may be the "
+      "wrong one. Name a `baseline` that you trust, or give a `verify.reference`",
+      evidence, ToText(baseline));
 }
 
 void Standings::SetBaseline(const TrialSet& trials) {
@@ -91,6 +103,7 @@ void Standings::CountFailure(const Showing& showing) {
   const v1::Measurement& failure = *showing.failure();
   if (failure.status() == v1::TRIAL_STATUS_WRONG_RESULT) ++wrong_;
   if (failure.disagrees()) ++disagreeing_;
+  if (failure.metrics().contains(kOverwrittenMetric)) fuller_than_baseline_ = showing.config;
   blameless_in_a_row_ = failure.blameless() ? blameless_in_a_row_ + 1 : 0;
   alike_in_a_row_ = std::exchange(last_message_, failure.message()) == failure.message()
                         ? alike_in_a_row_ + 1
@@ -166,12 +179,28 @@ std::optional<std::string> Standings::FindBreakdown() const {
 std::optional<std::string> Standings::FindDoubtAboutBaseline() const {
   const Plan& plan = setting_.plan;
   if (plan.verification() != v1::VERIFICATION_BASELINE || plan.baseline()) return std::nullopt;
+  if (fuller_than_baseline_) {
+    return DoubtBaseline(
+        baseline_.showing.config,
+        ToText(*fuller_than_baseline_) + " writes elements that are left unwritten by");
+  }
   if (2 * disagreeing_ <= ran_ + wrong_) return std::nullopt;
-  return fmt::format(
-      "{} of the {} configs that ran disagree with the baseline ({}), which was only the first to "
-      "run, so the baseline may be the wrong one. Name a `baseline` that you trust, or give a "
-      "`verify.reference`",
-      disagreeing_, ran_ + wrong_, ToText(baseline_.showing.config));
+  return DoubtBaseline(
+      baseline_.showing.config,
+      fmt::format("{} of the {} configs that ran disagree with", disagreeing_, ran_ + wrong_));
+}
+
+std::string Standings::FindCaveat() const {
+  if (setting_.plan.verification() != v1::VERIFICATION_BASELINE) return {};
+  for (const v1::Measurement& measurement : baseline_.showing.measurements) {
+    const auto unwritten = measurement.metrics().find(kUnwrittenMetric);
+    if (unwritten == measurement.metrics().end()) continue;
+    return fmt::format(
+        "the baseline and the winner leave {:.0f} output elements unwritten; unless that is meant, "
+        "check the launch and the sizes",
+        unwritten->second);
+  }
+  return {};
 }
 
 std::string Standings::DescribeLackOfLeaders() const {
@@ -183,7 +212,7 @@ std::string Standings::DescribeLackOfLeaders() const {
                        setting_.plan.objective().metric());
   }
   if (configs_ == 1) return first_failure_;
-  return fmt::format("none of the {} configs that were tried ran; the first, {}", configs_,
+  return fmt::format("all {} configs that were tried failed. For one, {}", configs_,
                      first_failure_);
 }
 

@@ -19,6 +19,9 @@ using TrialSet = std::vector<StoredTrial>;
 // "x=1 ended as crashed: ...", for a showing that failed.
 [[nodiscard]] std::string DescribeFailure(const Showing& showing);
 
+// The message for a baseline that nobody named. `evidence` ends in words such as "disagree with".
+[[nodiscard]] std::string DoubtBaseline(const Values& baseline, const std::string& evidence);
+
 struct Standing {
   Showing showing;  // With its times as they would be on the baseline's card.
   std::vector<std::int64_t> trial_ids;
@@ -58,6 +61,8 @@ class Standings {
   [[nodiscard]] std::optional<std::string> FindBreakdown() const;
   // Why no config should win, if the outputs that they were held to are in doubt.
   [[nodiscard]] std::optional<std::string> FindDoubtAboutBaseline() const;
+  // What the user should know about a winner's verification. Mostly empty.
+  [[nodiscard]] std::string FindCaveat() const;
   [[nodiscard]] std::string DescribeLackOfLeaders() const;
 
   // The same for the same trials, in any order.
@@ -83,6 +88,7 @@ class Standings {
   std::int64_t blameless_in_a_row_ = 0;
   std::int64_t alike_in_a_row_ = 0;
   std::uint64_t id_mix_ = 0;
+  std::optional<Values> fuller_than_baseline_;
   std::string first_failure_;
   std::string last_failure_;
   std::string last_message_;
