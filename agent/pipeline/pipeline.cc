@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "agent/pipeline/station.h"
+#include "platform/system/pause.h"
 
 namespace tunefleet::agent {
-namespace {
 
 // What the toolkits that reach one physical device have in common.
 class PhysicalDevice {
@@ -36,21 +36,15 @@ class PhysicalDevice {
   std::unique_ptr<Settings> settings_;
 };
 
-}  // namespace
-
 struct Pipeline::Parts {
   void KeepTidy(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock guard(mutex);
-    std::condition_variable_any never;
-    const auto stopped = [&] { return stop.stop_requested(); };
-    while (!never.wait_for(guard, stop, workshop.options.tidy_period, stopped)) {
+    while (Pause(stop, workshop.options.tidy_period)) {
       try {
         bool idle = true;
         for (Station& station : stations) idle = station.Tidy() && idle;
         workshop.Tidy(idle, stop);
       } catch (const std::exception& error) {
-        if (!stopped()) spdlog::warn("cannot tidy up: {}", error.what());
+        if (!stop.stop_requested()) spdlog::warn("cannot tidy up: {}", error.what());
       }
     }
   }
