@@ -1,8 +1,6 @@
 #include "core/lookup/best_index.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +10,7 @@
 #include "core/lookup/entry.h"
 #include "core/lookup/interner.h"
 #include "core/lookup/ranking.h"
+#include "core/wire/encoding.h"
 
 namespace tunefleet {
 namespace {
@@ -27,18 +26,6 @@ constexpr int kDefaultPageSize = 100;
 constexpr int kLargestPageSize = 1000;
 constexpr std::size_t kMostPageBytes = 2'000'000;
 constexpr char kTokenSeparator = '\x1f';
-
-// Plain serialization writes a map in any order.
-std::string CanonicalBytes(const google::protobuf::MessageLite& message) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    message.SerializeToCodedStream(&stream);
-  }
-  return bytes;
-}
 
 void RequireKeyPart(std::string_view text, const char* field) {
   if (text.empty()) throw BadInput(fmt::format("{} is required", field), field);
@@ -141,10 +128,7 @@ void BestIndex::Put(v1::Best best) {
   entry.shape = state_->shapes.Get(shape.Key(), shape);
   entry.coordinates = shape.Coordinates(key.workload);
   entry.publish_time_s = std::max<std::int64_t>(best.publish_time().seconds(), 0);
-  best.clear_target();
-  best.clear_usage();
-  best.clear_kernel_hash();
-  entry.rest = best.SerializeAsString();
+  lookup::Pack(best, entry);
 
   std::string text = lookup::KeyText(key);
   auto place = state_->entries.lower_bound(text);
@@ -170,6 +154,12 @@ void BestIndex::EraseStale() {
 }
 
 Lookup BestIndex::Find(const v1::GetBestConfigRequest& request) const {
+  Lookup lookup = FindEncoded(request);
+  if (!lookup.encoded.empty()) lookup.response.emplace().ParseFromString(lookup.encoded);
+  return lookup;
+}
+
+Lookup BestIndex::FindEncoded(const v1::GetBestConfigRequest& request) const {
   if (request.workload_size() > kMostWorkloadValues) {
     throw BadInput(fmt::format("a workload has at most {} values", kMostWorkloadValues),
                    "workload");

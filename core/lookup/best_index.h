@@ -29,6 +29,7 @@ struct Lookup {
   bool has_exact_best = false;
   // Unset if nothing suits the caller. `refusal` then says why.
   std::optional<v1::GetBestConfigResponse> response;
+  std::string encoded;  // The response, serialized. Empty if there is none.
   std::string refusal;
 };
 
@@ -56,6 +57,8 @@ class BestIndex {
   // Throws Error: kInvalidArgument for an incomplete request, or a name or default profile that is
   // ambiguous; kNotFound for a job's name that no best has.
   [[nodiscard]] Lookup Find(const v1::GetBestConfigRequest& request) const;
+  // The same without Lookup::response, which takes longer to build than the best does to find.
+  [[nodiscard]] Lookup FindEncoded(const v1::GetBestConfigRequest& request) const;
 
   // In order of key. A page has at most 1,000 bests, and fewer if they are large.
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;

@@ -21,8 +21,10 @@ struct Entry {
   std::shared_ptr<const UsageRules> rules;
   std::shared_ptr<const WorkloadShape> shape;
   std::vector<double> coordinates;
-  std::string rest;  // The serialized Best without its target, usage and kernel hash.
+  // The serialized Best without its target, usage and kernel hash. Its config comes first.
+  std::string rest;
   std::int64_t publish_time_s = 0;
+  std::uint32_t config_bytes = 0;
   bool is_stale = false;
 };
 
@@ -50,6 +52,15 @@ template <typename Map>
   }
   return parts;
 }
+
+// Sets the entry's `rest` and `config_bytes`, and clears in `best` what is not part of them.
+void Pack(v1::Best& best, Entry& entry);
+
+// A response that has the entry's config and nothing else, serialized.
+[[nodiscard]] std::string EncodeConfig(const Entry& entry);
+
+// Adds the whole best, apart from its target's limits, to a serialized response.
+void AppendBest(const Entries::value_type& stored, std::string& response);
 
 // The best without its target and usage.
 [[nodiscard]] v1::Best Unpack(const Entries::value_type& stored);

@@ -15,6 +15,8 @@ using Stored = Entries::value_type;
 
 constexpr std::size_t kMostRefusalBytes = 1500;  // It travels in a gRPC trailer.
 
+constexpr std::size_t kUsualResponseBytes = 1000;
+
 struct Candidate {
   WorkloadDistance distance;
   bool has_other_toolkit = false;
@@ -96,10 +98,12 @@ class Ranking {
   // Makes it the answer if it suits the caller.
   bool Offer(const Stored& stored, v1::Match match) {
     const Entry& entry = stored.second;
-    v1::Best best = Unpack(stored);
+    std::string encoded = EncodeConfig(entry);
+    v1::GetBestConfigResponse part;
+    part.ParseFromString(encoded);
     const v1::Target& own = match == v1::MATCH_SIMILAR_DEVICE ? recorded_ : *entry.target;
     Assessment assessment = entry.rules->Assess(
-        {best.config(), request_.workload(), request_.target().limits(), own.limits()});
+        {part.config(), request_.workload(), request_.target().limits(), own.limits()});
     // An exact match ran on this very workload and target, so it has the benefit of a doubt.
     if (assessment.objection.empty() && match != v1::MATCH_EXACT)
       assessment.objection = assessment.doubt;
@@ -107,19 +111,13 @@ class Ranking {
       if (first_objection_.empty()) first_objection_ = std::move(assessment.objection);
       return false;
     }
-    v1::Target& target = *best.mutable_target();
-    target.set_device(entry.target->device());
-    target.set_toolkit(entry.target->toolkit());
-    target.set_architecture(entry.target->architecture());
-    target.set_backend(entry.target->backend());
-    target.set_kind(entry.target->kind());
-    *best.mutable_usage() = entry.rules->usage();
-
-    v1::GetBestConfigResponse& response = lookup_.response.emplace();
-    response.set_match(match);
-    *response.mutable_config() = best.config();
-    *response.mutable_launches() = std::move(assessment.launches);
-    *response.mutable_best() = std::move(best);
+    part.clear_config();
+    part.set_match(match);
+    *part.mutable_launches() = std::move(assessment.launches);
+    encoded.reserve(kUsualResponseBytes);
+    part.AppendToString(&encoded);
+    AppendBest(stored, encoded);
+    lookup_.encoded = std::move(encoded);
     return true;
   }
 

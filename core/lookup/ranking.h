@@ -5,8 +5,9 @@
 
 namespace tunefleet::lookup {
 
-// Answers `request`, for which `key` stands, with the nearest of `entries` that suits the caller.
-// `recorded` is what is known of the caller's device from any best; it may be empty.
+// As BestIndex::FindEncoded. Answers `request`, for which `key` stands, with the nearest of
+// `entries` that suits the caller. `recorded` is what is known of the caller's device from any
+// best; it may be empty.
 [[nodiscard]] Lookup FindNearest(const Entries& entries, const v1::GetBestConfigRequest& request,
                                  BestKey key, const v1::Target& recorded);
 

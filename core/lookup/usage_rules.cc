@@ -63,6 +63,9 @@ const v1::Value* Situation::Limit(const std::string& name) const {
 }
 
 UsageRules::UsageRules(v1::Usage usage) : usage_(std::move(usage)) {
+  v1::Best best;
+  *best.mutable_usage() = usage_;
+  encoded_in_best_ = best.SerializeAsString();
   try {
     Parse();
   } catch (const Error& error) {

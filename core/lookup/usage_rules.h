@@ -40,6 +40,8 @@ class UsageRules {
   explicit UsageRules(v1::Usage usage);
 
   [[nodiscard]] const v1::Usage& usage() const { return usage_; }
+  // A Best that has this usage and nothing else, serialized.
+  [[nodiscard]] const std::string& encoded_in_best() const { return encoded_in_best_; }
 
   [[nodiscard]] Assessment Assess(const Situation& situation) const;
 
@@ -58,6 +60,7 @@ class UsageRules {
   [[nodiscard]] static v1::LaunchGeometry GeometryOf(const StepRules& step, const Scope& scope);
 
   v1::Usage usage_;
+  std::string encoded_in_best_;
   std::string parse_error_;
   LetList let_;
   std::vector<Formula> constraints_;

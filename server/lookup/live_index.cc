@@ -13,9 +13,9 @@ std::shared_lock<std::shared_mutex> LiveIndex::LockToRead() const {
   return std::shared_lock(mutex_);
 }
 
-Lookup LiveIndex::Find(const v1::GetBestConfigRequest& request) const {
+Lookup LiveIndex::FindEncoded(const v1::GetBestConfigRequest& request) const {
   const auto lock = LockToRead();
-  return index_.Find(request);
+  return index_.FindEncoded(request);
 }
 
 v1::ListBestsResponse LiveIndex::List(const v1::ListBestsRequest& request) const {

@@ -14,7 +14,7 @@ namespace tunefleet::server {
 class LiveIndex {
  public:
   // As in BestIndex.
-  [[nodiscard]] Lookup Find(const v1::GetBestConfigRequest& request) const;
+  [[nodiscard]] Lookup FindEncoded(const v1::GetBestConfigRequest& request) const;
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
   [[nodiscard]] std::size_t size() const;
   void MarkAllStale();

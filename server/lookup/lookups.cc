@@ -39,15 +39,15 @@ void Lookups::RequireLoaded() const {
   if (!loaded_) throw Error(Error::Code::kUnavailable, "the server is still loading the bests");
 }
 
-v1::GetBestConfigResponse Lookups::Find(const v1::GetBestConfigRequest& request) {
+std::string Lookups::Find(const v1::GetBestConfigRequest& request) {
   RequireLoaded();
-  Lookup lookup = index_.Find(request);
+  Lookup lookup = index_.FindEncoded(request);
   if (!lookup.has_exact_best && !request.browsing()) {
     misses_.Add(
         {.key = std::move(lookup.key), .count = 1, .last_time = std::chrono::system_clock::now()});
   }
-  if (!lookup.response) throw Error(Error::Code::kNotFound, lookup.refusal);
-  return *std::move(lookup.response);
+  if (lookup.encoded.empty()) throw Error(Error::Code::kNotFound, lookup.refusal);
+  return std::move(lookup.encoded);
 }
 
 v1::ListBestsResponse Lookups::List(const v1::ListBestsRequest& request) const {

@@ -25,7 +25,8 @@ class Lookups {
   [[nodiscard]] bool AwaitLoaded(std::chrono::milliseconds timeout);
 
   // As in LookupService. They throw kUnavailable until the bests are loaded.
-  [[nodiscard]] v1::GetBestConfigResponse Find(const v1::GetBestConfigRequest& request);
+  // The first gives a serialized GetBestConfigResponse.
+  [[nodiscard]] std::string Find(const v1::GetBestConfigRequest& request);
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
   [[nodiscard]] v1::ListMissesResponse ListMisses(const v1::ListMissesRequest& request);
 

@@ -9,13 +9,19 @@ namespace {
 
 constexpr int kMostBatchedLookups = 1000;
 
+// Unknown fields go out as they came in, so the response is never decoded and encoded again.
+void SendAs(const std::string& encoded, v1::GetBestConfigResponse& response) {
+  v1::GetBestConfigResponse::GetReflection()->MutableUnknownFields(&response)->ParseFromString(
+      encoded);
+}
+
 class LookupHandlers final : public v1::LookupService::Service {
  public:
   explicit LookupHandlers(Backing& backing) : backing_(backing) {}
 
   grpc::Status GetBestConfig(grpc::ServerContext* context, const v1::GetBestConfigRequest* request,
                              v1::GetBestConfigResponse* response) override {
-    return Serve(context, [&] { *response = backing_.lookups.Find(*request); });
+    return Serve(context, [&] { SendAs(backing_.lookups.Find(*request), *response); });
   }
 
   grpc::Status BatchGetBestConfigs(grpc::ServerContext* context,
@@ -28,7 +34,8 @@ class LookupHandlers final : public v1::LookupService::Service {
       for (const v1::GetBestConfigRequest& lookup : request->requests()) {
         auto& answer = *response->add_answers();
         try {
-          *answer.mutable_response() = backing_.lookups.Find(lookup);
+          const std::string encoded = backing_.lookups.Find(lookup);
+          SendAs(encoded, *answer.mutable_response());
         } catch (const Error& error) {
           if (error.code() == Error::Code::kUnavailable) throw;
           const grpc::Status status = StatusOf(error);

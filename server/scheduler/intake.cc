@@ -1,12 +1,11 @@
 #include "server/scheduler/intake.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "core/base/text.h"
 #include "core/identity/sha256.h"
 #include "core/job/limits.h"
+#include "core/wire/encoding.h"
 #include "core/wire/values.h"
 #include "server/scheduler/search/search_run.h"
 #include "server/scheduler/targets/capabilities.h"
@@ -19,17 +18,7 @@ namespace {
 // Spaces that are not built by then are checked when their searches start.
 constexpr std::chrono::seconds kTimeToCheckSpaces(2);
 
-// Maps are written in order of key.
-std::string DigestOf(const v1::Job& job) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream coder(&sink);
-    coder.SetSerializationDeterministic(true);
-    job.SerializeToCodedStream(&coder);
-  }
-  return Sha256Hex(bytes);
-}
+std::string DigestOf(const v1::Job& job) { return Sha256Hex(CanonicalBytes(job)); }
 
 std::string QuestionKeyOf(const Plan& plan) {
   v1::Job question;

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/random.h"
+#include "core/wire/encoding.h"
 #include "core/wire/values.h"
 
 namespace tunefleet {
@@ -128,6 +129,17 @@ TEST_F(BestIndexTest, GivesTheLaunchForTheCallersWorkload) {
   EXPECT_THAT(response.launches(0).grid(), ElementsAre(3, 3));
   EXPECT_EQ(response.best().workload().at("n").int_value(), 64);
   EXPECT_THAT(Answer(Ask({{"n", 0}})), HasSubstr("at least 1"));
+}
+
+TEST_F(BestIndexTest, TheResponseHoldsAllThatWasPut) {
+  v1::Best best = MakeBest({{"n", 64}}, 4);
+  (*best.mutable_config())["word"].set_string_value(std::string(300, 'w'));
+  (*best.mutable_metrics())["gflops"] = 9.5;
+  index.Put(best);
+  const auto response = index.Find(Ask({{"n", 64}})).response.value_or(v1::GetBestConfigResponse());
+  best.mutable_target()->clear_limits();
+  EXPECT_EQ(CanonicalBytes(response.best()), CanonicalBytes(best));
+  EXPECT_EQ(FromProto(response.config()), FromProto(best.config()));
 }
 
 TEST_F(BestIndexTest, FillsInATemplatesArguments) {

@@ -191,6 +191,11 @@ TEST_F(StoreTest, LookupsFollowTheDatabaseWhileTheyAreRead) {
   v1::GetBestConfigRequest request;
   request.set_kernel_hash("k1:a");
   *request.mutable_target() = Card();
+  const auto find = [&] {
+    v1::GetBestConfigResponse response;
+    EXPECT_TRUE(response.ParseFromString(lookups.Find(request)));
+    return response;
+  };
   for (int miss = 0; miss < 3; ++miss) EXPECT_THROW((void)lookups.Find(request), Error);
   const v1::ListMissesResponse misses = lookups.ListMisses({});
   ASSERT_EQ(misses.misses_size(), 1);
@@ -200,14 +205,14 @@ TEST_F(StoreTest, LookupsFollowTheDatabaseWhileTheyAreRead) {
   lookups.CatchUp();
   const std::jthread reader([&](const std::stop_token& stop) {
     for (std::int64_t last = 0; !stop.stop_requested(); std::this_thread::yield()) {
-      const std::int64_t revision = lookups.Find(request).best().revision();
+      const std::int64_t revision = find().best().revision();
       EXPECT_GE(revision, std::exchange(last, revision));
     }
   });
   for (std::int64_t x = 1; x < 10; ++x) {
     Publish(x, x);
     lookups.CatchUp();
-    EXPECT_EQ(lookups.Find(request).config().at("x").int_value(), x);
+    EXPECT_EQ(find().config().at("x").int_value(), x);
   }
   EXPECT_THAT(lookups.ListMisses({}).misses(), IsEmpty());
 }
