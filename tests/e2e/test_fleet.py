@@ -64,17 +64,28 @@ def test_a_queued_job_says_what_it_waits_for(fleet, folder):
 
 
 def test_a_higher_priority_runs_first(fleet, folder):
-    fleet.start_server()
+    def one_slot(request):
+        for device in request.hello.devices:
+            device.slots = 1
+        return [request]
 
-    low, high = (ScriptedJob(folder / str(x), "return 1;", [x]) for x in (0, 1))
-    ids = [
-        fleet.tunectl.detach(job.file, "--queue", "--priority", priority)
-        for job, priority in ((low, 0), (high, 5))
-    ]
-    tap = fleet.start_tap()
+    fleet.start_server()
+    tap = fleet.start_tap(one_slot)
     fleet.start_agent(server=tap.address)
-    wait_until(lambda: tap.grants, "the agent has work")
-    assert next(iter(tap.grants.values())).lease.job_id == ids[1]
+    blocker = ScriptedJob(folder, "hold(); return 1;", [0])
+    fleet.tunectl.detach(blocker.file)
+    blocker.await_held()
+
+    ids = []
+    for priority in (0, 5):
+        job = ScriptedJob(folder / str(priority), "return 1;", [0])
+        ids.append(fleet.tunectl.detach(job.file, "--priority", priority))
+        wait_until(
+            lambda: "ahead" in (fleet.tunectl.status(ids[-1])["waiting_for"] or ""), "it queues"
+        )
+    blocker.open_gate()
+    wait_until(lambda: len(tap.grants) > 1, "the agent has more work")
+    assert list(tap.grants.values())[1].lease.job_id == ids[1]
 
 
 def test_health_and_reflection(fleet):

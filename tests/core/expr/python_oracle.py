@@ -17,7 +17,20 @@ INTEGERS = [
     *("0", "1", "2", "3", "7", "-1", "-3", "63", "64", "n", "m", "on", "False", "1_000", "0x10"),
     *("9007199254740993", "9223372036854775807", "(-9223372036854775807 - 1)", "3037000500"),
 ]
-FLOATS = ["0.0", "-0.0", ".5", "2.", "-7.5", "x", "1e-4", "0.1", "2.675", "1e308", "2.0**53", "2.0**63"]
+FLOATS = [
+    "0.0",
+    "-0.0",
+    ".5",
+    "2.",
+    "-7.5",
+    "x",
+    "1e-4",
+    "0.1",
+    "2.675",
+    "1e308",
+    "2.0**53",
+    "2.0**63",
+]
 STRINGS = ["''", "'a'", '"flo"', "s", "'µs'", "'12'", "' -3 '", "'1e3'", "'007'"]
 ARITHMETIC = ["+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "|", "^"]
 COMPARISONS = ["==", "!=", "<", "<=", ">", ">="]
@@ -112,7 +125,7 @@ class SixtyFourBits(ast.NodeTransformer):
         self.generic_visit(node)
         return ast.Call(ast.Name("narrowed", ast.Load()), [node], [])
 
-    visit_UnaryOp = visit_Call
+    visit_UnaryOp = visit_Call  # noqa: N815 (the name that ast looks for)
 
 
 def spell(value: Any) -> str:
@@ -125,8 +138,11 @@ def spell(value: Any) -> str:
 
 def outcome(text: str) -> str:
     functions: dict[str, Callable[..., Any]] = {
-        **{"binary": binary, "narrowed": narrowed, "ceil_div": lambda a, b: -(-a // b)},
-        **{"floor": math.floor, "log2": math.log2},
+        "binary": binary,
+        "narrowed": narrowed,
+        "ceil_div": lambda a, b: -(-a // b),
+        "floor": math.floor,
+        "log2": math.log2,
     }
     tree = ast.fix_missing_locations(SixtyFourBits().visit(ast.parse(text, mode="eval")))
     try:
