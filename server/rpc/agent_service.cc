@@ -8,13 +8,18 @@ namespace tunefleet::server {
 namespace {
 
 class AgentHandlers final
-    : public v1::AgentService::WithCallbackMethod_Work<v1::AgentService::Service> {
+    : public Handlers,
+      public v1::AgentService::WithAsyncMethod_Work<v1::AgentService::Service> {
  public:
   explicit AgentHandlers(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  using WithCallbackMethod_Work::Work;
-  WorkReactor* Work(grpc::CallbackServerContext* /*context*/) override {
-    return StartWorkStream(scheduler_.dispatcher());
+  grpc::Service& service() override { return *this; }
+
+  void Start(EventLoop& loop) override {
+    AcceptWorkStreams(loop, scheduler_.dispatcher(),
+                      [this, &loop](auto* context, auto* channel, auto* event) {
+                        RequestWork(context, channel, loop.queue(), loop.queue(), event);
+                      });
   }
 
   grpc::Status FetchJob(grpc::ServerContext* context, const v1::FetchJobRequest* request,
@@ -42,7 +47,7 @@ class AgentHandlers final
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAgentService(Backing& backing) {
+std::unique_ptr<Handlers> MakeAgentService(Backing& backing) {
   return std::make_unique<AgentHandlers>(backing.scheduler);
 }
 

@@ -1,5 +1,6 @@
 #include "server/rpc/endpoint.h"
 
+#include <absl/synchronization/mutex.h>
 #include <fmt/core.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -7,10 +8,12 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <algorithm>
 #include <array>
-#include <thread>
 
 #include "core/job/limits.h"
+#include "platform/system/host.h"
+#include "server/rpc/event_loop.h"
 
 namespace tunefleet::server {
 namespace {
@@ -43,32 +46,16 @@ void CheckListenAddress(const std::string& address) {
   throw BadInput(fmt::format("--listen: \"{}\" is neither HOST:PORT nor unix:PATH", address));
 }
 
-// With a callback service, gRPC leaves the reading of all sockets to the callback threads, and
-// those sleep for 100 ms after each second without a callback. So this one waits on a queue that
-// stays empty, which makes it read the sockets.
-class Poller {
- public:
-  explicit Poller(std::unique_ptr<grpc::ServerCompletionQueue> queue)
-      : queue_(std::move(queue)), thread_([this] {
-          void* tag = nullptr;
-          for (bool ok = false; queue_->Next(&tag, &ok);) {
-          }
-        }) {}
-  ~Poller() { queue_->Shutdown(); }
-
- private:
-  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::jthread thread_;
-};
-
 struct Endpoint::State {
-  std::unique_ptr<Poller> poller;  // Its queue must outlive the server.
-  std::array<std::unique_ptr<grpc::Service>, 3> services;
+  std::array<std::unique_ptr<Handlers>, 3> services;
+  std::unique_ptr<EventLoop> loop;  // Its queue must outlive the server.
   std::unique_ptr<grpc::Server> server;
 };
 
 Endpoint::Endpoint(const std::string& address, Backing& backing)
     : backing_(backing), state_(std::make_unique<State>()), address_(address) {
+  // Debian's Abseil has this debugging aid on, and each of gRPC's locks pays for it.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   state_->services = {MakeTuningService(backing), MakeLookupService(backing),
@@ -77,14 +64,15 @@ Endpoint::Endpoint(const std::string& address, Backing& backing)
   Configure(builder);
   int port = 0;
   builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
-  for (const auto& service : state_->services) builder.RegisterService(service.get());
+  for (const auto& handlers : state_->services) builder.RegisterService(&handlers->service());
   auto queue = builder.AddCompletionQueue();
   state_->server = builder.BuildAndStart();
+  state_->loop = std::make_unique<EventLoop>(std::move(queue), std::clamp(UsableCores(), 2, 16));
   if (!state_->server) {
     throw Error(Error::Code::kFailedPrecondition,
                 fmt::format("cannot listen on {}: it is in use, or not this machine's", address));
   }
-  state_->poller = std::make_unique<Poller>(std::move(queue));
+  for (const auto& handlers : state_->services) handlers->Start(*state_->loop);
   for (const char* service : {"Tuning", "Lookup", "Agent"}) {
     state_->server->GetHealthCheckService()->SetServingStatus(
         fmt::format("tunefleet.v1.{}Service", service), true);
@@ -99,6 +87,7 @@ Endpoint::~Endpoint() {
   state_->server->GetHealthCheckService()->Shutdown();
   backing_.scheduler.dispatcher().Stop();
   state_->server->Shutdown(std::chrono::system_clock::now() + kTimeToFinishCalls);
+  state_->loop->Drain();
 }
 
 }  // namespace tunefleet::server

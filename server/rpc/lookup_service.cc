@@ -1,13 +1,14 @@
 #include <fmt/core.h>
 
 #include "server/rpc/services.h"
-#include "server/rpc/status.h"
+#include "server/rpc/unary_call.h"
 #include "tunefleet/v1/lookup_service.grpc.pb.h"
 
 namespace tunefleet::server {
 namespace {
 
 constexpr int kMostBatchedLookups = 1000;
+constexpr int kCallsAwaitedAtOnce = 8;
 
 // Unknown fields go out as they came in, so the response is never decoded and encoded again.
 void SendAs(const std::string& encoded, v1::GetBestConfigResponse& response) {
@@ -15,35 +16,32 @@ void SendAs(const std::string& encoded, v1::GetBestConfigResponse& response) {
       encoded);
 }
 
-class LookupHandlers final : public v1::LookupService::Service {
+using LookupBase = v1::LookupService::WithAsyncMethod_GetBestConfig<
+    v1::LookupService::WithAsyncMethod_BatchGetBestConfigs<v1::LookupService::Service>>;
+
+class LookupHandlers final : public Handlers, public LookupBase {
  public:
   explicit LookupHandlers(Backing& backing) : backing_(backing) {}
 
-  grpc::Status GetBestConfig(grpc::ServerContext* context, const v1::GetBestConfigRequest* request,
-                             v1::GetBestConfigResponse* response) override {
-    return Serve(context, [&] { SendAs(backing_.lookups.Find(*request), *response); });
-  }
+  grpc::Service& service() override { return *this; }
 
-  grpc::Status BatchGetBestConfigs(grpc::ServerContext* context,
-                                   const v1::BatchGetBestConfigsRequest* request,
-                                   v1::BatchGetBestConfigsResponse* response) override {
-    return Serve(context, [&] {
-      if (request->requests_size() > kMostBatchedLookups) {
-        throw BadInput(fmt::format("a batch holds at most {} lookups", kMostBatchedLookups));
-      }
-      for (const v1::GetBestConfigRequest& lookup : request->requests()) {
-        auto& answer = *response->add_answers();
-        try {
-          const std::string encoded = backing_.lookups.Find(lookup);
-          SendAs(encoded, *answer.mutable_response());
-        } catch (const Error& error) {
-          if (error.code() == Error::Code::kUnavailable) throw;
-          const grpc::Status status = StatusOf(error);
-          answer.set_code(status.error_code());
-          answer.set_message(status.error_message());
-        }
-      }
-    });
+  void Start(EventLoop& loop) override {
+    grpc::ServerCompletionQueue* queue = loop.queue();
+    single_.request = [this, queue](auto* context, auto* request, auto* writer, auto* event) {
+      RequestGetBestConfig(context, request, writer, queue, queue, event);
+    };
+    single_.handle = [this](const auto& request, auto& response) {
+      const Activity::Call call(backing_.activity);
+      SendAs(backing_.lookups.Find(request), response);
+    };
+    batch_.request = [this, queue](auto* context, auto* request, auto* writer, auto* event) {
+      RequestBatchGetBestConfigs(context, request, writer, queue, queue, event);
+    };
+    batch_.handle = [this](const auto& request, auto& response) { FindAll(request, response); };
+    for (int count = 0; count < kCallsAwaitedAtOnce; ++count) {
+      Single::Accept(loop, single_);
+      Batch::Accept(loop, batch_);
+    }
   }
 
   grpc::Status ListBests(grpc::ServerContext* context, const v1::ListBestsRequest* request,
@@ -57,6 +55,29 @@ class LookupHandlers final : public v1::LookupService::Service {
   }
 
  private:
+  using Single = UnaryCall<v1::GetBestConfigRequest, v1::GetBestConfigResponse>;
+  using Batch = UnaryCall<v1::BatchGetBestConfigsRequest, v1::BatchGetBestConfigsResponse>;
+
+  void FindAll(const v1::BatchGetBestConfigsRequest& request,
+               v1::BatchGetBestConfigsResponse& response) {
+    const Activity::Call call(backing_.activity);
+    if (request.requests_size() > kMostBatchedLookups) {
+      throw BadInput(fmt::format("a batch holds at most {} lookups", kMostBatchedLookups));
+    }
+    for (const v1::GetBestConfigRequest& lookup : request.requests()) {
+      auto& answer = *response.add_answers();
+      try {
+        const std::string encoded = backing_.lookups.Find(lookup);
+        SendAs(encoded, *answer.mutable_response());
+      } catch (const Error& error) {
+        if (error.code() == Error::Code::kUnavailable) throw;
+        const grpc::Status status = StatusOf(error);
+        answer.set_code(status.error_code());
+        answer.set_message(status.error_message());
+      }
+    }
+  }
+
   template <typename Work>
   grpc::Status Serve(grpc::ServerContext* context, const Work& work) {
     const Activity::Call call(backing_.activity);
@@ -64,11 +85,13 @@ class LookupHandlers final : public v1::LookupService::Service {
   }
 
   Backing& backing_;
+  Single::Method single_;
+  Batch::Method batch_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeLookupService(Backing& backing) {
+std::unique_ptr<Handlers> MakeLookupService(Backing& backing) {
   return std::make_unique<LookupHandlers>(backing);
 }
 

@@ -21,8 +21,19 @@ struct Backing {
   std::atomic<bool> stopping = false;
 };
 
-[[nodiscard]] std::unique_ptr<grpc::Service> MakeTuningService(Backing& backing);
-[[nodiscard]] std::unique_ptr<grpc::Service> MakeLookupService(Backing& backing);
-[[nodiscard]] std::unique_ptr<grpc::Service> MakeAgentService(Backing& backing);
+class EventLoop;
+
+// One service's handlers.
+class Handlers {
+ public:
+  virtual ~Handlers() = default;
+  [[nodiscard]] virtual grpc::Service& service() = 0;
+  // Called once the server runs, for the methods that are served on the loop.
+  virtual void Start(EventLoop& /*loop*/) {}
+};
+
+[[nodiscard]] std::unique_ptr<Handlers> MakeTuningService(Backing& backing);
+[[nodiscard]] std::unique_ptr<Handlers> MakeLookupService(Backing& backing);
+[[nodiscard]] std::unique_ptr<Handlers> MakeAgentService(Backing& backing);
 
 }  // namespace tunefleet::server

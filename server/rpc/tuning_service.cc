@@ -22,10 +22,12 @@ constexpr std::chrono::milliseconds kShortestWatchPause(50);
 // A large job's status is slow to read, and a watcher may take one part in this many of the time.
 constexpr int kWatchDutyCycle = 10;
 
-class TuningHandlers final : public v1::TuningService::Service {
+class TuningHandlers final : public Handlers, public v1::TuningService::Service {
  public:
   explicit TuningHandlers(Backing& backing)
       : backing_(backing), database_(backing.scheduler.database()) {}
+
+  grpc::Service& service() override { return *this; }
 
   grpc::Status SubmitJob(grpc::ServerContext* context, const v1::SubmitJobRequest* request,
                          v1::SubmitJobResponse* response) override {
@@ -175,7 +177,7 @@ class TuningHandlers final : public v1::TuningService::Service {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeTuningService(Backing& backing) {
+std::unique_ptr<Handlers> MakeTuningService(Backing& backing) {
   return std::make_unique<TuningHandlers>(backing);
 }
 

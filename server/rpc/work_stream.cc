@@ -11,110 +11,123 @@ namespace {
 // An agent that leaves this many messages unread is not coming back to them.
 constexpr std::size_t kMostUnsentResponses = 50'000;
 
-class WorkStream final : public WorkReactor, public AgentLink {
+class WorkStream final : public AgentLink {
  public:
-  explicit WorkStream(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+  WorkStream(EventLoop& loop, Dispatcher& dispatcher, WorkRequester request)
+      : loop_(loop), dispatcher_(dispatcher), request_(std::move(request)) {}
 
-  void Start(const std::shared_ptr<WorkStream>& self) {
+  void Await(const std::shared_ptr<WorkStream>& self) {
     self_ = self;
-    id_ = dispatcher_.Open(self);
-    ReadNext();
+    request_(&call_->context, &call_->channel, &on_accepted_);
   }
 
   void Send(v1::WorkResponse response) override {
-    std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (ending_) return;
-    if (unsent_.size() >= kMostUnsentResponses) {
-      lock.unlock();
-      End(Error(Error::Code::kUnavailable, "the agent does not read its stream"));
-      return;
-    }
     unsent_.push_back(std::move(response));
-    Pump(lock);
+    if (unsent_.size() > kMostUnsentResponses) {
+      ending_ = grpc::Status(grpc::UNAVAILABLE, "the agent does not read its stream");
+      unsent_.clear();
+      call_->context.TryCancel();
+    }
+    WriteNext();
   }
 
   void End(const std::optional<Error>& error) override {
-    std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (ending_) return;
     ending_ = error ? StatusOf(*error) : grpc::Status::OK;
     if (error) unsent_.clear();
-    Pump(lock);
+    WriteNext();
   }
 
  private:
-  // gRPC may run a reaction inside the call that starts an operation, so none is started under the
-  // lock. `starting_reads_` and `writing_` keep Finish from overtaking one.
-  void Pump(std::unique_lock<std::mutex>& lock) {
-    if (writing_ || finished_) return;
-    if (!unsent_.empty()) {
-      writing_ = true;
-      outgoing_ = std::move(unsent_.front());
-      unsent_.pop_front();
-      lock.unlock();
-      StartWrite(&outgoing_);
-    } else if (ending_ && starting_reads_ == 0) {
-      finished_ = true;
-      const grpc::Status status = *ending_;
-      lock.unlock();
-      Finish(status);
-    }
-  }
+  // The dispatcher may keep the link for longer than gRPC's objects may live.
+  struct Call {
+    explicit Call(EventLoop& loop) : hold(loop) {}
+    EventLoop::Hold hold;
+    grpc::ServerContext context;
+    WorkChannel channel{&context};
+  };
 
-  void ReadNext() {
-    std::unique_lock lock(mutex_);
-    if (ending_) return;
-    ++starting_reads_;
-    lock.unlock();
-    StartRead(&incoming_);
-    lock.lock();
-    --starting_reads_;
-    Pump(lock);
-  }
-
-  void OnReadDone(bool ok) override {
+  void OnAccepted(bool ok) {
     if (!ok) {
-      dispatcher_.Close(id_);
+      const std::shared_ptr<WorkStream> last = std::move(self_);
       return;
     }
-    dispatcher_.Receive(id_, std::exchange(incoming_, {}));
-    ReadNext();
+    AcceptWorkStreams(loop_, dispatcher_, request_);
+    id_ = dispatcher_.Open(self_);
+    ReadNext(/*may_have_more=*/true);
   }
 
-  void OnWriteDone(bool ok) override {
+  void OnRead(bool ok) {
+    if (ok) dispatcher_.Receive(id_, std::exchange(incoming_, {}));
+    ReadNext(ok);
+  }
+
+  void ReadNext(bool may_have_more) {
     std::unique_lock lock(mutex_);
+    if (may_have_more && !ending_) {
+      call_->channel.Read(&incoming_, &on_read_);
+      return;
+    }
+    lock.unlock();
+    dispatcher_.Close(id_);
+    EndOneSide();
+  }
+
+  // Under the lock.
+  void WriteNext() {
+    if (writing_) return;
+    writing_ = !unsent_.empty() || ending_;
+    if (!unsent_.empty()) {
+      call_->channel.Write(unsent_.front(), &on_written_);
+      unsent_.pop_front();
+    } else if (ending_) {
+      call_->channel.Finish(*ending_, &on_finished_);
+    }
+  }
+
+  void OnWritten(bool ok) {
+    const std::scoped_lock lock(mutex_);
     writing_ = false;
     if (!ok) unsent_.clear();
-    Pump(lock);
+    WriteNext();
   }
 
-  // The dispatcher may be waiting for the database, and the call should not outlive its client.
-  void OnCancel() override { End(Error(Error::Code::kCancelled, "the stream was cancelled")); }
-
-  void OnDone() override {
-    dispatcher_.Close(id_);
-    const std::shared_ptr<WorkStream> last = std::move(self_);
+  void EndOneSide() {
+    std::shared_ptr<WorkStream> last;
+    const std::scoped_lock lock(mutex_);
+    if (--open_sides_ > 0) return;
+    call_.reset();
+    last = std::move(self_);
   }
 
+  EventLoop& loop_;
   Dispatcher& dispatcher_;
-  std::shared_ptr<WorkStream> self_;  // Until gRPC is done with it.
+  WorkRequester request_;
+  std::unique_ptr<Call> call_ = std::make_unique<Call>(loop_);
+  std::shared_ptr<WorkStream> self_;  // Until reading and writing have both ended.
   Dispatcher::StreamId id_ = 0;
   v1::WorkRequest incoming_;
-  v1::WorkResponse outgoing_;
+
+  EventLoop::Event on_accepted_ = [this](bool ok) { OnAccepted(ok); };
+  EventLoop::Event on_read_ = [this](bool ok) { OnRead(ok); };
+  EventLoop::Event on_written_ = [this](bool ok) { OnWritten(ok); };
+  EventLoop::Event on_finished_ = [this](bool /*ok*/) { EndOneSide(); };
 
   std::mutex mutex_;
   std::deque<v1::WorkResponse> unsent_;
-  int starting_reads_ = 0;
-  bool writing_ = false;
+  bool writing_ = false;  // Stays set after the last write.
   std::optional<grpc::Status> ending_;
-  bool finished_ = false;
+  int open_sides_ = 2;
 };
 
 }  // namespace
 
-WorkReactor* StartWorkStream(Dispatcher& dispatcher) {
-  const auto stream = std::make_shared<WorkStream>(dispatcher);
-  stream->Start(stream);
-  return stream.get();
+void AcceptWorkStreams(EventLoop& loop, Dispatcher& dispatcher, const WorkRequester& request) {
+  const auto stream = std::make_shared<WorkStream>(loop, dispatcher, request);
+  stream->Await(stream);
 }
 
 }  // namespace tunefleet::server

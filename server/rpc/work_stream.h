@@ -1,14 +1,21 @@
 #pragma once
 
-#include <grpcpp/support/server_callback.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/async_stream.h>
 
+#include <functional>
+
+#include "server/rpc/event_loop.h"
 #include "server/scheduler/dispatch/dispatcher.h"
 
 namespace tunefleet::server {
 
-using WorkReactor = grpc::ServerBidiReactor<v1::WorkRequest, v1::WorkResponse>;
+using WorkChannel = grpc::ServerAsyncReaderWriter<v1::WorkResponse, v1::WorkRequest>;
 
-// Joins one call of AgentService.Work to the dispatcher. It takes no thread, and frees itself.
-[[nodiscard]] WorkReactor* StartWorkStream(Dispatcher& dispatcher);
+// Asks gRPC for the next call of AgentService.Work.
+using WorkRequester = std::function<void(grpc::ServerContext*, WorkChannel*, EventLoop::Event*)>;
+
+// Joins each such call to the dispatcher, until the server shuts down. A call takes no thread.
+void AcceptWorkStreams(EventLoop& loop, Dispatcher& dispatcher, const WorkRequester& request);
 
 }  // namespace tunefleet::server
