@@ -110,7 +110,8 @@ void CompareWithEmptyCall(const std::string& address, pid_t server, std::int64_t
                           int seconds) {
   // A batch of no lookups goes through the same service and threads as a lookup does.
   std::array prepared = {CallKind{"empty", "/tunefleet.v1.LookupService/BatchGetBestConfigs", {""}},
-                         CallKind{"exact"}, CallKind{"nearest"}, CallKind{"decoded"}};
+                         CallKind{"exact"}, CallKind{"nearest"}, CallKind{"decoded"},
+                         CallKind{"same"}};
   Random random(1);
   const auto any_request = [&](v1::Match match) {
     v1::GetBestConfigRequest request =
@@ -120,10 +121,12 @@ void CompareWithEmptyCall(const std::string& address, pid_t server, std::int64_t
   };
   for (int i = 0; i < 20'000; ++i) {
     prepared[1].requests.push_back(any_request(v1::MATCH_EXACT).SerializeAsString());
+    if (i < 5000) prepared[3].messages.push_back(any_request(v1::MATCH_EXACT));
     if (i >= 200) continue;
+    // Only these are few enough for the server to remember its replies.
+    prepared[4].requests.push_back(any_request(v1::MATCH_EXACT).SerializeAsString());
     // Each of these is a miss too, and is counted and stored as one.
     prepared[2].requests.push_back(any_request(v1::MATCH_NEAREST_WORKLOAD).SerializeAsString());
-    prepared[3].messages.push_back(any_request(v1::MATCH_EXACT));
   }
 
   fmt::print("clients  call     p50_us  p99_us  per_sec  server_cpu_us  p99_ratio  rate_ratio\n");

@@ -10,6 +10,7 @@
 #include "client/lib/own_target.h"
 #include "client/local/run_folder.h"
 #include "core/base/error.h"
+#include "core/wire/encoding.h"
 #include "platform/system/host.h"
 
 namespace tunefleet::library {
@@ -105,7 +106,7 @@ void ServerVisit::Call(const std::string& method, const google::protobuf::Messag
     try {
       if (!channel_) channel_.emplace(servers_[current_], own_end);
       if (reply.ParseFromString(
-              channel_->Call("/tunefleet.v1." + method, request.SerializeAsString(), own_end))) {
+              channel_->Call("/tunefleet.v1." + method, CanonicalBytes(request), own_end))) {
         return;
       }
       throw Error(Error::Code::kUnavailable, "its reply cannot be read");

@@ -38,6 +38,7 @@ void LiveIndex::EraseStale() {
   const std::scoped_lock turn(turnstile_);
   const std::scoped_lock lock(mutex_);
   index_.EraseStale();
+  ++version_;
 }
 
 void LiveIndex::Apply(std::vector<BestUpdate> updates) {
@@ -54,6 +55,7 @@ void LiveIndex::Apply(std::vector<BestUpdate> updates) {
     } catch (const Error& error) {
       spdlog::warn("a best of kernel {} is not served: {}", update.key.kernel_hash, error.what());
     }
+    ++version_;
   }
 }
 

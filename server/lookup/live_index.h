@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
@@ -17,6 +19,8 @@ class LiveIndex {
   [[nodiscard]] Lookup FindEncoded(const v1::GetBestConfigRequest& request) const;
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
   [[nodiscard]] std::size_t size() const;
+  // Rises after every change.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
   void MarkAllStale();
   void EraseStale();
 
@@ -31,6 +35,7 @@ class LiveIndex {
   mutable std::mutex turnstile_;
   mutable std::shared_mutex mutex_;
   BestIndex index_;
+  std::atomic<std::uint64_t> version_ = 0;
 };
 
 }  // namespace tunefleet::server

@@ -39,7 +39,7 @@ void Lookups::RequireLoaded() const {
   if (!loaded_) throw Error(Error::Code::kUnavailable, "the server is still loading the bests");
 }
 
-std::string Lookups::Find(const v1::GetBestConfigRequest& request) {
+Lookup Lookups::FindOrThrow(const v1::GetBestConfigRequest& request) {
   RequireLoaded();
   Lookup lookup = index_.FindEncoded(request);
   if (!lookup.has_exact_best && !request.browsing()) {
@@ -47,6 +47,20 @@ std::string Lookups::Find(const v1::GetBestConfigRequest& request) {
         {.key = std::move(lookup.key), .count = 1, .last_time = std::chrono::system_clock::now()});
   }
   if (lookup.encoded.empty()) throw Error(Error::Code::kNotFound, lookup.refusal);
+  return lookup;
+}
+
+std::string Lookups::Find(const v1::GetBestConfigRequest& request) {
+  return FindOrThrow(request).encoded;
+}
+
+std::string Lookups::FindSerialized(const std::string& request) {
+  const std::uint64_t version = index_.version();
+  if (std::optional<std::string> reply = memo_.Find(request, version)) return *std::move(reply);
+  v1::GetBestConfigRequest decoded;
+  if (!decoded.ParseFromString(request)) throw BadInput("the request cannot be decoded");
+  Lookup lookup = FindOrThrow(decoded);
+  if (lookup.has_exact_best) memo_.Keep(request, lookup.encoded, version);  // Misses are counted.
   return std::move(lookup.encoded);
 }
 

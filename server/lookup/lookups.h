@@ -11,6 +11,7 @@
 #include "server/lookup/bests_folder.h"
 #include "server/lookup/live_index.h"
 #include "server/lookup/miss_counter.h"
+#include "server/lookup/reply_memo.h"
 
 namespace tunefleet::server {
 
@@ -25,8 +26,9 @@ class Lookups {
   [[nodiscard]] bool AwaitLoaded(std::chrono::milliseconds timeout);
 
   // As in LookupService. They throw kUnavailable until the bests are loaded.
-  // The first gives a serialized GetBestConfigResponse.
+  // The first two give a serialized GetBestConfigResponse.
   [[nodiscard]] std::string Find(const v1::GetBestConfigRequest& request);
+  [[nodiscard]] std::string FindSerialized(const std::string& request);
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
   [[nodiscard]] v1::ListMissesResponse ListMisses(const v1::ListMissesRequest& request);
 
@@ -38,11 +40,13 @@ class Lookups {
   void Follow(const std::stop_token& stop);
   void FollowOneFeed(const std::stop_token& stop);
   void RequireLoaded() const;
+  [[nodiscard]] Lookup FindOrThrow(const v1::GetBestConfigRequest& request);
   void FlushMisses();
 
   Database& database_;
   const std::optional<BestsFolder> copy_;
   LiveIndex index_;
+  ReplyMemo memo_;
   MissCounter misses_;
   std::mutex flush_mutex_;
 

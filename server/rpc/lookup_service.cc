@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "server/rpc/services.h"
+#include "server/rpc/status.h"
 #include "server/rpc/unary_call.h"
 #include "tunefleet/v1/lookup_service.grpc.pb.h"
 
@@ -8,7 +9,6 @@ namespace tunefleet::server {
 namespace {
 
 constexpr int kMostBatchedLookups = 1000;
-constexpr int kCallsAwaitedAtOnce = 8;
 
 // Unknown fields go out as they came in, so the response is never decoded and encoded again.
 void SendAs(const std::string& encoded, v1::GetBestConfigResponse& response) {
@@ -16,8 +16,8 @@ void SendAs(const std::string& encoded, v1::GetBestConfigResponse& response) {
       encoded);
 }
 
-using LookupBase = v1::LookupService::WithAsyncMethod_GetBestConfig<
-    v1::LookupService::WithAsyncMethod_BatchGetBestConfigs<v1::LookupService::Service>>;
+using LookupBase = v1::LookupService::WithRawMethod_GetBestConfig<
+    v1::LookupService::WithRawMethod_BatchGetBestConfigs<v1::LookupService::Service>>;
 
 class LookupHandlers final : public Handlers, public LookupBase {
  public:
@@ -30,18 +30,16 @@ class LookupHandlers final : public Handlers, public LookupBase {
     single_.request = [this, queue](auto* context, auto* request, auto* writer, auto* event) {
       RequestGetBestConfig(context, request, writer, queue, queue, event);
     };
-    single_.handle = [this](const auto& request, auto& response) {
+    single_.handle = [this](const std::string& request) {
       const Activity::Call call(backing_.activity);
-      SendAs(backing_.lookups.Find(request), response);
+      return backing_.lookups.FindSerialized(request);
     };
     batch_.request = [this, queue](auto* context, auto* request, auto* writer, auto* event) {
       RequestBatchGetBestConfigs(context, request, writer, queue, queue, event);
     };
-    batch_.handle = [this](const auto& request, auto& response) { FindAll(request, response); };
-    for (int count = 0; count < kCallsAwaitedAtOnce; ++count) {
-      Single::Accept(loop, single_);
-      Batch::Accept(loop, batch_);
-    }
+    batch_.handle = [this](const std::string& request) { return FindAll(request); };
+    AcceptUnaryCalls(loop, single_);
+    AcceptUnaryCalls(loop, batch_);
   }
 
   grpc::Status ListBests(grpc::ServerContext* context, const v1::ListBestsRequest* request,
@@ -55,12 +53,11 @@ class LookupHandlers final : public Handlers, public LookupBase {
   }
 
  private:
-  using Single = UnaryCall<v1::GetBestConfigRequest, v1::GetBestConfigResponse>;
-  using Batch = UnaryCall<v1::BatchGetBestConfigsRequest, v1::BatchGetBestConfigsResponse>;
-
-  void FindAll(const v1::BatchGetBestConfigsRequest& request,
-               v1::BatchGetBestConfigsResponse& response) {
+  std::string FindAll(const std::string& serialized) {
     const Activity::Call call(backing_.activity);
+    v1::BatchGetBestConfigsRequest request;
+    if (!request.ParseFromString(serialized)) throw BadInput("the request cannot be decoded");
+    v1::BatchGetBestConfigsResponse response;
     if (request.requests_size() > kMostBatchedLookups) {
       throw BadInput(fmt::format("a batch holds at most {} lookups", kMostBatchedLookups));
     }
@@ -76,6 +73,7 @@ class LookupHandlers final : public Handlers, public LookupBase {
         answer.set_message(status.error_message());
       }
     }
+    return response.SerializeAsString();
   }
 
   template <typename Work>
@@ -85,8 +83,8 @@ class LookupHandlers final : public Handlers, public LookupBase {
   }
 
   Backing& backing_;
-  Single::Method single_;
-  Batch::Method batch_;
+  LoopMethod single_;
+  LoopMethod batch_;
 };
 
 }  // namespace

@@ -193,7 +193,7 @@ TEST_F(StoreTest, LookupsFollowTheDatabaseWhileTheyAreRead) {
   *request.mutable_target() = Card();
   const auto find = [&] {
     v1::GetBestConfigResponse response;
-    EXPECT_TRUE(response.ParseFromString(lookups.Find(request)));
+    EXPECT_TRUE(response.ParseFromString(lookups.FindSerialized(request.SerializeAsString())));
     return response;
   };
   for (int miss = 0; miss < 3; ++miss) EXPECT_THROW((void)lookups.Find(request), Error);

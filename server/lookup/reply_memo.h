@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+namespace tunefleet::server {
+
+// Recent replies by their requests' bytes, in bounded space: the ranks of one program all ask the
+// same at once. `version` is that of the bests, and a reply lasts for one. Thread-safe.
+class ReplyMemo {
+ public:
+  [[nodiscard]] std::optional<std::string> Find(const std::string& request, std::uint64_t version);
+  void Keep(const std::string& request, const std::string& reply, std::uint64_t version);
+
+ private:
+  std::mutex mutex_;
+  std::uint64_t version_ = 0;
+  std::size_t bytes_ = 0;
+  std::unordered_map<std::string, std::string> replies_;
+};
+
+}  // namespace tunefleet::server
