@@ -32,6 +32,8 @@ class Lookups {
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
   [[nodiscard]] v1::ListMissesResponse ListMisses(const v1::ListMissesRequest& request);
 
+  [[nodiscard]] std::int64_t best_count() const { return std::ssize(index_); }
+
   // Waits, for a few seconds at most, until all that was committed before the call is served. A
   // client that is told of a change can then look it up at once.
   void CatchUp();

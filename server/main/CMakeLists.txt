@@ -1,4 +1,5 @@
 tunefleet_program(
   tunefleet-server INSTALL
   SOURCES main.cc
-  PRIVATE tunefleet::flags tunefleet::private_postgres tunefleet::rpc spdlog::spdlog)
+  PRIVATE tunefleet::flags tunefleet::metrics
+          tunefleet::private_postgres tunefleet::rpc spdlog::spdlog)

@@ -11,6 +11,7 @@
 #include "platform/system/host.h"
 #include "platform/system/pause.h"
 #include "platform/system/signals.h"
+#include "server/metrics/metrics_endpoint.h"
 #include "server/postgres/private_postgres.h"
 #include "server/rpc/endpoint.h"
 #include "server/store/migrate.h"
@@ -24,8 +25,11 @@ constexpr std::chrono::seconds kLongestWaitForDatabase(30);
 // A thread that waits for a frozen database cannot be woken. Nothing is lost by leaving it.
 constexpr std::chrono::seconds kLongestStop(15);
 
+constexpr const char* kUsualMetricsAddress = "127.0.0.1:7471";
+
 struct ServerFlags {
   std::string listen = "127.0.0.1:7470";
+  std::optional<std::string> metrics_listen;
   std::optional<std::string> database_url;
   std::optional<std::string> data_dir;
   std::optional<std::string> bests_dir;
@@ -38,6 +42,10 @@ void Declare(Command& program, ServerFlags& flags) {
       .Option("--listen", "ADDRESS", flags.listen,
               "HOST:PORT or unix:PATH (default: " + flags.listen + ")")
       .Env("TUNEFLEET_LISTEN");
+  program
+      .Option("--metrics-listen", "HOST:PORT", flags.metrics_listen,
+              std::string("Where to serve /metrics (default: ") + kUsualMetricsAddress + ")")
+      .Env("TUNEFLEET_METRICS_LISTEN");
   program.Option("--database-url", "URL", flags.database_url, "The PostgreSQL database to use")
       .Env("TUNEFLEET_DATABASE_URL");
   program
@@ -85,6 +93,23 @@ void WarnIfOpen(const std::string& address) {
                is_loopback ? "every user of this machine" : "everyone who can reach it");
 }
 
+// A server on a unix socket is private, and of several on one machine the first gets the usual
+// port.
+std::unique_ptr<MetricsEndpoint> ServeMetrics(const ServerFlags& flags, Database& database,
+                                              const Lookups& lookups) {
+  if (!flags.metrics_listen && flags.listen.starts_with("unix:")) return nullptr;
+  try {
+    auto metrics = std::make_unique<MetricsEndpoint>(
+        flags.metrics_listen.value_or(kUsualMetricsAddress), database, lookups);
+    spdlog::info("metrics are at http://{}/metrics", metrics->address());
+    return metrics;
+  } catch (const Error& error) {
+    if (flags.metrics_listen) throw;
+    spdlog::warn("{}; --metrics-listen chooses another address", error.what());
+    return nullptr;
+  }
+}
+
 bool HasWork(Database& database) {
   try {
     return database.Transact(HasUnfinishedJobs);
@@ -123,6 +148,7 @@ void Serve(const ServerFlags& flags, const std::string& database_url, const Stop
                       std::clamp(UsableCores(), 2, 8));
   Backing backing{.scheduler = scheduler, .lookups = lookups};
   const Endpoint endpoint(flags.listen, backing);
+  const auto metrics = ServeMetrics(flags, database, lookups);
   WarnIfOpen(flags.listen);
   spdlog::info("listening on {}", endpoint.address());
   AwaitEnd(flags, signals, database, backing.activity);
@@ -131,7 +157,8 @@ void Serve(const ServerFlags& flags, const std::string& database_url, const Stop
 }
 
 int RunServer(const ServerFlags& flags) {
-  CheckListenAddress(flags.listen);
+  CheckListenAddress(flags.listen, "--listen");
+  if (flags.metrics_listen) CheckListenAddress(*flags.metrics_listen, "--metrics-listen");
   if (flags.database_url && flags.data_dir) {
     throw BadInput("give --database-url or --data-dir, not both");
   }

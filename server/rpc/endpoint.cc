@@ -35,7 +35,7 @@ void Configure(grpc::ServerBuilder& builder) {
 
 }  // namespace
 
-void CheckListenAddress(const std::string& address) {
+void CheckListenAddress(const std::string& address, std::string_view flag) {
   if (address.starts_with("unix:") && address != "unix:") return;
   const std::size_t colon = address.rfind(':');
   const Value port = ValueFromText(address.substr(colon + 1));
@@ -43,7 +43,7 @@ void CheckListenAddress(const std::string& address) {
       port <= Value(std::int64_t{65535})) {
     return;
   }
-  throw BadInput(fmt::format("--listen: \"{}\" is neither HOST:PORT nor unix:PATH", address));
+  throw BadInput(fmt::format("{}: \"{}\" is not an address such as 127.0.0.1:7470", flag, address));
 }
 
 struct Endpoint::State {

@@ -8,7 +8,7 @@
 namespace tunefleet::server {
 
 // Throws Error unless `address` is HOST:PORT or unix:PATH.
-void CheckListenAddress(const std::string& address);
+void CheckListenAddress(const std::string& address, std::string_view flag);
 
 // Serves the three services, health and reflection for as long as it lives.
 class Endpoint {

@@ -80,6 +80,12 @@ Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   return outstanding;
 }
 
+QueueSize CountLeases(Transaction& tx) {
+  const Row row =
+      tx.Query("SELECT count(*) AS total, count(agent_id) AS granted FROM leases").at(0);
+  return {.waiting = row.Int("total") - row.Int("granted"), .granted = row.Int("granted")};
+}
+
 std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
                                             const std::vector<Vacancy>& vacancies) {
   std::vector<WaitingLease> waiting;

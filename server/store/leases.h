@@ -46,6 +46,12 @@ struct Outstanding {
 };
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
 
+struct QueueSize {
+  std::int64_t waiting = 0;
+  std::int64_t granted = 0;
+};
+[[nodiscard]] QueueSize CountLeases(Transaction& tx);
+
 // What became of a lease's earlier agents.
 struct Losses {
   int all = 0;

@@ -1,5 +1,9 @@
 """Servers and agents as separate processes, on a PostgreSQL that is not theirs."""
 
+import contextlib
+import http.client
+import re
+
 from harness.jobs import ScriptedJob, counts, statuses, winner
 from harness.processes import wait_until
 from harness.reflection import ReflectingClient
@@ -93,6 +97,28 @@ def test_health_and_reflection(fleet):
         assert client.is_healthy()
         services = {f"tunefleet.v1.{name}Service" for name in ("Tuning", "Lookup", "Agent")}
         assert services <= client.services()
+
+
+def test_metrics_follow_the_queue_and_the_database(fleet, folder):
+    server = fleet.start_server("--metrics-listen", ANY_PORT)
+    address = re.search(r"metrics are at http://(\S+)/", server.output())[1]
+
+    def gauge(name):
+        with contextlib.closing(http.client.HTTPConnection(address)) as connection:
+            connection.request("GET", "/metrics")
+            page = connection.getresponse().read().decode()
+        return float(re.search(rf"^tunefleet_{name} (\S+)$", page, re.MULTILINE)[1])
+
+    fleet.start_agent()
+    job = ScriptedJob(folder, "hold(); return 1;", [0])
+    job_id = fleet.tunectl.detach(job.file)
+    job.await_held()
+    assert [gauge(name) for name in ("leases_granted", "leases_waiting", "bests")] == [1, 0, 0]
+    job.open_gate()
+    fleet.tunectl.watch(job_id)
+    assert [gauge(name) for name in ("leases_granted", "bests", "database_up")] == [0, 1, 1]
+    fleet.postgres.stop()
+    assert [gauge(name) for name in ("bests", "database_up")] == [1, 0]
 
 
 def test_a_port_in_use_is_refused(fleet):
