@@ -11,9 +11,10 @@ const char* __ubsan_default_options() { return "print_stacktrace=1:exitcode=66";
 
 const char* __lsan_default_options() { return "print_suppressions=0"; }
 
-// PoCL and its compiler keep what they allocate until the process ends.
+// PoCL and its compiler keep what they allocate until the process ends. libpqxx 6 loses a result
+// when a connection dies.
 const char* __lsan_default_suppressions() {
-  return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:libnvrtc\n";
+  return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:libnvrtc\nleak:libpqxx-6\n";
 }
 
 const char* __tsan_default_options() {
