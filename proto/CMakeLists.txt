@@ -37,3 +37,8 @@ add_library(tunefleet::services ALIAS tunefleet_services)
 target_link_libraries(tunefleet_services PUBLIC tunefleet::messages gRPC::grpc++)
 
 install(DIRECTORY tunefleet DESTINATION ${CMAKE_INSTALL_DATADIR}/tunefleet/proto)
+
+# Under ThreadSanitizer protobuf's headers give maps another layout than its library has.
+if(TUNEFLEET_SANITIZE MATCHES "thread")
+  target_compile_options(tunefleet_messages PUBLIC -U__SANITIZE_THREAD__)
+endif()
