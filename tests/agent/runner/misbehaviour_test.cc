@@ -91,7 +91,8 @@ constexpr Misdeed kMisdeeds[] = {
     {"RunningACommand", R"(system("true");)", "ok", ""},
     {"ClosingStdout", "fclose(stdout);", "ok", ""},
     {"ReadingStdin", "getchar();", "ok", ""},
-    {"LeavingFiles", R"(fclose(fopen("litter", "w")); chdir("/");)", "ok", ""},
+    {"LeavingFiles", R"(static int runs; if (!runs++) fclose(fopen("litter", "w")); chdir("/");)",
+     "ok", ""},
 };
 
 INSTANTIATE_TEST_SUITE_P(Host, Misdeeds, testing::ValuesIn(kMisdeeds),
