@@ -68,6 +68,38 @@ void TuningClient::ForEachTrial(const v1::ListTrialsRequest& request,
   });
 }
 
+std::vector<v1::Final> TuningClient::ListFinals(std::int64_t job_id) {
+  v1::ListFinalsRequest request;
+  request.set_job_id(job_id);
+  std::vector<v1::Final> finals;
+  CallForPages(connection_, &TuningStub::ListFinals, request,
+               [&](auto& page) { return Collect(finals, *page.mutable_finals()); });
+  return finals;
+}
+
+v1::ImportTrialsResponse TuningClient::ImportTrials(
+    const v1::ImportTrialsRequest::Header& header,
+    const std::function<v1::Trial(std::size_t)>& trial_at) {
+  v1::ImportTrialsResponse response;
+  connection_.Stream([&](const auto& channel, grpc::ClientContext& context) {
+    const auto writer = TuningStub(channel).ImportTrials(&context, &response);
+    v1::ImportTrialsRequest request;
+    *request.mutable_header() = header;
+    const auto count = static_cast<std::size_t>(header.trial_count());
+    std::size_t next = 0;
+    do {
+      for (std::size_t bytes = 0; next < count && bytes < kChunkBytes; ++next) {
+        bytes += (*request.add_trials() = trial_at(next)).ByteSizeLong();
+      }
+      if (!writer->Write(request)) break;  // Finish says why.
+      request.Clear();
+    } while (next < count);
+    writer->WritesDone();
+    return writer->Finish();
+  });
+  return response;
+}
+
 void TuningClient::ReportHints(const v1::ReportHintsRequest& request) {
   CallOnce(connection_, &TuningStub::ReportHints, request);
 }

@@ -34,6 +34,12 @@ class TuningClient {
   void ForEachTrial(const v1::ListTrialsRequest& request,
                     const std::function<void(const v1::Trial&)>& on_trial);
 
+  [[nodiscard]] std::vector<v1::Final> ListFinals(std::int64_t job_id);
+
+  // `trial_at` gives each of the header's trial_count trials, and again if the call is repeated.
+  v1::ImportTrialsResponse ImportTrials(const v1::ImportTrialsRequest::Header& header,
+                                        const std::function<v1::Trial(std::size_t)>& trial_at);
+
   void ReportHints(const v1::ReportHintsRequest& request);
 
   [[nodiscard]] std::vector<v1::AgentStatus> ListAgents();

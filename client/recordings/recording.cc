@@ -226,6 +226,10 @@ Values Recording::ConfigOf(const RecordedTrial& trial) const {
   return config;
 }
 
+std::vector<Recording> ReadRecordings(const std::filesystem::path& path) {
+  return {ReadRecording(path)};
+}
+
 Recording ReadRecording(const std::filesystem::path& path) {
   try {
     PythonJsonBuffer buffer(path);

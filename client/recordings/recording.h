@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -14,40 +15,67 @@ namespace tunefleet::client {
 
 enum class RecordedStatus : std::uint8_t {
   kOk,
-  kCompileError,  // "CompilationFailedConfig"
-  kLaunchError,   // "RuntimeFailedConfig"
-  kInvalid,       // "InvalidConfig": excluded by a restriction, and never run.
+  kCompileError,  // "CompilationFailedConfig"; in T4, "compile".
+  kLaunchError,   // "RuntimeFailedConfig"; "runtime".
+  kInvalid,       // "InvalidConfig"; "constraints": excluded by a restriction, and never run.
   kFailed,        // Any other text, or a time that is missing, huge or not positive.
+  kTimeout,       // In T4, "timeout".
+  kWrongResult,   // In T4, "correctness".
+  kCrashed,       // These three only come from our own exports.
+  kBadTiming,
+  kMachineError,
+};
+
+// What an export says of samples that it no longer had.
+struct SampleSummary {
+  int count = 0;
+  double time_low_ms = 0;
+  double time_high_ms = 0;
 };
 
 struct RecordedTrial {
   Point point;  // Into Recording::parameters.
   RecordedStatus status = RecordedStatus::kOk;
-  std::string message;            // The file's own word for a failure, if it has one.
-  std::optional<double> time_ms;  // Set exactly when the status is kOk.
+  std::string message;  // The file's own word for a failure, if it has one.
+  // Set exactly when the status is kOk. It is the file's, so often the mean of the samples.
+  std::optional<double> time_ms;
   std::vector<double> samples_ms;
   std::optional<double> compile_ms;
   std::map<std::string, double> metrics;  // Other numbers, such as "GFLOP/s".
+  std::optional<std::chrono::system_clock::time_point> finish_time;
+  std::optional<SampleSummary> summary;
 };
 
-// A space that Kernel Tuner measured on one device, from its cache file.
+// What was measured on one target and workload, from a Kernel Tuner cache or a T4 file.
 struct Recording {
-  std::string device_name;  // May be empty, as may the next two.
+  std::string device_name;  // May be empty, as may all down to the objective.
+  std::string toolkit;
   std::string kernel_name;
+  std::string kernel_hash;
   std::vector<Value> problem_size;
-  std::string objective = "time";
+  // Ours, in our own exports. Otherwise the problem size, as problem_size_x, _y and _z.
+  Values workload;
+  std::string objective = "time";  // Or one of the trials' metrics.
+  bool maximize = false;
   // In the file's order. A value that only a trial has comes after the declared ones, and a value
   // that is a list becomes its JSON text.
   std::vector<Parameter> parameters;
   std::vector<RecordedTrial> trials;  // One for each config, in the file's order. May be empty.
   // The file stops short, as when tuning was killed. Its whole records are kept; tell the user.
   bool interrupted = false;
+  // Records that gave way to a later one of the same config.
+  std::size_t superseded = 0;
 
   [[nodiscard]] Values ConfigOf(const RecordedTrial& trial) const;
 };
 
-// Reads a cache, gzipped or not, one record at a time. Throws Error, naming the file, if it cannot
-// be read, is damaged anywhere but at its end, or is not a cache.
+// Reads a cache or a T4 file, gzipped or not, one record at a time. There is one recording, except
+// that our own T4 exports have one for each target and workload, all with the same parameters.
+// Throws Error, naming the file, if it cannot be read, is damaged anywhere but at its end, or is
+// neither.
+[[nodiscard]] std::vector<Recording> ReadRecordings(const std::filesystem::path& path);
+
+// The same for a file of one recording. Throws Error if it has more.
 [[nodiscard]] Recording ReadRecording(const std::filesystem::path& path);
 
 }  // namespace tunefleet::client

@@ -1,0 +1,1 @@
+tunefleet_library(imports PUBLIC tunefleet::recordings tunefleet::wire PRIVATE tunefleet::stats)
