@@ -118,6 +118,7 @@ class Ranking {
     part.AppendToString(&encoded);
     AppendBest(stored, encoded);
     lookup_.encoded = std::move(encoded);
+    lookup_.match = match;
     return true;
   }
 

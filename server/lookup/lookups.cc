@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "platform/system/pause.h"
+#include "server/tally/tally.h"
 
 namespace tunefleet::server {
 namespace {
@@ -12,6 +13,21 @@ constexpr std::chrono::milliseconds kLongestWaitForChanges(25);
 constexpr std::chrono::seconds kLongestCatchUp(3);
 constexpr std::chrono::milliseconds kPauseBeforeFollowingAgain(250);
 constexpr std::chrono::milliseconds kMissFlushPeriod(500);
+
+// Counts a lookup when it ends, also if that is by an exception.
+class LookupTimer {
+ public:
+  LookupTimer() = default;
+  LookupTimer(const LookupTimer&) = delete;
+  LookupTimer& operator=(const LookupTimer&) = delete;
+  ~LookupTimer() { CountLookup(match_, std::chrono::steady_clock::now() - start_); }
+
+  void Matched(v1::Match match) { match_ = match; }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  v1::Match match_ = v1::MATCH_UNSPECIFIED;
+};
 
 }  // namespace
 
@@ -51,16 +67,25 @@ Lookup Lookups::FindOrThrow(const v1::GetBestConfigRequest& request) {
 }
 
 std::string Lookups::Find(const v1::GetBestConfigRequest& request) {
-  return FindOrThrow(request).encoded;
+  LookupTimer timer;
+  Lookup lookup = FindOrThrow(request);
+  timer.Matched(lookup.match);
+  return std::move(lookup.encoded);
 }
 
 std::string Lookups::FindSerialized(const std::string& request) {
+  LookupTimer timer;
   const std::uint64_t version = index_.version();
-  if (std::optional<std::string> reply = memo_.Find(request, version)) return *std::move(reply);
+  if (std::optional<std::string> reply = memo_.Find(request, version)) {
+    timer.Matched(v1::MATCH_EXACT);
+    return *std::move(reply);
+  }
   v1::GetBestConfigRequest decoded;
   if (!decoded.ParseFromString(request)) throw BadInput("the request cannot be decoded");
   Lookup lookup = FindOrThrow(decoded);
-  if (lookup.has_exact_best) memo_.Keep(request, lookup.encoded, version);  // Misses are counted.
+  timer.Matched(lookup.match);
+  // The others are misses, each of which is counted.
+  if (lookup.match == v1::MATCH_EXACT) memo_.Keep(request, lookup.encoded, version);
   return std::move(lookup.encoded);
 }
 

@@ -1,0 +1,1 @@
+tunefleet_library(agent_metrics PUBLIC tunefleet::instruments PRIVATE tunefleet::wire)

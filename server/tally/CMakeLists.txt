@@ -1,0 +1,1 @@
+tunefleet_library(tally PUBLIC tunefleet::base PRIVATE tunefleet::instruments tunefleet::wire)
