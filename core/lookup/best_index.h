@@ -29,7 +29,7 @@ struct Lookup {
   bool has_exact_best = false;
   // Unset if nothing suits the caller. `refusal` then says why.
   std::optional<v1::GetBestConfigResponse> response;
-  std::string encoded;  // The response, serialized. Empty if there is none.
+  std::string encoded;                      // The response, serialized. Empty if there is none.
   v1::Match match = v1::MATCH_UNSPECIFIED;  // The response's.
   std::string refusal;
 };

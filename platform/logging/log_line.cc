@@ -75,9 +75,9 @@ std::string FormatAsText(const LogLine& line) {
   const std::time_t seconds = std::chrono::system_clock::to_time_t(line.time);
   std::tm local{};
   localtime_r(&seconds, &local);
-  std::string text = fmt::format("[{:%F %T}.{:03}] [{}] [{}] {}", local, MillisecondOf(line.time),
-                                 line.program, line.level,
-                                 Escaped(line.message, kMostMessageBytes, /*is_quoted=*/false));
+  std::string text =
+      fmt::format("[{:%F %T}.{:03}] [{}] [{}] {}", local, MillisecondOf(line.time), line.program,
+                  line.level, Escaped(line.message, kMostMessageBytes, /*is_quoted=*/false));
   for (const auto& [name, value] : KnownFields(line.fields)) {
     text += fmt::format(" {}={}", name, value);
   }

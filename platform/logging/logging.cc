@@ -51,9 +51,9 @@ void LogForGrpc([[maybe_unused]] const std::shared_ptr<spdlog::logger>& logger) 
   static const auto* const kLogger = new std::shared_ptr<spdlog::logger>(logger);
   gpr_set_log_function([](gpr_log_func_args* entry) {
     // Its errors are mostly a peer's, such as a failed handshake.
-    (*kLogger)->log(entry->severity == GPR_LOG_SEVERITY_ERROR ? spdlog::level::warn
-                                                              : spdlog::level::info,
-                    "gRPC: {}", entry->message);
+    (*kLogger)->log(
+        entry->severity == GPR_LOG_SEVERITY_ERROR ? spdlog::level::warn : spdlog::level::info,
+        "gRPC: {}", entry->message);
   });
 #endif
 }

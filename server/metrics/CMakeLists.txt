@@ -1,2 +1,2 @@
-find_package(prometheus-cpp CONFIG REQUIRED)
-tunefleet_library(metrics PUBLIC tunefleet::live_lookup PRIVATE prometheus-cpp::pull)
+tunefleet_library(metrics PUBLIC tunefleet::live_lookup PRIVATE tunefleet::instruments
+                                                                tunefleet::tally)

@@ -1,75 +1,86 @@
 #include "server/metrics/metrics_endpoint.h"
 
-#include <prometheus/collectable.h>
-#include <prometheus/exposer.h>
-#include <prometheus/metric_family.h>
+#include <future>
+#include <mutex>
 
-#include "server/store/leases.h"
+#include "platform/metrics/endpoint.h"
+#include "server/store/watching.h"
+#include "server/tally/tally.h"
 
 namespace tunefleet::server {
 namespace {
 
-prometheus::MetricFamily Gauge(std::string name, std::string help, std::int64_t value) {
-  prometheus::MetricFamily family{.name = std::move(name),
-                                  .help = std::move(help),
-                                  .type = prometheus::MetricType::Gauge,
-                                  .metric = {{}}};
-  family.metric.front().gauge.value = static_cast<double>(value);
-  return family;
+// Well within a scrape's time-out, so that a frozen database does not look like a dead server.
+constexpr std::chrono::seconds kLongestWaitForCensus(3);
+
+metrics::Reading Gauge(metrics::Series series, auto value) {
+  return {std::move(series), static_cast<double>(value)};
 }
 
-class Gauges final : public prometheus::Collectable {
- public:
-  Gauges(Database& database, const Lookups& lookups) : database_(database), lookups_(lookups) {}
+std::vector<metrics::Reading> GaugesOf(const Census& census) {
+  const char* const jobs = "Jobs that have not ended.";
+  return {Gauge({"leases_waiting", "Leases that no agent has yet."}, census.leases_waiting),
+          Gauge({"leases_granted", "Leases that agents have."}, census.leases_granted),
+          Gauge({"queue_oldest_wait_seconds", "The age of the oldest lease that no agent has."},
+                census.oldest_wait_s),
+          Gauge({"jobs", jobs, {{"state", "queued"}}}, census.jobs_queued),
+          Gauge({"jobs", jobs, {{"state", "running"}}}, census.jobs_running),
+          Gauge({"jobs_blocked", "Jobs that say what they are waiting for."}, census.jobs_blocked),
+          Gauge({"servers", "Servers that share the database."}, census.servers),
+          Gauge({"agents", "Agents that are connected to any server."}, census.agents),
+          Gauge({"devices", "Their devices in service, once for each toolkit."}, census.devices),
+          Gauge({"devices_with_work", "Those that hold a lease."}, census.devices_with_work),
+          Gauge({"database_size_bytes", "The database's size on disk."}, census.database_bytes)};
+}
 
-  [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override {
-    const std::optional<QueueSize> queue = ReadQueue();
-    std::vector<prometheus::MetricFamily> gauges = {
-        Gauge("tunefleet_bests", "Bests that this server serves.", lookups_.best_count()),
-        Gauge("tunefleet_database_up", "Whether the database answered this scrape.",
-              queue ? 1 : 0)};
-    if (!queue) return gauges;
-    gauges.push_back(
-        Gauge("tunefleet_leases_waiting", "Leases that no agent has yet.", queue->waiting));
-    gauges.push_back(Gauge("tunefleet_leases_granted", "Leases that agents have.", queue->granted));
-    return gauges;
-  }
+}  // namespace
 
- private:
-  [[nodiscard]] std::optional<QueueSize> ReadQueue() const {
+struct MetricsEndpoint::State {
+  State(const std::string& address, Database& database, const Lookups& lookups)
+      : database(database), lookups(lookups), endpoint(address, [this] { return Read(); }) {}
+
+  // Scrapes share a census that is under way, so they hold one connection at most.
+  std::optional<Census> AwaitCensus() {
+    std::unique_lock lock(mutex);
+    if (!census.valid() || census.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+      census = std::async(std::launch::async, [this] { return database.Transact(TakeCensus); });
+    }
+    const std::shared_future<Census> awaited = census;
+    lock.unlock();
+    if (awaited.wait_for(kLongestWaitForCensus) != std::future_status::ready) return std::nullopt;
     try {
-      return database_.Transact(CountLeases);
+      return awaited.get();
     } catch (const Error&) {
       return std::nullopt;
     }
   }
 
-  Database& database_;
-  const Lookups& lookups_;
-};
+  std::vector<metrics::Reading> Read() {
+    const std::optional<Census> taken = AwaitCensus();
+    std::vector<metrics::Reading> gauges;
+    if (taken) gauges = GaugesOf(*taken);
+    gauges.push_back(Gauge({"bests", "Bests that this server serves."}, lookups.best_count()));
+    gauges.push_back(
+        Gauge({"database_up", "Whether the database answered this scrape."}, taken.has_value()));
+    return gauges;
+  }
 
-}  // namespace
-
-struct MetricsEndpoint::State {
-  std::shared_ptr<prometheus::Collectable> gauges;
-  std::unique_ptr<prometheus::Exposer> exposer;
+  Database& database;
+  const Lookups& lookups;
+  std::mutex mutex;
+  std::shared_future<Census> census;
+  metrics::Endpoint endpoint;
 };
 
 MetricsEndpoint::MetricsEndpoint(const std::string& address, Database& database,
-                                 const Lookups& lookups)
-    : state_(std::make_unique<State>()) {
-  try {
-    state_->exposer = std::make_unique<prometheus::Exposer>(address);
-  } catch (const std::exception&) {
-    throw Error(Error::Code::kFailedPrecondition,
-                "cannot serve metrics on " + address + ": it is in use, or not this machine's");
-  }
-  state_->gauges = std::make_shared<Gauges>(database, lookups);
-  state_->exposer->RegisterCollectable(state_->gauges);
-  address_ = address.substr(0, address.rfind(':') + 1) +
-             std::to_string(state_->exposer->GetListeningPorts().at(0));
+                                 const Lookups& lookups) {
+  StartCounting();
+  state_ = std::make_unique<State>(address, database, lookups);
+  metrics::SetReady(true);
 }
 
 MetricsEndpoint::~MetricsEndpoint() = default;
+
+const std::string& MetricsEndpoint::address() const { return state_->endpoint.address(); }
 
 }  // namespace tunefleet::server
