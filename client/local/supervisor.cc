@@ -112,6 +112,10 @@ class Supervisor {
     options.environment = {{"TUNEFLEET_DATABASE_URL", ""},
                            {"TUNEFLEET_METRICS_LISTEN", ""},
                            {"TUNEFLEET_IDLE_EXIT", ""}};
+    // Its owner's own kernels run with its owner's environment.
+    options.environment["TUNEFLEET_WORKER_ENV"] = GetEnv("TUNEFLEET_WORKER_ENV").value_or("*");
+    options.environment["TUNEFLEET_WORKER_USER"] = "";
+    options.environment["TUNEFLEET_AGENT_IDLE_EXIT"] = "";
     options.descriptors = {{1, part.log.get()}, {2, part.log.get()}, {3, parts_lock_.get()}};
     options.death_signal = part.death_signal;
     last_start_ = std::chrono::system_clock::now();
