@@ -1,0 +1,122 @@
+"""Measures every config of a large OpenCL space once, with no tuner, and keeps the result."""
+
+import hashlib
+import platform
+import re
+import statistics
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np  # type: ignore[import-not-found, unused-ignore]
+
+from beside import bare
+from beside.cases import Case, Config, key_of
+from beside.journal import Journal
+from beside.processes import CORES, fresh_processes
+from beside.theirs import ATOL
+
+PARTS = 32  # Each is a step of the journal.
+MOST_RUNS = 7
+MOST_MS = 20  # Of one config's runs in the sweep.
+
+LEADERS = 96  # PoCL keeps 128 kernels loaded.
+SECONDS_FOR_LEADERS = 10
+ROUNDS_FOR_LEADERS = 3
+
+
+class Entry(TypedDict):
+    config: Config
+    compile_ms: float
+    time_ms: float
+
+
+def processor() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return name[1] if name else platform.machine()
+
+
+def folder_of(case: Case, cache_dir: Path) -> Path:
+    """Another kernel, space or machine gets another record."""
+    identity = f"{case.job}{case.source_file.read_text()}{processor()}{CORES}"
+    return cache_dir / f"record-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+def compile_and_verify(case: Case, configs: list[Config]) -> list[float]:
+    """Each config's compile time, in CPU milliseconds, as if it shared nothing with the others."""
+    rig = bare.OpenClRig(case)
+    answer = case.answer(rig.arguments)
+    build_seconds: dict[str, float] = {}
+    times_ms = []
+    for config in configs:
+        start = bare.all_cpu_seconds()
+        launch = rig.build(config)
+        built = bare.all_cpu_seconds()
+        launch()
+        seconds = build_seconds.setdefault(case.source(config), built - start)
+        times_ms.append((seconds + bare.all_cpu_seconds() - built) * 1e3)
+        if not np.allclose(rig.take_output(), answer, atol=ATOL):
+            raise RuntimeError(f"the output is wrong for {config}")
+    return times_ms
+
+
+def sweep(case: Case, configs: list[Config]) -> list[float]:
+    """Each config's fastest run, which a disturbance is least likely to have touched."""
+    rig = bare.OpenClRig(case)
+    times_ms = []
+    for config in configs:
+        launch = rig.build(config)
+        runs = [launch()]
+        while len(runs) < MOST_RUNS and sum(runs) < MOST_MS:
+            runs.append(launch())
+        times_ms.append(min(runs))
+    return times_ms
+
+
+def in_parts(case: Case) -> list[list[Config]]:
+    """Configs that share a source stay together."""
+    configs = sorted(case.configs(), key=case.source)
+    sources = {source: i for i, source in enumerate(dict.fromkeys(map(case.source, configs)))}
+    parts: list[list[Config]] = [[] for _ in range(PARTS)]
+    for config in configs:
+        parts[sources[case.source(config)] % PARTS].append(config)
+    return parts
+
+
+def record(case: Case, cache_dir: Path, deadline: float) -> list[Entry]:
+    """Every config, fastest first."""
+    folder = folder_of(case, cache_dir)
+    journal = Journal(folder / "journal.jsonl", deadline)
+    parts = in_parts(case)
+
+    def step(name: str, pool: ProcessPoolExecutor, *call: Any) -> Any:
+        return journal.step(f"the record, {name}", lambda: pool.submit(*call).result())
+
+    with fresh_processes(1, folder / "pocl") as pool:
+        compile_ms = [
+            step(f"compiling part {i + 1}", pool, compile_and_verify, case, part)
+            for i, part in enumerate(parts)
+        ]
+        swept_ms = [
+            step(f"timing part {i + 1}", pool, sweep, case, part) for i, part in enumerate(parts)
+        ]
+    entries: list[Entry] = [
+        {"config": config, "compile_ms": compiled, "time_ms": swept}
+        for columns in zip(parts, compile_ms, swept_ms, strict=True)
+        for config, compiled, swept in zip(*columns, strict=True)
+    ]
+    entries.sort(key=lambda entry: entry["time_ms"])
+
+    leaders = [entry["config"] for entry in entries[:LEADERS]]
+    rounds = []
+    for i in range(ROUNDS_FOR_LEADERS):
+        with fresh_processes(1, folder / "pocl") as pool:
+            call = (bare.time_in_turns, case, leaders, SECONDS_FOR_LEADERS)
+            rounds.append(step(f"the leaders, round {i + 1}", pool, *call))
+
+    # The sweep's times are minima, and the leaders' are medians: put all on the leaders' scale.
+    again = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
+    scale = statistics.median(again[key_of(e["config"])] / e["time_ms"] for e in entries[:LEADERS])
+    for entry in entries:
+        entry["time_ms"] = again.get(key_of(entry["config"]), entry["time_ms"] * scale)
+    return sorted(entries, key=lambda entry: entry["time_ms"])

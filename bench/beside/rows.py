@@ -1,0 +1,43 @@
+"""Runs the chosen rows, and prints what they find."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+
+from beside import nvrtc, own_cost, whole_space
+from beside.cases import GEMM, OPENMP
+from beside.findings import Findings, Line, table
+from beside.journal import Journal, PausedError
+from beside.processes import CORES
+from beside.settings import Settings
+
+MEASURES: dict[str, Callable[[Settings, Journal], Findings]] = {
+    "gemm": partial(whole_space.measure, "gemm", GEMM),
+    "openmp": partial(whole_space.measure, "OpenMP", OPENMP),
+    "nvrtc": nvrtc.measure,
+    "overhead": own_cost.measure_overhead,
+    "again": own_cost.measure_again,
+    "memory": own_cost.measure_memory,
+}
+
+
+def run_rows(settings: Settings) -> int:
+    """Gives the exit status."""
+    journal = Journal(settings.journal, time.monotonic() + settings.pause_after)
+    print(f"Kernel Tuner {version('kernel-tuner')}, {CORES} cores, medians of {settings.pairs}")
+    lines: list[Line] = []
+    status = 0
+    try:
+        for row in settings.rows:
+            findings = MEASURES[row](settings, journal)
+            lines += findings.lines
+            for note in findings.notes:
+                print(f"{row}: {note}", flush=True)
+    except PausedError as step:
+        print(f'Paused before "{step}". The same command resumes.', file=sys.stderr)
+        status = 3
+    if lines:
+        print(f"\n{table(lines)}")
+    return status or int(any(line.met is False for line in lines))

@@ -1,0 +1,104 @@
+"""The rows in which both tools try every config."""
+
+from collections.abc import Callable
+from statistics import median
+from typing import TypeVar
+
+from beside import bare, ours, theirs
+from beside.cases import Case, key_of
+from beside.findings import Findings, Line, shares, spread
+from beside.journal import Journal
+from beside.processes import CORES, in_fresh_process
+from beside.settings import Settings
+
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+GOAL = 2
+SECONDS_FOR_WINNERS = 4
+TIE = 1.02  # The independent timing tells no closer times apart.
+
+
+def in_turn(
+    pair: int, first: Callable[[], First], second: Callable[[], Second]
+) -> tuple[First, Second]:
+    """Every other pair runs in the other order."""
+    if pair % 2 == 0:
+        return first(), second()
+    earlier = second()
+    return first(), earlier
+
+
+def run_pair(settings: Settings, case: Case, pair: int) -> tuple[ours.Run, theirs.Run]:
+    runs = in_turn(
+        pair,
+        lambda: ours.tune(settings.bin_dir, case.job_file),
+        lambda: in_fresh_process(theirs.tune, case),
+    )
+    if not runs[0]["measured"] == runs[1]["measured"] == len(case.configs()):
+        raise RuntimeError(f"the tools did not both measure every config: {runs}")
+    return runs
+
+
+def measure_alone(name: str, case: Case, settings: Settings, journal: Journal) -> Findings:
+    runs = [
+        journal.step(f"{name}, run {i + 1}", ours.tune, settings.bin_dir, case.job_file)
+        for i in range(settings.pairs)
+    ]
+    return Findings(
+        [Line(name, f"{spread(run['seconds'] for run in runs)} s")],
+        [f"our seconds: {shares([run['parts'] for run in runs])}"],
+    )
+
+
+def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Findings:
+    if settings.alone:
+        return measure_alone(name, case, settings, journal)
+    pairs = [
+        journal.step(f"{name}, pair {i + 1}", run_pair, settings, case, i)
+        for i in range(settings.pairs)
+    ]
+    cost = journal.step(f"{name}, floor", in_fresh_process, bare.bare_cost, case)
+    times_ms: dict[str, float] = journal.step(
+        f"{name}, winners of {len(pairs)} pairs",
+        in_fresh_process,
+        bare.time_in_turns,
+        case,
+        [run["winner"] for pair in pairs for run in pair],
+        SECONDS_FOR_WINNERS,
+    )
+
+    our_seconds = median(our["seconds"] for our, _ in pairs)
+    their_seconds = median(their["seconds"] for _, their in pairs)
+    ratios = [their["seconds"] / our["seconds"] for our, their in pairs]
+    floor = cost["compile_cpu_seconds"] / CORES + cost["run_seconds"]
+    our_ms = [times_ms[key_of(our["winner"])] for our, _ in pairs]
+    their_ms = [times_ms[key_of(their["winner"])] for _, their in pairs]
+    slowdowns = [our / their for our, their in zip(our_ms, their_ms, strict=True)]
+    lines = [
+        Line(
+            f"{name}, all {len(case.configs())} configs",
+            f"{our_seconds:.2f} s",
+            f"{their_seconds:.2f} s",
+            f"{spread(ratios)} times as fast",
+            f"{GOAL} times",
+            median(ratios) >= GOAL,
+        ),
+        Line("  its floor", "", f"{floor:.2f} s", f"we take {our_seconds / floor:.2f} times that"),
+        Line(
+            "  the winners, timed again",
+            f"{median(our_ms):.3f} ms",
+            f"{median(their_ms):.3f} ms",
+            f"{spread(slowdowns)} times as long",
+            "no slower",
+            median(slowdowns) <= TIE,
+        ),
+    ]
+    notes = [
+        f"our seconds: {shares([our['parts'] for our, _ in pairs])}",
+        f"Kernel Tuner's seconds: {shares([their['parts'] for _, their in pairs])}",
+        f"its import, not counted: {median(their['import_seconds'] for _, their in pairs):.2f} s",
+        f"the floor: {cost['compile_cpu_seconds']:.2f} s of compilers' CPU time on {CORES} cores,"
+        f" and {cost['run_seconds']:.2f} s for one run of each config",
+    ]
+    return Findings(lines, notes)
