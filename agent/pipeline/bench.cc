@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/pipeline/timeline.h"
 #include "core/wire/durations.h"
 
 namespace tunefleet::agent {
@@ -50,6 +51,7 @@ v1::Report Bench::Run(const Assignment& work, const std::function<void()>& on_st
     Measurements measured;
     const auto timing = [&] {
       on_start();
+      const TimelineSpan span(work.lease.has_trial() ? "trial" : "final");
       measured = Measure(work, index, runners);
     };
     if (!runners.empty()) lane_.Pass(timing, work.stop);

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <future>
 
+#include "agent/pipeline/timeline.h"
+
 namespace tunefleet::agent {
 
 CompilePool::CompilePool(int size, DeviceLock& cpu, const WorkerOptions& options)
@@ -13,6 +15,7 @@ v1::Measurement CompilePool::Run(const Compilation& compile, const std::stop_tok
   const Seats::Seat seat(seats_, stop);
   while (true) {
     const auto turn = cpu_.Take(DeviceLock::Mode::kShared, stop);
+    const TimelineSpan span("compile");
     v1::Measurement outcome = compile(*WorkerAt(seat));
     if (outcome.status() != v1::TRIAL_STATUS_TIMEOUT || !turn->Lapsed()) return outcome;
   }
