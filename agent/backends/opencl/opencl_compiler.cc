@@ -9,6 +9,7 @@
 #include "agent/backends/artifact.h"
 #include "agent/backends/checks.h"
 #include "agent/backends/lines.h"
+#include "agent/backends/opencl/builtin_header.h"
 #include "agent/backends/opencl/kernel_query.h"
 #include "agent/backends/opencl/opencl_backend.h"
 #include "agent/backends/opencl/precompile.h"
@@ -96,13 +97,14 @@ std::string OpenClOptions(const Device& device, const CompileRequest& request,
 
 class OpenClCompiler final : public Compiler {
  public:
-  explicit OpenClCompiler(const Device& device) : session_(device, {}) {}
+  explicit OpenClCompiler(const Device& device)
+      : session_(device, {}), builtins_(BuiltinHeader::Of(device)), precompiler_(device) {}
 
   Compilation Compile(const CompileRequest& given) override {
     HeaderTexts headers = ReadHeaders(given);
-    const CompileRequest request = WithSpacesProtected(given);
-    const std::string options = OpenClOptions(session_.device(), request, headers);
-    const OpenClSession::Build build = BuildInFolder(request, options);
+    CompileRequest request = WithSpacesProtected(given);
+    std::string options = OpenClOptions(session_.device(), request, headers);
+    const OpenClSession::Build build = BuildInFolder(request, options, headers);
     if (build.status == CL_INVALID_BUILD_OPTIONS) {
       return {.log = fmt::format("the compiler does not take the job's options: {}",
                                  build.log.empty() ? options : build.log)};
@@ -125,7 +127,7 @@ class OpenClCompiler final : public Compiler {
     }
     const std::string log = TakePtxasReport(build.log, artifact.kernels);
     if (session_.is_pocl()) {
-      PrecompileShapes(session_.device(), request, options);
+      precompiler_.CompileShapes(request, options);
       artifact.code = request.source;
       artifact.table = std::move(headers);
     } else {
@@ -135,8 +137,23 @@ class OpenClCompiler final : public Compiler {
   }
 
  private:
-  OpenClSession::Build BuildInFolder(const CompileRequest& request, const std::string& options) {
+  // Leaves the source and the options as they were built. An error counts only with all the
+  // builtins declared, since a header of the node's may call any.
+  OpenClSession::Build BuildInFolder(CompileRequest& request, std::string& options,
+                                     const HeaderTexts& headers) {
     const WorkingFolder inside(request.folder);
+    if (builtins_) {
+      std::vector<std::string_view> texts = {request.source, options};
+      for (const auto& [path, text] : headers) texts.emplace_back(text);
+      std::string source = builtins_->ExcerptFor(texts) + request.source;
+      std::string skipping = fmt::format("{} {}", BuiltinHeader::kSkipOption, options);
+      OpenClSession::Build build = session_.BuildSource(source, skipping);
+      if (build.status == CL_SUCCESS) {
+        request.source = std::move(source);
+        options = std::move(skipping);
+        return build;
+      }
+    }
     return session_.BuildSource(request.source, options);
   }
 
@@ -161,6 +178,8 @@ class OpenClCompiler final : public Compiler {
   }
 
   OpenClSession session_;
+  std::optional<BuiltinHeader> builtins_;
+  Precompiler precompiler_;
 };
 
 }  // namespace

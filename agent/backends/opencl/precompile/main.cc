@@ -1,23 +1,34 @@
-// Has PoCL compile a kernel for one shape of block, into its cache. PoCL does that only for a
-// launch, so this launches the kernel, and exits as soon as the launch is reported as running: the
-// code is then in the cache, and none of it has run. It is a program of its own since there is no
-// way back from there. The compile process starts it; users have no need to.
+// Has PoCL compile kernels for given shapes of block, into its cache. PoCL does that only for a
+// launch, so this launches each kernel, and holds PoCL's thread for good as soon as the launch is
+// reported as running: the code is then in the cache, and none of it has run. It is a program of
+// its own since there is no way back from there. The compile process starts it; users have no need
+// to.
+//
+// Its input is a socket. A question is a folder, a source, options, an entry, and three sizes each
+// of grid and block, all ending in NUL. The answer is one byte, or the end of this process.
 
 #include <fmt/core.h>
+#include <malloc.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <exception>
+#include <iostream>
 #include <string>
-#include <vector>
 
 #include "platform/device/opencl_api.h"
-#include "platform/system/file.h"
 
 namespace tunefleet {
 namespace {
 
-constexpr int kArgumentCount = 10;
+using Question = std::array<std::string, 10>;
+
+bool ReadQuestion(Question& question) {
+  return std::ranges::all_of(
+      question, [](std::string& field) { return std::getline(std::cin, field, '\0').good(); });
+}
 
 // No value is ever read, so each argument gets the first that it accepts.
 void SetAnyArguments(cl_context context, cl_kernel kernel) {
@@ -44,35 +55,59 @@ void SetAnyArguments(cl_context context, cl_kernel kernel) {
   }
 }
 
-// Returns only if the launch cannot be had.
-void Precompile(const std::vector<std::string>& arguments) {
+void Leave(cl_event /*launch*/, cl_int /*state*/, void* /*data*/) { std::_Exit(EXIT_SUCCESS); }
+
+void AnswerAndHold(cl_event /*launch*/, cl_int /*state*/, void* /*data*/) {
+  if (write(STDIN_FILENO, "x", 1) != 1) std::_Exit(EXIT_FAILURE);
+  while (true) pause();
+}
+
+// Returns the queue, or null if the launch cannot be had. Nothing can be released afterwards.
+cl_command_queue Launch(cl_context context, cl_device_id device, const Question& question,
+                        decltype(&Leave) when_running) {
   const OpenClApi& cl = OpenCl();
-  cl_device_id device = OpenClDeviceIds().at(std::stoul(arguments[0]));
-  const std::string source = ReadFile(arguments[1]);
+  if (!question[0].empty() && chdir(question[0].c_str()) != 0) return nullptr;
   std::array<std::size_t, 3> global{};
   std::array<std::size_t, 3> local{};
   for (std::size_t i = 0; i < global.size(); ++i) {
-    local[i] = std::stoull(arguments[7 + i]);
-    global[i] = std::stoull(arguments[4 + i]) * local[i];
+    local[i] = std::stoull(question[7 + i]);
+    global[i] = std::stoull(question[4 + i]) * local[i];
   }
 
   // A call that fails gives null, which makes the following ones fail too.
-  cl_context context = cl.clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_command_queue queue = cl.clCreateCommandQueue(context, device, 0, nullptr);
-  const char* text = source.c_str();
+  const char* text = question[1].c_str();
   cl_program program = cl.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
-  cl.clBuildProgram(program, 1, &device, arguments[2].c_str(), nullptr, nullptr);
-  cl_kernel kernel = cl.clCreateKernel(program, arguments[3].c_str(), nullptr);
+  cl.clBuildProgram(program, 1, &device, question[2].c_str(), nullptr, nullptr);
+  cl_kernel kernel = cl.clCreateKernel(program, question[3].c_str(), nullptr);
   SetAnyArguments(context, kernel);
 
   cl_event gate = cl.clCreateUserEvent(context, nullptr);
   cl_event launch = nullptr;
-  const auto leave = [](cl_event, cl_int, void*) { std::_Exit(EXIT_SUCCESS); };
   if (cl.clEnqueueNDRangeKernel(queue, kernel, global.size(), nullptr, global.data(), local.data(),
-                                1, &gate, &launch) == CL_SUCCESS &&
-      cl.clSetEventCallback(launch, CL_RUNNING, leave, nullptr) == CL_SUCCESS) {
-    cl.clSetUserEventStatus(gate, CL_COMPLETE);
+                                1, &gate, &launch) != CL_SUCCESS ||
+      cl.clSetEventCallback(launch, CL_RUNNING, when_running, nullptr) != CL_SUCCESS) {
+    return nullptr;
+  }
+  // A launch that fails must not leave the asker waiting.
+  cl.clSetEventCallback(launch, CL_COMPLETE, Leave, nullptr);
+  cl.clSetUserEventStatus(gate, CL_COMPLETE);
+  return queue;
+}
+
+void Serve(std::size_t device_index, cl_uint most_launches) {
+  const OpenClApi& cl = OpenCl();
+  cl_device_id device = OpenClDeviceIds().at(device_index);
+  cl_context context = cl.clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
+  const auto threads =
+      OpenClNumber<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS);
+  Question question;
+  for (cl_uint left = std::min(most_launches, threads); ReadQuestion(question); --left) {
+    cl_command_queue queue = Launch(context, device, question, left > 1 ? AnswerAndHold : Leave);
+    if (queue == nullptr) return;
+    if (left > 1) continue;
     cl.clFinish(queue);
+    return;
   }
 }
 
@@ -80,16 +115,18 @@ void Precompile(const std::vector<std::string>& arguments) {
 }  // namespace tunefleet
 
 int main(int argc, char** argv) {
-  if (argc != 1 + tunefleet::kArgumentCount) {
+  if (argc != 3) {
     fmt::print(stderr,
                "tunefleet-precompile is started by tunefleet-worker, to fill PoCL's cache\n"
-               "usage: tunefleet-precompile DEVICE SOURCE OPTIONS ENTRY GX GY GZ BX BY BZ\n");
+               "usage: tunefleet-precompile DEVICE LAUNCHES\n");
     return 2;
   }
+  std::ios::sync_with_stdio(false);
+  mallopt(M_ARENA_MAX, 1);  // Each launch is compiled by another thread.
   try {
-    tunefleet::Precompile({argv + 1, argv + argc});
+    tunefleet::Serve(std::stoul(argv[1]), static_cast<cl_uint>(std::stoul(argv[2])));
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
   }
-  std::_Exit(EXIT_FAILURE);  // PoCL's exit handlers would wait for a launch that is still queued.
+  std::_Exit(EXIT_FAILURE);  // PoCL's exit handlers would wait for the launches.
 }
