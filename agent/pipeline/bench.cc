@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/metrics/agent_metrics.h"
 #include "agent/pipeline/timeline.h"
 #include "core/wire/durations.h"
 
@@ -84,6 +85,7 @@ Bench::Measurements Bench::Measure(const Assignment& work, int index,
       lineup.reference->device->kind == DeviceKind::kCpu) {
     cpu_for_reference = workshop_.cpu.Take(DeviceLock::Mode::kShared, work.stop);
   }
+  const BusyDevice busy(device_, work.lease.has_final());
   const Settings::Restorer restorer(settings_);
   const BeforeRun before_run = SettingsFor(work, lineup);
   if (work.lease.has_trial()) return {MeasureTrial(work, index, before_run)};

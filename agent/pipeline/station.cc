@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "agent/metrics/agent_metrics.h"
 #include "agent/pipeline/probe.h"
 #include "core/base/text.h"
+#include "platform/logging/log_scope.h"
 #include "platform/system/signals.h"
 
 namespace tunefleet::agent {
@@ -63,6 +65,7 @@ Station::Station(int index, const Offer& offer, Lane& lane, Settings* settings, 
       offer_(offer),
       workshop_(workshop),
       bench_(offer.device, lane, settings, workshop) {
+  NoteInService(offer.device, true);
   const BlockedSignals blocked;
   for (int slot = 0; slot < offer.slots; ++slot) {
     slots_.emplace_back([this](const std::stop_token& stop) { ServeSlot(stop); });
@@ -99,6 +102,7 @@ void Station::Stop() {
 }
 
 void Station::ServeSlot(const std::stop_token& stop) {
+  const LogScope scope({.device = offer_.device.name, .toolkit = offer_.device.toolkit});
   std::unique_lock guard(mutex_);
   while (work_arrived_.wait(guard, stop, [this] { return probe_wanted_ || !queue_.empty(); }) &&
          !stop.stop_requested()) {
@@ -125,6 +129,7 @@ void Station::ServeSlot(const std::stop_token& stop) {
 }
 
 void Station::Serve(const v1::Lease& lease, const std::stop_token& stop) {
+  const LogScope scope({.job = lease.job_id(), .lease = lease.id().id()});
   Coordinator& coordinator = workshop_.coordinator;
   v1::Report report;
   try {
@@ -145,6 +150,7 @@ void Station::Serve(const v1::Lease& lease, const std::stop_token& stop) {
   suspicion_ = SuspicionAfter(report, suspicion_);
   if (suspicion_ >= kSuspicionBeforeProbe && !probing_) probe_wanted_ = true;
   *report.mutable_lease() = lease.id();
+  CountReport(lease, report);
   coordinator.Finish(std::move(report));
 }
 
@@ -158,6 +164,7 @@ void Station::Probe(const std::stop_token& stop) {
   out_of_service_ = fault;
   workshop_.coordinator.SetOutOfService(index_, fault);
   const Device& device = offer_.device;
+  NoteInService(device, fault.empty());
   if (fault.empty())
     return spdlog::info("{} with {} is back in service", device.name, device.toolkit);
   spdlog::error("{} with {} is out of service: {}", device.name, device.toolkit, fault);
