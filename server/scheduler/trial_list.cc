@@ -1,35 +1,73 @@
 #include "server/scheduler/trial_list.h"
 
 #include <map>
+#include <optional>
 
 #include "core/job/plan.h"
 #include "core/wire/values.h"
+#include "server/store/finals.h"
 #include "server/store/jobs.h"
 #include "server/store/problems.h"
 #include "server/store/trials.h"
 
 namespace tunefleet::server {
+namespace {
+
+// Jobs share trials and finals, so a job's own metrics are not stored with them.
+class JobMetrics {
+ public:
+  // Throws kNotFound.
+  JobMetrics(Transaction& tx, std::int64_t job_id) : job_(ReadJob(tx, job_id)) {
+    if (job_.metrics().empty()) return;
+    for (const v1::Target& target : ReadTargetsOfJob(tx, job_id)) {
+      limits_[{target.device(), target.toolkit()}] = FromProto(target.limits());
+    }
+  }
+
+  // `place` has the device and the toolkit.
+  void AddTo(v1::Measurement& measurement, const ValueMap& config, const ValueMap& workload,
+             const auto& place) {
+    if (job_.metrics().empty()) return;
+    if (!plan_) plan_.emplace(job_);
+    for (const auto& [name, value] :
+         plan_->Metrics(measurement, FromProto(config), FromProto(workload),
+                        limits_[{place.device(), place.toolkit()}])) {
+      (*measurement.mutable_metrics())[name] = value;
+    }
+  }
+
+ private:
+  v1::Job job_;
+  std::optional<Plan> plan_;  // Made outside the transaction.
+  std::map<std::pair<std::string, std::string>, Values> limits_;
+};
+
+}  // namespace
 
 v1::ListTrialsResponse ListJobTrials(Database& database, const v1::ListTrialsRequest& request) {
-  v1::Job job;
-  v1::ListTrialsResponse page;
-  std::map<std::pair<std::string, std::string>, Values> limits;
-  database.Transact([&](Transaction& tx) {
-    job = ReadJob(tx, request.job_id());
-    page = ListTrials(tx, request);
-    for (const v1::Target& target : ReadTargetsOfJob(tx, request.job_id())) {
-      limits[{target.device(), target.toolkit()}] = FromProto(target.limits());
-    }
+  std::optional<JobMetrics> metrics;
+  v1::ListTrialsResponse page = database.Transact([&](Transaction& tx) {
+    metrics.emplace(tx, request.job_id());
+    return ListTrials(tx, request);
   });
-  if (job.metrics().empty()) return page;
-
-  const Plan plan(std::move(job));
   for (v1::Trial& trial : *page.mutable_trials()) {
-    v1::Measurement& measurement = *trial.mutable_measurement();
-    for (const auto& [name, value] :
-         plan.Metrics(measurement, FromProto(trial.config()), FromProto(trial.workload()),
-                      limits[{trial.device(), trial.toolkit()}])) {
-      (*measurement.mutable_metrics())[name] = value;
+    metrics->AddTo(*trial.mutable_measurement(), trial.config(), trial.workload(), trial);
+  }
+  return page;
+}
+
+v1::ListFinalsResponse ListJobFinals(Database& database, const v1::ListFinalsRequest& request) {
+  std::optional<JobMetrics> metrics;
+  v1::ListFinalsResponse page = database.Transact([&](Transaction& tx) {
+    metrics.emplace(tx, request.job_id());
+    return ListFinals(tx, request);
+  });
+  for (v1::Final& listed : *page.mutable_finals()) {
+    for (v1::Final::Entry& entry : *listed.mutable_contenders()) {
+      for (int w = 0; w < entry.measurements_size() && w < listed.workloads_size(); ++w) {
+        metrics->AddTo(*entry.mutable_measurements(w), entry.config(), listed.workloads(w).values(),
+                       listed);
+      }
     }
   }
   return page;

@@ -9,4 +9,8 @@ namespace tunefleet::server {
 [[nodiscard]] v1::ListTrialsResponse ListJobTrials(Database& database,
                                                    const v1::ListTrialsRequest& request);
 
+// As TuningService.ListFinals, likewise.
+[[nodiscard]] v1::ListFinalsResponse ListJobFinals(Database& database,
+                                                   const v1::ListFinalsRequest& request);
+
 }  // namespace tunefleet::server

@@ -1,5 +1,8 @@
 #include "server/store/finals.h"
 
+#include <algorithm>
+
+#include "core/wire/durations.h"
 #include "server/store/codec.h"
 
 namespace tunefleet::server {
@@ -16,6 +19,55 @@ std::optional<StoredFinal> FindLatestFinal(Transaction& tx, const std::string& c
                     .report = std::nullopt};
   if (row->Has("report")) found.report = ParseStored<v1::Report>(Decompress(row->Binary("report")));
   return found;
+}
+
+const char* const kSelectHeldFinals =
+    "SELECT final_work, report, host, device_uuid, driver, finish_time FROM finals"
+    " WHERE report IS NOT NULL AND ";
+
+v1::Final ToFinal(const Row& row, const v1::SearchStatus& search) {
+  v1::Final listed;
+  listed.set_search_id(search.id());
+  listed.set_device(search.device());
+  listed.set_toolkit(search.toolkit());
+  *listed.mutable_workloads() = search.workloads();
+  const auto work = MessageIn<v1::FinalWork>(row, "final_work");
+  auto report = ParseStored<v1::Report>(Decompress(row.Binary("report")));
+  for (int index = 0; index < work.contenders_size() && index < report.outcomes_size(); ++index) {
+    v1::Final::Entry& entry = *listed.add_contenders();
+    *entry.mutable_config() = work.contenders(index).values();
+    entry.mutable_measurements()->Swap(report.mutable_outcomes(index)->mutable_measurements());
+    entry.set_baseline(index == 0);
+    entry.set_winner(!search.results().empty() &&
+                     FromProto(search.results(0).config()) == FromProto(entry.config()));
+  }
+  listed.set_host(row.Text("host"));
+  listed.set_device_uuid(row.Text("device_uuid"));
+  listed.set_driver(row.Text("driver"));
+  *listed.mutable_finish_time() = ToProto(row.Time("finish_time"));
+  return listed;
+}
+
+// A search with nothing new ends on an earlier search's final. That search had the same trials, and
+// its final has this one's result.
+std::optional<v1::Final> FindReusedFinal(Transaction& tx, const v1::SearchStatus& search) {
+  if (search.results().empty()) return std::nullopt;
+  const auto gave_result = [&search](const v1::Final::Entry& entry) {
+    return entry.winner() && !entry.measurements().empty() &&
+           entry.measurements(0).time_ms() == search.results(0).measurement().time_ms();
+  };
+  const std::string sharing =
+      "decisive AND search_id IN (SELECT search_id FROM search_trials WHERE trial_id ="
+      " (SELECT max(trial_id) FROM search_trials WHERE search_id = $1 AND NOT failed))"
+      " AND finish_time <= (SELECT coalesce(j.finish_time, now()) FROM searches s"
+      "  JOIN jobs j ON j.id = job_id WHERE s.id = $1)"
+      " ORDER BY id DESC LIMIT 16";
+  for (const Row& row : tx.Query(kSelectHeldFinals + sharing, {search.id()})) {
+    v1::Final listed = ToFinal(row, search);
+    listed.set_reused(true);
+    if (std::ranges::any_of(listed.contenders(), gave_result)) return listed;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -48,6 +100,31 @@ std::optional<StoredFinal> FindFinalOf(Transaction& tx, std::int64_t search_id) 
 
 std::optional<StoredFinal> FindDecisiveFinal(Transaction& tx, const std::string& key) {
   return FindLatestFinal(tx, "decisive AND key = $1", key);
+}
+
+v1::ListFinalsResponse ListFinals(Transaction& tx, const v1::ListFinalsRequest& request) {
+  const int size = PageSize(request.page_size(), 100);
+  std::int64_t after = PagePosition(request.page_token(), {0})[0];
+  v1::ListFinalsResponse page;
+  std::size_t bytes = 0;
+  int searches = 0;
+  for (const Row& row : tx.Query("SELECT id, search_status FROM searches"
+                                 " WHERE job_id = $1 AND id > $2 ORDER BY id LIMIT $3",
+                                 {request.job_id(), after, size + 1})) {
+    if (searches++ == size || bytes > kFullPageBytes) {
+      page.set_next_page_token(PageToken({after}));
+      break;
+    }
+    after = row.Int("id");
+    auto search = MessageIn<v1::SearchStatus>(row, "search_status");
+    search.set_id(after);
+    const std::optional<Row> own = tx.QueryRow(
+        std::string(kSelectHeldFinals) + "search_id = $1 ORDER BY id DESC LIMIT 1", {after});
+    if (auto listed = own ? ToFinal(*own, search) : FindReusedFinal(tx, search)) {
+      bytes += (*page.add_finals() = *std::move(listed)).ByteSizeLong();
+    }
+  }
+  return page;
 }
 
 }  // namespace tunefleet::server

@@ -28,4 +28,8 @@ void MarkDecisive(Transaction& tx, std::int64_t id);
 [[nodiscard]] std::optional<StoredFinal> FindFinalOf(Transaction& tx, std::int64_t search_id);
 [[nodiscard]] std::optional<StoredFinal> FindDecisiveFinal(Transaction& tx, const std::string& key);
 
+// As TuningService.ListFinals. The metrics are those that were recorded, without the job's own.
+[[nodiscard]] v1::ListFinalsResponse ListFinals(Transaction& tx,
+                                                const v1::ListFinalsRequest& request);
+
 }  // namespace tunefleet::server

@@ -14,7 +14,7 @@ constexpr std::int64_t kLargestCount = std::numeric_limits<std::int64_t>::max();
 
 const char* const kSelectJobs =
     "SELECT id, name, kernel_hash, state, message, waiting_for, notes, priority, submitter,"
-    " objective, submit_time, start_time, finish_time FROM jobs ";
+    " objective, imported, submit_time, start_time, finish_time FROM jobs ";
 
 void AddCounts(const v1::TrialCounts& part, v1::TrialCounts& total) {
   total.set_measured(total.measured() + part.measured());
@@ -50,6 +50,7 @@ v1::JobStatus ToJobStatus(Transaction& tx, const Row& row) {
   job.set_priority(row.SmallInt("priority"));
   job.set_submitter(row.Text("submitter"));
   job.set_objective(row.Text("objective"));
+  job.set_imported(row.Bool("imported"));
   *job.mutable_submit_time() = ToProto(row.Time("submit_time"));
   if (row.Has("start_time")) *job.mutable_start_time() = ToProto(row.Time("start_time"));
   if (row.Has("finish_time")) *job.mutable_finish_time() = ToProto(row.Time("finish_time"));

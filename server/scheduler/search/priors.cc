@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "server/scheduler/search/scorer.h"
+#include "server/store/imports.h"
 #include "server/store/problems.h"
 #include "server/store/trials.h"
 
@@ -17,6 +18,9 @@ namespace {
 // Fewer configs than this say nothing about which are better.
 constexpr std::size_t kFewestPriorTrials = 2;
 constexpr std::size_t kMostProblemsRead = 4 * kMaxPriors;
+
+// A problem with trials or hints of our own has no search_ids.
+using PriorSource = ImportedSource;
 
 // In factors of e, with another string or a missing value counting as a large one.
 double WorkloadGap(const Values& ours, const Values& theirs) {
@@ -70,37 +74,70 @@ Prior ToPrior(const SearchSetting& setting, const std::vector<StoredTrial>& tria
   return has_cost && prior.trials.size() >= kFewestPriorTrials ? prior : Prior();
 }
 
-std::string DescribeSource(const SearchSetting& setting, const RelatedProblem& problem,
+std::string DescribeSource(const SearchSetting& setting, const PriorSource& source,
                            std::size_t count) {
-  return fmt::format(
-      "{} {}{} on {} with {}{}{}", count,
-      problem.has_trials ? "trials" : "times reported by applications",
-      problem.kernel_hash == setting.plan.kernel_hash() ? "" : " of an earlier version",
-      problem.device, problem.toolkit, problem.workload.empty() ? "" : " for ",
-      ToText(problem.workload));
+  const RelatedProblem& problem = source.problem;
+  const bool is_imported = !source.search_ids.empty();
+  const bool is_earlier = !is_imported && problem.kernel_hash != setting.plan.kernel_hash();
+  const char* const measured = problem.has_trials ? "trials" : "times reported by applications";
+  return fmt::format("{} {}{} on {} with {}{}{}", count, is_imported ? "imported trials" : measured,
+                     is_earlier ? " of an earlier version" : "", problem.device, problem.toolkit,
+                     problem.workload.empty() ? "" : " for ", ToText(problem.workload));
+}
+
+// Other tuners know a kernel by its entry point, with or without a template's arguments.
+std::vector<std::string> KernelNames(const Plan& plan) {
+  const std::string& entry = plan.job().kernel().entry();
+  return {plan.name(), entry, entry.substr(0, entry.find('<'))};
+}
+
+// The nearest first.
+std::vector<PriorSource> FindSources(Transaction& tx, const SearchSetting& setting,
+                                     std::chrono::system_clock::time_point time) {
+  const Plan& plan = setting.plan;
+  std::vector<PriorSource> sources;
+  for (RelatedProblem& problem : FindRelatedProblems(tx, plan.kernel_hash(), plan.name())) {
+    sources.push_back({.problem = std::move(problem), .search_ids = {}});
+  }
+  for (PriorSource& source :
+       FindImportedSources(tx, plan.kernel_hash(), KernelNames(plan), plan.job(), time)) {
+    // Other tuners give a device's bare name, which ours begin with, and no architecture.
+    if (setting.target.device().starts_with(source.problem.device)) {
+      source.problem.architecture = setting.target.architecture();
+    }
+    sources.push_back(std::move(source));
+  }
+  std::ranges::stable_sort(
+      sources, {}, [&](const PriorSource& each) { return Remoteness(setting, each.problem); });
+  sources.resize(std::min(sources.size(), kMostProblemsRead));
+  return sources;
+}
+
+bool SharesAParameter(const Prior& prior, const v1::Job& job) {
+  return !prior.trials.empty() && std::ranges::any_of(job.parameters(), [&](const auto& parameter) {
+    return prior.trials.front().config.contains(parameter.name());
+  });
 }
 
 }  // namespace
 
 WarmStart FindWarmStart(Transaction& tx, const SearchSetting& setting,
                         std::chrono::system_clock::time_point time) {
-  std::vector<RelatedProblem> problems =
-      FindRelatedProblems(tx, setting.plan.kernel_hash(), setting.plan.name());
-  std::ranges::stable_sort(problems, {},
-                           [&](const RelatedProblem& each) { return Remoteness(setting, each); });
-  problems.resize(std::min(problems.size(), kMostProblemsRead));
-
   const bool by_time = setting.plan.RanksByTime(setting.group.workloads.front(), setting.limits);
   WarmStart warm;
-  for (const RelatedProblem& problem : problems) {
+  for (const PriorSource& source : FindSources(tx, setting, time)) {
     if (warm.priors.size() == kMaxPriors) break;
+    const RelatedProblem& problem = source.problem;
     const bool is_own = std::ranges::count(setting.problem_ids, problem.id) > 0;
     // Whoever asks to measure afresh doubts the trials of this very problem.
     if (is_own && problem.has_trials && setting.terms.remeasure) continue;
-    Prior prior =
-        ToPrior(setting, ReadTellingTrials(tx, problem.id, time, !problem.has_trials), by_time);
-    if (prior.trials.empty()) continue;
-    warm.sources.push_back(DescribeSource(setting, problem, prior.trials.size()));
+    Prior prior = ToPrior(setting,
+                          source.search_ids.empty()
+                              ? ReadTellingTrials(tx, problem.id, time, !problem.has_trials)
+                              : ReadImportedTrials(tx, source),
+                          by_time);
+    if (!SharesAParameter(prior, setting.plan.job())) continue;
+    warm.sources.push_back(DescribeSource(setting, source, prior.trials.size()));
     warm.priors.push_back(std::move(prior));
   }
   return warm;

@@ -15,7 +15,8 @@ struct WarmStart {
 };
 
 // What the same kernel, or an earlier version, did on the most similar targets and workloads before
-// `time`. A server that takes the search over therefore finds the same.
+// `time`, here or by an import's account. A server that takes the search over therefore finds the
+// same.
 [[nodiscard]] WarmStart FindWarmStart(Transaction& tx, const SearchSetting& setting,
                                       std::chrono::system_clock::time_point time);
 
