@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 #include <thread>
 
+#include "platform/system/pause.h"
 #include "platform/system/process.h"
 #include "server/postgres/cluster.h"
 
@@ -47,9 +46,7 @@ class PrivatePostgres::Supervisor {
       } catch (const std::exception& error) {
         notify_(error.what());
       }
-      std::mutex mutex;
-      std::unique_lock lock(mutex);
-      std::condition_variable_any().wait_for(lock, stop, pause, [] { return false; });
+      Pause(stop, pause);
     }
   }
 

@@ -149,8 +149,10 @@ v1::JobStatus SubmitJob(Database& database, const std::string& server_id,
   }
   submission.notes = std::move(choice.notes);
   submission.awaited_targets = std::move(choice.unmatched);
-  return database.Transact(
-      [&](Transaction& tx) { return ReadJobStatus(tx, EnqueueJob(tx, plan, submission)); });
+  return database.Transact([&](Transaction& tx) {
+    RequireBlobs(tx, plan.job());  // They may have been collected meanwhile.
+    return ReadJobStatus(tx, EnqueueJob(tx, plan, submission));
+  });
 }
 
 }  // namespace tunefleet::server

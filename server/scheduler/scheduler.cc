@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestWaitForNews(100);
 constexpr std::chrono::milliseconds kPauseBeforeListeningAgain(250);
-constexpr std::chrono::seconds kMissPeriod(1);
+constexpr std::chrono::seconds kChorePeriod(1);
+constexpr std::int64_t kLeasesPerVacuum = 2000;
 
 }  // namespace
 
@@ -20,7 +21,7 @@ Scheduler::Scheduler(Database& database, const std::string& server_id,
       server_id_(server_id),
       planner_(database, server_id, planning_threads),
       dispatcher_(database, server_id, lease_duration),
-      miss_thread_([this](const std::stop_token& stop) { TuneMisses(stop); }),
+      chore_thread_([this](const std::stop_token& stop) { DoChores(stop); }),
       news_thread_([this](const std::stop_token& stop) { RelayNews(stop); }) {}
 
 // Lost news only delays its readers until their next poll, and the planner logs outages.
@@ -43,12 +44,18 @@ void Scheduler::RelayNews(const std::stop_token& stop) {
   } while (Pause(stop, kPauseBeforeListeningAgain));
 }
 
-void Scheduler::TuneMisses(const std::stop_token& stop) {
-  while (Pause(stop, kMissPeriod)) {
+void Scheduler::DoChores(const std::stop_token& stop) {
+  std::int64_t vacuumed_at = 0;
+  while (Pause(stop, kChorePeriod)) {
     try {
+      if (const std::int64_t latest = database_.Transact(ReadLatestLeaseId);
+          latest - vacuumed_at > kLeasesPerVacuum) {
+        vacuumed_at = latest;
+        VacuumLeases(database_);
+      }
       QueueJobsForMisses(database_, server_id_);
     } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable) spdlog::warn("tune_on_miss: {}", error.what());
+      if (error.code() != Error::Code::kUnavailable) spdlog::warn("upkeep: {}", error.what());
     }
   }
 }

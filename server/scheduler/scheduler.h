@@ -25,14 +25,14 @@ class Scheduler {
 
  private:
   void RelayNews(const std::stop_token& stop);
-  void TuneMisses(const std::stop_token& stop);
+  void DoChores(const std::stop_token& stop);
 
   Database& database_;
   const std::string server_id_;
   JobWatchers watchers_;
   Planner planner_;
   Dispatcher dispatcher_;
-  std::jthread miss_thread_;
+  std::jthread chore_thread_;
   std::jthread news_thread_;
 };
 

@@ -12,7 +12,7 @@
 
 namespace tunefleet::server {
 
-// The sizes of those of `digests` that are stored.
+// The sizes of those of `digests` that are stored. They stay until `tx` ends.
 [[nodiscard]] std::map<std::string, std::int64_t> FindBlobs(
     Transaction& tx, const std::vector<std::string>& digests);
 

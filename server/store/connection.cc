@@ -14,6 +14,7 @@
 #include <pqxx/result>
 #include <pqxx/transaction>
 #include <pqxx/version>
+#include <unordered_map>
 #include <utility>
 
 // What serves both libpqxx 6 and 7 is deprecated in one or the other.
@@ -23,25 +24,23 @@ namespace tunefleet::server {
 namespace {
 
 // Rows reads the forms that these choose. The time-out frees the locks of a server that is frozen.
+// Plans are kept, and one that was made for a small table must not read all of a large one.
 constexpr const char* kSessionSettings =
     "SET client_encoding = 'UTF8'; SET timezone = 'UTC'; SET datestyle = 'ISO';"
     "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET client_min_messages = 'error';"
     "SET default_transaction_isolation = 'read committed'; SET jit = off;"
+    "SET enable_seqscan = off; SET enable_bitmapscan = off;"
     "SET idle_in_transaction_session_timeout = '10s'";
 
 #if PQXX_VERSION_MAJOR >= 7
 
-pqxx::params ToPqxx(const Params& params) {
-  pqxx::params converted;
-  for (const Param& param : params) converted.append(param.text());
-  return converted;
-}
-
 void ForbidReconnecting(pqxx::connection& /*connection*/) {}
 
-pqxx::result ExecuteWith(pqxx::transaction_base& work, const std::string& sql,
-                         const Params& params) {
-  return work.exec_params(sql, ToPqxx(params));
+template <typename Execute>
+pqxx::result WithParams(const Params& params, const Execute& execute) {
+  pqxx::params converted;
+  for (const Param& param : params) converted.append(param.text());
+  return execute(converted);
 }
 
 #else
@@ -49,12 +48,12 @@ pqxx::result ExecuteWith(pqxx::transaction_base& work, const std::string& sql,
 // Version 6 would silently open a new session, without our settings and LISTENs.
 void ForbidReconnecting(pqxx::connection& connection) { connection.inhibit_reactivation(true); }
 
-pqxx::result ExecuteWith(pqxx::transaction_base& work, const std::string& sql,
-                         const Params& params) {
+template <typename Execute>
+pqxx::result WithParams(const Params& params, const Execute& execute) {
   std::vector<const char*> texts;
   texts.reserve(params.size());
   for (const Param& param : params) texts.push_back(param.text() ? param.text()->c_str() : nullptr);
-  return work.exec_params(sql, pqxx::prepare::make_dynamic_params(texts.begin(), texts.end()));
+  return execute(pqxx::prepare::make_dynamic_params(texts.begin(), texts.end()));
 }
 
 #endif
@@ -156,10 +155,20 @@ class Receiver : public pqxx::notification_receiver {
 struct Connection::State {
   explicit State(const std::string& url) : connection(Connect(url)) {}
 
+  template <typename Statement>
+  Rows Run(const Statement& statement) {
+    return Translated([&] {
+      if (work) return ToRows(statement(*work));
+      pqxx::nontransaction alone(connection);
+      return ToRows(statement(alone));
+    });
+  }
+
   pqxx::connection connection;
   pqxx::quiet_errorhandler quiet{connection};
   std::vector<Notification> arrived;
   std::list<Receiver> receivers;
+  std::unordered_map<std::string, std::string> prepared;  // Their names, by their text.
   std::optional<pqxx::work> work;
 };
 
@@ -184,13 +193,22 @@ void Connection::Commit() {
 void Connection::Rollback() noexcept { state_->work.reset(); }
 
 Rows Connection::Execute(const std::string& sql, const Params& params) {
-  const auto run = [&](pqxx::transaction_base& work) {
-    return ToRows(params.empty() ? work.exec(sql) : ExecuteWith(work, sql, params));
-  };
-  return Translated([&] {
-    if (state_->work) return run(*state_->work);
-    pqxx::nontransaction alone(state_->connection);
-    return run(alone);
+  return state_->Run([&](pqxx::transaction_base& work) {
+    if (params.empty()) return work.exec(sql);
+    return WithParams(params, [&](const auto& values) { return work.exec_params(sql, values); });
+  });
+}
+
+Rows Connection::ExecutePrepared(const std::string& sql, const Params& params) {
+  auto known = state_->prepared.find(sql);
+  if (known == state_->prepared.end()) {
+    const std::string name = "s" + std::to_string(state_->prepared.size());
+    Translated([&] { state_->connection.prepare(name, sql); });
+    known = state_->prepared.emplace(sql, name).first;
+  }
+  return state_->Run([&](pqxx::transaction_base& work) {
+    return WithParams(
+        params, [&](const auto& values) { return work.exec_prepared(known->second, values); });
   });
 }
 

@@ -39,6 +39,9 @@ class Connection {
   // Without parameters, `sql` may be several statements.
   Rows Execute(const std::string& sql, const Params& params = {});
 
+  // The same for one statement that this session keeps parsed and planned from now on.
+  Rows ExecutePrepared(const std::string& sql, const Params& params);
+
   void Listen(const std::string& channel);
 
   // Those that have arrived. If none has, it waits up to `timeout` for one.

@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
 #include <iterator>
 
 namespace tunefleet::server {
 namespace {
 
 constexpr int kMostAttempts = 8;
-constexpr std::size_t kParamsPerInsert = 4000;
+constexpr std::size_t kMostRowsPerInsert = 32;
 constexpr std::chrono::seconds kLongestWaitForConnection(10);
 
 }  // namespace
@@ -25,7 +27,10 @@ Rows Transaction::Insert(const std::string& into, std::vector<Params> rows,
   for (auto next = rows.begin(); next != rows.end();) {
     std::string values;
     Params params;
-    for (; next != rows.end() && params.size() < kParamsPerInsert; ++next) {
+    // Only powers of two, so that few statements have to be prepared.
+    const std::size_t count =
+        std::bit_floor(std::min<std::size_t>(rows.end() - next, kMostRowsPerInsert));
+    for (const auto end = next + static_cast<std::ptrdiff_t>(count); next != end; ++next) {
       const char* separator = values.empty() ? "(" : "),(";
       for (Param& param : *next) {
         params.push_back(std::move(param));
@@ -33,7 +38,7 @@ Rows Transaction::Insert(const std::string& into, std::vector<Params> rows,
       }
     }
     std::ranges::move(
-        Query(fmt::format("INSERT INTO {} VALUES {}) {}", into, values, rest), params),
+        QueryOften(fmt::format("INSERT INTO {} VALUES {}) {}", into, values, rest), params),
         std::back_inserter(returned));
   }
   return returned;
@@ -47,7 +52,7 @@ void Transaction::SendNews() {
     channels.push_back(ChannelOf(topic));
     ids.push_back(id);
   }
-  Query("SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
+  QueryOften("SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
         {channels, ids});
 }
 
@@ -96,6 +101,16 @@ class Database::Loan {
   Database& pool_;
   std::unique_ptr<Connection> connection_;
 };
+
+void Database::RunAlone(const std::string& sql) {
+  Loan loan(*this);
+  try {
+    loan.connection().Execute(sql);
+  } catch (const Error& error) {
+    if (error.code() == Error::Code::kUnavailable) loan.DiscardAll();
+    throw;
+  }
+}
 
 void Database::Run(const std::function<void(Transaction&)>& work) {
   for (int attempt = 1;; ++attempt) {

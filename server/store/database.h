@@ -27,6 +27,12 @@ class Transaction {
     return connection_.Execute(sql, params);
   }
 
+  // For the few statements that run for each group of trials, whose best plan does not depend on
+  // their parameters.
+  Rows QueryOften(const std::string& sql, const Params& params) {
+    return connection_.ExecutePrepared(sql, params);
+  }
+
   // The first row, if there is one.
   std::optional<Row> QueryRow(const std::string& sql, const Params& params = {});
 
@@ -65,6 +71,9 @@ class Database {
       return *std::move(result);
     }
   }
+
+  // For a statement that no transaction may hold.
+  void RunAlone(const std::string& sql);
 
   [[nodiscard]] const std::string& url() const { return url_; }
 

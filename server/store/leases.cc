@@ -1,14 +1,17 @@
 #include "server/store/leases.h"
 
+#include <algorithm>
+
 #include "server/store/codec.h"
 
 namespace tunefleet::server {
 namespace {
 
-// Joins `leases l` with the holdings that HoldingParams gives as $1 to $3.
+// Joins `leases l` with the holdings that HoldingParams gives as $1 to $3. IS TRUE leaves the id as
+// the only way to find them.
 const char* const kHeldAsSaid =
     " unnest($1::bigint[], $2::bigint[], $3::text[]) AS held(id, epoch, agent_id)"
-    " WHERE (l.id, l.epoch, l.agent_id) = (held.id, held.epoch, held.agent_id) ";
+    " WHERE l.id = held.id AND ((l.epoch, l.agent_id) = (held.epoch, held.agent_id)) IS TRUE ";
 
 Params HoldingParams(const std::vector<Holding>& holdings) {
   std::vector<std::int64_t> ids;
@@ -73,9 +76,12 @@ std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id, std::in
 Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   Outstanding outstanding;
   for (const Row& row :
-       tx.Query("SELECT search_id, ordinal, agent_id FROM leases WHERE job_id = $1", {job_id})) {
-    outstanding.ordinals[row.Int("search_id")].insert(row.Int("ordinal"));
-    if (row.Has("agent_id")) outstanding.with_agents.insert(row.Int("search_id"));
+       tx.QueryOften("SELECT search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted"
+                     " FROM leases WHERE job_id = $1 GROUP BY search_id",
+                     {job_id})) {
+    std::vector<std::int64_t>& ordinals = outstanding.ordinals[row.Int("search_id")];
+    std::ranges::sort(ordinals = row.Ints("ordinals"));
+    if (row.Int("granted") > 0) outstanding.with_agents.insert(row.Int("search_id"));
   }
   return outstanding;
 }
@@ -86,10 +92,17 @@ QueueSize CountLeases(Transaction& tx) {
   return {.waiting = row.Int("total") - row.Int("granted"), .granted = row.Int("granted")};
 }
 
-std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
-                                            const std::vector<Vacancy>& vacancies) {
-  std::vector<WaitingLease> waiting;
-  if (vacancies.empty()) return waiting;
+std::int64_t ReadLatestLeaseId(Transaction& tx) {
+  return tx.Query("SELECT coalesce(max(id), 0) AS id FROM leases").at(0).Int("id");
+}
+
+void VacuumLeases(Database& database) {
+  database.RunAlone("VACUUM (SKIP_LOCKED, TRUNCATE false) leases");
+}
+
+std::vector<std::vector<Claim>> ReadClaims(Transaction& tx, const std::vector<Vacancy>& vacancies) {
+  std::vector<std::vector<Claim>> claims(vacancies.size());
+  if (vacancies.empty()) return claims;
   std::vector<std::int64_t> targets;
   std::vector<Capabilities> capabilities;
   std::vector<std::int64_t> slots;
@@ -99,22 +112,51 @@ std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
     slots.push_back(vacancy.slots);
   }
   // A few more than fit, since the first in line may not suit the devices that are free.
-  for (const Row& row :
-       tx.Query("SELECT place, next.* FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
-                "  WITH ORDINALITY AS vacancy(target_id, capabilities, slots, place),"
-                " LATERAL (SELECT id, priority, losses, losses_after_start,"
-                "   CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid"
-                "  FROM leases WHERE agent_id IS NULL AND target_id = vacancy.target_id"
-                "   AND needs <@ capabilities::text[]"
-                "  ORDER BY priority DESC, id LIMIT slots + 4 FOR UPDATE SKIP LOCKED) next"
-                " ORDER BY priority DESC, id",
-                {targets, capabilities, slots})) {
-    waiting.push_back({.id = row.Int("id"),
-                       .vacancy = static_cast<std::size_t>(row.Int("place") - 1),
-                       .losses = ToLosses(row),
-                       .shunned_uuid = row.Text("shunned_uuid")});
+  for (const Row& row : tx.QueryOften(
+           "SELECT place, j.id, target_id, submitter, queued.priority, waiting"
+           " FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
+           "  WITH ORDINALITY AS vacancy(target_id, capabilities, slots, place), jobs j,"
+           " LATERAL (SELECT count(*) AS waiting, max(priority) AS priority FROM ("
+           "  SELECT priority, needs FROM leases"
+           "  WHERE job_id = j.id AND target_id = vacancy.target_id AND agent_id IS NULL"
+           "  ORDER BY id LIMIT slots + 4) next WHERE needs <@ capabilities::text[]) queued"
+           " WHERE j.finish_time IS NULL AND waiting > 0",
+           {targets, capabilities, slots})) {
+    claims.at(row.Int("place") - 1)
+        .push_back({.job_id = row.Int("id"),
+                    .target_id = row.Int("target_id"),
+                    .submitter = row.Text("submitter"),
+                    .priority = row.SmallInt("priority"),
+                    .waiting = row.Int("waiting")});
   }
-  return waiting;
+  return claims;
+}
+
+std::vector<std::deque<WaitingLease>> LockWaitingLeases(Transaction& tx, std::int64_t target_id,
+                                                        const std::vector<Draw>& draws) {
+  std::vector<std::int64_t> jobs;
+  std::vector<std::int64_t> after_ids;
+  std::vector<std::int64_t> counts;
+  for (const Draw& draw : draws) {
+    jobs.push_back(draw.job_id);
+    after_ids.push_back(draw.after_id);
+    counts.push_back(draw.count);
+  }
+  std::vector<std::deque<WaitingLease>> drawn(draws.size());
+  for (const Row& row : tx.QueryOften(
+           "SELECT place, next.* FROM unnest($2::bigint[], $3::bigint[], $4::bigint[])"
+           "  WITH ORDINALITY AS draw(job_id, after_id, count, place),"
+           " LATERAL (SELECT id, losses, losses_after_start,"
+           "   CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid"
+           "  FROM leases WHERE job_id = draw.job_id AND target_id = $1 AND agent_id IS NULL"
+           "   AND id > after_id ORDER BY id LIMIT count FOR UPDATE SKIP LOCKED) next ORDER BY id",
+           {target_id, jobs, after_ids, counts})) {
+    drawn.at(row.Int("place") - 1)
+        .push_back({.id = row.Int("id"),
+                    .losses = ToLosses(row),
+                    .shunned_uuid = row.Text("shunned_uuid")});
+  }
+  return drawn;
 }
 
 std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx, const std::vector<Grant>& grants) {
@@ -131,7 +173,7 @@ std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx, const std::vector
     devices.push_back(grant.device_index);
   }
   for (const Row& row :
-       tx.Query("UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
+       tx.QueryOften("UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
                 "  epoch = epoch + 1, started = false"
                 " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
                 "  AS granted(id, agent_id, stream, device_index)"
@@ -195,7 +237,7 @@ std::map<std::int64_t, Errand> TakeLeases(Transaction& tx, const std::vector<Hol
   std::map<std::int64_t, Errand> taken;
   if (holdings.empty()) return taken;
   for (const Row& row :
-       tx.Query(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
+       tx.QueryOften(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
                 HoldingParams(holdings))) {
     Errand& errand = taken[row.Int("id")] = ToErrand(row);
     errand.lease.mutable_id()->set_epoch(row.Int("epoch"));

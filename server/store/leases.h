@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -41,7 +42,8 @@ void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id
 
 // A job's part of the queue.
 struct Outstanding {
-  std::map<std::int64_t, std::set<std::int64_t>> ordinals;  // For each search that has any.
+  // For each search that has any, in order.
+  std::map<std::int64_t, std::vector<std::int64_t>> ordinals;
   std::set<std::int64_t> with_agents;  // The searches of which some are given out.
 };
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
@@ -51,6 +53,13 @@ struct QueueSize {
   std::int64_t granted = 0;
 };
 [[nodiscard]] QueueSize CountLeases(Transaction& tx);
+
+// 0 if the queue is empty.
+[[nodiscard]] std::int64_t ReadLatestLeaseId(Transaction& tx);
+
+// Clears away the rows of finished leases. Autovacuum comes only once a minute, and by then they
+// slow a busy queue down.
+void VacuumLeases(Database& database);
 
 // What became of a lease's earlier agents.
 struct Losses {
@@ -63,17 +72,35 @@ struct Vacancy {
   std::int64_t slots = 0;
 };
 
+// A job that has leases waiting for a vacancy.
+struct Claim {
+  std::int64_t job_id = 0;
+  std::int64_t target_id = 0;
+  std::string submitter;
+  int priority = 0;
+  std::int64_t waiting = 0;  // Counted only to a few more than the vacancy's slots.
+};
+
+// For each vacancy, the jobs that can use it.
+[[nodiscard]] std::vector<std::vector<Claim>> ReadClaims(Transaction& tx,
+                                                         const std::vector<Vacancy>& vacancies);
+
+// The next `count` of a job's waiting leases whose ids are above `after_id`.
+struct Draw {
+  std::int64_t job_id = 0;
+  std::int64_t after_id = 0;
+  std::int64_t count = 0;
+};
+
 struct WaitingLease {
   std::int64_t id = 0;
-  std::size_t vacancy = 0;  // The index of one that can run it.
   Losses losses;
   std::string shunned_uuid;  // A device that has just failed at it, if any.
 };
 
-// Locks the leases that are next in line for each vacancy, skipping those that others have locked.
-// One lease may be listed for several.
-[[nodiscard]] std::vector<WaitingLease> LockWaitingLeases(Transaction& tx,
-                                                          const std::vector<Vacancy>& vacancies);
+// Locks the leases of each draw and returns them in order, skipping those that others have locked.
+[[nodiscard]] std::vector<std::deque<WaitingLease>> LockWaitingLeases(
+    Transaction& tx, std::int64_t target_id, const std::vector<Draw>& draws);
 
 struct Grant {
   std::int64_t lease_id = 0;

@@ -160,10 +160,11 @@ std::vector<PlacedTrial> ReadSearchTrials(Transaction& tx, std::int64_t search_i
                                           const std::vector<std::int64_t>& ordinals) {
   std::vector<PlacedTrial> trials;
   for (const Row& row :
-       tx.Query(SelectStoredTrial() +
-                    ", ordinal, workload_index, reused"
-                    " FROM search_trials JOIN trials t ON t.id = trial_id"
-                    " WHERE search_id = $1 AND ordinal = ANY($2) ORDER BY ordinal, workload_index",
+       tx.QueryOften(SelectStoredTrial() +
+                    ", ordinal, workload_index, reused FROM unnest($2::bigint[]) AS wanted(n),"
+                    " LATERAL (SELECT * FROM search_trials WHERE search_id = $1 AND ordinal = n"
+                    "  OFFSET 0) placed, LATERAL (SELECT * FROM trials WHERE id = trial_id OFFSET 0) t"
+                    " ORDER BY ordinal, workload_index",
                 {search_id, ordinals})) {
     trials.push_back({.slot = {search_id, row.Int("ordinal"), row.SmallInt("workload_index")},
                       .trial = ToStoredTrial(row),

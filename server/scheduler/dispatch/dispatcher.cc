@@ -10,6 +10,7 @@ namespace {
 constexpr std::chrono::nanoseconds kLongestTick = std::chrono::seconds(1);
 constexpr std::chrono::nanoseconds kLongestSettling = std::chrono::seconds(10);
 constexpr std::chrono::milliseconds kPauseAtOutage(200);
+constexpr std::chrono::hours kMemoryOfShares(6);
 
 // Far more than an agent has to say about all of its slots.
 constexpr std::size_t kMostUnreadRequests = 20'000;
@@ -145,6 +146,7 @@ void Dispatcher::Serve(bool is_tick) {
   if (is_tick && now - steady_since_ > std::min(lease_duration_, kLongestSettling)) {
     ExpireLeases(database_);
     DropSilent();
+    share_.Forget(now - kMemoryOfShares);
   }
 }
 
@@ -168,7 +170,7 @@ void Dispatcher::AdmitNewcomers() {
 // What the database refuses from one agent must not hold up the others.
 void Dispatcher::ExchangeWith(const std::vector<Session*>& sessions, const ExchangeTerms& terms) {
   try {
-    for (const Session* session : Exchange(database_, sessions, terms))
+    for (const Session* session : Exchange(database_, sessions, terms, share_))
       Drop(*session, std::nullopt);
   } catch (const Error& error) {
     if (error.code() == Error::Code::kUnavailable ||

@@ -66,6 +66,7 @@ class Dispatcher {
 
   // The thread's own.
   std::map<StreamId, Session> sessions_;
+  FairShare share_;
   bool needs_audit_ = false;
   // Since when the database has answered and this process has run without a gap. Agents cannot be
   // blamed for a silence that was ours.

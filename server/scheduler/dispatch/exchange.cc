@@ -147,7 +147,7 @@ std::vector<std::pair<Session*, std::int64_t>> Audit(Transaction& tx,
   return revoked;
 }
 
-Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const ExchangeTerms& terms) {
+Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const ExchangeTerms& terms, FairShare& share) {
   Outcome outcome;
   // An audit is only right for a stream that is still its agent's current one.
   if (terms.renew || terms.audit) outcome.displaced = Renew(tx, sessions, terms);
@@ -163,25 +163,30 @@ Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const Exc
   }
   if (terms.audit) outcome.revoked = Audit(tx, staying);
   std::erase_if(staying, [&](const Session* each) { return TimeLeft(*each, terms).count() <= 0; });
-  outcome.matches = FillFreeSlots(tx, staying);
+  outcome.matches = FillFreeSlots(tx, staying, share);
   return outcome;
 }
 
-void Answer(const std::vector<Session*>& sessions, Outcome& outcome) {
+void Answer(const std::vector<Session*>& sessions, Outcome& outcome, FairShare& share) {
   for (Session* session : sessions) {
     session->devices_changed = false;
     std::erase_if(session->assignments, [&](const auto& entry) {
-      if (entry.second.report) session->Acknowledge(entry.first, entry.second.epoch);
-      return entry.second.is_over();
+      const auto& [id, assignment] = entry;
+      if (assignment.report) session->Acknowledge(id, assignment.epoch);
+      if (assignment.advance && assignment.report) {
+        share.Settle(*assignment.advance, assignment.device_time);
+      }
+      if (assignment.advance && assignment.released) share.Refund(*assignment.advance);
+      return assignment.is_over();
     });
   }
   for (const auto& [session, id] : outcome.revoked) {
     session->Revoke(id, session->assignments.at(id).epoch);
     session->assignments.erase(id);
   }
-  for (auto& [session, lease, suspect] : outcome.matches) {
+  for (auto& [session, lease, suspect, advance] : outcome.matches) {
     session->assignments[lease.id().id()] = {
-        .epoch = lease.id().epoch(), .device_index = lease.device(), .suspect = suspect};
+        .epoch = lease.id().epoch(), .device_index = lease.device(), .suspect = suspect, .advance = std::move(advance)};
     v1::WorkResponse response;
     *response.mutable_lease() = std::move(lease);
     session->link->Send(std::move(response));
@@ -191,10 +196,10 @@ void Answer(const std::vector<Session*>& sessions, Outcome& outcome) {
 }  // namespace
 
 std::vector<Session*> Exchange(Database& database, const std::vector<Session*>& sessions,
-                               const ExchangeTerms& terms) {
+                               const ExchangeTerms& terms, FairShare& share) {
   if (sessions.empty()) return {};
-  Outcome outcome = database.Transact([&](Transaction& tx) { return Commit(tx, sessions, terms); });
-  Answer(sessions, outcome);
+  Outcome outcome = database.Transact([&](Transaction& tx) { return Commit(tx, sessions, terms, share); });
+  Answer(sessions, outcome, share);
 
   std::vector<Session*> over;
   for (Session* session : sessions) {

@@ -18,7 +18,7 @@ struct ExchangeTerms {
 // over. If it throws, the sessions are as they were, and the next exchange has to audit.
 [[nodiscard]] std::vector<Session*> Exchange(Database& database,
                                              const std::vector<Session*>& sessions,
-                                             const ExchangeTerms& terms);
+                                             const ExchangeTerms& terms, FairShare& share);
 
 // Takes the leases away from agents whose time is up, on any server.
 void ExpireLeases(Database& database);

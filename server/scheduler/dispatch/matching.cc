@@ -50,9 +50,9 @@ Openings FindOpenings(const std::vector<Session*>& sessions) {
   return openings;
 }
 
-FreeDevice* ChooseDevice(Openings& openings, const WaitingLease& lease) {
+FreeDevice* ChooseDevice(Openings& openings, std::size_t vacancy, const WaitingLease& lease) {
   FreeDevice* idlest = nullptr;
-  for (FreeDevice& candidate : openings.devices[lease.vacancy]) {
+  for (FreeDevice& candidate : openings.devices[vacancy]) {
     if (candidate.taken >= candidate.slots) continue;
     if (!lease.shunned_uuid.empty() && candidate.device().uuid() == lease.shunned_uuid) continue;
     if (IsSuspect(lease.losses) && openings.with_suspect.contains(candidate.session)) continue;
@@ -61,30 +61,81 @@ FreeDevice* ChooseDevice(Openings& openings, const WaitingLease& lease) {
   return idlest;
 }
 
+// A lease, and the device that is to get it.
+struct Pairing {
+  std::int64_t lease_id;
+  const FreeDevice* device;
+  bool suspect;
+  FairShare::Advance advance;
+};
+
+// Shares out the vacancy's slots, and does so again for those whose leases turn out to be locked
+// by another server or to suit no free device. Each round uses up some of the claims.
+std::vector<Pairing> PairUp(Transaction& tx, Openings& openings, std::size_t vacancy,
+                            std::vector<Claim> claims, FairShare& share) {
+  std::vector<Pairing> pairings;
+  std::vector<Draw> draws;
+  draws.reserve(claims.size());
+  for (const Claim& claim : claims) draws.push_back({.job_id = claim.job_id});
+  while (true) {
+    std::vector<std::pair<std::size_t, FairShare::Advance>> picks;
+    while (std::ssize(pairings) + std::ssize(picks) < openings.vacancies[vacancy].slots &&
+           std::ranges::any_of(claims, [](const Claim& each) { return each.waiting > 0; })) {
+      const std::size_t index = picks.emplace_back(share.Pick(claims)).first;
+      --claims[index].waiting;
+      ++draws[index].count;
+    }
+    if (picks.empty()) return pairings;
+
+    auto drawn = LockWaitingLeases(tx, openings.vacancies[vacancy].offer.target_id, draws);
+    for (auto& [index, advance] : picks) {
+      draws[index].count = 0;
+      if (drawn[index].empty()) {
+        claims[index].waiting = 0;
+        share.Refund(advance);
+        continue;
+      }
+      const WaitingLease lease = std::move(drawn[index].front());
+      drawn[index].pop_front();
+      draws[index].after_id = lease.id;
+      FreeDevice* device = ChooseDevice(openings, vacancy, lease);
+      if (device == nullptr) {
+        share.Refund(advance);
+        continue;
+      }
+      ++device->taken;
+      if (IsSuspect(lease.losses)) openings.with_suspect.insert(device->session);
+      pairings.push_back({lease.id, device, IsSuspect(lease.losses), std::move(advance)});
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<Match> FillFreeSlots(Transaction& tx, const std::vector<Session*>& sessions) {
+std::vector<Match> FillFreeSlots(Transaction& tx, const std::vector<Session*>& sessions,
+                                 FairShare& share) {
   Openings openings = FindOpenings(sessions);
-  std::vector<Grant> grants;
-  std::map<std::int64_t, Match> planned;
-  for (const WaitingLease& lease : LockWaitingLeases(tx, openings.vacancies)) {
-    FreeDevice* device = planned.contains(lease.id) ? nullptr : ChooseDevice(openings, lease);
-    if (device == nullptr) continue;
-    ++device->taken;
-    if (IsSuspect(lease.losses)) openings.with_suspect.insert(device->session);
-    planned[lease.id] = {
-        .session = device->session, .lease = {}, .suspect = IsSuspect(lease.losses)};
-    grants.push_back(
-        {.lease_id = lease.id, .stream = device->session->stream, .device_index = device->index});
-  }
-
-  std::map<std::int64_t, v1::Lease> granted = GrantLeases(tx, grants);
+  std::vector<std::vector<Claim>> claims = ReadClaims(tx, openings.vacancies);
   std::vector<Match> matches;
-  for (const Grant& grant : grants) {  // In the queue's order.
-    const auto lease = granted.find(grant.lease_id);
-    if (lease == granted.end()) continue;
-    matches.push_back(std::move(planned.at(grant.lease_id)));
-    matches.back().lease = std::move(lease->second);
+  for (std::size_t vacancy = 0; vacancy < claims.size(); ++vacancy) {
+    std::vector<Pairing> pairings =
+        PairUp(tx, openings, vacancy, std::move(claims[vacancy]), share);
+    std::vector<Grant> grants;
+    grants.reserve(pairings.size());
+    for (const Pairing& pairing : pairings) {
+      grants.push_back({.lease_id = pairing.lease_id,
+                        .stream = pairing.device->session->stream,
+                        .device_index = pairing.device->index});
+    }
+    std::map<std::int64_t, v1::Lease> granted = GrantLeases(tx, grants);
+    for (Pairing& pairing : pairings) {
+      const auto lease = granted.find(pairing.lease_id);
+      if (lease == granted.end()) continue;
+      matches.push_back({.session = pairing.device->session,
+                         .lease = std::move(lease->second),
+                         .suspect = pairing.suspect,
+                         .advance = std::move(pairing.advance)});
+    }
   }
   return matches;
 }

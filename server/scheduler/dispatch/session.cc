@@ -58,6 +58,9 @@ void HearReport(Session& session, v1::Report report) {
     session.Acknowledge(report.lease().id(), report.lease().epoch());
   } else if (!assignment->is_over()) {
     assignment->report = std::move(report);
+    const auto now = std::chrono::steady_clock::now();
+    const auto last = std::exchange(session.last_reports[assignment->device_index], now);
+    assignment->device_time = now - std::max(last, assignment->grant_time);
   }
 }
 

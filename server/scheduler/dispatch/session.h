@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/scheduler/dispatch/agent_link.h"
+#include "server/scheduler/dispatch/fair_share.h"
 #include "server/store/leases.h"
 #include "server/store/trials.h"
 
@@ -23,6 +24,10 @@ struct Assignment {
   bool started = false;
   bool released = false;
   std::optional<v1::Report> report{};
+  std::optional<FairShare::Advance> advance{};  // Unless it was granted on an earlier stream.
+  std::chrono::steady_clock::time_point grant_time = std::chrono::steady_clock::now();
+  // Once it is reported: for how long it was what its device was working towards.
+  std::chrono::nanoseconds device_time{};
 
   // Its slot is free once what the agent has said about it is committed.
   [[nodiscard]] bool is_over() const { return released || report.has_value(); }
@@ -54,6 +59,7 @@ struct Session {
 
   std::vector<DeviceOffer> offers{};  // One for each of hello->devices.
   std::map<std::int64_t, Assignment> assignments{};
+  std::map<int, std::chrono::steady_clock::time_point> last_reports{};  // By device.
   bool devices_changed = false;
   bool said_goodbye = false;
   bool broken = false;

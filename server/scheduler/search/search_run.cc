@@ -128,9 +128,9 @@ std::int64_t SearchRun::Demand(std::int64_t slots) const {
   return status_.state() == v1::SEARCH_STATE_FINAL ? 1 : explorer_->Demand(slots);
 }
 
-void SearchRun::Collect(const std::set<std::int64_t>& outstanding, bool with_agents) {
+void SearchRun::Collect(const std::vector<std::int64_t>& outstanding, bool with_agents) {
   if (ended()) return;
-  final_is_queued_ = outstanding.contains(kFinalOrdinal);
+  final_is_queued_ = std::ranges::binary_search(outstanding, kFinalOrdinal);
   std::vector<std::int64_t> finished;
   std::ranges::set_difference(explorer_->pending(), outstanding, std::back_inserter(finished));
   FinishPending(finished);

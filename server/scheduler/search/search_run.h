@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +24,7 @@ class SearchRun {
 
   // Takes in what has been reported. `outstanding` are its ordinals in the queue, as read after the
   // last call of Advance; `with_agents` says whether any of them is given out.
-  void Collect(const std::set<std::int64_t>& outstanding, bool with_agents);
+  void Collect(const std::vector<std::int64_t>& outstanding, bool with_agents);
 
   // Keeps `slots` on devices with `drivers` busy, or goes on to the final or the end. Returns when
   // it has to be called again at the latest, if nothing is reported.
