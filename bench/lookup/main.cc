@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,14 +8,12 @@
 
 #include "bench/lookup/calls.h"
 #include "bench/lookup/catalogue.h"
+#include "bench/service/own_server.h"
 #include "client/connection/lookup_client.h"
 #include "client/lib/answer.h"
 #include "client/lib/include/tunefleet/c.h"
 #include "core/wire/values.h"
 #include "platform/flags/program.h"
-#include "platform/system/file.h"
-#include "platform/system/host.h"
-#include "platform/system/process.h"
 #include "platform/system/temp_dir.h"
 #include "server/postgres/private_postgres.h"
 #include "server/store/migrate.h"
@@ -33,22 +30,6 @@ struct Sizes {
 double MillisecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
       .count();
-}
-
-// The rest of the line that has `label`. Empty if there is none yet.
-std::string TextAfter(const std::string& label, const std::filesystem::path& file) {
-  const std::string text = ReadFile(file);
-  const std::size_t start = text.find(label);
-  const std::size_t end = text.find('\n', start);
-  if (end == std::string::npos) return "";
-  return text.substr(start + label.size(), end - start - label.size());
-}
-
-std::string AwaitAddress(const Process& server, const std::filesystem::path& log) {
-  while (!server.WaitFor(std::chrono::milliseconds(50))) {
-    if (std::string address = TextAfter("listening on ", log); !address.empty()) return address;
-  }
-  throw Error(Error::Code::kInternal, "the server did not start:\n" + ReadFile(log));
 }
 
 // Through libtunefleet's own code, which connects anew for each, with its default deadline.
@@ -119,20 +100,15 @@ int RunLookupBench(const Sizes& sizes) {
   StoreBests(database, sizes.bests);
 
   const auto start = std::chrono::steady_clock::now();
-  const std::filesystem::path log_path = folder.path() / "server.log";
-  const Fd log = OpenFile(log_path, O_WRONLY | O_CREAT);
-  const Process server({.argv = {FindSiblingProgram("tunefleet-server"), "--listen", "127.0.0.1:0",
-                                 "--database-url", database.url()},
-                        .descriptors = {{2, log.get()}}});
-  const std::string address = AwaitAddress(server, log_path);
+  const OwnServer server(database.url(), folder.path() / "server.log");
+  const std::string& address = server.address();
   fmt::print("the server loaded {} bests in {:.1f} s\n", sizes.bests,
              MillisecondsSince(start) / 1000);
 
   CompareWithEmptyCall(address, server.pid(), sizes.bests, sizes.seconds);
   const bool all_served = StartUps(address, sizes, folder.path() / "answers");
   NewBests(address, database, sizes.bests);
-  const std::string peak_kib = TextAfter("VmHWM:", fmt::format("/proc/{}/status", server.pid()));
-  fmt::print("the server's memory peaked at {} MiB\n", std::stoll(peak_kib) / 1024);
+  fmt::print("the server's memory peaked at {} MiB\n", server.PeakMemoryMib());
   return all_served ? kExitDone : kExitFailed;
 }
 

@@ -6,6 +6,7 @@ tunefleet_library(
           tunefleet::exports
           tunefleet::formats
           tunefleet::identity
+          tunefleet::imports
           tunefleet::local
           tunefleet::recordings
           tunefleet::search

@@ -1,12 +1,14 @@
 #include "server/scheduler/intake.h"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include "core/base/text.h"
 #include "core/identity/sha256.h"
 #include "core/job/limits.h"
 #include "core/wire/encoding.h"
 #include "core/wire/values.h"
+#include "platform/logging/log_scope.h"
 #include "server/scheduler/search/search_run.h"
 #include "server/scheduler/targets/capabilities.h"
 #include "server/store/blobs.h"
@@ -149,10 +151,13 @@ v1::JobStatus SubmitJob(Database& database, const std::string& server_id,
   }
   submission.notes = std::move(choice.notes);
   submission.awaited_targets = std::move(choice.unmatched);
-  return database.Transact([&](Transaction& tx) {
+  v1::JobStatus status = database.Transact([&](Transaction& tx) {
     RequireBlobs(tx, plan.job());  // They may have been collected meanwhile.
     return ReadJobStatus(tx, EnqueueJob(tx, plan, submission));
   });
+  const LogScope scope({.job = status.id()});
+  spdlog::info("job {} was submitted by \"{}\"", status.id(), status.submitter());
+  return status;
 }
 
 }  // namespace tunefleet::server

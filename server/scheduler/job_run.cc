@@ -15,6 +15,10 @@ namespace {
 // Leases that no agent has taken for this long are behind others in the queue.
 constexpr std::chrono::seconds kLongWaitInQueue(2);
 
+// To see what has been reported, all of the job's leases are read: the more, the less often.
+constexpr std::chrono::microseconds kRestPerLease(15);
+constexpr std::chrono::microseconds kLongestRestFromQueue(500'000);
+
 }  // namespace
 
 JobRun::JobRun(Database& database, const Tenure& tenure)
@@ -35,17 +39,11 @@ std::optional<JobRun::Clock::time_point> JobRun::Step(const FleetView& fleet) {
   FindAwaitedTargets(fleet);
   if (WaitsForTwin()) return Clock::time_point::max();
 
-  Outstanding outstanding;
-  if (!open_.empty()) {
-    outstanding =
-        database_.Transact([&](Transaction& tx) { return ReadOutstanding(tx, tenure_.job_id); });
-  }
-  for (SearchRun& search : open_) {
-    const std::int64_t id = search.setting().search_id;
-    search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
-  }
+  const bool may_collect = Clock::now() >= next_collect_;
+  if (may_collect) Collect();
 
   Clock::time_point next = OpenNextSearch(fleet) ? Clock::now() : Clock::time_point::max();
+  if (!may_collect) next = std::min(next, next_collect_);
   for (SearchRun& search : open_) {
     const Capacity capacity = fleet.CapacityFor(search.setting().target_id, needs_);
     next = std::min(next, search.Advance(capacity.slots, capacity.drivers));
@@ -56,8 +54,24 @@ std::optional<JobRun::Clock::time_point> JobRun::Step(const FleetView& fleet) {
     TransactUnder(database_, tenure_, [&](Transaction& tx) { FinishJob(tx, tenure_.job_id); });
     return std::nullopt;
   }
-  SayWaitingFor(FindHoldUp(fleet, outstanding));
+  SayWaitingFor(FindHoldUp(fleet));
   return next;
+}
+
+void JobRun::Collect() {
+  Outstanding outstanding;
+  if (!open_.empty()) {
+    outstanding =
+        database_.Transact([&](Transaction& tx) { return ReadOutstanding(tx, tenure_.job_id); });
+  }
+  std::int64_t leases = 0;
+  for (SearchRun& search : open_) {
+    const std::int64_t id = search.setting().search_id;
+    leases += std::ssize(outstanding.ordinals[id]);
+    search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
+  }
+  if (!outstanding.with_agents.empty() || leases == 0) last_with_agents_ = Clock::now();
+  next_collect_ = Clock::now() + std::min(leases * kRestPerLease, kLongestRestFromQueue);
 }
 
 void JobRun::FindAwaitedTargets(const FleetView& fleet) {
@@ -120,7 +134,7 @@ bool JobRun::OpenNextSearch(const FleetView& fleet) {
   return true;
 }
 
-std::string JobRun::FindHoldUp(const FleetView& fleet, const Outstanding& outstanding) {
+std::string JobRun::FindHoldUp(const FleetView& fleet) {
   std::set<std::int64_t> targets;
   for (const SearchRun& search : open_) targets.insert(search.setting().target_id);
   for (const SearchHead& head : unopened_) targets.insert(head.target_id);
@@ -133,9 +147,6 @@ std::string JobRun::FindHoldUp(const FleetView& fleet, const Outstanding& outsta
     return fmt::format("an agent for {}: none is connected, or its device is out of service",
                        DescribeTarget(target));
   }
-  const bool has_leases =
-      std::ranges::any_of(outstanding.ordinals, [](auto& each) { return !each.second.empty(); });
-  if (!outstanding.with_agents.empty() || !has_leases) last_with_agents_ = Clock::now();
   if (Clock::now() - last_with_agents_ < kLongWaitInQueue) return {};
   return "a free device: other jobs are ahead in the queue";
 }

@@ -25,11 +25,12 @@ class JobRun {
   [[nodiscard]] std::optional<Clock::time_point> Step(const FleetView& fleet);
 
  private:
+  void Collect();
   void FindAwaitedTargets(const FleetView& fleet);
   [[nodiscard]] bool WaitsForTwin();
   // Opens at most one, and says whether it did.
   bool OpenNextSearch(const FleetView& fleet);
-  [[nodiscard]] std::string FindHoldUp(const FleetView& fleet, const Outstanding& outstanding);
+  [[nodiscard]] std::string FindHoldUp(const FleetView& fleet);
   void SayWaitingFor(const std::string& cause);
 
   Database& database_;
@@ -40,6 +41,7 @@ class JobRun {
   std::list<SearchHead> unopened_;
   std::list<SearchRun> open_;
   bool may_have_twin_ = false;
+  Clock::time_point next_collect_;
   Clock::time_point last_with_agents_ = Clock::now();
 };
 

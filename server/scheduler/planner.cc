@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "platform/logging/log_scope.h"
+#include "platform/system/pause.h"
 #include "server/scheduler/job_run.h"
 
 namespace tunefleet::server {
@@ -14,6 +16,8 @@ namespace {
 constexpr std::chrono::seconds kPollPeriod(1);
 constexpr std::chrono::seconds kServerLifetime(5);
 constexpr std::chrono::milliseconds kPauseAfterFailure(250);
+constexpr int kRestPerRoster = 4;
+constexpr std::chrono::milliseconds kLongestRest(50);
 constexpr int kFailuresBeforeGivingUp = 3;
 constexpr std::chrono::minutes kFailuresAddUpWithin(10);
 
@@ -65,6 +69,7 @@ void Planner::KeepRoster(const std::stop_token& stop) {
   bool was_away = false;
   bool had_news = false;
   while (!stop.stop_requested()) {
+    const Clock::time_point start = Clock::now();
     try {
       // The fleet is read last, so that it is no older than any job.
       auto [tenures, fleet] = database_.Transact([&](Transaction& tx) {
@@ -77,6 +82,8 @@ void Planner::KeepRoster(const std::stop_token& stop) {
     } catch (const Error& error) {
       if (!std::exchange(was_away, true)) spdlog::warn("tuning is paused: {}", error.what());
     }
+    // While many agents come or go there is news all the time.
+    Pause(stop, std::min<Clock::duration>((Clock::now() - start) * kRestPerRoster, kLongestRest));
     std::unique_lock lock(mutex_);
     roster_news_.wait_for(lock, stop, kPollPeriod, [this] { return has_roster_news_; });
     had_news = std::exchange(has_roster_news_, false);
@@ -131,6 +138,7 @@ void Planner::Work(const std::stop_token& stop) {
 }
 
 Planner::Clock::time_point Planner::StepJob(Job& job, const FleetView& fleet) {
+  const LogScope scope({.job = job.tenure.job_id});
   try {
     if (!job.run) job.run = std::make_unique<JobRun>(database_, job.tenure);
     const std::optional<Clock::time_point> next = job.run->Step(fleet);

@@ -46,6 +46,7 @@ v1::BestRevision AppendRevision(Transaction& tx, const Row& head, v1::BestRevisi
     columns += ", best, config, time_ms, speedup, verified, job_id";
   }
   tx.Insert("best_revisions (" + columns + ")", {std::move(row)});
+  tx.tally().best_changes.push_back(revision.change());
   tx.Announce(Topic::kBest, head.Int("id"));
   return revision;
 }

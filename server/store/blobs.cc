@@ -13,7 +13,8 @@ std::map<std::string, std::int64_t> FindBlobs(Transaction& tx,
                                               const std::vector<std::string>& digests) {
   std::map<std::string, std::int64_t> sizes;
   for (const Row& row :
-       tx.Query("SELECT digest, size_bytes FROM blobs WHERE digest = ANY($1) FOR KEY SHARE", {digests})) {
+       tx.Query("SELECT digest, size_bytes FROM blobs WHERE digest = ANY($1) FOR KEY SHARE",
+                {digests})) {
     sizes[row.Text("digest")] = row.Int("size_bytes");
   }
   return sizes;

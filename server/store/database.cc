@@ -52,8 +52,9 @@ void Transaction::SendNews() {
     channels.push_back(ChannelOf(topic));
     ids.push_back(id);
   }
-  QueryOften("SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
-        {channels, ids});
+  QueryOften(
+      "SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
+      {channels, ids});
 }
 
 // A place in the pool, and the connection that fills it.
@@ -113,6 +114,7 @@ void Database::RunAlone(const std::string& sql) {
 }
 
 void Database::Run(const std::function<void(Transaction&)>& work) {
+  const TransactionTimer timer;
   for (int attempt = 1;; ++attempt) {
     Loan loan(*this);
     bool may_repeat = loan.connected();
@@ -124,6 +126,7 @@ void Database::Run(const std::function<void(Transaction&)>& work) {
       transaction.SendNews();
       may_repeat = false;
       connection.Commit();
+      transaction.tally().Publish();
       return;
     } catch (const Conflict&) {
       if (attempt == kMostAttempts) throw;

@@ -15,6 +15,7 @@
 
 #include "server/store/connection.h"
 #include "server/store/news.h"
+#include "server/tally/tally.h"
 
 namespace tunefleet::server {
 
@@ -42,6 +43,9 @@ class Transaction {
   // Every server hears of it, if and when this commits.
   void Announce(Topic topic, std::int64_t id = 0) { news_.emplace(topic, id); }
 
+  // Counted in the metrics, if and when this commits.
+  Tally& tally() { return tally_; }
+
  private:
   friend class Database;
 
@@ -49,6 +53,7 @@ class Transaction {
 
   Connection& connection_;
   std::set<News> news_;
+  Tally tally_;
 };
 
 // A pool of connections. Thread-safe. Its calls throw as those of Connection do.

@@ -86,12 +86,6 @@ Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   return outstanding;
 }
 
-QueueSize CountLeases(Transaction& tx) {
-  const Row row =
-      tx.Query("SELECT count(*) AS total, count(agent_id) AS granted FROM leases").at(0);
-  return {.waiting = row.Int("total") - row.Int("granted"), .granted = row.Int("granted")};
-}
-
 std::int64_t ReadLatestLeaseId(Transaction& tx) {
   return tx.Query("SELECT coalesce(max(id), 0) AS id FROM leases").at(0).Int("id");
 }
@@ -174,12 +168,14 @@ std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx, const std::vector
   }
   for (const Row& row :
        tx.QueryOften("UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
-                "  epoch = epoch + 1, started = false"
-                " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
-                "  AS granted(id, agent_id, stream, device_index)"
-                " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
-                " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease",
-                {ids, agents, streams, devices})) {
+                     "  epoch = epoch + 1, started = false"
+                     " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
+                     "  AS granted(id, agent_id, stream, device_index)"
+                     " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
+                     " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease,"
+                     "  extract(epoch FROM now() - queue_time) AS waited_s",
+                     {ids, agents, streams, devices})) {
+    if (row.Int("epoch") == 1) tx.tally().queue_waits.emplace_back(row.Double("waited_s"));
     v1::Lease& lease = leases[row.Int("id")] = MessageIn<v1::Lease>(row, "lease");
     lease.mutable_id()->set_id(row.Int("id"));
     lease.mutable_id()->set_epoch(row.Int("epoch"));
@@ -238,37 +234,40 @@ std::map<std::int64_t, Errand> TakeLeases(Transaction& tx, const std::vector<Hol
   if (holdings.empty()) return taken;
   for (const Row& row :
        tx.QueryOften(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
-                HoldingParams(holdings))) {
+                     HoldingParams(holdings))) {
     Errand& errand = taken[row.Int("id")] = ToErrand(row);
     errand.lease.mutable_id()->set_epoch(row.Int("epoch"));
   }
   return taken;
 }
 
-std::vector<AbandonedLease> ExpireAgents(Transaction& tx, const Losses& limits) {
-  std::vector<AbandonedLease> abandoned;
+Expiry ExpireAgents(Transaction& tx, const Losses& limits) {
+  Expiry expiry;
   for (const Row& agent :
        tx.Query("SELECT id, hello FROM agents WHERE expire_time < now() FOR UPDATE SKIP LOCKED")) {
     const auto hello = MessageIn<v1::Hello>(agent, "hello");
+    expiry.agents.push_back({.id = agent.Text("id"), .host = hello.host()});
     for (const Row& row : tx.Query("UPDATE leases SET agent_id = NULL, losses = losses + 1,"
                                    " losses_after_start = losses_after_start + started::integer"
                                    " WHERE agent_id = $1 RETURNING *",
                                    {agent.Text("id")})) {
+      ++expiry.agents.back().leases;
+      ++tx.tally().expired_leases;
       const Losses losses = ToLosses(row);
       if (losses.all < limits.all && losses.after_start < limits.after_start) continue;
       tx.Query("DELETE FROM leases WHERE id = $1", {row.Int("id")});
       const int index = row.SmallInt("device_index");
       const v1::Device& device =
           index < hello.devices_size() ? hello.devices(index) : v1::Device::default_instance();
-      abandoned.push_back({.errand = ToErrand(row),
-                           .losses = losses,
-                           .provenance = {hello.host(), device.uuid(), device.driver()}});
+      expiry.abandoned.push_back({.errand = ToErrand(row),
+                                  .losses = losses,
+                                  .provenance = {hello.host(), device.uuid(), device.driver()}});
     }
     tx.Query("DELETE FROM agents WHERE id = $1", {agent.Text("id")});
     tx.Announce(Topic::kQueued);
     tx.Announce(Topic::kRoster);
   }
-  return abandoned;
+  return expiry;
 }
 
 }  // namespace tunefleet::server

@@ -48,12 +48,6 @@ struct Outstanding {
 };
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
 
-struct QueueSize {
-  std::int64_t waiting = 0;
-  std::int64_t granted = 0;
-};
-[[nodiscard]] QueueSize CountLeases(Transaction& tx);
-
 // 0 if the queue is empty.
 [[nodiscard]] std::int64_t ReadLatestLeaseId(Transaction& tx);
 
@@ -154,8 +148,19 @@ struct AbandonedLease {
   Provenance provenance;  // Of its last agent.
 };
 
+struct ExpiredAgent {
+  std::string id;
+  std::string host;
+  int leases = 0;
+};
+
+struct Expiry {
+  std::vector<ExpiredAgent> agents;
+  std::vector<AbandonedLease> abandoned;
+};
+
 // Forgets the agents whose time is up and puts their leases back in the queue, except those that
 // have now reached either of `limits`. Those it removes and returns, for the caller to report on.
-[[nodiscard]] std::vector<AbandonedLease> ExpireAgents(Transaction& tx, const Losses& limits);
+[[nodiscard]] Expiry ExpireAgents(Transaction& tx, const Losses& limits);
 
 }  // namespace tunefleet::server

@@ -1,6 +1,7 @@
 #include "server/store/searches.h"
 
 #include "server/store/codec.h"
+#include "server/store/watching.h"
 
 namespace tunefleet::server {
 
@@ -52,6 +53,7 @@ StartedSearch StartSearch(Transaction& tx, std::int64_t id) {
 void SaveSearch(Transaction& tx, std::int64_t job_id, const v1::SearchStatus& status) {
   tx.Query("UPDATE searches SET state = $2, search_status = $3 WHERE id = $1",
            {status.id(), ToWord(status.state()), Stored(status)});
+  ShowSearchInViews(tx, status);
   tx.Announce(Topic::kStatus, job_id);
 }
 

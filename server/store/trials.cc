@@ -113,6 +113,7 @@ void InsertTrials(Transaction& tx, const std::vector<NewTrial>& trials) {
   std::vector<Params> rows;
   for (const NewTrial& trial : trials) {
     const v1::Measurement& m = trial.measurement;
+    tx.tally().trials.push_back(m.status());
     const Values metrics(m.metrics().begin(), m.metrics().end());
     rows.push_back({ToWord(m.status()),
                     m.time_ms(),
@@ -150,6 +151,7 @@ void InsertTrials(Transaction& tx, const std::vector<NewTrial>& trials) {
 void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials) {
   std::vector<Params> placements;
   placements.reserve(trials.size());
+  tx.tally().reused_trials += trials.size();
   for (const PlacedTrial& placed : trials) {
     placements.push_back(Placement(placed.slot, placed.trial.id, true, placed.trial.measurement));
   }
@@ -159,13 +161,13 @@ void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials)
 std::vector<PlacedTrial> ReadSearchTrials(Transaction& tx, std::int64_t search_id,
                                           const std::vector<std::int64_t>& ordinals) {
   std::vector<PlacedTrial> trials;
-  for (const Row& row :
-       tx.QueryOften(SelectStoredTrial() +
-                    ", ordinal, workload_index, reused FROM unnest($2::bigint[]) AS wanted(n),"
-                    " LATERAL (SELECT * FROM search_trials WHERE search_id = $1 AND ordinal = n"
-                    "  OFFSET 0) placed, LATERAL (SELECT * FROM trials WHERE id = trial_id OFFSET 0) t"
-                    " ORDER BY ordinal, workload_index",
-                {search_id, ordinals})) {
+  for (const Row& row : tx.QueryOften(
+           SelectStoredTrial() +
+               ", ordinal, workload_index, reused FROM unnest($2::bigint[]) AS wanted(n),"
+               " LATERAL (SELECT * FROM search_trials WHERE search_id = $1 AND ordinal = n"
+               "  OFFSET 0) placed, LATERAL (SELECT * FROM trials WHERE id = trial_id OFFSET 0) t"
+               " ORDER BY ordinal, workload_index",
+           {search_id, ordinals})) {
     trials.push_back({.slot = {search_id, row.Int("ordinal"), row.SmallInt("workload_index")},
                       .trial = ToStoredTrial(row),
                       .reused = row.Bool("reused")});

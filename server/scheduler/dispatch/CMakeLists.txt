@@ -1,3 +1,3 @@
 tunefleet_library(dispatch PUBLIC tunefleet::store
-                  PRIVATE tunefleet::stats tunefleet::target_choice spdlog::spdlog)
+                  PRIVATE tunefleet::logging tunefleet::stats tunefleet::target_choice spdlog::spdlog)
 set_target_properties(tunefleet_dispatch PROPERTIES UNITY_BUILD ON)

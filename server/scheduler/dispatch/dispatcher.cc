@@ -158,6 +158,7 @@ void Dispatcher::AdmitNewcomers() {
   for (Session* session : newcomers) {
     try {
       session->Admit(database_, server_id_, lease_duration_);
+      const LogScope scope(session->FieldsForLog());
       spdlog::info("the agent on {} is connected", session->hello.value().host());
       needs_audit_ = true;  // It may have an older stream here.
     } catch (const Error& error) {
@@ -197,7 +198,10 @@ void Dispatcher::DropSilent() {
 }
 
 void Dispatcher::Drop(const Session& session, const std::optional<Error>& error) {
-  if (error) spdlog::warn("ending an agent's stream: {}", error->what());
+  if (error) {
+    const LogScope scope(session.FieldsForLog());
+    spdlog::warn("ending an agent's stream: {}", error->what());
+  }
   session.link->End(error);
   const auto place =
       std::ranges::find_if(sessions_, [&](const auto& each) { return &each.second == &session; });

@@ -147,7 +147,8 @@ std::vector<std::pair<Session*, std::int64_t>> Audit(Transaction& tx,
   return revoked;
 }
 
-Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const ExchangeTerms& terms, FairShare& share) {
+Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const ExchangeTerms& terms,
+               FairShare& share) {
   Outcome outcome;
   // An audit is only right for a stream that is still its agent's current one.
   if (terms.renew || terms.audit) outcome.displaced = Renew(tx, sessions, terms);
@@ -185,8 +186,10 @@ void Answer(const std::vector<Session*>& sessions, Outcome& outcome, FairShare& 
     session->assignments.erase(id);
   }
   for (auto& [session, lease, suspect, advance] : outcome.matches) {
-    session->assignments[lease.id().id()] = {
-        .epoch = lease.id().epoch(), .device_index = lease.device(), .suspect = suspect, .advance = std::move(advance)};
+    session->assignments[lease.id().id()] = {.epoch = lease.id().epoch(),
+                                             .device_index = lease.device(),
+                                             .suspect = suspect,
+                                             .advance = std::move(advance)};
     v1::WorkResponse response;
     *response.mutable_lease() = std::move(lease);
     session->link->Send(std::move(response));
@@ -198,12 +201,14 @@ void Answer(const std::vector<Session*>& sessions, Outcome& outcome, FairShare& 
 std::vector<Session*> Exchange(Database& database, const std::vector<Session*>& sessions,
                                const ExchangeTerms& terms, FairShare& share) {
   if (sessions.empty()) return {};
-  Outcome outcome = database.Transact([&](Transaction& tx) { return Commit(tx, sessions, terms, share); });
+  Outcome outcome =
+      database.Transact([&](Transaction& tx) { return Commit(tx, sessions, terms, share); });
   Answer(sessions, outcome, share);
 
   std::vector<Session*> over;
   for (Session* session : sessions) {
     if (session->said_goodbye || session->broken) {
+      const LogScope scope(session->FieldsForLog());
       spdlog::info("the agent on {} {}", session->hello.value().host(),
                    session->said_goodbye ? "has stopped" : "lost its connection");
       session->link->End(std::nullopt);
@@ -218,13 +223,24 @@ std::vector<Session*> Exchange(Database& database, const std::vector<Session*>& 
 }
 
 void ExpireLeases(Database& database) {
-  database.Transact([](Transaction& tx) {
+  const Expiry expiry = database.Transact([](Transaction& tx) {
+    Expiry found = ExpireAgents(tx, kMostLosses);
     std::vector<Delivery> deliveries;
-    for (AbandonedLease& lease : ExpireAgents(tx, kMostLosses)) {
-      deliveries.push_back(GiveUp(std::move(lease), kMostLosses));
+    deliveries.reserve(found.abandoned.size());
+    for (const AbandonedLease& lease : found.abandoned) {
+      deliveries.push_back(GiveUp(lease, kMostLosses));
     }
     StoreDeliveries(tx, std::move(deliveries));
+    return found;
   });
+  for (const ExpiredAgent& agent : expiry.agents) {
+    const LogScope scope({.agent = agent.id, .host = agent.host});
+    spdlog::warn("the agent on {} is gone, and loses its leases: {}", agent.host, agent.leases);
+  }
+  for (const AbandonedLease& lease : expiry.abandoned) {
+    const LogScope scope({.job = lease.errand.lease.job_id(), .host = lease.provenance.host});
+    spdlog::warn("giving up a lease that has lost {} agents", lease.losses.all);
+  }
 }
 
 }  // namespace tunefleet::server

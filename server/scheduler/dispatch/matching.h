@@ -16,6 +16,7 @@ struct Match {
 // Grants the leases that are next in line to the free slots of these agents, spreading them evenly.
 // The slots of assignments that are over count as free.
 [[nodiscard]] std::vector<Match> FillFreeSlots(Transaction& tx,
-                                               const std::vector<Session*>& sessions, FairShare& share);
+                                               const std::vector<Session*>& sessions,
+                                               FairShare& share);
 
 }  // namespace tunefleet::server

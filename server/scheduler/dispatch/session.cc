@@ -144,6 +144,10 @@ void Session::Admit(Database& database, const std::string& server_id,
   for (v1::WorkRequest& request : std::exchange(early, {})) Hear(std::move(request));
 }
 
+LogFields Session::FieldsForLog() const {
+  return {.agent = stream.agent_id, .host = hello ? hello->host() : std::string_view()};
+}
+
 Holding Session::HoldingOf(std::int64_t lease_id) const {
   return {.id = lease_id, .epoch = assignments.at(lease_id).epoch, .agent_id = stream.agent_id};
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "platform/logging/log_scope.h"
 #include "server/scheduler/dispatch/agent_link.h"
 #include "server/scheduler/dispatch/fair_share.h"
 #include "server/store/leases.h"
@@ -43,6 +44,9 @@ struct Session {
   // Enters the agent in the database, takes over the leases that it still has, and welcomes it.
   void Admit(Database& database, const std::string& server_id,
              std::chrono::nanoseconds lease_duration);
+
+  // For as long as this session stays as it is.
+  [[nodiscard]] LogFields FieldsForLog() const;
 
   [[nodiscard]] Holding HoldingOf(std::int64_t lease_id) const;
   [[nodiscard]] Provenance ProvenanceOf(const Assignment& assignment) const;

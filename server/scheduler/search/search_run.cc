@@ -158,6 +158,7 @@ SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
                                                 const std::vector<std::string>& drivers) {
   if (status_.state() == v1::SEARCH_STATE_FINAL && !final_is_queued_) {
     status_ = final_round_->Close(status_);
+    final_is_queued_ = true;  // If it is held again.
   }
   if (status_.state() != v1::SEARCH_STATE_SEARCHING) return Clock::time_point::max();
 
@@ -233,6 +234,7 @@ void SearchRun::EndSearching() {
   } else {
     status_.set_message(standings_.FindCaveat());
     status_ = final_round_->Open(status_, Clock::now() - start_time_);
+    final_is_queued_ = true;
   }
 }
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.jobs import assert_gated_job_succeeds, gated_job, winner
+from harness.jobs import ScriptedJob, assert_gated_job_succeeds, gated_job, winner
 from harness.processes import PATIENCE_S, is_alive, wait_until
 
 
@@ -23,21 +23,38 @@ def test_the_agent_resends_what_was_not_acknowledged(fleet, folder, end):
     assert sorted(grant.x for grant in tap.reported_trials()) == list(range(12))
 
 
-def test_a_watcher_and_an_agent_move_to_the_other_server(fleet, folder):
-    first, second = fleet.start_server(), fleet.start_server()
-    fleet.start_agent()
-    fleet.tunectl.env["TUNEFLEET_SERVER"] = f"{first.address},{second.address}"
+@pytest.mark.parametrize("victim", ["planner", "other"])
+def test_with_two_servers_either_may_die(fleet, folder, victim):
+    tunectl = fleet.tunectl
+    servers = [fleet.start_server("--lease-seconds", 3600)]
+    first_agent = fleet.start_agent(server=f"{servers[0].address},unix:{folder}/server1.sock")
+    tuned = ScriptedJob(folder / "tuned", "return 1 + x;", range(2))
+    tunectl.submit(tuned.file)
     job = gated_job(folder)
-    with fleet.tunectl.spawn("submit", job.file, "--json") as watcher:
+    job_id = tunectl.detach(job.file)
+    job.await_held()
+    servers.append(fleet.start_server("--lease-seconds", 3600))
+    if victim == "other":
+        servers.reverse()
+
+    # The watcher, the lookups and the second agent all start with the one that will die.
+    tunectl.env["TUNEFLEET_SERVER"] = addresses = ",".join(each.address for each in servers)
+    fleet.start_agent(server=addresses)
+    with tunectl.spawn("watch", job_id, "--json") as watcher:
         try:
-            job.await_held()
-            first.kill()
+            assert tunectl.best(tuned.file)["config"] == {"x": 0}
+            servers[0].kill()
+            assert tunectl.best(tuned.file)["config"] == {"x": 0}
             job.open_gate()
             stdout, stderr = watcher.communicate(timeout=PATIENCE_S)
         finally:
             watcher.kill()
     assert watcher.returncode == 0, stderr
-    assert winner(json.loads(stdout)[0]) == {"x": 5}
+    assert winner(json.loads(stdout)) == {"x": 5}
+    assert_gated_job_succeeds(tunectl, job_id)
+    assert tunectl.best(job.file)["config"] == {"x": 5}
+    assert first_agent.running()
+    wait_until(lambda: len(fleet.agent_ids()) == 2, "both agents are with the server that is left")
 
 
 def test_the_next_server_takes_the_private_database_over(fleet, folder):

@@ -55,10 +55,8 @@ class StoreTest : public ::testing::Test {
   std::vector<Holding> Claim(const AgentStream& agent, std::int64_t slots) {
     return Do([&](Transaction& tx) {
       std::vector<Grant> grants;
-      for (const auto& lease :
-           LockWaitingLeases(tx, {{.offer = {target_id, {}}, .slots = slots}})) {
-        if (std::ssize(grants) < slots) grants.push_back({lease.id, agent, 0});
-      }
+      const auto drawn = LockWaitingLeases(tx, target_id, {{.count = slots}});
+      for (const auto& lease : drawn[0]) grants.push_back({lease.id, agent, 0});
       std::vector<Holding> holdings;
       for (const auto& [id, lease] : GrantLeases(tx, grants)) {
         holdings.push_back({id, lease.id().epoch(), agent.agent_id});
@@ -158,7 +156,7 @@ TEST_F(StoreTest, AgentsThatClaimAtOnceNeverShareALease) {
 TEST_F(StoreTest, OnlyTheLatestHolderCanReport) {
   Queue(1);
   const std::vector<Holding> expired = Claim(Connect("slow", -1s), 1);
-  EXPECT_THAT(Do([](Transaction& tx) { return ExpireAgents(tx, {10, 3}); }), IsEmpty());
+  EXPECT_THAT(Do([](Transaction& tx) { return ExpireAgents(tx, {10, 3}).abandoned; }), IsEmpty());
   const std::vector<Holding> current = Claim(Connect("slow"), 1);
   ASSERT_THAT(current, SizeIs(1));
   EXPECT_THAT(Do([&](Transaction& tx) { return TakeLeases(tx, expired); }), IsEmpty());

@@ -1,0 +1,1 @@
+tunefleet_library(bench_service PUBLIC tunefleet::system PRIVATE fmt::fmt)

@@ -1,0 +1,143 @@
+"""What an operator does to the data: upgrading, pruning, backing up and restoring."""
+
+import hashlib
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.jobs import ScriptedJob, assert_gated_job_succeeds, counts, gated_job, winner
+from harness.processes import REPOSITORY, wait_until
+
+RELEASED = Path(__file__).parent / "released/schema_1"
+MIGRATIONS = REPOSITORY / "migrations"
+RELEASED_MIGRATIONS = {
+    "0001_initial.sql": "dc7f3d40eaef24e721bf6718e9cdc99190ec8c0717a1ea8840312aafed1ff663",
+}
+
+
+def keeps(new, old):
+    """A later release may add fields."""
+    if isinstance(old, dict):
+        return all(name in new and keeps(new[name], value) for name, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(keeps, new, old))
+    return new == old
+
+
+def job_with_data(folder, data, **keys):
+    job = ScriptedJob(folder, "return 1 + x + noise() / 100;", range(4), **keys)
+    (folder / "data.bin").write_bytes(data)
+    source = folder / "scripted.c"
+    source.write_text(source.read_text().replace("int x)", "int x, const char* data)"))
+    job.change(
+        arguments=[*job.keys["arguments"], {"name": "data", "type": "int8", "file": "data.bin"}]
+    )
+    return job
+
+
+def samples_of(tunectl, job_id):
+    return [len(trial["samples_ms"]) for trial in tunectl.json("trials", job_id, "--samples")]
+
+
+@pytest.mark.parametrize(("name", "digest"), RELEASED_MIGRATIONS.items())
+def test_a_released_migration_is_never_edited(name, digest):
+    assert hashlib.sha256((MIGRATIONS / name).read_bytes()).hexdigest() == digest
+
+
+def test_the_first_releases_database_opens_whole(fleet):
+    fleet.postgres.query(
+        fleet.database_url,
+        (MIGRATIONS / "0001_initial.sql").read_text()
+        + "CREATE TABLE schema_migrations (version integer PRIMARY KEY,"
+        " name text NOT NULL DEFAULT '', apply_time timestamptz NOT NULL DEFAULT now())",
+    )
+    load = ["psql", "-qX", "-v", "ON_ERROR_STOP=1", "-f", RELEASED / "rows.sql"]
+    subprocess.run([*load, fleet.database_url], check=True, stdout=subprocess.DEVNULL)
+    fleet.start_server()
+    for answer in json.loads((RELEASED / "answers.json").read_text()):
+        now = fleet.tunectl.json(*answer["arguments"])
+        assert keeps(now, answer["output"]), answer["arguments"]
+    target = ["--device", "AMD EPYC (2 cores)", "--toolkit", "gcc 12.2.0"]
+    assert fleet.tunectl.best("add", *target, n=8)["config"] == {"tile": 2}
+    assert fleet.tunectl.json("cancel", 3)["state"] == "cancelled"
+
+
+def test_gc_deletes_old_samples_and_data_and_keeps_every_result(host, fleet, folder):
+    job = job_with_data(folder / "job", b"old")
+    first = host.submit(job.file)["id"]
+    job.change(x=range(1, 5), baseline={"x": 1})  # Its winner takes the first one's place.
+    second = host.submit(job.file)["id"]
+    waiting = host.detach(job_with_data(folder / "b", b"new").file, "--queue", "--target", "none")
+    before = [host.trials(first), host.best(job.file), host.json("history", job.file)]
+
+    nothing = {"trials": 0, "finals": 0, "blobs": 0, "freed_bytes": 0, "dry_run": False}
+    assert host.json("gc") == nothing
+    counted = host.json("gc", "--older-than", "0", "--dry-run")
+    assert (counted["trials"], counted["finals"], counted["blobs"]) == (8, 1, 1)
+    assert all(samples_of(host, first))
+
+    assert host.json("gc", "--older-than", "0") == counted | {"dry_run": False}
+    assert not any(samples_of(host, first) + samples_of(host, second))
+    assert [host.trials(first), host.best(job.file), host.json("history", job.file)] == before
+    assert host.json("gc", "--older-than", "0") == nothing
+    kept = fleet.postgres.query(fleet.database_url, "SELECT job_id FROM job_blobs")
+    assert kept == str(waiting)
+
+    job.change(x=range(4), baseline={"x": 0})
+    again = host.submit(job.file)
+    assert (counts(again), winner(again)) == ((0, 4), {"x": 0})
+
+
+def test_gc_spares_the_trials_that_a_recent_job_reused(host, fleet, folder):
+    job = job_with_data(folder / "job", b"data", baseline={"x": 0})
+    first = host.submit(job.file)["id"]
+    for table, column in (("jobs", "finish"), ("trials", "finish"), ("blobs", "create")):
+        age = f"UPDATE {table} SET {column}_time = now() - interval '31 days'"
+        fleet.postgres.query(fleet.database_url, age)
+    job.change(x=range(2))
+    host.submit(job.file)
+    done = host.json("gc")
+    assert (done["trials"], done["blobs"]) == (2, 0)
+    assert [count > 0 for count in samples_of(host, first)].count(True) == 2
+
+
+@pytest.mark.parametrize("age", ["30", "-1d", "soon"])
+def test_gc_refuses_an_unclear_age(tunectl, age):
+    assert "such as 30d" in tunectl.run("gc", f"--older-than={age}", status=2).stderr
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_a_backup_from_the_middle_of_a_job_restores_elsewhere(fleet, folder, private):
+    tunectl = fleet.tunectl
+    server = fleet.start_server("--lease-seconds", 2, private=private)
+    agent = fleet.start_agent()
+    done = job_with_data(folder / "done", b"data")
+    done_id = tunectl.submit(done.file)["id"]
+    before = [tunectl.json("trials", done_id, "--samples"), tunectl.best(done.file)]
+    running = gated_job(folder / "running")
+    running_id = tunectl.detach(running.file)
+    running.await_held()
+
+    source = fleet.database_url
+    if private:
+        source = f"host={folder}/server0/data/postgres/home user=tunefleet dbname=postgres"
+    dump = folder / "tunefleet.dump"
+    subprocess.run(["pg_dump", "--format=custom", "--file", dump, source], check=True)
+    agent.kill_tree()
+    server.stop()
+    running.open_gate()
+
+    fleet.database_url = fleet.postgres.new_database()
+    restore = ["pg_restore", "--no-owner", "--no-privileges", "--single-transaction"]
+    subprocess.run([*restore, "--dbname", fleet.database_url, dump], check=True)
+    fleet.postgres.query(fleet.database_url, "SELECT install_views_v1()")
+    tunectl.env["TUNEFLEET_SERVER"] = address = fleet.launch_server(
+        "--lease-seconds", 2
+    ).await_address()
+    assert [tunectl.json("trials", done_id, "--samples"), tunectl.best(done.file)] == before
+    wait_until(lambda: not fleet.agent_ids(), "the old agent is forgotten")
+    fleet.start_agent(server=address)
+    assert_gated_job_succeeds(tunectl, running_id)
+    assert "Uploading" not in tunectl.run("submit", done.file, "--remeasure").stderr
