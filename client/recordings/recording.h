@@ -69,10 +69,13 @@ struct Recording {
   [[nodiscard]] Values ConfigOf(const RecordedTrial& trial) const;
 };
 
+// What a workload calls an axis of a problem size, counted from 0: "problem_size_x".
+[[nodiscard]] std::string ProblemSizeName(std::size_t axis);
+
 // Reads a cache or a T4 file, gzipped or not, one record at a time. There is one recording, except
 // that our own T4 exports have one for each target and workload, all with the same parameters.
-// Throws Error, naming the file, if it cannot be read, is damaged anywhere but at its end, or is
-// neither.
+// Throws Error, naming the file, if it cannot be read, is neither, or is damaged. Only a cache
+// may stop short.
 [[nodiscard]] std::vector<Recording> ReadRecordings(const std::filesystem::path& path);
 
 // The same for a file of one recording. Throws Error if it has more.

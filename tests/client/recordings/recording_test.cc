@@ -128,5 +128,100 @@ TEST_F(RecordingFile, RefusesWhatIsNoCache) {
   EXPECT_THROW(std::ignore = ReadRecording(folder_.path()), Error);
 }
 
+TEST_F(RecordingFile, TakesTheWorkloadTheObjectiveAndTimestampsOfACache) {
+  const Recording recording = Read(R"({"problem_size": [8, 4], "objective": ["GFLOP/s"],
+      "tune_params": {"x": [1, 2]}, "cache": {
+      "1": {"x": 1, "time": 2, "timestamp": "1970-01-01 01:00:02.5+01:00"},
+      "2": {"x": 2, "GFLOP/s": "InvalidConfig"}, "again": {"x": 2, "GFLOP/s": "InvalidConfig"}}})");
+  EXPECT_EQ(ToText(recording.workload), "problem_size_x=8, problem_size_y=4");
+  EXPECT_EQ(recording.objective, "GFLOP/s");
+  EXPECT_TRUE(recording.maximize);
+  EXPECT_EQ(recording.superseded, 1);
+  ASSERT_EQ(recording.trials.size(), 2);
+  EXPECT_EQ(recording.trials[0].finish_time.value().time_since_epoch(),
+            std::chrono::milliseconds(2500));
+  EXPECT_EQ(recording.trials[1].status, RecordedStatus::kInvalid);
+}
+
+// As Kernel Tuner writes it: the unit comes last and is misspelt, and every result is "correct".
+constexpr std::string_view kT4 = R"({"results": [
+{"configuration": {"tile": 4, "type": "half"}, "invalidity": "correct", "correctness": 1,
+ "times": {"compilation": 800, "runtimes": [1, 2.0]}, "objectives": ["time"],
+ "measurements": [{"name": "time", "value": 1.25, "unit": ""}, {"name": "GB/s", "value": 7},
+                  {"name": "trace", "value": [1, 2]}]},
+{"configuration": {"type": "half", "tile": 1}, "invalidity": "correct", "correctness": 1,
+ "times": {"compilation_time": 700, "runtimes": [3, 5]}},
+{"configuration": {"tile": 2, "type": "half"}, "invalidity": "runtime", "correctness": 1,
+ "times": {}, "measurements": [{"name": "time", "value": "RuntimeFailedConfig"}]},
+{"configuration": {"tile": 1, "type": "float"}, "invalidity": "compile", "times": {}},
+{"configuration": {"tile": 2, "type": "float"}, "invalidity": "timeout", "times": {}},
+{"configuration": {"tile": 4, "type": "float"}, "invalidity": "correctness", "correctness": 1,
+ "times": {"runtimes": [0.1]}, "measurements": [{"name": "time", "value": 0.1}]},
+{"configuration": {"tile": 8, "type": "float"}, "invalidity": "constraints", "times": {}},
+{"configuration": {"tile": 8, "type": "half"}, "invalidity": "correct", "times": {},
+ "measurements": [{"name": "time", "value": "CompilationFailedConfig"}]},
+{"configuration": {"tile": 9, "type": "half"}, "invalidity": "correct", "times": {},
+ "measurements": [{"name": "time", "value": 1e20}]}
+], "schema_version": "1.0.0", "metadata": {"timeunit": "miliseconds"}})";
+
+TEST_F(RecordingFile, KeepsWhatT4Says) {
+  for (const std::string& bytes :
+       {std::string(kT4), Gzipped(kT4), "\xEF\xBB\xBF" + std::string(kT4)}) {
+    const Recording recording = Read(bytes);
+    EXPECT_EQ(recording.parameters.at(0).values, (std::vector<Value>{1, 2, 4, 8, 9}));
+    const RecordedTrial& trial = recording.trials.at(0);
+    EXPECT_EQ(ToText(recording.ConfigOf(trial)), "tile=4, type=half");
+    EXPECT_EQ(trial.time_ms, 1.25);
+    EXPECT_EQ(trial.compile_ms, 800);
+    EXPECT_THAT(trial.samples_ms, ElementsAre(1, 2));
+    EXPECT_EQ(trial.metrics, (std::map<std::string, double>{{"GB/s", 7}}));
+    EXPECT_EQ(recording.trials.at(1).time_ms, 4);
+    EXPECT_EQ(recording.trials.at(1).compile_ms, 700);
+  }
+}
+
+TEST_F(RecordingFile, TrustsTheInvalidityOfT4) {
+  std::vector<RecordedStatus> statuses;
+  for (const RecordedTrial& trial : Read(kT4).trials) {
+    statuses.push_back(trial.status);
+    EXPECT_EQ(trial.time_ms.has_value(), trial.status == RecordedStatus::kOk);
+  }
+  using enum RecordedStatus;
+  EXPECT_THAT(statuses, ElementsAre(kOk, kOk, kLaunchError, kCompileError, kTimeout, kWrongResult,
+                                    kInvalid, kCompileError, kFailed));
+}
+
+TEST_F(RecordingFile, TakesT4AsKttWritesIt) {
+  const Recording recording = Read(R"({"results": [
+      {"configuration": {"A": "16", "B": "0.500000", "T": "float"}, "invalidity": "correct",
+       "times": {"compilation": 2000, "runtimes": [500]},
+       "measurements": [{"name": "time", "value": 500, "unit": ""}]},
+      {"configuration": {"A": "8", "B": "0.500000", "T": "float"}, "invalidity": "correct",
+       "times": {}, "measurements": [{"name": "time", "value": 2, "unit": "s"}]}],
+      "metadata": {"device": "Card", "platform": "NVIDIA CUDA", "timeunit": "Microseconds"}})");
+  EXPECT_EQ(recording.device_name, "Card");
+  EXPECT_EQ(recording.toolkit, "NVIDIA CUDA");
+  const RecordedTrial& trial = recording.trials.at(0);
+  EXPECT_EQ(recording.ConfigOf(trial), (Values{{"A", 16}, {"B", 0.5}, {"T", "float"}}));
+  EXPECT_EQ(trial.time_ms, 0.5);
+  EXPECT_EQ(trial.compile_ms, 2);
+  EXPECT_THAT(trial.samples_ms, ElementsAre(0.5));
+  EXPECT_EQ(recording.trials.at(1).time_ms, 2000);
+}
+
+TEST_F(RecordingFile, RefusesDamagedT4) {
+  for (std::size_t size = 20; size < kT4.size(); size += 37) {
+    EXPECT_THAT(Refusal(kT4.substr(0, size)), HasSubstr("cut off")) << size;
+  }
+  EXPECT_THAT(Refusal(R"({"results": [5]})"), HasSubstr("result 1 has no \"configuration\""));
+  const std::string first = R"({"results": [{"configuration": {"x": 1}}, )";
+  EXPECT_THAT(Refusal(first + R"({"configuration": {"x": 1, "y": 1}}]})"),
+              HasSubstr("result 2 has a value for \"y\""));
+  EXPECT_THAT(Refusal(R"({"results": [], "metadata": {"timeunit": "cycles"}})"),
+              HasSubstr("\"timeunit\" is \"cycles\""));
+  EXPECT_THAT(Refusal(R"({"results": [], "results": []})"), HasSubstr("second set"));
+  EXPECT_THAT(Refusal(R"({"ConfigurationSpace": {}})"), HasSubstr("is a T1 file"));
+}
+
 }  // namespace
 }  // namespace tunefleet::client

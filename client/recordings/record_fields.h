@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "client/recordings/recording.h"
+#include "core/search/history.h"
+
+// What the readers of caches and of T4 share. For this folder only: it includes the JSON library.
+namespace tunefleet::client {
+
+using RecordJson = nlohmann::ordered_json;
+
+// Null unless `object` is one and has the member.
+[[nodiscard]] const RecordJson& MemberOrNull(const RecordJson& object, std::string_view name);
+
+// Empty unless `json` is a string.
+[[nodiscard]] std::string RecordedText(const RecordJson& json);
+[[nodiscard]] Value RecordedValue(const RecordJson& json);
+
+// False for what tuners write in place of a failure's time: zero, or a huge number.
+[[nodiscard]] bool IsRecordedTime(double time_ms);
+
+// For Kernel Tuner's words, which T4 files hold too.
+[[nodiscard]] RecordedStatus FailureNamed(std::string_view word);
+
+// From a name, or a list of names of which the first counts.
+void ReadObjective(const RecordJson& json, Recording& recording);
+
+// Nothing for a form that is not known. A time without a zone is taken as UTC.
+[[nodiscard]] std::optional<std::chrono::system_clock::time_point> RecordedTimestamp(
+    const RecordJson& json);
+
+// Our exports keep what a format has no place for under the key "tunefleet", in the header and in
+// records. These read such an object, or null, over what the format itself has said.
+inline constexpr std::string_view kOwnKey = "tunefleet";
+void ReadOwnHeader(const RecordJson& own, Recording& recording);
+void ReadOwnRecord(const RecordJson& own, RecordedTrial& trial);
+
+// Gives each value of each parameter its index.
+class ParameterTable {
+ public:
+  // Throws Error for a name that is empty, repeated or one too many.
+  void Declare(const std::string& name);
+
+  // Adds the value if it is new.
+  std::uint32_t IndexOf(std::size_t parameter, Value value);
+
+  // `place` names the record in the Error for a parameter that `config` lacks.
+  [[nodiscard]] Point PointOf(const RecordJson& config, std::string_view place);
+
+  [[nodiscard]] bool Has(std::string_view name) const;
+  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+
+ private:
+  std::vector<Parameter> parameters_;
+  std::vector<std::map<Value, std::uint32_t>> indexes_;
+};
+
+// A recording that is being filled. As in Kernel Tuner, the last record of a config stands.
+struct GrowingRecording {
+  void Add(RecordedTrial trial);
+
+  Recording recording;
+  std::unordered_map<Point, std::size_t, PointHash> rows;
+};
+
+}  // namespace tunefleet::client

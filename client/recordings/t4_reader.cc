@@ -1,0 +1,215 @@
+#include "client/recordings/t4_reader.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "core/base/error.h"
+
+namespace tunefleet::client {
+namespace {
+
+constexpr auto kInvalidities = std::to_array<std::pair<std::string_view, RecordedStatus>>({
+    {"correct", RecordedStatus::kOk},
+    {"compile", RecordedStatus::kCompileError},
+    {"runtime", RecordedStatus::kLaunchError},
+    {"constraints", RecordedStatus::kInvalid},
+    {"timeout", RecordedStatus::kTimeout},
+    {"correctness", RecordedStatus::kWrongResult},
+});
+
+std::optional<double> MillisecondsIn(const RecordJson& unit) {
+  const std::string word = absl::AsciiStrToLower(RecordedText(unit));
+  // Kernel Tuner wrote "miliseconds" for years.
+  if (word == "ms" || word.starts_with("millisec") || word.starts_with("milisec")) return 1;
+  if (word == "us" || word == "µs" || word == "μs" || word.starts_with("microsec")) return 1e-3;
+  if (word == "ns" || word.starts_with("nanosec")) return 1e-6;
+  if (word == "s" || word.starts_with("sec")) return 1e3;
+  return std::nullopt;
+}
+
+double FileUnitMs(const RecordJson& metadata) {
+  const RecordJson& unit = MemberOrNull(metadata, "timeunit");
+  if (unit.is_null()) return 1;
+  if (const std::optional<double> unit_ms = MillisecondsIn(unit)) return *unit_ms;
+  throw BadInput(fmt::format(
+      R"(its "timeunit" is {:.60}, not seconds, milliseconds, microseconds or nanoseconds)",
+      unit.dump(-1, ' ', true)));
+}
+
+// Kernel Tuner says "correctness": 1 for failures too, so that counts only for lack of better.
+void ReadValidity(const RecordJson& result, RecordedTrial& trial) {
+  const RecordJson& correctness = MemberOrNull(result, "correctness");
+  std::string word = absl::AsciiStrToLower(RecordedText(MemberOrNull(result, "invalidity")));
+  if (word.empty()) word = correctness == 0 || correctness == false ? "correctness" : "correct";
+  trial.status = RecordedStatus::kFailed;
+  for (const auto& [name, status] : kInvalidities) {
+    if (name == word) trial.status = status;
+  }
+  if (trial.status == RecordedStatus::kOk && !trial.message.empty()) {
+    trial.status = FailureNamed(trial.message);
+  }
+  if (trial.status != RecordedStatus::kOk && trial.message.empty()) trial.message = word;
+}
+
+double MeanOf(const std::vector<double>& numbers) {
+  return std::accumulate(numbers.begin(), numbers.end(), 0.0) / static_cast<double>(numbers.size());
+}
+
+void ConvertTimes(RecordedTrial& trial, double unit_ms, double time_unit_ms) {
+  for (double& sample : trial.samples_ms) sample *= unit_ms;
+  std::erase_if(trial.samples_ms, [](double sample) { return !IsRecordedTime(sample); });
+  if (trial.compile_ms) *trial.compile_ms *= unit_ms;
+  if (trial.time_ms) {
+    *trial.time_ms *= time_unit_ms;
+  } else if (!trial.samples_ms.empty()) {
+    trial.time_ms = MeanOf(trial.samples_ms);
+  }
+  if (trial.status == RecordedStatus::kOk && !IsRecordedTime(trial.time_ms.value_or(0))) {
+    trial.status = RecordedStatus::kFailed;
+  }
+  if (trial.status == RecordedStatus::kOk) return;
+  trial.time_ms.reset();
+  trial.metrics.clear();
+}
+
+bool HoldsOnlyText(const std::vector<Parameter>& parameters) {
+  return std::ranges::all_of(parameters, [](const Parameter& parameter) {
+    return std::ranges::all_of(parameter.values, [](const Value& value) {
+      return std::holds_alternative<std::string>(value);
+    });
+  });
+}
+
+// T4 declares no values, and strategies take neighbours in a list for alike. So numbers are sorted,
+// and text follows as it came. Returns the new index for each old one of each parameter.
+std::vector<Point> SortValues(std::vector<Parameter> parameters, bool parse_text,
+                              ParameterTable& sorted) {
+  std::vector<Point> new_indexes(parameters.size());
+  for (std::size_t axis = 0; axis < parameters.size(); ++axis) {
+    std::vector<Value>& values = parameters[axis].values;
+    for (Value& value : values) {
+      if (parse_text) value = ValueFromText(std::get<std::string>(value));
+    }
+    std::vector<Value> ordered = values;
+    std::ranges::stable_sort(ordered, {}, [](const Value& value) {
+      return std::pair(!AsNumber(value), AsNumber(value).value_or(0));
+    });
+    sorted.Declare(parameters[axis].name);
+    for (const Value& value : ordered) sorted.IndexOf(axis, value);
+    for (const Value& value : values) new_indexes[axis].push_back(sorted.IndexOf(axis, value));
+  }
+  return new_indexes;
+}
+
+}  // namespace
+
+void T4Reader::Add(const RecordJson& result) {
+  const std::string place = fmt::format("result {}", results_.size() + 1);
+  const RecordJson& config = MemberOrNull(result, "configuration");
+  if (!config.is_object() || config.empty()) {
+    throw BadInput(fmt::format(R"(is not T4: {} has no "configuration" with values)", place));
+  }
+  for (auto value = config.begin(); value != config.end(); ++value) {
+    if (results_.empty()) {
+      table_.Declare(RecordedText(value.key()));
+    } else if (!table_.Has(value.key())) {
+      throw BadInput(fmt::format(R"({} has a value for "{}", and the first has none)", place,
+                                 RecordedText(value.key())));
+    }
+  }
+  if (objectives_.empty()) objectives_ = MemberOrNull(result, "objectives");
+
+  Result& added = results_.emplace_back();
+  RecordedTrial& trial = added.trial;
+  trial.point = table_.PointOf(config, place);
+  trial.finish_time = RecordedTimestamp(MemberOrNull(result, "timestamp"));
+  const RecordJson& times = MemberOrNull(result, "times");
+  const RecordJson& samples = MemberOrNull(times, "runtimes");
+  trial.samples_ms.reserve(samples.size());
+  for (const RecordJson& sample : samples) {
+    if (sample.is_number()) trial.samples_ms.push_back(sample.get<double>());
+  }
+  for (const char* name : {"compilation", "compilation_time"}) {
+    if (const RecordJson& time = MemberOrNull(times, name); time.is_number()) {
+      trial.compile_ms = time.get<double>();
+    }
+  }
+  ReadMeasurements(MemberOrNull(result, "measurements"), added);
+  ReadValidity(result, trial);
+  added.own = MemberOrNull(result, kOwnKey);
+  added.place = PlaceOf(added.own);
+}
+
+void T4Reader::ReadMeasurements(const RecordJson& measurements, Result& result) {
+  RecordedTrial& trial = result.trial;
+  for (const RecordJson& measurement : measurements) {
+    const std::string name = RecordedText(MemberOrNull(measurement, "name"));
+    const RecordJson& value = MemberOrNull(measurement, "value");
+    const bool is_time = absl::AsciiStrToLower(name) == "time";
+    if (value.is_string()) {
+      const std::string word = RecordedText(value);
+      if (is_time || name == "__error__" || FailureNamed(word) != RecordedStatus::kFailed) {
+        trial.message = word;
+      }
+    } else if (value.is_number() && is_time) {
+      trial.time_ms = value.get<double>();
+      result.time_unit_ms = MillisecondsIn(MemberOrNull(measurement, "unit"));
+    } else if (value.is_number() && !name.empty()) {
+      trial.metrics[name] = value.get<double>();
+    }
+  }
+}
+
+std::size_t T4Reader::PlaceOf(const RecordJson& own) {
+  RecordJson place;
+  for (const char* name : {"device", "toolkit", "workload"}) {
+    if (own.contains(name)) place[name] = own[name];
+  }
+  // Sorted keys, so that their order in the file makes no difference.
+  const std::string text = place.is_null() ? "" : nlohmann::json(place).dump();
+  const auto [entry, is_new] = place_indexes_.try_emplace(text, places_.size());
+  if (is_new) places_.push_back(std::move(place));
+  return entry->second;
+}
+
+std::vector<Recording> T4Reader::Finish(const RecordJson& header) && {
+  const RecordJson& metadata = MemberOrNull(header, "metadata");
+  const RecordJson& own = MemberOrNull(metadata, kOwnKey);
+  const double unit_ms = FileUnitMs(metadata);
+
+  // KTT writes every value as text.
+  ParameterTable sorted;
+  const std::vector<Point> new_indexes =
+      SortValues(table_.parameters(), own.is_null() && HoldsOnlyText(table_.parameters()), sorted);
+
+  GrowingRecording blank;
+  blank.recording.parameters = sorted.parameters();
+  blank.recording.device_name = RecordedText(MemberOrNull(metadata, "device"));
+  blank.recording.toolkit = RecordedText(MemberOrNull(metadata, "platform"));
+  ReadObjective(objectives_, blank.recording);
+  ReadOwnHeader(own, blank.recording);
+  std::vector<GrowingRecording> growing(std::max<std::size_t>(places_.size(), 1), blank);
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    ReadOwnHeader(places_[place], growing[place].recording);
+  }
+  for (Result& result : results_) {
+    RecordedTrial& trial = result.trial;
+    for (std::size_t axis = 0; axis < trial.point.size(); ++axis) {
+      trial.point[axis] = new_indexes[axis][trial.point[axis]];
+    }
+    ConvertTimes(trial, unit_ms, result.time_unit_ms.value_or(unit_ms));
+    ReadOwnRecord(result.own, trial);
+    growing[result.place].Add(std::move(trial));
+  }
+  std::vector<Recording> recordings;
+  recordings.reserve(growing.size());
+  for (GrowingRecording& each : growing) recordings.push_back(std::move(each.recording));
+  return recordings;
+}
+
+}  // namespace tunefleet::client
