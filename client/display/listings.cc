@@ -22,6 +22,7 @@ constexpr std::size_t kNoteWidth = 100;
 std::string NoteOn(const v1::JobStatus& job) {
   if (!job.waiting_for().empty()) return "waiting for " + job.waiting_for();
   if (!job.message().empty()) return job.message();
+  if (job.imported() && !job.notes().empty()) return job.notes(0);
   std::vector<const v1::Result*> results;
   for (const v1::SearchStatus& search : job.searches()) {
     for (const v1::Result& result : search.results()) results.push_back(&result);

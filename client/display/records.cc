@@ -146,6 +146,7 @@ Json JobJson(const v1::JobStatus& job, std::span<const std::string> order) {
       .Set("waiting_for", job.waiting_for())
       .Set("notes", Json::ListOf(job.notes()))
       .Set("objective", job.objective())
+      .Set("imported", job.imported())
       .Set("priority", job.priority())
       .Set("submitter", job.submitter())
       .Set("submit_time", TimeJson(job.submit_time()))

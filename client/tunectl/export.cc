@@ -9,9 +9,12 @@
 
 #include "client/connection/lookup_client.h"
 #include "client/exports/bests_header.h"
+#include "client/exports/gzip.h"
 #include "client/tunectl/best_query.h"
 #include "client/tunectl/lookup_defaults.h"
 #include "client/tunectl/subcommands.h"
+#include "client/tunectl/trial_export.h"
+#include "core/base/pattern.h"
 #include "core/lookup/bests_json.h"
 #include "core/wire/values.h"
 #include "platform/flags/program.h"
@@ -29,7 +32,8 @@ struct ExportFlags {
 
 bool WantsHeader(const ExportFlags& flags, const Context& context) {
   if (!flags.format.empty() && flags.format != "json" && flags.format != "header") {
-    throw BadInput(fmt::format("--format \"{}\" is not one of json, header", flags.format));
+    throw BadInput(fmt::format("--format \"{}\" is not one of json, header, t4, kernel-tuner, csv",
+                               flags.format));
   }
   const std::string extension = std::filesystem::path(flags.output).extension();
   const bool is_header =
@@ -109,9 +113,45 @@ std::string ExportedHeader(const ExportFlags& flags, Context& context) {
   return BestsHeader(bests, workload.values, query.profile);
 }
 
+std::optional<std::int64_t> JobIdIn(const ExportFlags& flags) {
+  if (flags.kernels.size() != 1) return std::nullopt;
+  const Value value = ValueFromText(flags.kernels.front());
+  const auto* id = std::get_if<std::int64_t>(&value);
+  return id != nullptr ? std::optional(*id) : std::nullopt;
+}
+
+std::string TrialsFile(const ExportFlags& flags, TrialFormat format, Context& context) {
+  const std::optional<std::int64_t> id = JobIdIn(flags);
+  if (!id) {
+    throw BadInput(
+        fmt::format("--format {} is for the trials of one job; give its ID, as `{}` shows it",
+                    flags.format, context.CommandLine("jobs")));
+  }
+  if (!flags.which.profile.empty()) throw BadInput("--profile is for bests; trials have none");
+  if (format == TrialFormat::kCsv && context.json && flags.output.empty()) {
+    throw BadInput("CSV is not JSON; leave out --json, or give --output");
+  }
+  std::string text = ExportedTrials(*id, format, QueryOf(flags, "any"), context);
+  return MatchesPattern("*.gz", flags.output) ? Gzipped(text) : std::move(text);
+}
+
+std::string ExportedFile(const ExportFlags& flags, Context& context) {
+  if (const auto format = TrialFormatNamed(flags.format))
+    return TrialsFile(flags, *format, context);
+  if (WantsHeader(flags, context)) return ExportedHeader(flags, context);
+  try {
+    return ExportedJson(flags, context);
+  } catch (const Error& error) {
+    // A number is a job's name as long as that name has a best, and otherwise a job's ID.
+    if (error.code() != Error::Code::kNotFound || !flags.format.empty() || !JobIdIn(flags)) throw;
+  }
+  const bool is_csv =
+      MatchesPattern("*.csv", flags.output) || MatchesPattern("*.csv.gz", flags.output);
+  return TrialsFile(flags, is_csv ? TrialFormat::kCsv : TrialFormat::kT4, context);
+}
+
 int RunExport(const ExportFlags& flags, Context& context) {
-  const std::string text =
-      WantsHeader(flags, context) ? ExportedHeader(flags, context) : ExportedJson(flags, context);
+  const std::string text = ExportedFile(flags, context);
   if (flags.output.empty()) {
     std::fwrite(text.data(), 1, text.size(), stdout);  // Print would change a string's bytes.
     return kExitDone;
@@ -133,12 +173,15 @@ int RunExport(const ExportFlags& flags, Context& context) {
 void DeclareExport(Command& command, Context& context) {
   const auto flags = std::make_shared<ExportFlags>();
   command
-      .Positional("JOB|HASH|NAME", flags->kernels,
-                  "Job files, kernel hashes or jobs' names (default: all kernels)")
+      .Positional("ID|JOB|HASH|NAME", flags->kernels,
+                  "A job's ID, for its trials; or job files, kernel hashes or jobs' names, for "
+                  "their bests (default: the bests of all kernels)")
       .required = false;
   command.Option("--format", "FORMAT", flags->format,
-                 "json, which libtunefleet loads, or header (default: by --output's extension)");
-  command.Option("--output", "FILE", flags->output, "Where to write (default: stdout)");
+                 "For trials t4, kernel-tuner or csv; for bests json, which libtunefleet loads, or "
+                 "header (default: by --output's extension, else t4 or json)");
+  command.Option("--output", "FILE", flags->output,
+                 "Where to write; trials are gzipped if it ends in .gz (default: stdout)");
   BestFlags& which = flags->which;
   command.Option("--workload", "NAME=VALUE", which.workload,
                  "A value of the workload (repeatable; a header needs them all)");

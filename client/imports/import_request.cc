@@ -1,0 +1,66 @@
+#include "client/imports/import_request.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "client/imports/recorded_trials.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/job/limits.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::client {
+namespace {
+
+void Relabel(const ImportLabels& labels, Recording& recording) {
+  if (!labels.name.empty()) recording.kernel_name = labels.name;
+  if (!labels.kernel_hash.empty()) recording.kernel_hash = labels.kernel_hash;
+  if (!labels.device.empty()) recording.device_name = labels.device;
+  if (!labels.toolkit.empty()) recording.toolkit = labels.toolkit;
+  if (!labels.workload.empty()) recording.workload = labels.workload;
+}
+
+}  // namespace
+
+ImportRequest::ImportRequest(const std::filesystem::path& path, const ImportLabels& labels)
+    : source_(CleanText(path.filename().string(), kMaxNameBytes)),
+      recordings_(ReadRecordings(path)) {
+  std::set<std::tuple<std::string, std::string, Values>> places;
+  std::size_t count = 0;
+  for (Recording& recording : recordings_) {
+    Relabel(labels, recording);
+    if (!places.emplace(recording.device_name, recording.toolkit, recording.workload).second) {
+      throw BadInput(path.string() +
+                     ": holds several targets or workloads, which --device, --toolkit and "
+                     "--workload would make one");
+    }
+    ends_.push_back(count += recording.trials.size());
+  }
+  if (count == 0) throw BadInput(path.string() + ": has no trials");
+}
+
+v1::ImportTrialsRequest::Header ImportRequest::Header() const {
+  const Recording& first = recordings_.front();
+  v1::ImportTrialsRequest::Header header;
+  header.set_name(CleanText(first.kernel_name, kMaxNameBytes));
+  header.set_kernel_hash(first.kernel_hash);
+  header.set_source(source_);
+  header.set_trial_count(static_cast<std::int64_t>(ends_.back()));
+  header.mutable_objective()->set_metric(first.objective == "time" ? "time_ms" : first.objective);
+  header.mutable_objective()->set_maximize(first.maximize);
+  for (const Parameter& parameter : first.parameters) {
+    v1::Parameter& declared = *header.add_parameters();
+    declared.set_name(parameter.name);
+    for (const Value& value : parameter.values) *declared.add_values() = ToProto(value);
+  }
+  return header;
+}
+
+v1::Trial ImportRequest::TrialAt(std::size_t index) const {
+  const auto end = std::ranges::upper_bound(ends_, index);
+  const Recording& recording = recordings_[end - ends_.begin()];
+  return ToTrial(recording, recording.trials[index + recording.trials.size() - *end]);
+}
+
+}  // namespace tunefleet::client
