@@ -10,6 +10,7 @@ CREATE TABLE search_leaders (
   search_id bigint NOT NULL REFERENCES searches ON DELETE CASCADE,
   id bigint GENERATED ALWAYS AS IDENTITY,
   config json NOT NULL,
+  ordinal bigint, -- Null for a stored best that won without a trial in this search.
   is_winner boolean NOT NULL, -- Its figures are the final's, not its trial's.
   time_ms double precision NOT NULL,
   speedup double precision NOT NULL,
@@ -68,11 +69,9 @@ BEGIN
     WINDOW so_far AS (PARTITION BY job_id, search_id, workload_index ORDER BY ordinal);
 
     CREATE VIEW tunefleet_v1.leaders AS
-    SELECT s.job_id, search_id, device, toolkit,
-      (SELECT min(ordinal) + 1 FROM search_trials placed JOIN trials t ON t.id = trial_id
-       WHERE placed.search_id = s.id AND t.config::text = l.config::text) AS ordinal,
-      config, is_winner, time_ms, speedup, objective, lead_time
-    FROM search_leaders l JOIN searches s ON s.id = search_id JOIN targets ON targets.id = target_id;
+    SELECT s.job_id, search_id, device, toolkit, ordinal + 1 AS ordinal, config, is_winner,
+      time_ms, speedup, objective, lead_time
+    FROM search_leaders JOIN searches s ON s.id = search_id JOIN targets ON targets.id = target_id;
 
     CREATE VIEW tunefleet_v1.best_history AS
     SELECT best_id, p.kernel_hash, device, toolkit, architecture, workload, b.profile, r.revision,

@@ -56,10 +56,16 @@ Census TakeCensus(Transaction& tx) {
 void ShowSearchInViews(Transaction& tx, const v1::SearchStatus& status) {
   const v1::Contender* winner = FindWinningFinalist(status);
   const v1::Contender& leader = winner != nullptr ? *winner : status.leader();
+  // A new leader is nearly always among the latest trials, so they are read from the end.
   tx.Query(
       "WITH copied AS (UPDATE searches SET message = $2, planned_trials = $3 WHERE id = $1)"
-      " INSERT INTO search_leaders (search_id, config, is_winner, time_ms, speedup, objective)"
-      " SELECT $1, $5::text::json, $6, $7, $8, $9 WHERE $4 AND ($5::text, $6::boolean)"
+      " INSERT INTO search_leaders"
+      "  (search_id, config, is_winner, time_ms, speedup, objective, ordinal)"
+      " SELECT $1, $5::text::json, $6, $7, $8, $9,"
+      "  (SELECT ordinal FROM search_trials WHERE search_id = $1"
+      "    AND (SELECT config::text FROM trials WHERE id = trial_id) = $5"
+      "   ORDER BY ordinal DESC LIMIT 1)"
+      " WHERE $4 AND ($5::text, $6::boolean)"
       "  NOT IN (SELECT config::text, is_winner FROM search_leaders"
       "   WHERE search_id = $1 ORDER BY id DESC LIMIT 1)",
       {status.id(), status.message(), status.trials().planned(),
