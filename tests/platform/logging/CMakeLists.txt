@@ -1,0 +1,1 @@
+tunefleet_test(logging PRIVATE tunefleet::logging)
