@@ -1,4 +1,4 @@
 tunefleet_library(
   agent_connection
-  PUBLIC tunefleet::base tunefleet::messages
-  PRIVATE tunefleet::address tunefleet::services tunefleet::wire spdlog::spdlog)
+  PUBLIC tunefleet::access tunefleet::messages
+  PRIVATE tunefleet::agent_metrics tunefleet::channel tunefleet::services tunefleet::wire spdlog::spdlog)

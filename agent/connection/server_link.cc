@@ -1,17 +1,17 @@
 #include "agent/connection/server_link.h"
 
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include "agent/connection/outbox.h"
+#include "agent/metrics/agent_metrics.h"
 #include "core/base/error.h"
 #include "core/base/random.h"
 #include "core/wire/durations.h"
-#include "platform/address/address.h"
+#include "platform/channel/channel.h"
 #include "tunefleet/v1/agent_service.grpc.pb.h"
 
 namespace tunefleet::agent {
@@ -27,8 +27,7 @@ constexpr milliseconds kLongestBackOff(2000);
 constexpr milliseconds kWelcomeTimeout(10'000);
 constexpr milliseconds kGoodbyeTimeout(1500);
 
-// Each attempt gets a channel of its own, so gRPC's own back-off never delays one.
-std::shared_ptr<Stub> MakeStub(const std::string& server) {
+grpc::ChannelArguments AgentArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetMaxSendMessageSize(kMaxMessageBytes);
@@ -39,9 +38,17 @@ std::shared_ptr<Stub> MakeStub(const std::string& server) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  return v1::AgentService::NewStub(
-      grpc::CreateCustomChannel(GrpcTarget(server), grpc::InsecureChannelCredentials(), arguments));
+  return arguments;
 }
+
+// Each attempt gets a channel of its own, so gRPC's own back-off never delays one.
+struct Route {
+  Route(const std::string& server, const Credentials& credentials)
+      : credentials(credentials), stub(OpenChannel(server, credentials, AgentArguments())) {}
+
+  Credentials credentials;
+  Stub stub;
+};
 
 void CheckFetch(const grpc::Status& status, const std::stop_token& stop) {
   if (status.ok()) return;
@@ -61,8 +68,12 @@ void CheckFetch(const grpc::Status& status, const std::stop_token& stop) {
 
 class GrpcServerLink final : public ServerLink {
  public:
-  GrpcServerLink(std::vector<std::string> servers, v1::Hello hello)
+  GrpcServerLink(std::vector<std::string> servers, v1::Hello hello, AccessSettings access,
+                 std::function<void(const Error&)> on_refused)
       : servers_(std::move(servers)),
+        access_(std::move(access)),
+        on_refused_(std::move(on_refused)),
+        credentials_(Credentials::Read(access_)),
         jitter_(std::hash<std::string>{}(hello.agent_id())),
         outbox_(std::move(hello)) {}
 
@@ -75,10 +86,12 @@ class GrpcServerLink final : public ServerLink {
     {
       std::unique_lock guard(mutex_);
       leaving_ = true;
-      changed_.wait_for(guard, kGoodbyeTimeout, [this] { return !stub_; });
+      changed_.wait_for(guard, kGoodbyeTimeout, [this] { return !route_; });
     }
     thread_ = {};
   }
+
+  bool WasWelcomed() const override { return was_ever_welcome_; }
 
   void Start(const v1::LeaseId& lease, const std::stop_token& stop) override {
     outbox_.Start(lease, stop);
@@ -90,55 +103,64 @@ class GrpcServerLink final : public ServerLink {
   }
 
   v1::Job FetchJob(std::int64_t job_id, const std::stop_token& stop) override {
-    const std::shared_ptr<Stub> stub = AwaitServer(stop);
+    const std::shared_ptr<Route> route = AwaitServer(stop);
     grpc::ClientContext context;
+    Authorize(context, route->credentials);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     v1::FetchJobRequest request;
     request.set_job_id(job_id);
     v1::FetchJobResponse response;
-    CheckFetch(stub->FetchJob(&context, request, &response), stop);
+    CheckFetch(route->stub.FetchJob(&context, request, &response), stop);
     return std::move(*response.mutable_job());
   }
 
   void FetchBlob(const std::string& digest, const std::function<void(std::string_view)>& take_piece,
                  const std::stop_token& stop) override {
-    const std::shared_ptr<Stub> stub = AwaitServer(stop);
+    const std::shared_ptr<Route> route = AwaitServer(stop);
     grpc::ClientContext context;
+    Authorize(context, route->credentials);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     v1::FetchBlobRequest request;
     request.set_digest(digest);
-    const auto pieces = stub->FetchBlob(&context, request);
+    const auto pieces = route->stub.FetchBlob(&context, request);
     for (v1::FetchBlobResponse piece; pieces->Read(&piece);) take_piece(piece.data());
     CheckFetch(pieces->Finish(), stop);
   }
 
  private:
   // The server that has welcomed us, once there is one.
-  std::shared_ptr<Stub> AwaitServer(const std::stop_token& stop) {
+  std::shared_ptr<Route> AwaitServer(const std::stop_token& stop) {
     std::unique_lock guard(mutex_);
-    if (!changed_.wait(guard, stop, [this] { return stub_ != nullptr; })) {
+    if (!changed_.wait(guard, stop, [this] { return route_ != nullptr; })) {
       throw Error(Error::Code::kCancelled, "stopped waiting for a server");
     }
-    return stub_;
+    return route_;
   }
 
-  void SetServer(std::shared_ptr<Stub> stub) {
+  void SetServer(std::shared_ptr<Route> route) {
     const std::scoped_lock guard(mutex_);
-    stub_ = std::move(stub);
+    route_ = std::move(route);
     changed_.notify_all();
   }
 
   void Run(LeaseTaker& taker, const std::stop_token& stop) {
     milliseconds back_off = kFirstBackOff;
+    std::size_t refusals_in_a_row = 0;
     for (std::size_t attempt = 0; !stop.stop_requested(); ++attempt) {
       const std::string& server = servers_[attempt % servers_.size()];
       const auto began = std::chrono::steady_clock::now();
+      if (attempt > 0) RenewCredentials();
       const grpc::Status status = Converse(server, taker, stop);
       std::unique_lock guard(mutex_);
-      const bool was_welcome = std::exchange(stub_, nullptr) != nullptr;
+      const bool was_welcome = std::exchange(route_, nullptr) != nullptr;
       changed_.notify_all();
       if (leaving_) return;
-      LogBreak(server, status, was_welcome);
+      guard.unlock();
+      const Error cause = CauseOfBreak(server, status);
+      refusals_in_a_row = !was_welcome && IsRefusal(status, cause) ? refusals_in_a_row + 1 : 0;
+      if (refusals_in_a_row == servers_.size() && on_refused_) return on_refused_(cause);
+      LogBreak(server, cause, was_welcome);
+      guard.lock();
       if (was_welcome && std::chrono::steady_clock::now() - began > kLongestBackOff) {
         back_off = kFirstBackOff;
       }
@@ -149,23 +171,43 @@ class GrpcServerLink final : public ServerLink {
     }
   }
 
-  // Says each thing once, however long a server is away.
-  void LogBreak(const std::string& server, const grpc::Status& status, bool was_welcome) {
-    if (was_welcome) logged_.clear();
-    if (std::exchange(logged_[server], status.error_code()) == status.error_code() &&
-        !was_welcome) {
-      return;
+  // A file may be halfway through its renewal, or be a pipe that was read already.
+  void RenewCredentials() {
+    try {
+      credentials_ = Credentials::Read(access_);
+    } catch (const Error& error) {
+      spdlog::debug("keeping the old credentials: {}", error.what());
     }
+  }
+
+  [[nodiscard]] Error CauseOfBreak(const std::string& server, const grpc::Status& status) const {
+    if (std::optional<Error> fault = FindTlsFault(status, server, credentials_)) return *fault;
+    const bool is_denied = status.error_code() == grpc::UNAUTHENTICATED ||
+                           status.error_code() == grpc::PERMISSION_DENIED;
+    return {is_denied ? Error::Code::kPermissionDenied : Error::Code::kUnavailable,
+            status.ok() ? "it ended the stream" : status.error_message()};
+  }
+
+  [[nodiscard]] bool IsRefusal(const grpc::Status& status, const Error& cause) const {
+    return was_ever_welcome_ ? status.error_code() == grpc::UNAUTHENTICATED
+                             : cause.code() != Error::Code::kUnavailable;
+  }
+
+  // Says each thing once, however long a server is away.
+  void LogBreak(const std::string& server, const Error& cause, bool was_welcome) {
+    if (was_welcome) logged_.clear();
+    if (std::exchange(logged_[server], cause.code()) == cause.code() && !was_welcome) return;
     spdlog::warn("{} {}: {}; will keep trying", was_welcome ? "lost" : "cannot work for", server,
-                 status.ok() ? "it ended the stream" : status.error_message());
+                 cause.what());
   }
 
   // One stream, from Hello to its end.
   grpc::Status Converse(const std::string& server, LeaseTaker& taker, const std::stop_token& stop) {
-    const std::shared_ptr<Stub> stub = MakeStub(server);
+    const auto route = std::make_shared<Route>(server, credentials_);
     grpc::ClientContext context;
+    Authorize(context, credentials_);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-    const std::unique_ptr<WorkStream> stream = stub->Work(&context);
+    const std::unique_ptr<WorkStream> stream = route->stub.Work(&context);
     outbox_.OpenStream();
     std::jthread writer([&](const std::stop_token& over) {
       if (!WriteUntilClosed(*stream) && !over.stop_requested()) context.TryCancel();
@@ -174,10 +216,13 @@ class GrpcServerLink final : public ServerLink {
       if (message.has_welcome()) {
         spdlog::info("connected to {}", server);
         outbox_.Welcome(FromProto(message.welcome().lease_duration()));
-        SetServer(stub);
+        was_ever_welcome_ = true;
+        NoteConnected(true);
+        SetServer(route);
       }
       Dispatch(message, taker);
     }
+    NoteConnected(false);
     writer.request_stop();
     outbox_.CloseStream();
     writer.join();
@@ -211,20 +256,27 @@ class GrpcServerLink final : public ServerLink {
   }
 
   const std::vector<std::string> servers_;
+  const AccessSettings access_;
+  const std::function<void(const Error&)> on_refused_;
+  Credentials credentials_;
+  std::atomic<bool> was_ever_welcome_ = false;
   Random jitter_;
-  std::map<std::string, grpc::StatusCode> logged_;
+  std::map<std::string, std::optional<Error::Code>> logged_;
   Outbox outbox_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::shared_ptr<Stub> stub_;  // Set from Welcome to the end of its stream.
+  std::shared_ptr<Route> route_;  // Set from Welcome to the end of its stream.
   bool leaving_ = false;
   std::jthread thread_;
 };
 
 }  // namespace
 
-std::unique_ptr<ServerLink> MakeServerLink(std::vector<std::string> servers, v1::Hello hello) {
-  return std::make_unique<GrpcServerLink>(std::move(servers), std::move(hello));
+std::unique_ptr<ServerLink> MakeServerLink(std::vector<std::string> servers, v1::Hello hello,
+                                           const AccessSettings& access,
+                                           std::function<void(const Error&)> on_refused) {
+  return std::make_unique<GrpcServerLink>(std::move(servers), std::move(hello), access,
+                                          std::move(on_refused));
 }
 
 }  // namespace tunefleet::agent

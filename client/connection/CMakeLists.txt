@@ -1,1 +1,1 @@
-tunefleet_library(connection PUBLIC tunefleet::base tunefleet::messages PRIVATE tunefleet::address tunefleet::services tunefleet::system)
+tunefleet_library(connection PUBLIC tunefleet::access tunefleet::messages PRIVATE tunefleet::channel tunefleet::services tunefleet::system)

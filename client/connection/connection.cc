@@ -1,17 +1,16 @@
 #include "client/connection/connection.h"
 
 #include <fmt/core.h>
-#include <grpcpp/channel.h>
-#include <grpcpp/client_context.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
+#include <grpc/support/log.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <thread>
 #include <utility>
 
 #include "core/base/error.h"
 #include "platform/address/address.h"
+#include "platform/channel/channel.h"
 
 namespace tunefleet::client {
 namespace {
@@ -73,7 +72,14 @@ Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
   return {code, cause, std::string(field->second.data(), field->second.size())};
 }
 
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& target) {
+// FindTlsFault says it better, and once.
+void LogAllButTls(gpr_log_func_args* line) {
+  const std::string_view file = line->file;
+  if (file.ends_with("ssl_transport_security.cc") || file.ends_with("secure_endpoint.cc")) return;
+  std::fprintf(stderr, "gRPC: %s\n", line->message);
+}
+
+grpc::ChannelArguments ClientArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kLargestMessageBytes);
   arguments.SetMaxSendMessageSize(kLargestMessageBytes);
@@ -87,13 +93,20 @@ std::shared_ptr<grpc::Channel> OpenChannel(const std::string& target) {
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // A refusal may list many targets or hashes, and travels as metadata.
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, 1 << 20);
-  return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
+  return arguments;
+}
+
+std::vector<std::string> CheckedAddresses(const std::string& list) {
+  std::ignore = GrpcTargets(list);
+  return SplitAddresses(list);
 }
 
 }  // namespace
 
 Connection::Connection(ConnectionOptions options)
-    : options_(std::move(options)), targets_(GrpcTargets(options_.address)) {}
+    : options_(std::move(options)), servers_(CheckedAddresses(options_.address)) {
+  gpr_set_log_function(LogAllButTls);
+}
 
 void Connection::Call(const Rpc& rpc) { Run(rpc, true); }
 
@@ -110,7 +123,7 @@ void Connection::Run(const Rpc& rpc, bool with_deadline) {
       const bool is_last = std::chrono::steady_clock::now() + pause > give_up;
       if (options_.revive) {
         options_.address = options_.revive();
-        targets_ = GrpcTargets(options_.address);
+        servers_ = CheckedAddresses(options_.address);
         current_ = 0;
       }
       if (is_last) throw;
@@ -120,18 +133,31 @@ void Connection::Run(const Rpc& rpc, bool with_deadline) {
 }
 
 void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
+  const Credentials& credentials = options_.credentials;
+  std::optional<Error> tls_fault;
+  std::size_t tls_faults = 0;
   for (std::size_t tried = 1;; ++tried) {
-    if (!channel_) channel_ = OpenChannel(targets_[current_]);
+    const std::string& server = servers_[current_];
+    if (!channel_) channel_ = OpenChannel(server, credentials, ClientArguments());
     grpc::ClientContext context;
+    Authorize(context, credentials);
     if (with_deadline) context.set_deadline(std::chrono::system_clock::now() + options_.deadline);
     const grpc::Status status = rpc(channel_, context);
     if (status.ok()) return;
-    const bool is_away = CodeOf(status.error_code()) == Error::Code::kUnavailable;
-    if (is_away) {
-      channel_.reset();
-      current_ = (current_ + 1) % targets_.size();
+    if (CodeOf(status.error_code()) != Error::Code::kUnavailable) {
+      throw ErrorOf(status, context, options_.address);
     }
-    if (!is_away || tried == targets_.size()) throw ErrorOf(status, context, options_.address);
+    channel_.reset();
+    current_ = (current_ + 1) % servers_.size();
+    if (std::optional<Error> fault = FindTlsFault(status, server, credentials)) {
+      tls_fault = std::move(fault);
+      ++tls_faults;
+    }
+    if (tried < servers_.size()) continue;
+    if (!tls_fault) throw ErrorOf(status, context, options_.address);
+    // A server that is only away is still worth waiting for.
+    throw Error(tls_faults == tried ? tls_fault->code() : Error::Code::kUnavailable,
+                tls_fault->what());
   }
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "platform/access/credentials.h"
+
 namespace grpc {
 class Channel;
 class ClientContext;
@@ -20,6 +22,7 @@ inline constexpr int kLargestMessageBytes = 64 << 20;
 struct ConnectionOptions {
   // "unix:PATH" or "HOST:PORT[,HOST:PORT...]".
   std::string address;
+  Credentials credentials{};
   // For one try of a call that is not a stream.
   std::chrono::milliseconds deadline = std::chrono::seconds(60);
   // How long a call is tried again while no server answers. Each is tried once at least.
@@ -28,7 +31,7 @@ struct ConnectionOptions {
   std::function<std::string()> revive{};
 };
 
-// The way to one of a list of equal servers, for TuningClient and LookupClient. Nothing is sent
+// The way to one of a list of equal servers, for the services' clients. Nothing is sent
 // until the first call. One call at a time.
 class Connection {
  public:
@@ -50,7 +53,7 @@ class Connection {
   void TryEachServer(const Rpc& rpc, bool with_deadline);
 
   ConnectionOptions options_;
-  std::vector<std::string> targets_;
+  std::vector<std::string> servers_;
   std::size_t current_ = 0;
   std::shared_ptr<grpc::Channel> channel_;
 };

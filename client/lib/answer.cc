@@ -136,7 +136,7 @@ class Inquiry {
   bool TryServer(const std::string& named, const AnswerCache& cache) {
     Reply reply;
     try {
-      reply = AskServer(named.empty() ? LocalServerAddress() : named);
+      reply = AskServer(named);
     } catch (const std::exception& failure) {
       Note(failure.what());
       // The name may now stand for several kernels, and the cached one need not be the program's.
@@ -152,8 +152,8 @@ class Inquiry {
     return true;
   }
 
-  Reply AskServer(const std::string& address) {
-    ServerVisit server(address, allowance_);
+  Reply AskServer(const std::string& named) {
+    ServerVisit server(named, allowance_);
     if (query_.target.LeavesBackendOpen()) {
       v1::ListBestsResponse any;
       server.Call("LookupService/ListBests", AnyBestOf(query_.kernel), any);

@@ -50,12 +50,6 @@ class SlowServers {
   std::map<std::string, Delay> delays_;
 };
 
-}  // namespace
-
-std::string NamedServer(const std::string& given) {
-  return given.empty() ? GetEnv("TUNEFLEET_SERVER").value_or("") : given;
-}
-
 std::string LocalServerAddress() {
   const client::RunFolder folder(TunefleetHome());
   const auto state = client::IsLocked(folder.supervisor_lock()) ? folder.ReadState() : std::nullopt;
@@ -63,6 +57,19 @@ std::string LocalServerAddress() {
   if (state && !state->address.empty() && state->host == HostName()) return state->address;
   throw Error(Error::Code::kUnavailable,
               "TUNEFLEET_SERVER is not set and the local server is not running");
+}
+
+// Not kInvalidArgument, which is about the query: its cached answer is still good.
+Credentials CredentialsOfProcess() try {
+  return Credentials::Read(AccessSettings::FromEnvironment());
+} catch (const Error& error) {
+  throw Error(Error::Code::kUnauthenticated, error.what());
+}
+
+}  // namespace
+
+std::string NamedServer(const std::string& given) {
+  return given.empty() ? GetEnv("TUNEFLEET_SERVER").value_or("") : given;
 }
 
 Allowance::Allowance(milliseconds deadline)
@@ -81,8 +88,8 @@ Allowance::Clock::time_point Allowance::EndOfWaiting() const {
          std::max(discovery_ - 2 * fifth, {});
 }
 
-ServerVisit::ServerVisit(std::string addresses, const Allowance& allowance)
-    : addresses_(std::move(addresses)), allowance_(allowance) {
+ServerVisit::ServerVisit(const std::string& named, const Allowance& allowance)
+    : addresses_(named.empty() ? LocalServerAddress() : named), allowance_(allowance) {
   for (const std::string& address : SplitAddresses(addresses_)) {
     servers_.push_back(ParseAddress(address));
   }
@@ -93,6 +100,7 @@ ServerVisit::ServerVisit(std::string addresses, const Allowance& allowance)
     throw Error(Error::Code::kUnavailable,
                 fmt::format("the server at {} did not answer in time a moment ago", addresses_));
   }
+  if (!named.empty()) credentials_ = CredentialsOfProcess();
 }
 
 void ServerVisit::Call(const std::string& method, const google::protobuf::MessageLite& request,
@@ -104,14 +112,17 @@ void ServerVisit::Call(const std::string& method, const google::protobuf::Messag
     const Deadline now = steady_clock::now();
     const Deadline own_end = now + (end - now) / untried;
     try {
-      if (!channel_) channel_.emplace(servers_[current_], own_end);
+      if (!channel_) channel_.emplace(servers_[current_], own_end, credentials_);
       if (reply.ParseFromString(
               channel_->Call("/tunefleet.v1." + method, CanonicalBytes(request), own_end))) {
         return;
       }
       throw Error(Error::Code::kUnavailable, "its reply cannot be read");
     } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable) throw;
+      if (error.code() != Error::Code::kUnavailable &&
+          error.code() != Error::Code::kUnauthenticated) {
+        throw;
+      }
       channel_.reset();
       if (untried > 1) continue;
       if (steady_clock::now() - start > (end - start) / 2) {

@@ -15,9 +15,6 @@ namespace tunefleet::library {
 // The query's server, else TUNEFLEET_SERVER. Empty if neither is set.
 [[nodiscard]] std::string NamedServer(const std::string& given);
 
-// The local server's address. Throws Error (kUnavailable) if it is not running.
-[[nodiscard]] std::string LocalServerAddress();
-
 // A query's deadline, counted from when this is made.
 class Allowance {
  public:
@@ -43,9 +40,10 @@ class Allowance {
 // A connection to one of a list of equal servers, for the calls of one query. Not thread-safe.
 class ServerVisit {
  public:
-  // `allowance` must outlive it. Throws Error for a bad address, and if the servers have lately
-  // missed such a deadline.
-  ServerVisit(std::string addresses, const Allowance& allowance);
+  // To the local server if none is `named`. `allowance` must outlive it. The token and TLS come
+  // from the environment. Throws Error for a bad address or such a file, and if the servers have
+  // lately missed such a deadline.
+  ServerVisit(const std::string& named, const Allowance& allowance);
 
   // `method` is "LookupService/GetBestConfig". It turns to the next server if one is unavailable,
   // and those yet to be tried share the time that is left. Throws as UnaryChannel::Call does.
@@ -56,6 +54,7 @@ class ServerVisit {
   std::string addresses_;
   const Allowance& allowance_;
   std::vector<ServerAddress> servers_;
+  Credentials credentials_;
   std::size_t current_ = 0;
   std::optional<client::UnaryChannel> channel_;
 };

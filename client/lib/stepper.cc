@@ -130,8 +130,7 @@ void Stepper::Report() const {
   Allowance allowance(query_.deadline);
   *request.mutable_target() = allowance.FindTarget(query_.target);
   *request.mutable_workload() = ToProto(query_.FullWorkload());
-  const std::string named = NamedServer(query_.server);
-  ServerVisit server(named.empty() ? LocalServerAddress() : named, allowance);
+  ServerVisit server(NamedServer(query_.server), allowance);
   const auto send = [&] {
     v1::ReportHintsResponse none;
     if (!request.hints().empty()) server.Call("TuningService/ReportHints", request, none);

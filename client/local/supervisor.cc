@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/connection/lookup_client.h"
 #include "client/connection/tuning_client.h"
 #include "core/wire/durations.h"
 #include "platform/system/host.h"
@@ -34,6 +35,12 @@ bool SuitsSocket(const std::string& path) {
   return path.size() <= 100 && std::ranges::all_of(path, [](unsigned char c) {
            return std::isalnum(c) != 0 || c == '/' || c == '.' || c == '_' || c == '-';
          });
+}
+
+v1::ListBestsRequest AnyBest() {
+  v1::ListBestsRequest request;
+  request.set_page_size(1);
+  return request;
 }
 
 // The server or the agent.
@@ -66,9 +73,10 @@ class Supervisor {
       socket_folder_->RemoveEvenIfKilled();
     }
     address_ = "unix:" + socket.string();
-    server_.arguments = {"--listen",    address_,
-                         "--data-dir",  folder.home() / "server",
-                         "--bests-dir", folder.home() / "bests"};
+    server_.arguments = {"--listen",      address_,
+                         "--data-dir",    folder.home() / "server",
+                         "--bests-dir",   folder.home() / "bests",
+                         "--trust-socket"};
     if (idle_exit_s > 0) {
       server_.arguments.insert(server_.arguments.end(),
                                {"--idle-exit", std::to_string(idle_exit_s)});
@@ -108,14 +116,15 @@ class Supervisor {
     ProcessOptions options;
     options.argv = part.arguments;
     options.argv.insert(options.argv.begin(), FindSiblingProgram("tunefleet-" + part.name));
-    // Variables that are meant for a shared server must not reach this one.
-    options.environment = {{"TUNEFLEET_DATABASE_URL", ""},
-                           {"TUNEFLEET_METRICS_LISTEN", ""},
-                           {"TUNEFLEET_IDLE_EXIT", ""}};
+    // Variables that are meant for a shared server or its agents must not reach these.
+    for (const char* name :
+         {"DATABASE_URL", "METRICS_LISTEN", "LOG_FORMAT", "LOG_LEVEL", "IDLE_EXIT", "TOKEN",
+          "TOKEN_FILE", "ADMIN_TOKEN_FILE", "AGENT_TOKEN_FILE", "TLS_CA", "TLS_CERT", "TLS_KEY",
+          "TLS_CLIENT_CA", "WORKER_USER", "AGENT_IDLE_EXIT"}) {
+      options.environment[std::string("TUNEFLEET_") + name] = "";
+    }
     // Its owner's own kernels run with its owner's environment.
     options.environment["TUNEFLEET_WORKER_ENV"] = GetEnv("TUNEFLEET_WORKER_ENV").value_or("*");
-    options.environment["TUNEFLEET_WORKER_USER"] = "";
-    options.environment["TUNEFLEET_AGENT_IDLE_EXIT"] = "";
     options.descriptors = {{1, part.log.get()}, {2, part.log.get()}, {3, parts_lock_.get()}};
     options.death_signal = part.death_signal;
     last_start_ = std::chrono::system_clock::now();
@@ -129,6 +138,7 @@ class Supervisor {
         {.address = address_, .deadline = std::chrono::seconds(2), .patience = {}});
     std::vector<v1::AgentStatus> agents;
     try {
+      std::ignore = LookupClient(connection).ListBests(AnyBest(), 1);  // Once they are loaded.
       agents = TuningClient(connection).ListAgents();
     } catch (const Error& error) {
       if (error.code() != Error::Code::kUnavailable) throw;

@@ -1,6 +1,6 @@
 tunefleet_library(
   tunectl
-  PUBLIC tunefleet::display tunefleet::flags
+  PUBLIC tunefleet::access tunefleet::display tunefleet::flags
   PRIVATE tunefleet::connection
           tunefleet::describe
           tunefleet::exports

@@ -75,8 +75,12 @@ void WarnOfUnknownNames(const Values& workload, std::span<const v1::Best> stored
 // The recent jobs may show what was meant: a like name, or the kernel before it was edited.
 Error Untuned(const BestQuery& query, const std::string& kernel, Context& context) {
   std::string message = "there is no best for " + query.KernelText();
-  const std::vector<v1::JobStatus> jobs =
-      TuningClient(context.Connect()).ListJobs(/*active_only=*/false, kMostJobsConsulted);
+  std::vector<v1::JobStatus> jobs;
+  try {
+    jobs = TuningClient(context.Connect()).ListJobs(/*active_only=*/false, kMostJobsConsulted);
+  } catch (const Error& error) {
+    if (error.code() != Error::Code::kPermissionDenied) throw;  // The role lookup sees no jobs.
+  }
   const auto own = std::ranges::find_if(jobs, [&](const v1::JobStatus& job) {
     return job.kernel_hash() == query.kernel_hash || job.name() == query.job_name;
   });

@@ -35,15 +35,23 @@ ConnectionOptions StartLocalServer() {
 Connection& Context::Connect() {
   if (!connection_) {
     connection_ = std::make_shared<Connection>(
-        server.empty() ? StartLocalServer() : ConnectionOptions{.address = server});
+        server.empty()
+            ? StartLocalServer()
+            : ConnectionOptions{.address = server, .credentials = Credentials::Read(access)});
   }
   return *connection_;
 }
 
 std::string Context::CommandLine(std::string_view arguments) const {
-  const bool implied = server == GetEnv("TUNEFLEET_SERVER").value_or("");
-  return fmt::format("{} {}{}", ShellWord(program), arguments,
-                     implied ? "" : " --server " + ShellWord(server));
+  std::string line = fmt::format("{} {}", ShellWord(program), arguments);
+  const auto repeat = [&](const char* flag, const char* variable, const std::string& value) {
+    if (value != GetEnv(variable).value_or(""))
+      line += fmt::format(" {} {}", flag, ShellWord(value));
+  };
+  repeat("--server", "TUNEFLEET_SERVER", server);
+  for (const AccessFile& file : kAccessFiles) repeat(file.flag, file.variable, access.*file.path);
+  if (access.insecure && !GetEnv(kInsecureVariable)) line += " --insecure";
+  return line;
 }
 
 void Print(std::string_view text) { std::fputs(Printable(text).c_str(), stdout); }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "client/display/json.h"
+#include "platform/access/settings.h"
 
 namespace tunefleet::client {
 
@@ -16,11 +17,13 @@ class Context {
   // The server, which is the local one unless `server` is set; that is then started if need be.
   [[nodiscard]] Connection& Connect();
 
-  // "tunectl ARGUMENTS" for the user to run next, naming the server if this command had to.
+  // "tunectl ARGUMENTS" for the user to run next, with the flags by which this command reached
+  // its server.
   [[nodiscard]] std::string CommandLine(std::string_view arguments) const;
 
   bool json = false;
   std::string server;
+  AccessSettings access;            // Not for the local server.
   std::string program = "tunectl";  // As the user's shell finds it.
 
  private:

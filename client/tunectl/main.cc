@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "client/tunectl/subcommands.h"
+#include "platform/access/flags.h"
 #include "platform/flags/program.h"
 
 namespace tunefleet::client {
@@ -53,9 +54,11 @@ int Main(int argc, char** argv) {
               "HOST:PORT[,...] or unix:PATH (default: the local server)")
       .Env("TUNEFLEET_SERVER")
       .Global();
+  DeclareAccessFlags(program, context.access);
   program.Switch("--json", context.json, "Write one JSON value to stdout").Global();
   program.SetNotes(
-      "Exit status: 0 done; 1 the job failed or nothing was found; 2 bad input; 3 no server.");
+      "Exit status: 0 done; 1 the job failed or nothing was found; 2 bad input; 3 no server,\n"
+      "or not allowed.");
   for (const Subcommand& subcommand : kSubcommands) {
     subcommand.declare(program.Subcommand(subcommand.name, subcommand.summary), context);
   }

@@ -1,2 +1,2 @@
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
-tunefleet_library(unary PUBLIC tunefleet::address tunefleet::system PRIVATE PkgConfig::nghttp2)
+tunefleet_library(unary PUBLIC tunefleet::access PRIVATE tunefleet::dial PkgConfig::nghttp2)

@@ -2,16 +2,14 @@
 
 #include <fmt/core.h>
 #include <nghttp2/nghttp2.h>
-#include <poll.h>
-#include <sys/socket.h>
 
-#include <array>
 #include <charconv>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
-#include "client/unary/dial.h"
 #include "core/base/text.h"
+#include "platform/dial/wire.h"
 
 namespace tunefleet::client {
 namespace {
@@ -141,8 +139,10 @@ std::string AuthorityOf(const ServerAddress& address) {
 
 class UnaryChannel::Session {
  public:
-  Session(const ServerAddress& address, Deadline deadline)
-      : authority_(AuthorityOf(address)), socket_(Dial(address, deadline)) {
+  Session(const ServerAddress& address, Deadline deadline, const Credentials& credentials)
+      : authority_(AuthorityOf(address)),
+        authorization_(credentials.Authorization()),
+        wire_(address, credentials, deadline) {
     nghttp2_session_callbacks* callbacks = nullptr;
     RequireHttp2(nghttp2_session_callbacks_new(&callbacks));
     nghttp2_session_callbacks_set_on_header_callback(callbacks, OnHeader);
@@ -160,12 +160,13 @@ class UnaryChannel::Session {
     const std::string body = PrefixFor(request.size()).append(request);
     exchange_ = {};
     exchange_.unsent = body;
-    const std::array fields = {HeaderField(":method", "POST"),
-                               HeaderField(":scheme", "http"),
-                               HeaderField(":path", method),
-                               HeaderField(":authority", authority_),
-                               HeaderField("content-type", "application/grpc"),
-                               HeaderField("te", "trailers")};
+    std::vector fields = {HeaderField(":method", "POST"),
+                          HeaderField(":scheme", wire_.is_tls() ? "https" : "http"),
+                          HeaderField(":path", method),
+                          HeaderField(":authority", authority_),
+                          HeaderField("content-type", "application/grpc"),
+                          HeaderField("te", "trailers")};
+    if (!authorization_.empty()) fields.push_back(HeaderField("authorization", authorization_));
     nghttp2_data_provider provider{};
     provider.source.ptr = &exchange_;
     provider.read_callback = GiveRequest;
@@ -178,7 +179,6 @@ class UnaryChannel::Session {
       Receive(deadline);
       if (exchange_.is_closed) return exchange_.Outcome();
       if (exchange_.received.size() > kLargestReplyBytes) throw Unusable("its reply is too long");
-      if (PollTimeoutMs(deadline) == 0) throw TimedOut();
     }
   }
 
@@ -190,38 +190,25 @@ class UnaryChannel::Session {
     while (const ssize_t size = RequireHttp2(nghttp2_session_mem_send(http2_.get(), &frame))) {
       due += TextAt(frame, size);
     }
-    for (std::string_view rest = due; !rest.empty();) {
-      const ssize_t sent = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-      if (sent >= 0) {
-        rest.remove_prefix(sent);
-      } else if (errno == EAGAIN || errno == EINTR) {
-        AwaitSocket(socket_, POLLOUT, deadline);
-      } else {
-        throw SocketFailure();
-      }
-    }
+    wire_.Send(due, deadline);
   }
 
   void Receive(Deadline deadline) {
-    AwaitSocket(socket_, POLLIN, deadline);
-    std::array<std::uint8_t, 8192> bytes{};
-    const ssize_t size = recv(socket_.get(), bytes.data(), bytes.size(), 0);
-    if (size == 0) throw Unusable("it closed the connection");
-    if (size > 0) {
-      RequireHttp2(nghttp2_session_mem_recv(http2_.get(), bytes.data(), size));
-    } else if (errno != EAGAIN && errno != EINTR) {
-      throw SocketFailure();
-    }
+    const std::string bytes = wire_.Receive(deadline);
+    RequireHttp2(nghttp2_session_mem_recv(
+        http2_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
   }
 
   std::string authority_;
-  Fd socket_;
+  std::string authorization_;
+  Wire wire_;
   Exchange exchange_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> http2_{nullptr, nghttp2_session_del};
 };
 
-UnaryChannel::UnaryChannel(const ServerAddress& address, Deadline deadline)
-    : session_(std::make_unique<Session>(address, deadline)) {}
+UnaryChannel::UnaryChannel(const ServerAddress& address, Deadline deadline,
+                           const Credentials& credentials)
+    : session_(std::make_unique<Session>(address, deadline, credentials)) {}
 
 UnaryChannel::~UnaryChannel() = default;
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "platform/access/credentials.h"
 #include "platform/address/address.h"
 #include "platform/system/fd.h"
 
@@ -17,12 +18,13 @@ namespace tunefleet::client {
 class UnaryChannel {
  public:
   // Connects. Throws as Call does.
-  UnaryChannel(const ServerAddress& address, Deadline deadline);
+  UnaryChannel(const ServerAddress& address, Deadline deadline,
+               const Credentials& credentials = {});
   ~UnaryChannel();
 
   // `method` is "/package.Service/Method", and the messages are serialized. Throws Error with the
-  // server's message: kNotFound, kInvalidArgument, or else kUnavailable, after which the channel
-  // must not be used again.
+  // server's message: kNotFound or kInvalidArgument; or else kUnavailable, or kUnauthenticated for
+  // a fault of TLS, after which the channel must not be used again.
   [[nodiscard]] std::string Call(const std::string& method, std::string_view request,
                                  Deadline deadline);
 

@@ -1,6 +1,8 @@
 #include "platform/address/address.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <cctype>
@@ -74,6 +76,16 @@ std::vector<std::string> SplitAddresses(std::string_view addresses) {
 
 ServerAddress ParseAddress(std::string_view address) {
   return address.starts_with("unix:") ? SocketAddress(address.substr(5)) : HostAddress(address);
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr v4{};
+  if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
+  in6_addr v6{};
+  if (inet_pton(AF_INET6, host.c_str(), &v6) != 1)
+    return strcasecmp(host.c_str(), "localhost") == 0;
+  return IN6_IS_ADDR_LOOPBACK(&v6) ||
+         (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == IN_LOOPBACKNET);
 }
 
 std::string GrpcTarget(std::string_view address) {

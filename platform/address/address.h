@@ -22,6 +22,10 @@ struct ServerAddress {
 // brackets. Throws Error for anything else.
 [[nodiscard]] ServerAddress ParseAddress(std::string_view address);
 
+// True for "localhost" and for the numeric addresses that never leave this machine. Other names
+// are not resolved, since what they stand for can change.
+[[nodiscard]] bool IsLoopback(const std::string& host);
+
 // The gRPC target for such an address. Throws likewise.
 [[nodiscard]] std::string GrpcTarget(std::string_view address);
 

@@ -1,5 +1,5 @@
 tunefleet_program(
   tunefleet-server INSTALL
-  SOURCES main.cc
-  PRIVATE tunefleet::flags tunefleet::metrics
+  SOURCES flags.cc main.cc
+  PRIVATE tunefleet::flags tunefleet::logging tunefleet::metrics
           tunefleet::private_postgres tunefleet::rpc spdlog::spdlog)

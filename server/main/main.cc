@@ -1,5 +1,4 @@
 #include <malloc.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -11,6 +10,8 @@
 #include "platform/system/host.h"
 #include "platform/system/pause.h"
 #include "platform/system/signals.h"
+#include "server/access/issuing.h"
+#include "server/main/flags.h"
 #include "server/metrics/metrics_endpoint.h"
 #include "server/postgres/private_postgres.h"
 #include "server/rpc/endpoint.h"
@@ -24,49 +25,6 @@ using std::chrono::milliseconds;
 constexpr std::chrono::seconds kLongestWaitForDatabase(30);
 // A thread that waits for a frozen database cannot be woken. Nothing is lost by leaving it.
 constexpr std::chrono::seconds kLongestStop(15);
-
-constexpr const char* kUsualMetricsAddress = "127.0.0.1:7471";
-
-struct ServerFlags {
-  std::string listen = "127.0.0.1:7470";
-  std::optional<std::string> metrics_listen;
-  std::optional<std::string> database_url;
-  std::optional<std::string> data_dir;
-  std::optional<std::string> bests_dir;
-  int lease_s = 15;
-  std::optional<int> idle_exit_s;
-};
-
-void Declare(Command& program, ServerFlags& flags) {
-  program
-      .Option("--listen", "ADDRESS", flags.listen,
-              "HOST:PORT or unix:PATH (default: " + flags.listen + ")")
-      .Env("TUNEFLEET_LISTEN");
-  program
-      .Option("--metrics-listen", "HOST:PORT", flags.metrics_listen,
-              std::string("Where to serve /metrics (default: ") + kUsualMetricsAddress + ")")
-      .Env("TUNEFLEET_METRICS_LISTEN");
-  program.Option("--database-url", "URL", flags.database_url, "The PostgreSQL database to use")
-      .Env("TUNEFLEET_DATABASE_URL");
-  program
-      .Option("--data-dir", "DIR", flags.data_dir,
-              "Run a private PostgreSQL here instead (default: TUNEFLEET_HOME/server)")
-      .Env("TUNEFLEET_DATA_DIR");
-  program
-      .Option("--bests-dir", "DIR", flags.bests_dir,
-              "Keep a copy of the bests here, for programs that reach no server")
-      .Env("TUNEFLEET_BESTS_DIR");
-  program
-      .Option("--lease-seconds", "N", flags.lease_s,
-              "How long a silent agent keeps its work (default: 15)")
-      .Env("TUNEFLEET_LEASE_SECONDS")
-      .Within(1, 86'400);
-  program
-      .Option("--idle-exit", "SECONDS", flags.idle_exit_s,
-              "Exit once no job or client has needed the server for this long")
-      .Env("TUNEFLEET_IDLE_EXIT")
-      .Within(1);
-}
 
 // Returns false if it was stopped meanwhile.
 bool PrepareDatabase(Database& database, const StopSignals& signals) {
@@ -85,19 +43,45 @@ bool PrepareDatabase(Database& database, const StopSignals& signals) {
   }
 }
 
-void WarnIfOpen(const std::string& address) {
-  if (address.starts_with("unix:")) return;
-  const bool is_loopback = address.starts_with("127.") || address.starts_with("localhost:") ||
-                           address.starts_with("[::1]:");
-  spdlog::warn("this server is open: {} can submit jobs, whose code its agents run",
-               is_loopback ? "every user of this machine" : "everyone who can reach it");
+std::vector<FirstToken> ReadFirstTokens(const ServerFlags& flags) {
+  std::vector<FirstToken> tokens;
+  if (flags.admin_token_file) {
+    tokens.emplace_back(v1::ROLE_ADMIN, *flags.admin_token_file, "--admin-token-file");
+  }
+  if (flags.agent_token_file) {
+    tokens.emplace_back(v1::ROLE_AGENT, *flags.agent_token_file, "--agent-token-file");
+  }
+  return tokens;
+}
+
+// Refuses to be open beyond loopback, and warns of whatever else is unprotected.
+void CheckExposure(const ServerFlags& flags, const Keyring& keyring) {
+  const bool is_remote = flags.listening.is_beyond_loopback();
+  if (keyring.is_open() && is_remote && !flags.insecure) {
+    throw BadInput(
+        fmt::format("--listen {} reaches beyond this machine, and no token has been "
+                    "made: give --admin-token-file, or else --insecure",
+                    flags.listening.address));
+  }
+  if (keyring.is_open() && !flags.listening.is_socket()) {
+    spdlog::warn(
+        "this server is open: {} can submit jobs, whose code its agents run; `tunectl token create "
+        "NAME --role admin` closes it",
+        is_remote ? "everyone who can reach it" : "every user of this machine");
+  }
+  if (is_remote && !flags.listening.has_tls()) {
+    spdlog::warn("this server has no TLS: tokens, code and results cross the network in clear");
+  }
+  if (!keyring.is_open() && !keyring.HasValidAdmin()) {
+    spdlog::warn("no admin token is valid; --admin-token-file with a new file makes one");
+  }
 }
 
 // A server on a unix socket is private, and of several on one machine the first gets the usual
 // port.
 std::unique_ptr<MetricsEndpoint> ServeMetrics(const ServerFlags& flags, Database& database,
                                               const Lookups& lookups) {
-  if (!flags.metrics_listen && flags.listen.starts_with("unix:")) return nullptr;
+  if (!flags.metrics_listen && flags.listening.is_socket()) return nullptr;
   try {
     auto metrics = std::make_unique<MetricsEndpoint>(
         flags.metrics_listen.value_or(kUsualMetricsAddress), database, lookups);
@@ -136,20 +120,26 @@ void AwaitEnd(const ServerFlags& flags, const StopSignals& signals, Database& da
   }
 }
 
-void Serve(const ServerFlags& flags, const std::string& database_url, const StopSignals& signals) {
+void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens,
+           const std::string& database_url, const StopSignals& signals) {
   Database database(database_url);
   if (!PrepareDatabase(database, signals)) return;
+  for (const FirstToken& token : first_tokens) token.Store(database);
+  Keyring keyring(database, flags.trust_socket ? Keyring::Mode::kAlwaysOpen
+                                               : Keyring::Mode::kOpenUntilFirstToken);
+  CheckExposure(flags, keyring);
   Lookups lookups(database,
                   flags.bests_dir ? std::optional(BestsFolder(*flags.bests_dir)) : std::nullopt);
+  Scheduler scheduler(database, RandomId(), std::chrono::seconds(flags.lease_s),
+                      std::clamp(UsableCores(), 2, 8));
+  Backing backing{.scheduler = scheduler, .lookups = lookups, .keyring = keyring};
+  // Jobs and agents are served while the bests are being loaded.
+  Endpoint endpoint(flags.listening, backing);
   while (!lookups.AwaitLoaded(milliseconds(100))) {
     if (signals.WaitUntil(DeadlineIn({}))) return;
   }
-  Scheduler scheduler(database, RandomId(), std::chrono::seconds(flags.lease_s),
-                      std::clamp(UsableCores(), 2, 8));
-  Backing backing{.scheduler = scheduler, .lookups = lookups};
-  const Endpoint endpoint(flags.listen, backing);
+  endpoint.SetReady();
   const auto metrics = ServeMetrics(flags, database, lookups);
-  WarnIfOpen(flags.listen);
   spdlog::info("listening on {}", endpoint.address());
   AwaitEnd(flags, signals, database, backing.activity);
   signals.Request();
@@ -157,15 +147,11 @@ void Serve(const ServerFlags& flags, const std::string& database_url, const Stop
 }
 
 int RunServer(const ServerFlags& flags) {
-  CheckListenAddress(flags.listen, "--listen");
-  if (flags.metrics_listen) CheckListenAddress(*flags.metrics_listen, "--metrics-listen");
-  if (flags.database_url && flags.data_dir) {
-    throw BadInput("give --database-url or --data-dir, not both");
-  }
   std::signal(SIGPIPE, SIG_IGN);
   mallopt(M_ARENA_MAX, 4);                          // Many threads allocate a little each.
   setenv("PGCONNECT_TIMEOUT", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread yet.
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("server"));
+  flags.Check();
+  const std::vector<FirstToken> first_tokens = ReadFirstTokens(flags);
   const StopSignals signals;
 
   std::optional<PrivatePostgres> postgres;
@@ -181,7 +167,8 @@ int RunServer(const ServerFlags& flags) {
     spdlog::warn("leaving without the database, which does not answer");
     std::_Exit(kExitDone);
   });
-  Serve(flags, postgres ? postgres->ConnectionString() : flags.database_url.value(), signals);
+  Serve(flags, first_tokens, postgres ? postgres->ConnectionString() : flags.database_url.value(),
+        signals);
   return kExitDone;
 }
 
@@ -194,7 +181,9 @@ int main(int argc, char** argv) {
       "tunefleet-server",
       "Queues tuning jobs, leases their configs to agents, and serves the best ones.");
   server::ServerFlags flags;
-  server::Declare(program, flags);
-  program.OnRun([&] { return server::RunServer(flags); });
+  flags.Declare(program);
+  program.OnRun([&] {
+    return tunefleet::RunWithLog("server", flags.log, [&] { return server::RunServer(flags); });
+  });
   return tunefleet::RunProgram(program, argc, argv);
 }

@@ -1,5 +1,4 @@
-#include "server/rpc/services.h"
-#include "server/rpc/status.h"
+#include "server/rpc/admission.h"
 #include "server/rpc/work_stream.h"
 #include "server/store/blobs.h"
 #include "tunefleet/v1/agent_service.grpc.pb.h"
@@ -11,12 +10,13 @@ class AgentHandlers final
     : public Handlers,
       public v1::AgentService::WithAsyncMethod_Work<v1::AgentService::Service> {
  public:
-  explicit AgentHandlers(Scheduler& scheduler) : scheduler_(scheduler) {}
+  explicit AgentHandlers(Backing& backing)
+      : scheduler_(backing.scheduler), keyring_(backing.keyring) {}
 
   grpc::Service& service() override { return *this; }
 
   void Start(EventLoop& loop) override {
-    AcceptWorkStreams(loop, scheduler_.dispatcher(),
+    AcceptWorkStreams(loop, scheduler_.dispatcher(), keyring_,
                       [this, &loop](auto* context, auto* channel, auto* event) {
                         RequestWork(context, channel, loop.queue(), loop.queue(), event);
                       });
@@ -24,7 +24,7 @@ class AgentHandlers final
 
   grpc::Status FetchJob(grpc::ServerContext* context, const v1::FetchJobRequest* request,
                         v1::FetchJobResponse* response) override {
-    return Handle(*context, [&] {
+    return HandleAdmitted<v1::FetchJobRequest>(keyring_, *context, [&] {
       *response->mutable_job() = scheduler_.database().Transact(
           [&](Transaction& tx) { return ReadJob(tx, request->job_id()); });
     });
@@ -32,8 +32,9 @@ class AgentHandlers final
 
   grpc::Status FetchBlob(grpc::ServerContext* context, const v1::FetchBlobRequest* request,
                          grpc::ServerWriter<v1::FetchBlobResponse>* writer) override {
-    return Handle(*context, [&] {
+    return HandleAdmitted<v1::FetchBlobRequest>(keyring_, *context, [&](const Caller& caller) {
       ReadBlob(scheduler_.database(), request->digest(), [&](std::string data) {
+        keyring_.Recheck(caller);
         v1::FetchBlobResponse piece;
         piece.set_data(std::move(data));
         return writer->Write(piece);
@@ -43,12 +44,13 @@ class AgentHandlers final
 
  private:
   Scheduler& scheduler_;
+  const Keyring& keyring_;
 };
 
 }  // namespace
 
 std::unique_ptr<Handlers> MakeAgentService(Backing& backing) {
-  return std::make_unique<AgentHandlers>(backing.scheduler);
+  return std::make_unique<AgentHandlers>(backing);
 }
 
 }  // namespace tunefleet::server

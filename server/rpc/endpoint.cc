@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -33,54 +32,50 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20);
 }
 
-}  // namespace
-
-void CheckListenAddress(const std::string& address, std::string_view flag) {
-  if (address.starts_with("unix:") && address != "unix:") return;
-  const std::size_t colon = address.rfind(':');
-  const Value port = ValueFromText(address.substr(colon + 1));
-  if (colon != std::string::npos && colon > 0 && port >= Value(std::int64_t{0}) &&
-      port <= Value(std::int64_t{65535})) {
-    return;
+void SetHealth(grpc::Server& server, bool ready) {
+  grpc::HealthCheckServiceInterface& health = *server.GetHealthCheckService();
+  health.SetServingStatus("", ready);
+  for (const char* service : {"Tuning", "Lookup", "Agent", "Admin"}) {
+    health.SetServingStatus(fmt::format("tunefleet.v1.{}Service", service), ready);
   }
-  throw BadInput(fmt::format("{}: \"{}\" is not an address such as 127.0.0.1:7470", flag, address));
 }
 
+}  // namespace
+
 struct Endpoint::State {
-  std::array<std::unique_ptr<Handlers>, 3> services;
+  std::array<std::unique_ptr<Handlers>, 4> services;
   std::unique_ptr<EventLoop> loop;  // Its queue must outlive the server.
   std::unique_ptr<grpc::Server> server;
 };
 
-Endpoint::Endpoint(const std::string& address, Backing& backing)
-    : backing_(backing), state_(std::make_unique<State>()), address_(address) {
+Endpoint::Endpoint(const Listening& listening, Backing& backing)
+    : backing_(backing), state_(std::make_unique<State>()), address_(listening.address) {
   // Debian's Abseil has this debugging aid on, and each of gRPC's locks pays for it.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   state_->services = {MakeTuningService(backing), MakeLookupService(backing),
-                      MakeAgentService(backing)};
+                      MakeAgentService(backing), MakeAdminService(backing)};
   grpc::ServerBuilder builder;
   Configure(builder);
   int port = 0;
-  builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(address_, listening.MakeCredentials(), &port);
   for (const auto& handlers : state_->services) builder.RegisterService(&handlers->service());
   auto queue = builder.AddCompletionQueue();
   state_->server = builder.BuildAndStart();
   state_->loop = std::make_unique<EventLoop>(std::move(queue), std::clamp(UsableCores(), 2, 16));
   if (!state_->server) {
     throw Error(Error::Code::kFailedPrecondition,
-                fmt::format("cannot listen on {}: it is in use, or not this machine's", address));
+                fmt::format("cannot listen on {}: it is in use, or not this machine's", address_));
   }
+  SetHealth(*state_->server, false);
   for (const auto& handlers : state_->services) handlers->Start(*state_->loop);
-  for (const char* service : {"Tuning", "Lookup", "Agent"}) {
-    state_->server->GetHealthCheckService()->SetServingStatus(
-        fmt::format("tunefleet.v1.{}Service", service), true);
-  }
-  if (!address.starts_with("unix:")) {
-    address_ = fmt::format("{}:{}", address.substr(0, address.rfind(':')), port);
+  if (!listening.is_socket()) {
+    address_ = fmt::format("{}:{}", address_.substr(0, address_.rfind(':')), port);
   }
 }
+
+void Endpoint::SetReady() { SetHealth(*state_->server, true); }
 
 Endpoint::~Endpoint() {
   backing_.stopping = true;

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include "server/rpc/services.h"
-#include "server/rpc/status.h"
+#include "server/rpc/admission.h"
 #include "server/rpc/unary_call.h"
 #include "tunefleet/v1/lookup_service.grpc.pb.h"
 
@@ -27,6 +26,7 @@ class LookupHandlers final : public Handlers, public LookupBase {
 
   void Start(EventLoop& loop) override {
     grpc::ServerCompletionQueue* queue = loop.queue();
+    single_.rule = Rule::Of(*v1::GetBestConfigRequest::descriptor());
     single_.request = [this, queue](auto* context, auto* request, auto* writer, auto* event) {
       RequestGetBestConfig(context, request, writer, queue, queue, event);
     };
@@ -34,22 +34,24 @@ class LookupHandlers final : public Handlers, public LookupBase {
       const Activity::Call call(backing_.activity);
       return backing_.lookups.FindSerialized(request);
     };
+    batch_.rule = Rule::Of(*v1::BatchGetBestConfigsRequest::descriptor());
     batch_.request = [this, queue](auto* context, auto* request, auto* writer, auto* event) {
       RequestBatchGetBestConfigs(context, request, writer, queue, queue, event);
     };
     batch_.handle = [this](const std::string& request) { return FindAll(request); };
-    AcceptUnaryCalls(loop, single_);
-    AcceptUnaryCalls(loop, batch_);
+    AcceptUnaryCalls(loop, backing_.keyring, single_);
+    AcceptUnaryCalls(loop, backing_.keyring, batch_);
   }
 
   grpc::Status ListBests(grpc::ServerContext* context, const v1::ListBestsRequest* request,
                          v1::ListBestsResponse* response) override {
-    return Serve(context, [&] { *response = backing_.lookups.List(*request); });
+    return Serve(backing_, context, request, [&] { *response = backing_.lookups.List(*request); });
   }
 
   grpc::Status ListMisses(grpc::ServerContext* context, const v1::ListMissesRequest* request,
                           v1::ListMissesResponse* response) override {
-    return Serve(context, [&] { *response = backing_.lookups.ListMisses(*request); });
+    return Serve(backing_, context, request,
+                 [&] { *response = backing_.lookups.ListMisses(*request); });
   }
 
  private:
@@ -74,12 +76,6 @@ class LookupHandlers final : public Handlers, public LookupBase {
       }
     }
     return response.SerializeAsString();
-  }
-
-  template <typename Work>
-  grpc::Status Serve(grpc::ServerContext* context, const Work& work) {
-    const Activity::Call call(backing_.activity);
-    return Handle(*context, work);
   }
 
   Backing& backing_;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "server/access/keyring.h"
 #include "server/lookup/lookups.h"
 #include "server/rpc/activity.h"
 #include "server/scheduler/scheduler.h"
@@ -17,6 +18,7 @@ namespace tunefleet::server {
 struct Backing {
   Scheduler& scheduler;
   Lookups& lookups;
+  Keyring& keyring;
   Activity activity{};
   std::atomic<bool> stopping = false;
 };
@@ -35,5 +37,6 @@ class Handlers {
 [[nodiscard]] std::unique_ptr<Handlers> MakeTuningService(Backing& backing);
 [[nodiscard]] std::unique_ptr<Handlers> MakeLookupService(Backing& backing);
 [[nodiscard]] std::unique_ptr<Handlers> MakeAgentService(Backing& backing);
+[[nodiscard]] std::unique_ptr<Handlers> MakeAdminService(Backing& backing);
 
 }  // namespace tunefleet::server

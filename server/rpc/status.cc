@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/text.h"
+#include "server/tally/tally.h"
 
 namespace tunefleet::server {
 namespace {
@@ -44,6 +45,7 @@ grpc::Status StatusOf(const Error& error) {
 
 grpc::Status Refuse(grpc::ServerContextBase& context, const std::exception& error) {
   const auto* known = dynamic_cast<const Error*>(&error);
+  CountRefusedCall(known == nullptr ? Error::Code::kInternal : known->code());
   if (known == nullptr || known->code() == Error::Code::kInternal) {
     spdlog::error("a call failed: {}", error.what());
   }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "server/rpc/admission.h"
 #include "server/rpc/request_checks.h"
-#include "server/rpc/services.h"
-#include "server/rpc/status.h"
 #include "server/scheduler/intake.h"
+#include "server/scheduler/trial_import.h"
 #include "server/scheduler/trial_list.h"
 #include "server/store/bests.h"
 #include "server/store/blobs.h"
@@ -31,15 +31,18 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
 
   grpc::Status SubmitJob(grpc::ServerContext* context, const v1::SubmitJobRequest* request,
                          v1::SubmitJobResponse* response) override {
-    return Serve(context, [&] {
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      caller.RequirePriority(request->priority());
+      v1::SubmitJobRequest signed_request = *request;
+      signed_request.set_submitter(caller.NameOr(request->submitter()));
       *response->mutable_status() =
-          server::SubmitJob(database_, backing_.scheduler.server_id(), *request);
+          server::SubmitJob(database_, backing_.scheduler.server_id(), signed_request);
     });
   }
 
   grpc::Status GetJob(grpc::ServerContext* context, const v1::GetJobRequest* request,
                       v1::GetJobResponse* response) override {
-    return Serve(context, [&] {
+    return Serve(backing_, context, request, [&] {
       *response->mutable_status() = ReadStatus(request->id());
       if (!request->include_job()) return;
       *response->mutable_job() =
@@ -49,30 +52,59 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
 
   grpc::Status ListJobs(grpc::ServerContext* context, const v1::ListJobsRequest* request,
                         v1::ListJobsResponse* response) override {
-    return Query(context, [&](Transaction& tx) { *response = server::ListJobs(tx, *request); });
+    return Query(context, request,
+                 [&](Transaction& tx) { *response = server::ListJobs(tx, *request); });
   }
 
   grpc::Status WatchJob(grpc::ServerContext* context, const v1::WatchJobRequest* request,
                         grpc::ServerWriter<v1::WatchJobResponse>* writer) override {
-    return Serve(context, [&] { Watch(*context, request->id(), *writer); });
+    return Serve(backing_, context, request,
+                 [&](const Caller& caller) { Watch(*context, caller, request->id(), *writer); });
   }
 
   grpc::Status CancelJob(grpc::ServerContext* context, const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {
-    return Query(context, [&](Transaction& tx) {
-      StopJob(tx, request->id(), v1::JOB_STATE_CANCELLED, "");
-      *response->mutable_status() = ReadJobStatus(tx, request->id());
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      *response->mutable_status() = database_.Transact([&](Transaction& tx) {
+        caller.RequireOwner(ReadSubmitter(tx, request->id()),
+                            "cancel job " + std::to_string(request->id()));
+        StopJob(tx, request->id(), v1::JOB_STATE_CANCELLED, "");
+        return ReadJobStatus(tx, request->id());
+      });
     });
   }
 
   grpc::Status ListTrials(grpc::ServerContext* context, const v1::ListTrialsRequest* request,
                           v1::ListTrialsResponse* response) override {
-    return Serve(context, [&] { *response = ListJobTrials(database_, *request); });
+    return Serve(backing_, context, request,
+                 [&] { *response = ListJobTrials(database_, *request); });
+  }
+
+  grpc::Status ListFinals(grpc::ServerContext* context, const v1::ListFinalsRequest* request,
+                          v1::ListFinalsResponse* response) override {
+    return Serve(backing_, context, request,
+                 [&] { *response = ListJobFinals(database_, *request); });
+  }
+
+  grpc::Status ImportTrials(grpc::ServerContext* context,
+                            grpc::ServerReader<v1::ImportTrialsRequest>* reader,
+                            v1::ImportTrialsResponse* response) override {
+    v1::ImportTrialsRequest piece;
+    return Serve(backing_, context, &piece, [&](const Caller& caller) {
+      reader->Read(&piece);
+      piece.mutable_header()->set_submitter(caller.NameOr(piece.header().submitter()));
+      TrialImport import(piece.header());
+      do {
+        backing_.keyring.Recheck(caller);
+        import.Add(piece.trials());
+      } while (reader->Read(&piece));
+      *response = import.Finish(database_);
+    });
   }
 
   grpc::Status ReportHints(grpc::ServerContext* context, const v1::ReportHintsRequest* request,
                            v1::ReportHintsResponse* /*response*/) override {
-    return Query(context, [&](Transaction& tx) {
+    return Query(context, request, [&](Transaction& tx) {
       CheckRequest(*request);
       SaveHints(tx, *request);
     });
@@ -80,7 +112,7 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
 
   grpc::Status ListAgents(grpc::ServerContext* context, const v1::ListAgentsRequest* request,
                           v1::ListAgentsResponse* response) override {
-    return Query(context, [&](Transaction& tx) {
+    return Query(context, request, [&](Transaction& tx) {
       *response = server::ListAgents(tx, backing_.scheduler.server_id(), *request);
     });
   }
@@ -88,7 +120,7 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   grpc::Status FindMissingBlobs(grpc::ServerContext* context,
                                 const v1::FindMissingBlobsRequest* request,
                                 v1::FindMissingBlobsResponse* response) override {
-    return Serve(context, [&] {
+    return Serve(backing_, context, request, [&] {
       CheckRequest(*request);
       const std::vector<std::string> digests(request->digests().begin(), request->digests().end());
       const auto stored =
@@ -102,12 +134,13 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   grpc::Status UploadBlob(grpc::ServerContext* context,
                           grpc::ServerReader<v1::UploadBlobRequest>* reader,
                           v1::UploadBlobResponse* /*response*/) override {
-    return Serve(context, [&] {
-      v1::UploadBlobRequest piece;
+    v1::UploadBlobRequest piece;
+    return Serve(backing_, context, &piece, [&](const Caller& caller) {
       reader->Read(&piece);
       CheckRequest(piece);
       BlobWriter blob(database_, piece.digest(), piece.size_bytes());
       do {
+        backing_.keyring.Recheck(caller);
         blob.Append(piece.data());
       } while (reader->Read(&piece));
       blob.Finish();
@@ -117,30 +150,28 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   grpc::Status ListBestRevisions(grpc::ServerContext* context,
                                  const v1::ListBestRevisionsRequest* request,
                                  v1::ListBestRevisionsResponse* response) override {
-    return Query(context,
+    return Query(context, request,
                  [&](Transaction& tx) { *response = server::ListBestRevisions(tx, *request); });
   }
 
   grpc::Status RevokeBest(grpc::ServerContext* context, const v1::RevokeBestRequest* request,
                           v1::RevokeBestResponse* response) override {
-    return Serve(context, [&] {
+    return Serve(backing_, context, request, [&](const Caller& caller) {
       CheckRequest(*request);
-      *response->mutable_revision() =
-          database_.Transact([&](Transaction& tx) { return server::RevokeBest(tx, *request); });
+      *response->mutable_revision() = database_.Transact([&](Transaction& tx) {
+        if (const auto submitter = LockSubmitterOfBest(tx, *request)) {
+          caller.RequireOwner(*submitter, "revoke this job's best");
+        }
+        return server::RevokeBest(tx, *request);
+      });
       backing_.lookups.CatchUp();
     });
   }
 
  private:
-  template <typename Work>
-  grpc::Status Serve(grpc::ServerContext* context, const Work& work) {
-    const Activity::Call call(backing_.activity);
-    return Handle(*context, work);
-  }
-
-  template <typename Work>
-  grpc::Status Query(grpc::ServerContext* context, const Work& work) {
-    return Serve(context, [&] { database_.Transact(work); });
+  template <typename Request, typename Work>
+  grpc::Status Query(grpc::ServerContext* context, const Request* request, const Work& work) {
+    return Serve(backing_, context, request, [&] { database_.Transact(work); });
   }
 
   // Whoever learns that a job has ended can look its winners up.
@@ -151,13 +182,14 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
     return status;
   }
 
-  void Watch(const grpc::ServerContext& context, std::int64_t id,
+  void Watch(const grpc::ServerContext& context, const Caller& caller, std::int64_t id,
              grpc::ServerWriter<v1::WatchJobResponse>& writer) {
     using Clock = std::chrono::steady_clock;
     JobWatchers::Watch watch(backing_.scheduler.watchers(), id);
     v1::WatchJobResponse sent;
     while (!context.IsCancelled()) {
       if (backing_.stopping) throw Error(Error::Code::kUnavailable, "the server is stopping");
+      backing_.keyring.Recheck(caller);
       const Clock::time_point start = Clock::now();
       v1::JobStatus status = ReadStatus(id);
       const Clock::duration pause = std::clamp<Clock::duration>(

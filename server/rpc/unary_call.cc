@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "server/rpc/status.h"
+#include "server/rpc/admission.h"
 
 namespace tunefleet::server {
 namespace {
@@ -12,23 +12,24 @@ constexpr int kCallsAwaitedAtOnce = 8;
 // It frees itself.
 class UnaryCall {
  public:
-  static void Await(EventLoop& loop, const LoopMethod& method) {
-    auto* call = new UnaryCall(loop, method);
+  static void Await(EventLoop& loop, const Keyring& keyring, const LoopMethod& method) {
+    auto* call = new UnaryCall(loop, keyring, method);
     method.request(&call->context_, &call->request_, &call->writer_, &call->on_event_);
   }
 
  private:
-  UnaryCall(EventLoop& loop, const LoopMethod& method)
-      : hold_(loop), loop_(loop), method_(method) {}
+  UnaryCall(EventLoop& loop, const Keyring& keyring, const LoopMethod& method)
+      : hold_(loop), loop_(loop), keyring_(keyring), method_(method) {}
 
   void OnEvent(bool ok) {
     if (!ok || std::exchange(answered_, true)) {
       delete this;
       return;
     }
-    Await(loop_, method_);
+    Await(loop_, keyring_, method_);
     grpc::Slice bytes;
     const grpc::Status status = Handle(context_, [&] {
+      std::ignore = Admit(keyring_, context_, method_.rule);
       if (!request_.DumpToSingleSlice(&bytes).ok()) throw BadInput("the call has no request");
       bytes = grpc::Slice(method_.handle({bytes.begin(), bytes.end()}));
     });
@@ -37,6 +38,7 @@ class UnaryCall {
 
   EventLoop::Hold hold_;
   EventLoop& loop_;
+  const Keyring& keyring_;
   const LoopMethod& method_;
   grpc::ServerContext context_;
   grpc::ByteBuffer request_;
@@ -47,8 +49,8 @@ class UnaryCall {
 
 }  // namespace
 
-void AcceptUnaryCalls(EventLoop& loop, const LoopMethod& method) {
-  for (int count = 0; count < kCallsAwaitedAtOnce; ++count) UnaryCall::Await(loop, method);
+void AcceptUnaryCalls(EventLoop& loop, const Keyring& keyring, const LoopMethod& method) {
+  for (int count = 0; count < kCallsAwaitedAtOnce; ++count) UnaryCall::Await(loop, keyring, method);
 }
 
 }  // namespace tunefleet::server

@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 
+#include "server/access/keyring.h"
 #include "server/rpc/event_loop.h"
 
 namespace tunefleet::server {
@@ -15,13 +16,14 @@ namespace tunefleet::server {
 struct LoopMethod {
   using Writer = grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>;
 
+  Rule rule;
   // Asks gRPC for the next call.
   std::function<void(grpc::ServerContext*, grpc::ByteBuffer*, Writer*, EventLoop::Event*)> request;
   // From the serialized request to the serialized response. May throw.
   std::function<std::string(const std::string&)> handle;
 };
 
-// Serves its calls until the server shuts down. `method` must outlive the loop.
-void AcceptUnaryCalls(EventLoop& loop, const LoopMethod& method);
+// Serves its calls until the server shuts down. `keyring` and `method` must outlive the loop.
+void AcceptUnaryCalls(EventLoop& loop, const Keyring& keyring, const LoopMethod& method);
 
 }  // namespace tunefleet::server

@@ -3,7 +3,8 @@
 #include <deque>
 #include <mutex>
 
-#include "server/rpc/status.h"
+#include "server/rpc/admission.h"
+#include "server/tally/tally.h"
 
 namespace tunefleet::server {
 namespace {
@@ -13,8 +14,8 @@ constexpr std::size_t kMostUnsentResponses = 50'000;
 
 class WorkStream final : public AgentLink {
  public:
-  WorkStream(EventLoop& loop, Dispatcher& dispatcher, WorkRequester request)
-      : loop_(loop), dispatcher_(dispatcher), request_(std::move(request)) {}
+  WorkStream(EventLoop& loop, Dispatcher& dispatcher, const Keyring& keyring, WorkRequester request)
+      : loop_(loop), dispatcher_(dispatcher), keyring_(keyring), request_(std::move(request)) {}
 
   void Await(const std::shared_ptr<WorkStream>& self) {
     self_ = self;
@@ -22,6 +23,7 @@ class WorkStream final : public AgentLink {
   }
 
   void Send(v1::WorkResponse response) override {
+    if (!IsStillAdmitted()) return;
     const std::scoped_lock lock(mutex_);
     if (ending_) return;
     unsent_.push_back(std::move(response));
@@ -55,13 +57,37 @@ class WorkStream final : public AgentLink {
       const std::shared_ptr<WorkStream> last = std::move(self_);
       return;
     }
-    AcceptWorkStreams(loop_, dispatcher_, request_);
+    AcceptWorkStreams(loop_, dispatcher_, keyring_, request_);
+    try {
+      caller_ = Admit(keyring_, call_->context, Rule::Of(*v1::WorkRequest::descriptor()));
+    } catch (const Error& error) {
+      CountRefusedCall(error.code());
+      End(error);
+      EndOneSide();  // Nothing is read.
+      return;
+    }
     id_ = dispatcher_.Open(self_);
     ReadNext(/*may_have_more=*/true);
   }
 
+  // Ends the stream if not.
+  bool IsStillAdmitted() {
+    try {
+      keyring_.Recheck(caller_);
+      return true;
+    } catch (const Error& error) {
+      End(error);
+      return false;
+    }
+  }
+
   void OnRead(bool ok) {
-    if (ok) dispatcher_.Receive(id_, std::exchange(incoming_, {}));
+    if (ok && IsStillAdmitted()) {
+      if (incoming_.has_hello()) {
+        incoming_.mutable_hello()->set_agent_id(caller_.AgentId(incoming_.hello().agent_id()));
+      }
+      dispatcher_.Receive(id_, std::exchange(incoming_, {}));
+    }
     ReadNext(ok);
   }
 
@@ -105,10 +131,12 @@ class WorkStream final : public AgentLink {
 
   EventLoop& loop_;
   Dispatcher& dispatcher_;
+  const Keyring& keyring_;
   WorkRequester request_;
   std::unique_ptr<Call> call_ = std::make_unique<Call>(loop_);
   std::shared_ptr<WorkStream> self_;  // Until reading and writing have both ended.
   Dispatcher::StreamId id_ = 0;
+  Caller caller_;
   v1::WorkRequest incoming_;
 
   EventLoop::Event on_accepted_ = [this](bool ok) { OnAccepted(ok); };
@@ -125,8 +153,9 @@ class WorkStream final : public AgentLink {
 
 }  // namespace
 
-void AcceptWorkStreams(EventLoop& loop, Dispatcher& dispatcher, const WorkRequester& request) {
-  const auto stream = std::make_shared<WorkStream>(loop, dispatcher, request);
+void AcceptWorkStreams(EventLoop& loop, Dispatcher& dispatcher, const Keyring& keyring,
+                       const WorkRequester& request) {
+  const auto stream = std::make_shared<WorkStream>(loop, dispatcher, keyring, request);
   stream->Await(stream);
 }
 

@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "server/access/keyring.h"
 #include "server/rpc/event_loop.h"
 #include "server/scheduler/dispatch/dispatcher.h"
 
@@ -16,6 +17,8 @@ using WorkChannel = grpc::ServerAsyncReaderWriter<v1::WorkResponse, v1::WorkRequ
 using WorkRequester = std::function<void(grpc::ServerContext*, WorkChannel*, EventLoop::Event*)>;
 
 // Joins each such call to the dispatcher, until the server shuts down. A call takes no thread.
-void AcceptWorkStreams(EventLoop& loop, Dispatcher& dispatcher, const WorkRequester& request);
+// Its token is checked again for every message in either direction, heartbeats included.
+void AcceptWorkStreams(EventLoop& loop, Dispatcher& dispatcher, const Keyring& keyring,
+                       const WorkRequester& request);
 
 }  // namespace tunefleet::server

@@ -23,6 +23,11 @@ class Tunectl:
     def home(self) -> Path:
         return Path(self.env["TUNEFLEET_HOME"])
 
+    def having(self, **variables: object) -> "Tunectl":
+        """Another user: `having(token=t)` also has TUNEFLEET_TOKEN=t."""
+        added = {f"TUNEFLEET_{name.upper()}": str(value) for name, value in variables.items()}
+        return Tunectl(self.folder, self.env | added)
+
     def spawn(self, *arguments: object, **popen_options: Any) -> subprocess.Popen[str]:
         """Starts a command, which the caller must end."""
         options = {

@@ -4,6 +4,7 @@ import re
 import signal
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -70,7 +71,7 @@ class Fleet:
         self.tunectl.env["TUNEFLEET_SERVER"] = self.servers[0].address
         return server
 
-    def start_agent(
+    def launch_agent(
         self,
         *flags: object,
         devices: str | None = "host",
@@ -78,8 +79,7 @@ class Fleet:
         server: str | None = None,
         env: Mapping[str, str] | None = None,
     ) -> Agent:
-        """Returns once a server lists it. `devices=None` offers all that the machine has."""
-        known = self.agent_ids()
+        """Does not wait for it. `devices=None` offers all that the machine has."""
         node = self.folder / f"agent{len(self.agents)}"
         servers = server or ",".join(each.address for each in self.servers)
         argv = [BIN_DIR / "tunefleet-agent", "--server", servers, *flags]
@@ -87,6 +87,12 @@ class Fleet:
         argv += ["--allow", allow] if allow else []
         agent = Agent(argv, environment_in(node) | dict(env or {}), node.with_suffix(".log"))
         self.agents.append(agent)
+        return agent
+
+    def start_agent(self, *flags: object, **options: Any) -> Agent:
+        """As `launch_agent`, but returns once a server lists it."""
+        known = self.agent_ids()
+        agent = self.launch_agent(*flags, **options)
 
         def connected() -> set[str]:
             assert agent.running(), f"the agent did not start:\n{agent.output()}"

@@ -1,5 +1,6 @@
 """A gRPC client that, like grpcurl, knows only what the server's reflection tells it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import grpc
@@ -18,7 +19,8 @@ def open_channel(address: str) -> grpc.Channel:
 
 
 class ReflectingClient:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, token: str = "") -> None:
+        self.token = token  # For the calls from now on.
         self._channel = open_channel(address)
         self._database = ProtoReflectionDescriptorDatabase(self._channel)
         self._pool = descriptor_pool.DescriptorPool(self._database)
@@ -32,6 +34,15 @@ class ReflectingClient:
     def services(self) -> set[str]:
         return set(self._database.get_services())
 
+    def methods(self, service: str) -> list[str]:
+        return list(self._pool.FindServiceByName(service).methods_by_name)
+
+    def stream(self, path: str, requests: Iterator[bytes]) -> Any:
+        """Starts a call of any shape, with serialized messages."""
+        return self._channel.stream_stream(path)(
+            requests, timeout=PATIENCE_S, metadata=self._metadata()
+        )
+
     def message_type(self, name: str) -> Any:
         return message_factory.GetMessageClass(self._pool.FindMessageTypeByName(name))
 
@@ -43,7 +54,7 @@ class ReflectingClient:
             request, self.message_type(described.input_type.full_name)()
         )
         reply = self._channel.unary_unary(f"/{service}/{name}")(
-            message.SerializeToString(), timeout=PATIENCE_S
+            message.SerializeToString(), timeout=PATIENCE_S, metadata=self._metadata()
         )
         response = self.message_type(described.output_type.full_name).FromString(reply)
         return json_format.MessageToDict(response, preserving_proto_field_name=True)
@@ -52,3 +63,6 @@ class ReflectingClient:
         serving = b"\x08\x01"  # HealthCheckResponse, which gRPC's own service does not describe.
         check = self._channel.unary_unary("/grpc.health.v1.Health/Check")
         return check(b"", timeout=PATIENCE_S) == serving
+
+    def _metadata(self) -> list[tuple[str, str]]:
+        return [("authorization", f"Bearer {self.token}")] if self.token else []

@@ -3,7 +3,7 @@
 #include "platform/address/address.h"
 #include "platform/system/fd.h"
 
-namespace tunefleet::client {
+namespace tunefleet {
 
 // A connected socket that does not block. Throws Error (kUnavailable) with the bare cause, by the
 // deadline at the latest, also if it is the name server that does not answer.
@@ -19,4 +19,4 @@ void AwaitSocket(const Fd& socket, short events, Deadline deadline);
 // kUnavailable, in the system's words.
 [[nodiscard]] Error SocketFailure(int error_number = errno);
 
-}  // namespace tunefleet::client
+}  // namespace tunefleet

@@ -1,4 +1,4 @@
-#include "client/unary/dial.h"
+#include "platform/dial/dial.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -12,7 +12,7 @@
 #include <system_error>
 #include <thread>
 
-namespace tunefleet::client {
+namespace tunefleet {
 namespace {
 
 struct Resolution {
@@ -104,4 +104,4 @@ Error SocketFailure(int error_number) {
   return {Error::Code::kUnavailable, std::generic_category().message(error_number)};
 }
 
-}  // namespace tunefleet::client
+}  // namespace tunefleet

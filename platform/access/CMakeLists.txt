@@ -1,0 +1,1 @@
+tunefleet_library(access PUBLIC tunefleet::address tunefleet::system OpenSSL::Crypto)

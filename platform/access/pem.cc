@@ -1,0 +1,91 @@
+#include "platform/access/pem.h"
+
+#include <fmt/chrono.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include "core/base/error.h"
+#include "platform/system/file.h"
+
+namespace tunefleet {
+namespace {
+
+constexpr std::size_t kLongestPemBytes = 16 << 20;
+
+using PemReader = std::unique_ptr<BIO, int (*)(BIO*)>;
+
+PemReader ReaderOf(std::string_view pem) {
+  return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free};
+}
+
+// Or OpenSSL would ask at the terminal.
+int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
+
+Certificate NextCertificate(const PemReader& reader) {
+  Certificate next(PEM_read_bio_X509(reader.get(), nullptr, NoPassphrase, nullptr), X509_free);
+  ERR_clear_error();  // The thread's errors are shared with the program that we may be a part of.
+  return next;
+}
+
+std::string ReadPem(const std::string& path, std::string_view flag) {
+  if (path.find("-----BEGIN") != std::string::npos) {
+    throw BadInput(fmt::format("{} takes the path of a file, not its text", flag));
+  }
+  try {
+    return ReadFile(path, kLongestPemBytes);
+  } catch (const Error& error) {
+    throw BadInput(fmt::format("{}: {}", flag, error.what()));
+  }
+}
+
+}  // namespace
+
+std::vector<Certificate> CertificatesIn(std::string_view pem) {
+  const PemReader reader = ReaderOf(pem);
+  std::vector<Certificate> certificates;
+  while (Certificate next = NextCertificate(reader)) certificates.push_back(std::move(next));
+  return certificates;
+}
+
+PrivateKey PrivateKeyIn(std::string_view pem) {
+  PrivateKey key(PEM_read_bio_PrivateKey(ReaderOf(pem).get(), nullptr, NoPassphrase, nullptr),
+                 EVP_PKEY_free);
+  ERR_clear_error();
+  return key;
+}
+
+std::string CertificateTimeText(const ASN1_TIME& time) {
+  std::tm parts{};
+  if (ASN1_TIME_to_tm(&time, &parts) != 1) return "a date that cannot be read";
+  return fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", parts);
+}
+
+std::string ReadCertificates(const std::string& path, std::string_view flag) {
+  std::string pem = ReadPem(path, flag);
+  if (NextCertificate(ReaderOf(pem))) return pem;
+  throw BadInput(
+      fmt::format("{}: {} holds no certificate in PEM form (\"BEGIN CERTIFICATE\")", flag, path));
+}
+
+TlsIdentity ReadIdentity(const std::string& cert_path, const std::string& key_path) {
+  if (cert_path.empty() && key_path.empty()) return {};
+  if (cert_path.empty() || key_path.empty()) {
+    throw BadInput("give --tls-cert and --tls-key together");
+  }
+  TlsIdentity identity{.chain_pem = ReadCertificates(cert_path, "--tls-cert"),
+                       .key_pem = ReadPem(key_path, "--tls-key")};
+  const PrivateKey key = PrivateKeyIn(identity.key_pem);
+  if (!key) {
+    throw BadInput(fmt::format(
+        "--tls-key: {} holds no private key in PEM form, or one that needs a passphrase",
+        key_path));
+  }
+  const Certificate own = NextCertificate(ReaderOf(identity.chain_pem));
+  const bool is_pair = X509_check_private_key(own.get(), key.get()) == 1;
+  ERR_clear_error();
+  if (is_pair) return identity;
+  throw BadInput(fmt::format("--tls-key: {} is not the key of the first certificate in {}",
+                             key_path, cert_path));
+}
+
+}  // namespace tunefleet

@@ -1,0 +1,1 @@
+tunefleet_library(channel PUBLIC tunefleet::access gRPC::grpc++ PRIVATE tunefleet::dial)

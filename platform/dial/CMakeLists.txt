@@ -1,0 +1,1 @@
+tunefleet_library(dial PUBLIC tunefleet::access PRIVATE OpenSSL::SSL)

@@ -1,0 +1,131 @@
+#include "server/access/keyring.h"
+
+#include <fmt/chrono.h>
+#include <spdlog/spdlog.h>
+#include <strings.h>
+
+#include <algorithm>
+
+#include "core/identity/sha256.h"
+#include "core/wire/durations.h"
+#include "core/wire/words.h"
+#include "platform/system/pause.h"
+
+namespace tunefleet::server {
+namespace {
+
+constexpr std::chrono::milliseconds kLongestWaitForTokenNews(100);
+constexpr std::chrono::milliseconds kPauseAfterTokenOutage(250);
+// In case news is lost.
+constexpr std::chrono::seconds kTokenPollPeriod(1);
+
+Error Unauthenticated(const std::string& message) {
+  return {Error::Code::kUnauthenticated, message};
+}
+
+Error NoToken() {
+  return Unauthenticated(
+      "the server asks for a token; give one with --token-file, TUNEFLEET_TOKEN_FILE or "
+      "TUNEFLEET_TOKEN");
+}
+
+std::string_view BearerOf(std::string_view authorization) {
+  constexpr std::string_view kScheme = "bearer ";
+  if (authorization.empty()) throw NoToken();
+  if (authorization.size() <= kScheme.size() ||
+      strncasecmp(authorization.data(), kScheme.data(), kScheme.size()) != 0) {
+    throw Unauthenticated("the metadata \"authorization\" must be \"Bearer \" and a token");
+  }
+  return authorization.substr(kScheme.size());
+}
+
+bool IsValidNow(const v1::Token& token) {
+  return !token.has_revoke_time() &&
+         (!token.has_expire_time() ||
+          std::chrono::system_clock::now() < FromProto(token.expire_time()));
+}
+
+}  // namespace
+
+Keyring::Keyring(Database& database, Mode mode) : database_(database), mode_(mode) {
+  CatchUp();
+  if (mode == Mode::kAlwaysOpen) return;
+  thread_ = std::jthread([this](const std::stop_token& stop) { Follow(stop); });
+}
+
+bool Keyring::HasValidAdmin() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(tokens_, [](const auto& entry) {
+    return entry.second->token.role() == v1::ROLE_ADMIN && IsValidNow(entry.second->token);
+  });
+}
+
+Caller Keyring::Admit(std::string_view authorization, const Rule& rule) const {
+  Caller caller = open_ ? Caller() : Caller(RequireValid(Sha256Hex(BearerOf(authorization))));
+  if (rule.Allows(caller.role())) return caller;
+  throw Error(
+      Error::Code::kPermissionDenied,
+      rule.least == v1::ROLE_UNSPECIFIED
+          ? fmt::format("{} has no rule of access, so nobody may call it", rule.method)
+          : fmt::format("{} needs a token with the role {}, and \"{}\" has the role {}",
+                        rule.method, ToWord(rule.least), caller.NameOr(""), ToWord(caller.role())));
+}
+
+void Keyring::Recheck(const Caller& caller) const {
+  if (open_) return;
+  if (caller.stored() == nullptr) throw NoToken();
+  std::ignore = RequireValid(caller.stored()->digest);
+}
+
+std::shared_ptr<const StoredToken> Keyring::RequireValid(const std::string& digest) const {
+  std::unique_lock lock(mutex_);
+  const auto found = tokens_.find(digest);
+  std::shared_ptr<const StoredToken> stored = found == tokens_.end() ? nullptr : found->second;
+  lock.unlock();
+  if (!stored) {
+    throw Unauthenticated("the server does not know this token; is it whole, and for this server?");
+  }
+  const v1::Token& token = stored->token;
+  if (IsValidNow(token)) return stored;
+  const bool is_revoked = token.has_revoke_time();
+  const std::time_t end = (is_revoked ? token.revoke_time() : token.expire_time()).seconds();
+  throw Unauthenticated(
+      fmt::format("the token \"{}\" {} on {:%Y-%m-%d at %H:%M} UTC; ask an admin for a new one",
+                  token.name(), is_revoked ? "was revoked" : "expired", fmt::gmtime(end)));
+}
+
+void Keyring::CatchUp() {
+  if (mode_ == Mode::kAlwaysOpen) return;
+  const std::scoped_lock reading(reading_);
+  const std::string version = database_.Transact(ReadTokensVersion);
+  if (version == version_) return;
+  Tokens fresh;
+  for (const StoredToken& stored : database_.Transact(ReadTokens)) {
+    fresh.emplace(stored.digest, std::make_shared<StoredToken>(stored));
+  }
+  version_ = version;
+  const std::scoped_lock lock(mutex_);
+  tokens_.swap(fresh);
+  if (!tokens_.empty()) open_ = false;
+}
+
+void Keyring::Follow(const std::stop_token& stop) {
+  do {
+    try {
+      TokenNews news(database_.url());
+      while (!stop.stop_requested()) {
+        CatchUp();
+        const auto due = std::chrono::steady_clock::now() + kTokenPollPeriod;
+        while (!stop.stop_requested() && std::chrono::steady_clock::now() < due) {
+          if (news.Await(kLongestWaitForTokenNews)) break;
+        }
+      }
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kUnavailable) {
+        spdlog::error("reading tokens: {}", error.what());
+      }
+    }
+  } while (Pause(stop, kPauseAfterTokenOutage));
+}
+
+}  // namespace tunefleet::server

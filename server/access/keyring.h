@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <unordered_map>
+
+#include "server/access/caller.h"
+#include "server/access/rules.h"
+
+namespace tunefleet::server {
+
+// The tokens in memory, kept in step with the database. While that is away, calls are checked
+// against what was last known. Thread-safe.
+class Keyring {
+ public:
+  enum class Mode : std::uint8_t {
+    kOpenUntilFirstToken,
+    kAlwaysOpen,  // The socket's permissions decide who may call.
+  };
+
+  // Reads the tokens, which may throw. `database` must outlive it.
+  Keyring(Database& database, Mode mode);
+
+  // True while no token is asked for. Once false, it stays so.
+  [[nodiscard]] bool is_open() const { return open_; }
+
+  [[nodiscard]] bool HasValidAdmin() const;
+
+  // The caller whose metadata "authorization" this is. Throws kUnauthenticated, or
+  // kPermissionDenied if the rule does not allow its role. It never waits for the database.
+  [[nodiscard]] Caller Admit(std::string_view authorization, const Rule& rule) const;
+
+  // For streams: throws kUnauthenticated if the caller would no longer be admitted.
+  void Recheck(const Caller& caller) const;
+
+  // On return, all that was committed before the call is heeded. Throws as Database does.
+  void CatchUp();
+
+ private:
+  using Tokens = std::unordered_map<std::string, std::shared_ptr<const StoredToken>>;
+
+  [[nodiscard]] std::shared_ptr<const StoredToken> RequireValid(const std::string& digest) const;
+  void Follow(const std::stop_token& stop);
+
+  Database& database_;
+  const Mode mode_;
+  std::atomic<bool> open_ = true;
+
+  mutable std::mutex mutex_;
+  Tokens tokens_;  // By digest.
+
+  std::mutex reading_;  // So that an older reading never replaces a newer.
+  std::string version_;
+
+  std::jthread thread_;
+};
+
+}  // namespace tunefleet::server

@@ -1,0 +1,48 @@
+#include "server/access/issuing.h"
+#include "server/rpc/admission.h"
+#include "tunefleet/v1/admin_service.grpc.pb.h"
+
+namespace tunefleet::server {
+namespace {
+
+class AdminHandlers final : public Handlers, public v1::AdminService::Service {
+ public:
+  explicit AdminHandlers(Backing& backing)
+      : backing_(backing), database_(backing.scheduler.database()) {}
+
+  grpc::Service& service() override { return *this; }
+
+  grpc::Status CreateToken(grpc::ServerContext* context, const v1::CreateTokenRequest* request,
+                           v1::CreateTokenResponse* response) override {
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      *response = server::CreateToken(database_, backing_.keyring, caller, *request);
+    });
+  }
+
+  grpc::Status ListTokens(grpc::ServerContext* context, const v1::ListTokensRequest* request,
+                          v1::ListTokensResponse* response) override {
+    return Serve(backing_, context, request, [&] {
+      *response =
+          database_.Transact([&](Transaction& tx) { return server::ListTokens(tx, *request); });
+    });
+  }
+
+  grpc::Status RevokeToken(grpc::ServerContext* context, const v1::RevokeTokenRequest* request,
+                           v1::RevokeTokenResponse* response) override {
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      *response = server::RevokeToken(database_, backing_.keyring, caller, *request);
+    });
+  }
+
+ private:
+  Backing& backing_;
+  Database& database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Handlers> MakeAdminService(Backing& backing) {
+  return std::make_unique<AdminHandlers>(backing);
+}
+
+}  // namespace tunefleet::server

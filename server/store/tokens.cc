@@ -1,0 +1,125 @@
+#include "server/store/tokens.h"
+
+#include <fmt/core.h>
+
+#include "core/identity/sha256.h"
+#include "core/wire/durations.h"
+#include "server/store/codec.h"
+#include "server/store/jobs.h"
+
+namespace tunefleet::server {
+namespace {
+
+constexpr const char* kTokenChannel = "tunefleet_tokens";
+
+v1::Token ToToken(const Row& row) {
+  v1::Token token;
+  token.set_id(row.Int("id"));
+  token.set_name(row.Text("name"));
+  token.set_role(EnumIn<v1::Role>(row, "role"));
+  token.set_max_priority(row.SmallInt("max_priority"));
+  token.set_creator(row.Text("creator"));
+  *token.mutable_create_time() = ToProto(row.Time("create_time"));
+  if (row.Has("expire_time")) *token.mutable_expire_time() = ToProto(row.Time("expire_time"));
+  if (row.Has("revoke_time")) *token.mutable_revoke_time() = ToProto(row.Time("revoke_time"));
+  return token;
+}
+
+void AnnounceTokens(Transaction& tx) { tx.Query("SELECT pg_notify($1, '')", {kTokenChannel}); }
+
+}  // namespace
+
+v1::Token InsertToken(Transaction& tx, const v1::CreateTokenRequest& terms,
+                      const std::string& digest, const std::string& creator) {
+  const char* const find = "SELECT * FROM tokens WHERE digest = $1";
+  if (const std::optional<Row> known = tx.QueryRow(find, {digest})) return ToToken(*known);
+  tx.Query(
+      "INSERT INTO tokens (name, role, digest, max_priority, creator, expire_time)"
+      " VALUES ($1, $2, $3, $4, $5, now() + $6::interval) ON CONFLICT (digest) DO NOTHING",
+      {terms.name(), ToWord(terms.role()), digest, terms.max_priority(), creator,
+       terms.has_lifetime() ? Param(FromProto(terms.lifetime())) : Param(std::nullopt)});
+  AnnounceTokens(tx);
+  return ToToken(tx.Query(find, {digest}).at(0));
+}
+
+v1::ListTokensResponse ListTokens(Transaction& tx, const v1::ListTokensRequest& request) {
+  const int size = PageSize(request.page_size(), 1000);
+  v1::ListTokensResponse page;
+  for (const Row& row : tx.Query("SELECT * FROM tokens WHERE id > $1 ORDER BY id LIMIT $2",
+                                 {PagePosition(request.page_token(), {0})[0], size + 1})) {
+    if (page.tokens_size() == size) {
+      page.set_next_page_token(PageToken({page.tokens().rbegin()->id()}));
+      break;
+    }
+    *page.add_tokens() = ToToken(row);
+  }
+  return page;
+}
+
+v1::RevokeTokenResponse RevokeTokens(Transaction& tx, const v1::RevokeTokenRequest& request) {
+  v1::RevokeTokenResponse response;
+  for (const Row& row :
+       tx.Query("WITH revoked AS (UPDATE tokens SET revoke_time = coalesce(revoke_time, now())"
+                " WHERE id = $1 OR name = $2 RETURNING *) SELECT * FROM revoked ORDER BY id",
+                {request.id(), request.name()})) {
+    *response.add_tokens() = ToToken(row);
+  }
+  if (response.tokens().empty()) {
+    throw Error(Error::Code::kNotFound,
+                request.has_id() ? fmt::format("there is no token {}", request.id())
+                                 : fmt::format("no token is named \"{}\"", request.name()));
+  }
+  AnnounceTokens(tx);
+  return response;
+}
+
+std::vector<StoredToken> ReadTokens(Transaction& tx) {
+  std::vector<StoredToken> tokens;
+  for (const Row& row : tx.Query("SELECT * FROM tokens")) {
+    tokens.push_back({.token = ToToken(row), .digest = row.Text("digest")});
+  }
+  return tokens;
+}
+
+std::string ReadTokensVersion(Transaction& tx) {
+  return tx
+      .Query(
+          "SELECT concat_ws(' ', count(*), count(revoke_time), max(create_time)) AS v FROM tokens")
+      .at(0)
+      .Text("v");
+}
+
+TokenNews::TokenNews(const std::string& database_url) : connection_(database_url) {
+  connection_.Listen(kTokenChannel);
+}
+
+bool TokenNews::Await(std::chrono::milliseconds timeout) {
+  return !connection_.AwaitNotifications(timeout).empty();
+}
+
+std::string ReadSubmitter(Transaction& tx, std::int64_t job_id) {
+  const std::optional<Row> row = tx.QueryRow("SELECT submitter FROM jobs WHERE id = $1", {job_id});
+  if (!row) throw NoSuchJob(job_id);
+  return row->Text("submitter");
+}
+
+std::optional<std::string> LockSubmitterOfBest(Transaction& tx,
+                                               const v1::RevokeBestRequest& request) {
+  const v1::BestKey& key = request.key();
+  const std::optional<Row> head = tx.QueryRow(
+      "SELECT b.id, revision FROM bests b JOIN problems p ON p.id = problem_id"
+      " JOIN targets t ON t.id = target_id WHERE kernel_hash = $1 AND device = $2 AND toolkit = $3"
+      "  AND workload_digest = $4 AND profile = $5 FOR NO KEY UPDATE OF b",
+      {key.kernel_hash(), key.device(), key.toolkit(),
+       Sha256Hex(ToJsonText(FromProto(key.workload()))),
+       key.profile().empty() ? "time_ms" : key.profile()});
+  if (!head) throw Error(Error::Code::kNotFound, "there is no best under this key");
+  const std::optional<Row> found = tx.QueryRow(
+      "SELECT coalesce(submitter, '') AS submitter FROM best_revisions"
+      " LEFT JOIN jobs j ON j.id = job_id WHERE best_id = $1 AND revision = $2 AND best IS NOT "
+      "NULL",
+      {head->Int("id"), request.revision() != 0 ? request.revision() : head->Int("revision")});
+  return found ? std::optional(found->Text("submitter")) : std::nullopt;
+}
+
+}  // namespace tunefleet::server
