@@ -1,5 +1,6 @@
 #include "server/access/issuing.h"
 #include "server/rpc/admission.h"
+#include "server/store/garbage.h"
 #include "tunefleet/v1/admin_service.grpc.pb.h"
 
 namespace tunefleet::server {
@@ -11,6 +12,13 @@ class AdminHandlers final : public Handlers, public v1::AdminService::Service {
       : backing_(backing), database_(backing.scheduler.database()) {}
 
   grpc::Service& service() override { return *this; }
+
+  grpc::Status CollectGarbage(grpc::ServerContext* context,
+                              const v1::CollectGarbageRequest* request,
+                              v1::CollectGarbageResponse* response) override {
+    return Serve(backing_, context, request,
+                 [&] { *response = server::CollectGarbage(database_, *request); });
+  }
 
   grpc::Status CreateToken(grpc::ServerContext* context, const v1::CreateTokenRequest* request,
                            v1::CreateTokenResponse* response) override {
