@@ -57,7 +57,7 @@ std::optional<v1::Final> FindReusedFinal(Transaction& tx, const v1::SearchStatus
            entry.measurements(0).time_ms() == search.results(0).measurement().time_ms();
   };
   const std::string sharing =
-      "decisive AND search_id IN (SELECT search_id FROM search_trials WHERE trial_id ="
+      "search_id IN (SELECT search_id FROM search_trials WHERE trial_id ="
       " (SELECT max(trial_id) FROM search_trials WHERE search_id = $1 AND NOT failed))"
       " AND finish_time <= (SELECT coalesce(j.finish_time, now()) FROM searches s"
       "  JOIN jobs j ON j.id = job_id WHERE s.id = $1)"

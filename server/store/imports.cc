@@ -191,8 +191,9 @@ class ImportWriter {
     std::vector<std::int64_t> ids;
     for (const Part& part : parts_) std::ranges::copy(part.trial_ids, std::back_inserter(ids));
     const std::optional<Row> row = tx_.QueryRow(
-        "SELECT j.id FROM (SELECT search_id, count(*) FROM unnest($1::bigint[]) trial_id"
-        "  JOIN search_trials USING (trial_id) GROUP BY 1) held"
+        "SELECT j.id FROM (SELECT search_id, count(*) FROM unnest($1::bigint[]) wanted(id),"
+        "  LATERAL (SELECT search_id FROM search_trials WHERE trial_id = wanted.id OFFSET 0) placed"
+        "  GROUP BY 1) held"
         " JOIN searches s ON s.id = search_id JOIN jobs j ON j.id = job_id"
         " WHERE $2 IN ('', j.name) AND $3 IN ('', j.kernel_hash)"
         " GROUP BY j.id HAVING sum(count) = $4 ORDER BY j.id LIMIT 1",
@@ -213,9 +214,6 @@ class ImportWriter {
                 import_.submitter, std::vector{import_.note}})
             .at(0)
             .Int("id");
-    // This session may have planned its checks of foreign keys while `trials` was small enough to
-    // scan, and would now scan it once for each trial.
-    tx_.Query("DISCARD PLANS");
     for (std::size_t index = 0; index < parts_.size(); ++index) SavePart(id, index);
     return id;
   }
@@ -289,16 +287,19 @@ std::vector<ImportedSource> FindImportedSources(Transaction& tx, const std::stri
 std::vector<StoredTrial> ReadImportedTrials(Transaction& tx, const ImportedSource& source) {
   std::vector<StoredTrial> trials;
   // A setup_key is a digest, so its order is as good as random, and the same on every server.
+  // OFFSET 0 keeps to the indexes, since the planner has no statistics of a fresh import.
   for (const Row& row :
-       tx.Query("WITH telling AS (SELECT id, setup_key, nullif(time_ms, 0) AS time_ms FROM trials"
-                "  WHERE problem_id = $1 AND status NOT IN ('bad_timing', 'machine_error')"
-                "   AND NOT blameless"
-                "   AND id IN (SELECT trial_id FROM search_trials WHERE search_id = ANY($2)))"
-                " SELECT config, status, time_ms, metrics FROM trials WHERE id IN ("
-                "  (SELECT id FROM telling ORDER BY time_ms, id LIMIT $3) UNION"
-                "  (SELECT id FROM telling ORDER BY setup_key COLLATE \"C\" LIMIT $4))"
-                " ORDER BY id DESC",
-                {source.problem.id, source.search_ids, kFastestImportsRead, kOtherImportsRead})) {
+       tx.Query("WITH telling AS MATERIALIZED (SELECT t.* FROM"
+                "  (SELECT DISTINCT trial_id FROM search_trials WHERE search_id = ANY($1)) placed,"
+                "  LATERAL (SELECT id, setup_key, nullif(time_ms, 0) AS time_ms FROM trials"
+                "   WHERE id = trial_id AND status NOT IN ('bad_timing', 'machine_error')"
+                "    AND NOT blameless OFFSET 0) t)"
+                " SELECT config, status, time_ms, metrics FROM ("
+                "  (SELECT id FROM telling ORDER BY time_ms, id LIMIT $2) UNION"
+                "  (SELECT id FROM telling ORDER BY setup_key COLLATE \"C\" LIMIT $3)) chosen,"
+                " LATERAL (SELECT config, status, time_ms, metrics FROM trials WHERE id = chosen.id"
+                "  OFFSET 0) t ORDER BY chosen.id DESC",
+                {source.search_ids, kFastestImportsRead, kOtherImportsRead})) {
     StoredTrial& trial = trials.emplace_back();
     trial.config = row.Text("config");
     trial.measurement.set_status(EnumIn<v1::TrialStatus>(row, "status"));

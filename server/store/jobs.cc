@@ -18,6 +18,7 @@ bool EndJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::str
                    {id, ToWord(state), message})) {
     return false;
   }
+  tx.tally().ended_jobs.push_back(state);
   tx.Announce(Topic::kStatus, id);
   tx.Announce(Topic::kRoster);
   return true;
