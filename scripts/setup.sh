@@ -51,7 +51,7 @@ build_packages=(
   libspdlog-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
   libgmock-dev libgtest-dev librapidcheck-dev
-  libdw-dev libffi-dev ocl-icd-opencl-dev pocl-opencl-icd postgresql
+  libdw-dev libffi-dev libjs-chart.js ocl-icd-opencl-dev pocl-opencl-icd postgresql
 )
 
 # After this, ninja configures again by itself when it has to.
