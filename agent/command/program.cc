@@ -45,10 +45,10 @@ std::string FromFirstError(const std::string& log) {
 }
 
 // By a signal that operators and the system send. A shell passes it on as an exit status.
-bool WasKilled(const Captured& ran) {
+bool WasKilled(const KeptRun& ran) {
   constexpr int kShellOffset = 128;
   const int signal = ran.status.signal != 0 ? ran.status.signal : ran.status.code - kShellOffset;
-  return !ran.timed_out &&
+  return !ran.timed_out && !ran.out_of_memory &&
          (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
 }
 
@@ -58,8 +58,8 @@ bool Says(const Captured& build, std::initializer_list<const char*> texts) {
 }
 
 // Compiler drivers, make and ninja outlive the process that is killed, and only tell of it.
-bool BuildWasKilled(const Captured& build) {
-  return !build.ok() && !build.timed_out &&
+bool BuildWasKilled(const KeptRun& build) {
+  return !build.ok() && !build.timed_out && !build.out_of_memory &&
          (WasKilled(build) ||
           Says(build, {"Killed signal terminated program", "Terminated signal terminated program",
                        "unable to execute command: Killed", "unable to execute command: Terminated",
@@ -68,9 +68,10 @@ bool BuildWasKilled(const Captured& build) {
 }
 
 // Later jobs reuse a compile error, which must not happen if the node ran out of memory or disk.
-v1::TrialStatus StatusOfFailedBuild(const Captured& build) {
+v1::TrialStatus StatusOfFailedBuild(const KeptRun& build) {
   const bool starved =
-      BuildWasKilled(build) || Says(build, {"No space left on device", "Disk quota exceeded"});
+      BuildWasKilled(build) ||
+      Says(build, {"No space left on device", "Disk quota exceeded", "File size limit exceeded"});
   return starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR;
 }
 
@@ -80,12 +81,13 @@ double Seconds(std::chrono::nanoseconds time) {
 
 // Nothing, and a failure in `outcome`, if the program cannot be started. A program of the job's is
 // the config's to make; any other is the node's to have.
-std::optional<Captured> RunCommand(const CommandLine& command, const Variables& environment,
-                                   const std::filesystem::path& folder,
-                                   const CaptureOptions& capture, v1::TrialStatus if_missing,
-                                   v1::Measurement& outcome) {
+std::optional<KeptRun> RunCommand(const CommandLine& command, const Confinement& confinement,
+                                  const Variables& environment, const std::filesystem::path& folder,
+                                  const CaptureOptions& capture, v1::TrialStatus if_missing,
+                                  v1::Measurement& outcome) {
   try {
-    return RunUnderKeeper(command, environment, folder / kSourceFolder, folder, capture);
+    return RunUnderKeeper(command, confinement, environment, folder / kSourceFolder, folder,
+                          capture);
   } catch (const Error& error) {
     if (error.code() != Error::Code::kFailedPrecondition) throw;
     const bool is_own = command.front().find('/') != std::string::npos && command.front()[0] != '/';
@@ -94,7 +96,28 @@ std::optional<Captured> RunCommand(const CommandLine& command, const Variables& 
   }
 }
 
-std::string ReadResultFile(const std::filesystem::path& path) {
+std::string UsedTooMuchMemory(std::string_view culprit, const Confinement& confinement) {
+  return fmt::format(
+      "{} used more than {} MiB of memory, and was killed; the agent's --worker-memory-mb sets the "
+      "limit",
+      culprit, confinement.memory_bytes >> 20);
+}
+
+// A job's names are checked, but its commands can make links.
+bool LeadsOutOf(const std::filesystem::path& folder, const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path way = std::filesystem::relative(path, folder, error);
+  return error || way.empty() || *way.begin() == "..";
+}
+
+void RemoveResultFile(const std::filesystem::path& folder, const std::string& name) {
+  const std::filesystem::path path = folder / name;
+  if (!LeadsOutOf(folder, path.parent_path())) std::filesystem::remove_all(path);
+}
+
+std::string ReadResultFile(const std::filesystem::path& folder, const std::string& name) {
+  const std::filesystem::path path = folder / name;
+  if (LeadsOutOf(folder, path)) throw BadInput("it is a link that leads out of the job's folder");
   if (!std::filesystem::is_regular_file(path)) throw BadInput("the program did not write it");
   return ReadFile(path, kMaxResultBytes);
 }
@@ -102,8 +125,8 @@ std::string ReadResultFile(const std::filesystem::path& path) {
 }  // namespace
 
 v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& measure,
-                             Variables environment, const std::filesystem::path& folder,
-                             const std::stop_token& stop) {
+                             Variables environment, const Confinement& confinement,
+                             const std::filesystem::path& folder, const std::stop_token& stop) {
   environment.insert(resolved.environment.begin(), resolved.environment.end());
   const std::chrono::nanoseconds timeout =
       measure.has_compile_timeout() ? FromProto(measure.compile_timeout()) : kBuildTimeout;
@@ -118,8 +141,8 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
                                  .output_limit_bytes = std::size_t{1} << 20,
                                  .keep_end = true,
                                  .stop = stop};
-    const std::optional<Captured> ran =
-        RunCommand(command, environment, folder, capture, v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
+    const std::optional<KeptRun> ran = RunCommand(command, confinement, environment, folder,
+                                                  capture, v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
     if (ran && BuildWasKilled(*ran) && kills++ < kMostRepeatsAfterKills) {
       // From the start, since a half-written file can look up to date.
       std::filesystem::remove_all(folder / kSourceFolder);
@@ -129,6 +152,8 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
       Fail(outcome, v1::TRIAL_STATUS_TIMEOUT,
            fmt::format("the build took longer than {:g} s; measure.compile_timeout sets the limit",
                        Seconds(timeout)));
+    } else if (ran && ran->out_of_memory) {
+      Fail(outcome, v1::TRIAL_STATUS_MACHINE_ERROR, UsedTooMuchMemory("the build", confinement));
     } else if (ran && !ran->ok()) {
       Fail(outcome, StatusOfFailedBuild(*ran),
            command.front() + " ended with " + ran->status.Describe() + FromFirstError(ran->output));
@@ -186,12 +211,12 @@ ProgramRun::ProgramRun(const Options& options) {
                                .keep_end = true,
                                .separate_errors = !to_file,
                                .stop = options.stop};
-  std::optional<Captured> ran;
+  std::optional<KeptRun> ran;
   for (int kills = 0; kills <= kMostRepeatsAfterKills; ++kills) {
-    if (to_file) std::filesystem::remove_all(folder / where.file());  // An earlier run's.
+    if (to_file) RemoveResultFile(folder, where.file());  // An earlier run's.
     const Clock::time_point start = Clock::now();
-    ran = RunCommand(options.resolved.run, environment, options.folder, capture,
-                     v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
+    ran = RunCommand(options.resolved.run, options.confinement, environment, options.folder,
+                     capture, v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
     wall_time_ = Clock::now() - start;
     if (!ran || !WasKilled(*ran)) break;
   }
@@ -205,6 +230,10 @@ ProgramRun::ProgramRun(const Options& options) {
   ended_by_itself_ = !WasKilled(*ran);
   outcome_.set_blameless(!ended_by_itself_);
   bytes_ = 2 * kMaxLogBytes;
+  if (ran->out_of_memory) {
+    Fail(outcome_, v1::TRIAL_STATUS_CRASHED, UsedTooMuchMemory("the program", options.confinement));
+    return;
+  }
   if (!ran->ok()) {
     Fail(outcome_, v1::TRIAL_STATUS_CRASHED,
          "the program ended with " + ran->status.Describe() +
@@ -212,7 +241,7 @@ ProgramRun::ProgramRun(const Options& options) {
     return;
   }
   try {
-    const std::string text = to_file ? ReadResultFile(folder / where.file()) : ran->output;
+    const std::string text = to_file ? ReadResultFile(folder, where.file()) : ran->output;
     results_ = ReadResults(text, {.format = where.format(),
                                   .given = options.given,
                                   .folders = {folder, (folder / where.file()).parent_path()}});

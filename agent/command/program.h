@@ -16,6 +16,7 @@
 #include "agent/command/results/results.h"
 #include "core/job/resolved.h"
 #include "platform/device/device.h"
+#include "platform/system/confinement.h"
 #include "tunefleet/v1/trial.pb.h"
 
 namespace tunefleet::agent {
@@ -25,6 +26,7 @@ namespace tunefleet::agent {
 [[nodiscard]] v1::Measurement BuildProgram(const ResolvedConfig& resolved,
                                            const v1::Measure& measure,
                                            std::map<std::string, std::string> environment,
+                                           const Confinement& confinement,
                                            const std::filesystem::path& folder,
                                            const std::stop_token& stop);
 
@@ -43,7 +45,8 @@ class ProgramRun {
     const ResolvedConfig& resolved;
     std::filesystem::path folder;                    // As given to BuildProgram.
     std::map<std::string, std::string> environment;  // On top of the job's.
-    Values given;                                    // The config and a workload.
+    const Confinement& confinement;
+    Values given;  // The config and a workload.
     std::chrono::nanoseconds timeout;
     std::stop_token stop;
   };

@@ -1,6 +1,6 @@
 tunefleet_program(
   tunefleet-agent INSTALL
-  SOURCES main.cc
-  PRIVATE tunefleet::address tunefleet::agent_connection tunefleet::flags tunefleet::pipeline
-          spdlog::spdlog)
+  SOURCES flags.cc main.cc
+  PRIVATE tunefleet::address tunefleet::agent_connection tunefleet::agent_metrics tunefleet::flags
+          tunefleet::logging tunefleet::pipeline tunefleet::sandbox spdlog::spdlog)
 add_dependencies(tunefleet-agent tunefleet-worker)

@@ -1,20 +1,19 @@
 #include <malloc.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include <semaphore>
-#include <sstream>
 #include <thread>
 
 #include "agent/connection/server_link.h"
+#include "agent/main/flags.h"
+#include "agent/metrics/agent_metrics.h"
 #include "agent/pipeline/pipeline.h"
 #include "agent/pipeline/work_folder.h"
 #include "agent/runner/device_listing.h"
 #include "agent/settings/keeper.h"
-#include "agent/turns/device_lock.h"
-#include "platform/address/address.h"
 #include "platform/flags/program.h"
+#include "platform/logging/log_scope.h"
 #include "platform/system/host.h"
+#include "platform/system/pause.h"
 #include "platform/system/signals.h"
 
 namespace tunefleet::agent {
@@ -23,103 +22,7 @@ namespace {
 // The first argument with which the agent starts itself as the keeper of a GPU's settings.
 constexpr char kKeeperArgument[] = "--keep-device-settings";
 
-struct AgentFlags {
-  std::vector<std::string> servers;
-  std::vector<std::string> devices;
-  std::vector<std::string> allow;
-  int compile_jobs = UsableCores();
-  bool synchronize = false;
-  std::string work_dir;
-  std::string cache_dir;
-  std::uint64_t cache_mb = PipelineOptions().cache_bytes >> 20;
-  std::string lock_dir = DefaultLockFolder();
-};
-
-void Declare(Command& program, AgentFlags& flags) {
-  program.Option("--server", "HOST:PORT[,...]", flags.servers, "The servers, tried in turn")
-      .Env("TUNEFLEET_SERVER")
-      .Required();
-  program
-      .Option("--devices", "PATTERN[,...]", flags.devices,
-              "Offer only devices whose name, toolkit, architecture, backend or UUID matches")
-      .Env("TUNEFLEET_DEVICES");
-  program
-      .Option("--allow", "WHAT[,...]", flags.allow,
-              "Let jobs run native code (cpu), run whole programs (command), or change power "
-              "limits and clocks (device_settings)")
-      .Env("TUNEFLEET_ALLOW");
-  program
-      .Option("--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
-      .Env("TUNEFLEET_COMPILE_JOBS")
-      .Within(1, 1024);
-  program.Switch("--synchronize", flags.synchronize, "Check for errors after each device call")
-      .Env("TUNEFLEET_SYNCHRONIZE");
-  program
-      .Option("--work-dir", "DIR", flags.work_dir, "Temporary files (default: TUNEFLEET_HOME/work)")
-      .Env("TUNEFLEET_WORK_DIR");
-  program
-      .Option("--cache-dir", "DIR", flags.cache_dir,
-              "Compile caches (default: TUNEFLEET_HOME/cache)")
-      .Env("TUNEFLEET_CACHE_DIR");
-  program.Option("--cache-mb", "N", flags.cache_mb, "Their size in MiB (default: 2048)")
-      .Env("TUNEFLEET_CACHE_MB")
-      .Within(0, 1 << 30);
-  program
-      .Option("--lock-dir", "DIR", flags.lock_dir,
-              "Device locks, the same for all of a node's agents (default: " + flags.lock_dir + ")")
-      .Env("TUNEFLEET_LOCK_DIR");
-}
-
-std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
-  std::vector<std::string> items;
-  for (const std::string& list : lists) {
-    std::istringstream input(list);
-    for (std::string item; std::getline(input >> std::ws, item, ',');) {
-      if (!item.empty()) items.push_back(item);
-    }
-  }
-  return items;
-}
-
-std::vector<std::string> ServersOf(const AgentFlags& flags) {
-  std::vector<std::string> servers;
-  for (const std::string& list : flags.servers) {
-    for (std::string& server : SplitAddresses(list)) {
-      (void)GrpcTarget(server);  // Refuses a bad one.
-      servers.push_back(std::move(server));
-    }
-  }
-  return servers;
-}
-
-// A comma may part two patterns, or belong to a device's name.
-std::vector<std::string> DevicePatternsOf(const AgentFlags& flags) {
-  std::vector<std::string> patterns = SplitAtCommas(flags.devices);
-  if (!patterns.empty())
-    patterns.insert(patterns.end(), flags.devices.begin(), flags.devices.end());
-  return patterns;
-}
-
-std::filesystem::path FolderOr(const std::string& given, const char* in_home) {
-  return given.empty() ? TunefleetHome() / in_home : std::filesystem::absolute(given);
-}
-
-PipelineOptions OptionsOf(const AgentFlags& flags) {
-  PipelineOptions options{.compile_jobs = flags.compile_jobs,
-                          .synchronize = flags.synchronize,
-                          .work_dir = FolderOr(flags.work_dir, "work"),
-                          .cache_dir = FolderOr(flags.cache_dir, "cache"),
-                          .cache_bytes = flags.cache_mb << 20,
-                          .lock_dir = std::filesystem::absolute(flags.lock_dir),
-                          .settings_keeper = {ExecutablePath(), kKeeperArgument}};
-  for (const std::string& word : SplitAtCommas(flags.allow)) {
-    if (word != "cpu" && word != "command" && word != "device_settings") {
-      throw BadInput("--allow: \"" + word + "\" is not one of cpu, command and device_settings");
-    }
-    options.allow.insert(word);
-  }
-  return options;
-}
+constexpr std::chrono::milliseconds kLookForIdlenessEvery(250);
 
 v1::Hello Introduce(const std::vector<Offer>& offers, const PipelineOptions& options) {
   v1::Hello hello;
@@ -128,27 +31,49 @@ v1::Hello Introduce(const std::vector<Offer>& offers, const PipelineOptions& opt
   hello.set_version(std::string(Version()));
   hello.mutable_allow()->Add(options.allow.begin(), options.allow.end());
   for (const Offer& offer : offers) {
+    const LogScope scope({.agent = hello.agent_id(),
+                          .host = hello.host(),
+                          .device = offer.device.name,
+                          .toolkit = offer.device.toolkit});
     spdlog::info("offering {} with {}", offer.device.name, offer.device.toolkit);
     *hello.add_devices() = Describe(offer);
   }
   return hello;
 }
 
+void AwaitEnd(const AgentFlags& flags, Pipeline& pipeline, const std::stop_token& stop) {
+  while (Pause(stop, flags.idle_exit_s ? kLookForIdlenessEvery : std::chrono::hours(1))) {
+    if (flags.idle_exit_s && pipeline.IdleTime() >= std::chrono::seconds(*flags.idle_exit_s)) {
+      return spdlog::info("idle for {} s", *flags.idle_exit_s);
+    }
+  }
+}
+
 // Starts the agent, and returns once it has been stopped.
 void Work(const AgentFlags& flags, const std::stop_token& stop) {
   std::vector<std::string> servers = ServersOf(flags);
-  const PipelineOptions options = OptionsOf(flags);
+  PipelineOptions options = OptionsOf(flags);
+  options.settings_keeper = {ExecutablePath(), kKeeperArgument};
+  const auto metrics = flags.metrics_listen ? ServeMetrics(*flags.metrics_listen) : nullptr;
+  if (metrics) spdlog::info("metrics are at http://{}/metrics", metrics->address());
+
+  // Jobs can plant links where the pipeline reads and writes, so it has no more rights than they.
+  const UserId own_user = FileUser();
+  const FileRights as_worker(options.confinement.user);
   const WorkFolder folder(options.work_dir);
-  const Discovery found =
-      ListDevices({.scratch = folder.path(), .pocl_cache = options.cache_dir / "pocl"}, {}, stop);
+  const Discovery found = ListDevices({.scratch = folder.path(),
+                                       .pocl_cache = options.cache_dir / "pocl",
+                                       .confinement = options.confinement},
+                                      {}, stop);
   const std::vector<Offer> offers = ChooseOffers(found, DevicePatternsOf(flags), options);
   const auto link = MakeServerLink(std::move(servers), Introduce(offers, options));
   Pipeline pipeline(options, offers, found.devices, folder.path(), *link);
-  link->Connect(pipeline);
+  {
+    const FileRights as_agent(own_user);  // The link's thread reads the credentials.
+    link->Connect(pipeline);
+  }
 
-  std::binary_semaphore stopped(0);
-  const std::stop_callback on_stop(stop, [&] { stopped.release(); });
-  stopped.acquire();
+  AwaitEnd(flags, pipeline, stop);
   spdlog::info("stopping");
   pipeline.Stop();
   link->Disconnect();
@@ -157,7 +82,6 @@ void Work(const AgentFlags& flags, const std::stop_token& stop) {
 int RunAgent(const AgentFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   mallopt(M_ARENA_MAX, 4);  // Many threads allocate a little each.
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("agent"));
   const StopSignals signals;
   std::stop_source stop;
   const std::jthread listener([&](const std::stop_token& over) {
@@ -185,7 +109,7 @@ int AgentMain(int argc, char** argv) {
     return RunProgram(program, 1, argv);
   }
   Declare(program, flags);
-  program.OnRun([&] { return RunAgent(flags); });
+  program.OnRun([&] { return RunWithLog("agent", flags.log, [&] { return RunAgent(flags); }); });
   return RunProgram(program, argc, argv);
 }
 

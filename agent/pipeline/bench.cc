@@ -39,7 +39,7 @@ Bench::Bench(Device device, Lane& lane, Settings* settings, Workshop& workshop)
       settings_(settings),
       workshop_(workshop),
       worker_(workshop.workers, device_),
-      programs_(device_, workshop.devices) {}
+      programs_(device_, workshop.devices, workshop.options.confinement) {}
 
 v1::Report Bench::Run(const Assignment& work, const std::function<void()>& on_start) {
   v1::Report report;

@@ -69,10 +69,11 @@ SharedWork<Build>::Made Conclude(const std::shared_ptr<Build>& build) {
 }  // namespace
 
 Builder::Builder(CompilePool& pool, CompileCache& cache, const std::vector<Device>& devices,
-                 std::filesystem::path scratch)
+                 const Confinement& confinement, std::filesystem::path scratch)
     : pool_(pool),
       cache_(cache),
       devices_(devices),
+      confinement_(confinement),
       scratch_(std::move(scratch)),
       builds_(kBuildsKept, kBuildBytesKept) {}
 
@@ -147,7 +148,8 @@ Builder::Made Builder::BuildCommand(const LocalJob& job, const Variant& variant,
   const auto build_afresh = [&](CompileWorker& /*unused*/) {
     const TempDir& folder = build->folder.emplace("program", scratch_);
     return BuildProgram(variant.resolved, job.plan().job().measure(),
-                        DeviceEnvironment(*variant.device, devices_), folder.path(), stop);
+                        DeviceEnvironment(*variant.device, devices_), confinement_, folder.path(),
+                        stop);
   };
   build->outcome = pool_.Run(build_afresh, stop);
   return Conclude(build);

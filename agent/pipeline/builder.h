@@ -47,9 +47,9 @@ struct Variant {
 // Turns configs into what can be run. Those that compile alike share one compilation. Thread-safe.
 class Builder {
  public:
-  // `devices` are all that the node has, and must outlive this.
+  // `devices` are all that the node has. They and `confinement` must outlive this.
   Builder(CompilePool& pool, CompileCache& cache, const std::vector<Device>& devices,
-          std::filesystem::path scratch);
+          const Confinement& confinement, std::filesystem::path scratch);
 
   // Sets `resolved`. If that fails, or is beyond the device's limits, it sets `build` to a
   // launch_error and returns false.
@@ -72,6 +72,7 @@ class Builder {
   CompilePool& pool_;
   CompileCache& cache_;
   const std::vector<Device>& devices_;
+  const Confinement& confinement_;
   const std::filesystem::path scratch_;
   SharedWork<Build> builds_;
 };

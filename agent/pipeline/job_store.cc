@@ -5,6 +5,7 @@
 #include "agent/command/file_tree.h"
 #include "core/identity/sha256.h"
 #include "platform/system/file.h"
+#include "platform/system/pause.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -15,16 +16,13 @@ constexpr std::uint64_t kJobBytesKept = std::uint64_t{8} << 30;
 constexpr std::chrono::milliseconds kFetchPause(250);
 
 auto WhileServerIsAway(const std::stop_token& stop, const auto& fetch) {
-  std::mutex mutex;
-  std::unique_lock guard(mutex);
   while (true) {
     try {
       return fetch();
     } catch (const Error& error) {
       if (error.code() != Error::Code::kUnavailable) throw;
     }
-    std::condition_variable_any().wait_for(guard, stop, kFetchPause, [] { return false; });
-    if (stop.stop_requested()) throw Error(Error::Code::kCancelled, "the fetch was stopped");
+    if (!Pause(stop, kFetchPause)) throw Error(Error::Code::kCancelled, "the fetch was stopped");
   }
 }
 

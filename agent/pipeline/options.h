@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "platform/system/confinement.h"
+
 namespace tunefleet::agent {
 
 // What the agent's operator chooses. Paths are absolute.
@@ -20,8 +22,13 @@ struct PipelineOptions {
   std::uint64_t cache_bytes = std::uint64_t{2} << 30;  // Half for our cache, half for PoCL's.
   std::filesystem::path lock_dir{};
 
-  // The command that runs KeepSettings. Needed only with "device_settings".
+  // Of workers and programs. With a `user`, the pipeline must be made under that user's FileRights.
+  Confinement confinement{};
+
+  // The command that runs KeepSettings, and the folder of its records, in which a separate worker
+  // user must not be able to write. Needed only with "device_settings".
   std::vector<std::string> settings_keeper{};
+  std::filesystem::path settings_dir{};
 
   // How often unused workers and files are let go, and devices that are out of service are probed.
   std::chrono::milliseconds tidy_period = std::chrono::seconds(20);

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <atomic>
 #include <deque>
 #include <thread>
 
@@ -22,7 +24,8 @@ class PhysicalDevice {
       lane_ = std::make_unique<Lane>(*gpu_, offer.slots, nullptr);
     }
     if (!options.allow.contains("device_settings")) return;
-    settings_ = std::make_unique<Settings>(offer.device, options.settings_keeper, options.work_dir);
+    settings_ =
+        std::make_unique<Settings>(offer.device, options.settings_keeper, options.settings_dir);
     if (!settings_->MayBeChanged()) return;
     lane_->Pass([this] { const Settings::Restorer of_an_earlier_agent(settings_.get()); }, {});
   }
@@ -52,6 +55,7 @@ struct Pipeline::Parts {
   Workshop workshop;
   std::map<std::string, PhysicalDevice> by_uuid{};
   std::deque<Station> stations{};
+  std::atomic<Deadline> last_work = std::chrono::steady_clock::now();
   std::jthread tidier{};
 };
 
@@ -78,12 +82,19 @@ void Pipeline::Accept(v1::Lease lease) {
                  lease.device());
     return parts_->workshop.coordinator.Release(lease.id());
   }
+  parts_->last_work = std::chrono::steady_clock::now();
   Station& station = parts_->stations[lease.device()];
   station.Accept(std::move(lease));
 }
 
 void Pipeline::Revoke(const v1::LeaseId& lease) {
   for (Station& station : parts_->stations) station.Revoke(lease);
+}
+
+std::chrono::nanoseconds Pipeline::IdleTime() {
+  const Deadline now = std::chrono::steady_clock::now();
+  if (std::ranges::any_of(parts_->stations, &Station::HasWork)) parts_->last_work = now;
+  return now - parts_->last_work.load();
 }
 
 void Pipeline::Stop() {

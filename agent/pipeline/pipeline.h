@@ -24,6 +24,9 @@ class Pipeline final : public LeaseTaker {
   void Accept(v1::Lease lease) override;
   void Revoke(const v1::LeaseId& lease) override;
 
+  // How long it has had no lease. That is as exact as the calls are frequent.
+  [[nodiscard]] std::chrono::nanoseconds IdleTime();
+
   // Abandons all unfinished work, and any that comes later. It does not wait; the destructor does.
   void Stop();
 

@@ -95,8 +95,11 @@ nanoseconds TimeForWorkload(const Assignment& work) {
 
 }  // namespace
 
-ProgramTimer::ProgramTimer(const Device& device, const std::vector<Device>& all_devices)
-    : environment_(DeviceEnvironment(device, all_devices)), runs_(kRunsKept, kRunBytesKept) {}
+ProgramTimer::ProgramTimer(const Device& device, const std::vector<Device>& all_devices,
+                           Confinement confinement)
+    : environment_(DeviceEnvironment(device, all_devices)),
+      confinement_(std::move(confinement)),
+      runs_(kRunsKept, kRunBytesKept) {}
 
 v1::Measurement ProgramTimer::Measure(const Assignment& work, const Lineup& lineup,
                                       const BeforeRun& before_run) {
@@ -159,6 +162,7 @@ std::shared_ptr<const ProgramRun> ProgramTimer::RunOnce(const Request& request,
         .resolved = variant.resolved,
         .folder = variant.build->folder->path(),
         .environment = environment_,
+        .confinement = confinement_,
         .given = names,
         .timeout = RunTimeout(work.job.plan().job().measure(), request.baseline_wall_time),
         .stop = work.stop});

@@ -16,7 +16,8 @@ namespace tunefleet::agent {
 // workloads serves them all, also across leases. The caller holds the device. Not thread-safe.
 class ProgramTimer {
  public:
-  ProgramTimer(const Device& device, const std::vector<Device>& all_devices);
+  ProgramTimer(const Device& device, const std::vector<Device>& all_devices,
+               Confinement confinement);
 
   [[nodiscard]] v1::Measurement Measure(const Assignment& work, const Lineup& lineup,
                                         const BeforeRun& before_run);
@@ -41,6 +42,7 @@ class ProgramTimer {
                                                           const Variant& variant);
 
   const std::map<std::string, std::string> environment_;
+  const Confinement confinement_;
   SharedWork<ProgramRun> runs_;
   std::uint64_t finals_ = 0;
 };

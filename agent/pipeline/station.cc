@@ -85,6 +85,11 @@ void Station::Revoke(const v1::LeaseId& lease) {
   if (auto revoked = unfinished_.extract(KeyOf(lease))) revoked.mapped().request_stop();
 }
 
+bool Station::HasWork() {
+  const std::scoped_lock guard(mutex_);
+  return !unfinished_.empty();
+}
+
 bool Station::Tidy() {
   std::unique_lock guard(mutex_);
   const bool idle = unfinished_.empty();

@@ -26,6 +26,8 @@ class Station {
   void Accept(v1::Lease lease);
   void Revoke(const v1::LeaseId& lease);  // Any that it does not have is ignored.
 
+  [[nodiscard]] bool HasWork();
+
   // Lets go of an idle worker, and probes the device if it is out of service. Returns true if
   // it has no work.
   bool Tidy();

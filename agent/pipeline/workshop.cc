@@ -11,11 +11,12 @@ Workshop::Workshop(const PipelineOptions& chosen, const std::filesystem::path& s
       cache(options.cache_dir, options.cache_bytes),
       workers{.scratch = scratch,
               .pocl_cache = cache.pocl_folder(),
+              .confinement = options.confinement,
               .synchronize = options.synchronize},
       cpu(options.lock_dir, "cpu"),
       pool(options.compile_jobs, cpu, workers),
       jobs(coordinator, scratch),
-      builder(pool, cache, devices, scratch) {}
+      builder(pool, cache, devices, options.confinement, scratch) {}
 
 void Workshop::Tidy(bool idle, const std::stop_token& stop) {
   pool.Tidy();

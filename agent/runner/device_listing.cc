@@ -9,8 +9,11 @@
 namespace tunefleet::agent {
 namespace {
 
-Discovery ListBackend(const WorkerOptions& options, const DeviceFilter& filter,
+Discovery ListBackend(WorkerOptions options, const DeviceFilter& filter,
                       const std::stop_token& stop) {
+  // No job's code runs here, and after a boot NVIDIA's driver makes its device files with a
+  // set-user-ID program. But a separate user's jobs could take over such a process.
+  if (!options.confinement.user) options.confinement.no_new_privileges = false;
   worker::Request request;
   request.mutable_list()->set_backend(filter.backend);
   request.mutable_list()->set_language(filter.language);

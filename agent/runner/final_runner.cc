@@ -9,9 +9,9 @@
 #include <set>
 #include <span>
 
-#include "agent/runner/memory_limit.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/stats/final.h"
+#include "platform/system/confinement.h"
 
 namespace tunefleet::agent {
 namespace {

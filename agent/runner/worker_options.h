@@ -1,9 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
+
+#include "platform/system/confinement.h"
 
 namespace tunefleet::agent {
 
@@ -21,14 +22,14 @@ struct WorkerOptions {
   // PoCL's.
   std::filesystem::path pocl_cache{};
 
-  // What a worker and its children may keep resident, beyond the job's buffers. Default: half of
-  // the memory that this process may use.
-  std::uint64_t memory_limit_bytes = 0;
+  // The job's buffers come on top of its `memory_bytes`. With a `user`, the caller must have that
+  // user's FileRights.
+  Confinement confinement{};
 
   // Checks for errors after each device call.
   bool synchronize = false;
 
-  // Set on top of our own environment.
+  // Set on top of the confinement's environment.
   std::map<std::string, std::string> environment{};
 };
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,7 +11,6 @@
 #include <csignal>
 #include <utility>
 
-#include "agent/runner/memory_limit.h"
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/protocol/process_tree.h"
 #include "platform/system/host.h"
@@ -82,9 +80,7 @@ class WorkerProcess::Watch {
 };
 
 WorkerProcess::WorkerProcess(const WorkerOptions& options)
-    : folder_("worker", options.scratch),
-      memory_limit_bytes_(options.memory_limit_bytes != 0 ? options.memory_limit_bytes
-                                                          : DefaultMemoryLimitBytes()) {
+    : folder_("worker", options.scratch), memory_limit_bytes_(options.confinement.memory_bytes) {
   auto [ours, theirs] = MakeSocketPair();
   Pipe output = MakePipe();
   fcntl(output.read.get(), F_SETFL, O_NONBLOCK);
@@ -93,13 +89,12 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options)
   ProcessOptions process{.argv = {program, "--serve", folder_.path()},
                          .environment = options.environment,
                          .working_dir = folder_.path(),
-                         .limits = {{RLIMIT_CORE, 0}},
                          .descriptors = {{STDOUT_FILENO, output.write.get()},
                                          {STDERR_FILENO, output.write.get()},
                                          {kChannelFd, theirs.get()},
                                          {kProgressFd, progress_file_.get()}},
                          .death_signal = SIGTERM};  // The keeper cleans up first.
-  process.environment["TMPDIR"] = folder_.path();
+  options.confinement.ApplyTo(process, folder_.path());
   if (!options.pocl_cache.empty()) process.environment["POCL_CACHE_DIR"] = options.pocl_cache;
   process_.emplace(process);
   channel_ = std::move(ours);

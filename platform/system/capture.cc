@@ -5,12 +5,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 namespace tunefleet {
 namespace {
 
 constexpr std::chrono::seconds kTimeToEnd(20);
+constexpr std::chrono::milliseconds kWatchEvery(100);
 
 // One of the child's output streams.
 class CapturedStream {
@@ -75,10 +77,14 @@ Captured RunAndCapture(ProcessOptions process, const CaptureOptions& options) {
   };
   const std::stop_callback on_stop(options.stop, interrupt);
   Captured captured;
-  captured.timed_out = !DrainUntilEnd(child, output, errors, DeadlineIn(options.timeout));
-  if (captured.timed_out) {
+  const Deadline deadline = DeadlineIn(options.timeout);
+  while (!DrainUntilEnd(child, output, errors,
+                        options.watch ? std::min(deadline, DeadlineIn(kWatchEvery)) : deadline)) {
+    captured.timed_out = std::chrono::steady_clock::now() >= deadline;
+    if (!captured.timed_out && options.watch(child.pid())) continue;
     interrupt();
     (void)child.WaitFor(kTimeToEnd);
+    break;
   }
   child.KillGroup();
   captured.status = child.Wait();

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <stop_token>
 #include <string>
 
@@ -16,6 +17,9 @@ struct CaptureOptions {
   bool separate_errors = false;                // Otherwise stderr goes to `output` too.
   bool ask_to_end = false;  // Send SIGTERM, and give it time to clean up, before it is killed.
   std::stop_token stop{};   // Kills the program when it is requested.
+
+  // Called with the process id ten times a second. The program is killed if it returns false.
+  std::function<bool(pid_t)> watch{};
 };
 
 struct Captured {

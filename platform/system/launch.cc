@@ -167,6 +167,9 @@ void Launch::Exec() {
   ArrangeDescriptors();
   ApplyLimits();
   BecomeUser();
+  if (options_.no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
+    Fail("cannot deny it new privileges: ");
+  }
   if (tied_parent_ != 0) {  // After the change of user, which clears it.
     prctl(PR_SET_PDEATHSIG, options_.death_signal);
     if (getppid() != tied_parent_) _exit(127);
@@ -204,8 +207,9 @@ void Launch::ApplyLimits() const {
 void Launch::BecomeUser() const {
   if (!options_.user) return;
   // System calls, because the C library's versions take locks to reach every thread.
-  if (syscall(SYS_setgroups, 0, nullptr) != 0 || syscall(SYS_setgid, options_.user->gid) != 0 ||
-      syscall(SYS_setuid, options_.user->uid) != 0) {
+  const auto& [uid, gid, groups] = *options_.user;
+  if (syscall(SYS_setgroups, groups.size(), groups.data()) != 0 || syscall(SYS_setgid, gid) != 0 ||
+      syscall(SYS_setuid, uid) != 0) {
     Fail("cannot change to its user: ");
   }
 }

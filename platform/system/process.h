@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "platform/system/fd.h"
+#include "platform/system/user.h"
 
 namespace tunefleet {
 
@@ -27,11 +28,6 @@ struct ExitStatus {
   [[nodiscard]] std::string Describe() const;
 };
 
-struct UserId {
-  uid_t uid = 0;
-  gid_t gid = 0;
-};
-
 struct ProcessOptions {
   // The program and its arguments; no shell sees them. A program without "/" is looked for on our
   // PATH, and a relative one with "/" is relative to `working_dir`.
@@ -42,7 +38,10 @@ struct ProcessOptions {
   bool inherit_environment = true;
 
   std::filesystem::path working_dir{};  // Empty: ours. Entered before `user` takes effect.
-  std::optional<UserId> user{};         // Needs root. Supplementary groups are dropped.
+  std::optional<UserId> user{};         // Needs root. It has no groups but those given.
+
+  // Set-user-ID bits and file capabilities do nothing for it, or for what it starts.
+  bool no_new_privileges = false;
 
   // RLIMIT_* -> its value, soft and hard, cut to our own hard limit.
   std::map<int, std::uint64_t> limits{};

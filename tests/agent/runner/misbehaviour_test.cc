@@ -122,7 +122,8 @@ TEST(Misbehaviour, RunawayMemoryIsStopped) {
   const char* hoard =
       "for (int i = 0; i < 256; ++i) { void* volatile p = malloc(1 << 20); memset(p, 1, 1 << 20); }"
       "for (;;) pause();";
-  EXPECT_THAT(Between(Doing(hoard, "measure: {timeout: 60s}"), {.memory_limit_bytes = 128 << 20}),
+  EXPECT_THAT(Between(Doing(hoard, "measure: {timeout: 60s}"),
+                      {.confinement = {.memory_bytes = 128 << 20}}),
               Ends("crashed", "the kernel used more than 128 MiB"));
 }
 

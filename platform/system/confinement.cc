@@ -1,5 +1,6 @@
-#include "agent/runner/memory_limit.h"
+#include "platform/system/confinement.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,7 +8,7 @@
 #include <fstream>
 #include <string>
 
-namespace tunefleet::agent {
+namespace tunefleet {
 namespace {
 
 // Lowers `bytes` to the smallest number in a `file` from `group` up to the root.
@@ -36,4 +37,17 @@ std::uint64_t DefaultMemoryLimitBytes() {
   return bytes / 2;
 }
 
-}  // namespace tunefleet::agent
+void Confinement::ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const {
+  process.environment["TMPDIR"] = folder;
+  if (environment) {
+    process.inherit_environment = false;
+    process.environment.insert(environment->begin(), environment->end());
+  }
+  if (user) process.environment.try_emplace("HOME", folder);
+  process.user = user;
+  process.limits.insert(limits.begin(), limits.end());
+  process.limits[RLIMIT_CORE] = 0;
+  process.no_new_privileges = no_new_privileges;
+}
+
+}  // namespace tunefleet

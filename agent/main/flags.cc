@@ -1,0 +1,181 @@
+#include "agent/main/flags.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <sstream>
+#include <thread>
+
+#include "agent/sandbox/environment.h"
+#include "agent/sandbox/worker_user.h"
+#include "agent/turns/device_lock.h"
+#include "platform/address/address.h"
+#include "platform/system/host.h"
+
+namespace tunefleet::agent {
+namespace {
+
+constexpr double kMostMebibytes = 1 << 30;
+constexpr std::uint64_t kFileMebibytes = 256 << 10;  // Outputs are kept in files.
+
+// In place of root's own home, which no other user can enter.
+constexpr char kSystemHome[] = "/var/cache/tunefleet";
+
+void DeclareSandbox(Command& program, AgentFlags& flags) {
+  program
+      .Option("--worker-user", "USER", flags.worker_user,
+              "Run jobs as this user, who cannot read the agent's token; needs root")
+      .Env("TUNEFLEET_WORKER_USER");
+  program
+      .Option("--worker-env", "NAME[,...]", flags.worker_env,
+              "More variables for jobs: names, patterns, NAME=VALUE, or * for all")
+      .Env("TUNEFLEET_WORKER_ENV");
+  program
+      .Option("--worker-memory-mb", "N", flags.worker_memory_mb,
+              "MiB for a compiler, kernel or program, besides buffers (default: half the memory)")
+      .Env("TUNEFLEET_WORKER_MEMORY_MB")
+      .Within(1, kMostMebibytes);
+  program
+      .Option("--worker-file-mb", "N", flags.worker_file_mb,
+              "MiB in one file that a job writes (default: 262144)")
+      .Env("TUNEFLEET_WORKER_FILE_MB")
+      .Within(1, kMostMebibytes);
+  program
+      .Option("--worker-threads", "N", flags.worker_threads,
+              "Jobs start no more once their user has this many threads (default: 16384 or more)")
+      .Env("TUNEFLEET_WORKER_THREADS")
+      .Within(1);
+}
+
+std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    std::istringstream input(list);
+    for (std::string item; std::getline(input >> std::ws, item, ',');) {
+      if (!item.empty()) items.push_back(item);
+    }
+  }
+  return items;
+}
+
+// Each core may have a compiler, whose driver starts a thread for each core.
+std::uint64_t DefaultThreadLimit() {
+  const std::uint64_t cores = std::thread::hardware_concurrency();
+  return std::max<std::uint64_t>(16384, 4 * cores * cores);
+}
+
+Confinement ConfinementOf(const AgentFlags& flags) {
+  Variables own = OwnVariables();
+  if (!flags.worker_user.empty()) ForgetAccount(own);
+  Confinement confinement{
+      .environment = ChooseVariables(own, SplitAtCommas(flags.worker_env)),
+      .limits = {{RLIMIT_FSIZE, flags.worker_file_mb.value_or(kFileMebibytes) << 20},
+                 {RLIMIT_NPROC, flags.worker_threads.value_or(DefaultThreadLimit())}}};
+  if (flags.worker_memory_mb) confinement.memory_bytes = *flags.worker_memory_mb << 20;
+  return confinement;
+}
+
+std::filesystem::path FolderOr(const AgentFlags& flags, const std::string& given,
+                               const char* in_home) {
+  if (!given.empty()) return std::filesystem::absolute(given);
+  const bool in_system = !flags.worker_user.empty() && !GetEnv("TUNEFLEET_HOME");
+  return (in_system ? std::filesystem::path(kSystemHome) : TunefleetHome()) / in_home;
+}
+
+void HandOver(const WorkerUser& user, PipelineOptions& options) {
+  user.RequireReach(FindSiblingProgram("tunefleet-worker").parent_path());
+  user.RequireReach(options.lock_dir);
+  options.confinement.user = user.id();
+  options.work_dir = user.FolderIn(options.work_dir);
+  options.cache_dir = user.FolderIn(options.cache_dir);
+  // By default it is in HOME, which lasts no longer than one worker.
+  options.confinement.environment->try_emplace("CUDA_CACHE_PATH", options.cache_dir / "cuda");
+}
+
+}  // namespace
+
+void Declare(Command& program, AgentFlags& flags) {
+  flags.lock_dir = DefaultLockFolder();
+  program.Option("--server", "HOST:PORT[,...]", flags.servers, "The servers, tried in turn")
+      .Env("TUNEFLEET_SERVER")
+      .Required();
+  program
+      .Option("--devices", "PATTERN[,...]", flags.devices,
+              "Offer only devices whose name, toolkit, architecture, backend or UUID matches")
+      .Env("TUNEFLEET_DEVICES");
+  program
+      .Option("--allow", "WHAT[,...]", flags.allow,
+              "Let jobs run native code (cpu), run whole programs (command), or change power "
+              "limits and clocks (device_settings)")
+      .Env("TUNEFLEET_ALLOW");
+  program
+      .Option("--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
+      .Env("TUNEFLEET_COMPILE_JOBS")
+      .Within(1, 1024);
+  program.Switch("--synchronize", flags.synchronize, "Check for errors after each device call")
+      .Env("TUNEFLEET_SYNCHRONIZE");
+  program
+      .Option("--work-dir", "DIR", flags.work_dir, "Temporary files (default: TUNEFLEET_HOME/work)")
+      .Env("TUNEFLEET_WORK_DIR");
+  program
+      .Option("--cache-dir", "DIR", flags.cache_dir,
+              "Compile caches (default: TUNEFLEET_HOME/cache)")
+      .Env("TUNEFLEET_CACHE_DIR");
+  program.Option("--cache-mb", "N", flags.cache_mb, "Their size in MiB (default: 2048)")
+      .Env("TUNEFLEET_CACHE_MB")
+      .Within(0, kMostMebibytes);
+  program
+      .Option("--lock-dir", "DIR", flags.lock_dir,
+              "Device locks, the same for all of a node's agents (default: " + flags.lock_dir + ")")
+      .Env("TUNEFLEET_LOCK_DIR");
+  // The variable is not TUNEFLEET_IDLE_EXIT, which users set for their local server.
+  program.Option("--idle-exit", "SECONDS", flags.idle_exit_s, "Exit after this long without work")
+      .Env("TUNEFLEET_AGENT_IDLE_EXIT")
+      .Within(1);
+  DeclareSandbox(program, flags);
+  program
+      .Option("--metrics-listen", "HOST:PORT", flags.metrics_listen,
+              "Serve /metrics, /healthz and /readyz here (default: nowhere)")
+      .Env("TUNEFLEET_METRICS_LISTEN");
+  DeclareLogFlags(program, flags.log);
+}
+
+std::vector<std::string> ServersOf(const AgentFlags& flags) {
+  std::vector<std::string> servers;
+  for (const std::string& list : flags.servers) {
+    for (std::string& server : SplitAddresses(list)) {
+      (void)GrpcTarget(server);  // Refuses a bad one.
+      servers.push_back(std::move(server));
+    }
+  }
+  return servers;
+}
+
+// A comma may part two patterns, or belong to a device's name.
+std::vector<std::string> DevicePatternsOf(const AgentFlags& flags) {
+  std::vector<std::string> patterns = SplitAtCommas(flags.devices);
+  if (!patterns.empty())
+    patterns.insert(patterns.end(), flags.devices.begin(), flags.devices.end());
+  return patterns;
+}
+
+PipelineOptions OptionsOf(const AgentFlags& flags) {
+  PipelineOptions options{.compile_jobs = flags.compile_jobs.value_or(UsableCores()),
+                          .synchronize = flags.synchronize,
+                          .work_dir = FolderOr(flags, flags.work_dir, "work"),
+                          .cache_dir = FolderOr(flags, flags.cache_dir, "cache"),
+                          .cache_bytes = flags.cache_mb << 20,
+                          .lock_dir = std::filesystem::absolute(flags.lock_dir),
+                          .confinement = ConfinementOf(flags)};
+  options.settings_dir = options.work_dir;
+  for (const std::string& word : SplitAtCommas(flags.allow)) {
+    if (word != "cpu" && word != "command" && word != "device_settings") {
+      throw BadInput("--allow: \"" + word + "\" is not one of cpu, command and device_settings");
+    }
+    options.allow.insert(word);
+  }
+  if (!flags.worker_user.empty()) HandOver(WorkerUser(flags.worker_user), options);
+  return options;
+}
+
+}  // namespace tunefleet::agent

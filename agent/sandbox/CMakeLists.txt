@@ -1,0 +1,1 @@
+tunefleet_library(sandbox PUBLIC tunefleet::system)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "platform/system/process.h"
+
+namespace tunefleet {
+
+// Half of the machine's memory, or of what this process's control group allows.
+[[nodiscard]] std::uint64_t DefaultMemoryLimitBytes();
+
+// What is granted to a process that runs other people's code, and to all that it starts. Such a
+// process leaves no core dump.
+struct Confinement {
+  // Confines `process`, which has `folder` to itself. Its own variables win over ours.
+  void ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const;
+
+  std::optional<std::map<std::string, std::string>> environment{};  // Default: this process's.
+
+  // Default: this process's. Another one needs root, and gets the folder as its HOME.
+  std::optional<UserId> user{};
+
+  // As in ProcessOptions.
+  std::map<int, std::uint64_t> limits{};
+  bool no_new_privileges = true;
+
+  // What they may keep resident together. Whoever starts the process has to watch this: the
+  // system's own limit is on address space, of which GPU drivers reserve terabytes.
+  std::uint64_t memory_bytes = DefaultMemoryLimitBytes();
+};
+
+}  // namespace tunefleet
