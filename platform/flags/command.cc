@@ -55,6 +55,11 @@ Flag& Flag::Within(double least, double most) {
   return *this;
 }
 
+Flag& Flag::Suggest(std::vector<std::string> values) {
+  suggestions = std::move(values);
+  return *this;
+}
+
 bool Flag::ToBool(const std::string& text) const {
   std::string word = text;
   std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -87,7 +92,9 @@ Flag& Command::Switch(std::string name, bool& variable, std::string help) {
 }
 
 Command& Command::Subcommand(std::string name, std::string summary) {
-  return subcommands_.emplace_back(std::move(name), std::move(summary));
+  Command& subcommand = subcommands_.emplace_back(std::move(name), std::move(summary));
+  subcommand.program_ = program_;
+  return subcommand;
 }
 
 }  // namespace tunefleet

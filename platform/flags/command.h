@@ -22,6 +22,8 @@ struct Flag {
   Flag& Global();
   // Refuses a number outside these bounds, which are included.
   Flag& Within(double least, double most = std::numeric_limits<double>::infinity());
+  // Values that shells offer. Others are accepted too.
+  Flag& Suggest(std::vector<std::string> values);
 
   // These read `text` as this flag's value, and throw Error if it is not one.
   [[nodiscard]] bool ToBool(const std::string& text) const;
@@ -34,6 +36,7 @@ struct Flag {
   std::string help;
   std::function<void(const Flag&, const std::string&)> store;
   std::string variable{};
+  std::vector<std::string> suggestions{};
   bool repeated = false;
   bool required = false;
   bool global = false;
@@ -50,6 +53,8 @@ class Command {
  public:
   // `summary` is one line. A subcommand without one is left out of --help.
   Command(std::string name, std::string summary);
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
 
   Flag& Switch(std::string name, bool& variable, std::string help);
 
@@ -82,6 +87,12 @@ class Command {
   // What the command does once its variables are set. It returns the exit status.
   void OnRun(std::function<int()> action) { action_ = std::move(action); }
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& summary() const { return summary_; }
+  [[nodiscard]] const std::deque<Flag>& flags() const { return flags_; }
+  [[nodiscard]] const std::list<Command>& subcommands() const { return subcommands_; }
+  [[nodiscard]] const Command& program() const { return *program_; }  // The outermost command.
+
  private:
   friend class CommandParser;
 
@@ -109,6 +120,7 @@ class Command {
     }
   }
 
+  const Command* program_ = this;
   std::string name_;
   std::string summary_;
   std::string notes_;

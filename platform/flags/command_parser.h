@@ -15,8 +15,6 @@ class CommandParser {
   [[nodiscard]] static std::function<int()> Parse(const Command& program, int argc,
                                                   const char* const* argv);
 
-  [[nodiscard]] static const std::string& NameOf(const Command& command) { return command.name_; }
-
  private:
   struct Level;
 };

@@ -51,8 +51,7 @@ std::string_view Version() { return TUNEFLEET_VERSION; }
 int RunProgram(const Command& program, int argc, const char* const* argv) {
   const auto report = [&](const char* message) {
     std::fflush(stdout);
-    std::fputs(fmt::format("{}: {}\n", CommandParser::NameOf(program), Printable(message)).c_str(),
-               stderr);
+    std::fputs(fmt::format("{}: {}\n", program.name(), Printable(message)).c_str(), stderr);
   };
   try {
     const int status = CommandParser::Parse(program, argc, argv)();
