@@ -9,6 +9,7 @@
 #include "agent/sandbox/environment.h"
 #include "agent/sandbox/worker_user.h"
 #include "agent/turns/device_lock.h"
+#include "platform/access/flags.h"
 #include "platform/address/address.h"
 #include "platform/system/host.h"
 
@@ -82,7 +83,9 @@ std::filesystem::path FolderOr(const AgentFlags& flags, const std::string& given
   return (in_system ? std::filesystem::path(kSystemHome) : TunefleetHome()) / in_home;
 }
 
-void HandOver(const WorkerUser& user, PipelineOptions& options) {
+void HandOver(const WorkerUser& user, const AccessSettings& access, PipelineOptions& options) {
+  user.RequireHidden(access.token_file, "--token-file");
+  user.RequireHidden(access.tls_key, "--tls-key");
   user.RequireReach(FindSiblingProgram("tunefleet-worker").parent_path());
   user.RequireReach(options.lock_dir);
   options.confinement.user = user.id();
@@ -99,6 +102,7 @@ void Declare(Command& program, AgentFlags& flags) {
   program.Option("--server", "HOST:PORT[,...]", flags.servers, "The servers, tried in turn")
       .Env("TUNEFLEET_SERVER")
       .Required();
+  DeclareAccessFlags(program, flags.access);
   program
       .Option("--devices", "PATTERN[,...]", flags.devices,
               "Offer only devices whose name, toolkit, architecture, backend or UUID matches")
@@ -174,7 +178,7 @@ PipelineOptions OptionsOf(const AgentFlags& flags) {
     }
     options.allow.insert(word);
   }
-  if (!flags.worker_user.empty()) HandOver(WorkerUser(flags.worker_user), options);
+  if (!flags.worker_user.empty()) HandOver(WorkerUser(flags.worker_user), flags.access, options);
   return options;
 }
 

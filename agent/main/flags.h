@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/pipeline/options.h"
+#include "platform/access/settings.h"
 #include "platform/flags/command.h"
 #include "platform/logging/logging.h"
 
@@ -14,6 +15,7 @@ namespace tunefleet::agent {
 // The agent's command line, as it was given.
 struct AgentFlags {
   std::vector<std::string> servers;
+  AccessSettings access;
   std::vector<std::string> devices;
   std::vector<std::string> allow;
   std::optional<int> compile_jobs;

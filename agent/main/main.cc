@@ -1,5 +1,6 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -41,42 +42,68 @@ v1::Hello Introduce(const std::vector<Offer>& offers, const PipelineOptions& opt
   return hello;
 }
 
-void AwaitEnd(const AgentFlags& flags, Pipeline& pipeline, const std::stop_token& stop) {
+// True if it is idleness that ends the wait.
+bool AwaitEnd(const AgentFlags& flags, Pipeline& pipeline, const std::stop_token& stop) {
   while (Pause(stop, flags.idle_exit_s ? kLookForIdlenessEvery : std::chrono::hours(1))) {
     if (flags.idle_exit_s && pipeline.IdleTime() >= std::chrono::seconds(*flags.idle_exit_s)) {
-      return spdlog::info("idle for {} s", *flags.idle_exit_s);
+      spdlog::info("idle for {} s", *flags.idle_exit_s);
+      return true;
     }
+  }
+  return false;
+}
+
+void GuardSecrets(const AgentFlags& flags) {
+  const AccessSettings& access = flags.access;
+  const bool in_files = !access.token_file.empty() || !access.tls_key.empty();
+  if (!in_files && !GetEnv(kTokenVariable)) return;
+  HideProcess();
+  if (flags.worker_user.empty() && (in_files || geteuid() == 0)) {
+    spdlog::warn("jobs run as this agent's user, and can read its credentials; see --worker-user");
   }
 }
 
 // Starts the agent, and returns once it has been stopped.
-void Work(const AgentFlags& flags, const std::stop_token& stop) {
+void Work(const AgentFlags& flags, std::stop_source& stop) {
   std::vector<std::string> servers = ServersOf(flags);
   PipelineOptions options = OptionsOf(flags);
   options.settings_keeper = {ExecutablePath(), kKeeperArgument};
+  GuardSecrets(flags);
   const auto metrics = flags.metrics_listen ? ServeMetrics(*flags.metrics_listen) : nullptr;
   if (metrics) spdlog::info("metrics are at http://{}/metrics", metrics->address());
 
   // Jobs can plant links where the pipeline reads and writes, so it has no more rights than they.
-  const UserId own_user = FileUser();
+  // The link and its thread keep ours, to read the credentials.
+  const auto as_agent = [own_user = FileUser()](const auto& step) {
+    const FileRights own(own_user);
+    return step();
+  };
   const FileRights as_worker(options.confinement.user);
   const WorkFolder folder(options.work_dir);
   const Discovery found = ListDevices({.scratch = folder.path(),
                                        .pocl_cache = options.cache_dir / "pocl",
                                        .confinement = options.confinement},
-                                      {}, stop);
+                                      {}, stop.get_token());
   const std::vector<Offer> offers = ChooseOffers(found, DevicePatternsOf(flags), options);
-  const auto link = MakeServerLink(std::move(servers), Introduce(offers, options));
+  std::optional<Error> refusal;
+  const auto on_refused = [&](const Error& why) {
+    refusal = why;
+    stop.request_stop();
+  };
+  const auto link = as_agent([&] {
+    return MakeServerLink(std::move(servers), Introduce(offers, options), flags.access, on_refused);
+  });
   Pipeline pipeline(options, offers, found.devices, folder.path(), *link);
-  {
-    const FileRights as_agent(own_user);  // The link's thread reads the credentials.
-    link->Connect(pipeline);
-  }
+  as_agent([&] { link->Connect(pipeline); });
 
-  AwaitEnd(flags, pipeline, stop);
+  const bool was_idle = AwaitEnd(flags, pipeline, stop.get_token());
   spdlog::info("stopping");
   pipeline.Stop();
   link->Disconnect();
+  if (refusal) throw Error(*refusal);
+  if (was_idle && !link->WasWelcomed()) {
+    throw Error(Error::Code::kUnavailable, "no server answered before --idle-exit");
+  }
 }
 
 int RunAgent(const AgentFlags& flags) {
@@ -90,7 +117,7 @@ int RunAgent(const AgentFlags& flags) {
     stop.request_stop();
   });
   try {
-    Work(flags, stop.get_token());
+    Work(flags, stop);
   } catch (const Error& error) {
     if (error.code() != Error::Code::kCancelled) throw;
   }

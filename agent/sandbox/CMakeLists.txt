@@ -1,1 +1,1 @@
-tunefleet_library(sandbox PUBLIC tunefleet::system)
+tunefleet_library(sandbox PUBLIC tunefleet::system PRIVATE tunefleet::access)

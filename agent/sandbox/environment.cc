@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/pattern.h"
+#include "platform/access/settings.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -92,7 +93,7 @@ Variables ChooseVariables(const Variables& agents, const std::vector<std::string
     if (equals != std::string::npos) chosen[name] = item.substr(equals + 1);
   }
   // Also the token under another name, as in the command line that Slurm notes.
-  const auto token = agents.find("TUNEFLEET_TOKEN");
+  const auto token = agents.find(kTokenVariable);
   if (token != agents.end() && !token->second.empty()) {
     std::erase_if(chosen, [&](const auto& variable) {
       return variable.second.find(token->second) != std::string::npos;

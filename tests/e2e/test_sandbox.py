@@ -5,10 +5,12 @@ import os
 import pwd
 import subprocess
 
+import grpc
 import pytest
 
 from harness.jobs import ScriptedJob, by_x
 from harness.processes import BIN_DIR, PATIENCE_S, environment_in, is_alive, wait_until
+from harness.tap import Tap
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change to another user")
 
@@ -145,7 +147,12 @@ def test_an_idle_agent_exits_but_not_a_busy_one(fleet, folder):
     assert fleet.tunectl.status(job_id)["trials"]["measured"] == 1
 
 
-def refusal(folder, *flags):
+def test_an_idle_agent_that_found_no_server_says_so(folder):
+    flags = ["--idle-exit", 1, "--allow", "cpu", "--devices", "host"]
+    assert "no server answered" in refusal(folder, *flags, status=3)
+
+
+def refusal(folder, *flags, status=2):
     done = subprocess.run(
         [BIN_DIR / "tunefleet-agent", "--server", "unix:none.sock", *map(str, flags)],
         cwd=folder,
@@ -155,7 +162,7 @@ def refusal(folder, *flags):
         timeout=PATIENCE_S,
         check=False,
     )
-    assert done.returncode == 2, done.stderr
+    assert done.returncode == status, done.stderr
     return done.stderr
 
 
@@ -203,6 +210,61 @@ def test_jobs_run_as_the_worker_user(fleet, folder, nobody):
         assert f"/user-{nobody.pw_uid}/" in witness.variables(place)["HOME"]
 
 
+@pytest.fixture
+def token_file(fleet, folder):
+    """The agents' token, for a new server."""
+    admin, agent = folder / "admin.token", folder / "agent.token"
+    fleet.start_server("--admin-token-file", admin, "--agent-token-file", agent)
+    fleet.tunectl.env["TUNEFLEET_TOKEN_FILE"] = str(admin)
+    return agent
+
+
+def ways_to_the_token(fleet, folder, agent, token_file):
+    """Which of them a job of this agent finds open."""
+    notes = open_folder(folder / "notes")
+    script = f"""cd {notes}
+        env >inherited
+        cat {token_file} >file
+        cat /proc/{agent.pid}/environ >proc
+        head -c0 /proc/{agent.pid}/mem && touch memory
+        {TIME}"""
+    fleet.tunectl.submit(program_job(folder / "job", script))
+    token = token_file.read_bytes().strip()
+    return {
+        each.name for each in notes.iterdir() if token in each.read_bytes() or each.name == "memory"
+    }
+
+
+@needs_root
+@pytest.mark.parametrize("separate", [True, False])
+def test_only_a_separate_user_keeps_the_token_from_jobs(
+    fleet, folder, nobody, token_file, separate
+):
+    token = token_file.read_text().strip()
+    env = {"TUNEFLEET_TOKEN": token, "ALIAS": f"Bearer {token}", "TUNEFLEET_WORKER_ENV": "*"}
+    agent = start_separate_agent(fleet, folder, env=env) if separate else fleet.start_agent(env=env)
+    found = ways_to_the_token(fleet, folder, agent, token_file)
+    assert found == (set() if separate else {"file", "proc", "memory"})
+    assert ("see --worker-user" in agent.output()) != separate
+
+
+@needs_root
+def test_the_agent_reads_no_file_for_a_job_that_the_job_cannot(fleet, folder, nobody, token_file):
+    start_separate_agent(fleet, folder, "--token-file", token_file)
+    data = [{"name": "filename", "value": str(token_file)}, {"name": "size", "value": "16"}]
+    state = {"summaries": [{"tag": "nv/json/bin:nv/cold/sample_times", "data": data}]}
+    job = program_job(folder / "job", "cat result.json", files=["result.json"])
+    (job.parent / "result.json").write_text(
+        json.dumps({"benchmarks": [{"name": "b", "states": [state]}]})
+    )
+    status = fleet.tunectl.submit(job, status=1)
+    assert f"cannot read {token_file}: Permission denied" in json.dumps(status)
+
+    token_file.chmod(0o644)
+    message = refusal(folder, "--worker-user", "nobody", "--token-file", token_file)
+    assert "with mode 600" in message
+
+
 @needs_root
 def test_a_folder_that_the_worker_user_cannot_reach_is_named(folder, nobody):
     (closed := folder / "closed").mkdir(mode=0o700)
@@ -221,3 +283,32 @@ def test_a_separate_users_jobs_die_with_the_agent(fleet, folder, nobody):
     agent.kill()
     wait_until(lambda: not any(map(is_alive, descendants)), "its processes are gone")
     assert not list((folder / f"agent0/home/work/user-{nobody.pw_uid}").iterdir())
+
+
+class RenamingTap(Tap):
+    """Stands for a server that does not check the names in a job. Both have one length."""
+
+    renaming = (b"", b"")
+
+    def service(self, details):
+        forward = super().service(details).stream_stream
+
+        def rename(requests, context):
+            return (response.replace(*self.renaming) for response in forward(requests, context))
+
+        return grpc.stream_stream_rpc_method_handler(rename)
+
+
+@pytest.mark.parametrize("kind", ["source", "result"])
+def test_the_agent_itself_refuses_names_that_lead_out(fleet, folder, kind):
+    fleet.taps.append(tap := RenamingTap(folder / "tap.sock", fleet.start_server().address))
+    fleet.start_agent(server=tap.address)
+    (outside := folder / "outside").write_text("as it was")
+    way_out = "../" * 12 + str(outside).lstrip("/")
+    name = "n" * len(way_out)
+    tap.renaming = (name.encode(), way_out.encode())
+    keys = {"files": [name]} if kind == "source" else {"result": {"file": name}}
+    job = program_job(folder / "job", TIME, **keys)
+    (job.parent / name).write_text("overwritten")
+    assert "must be relative" in json.dumps(fleet.tunectl.submit(job, status=1))
+    assert outside.read_text() == "as it was"
