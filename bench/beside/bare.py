@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypedDict
@@ -21,6 +22,7 @@ Launch = Callable[[], float]  # Runs a config once, and gives its time in millis
 class OpenClRig:
     def __init__(self, case: Case) -> None:
         self._cl = cl = importlib.import_module("pyopencl")
+        warnings.simplefilter("ignore", cl.CompilerWarning)
         self._case = case
         self._context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
         profiling = cl.command_queue_properties.PROFILING_ENABLE
@@ -32,6 +34,10 @@ class OpenClRig:
             for each in self.arguments
         ]
         self._kernels: dict[str, Any] = {}
+
+    def load_compiler(self) -> None:
+        """Pays what a process's first build costs beyond the others."""
+        self._cl.Program(self._context, f"__kernel void k{time.time_ns()}() {{}}").build()
 
     def build(self, config: Config) -> Launch:
         """PoCL compiles the rest at the first launch."""

@@ -21,6 +21,7 @@ class Run(TypedDict):
     reused: int
     winner: Config
     parts: dict[str, float]  # Of `seconds`.
+    compile_seconds: float  # Summed over the cores.
 
 
 def covered(spans: list[Span]) -> float:
@@ -70,10 +71,10 @@ class LocalServer:
             "reused": job["trials"]["reused"],
             "winner": result["config"],
             "parts": self.parts(start, end),
+            "compile_seconds": sum(b - a for a, b in self._spans(start, end)["compile"]),
         }
 
-    def parts(self, start: float, end: float) -> dict[str, float]:
-        """Where the time between two readings of time.monotonic() went, by the agent's timeline."""
+    def _spans(self, start: float, end: float) -> dict[str, list[Span]]:
         spans: dict[str, list[Span]] = {"final": [], "trial": [], "compile": []}
         lines = self._timeline.read_text().splitlines() if self._timeline.exists() else []
         for event in (json.loads(line[:-1]) for line in lines if line.endswith("},")):
@@ -81,6 +82,11 @@ class LocalServer:
                 first, last = event["ts"] / 1e6, (event["ts"] + event["dur"]) / 1e6
                 if first < end and last > start:
                     spans[event["name"]].append((max(first, start), min(last, end)))
+        return spans
+
+    def parts(self, start: float, end: float) -> dict[str, float]:
+        """Where the time between two readings of time.monotonic() went, by the agent's timeline."""
+        spans = self._spans(start, end)
         timing = covered(spans["final"] + spans["trial"])
         busy = covered(spans["final"] + spans["trial"] + spans["compile"])
         return {

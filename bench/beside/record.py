@@ -20,7 +20,7 @@ PARTS = 32  # Each is a step of the journal.
 MOST_RUNS = 7
 MOST_MS = 20  # Of one config's runs in the sweep.
 
-LEADERS = 96  # PoCL keeps 128 kernels loaded.
+LEADERS = 120  # PoCL keeps 128 kernels loaded.
 SECONDS_FOR_LEADERS = 10
 ROUNDS_FOR_LEADERS = 3
 
@@ -45,6 +45,7 @@ def folder_of(case: Case, cache_dir: Path) -> Path:
 def compile_and_verify(case: Case, configs: list[Config]) -> list[float]:
     """Each config's compile time, in CPU milliseconds, as if it shared nothing with the others."""
     rig = bare.OpenClRig(case)
+    rig.load_compiler()
     answer = case.answer(rig.arguments)
     build_seconds: dict[str, float] = {}
     times_ms = []
@@ -61,16 +62,20 @@ def compile_and_verify(case: Case, configs: list[Config]) -> list[float]:
 
 
 def sweep(case: Case, configs: list[Config]) -> list[float]:
-    """Each config's fastest run, which a disturbance is least likely to have touched."""
+    """Each config's time as a multiple of one other's. They take turns, which cancels drift."""
     rig = bare.OpenClRig(case)
-    times_ms = []
+    every = case.configs()
+    yardstick = rig.build(every[len(every) // 2])
+    multiples = []
     for config in configs:
         launch = rig.build(config)
-        runs = [launch()]
+        runs: list[float] = []
+        beside = [yardstick()]
         while len(runs) < MOST_RUNS and sum(runs) < MOST_MS:
             runs.append(launch())
-        times_ms.append(min(runs))
-    return times_ms
+            beside.append(yardstick())
+        multiples.append(statistics.median_low(runs) / statistics.median_low(beside))
+    return multiples
 
 
 def in_parts(case: Case) -> list[list[Config]]:
@@ -97,12 +102,12 @@ def record(case: Case, cache_dir: Path, deadline: float) -> list[Entry]:
             step(f"compiling part {i + 1}", pool, compile_and_verify, case, part)
             for i, part in enumerate(parts)
         ]
-        swept_ms = [
+        multiples = [
             step(f"timing part {i + 1}", pool, sweep, case, part) for i, part in enumerate(parts)
         ]
     entries: list[Entry] = [
         {"config": config, "compile_ms": compiled, "time_ms": swept}
-        for columns in zip(parts, compile_ms, swept_ms, strict=True)
+        for columns in zip(parts, compile_ms, multiples, strict=True)
         for config, compiled, swept in zip(*columns, strict=True)
     ]
     entries.sort(key=lambda entry: entry["time_ms"])
@@ -114,7 +119,7 @@ def record(case: Case, cache_dir: Path, deadline: float) -> list[Entry]:
             call = (bare.time_in_turns, case, leaders, SECONDS_FOR_LEADERS)
             rounds.append(step(f"the leaders, round {i + 1}", pool, *call))
 
-    # The sweep's times are minima, and the leaders' are medians: put all on the leaders' scale.
+    # The leaders tell what the sweep's unit is in milliseconds.
     again = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
     scale = statistics.median(again[key_of(e["config"])] / e["time_ms"] for e in entries[:LEADERS])
     for entry in entries:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 
-from beside import nvrtc, own_cost, whole_space
+from beside import nvrtc, own_cost, replay, search, whole_space
 from beside.cases import GEMM, OPENMP
 from beside.findings import Findings, Line, table
 from beside.journal import Journal, PausedError
@@ -16,6 +16,8 @@ from beside.settings import Settings
 MEASURES: dict[str, Callable[[Settings, Journal], Findings]] = {
     "gemm": partial(whole_space.measure, "gemm", GEMM),
     "openmp": partial(whole_space.measure, "OpenMP", OPENMP),
+    "search": search.measure,
+    "replay": replay.measure,
     "nvrtc": nvrtc.measure,
     "overhead": own_cost.measure_overhead,
     "again": own_cost.measure_again,

@@ -71,7 +71,11 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
     our_seconds = median(our["seconds"] for our, _ in pairs)
     their_seconds = median(their["seconds"] for _, their in pairs)
     ratios = [their["seconds"] / our["seconds"] for our, their in pairs]
-    floor = cost["compile_cpu_seconds"] / CORES + cost["run_seconds"]
+    our_compiling = median(our["compile_seconds"] for our, _ in pairs)
+    floors = {
+        "compilers called plainly": cost["compile_cpu_seconds"] / CORES + cost["run_seconds"],
+        "compilers as we call them": our_compiling / CORES + cost["run_seconds"],
+    }
     our_ms = [times_ms[key_of(our["winner"])] for our, _ in pairs]
     their_ms = [times_ms[key_of(their["winner"])] for _, their in pairs]
     slowdowns = [our / their for our, their in zip(our_ms, their_ms, strict=True)]
@@ -84,7 +88,15 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
             f"{GOAL} times",
             median(ratios) >= GOAL,
         ),
-        Line("  its floor", "", f"{floor:.2f} s", f"we take {our_seconds / floor:.2f} times that"),
+        *(
+            Line(
+                f"  floor, {how}",
+                "",
+                f"{floor:.2f} s",
+                f"we take {our_seconds / floor:.2f} times that",
+            )
+            for how, floor in floors.items()
+        ),
         Line(
             "  the winners, timed again",
             f"{median(our_ms):.3f} ms",
@@ -98,7 +110,7 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
         f"our seconds: {shares([our['parts'] for our, _ in pairs])}",
         f"Kernel Tuner's seconds: {shares([their['parts'] for _, their in pairs])}",
         f"its import, not counted: {median(their['import_seconds'] for _, their in pairs):.2f} s",
-        f"the floor: {cost['compile_cpu_seconds']:.2f} s of compilers' CPU time on {CORES} cores,"
-        f" and {cost['run_seconds']:.2f} s for one run of each config",
+        f"compilers need {cost['compile_cpu_seconds']:.2f} s of a core plainly, and"
+        f" {our_compiling:.2f} s with us; one run of each config takes {cost['run_seconds']:.2f} s",
     ]
     return Findings(lines, notes)
