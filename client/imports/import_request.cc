@@ -1,5 +1,7 @@
 #include "client/imports/import_request.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -21,6 +23,16 @@ void Relabel(const ImportLabels& labels, Recording& recording) {
   if (!labels.workload.empty()) recording.workload = labels.workload;
 }
 
+// Such a file has been through a tool that quotes numbers, and its trials are no failures.
+void RefuseQuotedTimes(const std::filesystem::path& path, const Recording& recording) {
+  for (const RecordedTrial& trial : recording.trials) {
+    if (trial.status != RecordedStatus::kFailed) continue;
+    if (!AsNumber(ValueFromText(trial.message))) continue;
+    throw BadInput(fmt::format(R"({}: the time of {} is the text "{}"; write it as a number)",
+                               path.string(), ToText(recording.ConfigOf(trial)), trial.message));
+  }
+}
+
 }  // namespace
 
 ImportRequest::ImportRequest(const std::filesystem::path& path, const ImportLabels& labels)
@@ -29,6 +41,7 @@ ImportRequest::ImportRequest(const std::filesystem::path& path, const ImportLabe
   std::set<std::tuple<std::string, std::string, Values>> places;
   std::size_t count = 0;
   for (Recording& recording : recordings_) {
+    RefuseQuotedTimes(path, recording);
     Relabel(labels, recording);
     if (!places.emplace(recording.device_name, recording.toolkit, recording.workload).second) {
       throw BadInput(path.string() +

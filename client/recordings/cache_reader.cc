@@ -30,6 +30,7 @@ void ReadCachedTimes(const RecordJson& record, const std::string& objective, Rec
     trial.time_ms = time.get<double>();
   } else {
     trial.status = FailureNamed(trial.message);
+    if (trial.message.empty()) trial.message = kNoRecordedTime;
   }
   const RecordJson& samples = MemberOrNull(record, "times");
   trial.samples_ms.reserve(samples.size());

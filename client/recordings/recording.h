@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/value.h"
@@ -26,6 +27,9 @@ enum class RecordedStatus : std::uint8_t {
   kMachineError,
 };
 
+// The message of a failure for which the file has no word.
+inline constexpr std::string_view kNoRecordedTime = "the file gives no time";
+
 // What an export says of samples that it no longer had.
 struct SampleSummary {
   int count = 0;
@@ -36,7 +40,7 @@ struct SampleSummary {
 struct RecordedTrial {
   Point point;  // Into Recording::parameters.
   RecordedStatus status = RecordedStatus::kOk;
-  std::string message;  // The file's own word for a failure, if it has one.
+  std::string message;  // The file's own word for a failure, or kNoRecordedTime.
   // Set exactly when the status is kOk. It is the file's, so often the mean of the samples.
   std::optional<double> time_ms;
   std::vector<double> samples_ms;

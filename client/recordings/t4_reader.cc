@@ -71,6 +71,7 @@ void ConvertTimes(RecordedTrial& trial, double unit_ms, double time_unit_ms) {
   }
   if (trial.status == RecordedStatus::kOk && !IsRecordedTime(trial.time_ms.value_or(0))) {
     trial.status = RecordedStatus::kFailed;
+    trial.message = kNoRecordedTime;
   }
   if (trial.status == RecordedStatus::kOk) return;
   trial.time_ms.reset();

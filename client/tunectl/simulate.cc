@@ -49,8 +49,9 @@ Recording ReadTimedRecording(const std::string& path) {
     const std::string word = recording.trials.empty() ? "" : recording.trials.front().message;
     throw BadInput(fmt::format(
         "{}: has no config with a time{}", path,
-        word.empty() ? ""
-                     : fmt::format(R"(; its first has the text "{}" in place of a number)", word)));
+        word.empty() || word == kNoRecordedTime
+            ? ""
+            : fmt::format(R"(; its first has the text "{}" in place of a number)", word)));
   }
   return recording;
 }
