@@ -87,14 +87,12 @@ class Agent {
   }
 
  private:
-  void Send(v1::WorkRequest request) {
-    unsent_.push_back(std::move(request));
-    WriteNext();
-  }
-
+  // What is ready together goes out together.
   void WriteNext() {
     if (unsent_.empty() || has_ended_ || std::exchange(writing_, true)) return;
-    stream_->Write(unsent_.front(), &on_written_);
+    grpc::WriteOptions options;
+    if (unsent_.size() > 1) options.set_buffer_hint();
+    stream_->Write(unsent_.front(), options, &on_written_);
     unsent_.pop_front();
   }
 
@@ -111,13 +109,14 @@ class Agent {
     }
     if (incoming_.has_lease()) leases_.push_back(std::move(*incoming_.mutable_lease()));
     if (incoming_.has_lease() && leases_.size() == 1) StartLease();
+    WriteNext();
     stream_->Read(&incoming_, &on_read_);
   }
 
   void StartLease() {
     v1::WorkRequest request;
     *request.mutable_started() = leases_.front().id();
-    Send(std::move(request));
+    unsent_.push_back(std::move(request));
     start_time_ = Clock::now();
     if (fleet_.options.trial_time.count() == 0) return Report();
     work_.Set(&fleet_.queue, std::chrono::system_clock::now() + fleet_.options.trial_time,
@@ -135,7 +134,7 @@ class Agent {
     for (const v1::Config& config : configs) {
       *report.add_outcomes()->add_measurements() = Measure(config, fleet_.random);
     }
-    Send(std::move(request));
+    unsent_.push_back(std::move(request));
     if (!lease.has_trial()) return;
     const std::scoped_lock lock(fleet_.mutex);
     const Clock::time_point now = Clock::now();
@@ -153,7 +152,8 @@ class Agent {
       request.mutable_heartbeat();
       beat_.Set(&fleet_.queue, std::chrono::system_clock::now() + kHeartbeatPeriod, &on_beat_);
     }
-    Send(std::move(request));
+    unsent_.push_back(std::move(request));
+    WriteNext();
   }
 
   Fleet& fleet_;
@@ -183,6 +183,7 @@ class Agent {
   Event on_worked_ = [this](bool /*ok*/) {
     Report();
     if (!leases_.empty()) StartLease();
+    WriteNext();
   };
   Event on_beat_ = [this](bool /*ok*/) { Beat(); };
   Event on_finished_ = [this](bool /*ok*/) { fleet_.ended.count_down(); };

@@ -1,6 +1,8 @@
 #include "server/rpc/work_stream.h"
 
+#include <algorithm>
 #include <deque>
+#include <iterator>
 #include <mutex>
 
 #include "server/rpc/admission.h"
@@ -22,11 +24,11 @@ class WorkStream final : public AgentLink {
     request_(&call_->context, &call_->channel, &on_accepted_);
   }
 
-  void Send(v1::WorkResponse response) override {
+  void Send(std::vector<v1::WorkResponse> responses) override {
     if (!IsStillAdmitted()) return;
     const std::scoped_lock lock(mutex_);
     if (ending_) return;
-    unsent_.push_back(std::move(response));
+    std::ranges::move(responses, std::back_inserter(unsent_));
     if (unsent_.size() > kMostUnsentResponses) {
       ending_ = grpc::Status(grpc::UNAVAILABLE, "the agent does not read its stream");
       unsent_.clear();
@@ -107,7 +109,9 @@ class WorkStream final : public AgentLink {
     if (writing_) return;
     writing_ = !unsent_.empty() || ending_;
     if (!unsent_.empty()) {
-      call_->channel.Write(unsent_.front(), &on_written_);
+      grpc::WriteOptions options;
+      if (unsent_.size() > 1) options.set_buffer_hint();
+      call_->channel.Write(unsent_.front(), options, &on_written_);
       unsent_.pop_front();
     } else if (ending_) {
       call_->channel.Finish(*ending_, &on_finished_);

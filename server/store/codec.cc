@@ -4,9 +4,12 @@
 #include <zstd.h>
 
 #include <charconv>
+#include <memory>
 
 namespace tunefleet::server {
 namespace {
+
+constexpr std::size_t kFewBytes = 512;
 
 std::size_t CheckZstd(std::size_t result) {
   if (ZSTD_isError(result) == 0) return result;
@@ -16,9 +19,13 @@ std::size_t CheckZstd(std::size_t result) {
 }  // namespace
 
 std::string Compress(std::string_view bytes) {
+  // Setting up a context, and entropy coding, cost more than a trial's few samples are worth.
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kContext(
+      ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const int level = bytes.size() < kFewBytes ? -1 : 1;
   std::string compressed(ZSTD_compressBound(bytes.size()), '\0');
-  compressed.resize(CheckZstd(
-      ZSTD_compress(compressed.data(), compressed.size(), bytes.data(), bytes.size(), 1)));
+  compressed.resize(CheckZstd(ZSTD_compressCCtx(
+      kContext.get(), compressed.data(), compressed.size(), bytes.data(), bytes.size(), level)));
   return compressed;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <iterator>
+#include <span>
 
 namespace tunefleet::server {
 namespace {
@@ -12,6 +13,16 @@ namespace {
 constexpr int kMostAttempts = 8;
 constexpr std::size_t kMostRowsPerInsert = 32;
 constexpr std::chrono::seconds kLongestWaitForConnection(10);
+
+// "($1,$2),($3,$4)".
+std::string Placeholders(std::size_t rows, std::size_t columns) {
+  std::string text = "(";
+  for (std::size_t index = 0; index < rows * columns; ++index) {
+    if (index > 0) text += index % columns == 0 ? "),(" : ",";
+    text += "$" + std::to_string(index + 1);
+  }
+  return text + ")";
+}
 
 }  // namespace
 
@@ -24,22 +35,20 @@ std::optional<Row> Transaction::QueryRow(const std::string& sql, const Params& p
 Rows Transaction::Insert(const std::string& into, std::vector<Params> rows,
                          const std::string& rest) {
   Rows returned;
-  for (auto next = rows.begin(); next != rows.end();) {
-    std::string values;
-    Params params;
+  std::string statement;
+  std::size_t statement_rows = 0;
+  for (std::span rest_of_rows(rows); !rest_of_rows.empty();) {
     // Only powers of two, so that few statements have to be prepared.
-    const std::size_t count =
-        std::bit_floor(std::min<std::size_t>(rows.end() - next, kMostRowsPerInsert));
-    for (const auto end = next + static_cast<std::ptrdiff_t>(count); next != end; ++next) {
-      const char* separator = values.empty() ? "(" : "),(";
-      for (Param& param : *next) {
-        params.push_back(std::move(param));
-        values += fmt::format("{}${}", std::exchange(separator, ","), params.size());
-      }
+    const std::size_t count = std::bit_floor(std::min(rest_of_rows.size(), kMostRowsPerInsert));
+    if (std::exchange(statement_rows, count) != count) {
+      statement = fmt::format("INSERT INTO {} VALUES {} {}", into,
+                              Placeholders(count, rest_of_rows.front().size()), rest);
     }
-    std::ranges::move(
-        QueryOften(fmt::format("INSERT INTO {} VALUES {}) {}", into, values, rest), params),
-        std::back_inserter(returned));
+    Params params;
+    params.reserve(count * rest_of_rows.front().size());
+    for (Params& row : rest_of_rows.first(count)) std::ranges::move(row, back_inserter(params));
+    std::ranges::move(QueryOften(statement, params), back_inserter(returned));
+    rest_of_rows = rest_of_rows.subspan(count);
   }
   return returned;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "core/base/error.h"
 #include "tunefleet/v1/agent_service.pb.h"
@@ -12,7 +13,8 @@ namespace tunefleet::server {
 class AgentLink {
  public:
   virtual ~AgentLink() = default;
-  virtual void Send(v1::WorkResponse response) = 0;
+  // They go out together, which costs little more than sending one.
+  virtual void Send(std::vector<v1::WorkResponse> responses) = 0;
   // Without an error, what was sent before is delivered first.
   virtual void End(const std::optional<Error>& error) = 0;
 };

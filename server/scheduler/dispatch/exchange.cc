@@ -190,10 +190,9 @@ void Answer(const std::vector<Session*>& sessions, Outcome& outcome, FairShare& 
                                              .device_index = lease.device(),
                                              .suspect = suspect,
                                              .advance = std::move(advance)};
-    v1::WorkResponse response;
-    *response.mutable_lease() = std::move(lease);
-    session->link->Send(std::move(response));
+    *session->unsent.emplace_back().mutable_lease() = std::move(lease);
   }
+  for (Session* session : sessions) session->Flush();
 }
 
 }  // namespace

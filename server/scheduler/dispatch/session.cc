@@ -135,12 +135,11 @@ void Session::Admit(Database& database, const std::string& server_id,
   hello = std::move(description);
   admitted = true;
 
-  v1::WorkResponse welcome;
-  *welcome.mutable_welcome()->mutable_lease_duration() = ToProto(lease_duration);
-  link->Send(std::move(welcome));
+  *unsent.emplace_back().mutable_welcome()->mutable_lease_duration() = ToProto(lease_duration);
   for (const auto& [id, epoch] : claimed) {
     if (FindAssignment(*this, MakeLeaseId(id, epoch)) == nullptr) Revoke(id, epoch);
   }
+  Flush();
   for (v1::WorkRequest& request : std::exchange(early, {})) Hear(std::move(request));
 }
 
@@ -157,16 +156,16 @@ Provenance Session::ProvenanceOf(const Assignment& assignment) const {
   return {.host = hello->host(), .device_uuid = device.uuid(), .driver = device.driver()};
 }
 
-void Session::Acknowledge(std::int64_t lease_id, std::int64_t epoch) const {
-  v1::WorkResponse response;
-  *response.mutable_acknowledge() = MakeLeaseId(lease_id, epoch);
-  link->Send(std::move(response));
+void Session::Acknowledge(std::int64_t lease_id, std::int64_t epoch) {
+  *unsent.emplace_back().mutable_acknowledge() = MakeLeaseId(lease_id, epoch);
 }
 
-void Session::Revoke(std::int64_t lease_id, std::int64_t epoch) const {
-  v1::WorkResponse response;
-  *response.mutable_revoke() = MakeLeaseId(lease_id, epoch);
-  link->Send(std::move(response));
+void Session::Revoke(std::int64_t lease_id, std::int64_t epoch) {
+  *unsent.emplace_back().mutable_revoke() = MakeLeaseId(lease_id, epoch);
+}
+
+void Session::Flush() {
+  if (!unsent.empty()) link->Send(std::exchange(unsent, {}));
 }
 
 }  // namespace tunefleet::server

@@ -51,10 +51,13 @@ struct Session {
   [[nodiscard]] Holding HoldingOf(std::int64_t lease_id) const;
   [[nodiscard]] Provenance ProvenanceOf(const Assignment& assignment) const;
 
-  void Acknowledge(std::int64_t lease_id, std::int64_t epoch) const;
-  void Revoke(std::int64_t lease_id, std::int64_t epoch) const;
+  // These add to `unsent`.
+  void Acknowledge(std::int64_t lease_id, std::int64_t epoch);
+  void Revoke(std::int64_t lease_id, std::int64_t epoch);
+  void Flush();
 
   std::shared_ptr<AgentLink> link;
+  std::vector<v1::WorkResponse> unsent{};
   std::chrono::steady_clock::time_point last_heard{};
   std::optional<v1::Hello> hello{};
   AgentStream stream{};

@@ -56,9 +56,9 @@ class ScriptedAgent {
 
  private:
   struct Inbox final : AgentLink {
-    void Send(v1::WorkResponse response) override {
+    void Send(std::vector<v1::WorkResponse> batch) override {
       const std::scoped_lock lock(mutex);
-      responses.push_back(std::move(response));
+      responses.insert(responses.end(), batch.begin(), batch.end());
       wake.notify_all();
     }
     void End(const std::optional<Error>& /*error*/) override {
