@@ -21,7 +21,7 @@ constexpr int kBusyAgents = 64;
 
 struct LoadSizes {
   int agents = 1000;
-  std::int64_t trials = 20'000;
+  std::int64_t trials = 30'000;
   std::int64_t stored = 100'000;
   int rounds = 3;
   std::int64_t slow_trials = 2000;
@@ -163,7 +163,7 @@ int Main(int argc, char** argv) {
   Command program("load_bench",
                   "Loads a server and database of its own with stand-in agents, on loopback.");
   program.Option("--agents", "N", sizes.agents, "For the rates (default: 1000)").Within(1);
-  program.Option("--trials", "N", sizes.trials, "In each of their jobs (default: 20000)")
+  program.Option("--trials", "N", sizes.trials, "In each of their jobs (default: 30000)")
       .Within(1, 1e6);
   program
       .Option("--stored", "N", sizes.stored,

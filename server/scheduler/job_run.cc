@@ -16,7 +16,7 @@ namespace {
 constexpr std::chrono::seconds kLongWaitInQueue(2);
 
 // To see what has been reported, all of the job's leases are read: the more, the less often.
-constexpr std::chrono::microseconds kRestPerLease(15);
+constexpr std::chrono::microseconds kRestPerLease(25);
 constexpr std::chrono::microseconds kLongestRestFromQueue(500'000);
 
 }  // namespace
