@@ -4,46 +4,19 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <mutex>
 #include <optional>
 
+#include "client/lib/own_devices.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/wire/values.h"
 #include "platform/describe/describe.h"
-#include "platform/device/naming.h"
 #include "platform/device/opencl_api.h"
-#include "platform/system/host.h"
 
 namespace tunefleet::library {
 namespace {
 
 constexpr std::array<std::string_view, 3> kBackendsByPreference = {"cuda", "opencl", "host"};
-
-// Only the preferred compiler is run, since each takes longer to start than a lookup takes. A
-// program that was compiled elsewhere can still use what was tuned for its processor.
-Device HostDevice() try { return FindDevice("host", 0); } catch (const Error&) {
-  Device cpu;
-  cpu.backend = "host";
-  cpu.name = CpuName(UsableCores());
-  cpu.architecture = CpuArchitecture();
-  cpu.toolkit = "no compiler";
-  return cpu;
-}
-
-Discovery DevicesOf(const std::string& backend) {
-  // Never destroyed, since another thread may be here while the program exits.
-  static auto& mutex = *new std::mutex;
-  static auto& known = *new std::map<std::string, Discovery>;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(backend)) {
-    Discovery found =
-        backend == "host" ? Discovery{{HostDevice()}, {}} : DiscoverDevices({.backend = backend});
-    known[backend] = std::move(found);
-  }
-  return known[backend];
-}
 
 int IndexOfOpenClDevice(void* device) {
   const std::vector<cl_device_id> ids = OpenClDeviceIds();
@@ -77,7 +50,7 @@ v1::Target Renamed(v1::Target target, const TargetChoice& choice) {
 
 }  // namespace
 
-v1::Target OwnTarget(const TargetChoice& choice) {
+v1::Target OwnTarget(const TargetChoice& choice, std::chrono::milliseconds deadline) {
   RequireSoundValues(choice.limits, "limit");
   if (!IsCleanText(choice.device + ' ' + choice.toolkit + ' ' + choice.architecture)) {
     throw BadInput("the device, toolkit and architecture must be UTF-8");
@@ -93,7 +66,7 @@ v1::Target OwnTarget(const TargetChoice& choice) {
   std::string reason;
   for (const std::string_view backend : kBackendsByPreference) {
     if (!wanted.empty() && backend != wanted) continue;
-    const Discovery found = DevicesOf(std::string(backend));
+    const Discovery found = DevicesOf(std::string(backend), deadline);
     if (const std::optional<Device> device = PickDevice(found.devices, index, choice)) {
       return Renamed(TargetOf(*device), choice);
     }

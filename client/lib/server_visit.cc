@@ -77,7 +77,7 @@ Allowance::Allowance(milliseconds deadline)
 
 v1::Target Allowance::FindTarget(const TargetChoice& choice) {
   const Clock::time_point start = Clock::now();
-  v1::Target target = OwnTarget(choice);
+  v1::Target target = OwnTarget(choice, deadline_);
   discovery_ += Clock::now() - start;
   return target;
 }

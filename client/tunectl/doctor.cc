@@ -51,9 +51,16 @@ std::vector<Finding> ExamineLocalServer() {
 
 Finding ExamineServer(Context& context) {
   return Examine("server", [&] {
-    const auto agents = TuningClient(context.Connect()).ListAgents();
-    return fmt::format("{} answers, and has {}", context.server,
-                       Counted(std::ssize(agents), "agent"));
+    try {
+      const auto agents = TuningClient(context.Connect()).ListAgents();
+      return fmt::format("{} answers, and has {}", context.server,
+                         Counted(std::ssize(agents), "agent"));
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kPermissionDenied) throw;
+      throw Error(error.code(), context.server +
+                                    " answers, and knows the token, but its role "
+                                    "cannot submit jobs");
+    }
   });
 }
 

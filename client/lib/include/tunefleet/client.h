@@ -93,8 +93,8 @@ struct Query {
   std::string server{};
 
   // For the whole call. If the device's driver takes over two fifths of it to start, the excess is
-  // added. With 0, no server is asked. A server that misses it is left alone for 3 s, so that many
-  // kernels do not each wait for it.
+  // added, up to 10 s. With 0, no server is asked. A server that misses it is left alone for 3 s,
+  // so that many kernels do not each wait for it.
   std::chrono::milliseconds deadline{250};
 
   // Where the server's answers are kept. Any number of processes may share it. Default:
