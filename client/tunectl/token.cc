@@ -94,7 +94,9 @@ void DeclareToken(Command& command, Context& context) {
 
   Command& create = command.Subcommand("create", "Make a token, and print it this once");
   create.Positional("NAME", flags->name, "Who holds it: the submitter of its jobs");
-  create.Option("--role", "ROLE", flags->role, "lookup, submit, agent or admin").Required();
+  create.Option("--role", "ROLE", flags->role, "lookup, submit, agent or admin")
+      .Required()
+      .Suggest({"lookup", "submit", "agent", "admin"});
   create.Option("--expires", "TIME", flags->expires,
                 "Its lifetime, such as 90d (default: for ever)");
   create

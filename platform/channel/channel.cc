@@ -1,12 +1,8 @@
 #include "platform/channel/channel.h"
 
 #include <fmt/core.h>
-#include <grpc/grpc_security.h>
-#include <grpc/support/string_util.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
-
-#include <mutex>
 
 #include "platform/dial/wire.h"
 #include "platform/system/file.h"
@@ -17,22 +13,20 @@ namespace {
 
 constexpr std::chrono::seconds kTimeToFindFault(3);
 
-// OpenSSL takes the system's CAs from SSL_CERT_FILE, and so libtunefleet does.
-grpc_ssl_roots_override_result RootsOfEnvironment(char** pem) {
+// Empty for gRPC's own idea of the system's CAs. OpenSSL, and so libtunefleet, first looks at
+// SSL_CERT_FILE, and all clients should trust the same.
+std::string TrustedCas(const Credentials& credentials) {
   const std::optional<std::string> file = GetEnv("SSL_CERT_FILE");
-  if (!file) return GRPC_SSL_ROOTS_OVERRIDE_FAIL;
+  if (!credentials.ca_pem.empty() || !file) return credentials.ca_pem;
   try {
-    *pem = gpr_strdup(ReadFile(*file).c_str());
-    return GRPC_SSL_ROOTS_OVERRIDE_OK;
+    return ReadFile(*file);
   } catch (const Error&) {
-    return GRPC_SSL_ROOTS_OVERRIDE_FAIL;
+    return "";
   }
 }
 
 std::shared_ptr<grpc::ChannelCredentials> TlsWith(const Credentials& credentials) {
-  static std::once_flag once;
-  std::call_once(once, grpc_set_ssl_roots_override_callback, RootsOfEnvironment);
-  return grpc::SslCredentials({.pem_root_certs = credentials.ca_pem,
+  return grpc::SslCredentials({.pem_root_certs = TrustedCas(credentials),
                                .pem_private_key = credentials.identity.key_pem,
                                .pem_cert_chain = credentials.identity.chain_pem});
 }

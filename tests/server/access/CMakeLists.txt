@@ -1,0 +1,1 @@
+tunefleet_test(access PRIVATE tunefleet::address tunefleet::keyring)
