@@ -89,8 +89,9 @@ class Compiler {
  public:
   virtual ~Compiler() = default;
 
-  // Has no time limit: the caller kills the process group. Temporary files go under $TMPDIR and
-  // are gone on return. Throws only for a failure of the machine.
+  // Has no time limit: the caller kills the process group. Temporary files go under $TMPDIR. They
+  // are gone on return, but for precompiled headers, which go with the compiler. Throws only for a
+  // failure of the machine.
   [[nodiscard]] virtual Compilation Compile(const CompileRequest& request) = 0;
 };
 
@@ -103,6 +104,9 @@ class Buffer {
   virtual void Write(std::size_t offset, std::span<const std::byte> data) = 0;
   virtual void Read(std::size_t offset, std::span<std::byte> data) = 0;
   virtual void Fill(std::size_t offset, std::size_t bytes, std::byte value) = 0;
+
+  // All of it where it lies, if this process can read it there. Otherwise empty.
+  [[nodiscard]] virtual std::span<const std::byte> View() { return {}; }
 
   // Copies within the device, from another buffer of the same context.
   virtual void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,

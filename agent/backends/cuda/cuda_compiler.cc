@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,16 @@
 #include "agent/backends/cuda/ptx_signature.h"
 #include "agent/backends/cuda/standard_headers.h"
 #include "agent/backends/lines.h"
+#include "agent/backends/precompiled_headers.h"
 #include "agent/backends/ptxas_report.h"
 #include "agent/backends/search_path.h"
 #include "platform/device/cuda/nvrtc_api.h"
 
 namespace tunefleet::agent {
 namespace {
+
+constexpr int kFirstNvrtcWithPch = 12080;
+constexpr char kPchName[] = "opening.pch";
 
 class NvrtcProgram {
  public:
@@ -116,6 +121,27 @@ const NvrtcApi& NvrtcOf(const Device& device) {
   throw MachineFailure(device.toolkit + " is not installed");
 }
 
+// The toolkit's headers take their settings from macros with such names.
+bool MaySetUpHeaders(std::string_view macro) {
+  constexpr std::array kPrefixes = {"_", "CU", "CCCL", "LIBCU", "NDEBUG", "NV", "THRUST"};
+  return std::ranges::any_of(kPrefixes,
+                             [&](const char* start) { return macro.starts_with(start); });
+}
+
+// A precompiled header has to come before the parameters. That is the same program, unless the
+// headers have a macro of a parameter's name.
+CompileRequest WithHeadersFirst(CompileRequest request, const Opening& opening,
+                                const std::filesystem::path& folder) {
+  std::string lines = opening.IncludeLines();
+  for (const std::string& macro : opening.macros) {
+    lines += fmt::format("#ifdef {}\n#error\n#endif\n", macro);
+  }
+  request.source = lines + "#line 1\n" + request.source;
+  request.options.push_back("--use-pch=" + (folder / kPchName).string());
+  request.options.emplace_back("--pch-messages=false");
+  return request;
+}
+
 class CudaCompiler final : public Compiler {
  public:
   explicit CudaCompiler(const Device& device)
@@ -123,6 +149,34 @@ class CudaCompiler final : public Compiler {
 
   Compilation Compile(const CompileRequest& request) override {
     const WorkingFolder inside(request.folder);
+    const auto make = [&](const Opening& opening, const std::filesystem::path& folder) {
+      return Precompile(request, opening, folder);
+    };
+    const auto build = [&](const Opening& opening, const std::filesystem::path& folder) {
+      if (folder.empty()) return Build(request);
+      Compilation built = Build(WithHeadersFirst(request, opening, folder));
+      built.ok = built.ok && !Mentions(built.log, "precompiled header");  // It was turned down.
+      return built;
+    };
+    return headers_.Compile(request, make, build);
+  }
+
+ private:
+  [[nodiscard]] bool Precompile(CompileRequest request, const Opening& opening,
+                                const std::filesystem::path& folder) const {
+    if (nvrtc_.version < kFirstNvrtcWithPch ||
+        std::ranges::any_of(opening.macros, MaySetUpHeaders)) {
+      return false;
+    }
+    request.source = opening.IncludeLines();
+    request.options.push_back("--create-pch=" + (folder / kPchName).string());
+    request.options.emplace_back("--pch-messages=false");
+    std::error_code missing;
+    return NvrtcProgram(nvrtc_, request).Compile(NvrtcOptions(nvrtc_, architecture_, request)) &&
+           std::filesystem::exists(folder / kPchName, missing);
+  }
+
+  [[nodiscard]] Compilation Build(const CompileRequest& request) const {
     NvrtcProgram program(nvrtc_, request);
     for (const std::string& entry : request.entries) program.Want(entry);
     for (const std::string& symbol : request.symbols) program.Want("&" + symbol);
@@ -150,9 +204,9 @@ class CudaCompiler final : public Compiler {
     return {true, log, artifact.Encode(), artifact.kernels};
   }
 
- private:
   const NvrtcApi& nvrtc_;
   std::string architecture_;
+  PrecompiledHeaders headers_;
 };
 
 }  // namespace

@@ -12,17 +12,22 @@
 #include "agent/backends/host/entry_pointer.h"
 #include "agent/backends/host/fortran_procedures.h"
 #include "agent/backends/host/host_backend.h"
+#include "agent/backends/host/imports.h"
 #include "agent/backends/lines.h"
+#include "agent/backends/precompiled_headers.h"
 #include "agent/backends/search_path.h"
 #include "platform/device/host_devices.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
+#include "platform/system/host.h"
 #include "platform/system/temp_dir.h"
 
 namespace tunefleet::agent {
 namespace {
 
 using Words = std::vector<std::string>;
+
+constexpr std::size_t kMostJobsRemembered = 256;
 
 void AppendWords(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -65,27 +70,54 @@ Words LibraryFlags(const CompileRequest& request) {
       if (word.starts_with("-L")) search_at_run_time(word.substr(2));
     }
   }
-  flags.emplace_back("-lm");
   return flags;
 }
+
+// What makes GCC quicker, and leaves its code as it is.
+struct Shortcuts {
+  std::filesystem::path precompiled{};  // A folder that Precompile has filled.
+  bool lean_link = false;               // See NeedsNoDefaultLibraries.
+};
 
 // One run of the compiler, in a folder of its own.
 class HostBuild {
  public:
-  HostBuild(const CompileRequest& request, bool is_gcc) : request_(request), is_gcc_(is_gcc) {}
+  HostBuild(const CompileRequest& request, std::string program, bool is_gcc)
+      : request_(request), program_(std::move(program)), is_gcc_(is_gcc) {}
 
-  Captured Run(const std::string& program) const {
+  [[nodiscard]] Captured Run(const Shortcuts& shortcuts) const {
     WriteFile(source_, request_.source + (fortran() ? "\n" : EntryPointerLines(request_)));
-    Words argv = {program};
-    AppendWords(argv, DefaultFlags());
-    argv.push_back(source_);
-    AppendWords(argv, request_.options);
-    AppendWords(argv, LibraryFlags(request_));
-    AppendWords(argv, {"-o", library_});
-    return RunAndCapture(
-        {.argv = argv,
-         .environment = {{"LC_ALL", "C"}, {"TMPDIR", folder_.path()}},
-         .working_dir = request_.folder.empty() ? folder_.path() : request_.folder});
+    Words words;
+    if (!shortcuts.precompiled.empty()) words = {"-I", shortcuts.precompiled};
+    // Calls stay within the library, as they would in a program, even to a function that has the
+    // name of one in libc. An undefined function is an error now, not when the library is loaded.
+    AppendWords(words, {"-shared", "-Wl,-Bsymbolic"});
+    if (!shortcuts.lean_link) words.emplace_back("-Wl,-z,defs");
+    AppendWords(words, DefaultFlags());
+    words.push_back(source_);
+    AppendWords(words, request_.options);
+    AppendWords(words, LibraryFlags(request_));
+    if (shortcuts.lean_link) {
+      AppendWords(words, {"-nodefaultlibs", "-lgcc"});
+      if (directives_.openmp) words.emplace_back("-lgomp");
+    } else {
+      words.emplace_back("-lm");
+    }
+    AppendWords(words, {"-o", library_});
+    return Invoke(words);
+  }
+
+  // GCC reads X.gch in place of a source's first header X, unless it finds that an option or a
+  // macro would make a difference.
+  [[nodiscard]] bool Precompile(const Opening& opening, const std::filesystem::path& into) const {
+    WriteFile(source_, opening.IncludeLines());
+    const std::filesystem::path file = into / (opening.headers.front() + ".gch");
+    std::error_code reported_by_compiler;
+    std::filesystem::create_directories(file.parent_path(), reported_by_compiler);
+    Words words = DefaultFlags();
+    AppendWords(words, request_.options);
+    AppendWords(words, {"-c", "-x", request_.language + "-header", source_, "-o", file});
+    return Invoke(words).ok();
   }
 
   // Throws Error (kInvalidArgument) if an entry cannot be called.
@@ -110,12 +142,20 @@ class HostBuild {
  private:
   [[nodiscard]] bool fortran() const { return request_.language == "fortran"; }
 
+  [[nodiscard]] Captured Invoke(Words words) const {
+    words.insert(words.begin(), program_);
+    // A compiler's short life goes largely into page faults, which huge pages save.
+    const std::string tunables =
+        GetEnv("GLIBC_TUNABLES").value_or("glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304");
+    return RunAndCapture(
+        {.argv = words,
+         .environment = {{"LC_ALL", "C"}, {"TMPDIR", folder_.path()}, {"GLIBC_TUNABLES", tunables}},
+         .working_dir = request_.folder.empty() ? folder_.path() : request_.folder});
+  }
+
   // The job's own options follow these, and so override them.
   [[nodiscard]] Words DefaultFlags() const {
-    // Calls stay within the library, as they would in a program, even to a function that has the
-    // name of one in libc. An undefined function is an error now, not when the library is loaded.
-    Words flags = {
-        "-O3", "-shared", "-fPIC", "-fno-semantic-interposition", "-Wl,-Bsymbolic", "-Wl,-z,defs"};
+    Words flags = {"-O3", "-fPIC", "-fno-semantic-interposition"};
     if (fortran()) {
       AppendWords(flags, {"-J", folder_.path(), "-fdump-tree-cfg=" + dump_.string()});
       if (source_.extension() == ".F90") flags.emplace_back("-ffree-line-length-none");
@@ -128,15 +168,16 @@ class HostBuild {
       // Or two configs would share the static variables of their templates and inline functions.
       if (is_gcc_) flags.emplace_back("-fno-gnu-unique");
     }
-    const Directives directives = FindDirectives(request_);
-    if (directives.openmp) flags.emplace_back("-fopenmp");
-    if (directives.openacc && is_gcc_) flags.emplace_back("-fopenacc");
+    if (directives_.openmp) flags.emplace_back("-fopenmp");
+    if (directives_.openacc && is_gcc_) flags.emplace_back("-fopenacc");
     for (const auto& folder : HeaderSearchPath(request_)) AppendWords(flags, {"-I", folder});
     return flags;
   }
 
   const CompileRequest& request_;
+  std::string program_;
   bool is_gcc_;
+  Directives directives_ = FindDirectives(request_);
   TempDir folder_{"tunefleet-build"};
   std::filesystem::path source_ = folder_.path() / ("kernel" + SourceExtension(request_));
   std::filesystem::path library_ = folder_.path() / "kernel.so";
@@ -161,7 +202,16 @@ class HostCompiler final : public Compiler {
                                        request.compiler.empty() ? "" : " as " + request.compiler));
     }
     try {
-      return Build(request);
+      std::string& program = programs_[request.language];
+      if (program.empty()) program = HostCompilerProgram(device_, request.language);
+      if (!is_gcc() || request.language == "fortran") return Build(request, {});
+      const auto make = [&](const Opening& opening, const std::filesystem::path& folder) {
+        return HostBuild(request, program, true).Precompile(opening, folder);
+      };
+      const auto build = [&](const Opening& /*opening*/, const std::filesystem::path& folder) {
+        return BuildLeanIfPossible(request, folder);
+      };
+      return headers_.Compile(request, make, build);
     } catch (const Error& error) {
       if (error.code() != Error::Code::kInvalidArgument) throw MachineFailure(error.what());
       return {.log = error.what()};
@@ -169,11 +219,30 @@ class HostCompiler final : public Compiler {
   }
 
  private:
-  Compilation Build(const CompileRequest& request) {
-    std::string& program = programs_[request.language];
-    if (program.empty()) program = HostCompilerProgram(device_, request.language);
-    const HostBuild build(request, device_.toolkit.starts_with("gcc"));
-    const Captured run = build.Run(program);
+  [[nodiscard]] bool is_gcc() const { return device_.toolkit.starts_with("gcc"); }
+
+  // A lean link is tried for as long as all configs of a job could have had one.
+  Compilation BuildLeanIfPossible(const CompileRequest& request,
+                                  const std::filesystem::path& precompiled) {
+    if (links_lean_.size() > kMostJobsRemembered) links_lean_.clear();
+    const auto known = links_lean_.find(request.folder);
+    const auto is_lean = [&](const Compilation& built) {
+      return NeedsNoDefaultLibraries(Artifact::Decode(built.artifact, device_.toolkit).code);
+    };
+    if (known != links_lean_.end() && known->second) {
+      Compilation built = Build(request, {.precompiled = precompiled, .lean_link = true});
+      if (built.ok ? is_lean(built) : !Mentions(built.log, "ld returned")) return built;
+      known->second = false;
+    }
+    Compilation built = Build(request, {.precompiled = precompiled});
+    if (built.ok) links_lean_.try_emplace(request.folder, is_lean(built));
+    return built;
+  }
+
+  Compilation Build(const CompileRequest& request, const Shortcuts& shortcuts) {
+    const std::string& program = programs_.at(request.language);
+    const HostBuild build(request, program, is_gcc());
+    const Captured run = build.Run(shortcuts);
     if (!run.ok()) {
       const std::string ending = fmt::format("{} ended with {}", program, run.status.Describe());
       if (FailedForTheMachine(run)) throw MachineFailure(ending + ": " + run.output);
@@ -189,6 +258,8 @@ class HostCompiler final : public Compiler {
 
   Device device_;
   std::map<std::string, std::string> programs_;  // By language.
+  PrecompiledHeaders headers_;
+  std::map<std::filesystem::path, bool> links_lean_;  // By the job's folder.
 };
 
 }  // namespace

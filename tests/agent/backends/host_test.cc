@@ -1,6 +1,7 @@
 #include <complex>
 #include <optional>
 
+#include "agent/backends/precompiled_headers.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
 #include "platform/system/temp_dir.h"
@@ -29,6 +30,71 @@ TEST(HostC, CallsItsOwnFunctionsThoughTheyAreStaticOrNamedAsInLibc) {
                                     "static void step(int* x) { *x = sleep(*x); }",
                           .entries = {"step"}}),
       1);
+}
+
+std::string WithParameters(const std::string& definitions, const std::string& source) {
+  return "#line 1 \"parameters\"\n" + definitions + "\n#line 1 \"k.c\"\n" + source;
+}
+
+TEST(Opening, EndsBeforeAnythingThatMayDependOnTheConfig) {
+  const TempDir folder;
+  WriteFile(folder.path() / "own.h", "");
+  const auto headers = [&](const std::string& source, const std::string& option = "-O2") {
+    const Opening opening = ReadOpening({.source = WithParameters("#define a 1", source),
+                                         .folder = folder.path(),
+                                         .options = {option}});
+    return opening.headers;
+  };
+  EXPECT_THAT(headers("/* #include <no>\n*/ // Or.\n#include <x.h>  // Why.\r\n\n#include<y/z>\n"),
+              ElementsAre("x.h", "y/z"));
+  for (const std::string end : {"#include <own.h>", "#include \"y\"", "#define b", "#if a",
+                                "int i;", "// \\", "#include <y> /*", "/*", "#include <y"}) {
+    EXPECT_THAT(headers("#include <x>\n" + end + "\n#include <z>\n"), ElementsAre("x")) << end;
+  }
+  EXPECT_THAT(headers("#include <x>\n", "-I/opt/include"), ElementsAre());
+  EXPECT_THAT(
+      ReadOpening({.source = WithParameters("#define a 1\nconstexpr int b = 2;", "")}).macros,
+      ElementsAre("a"));
+}
+
+TEST(HostC, PrecompilesHeadersUnlessAParameterBearsOnThem) {
+  const Device gcc = DiscoverDevices({.language = "c"}).devices.at(0);
+  if (!gcc.toolkit.starts_with("gcc")) GTEST_SKIP() << "the first C compiler is not GCC";
+  Workbench bench(gcc, "c");
+  const std::string source =
+      "#include <assert.h>\n#include <limits.h>\n#warning here\n"
+      "void k(int* x) { *x = CHAR_BIT * tile; assert(++*x); }";
+  const auto request = [&](const std::string& definitions) -> CompileRequest {
+    return {.source = WithParameters(definitions, source), .options = {"-H"}, .entries = {"k"}};
+  };
+  EXPECT_EQ(IntegerFrom(bench, request("#define tile 1")), 9);
+  EXPECT_EQ(IntegerFrom(bench, request("#define tile 2")), 17);
+  EXPECT_THAT(bench.Compile(request("#define tile 3")).log,
+              testing::AllOf(testing::ContainsRegex("^! .*assert.h.gch"), HasSubstr("k.c:3:")));
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_EQ(IntegerFrom(bench, request("#define tile 1\n#define NDEBUG 1")), 8);
+  }
+}
+
+TEST(HostC, LinksWithTheCLibraryOnceAConfigNeedsItsVersions) {
+  const Device gcc = DiscoverDevices({.language = "c"}).devices.at(0);
+  if (!gcc.toolkit.starts_with("gcc")) GTEST_SKIP() << "the first C compiler is not GCC";
+  const auto second_config = [&](const std::string& call) {
+    Workbench bench(gcc, "c");
+    const std::string source =
+        "#include \"math.h\"\n#include <omp.h>\n#include <string.h>\nint missing(void);\n"
+        "void k(int* x) { memset(x, 0, *x); *x = omp_in_parallel() + call; }";
+    EXPECT_EQ(IntegerFrom(bench, {.source = "#define call 1\n" + source, .entries = {"k"}}), 1);
+    const CompileRequest request = {.source = "#define call " + call + "\n" + source,
+                                    .entries = {"k"}};
+    const Compilation built = bench.Compile(request);
+    EXPECT_EQ(built.ok ? IntegerFrom(bench, request) : 2, 2);
+    return built;
+  };
+  EXPECT_THAT(second_config("2").artifact, testing::Not(HasSubstr("libc.so")));
+  EXPECT_THAT(second_config("1 + exp(*x)").artifact, HasSubstr("GLIBC_2.29"));
+  EXPECT_THAT(second_config("missing()").log, HasSubstr("undefined reference to `missing'"));
+  EXPECT_THAT(second_config("omp_missing()").log, HasSubstr("undefined reference"));
 }
 
 TEST(HostC, PassesMoreArgumentsThanThereAreRegistersAndComplexOnes) {

@@ -1,6 +1,7 @@
 // The real NVRTC, with no card.
 
 #include "platform/system/file.h"
+#include "platform/system/host.h"
 #include "platform/system/temp_dir.h"
 #include "tests/conformance/workbench.h"
 
@@ -37,6 +38,33 @@ TEST(Nvrtc, KnowsArchitecturesAndTheirLimits) {
   }
   EXPECT_THAT([] { return CudaDeviceForArchitecture("sm_20"); },
               ThrowsMessage<Error>(HasSubstr("does not compile for sm_20")));
+}
+
+TEST(Nvrtc, MakesTheSameCodeWithPrecompiledHeaders) {
+  const TempDir temporary;
+  const std::unique_ptr<Compiler> compiler = OpenCompiler(CudaDeviceForArchitecture("sm_80"));
+  const auto compile = [&](const std::string& definition) {
+    const std::string before = GetEnv("TMPDIR").value_or("/tmp");
+    setenv("TMPDIR", temporary.path().c_str(), 1);
+    const Compilation built = compiler->Compile(
+        {.language = "cuda",
+         .source = "#line 1 \"parameters\"\n#define " + definition + "\n#line 1 \"k.cu\"\n" +
+                   "#include <stdint.h>\n#include <cuda_fp16.h>\n" +
+                   "__global__ void k(half* x, int32_t i) { x[i] *= half(scale); }",
+         .entries = {"k"}});
+    setenv("TMPDIR", before.c_str(), 1);
+    return built;
+  };
+  const Compilation plain = compile("scale 3");
+  ASSERT_THAT(plain, Compiles());
+  EXPECT_TRUE(std::filesystem::is_empty(temporary.path()));
+  EXPECT_FALSE(compile("scale 5").artifact == plain.artifact);
+  EXPECT_THAT(compile("scale nothing").log, HasSubstr("k.cu(3): error"));
+  const Compilation quick = compile("scale 3");
+  EXPECT_THAT(quick, Compiles());
+  EXPECT_TRUE(quick.artifact == plain.artifact);
+  const bool can = CudaDeviceForArchitecture("sm_80").toolkit >= "nvrtc 12.8";
+  EXPECT_EQ(std::filesystem::is_empty(temporary.path()), !can) << "they are kept while they work";
 }
 
 TEST(Nvrtc, TakesTheHeadersThatKernelsForNvccInclude) {
