@@ -1,6 +1,7 @@
 #include "agent/worker/compiling.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <chrono>
@@ -16,6 +17,8 @@ namespace tunefleet::agent {
 namespace {
 
 constexpr std::size_t kWarningLimitBytes = 4096;
+constexpr int kLargestHeapBlockBytes = 32 << 20;
+constexpr int kFreeHeapKeptBytes = 128 << 20;
 
 CompileRequest RequestFor(const ResolvedBuild& build, const std::filesystem::path& folder) {
   return {.language = build.language,
@@ -75,6 +78,9 @@ Compiler& Compiling::CompilerFor(const Device& device) {
   for (const auto& [known, compiler] : compilers_) {
     if (known == device) return *compiler;
   }
+  // A compiler in this process would give its memory back after each kernel, and fault it in again.
+  mallopt(M_MMAP_THRESHOLD, kLargestHeapBlockBytes);
+  mallopt(M_TRIM_THRESHOLD, kFreeHeapKeptBytes);
   return *compilers_.emplace_back(device, OpenCompiler(device)).second;
 }
 

@@ -89,8 +89,8 @@ void ChunkedData::ForEach(const Visit& visit) const {
   thread_local std::vector<std::byte> staging(kChunkBytes);
   for (std::size_t offset = 0; offset < size; offset += kChunkBytes) {
     const std::span chunk(staging.data(), std::min(kChunkBytes, size - offset));
-    read(offset, chunk);
-    visit(offset, chunk);
+    if (view.empty()) read(offset, chunk);
+    visit(offset, view.empty() ? chunk : view.subspan(offset, chunk.size()));
   }
 }
 

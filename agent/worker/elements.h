@@ -31,6 +31,7 @@ struct ChunkedData {
 
   std::size_t size = 0;  // In bytes.
   std::function<void(std::size_t offset, std::span<std::byte> into)> read;
+  std::span<const std::byte> view{};  // If it needs no copying. At least `size` bytes.
 };
 
 }  // namespace tunefleet::agent

@@ -111,9 +111,11 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
 ChunkedData GuardedBuffer::Data() const { return Range(guard_bytes_, argument_.bytes()); }
 
 ChunkedData GuardedBuffer::Range(std::size_t start, std::size_t size) const {
-  return {size, [this, start](std::size_t offset, std::span<std::byte> into) {
-            buffer_->Read(start + offset, into);
-          }};
+  const std::span<const std::byte> whole = buffer_->View();
+  return {.size = size,
+          .read = [this, start](std::size_t offset,
+                                std::span<std::byte> into) { buffer_->Read(start + offset, into); },
+          .view = whole.empty() ? whole : whole.subspan(start, size)};
 }
 
 }  // namespace tunefleet::agent

@@ -223,7 +223,7 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
     return argument.type == ElementType::kFloat64 &&
            FloatsWithin<double>(block, theirs, slack, tolerance_.rtol);
   };
-  const ChunkedData common{std::min(got.size, right.size()), got.read};
+  const ChunkedData common{std::min(got.size, right.size()), got.read, got.view};
   double shares = 0;
   common.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
     for (std::size_t block = 0; block < chunk.size(); block += kBlockBytes) {

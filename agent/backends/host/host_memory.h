@@ -19,6 +19,7 @@ class HostBuffer final : public Buffer {
   void Write(std::size_t offset, std::span<const std::byte> data) override;
   void Read(std::size_t offset, std::span<std::byte> data) override;
   void Fill(std::size_t offset, std::size_t bytes, std::byte value) override;
+  [[nodiscard]] std::span<const std::byte> View() override { return Range(0, size_); }
   void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                 std::size_t bytes) override;
 
