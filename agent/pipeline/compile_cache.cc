@@ -20,6 +20,10 @@ constexpr std::size_t kDigestLength = 64;
 
 // PoCL fails if a folder that it is working in disappears.
 constexpr std::chrono::minutes kPoclEntryInUse(10);
+constexpr std::chrono::hours kPoclFileInUse(6);
+
+// Trimming visits every entry and holds up the CPU's timings, so it gets a hundredth of the time.
+constexpr int kRestPerTrim = 100;
 
 // None, for a folder that is not there.
 std::vector<fs::path> ListFolder(const fs::path& folder) {
@@ -40,6 +44,15 @@ void RemoveOldest(const std::vector<fs::path>& entries, std::uint64_t max_bytes,
   for (const auto& [last_use, entry] : newest_first) {
     bytes += BytesUnder(entry);
     if (bytes > max_bytes && last_use < spared_since) fs::remove_all(entry, ignored);
+  }
+}
+
+// PoCL leaves a temporary file for each process, and more for one that is killed.
+void RemoveIfLeftOver(const fs::path& path) {
+  if (!path.filename().string().starts_with("tempfile_")) return;
+  std::error_code ignored;
+  if (fs::last_write_time(path, ignored) < fs::file_time_type::clock::now() - kPoclFileInUse) {
+    fs::remove(path, ignored);
   }
 }
 
@@ -80,13 +93,21 @@ std::optional<v1::Measurement> CompileCache::Load(const std::string& key,
 }
 
 void CompileCache::Trim() {
+  const auto start = std::chrono::steady_clock::now();
   grown_ = false;
   RemoveOldest(ListFolder(kernels_), max_bytes_each_, fs::file_time_type::max());
   std::vector<fs::path> programs;  // PoCL keeps each in XX/DIGEST.
   for (const fs::path& shard : ListFolder(pocl_)) {
     std::ranges::move(ListFolder(shard), std::back_inserter(programs));
+    RemoveIfLeftOver(shard);
   }
   RemoveOldest(programs, max_bytes_each_, fs::file_time_type::clock::now() - kPoclEntryInUse);
+  const auto end = std::chrono::steady_clock::now();
+  rest_until_ = end + kRestPerTrim * (end - start);
+}
+
+bool CompileCache::IsTrimDue() const {
+  return grown_ && std::chrono::steady_clock::now() >= rest_until_.load();
 }
 
 }  // namespace tunefleet::agent

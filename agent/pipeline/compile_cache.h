@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -26,13 +27,16 @@ class CompileCache {
 
   // Removes the entries that were used longest ago, down to the limit.
   void Trim();
-  [[nodiscard]] bool HasGrown() const { return grown_; }  // Since the last Trim.
+
+  // True if it has grown since the last Trim, and that was long ago for what it cost.
+  [[nodiscard]] bool IsTrimDue() const;
 
  private:
   const std::filesystem::path kernels_;
   const std::filesystem::path pocl_;
   const std::uint64_t max_bytes_each_;
   std::atomic<bool> grown_ = false;
+  std::atomic<std::chrono::steady_clock::time_point> rest_until_{};
 };
 
 }  // namespace tunefleet::agent

@@ -24,7 +24,7 @@ void Workshop::Tidy(bool idle, const std::stop_token& stop) {
     builder.Tidy();
     jobs.Tidy();
   }
-  if (!cache.HasGrown()) return;
+  if (!cache.IsTrimDue()) return;
   const auto not_during_a_timing = cpu.Take(DeviceLock::Mode::kShared, stop);
   cache.Trim();
 }

@@ -70,6 +70,17 @@ TEST_F(CompileCacheTest, TrimsWhatWasUsedLongestAgo) {
   EXPECT_NE(Load("c"), "miss");
 }
 
+TEST_F(CompileCacheTest, TrimsTheTemporaryFilesThatPoclLeftLongAgo) {
+  const fs::path& pocl = cache_.pocl_folder();
+  for (const char* name : {"tempfile_old", "tempfile_new", "repaired"}) WriteFile(pocl / name, "");
+  for (const char* name : {"tempfile_old", "repaired"}) {
+    fs::last_write_time(pocl / name, fs::file_time_type::clock::now() - std::chrono::hours(9));
+  }
+  cache_.Trim();
+  EXPECT_FALSE(fs::exists(pocl / "tempfile_old"));
+  EXPECT_TRUE(fs::exists(pocl / "tempfile_new") && fs::exists(pocl / "repaired"));
+}
+
 TEST_F(CompileCacheTest, SurvivesBeingDeleted) {
   fs::remove_all(folder_.path() / "kernels");
   Store("a", "code");
