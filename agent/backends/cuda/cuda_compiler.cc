@@ -121,6 +121,13 @@ const NvrtcApi& NvrtcOf(const Device& device) {
   throw MachineFailure(device.toolkit + " is not installed");
 }
 
+// nvcc includes <math.h> by itself.
+bool MissesMathConstant(std::string_view log) {
+  return Mentions(log, R"(identifier "NAN" is undefined)") ||
+         Mentions(log, R"(identifier "INFINITY" is undefined)") ||
+         Mentions(log, R"(identifier "M_)");
+}
+
 // The toolkit's headers take their settings from macros with such names.
 bool MaySetUpHeaders(std::string_view macro) {
   constexpr std::array kPrefixes = {"_", "CU", "CCCL", "LIBCU", "NDEBUG", "NV", "THRUST"};
@@ -147,8 +154,24 @@ class CudaCompiler final : public Compiler {
   explicit CudaCompiler(const Device& device)
       : nvrtc_(NvrtcOf(device)), architecture_(device.architecture) {}
 
-  Compilation Compile(const CompileRequest& request) override {
-    const WorkingFolder inside(request.folder);
+  // What nvcc would take is made up for only after a failure, since it can break other sources.
+  Compilation Compile(const CompileRequest& given) override {
+    const WorkingFolder inside(given.folder);
+    CompileRequest request = given;
+    Compilation built = BuildQuickly(request);
+    if (!built.ok && Mentions(built.log, "requires at least C++")) {
+      request.options = WithoutDialect(request.options);
+      built = BuildQuickly(request);
+    }
+    if (!built.ok && MissesMathConstant(built.log)) {
+      request.source = "#include <math.h>\n#line 1\n" + request.source;
+      built = BuildQuickly(request);
+    }
+    return built;
+  }
+
+ private:
+  [[nodiscard]] Compilation BuildQuickly(const CompileRequest& request) {
     const auto make = [&](const Opening& opening, const std::filesystem::path& folder) {
       return Precompile(request, opening, folder);
     };
@@ -161,7 +184,6 @@ class CudaCompiler final : public Compiler {
     return headers_.Compile(request, make, build);
   }
 
- private:
   [[nodiscard]] bool Precompile(CompileRequest request, const Opening& opening,
                                 const std::filesystem::path& folder) const {
     if (nvrtc_.version < kFirstNvrtcWithPch ||

@@ -62,4 +62,17 @@ std::vector<std::string> NvrtcOptions(const NvrtcApi& nvrtc, const std::string& 
   return options;
 }
 
+std::vector<std::string> WithoutDialect(const std::vector<std::string>& options) {
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    const std::string name = options[i].substr(0, options[i].find_first_of("= "));
+    if (name != "-std" && name != "--std") {
+      others.push_back(options[i]);
+    } else if (name == options[i]) {
+      ++i;  // Its value follows.
+    }
+  }
+  return others;
+}
+
 }  // namespace tunefleet::agent

@@ -15,4 +15,7 @@ namespace tunefleet::agent {
                                                     const std::string& architecture,
                                                     const CompileRequest& request);
 
+// A job's options without `-std`, which leaves NVRTC at its default of C++17.
+[[nodiscard]] std::vector<std::string> WithoutDialect(const std::vector<std::string>& options);
+
 }  // namespace tunefleet::agent

@@ -67,6 +67,15 @@ TEST(Nvrtc, MakesTheSameCodeWithPrecompiledHeaders) {
   EXPECT_EQ(std::filesystem::is_empty(temporary.path()), !can) << "they are kept while they work";
 }
 
+TEST(Nvrtc, TakesAnOldDialectAndTheConstantsThatNvccDefines) {
+  const std::string kernel = "__global__ void k(float* x) { *x = *x > M_PI ? NAN : -INFINITY; }";
+  EXPECT_THAT(CompileFor("sm_80", "#include <stdint.h>\n" + kernel, {"-std=c++11"}), Compiles());
+  EXPECT_THAT(CompileFor("sm_80", "constexpr float M_PI = 3, NAN = 0, INFINITY = 9;" + kernel),
+              Compiles());
+  EXPECT_THAT(CompileFor("sm_80", kernel + "\nint i = typo;").log,
+              testing::AllOf(HasSubstr("(2): error"), Not(HasSubstr("\"NAN\""))));
+}
+
 TEST(Nvrtc, TakesTheHeadersThatKernelsForNvccInclude) {
   EXPECT_THAT(CompileFor("sm_80", R"(
 #include <assert.h>
