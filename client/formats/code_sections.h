@@ -18,7 +18,4 @@ namespace tunefleet::formats {
 
 [[nodiscard]] v1::Command ReadCommand(const Field& section, const JobFolder* folder);
 
-// True if `path` has the extension of a kernel's source.
-[[nodiscard]] bool HasSourceExtension(std::string_view path);
-
 }  // namespace tunefleet::formats

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "client/formats/code_sections.h"
 #include "client/formats/data_file.h"
+#include "client/formats/languages.h"
 #include "client/formats/sections.h"
+#include "client/formats/t1.h"
 #include "client/formats/text_encoding.h"
 #include "core/identity/sha256.h"
 #include "core/job/checks.h"
@@ -88,7 +91,10 @@ void AddDataFiles(const JobFolder& folder, JobFileMode mode, JobFile& file) {
   };
   // Every header is checked before any long read.
   std::vector<const DataPath*> found;
+  const int computed = file.job.data().size();
   for (const DataPath& named : paths) {
+    auto computed_data = file.job.data() | std::views::take(computed);
+    if (std::ranges::count(computed_data, named.path, &v1::DataFile::path) > 0) continue;
     const std::filesystem::path local = folder.LocateExact(named.path);
     if (!formats::IsRegularFile(local)) {
       if (named.depends_on_config) continue;  // A constraint may exclude that config.
@@ -106,7 +112,7 @@ void AddDataFiles(const JobFolder& folder, JobFileMode mode, JobFile& file) {
   }
   if (mode != JobFileMode::kFull) return;
   for (std::size_t i = 0; i < found.size(); ++i) {
-    v1::DataFile& data = *file.job.mutable_data(static_cast<int>(i));
+    v1::DataFile& data = *file.job.mutable_data(computed + static_cast<int>(i));
     const std::filesystem::path local = folder.LocateExact(data.path());
     try {
       data.set_digest(formats::DigestOfFile(local, data.size_bytes()));
@@ -125,21 +131,20 @@ void RequireKnownVersion(const Field& root) {
 }
 
 void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
-  if (formats::HasSourceExtension(file.path.string())) {
+  if (!formats::LanguageOfPath(file.path.string()).empty()) {
     throw BadInput(
-        fmt::format("this is a kernel's source; give a job file, in YAML, that names it: `kernel: "
-                    "{{file: {}, entry: ...}}`",
-                    file.path.filename().string()));
+        fmt::format("this is a kernel's source; `tunectl init {}` writes a job file for it",
+                    file.path.string()));
   }
   job_checks::RequireAtMost(text.size(), kMaxJobFileBytes, "bytes in the file", "");
   const formats::Document document = ParseDocument(formats::DecodeText(text), file.path);
   if (document.root() == nullptr) throw BadInput("the file is empty");
   const Field root(*document.root(), file.lines);
+  const JobFolder folder(file.path);
   if (formats::IsT1(root)) {
-    if (mode != JobFileMode::kSpace) {
-      throw BadInput("this is a T1 file, of which only `tunectl space` can read the space");
-    }
-    return formats::ReadT1Space(root, file.job);
+    formats::ReadT1(root, folder, mode, file);
+    if (mode == JobFileMode::kFull) AddDataFiles(folder, mode, file);
+    return;
   }
   if (!root.is_map()) root.RefuseAsNot("a job file, with keys such as `kernel` and `parameters`");
   RequireKnownVersion(root);
@@ -147,8 +152,6 @@ void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
   formats::ReadSpaceSections(root, file.job);
   formats::ReadRunSections(root, file.job);
   formats::ReadSettingSections(root, file.job);
-
-  const JobFolder folder(file.path);
   ReadCode(root, folder, mode, file.job);
   if (mode != JobFileMode::kHash) AddDataFiles(folder, mode, file);
 }

@@ -5,15 +5,17 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/error.h"
+#include "core/job/warnings.h"
 #include "tunefleet/v1/job.pb.h"
 
 namespace tunefleet::client {
 
 // How much of what a job file names is needed.
 enum class JobFileMode : std::uint8_t {
-  kSpace,  // For FirstSpaceOf. It needs no kernel, and reads none. T1 files are taken too.
+  kSpace,  // For FirstSpaceOf. It needs no kernel, and reads none.
   kHash,   // For KernelHash: the kernel's sources and headers, but no data or reference.
   kFull,   // For Plan and for submitting.
 };
@@ -30,10 +32,15 @@ struct JobFile {
   v1::Job job;
   std::map<std::string, std::filesystem::path> blobs;  // The local file for each data digest.
   std::map<std::string, int, std::less<>> lines;       // By field, counted from 1.
+
+  // Only T1 files have these.
+  std::map<std::string, std::string> computed_blobs;  // By digest: data that is in no file.
+  std::vector<Warning> warnings;                      // What the file asks for in vain.
 };
 
-// Reads a job file in YAML or JSON (docs/job-file.md), and the files that it names. It checks the
-// file's form; Plan checks its meaning. Throws Error, kInvalidArgument, that is already located.
+// Reads a job file in YAML or JSON (docs/job-file.md) or a T1 file (docs/t1.md), and the files that
+// it names. It checks the file's form; Plan checks its meaning. Throws Error, kInvalidArgument,
+// that is already located.
 [[nodiscard]] JobFile ReadJobFile(const std::filesystem::path& path,
                                   JobFileMode mode = JobFileMode::kFull);
 

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <utility>
 
 #include "client/formats/code_sections.h"
+#include "client/formats/languages.h"
 #include "client/formats/scalars.h"
 #include "client/formats/source_files.h"
 #include "core/job/checks.h"
@@ -12,31 +12,6 @@
 
 namespace tunefleet::formats {
 namespace {
-
-using LanguageSign = std::pair<std::string_view, std::string_view>;
-
-constexpr auto kLanguageByExtension = std::to_array<LanguageSign>({
-    {".cu", "cuda"},
-    {".cuh", "cuda"},
-    {".cl", "opencl"},
-    {".opencl", "opencl"},
-    {".ocl", "opencl"},
-    {".c", "c"},
-    {".cc", "c++"},
-    {".cpp", "c++"},
-    {".cxx", "c++"},
-    {".c++", "c++"},
-    {".f", "fortran"},
-    {".for", "fortran"},
-    {".f77", "fortran"},
-    {".f90", "fortran"},
-    {".f95", "fortran"},
-    {".f03", "fortran"},
-    {".f08", "fortran"},
-});
-
-constexpr auto kLanguageByKeyword = std::to_array<LanguageSign>(
-    {{"__global__", "cuda"}, {"__kernel", "opencl"}, {"kernel void", "opencl"}});
 
 std::string ReadLanguage(const Field& field) {
   std::string name = LowerCase(field.AsText());
@@ -49,15 +24,9 @@ std::string ReadLanguage(const Field& field) {
 // Empty if nothing tells it. Headers tend to come first, so the last file is asked first.
 std::string_view ImpliedLanguage(const KernelPaths& paths) {
   for (const WrittenPath& file : std::views::reverse(paths.files)) {
-    if (file.text.ends_with(".C")) return "c++";
-    for (const auto& [extension, language] : kLanguageByExtension) {
-      if (LowerCase(file.text).ends_with(extension)) return language;
-    }
+    if (const auto language = LanguageOfPath(file.text); !language.empty()) return language;
   }
-  for (const auto& [keyword, language] : kLanguageByKeyword) {
-    if (paths.source && paths.source->find(keyword) != std::string::npos) return language;
-  }
-  return {};
+  return paths.source ? LanguageOfSource(*paths.source) : "";
 }
 
 void AppendPaths(const std::optional<Field>& field, std::vector<WrittenPath>& paths) {
@@ -171,12 +140,6 @@ v1::Kernel ReadKernelKeys(const Field& section, const Field& files_from,
 }
 
 }  // namespace
-
-bool HasSourceExtension(std::string_view path) {
-  return std::ranges::any_of(kLanguageByExtension, [&](const LanguageSign& sign) {
-    return LowerCase(path).ends_with(sign.first);
-  });
-}
 
 v1::Kernel ReadKernel(const Field& section, const JobFolder* folder) {
   section.RequireSection("kernel");

@@ -11,6 +11,9 @@ namespace tunefleet::formats {
 // A list of values, an expression that gives one, or a single value.
 [[nodiscard]] std::vector<Value> ReadValueList(const Field& field);
 
+// The parameter's own value that `given` stands for, so that 1 finds 1.0 and true; else `given`.
+[[nodiscard]] Value AmongValues(const Value& given, const v1::Parameter& parameter);
+
 // parameters, specialize, workloads, let, constraints, baseline, winner and weights.
 void ReadSpaceSections(const Field& root, v1::Job& job);
 
@@ -23,11 +26,5 @@ void ReadRunSections(const Field& root, v1::Job& job);
 
 // name, measure, metrics, objective, profile, search, targets and tune_on_miss.
 void ReadSettingSections(const Field& root, v1::Job& job);
-
-// Whether it is a T1 tuning problem, as Kernel Tuner and KTT write them.
-[[nodiscard]] bool IsT1(const Field& root);
-
-// The parameters and constraints of one, in either dialect.
-void ReadT1Space(const Field& root, v1::Job& job);
 
 }  // namespace tunefleet::formats

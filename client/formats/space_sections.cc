@@ -133,19 +133,6 @@ void AddCrossedWorkloads(const Field& map, bool is_listed, v1::Job& job) {
   }
 }
 
-// The parameter's own value that `given` stands for, so that 1 finds 1.0 and true.
-Value AmongValues(const Value& given, const v1::Parameter& parameter) {
-  std::optional<Value> alike;
-  for (const v1::Value& listed : parameter.values()) {
-    Value value = FromProto(listed);
-    if (value == given) return value;
-    const bool is_same_number =
-        AsNumber(given) && AsNumber(given) == AsNumber(value) && given.index() != value.index();
-    if (!alike && (is_same_number || ToText(value) == ToText(given))) alike = std::move(value);
-  }
-  return alike.value_or(given);
-}
-
 void ReadBaseline(const Field& section, v1::Job& job) {
   ValueMap& baseline = *job.mutable_baseline();
   for (const Field& entry : section.Entries()) {
@@ -161,6 +148,18 @@ void ReadBaseline(const Field& section, v1::Job& job) {
 }
 
 }  // namespace
+
+Value AmongValues(const Value& given, const v1::Parameter& parameter) {
+  std::optional<Value> alike;
+  for (const v1::Value& listed : parameter.values()) {
+    Value value = FromProto(listed);
+    if (value == given) return value;
+    const bool is_same_number =
+        AsNumber(given) && AsNumber(given) == AsNumber(value) && given.index() != value.index();
+    if (!alike && (is_same_number || ToText(value) == ToText(given))) alike = std::move(value);
+  }
+  return alike.value_or(given);
+}
 
 std::vector<Value> ReadValueList(const Field& field) {
   if (field.is_map() || field.is_null()) field.RefuseAsNot("a list of values");

@@ -10,6 +10,7 @@ tunefleet_library(
           tunefleet::local
           tunefleet::recordings
           tunefleet::search
+          tunefleet::starter
           tunefleet::system
           nlohmann_json::nlohmann_json)
 # Nearly all of each file's compile time goes into the same generated headers.

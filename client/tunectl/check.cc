@@ -86,6 +86,7 @@ int CheckJob(const JobFile& file, const CheckFlags& flags, const Context& contex
 
 int RunCheck(const CheckFlags& flags, const Context& context) {
   const JobFile file = ReadJobFile(FindJobFile(flags.job));
+  RemarkOnWarnings(file, file.warnings);
   try {
     return CheckJob(file, flags, context);
   } catch (const Error& error) {
@@ -97,7 +98,7 @@ int RunCheck(const CheckFlags& flags, const Context& context) {
 
 void DeclareCheck(Command& command, Context& context) {
   const auto flags = std::make_shared<CheckFlags>();
-  command.Positional("JOB", flags->job, "A job file");
+  command.Positional("JOB", flags->job, "A job file or a T1 file");
   command.Option("--arch", "NAME", flags->architecture,
                  "Compile CUDA for this architecture, such as sm_90; no GPU is needed");
   command.SetNotes(

@@ -23,7 +23,7 @@ int RunHash(const std::string& job, const Context& context) {
 
 void DeclareHash(Command& command, Context& context) {
   const auto job = std::make_shared<std::string>();
-  command.Positional("JOB", *job, "A job file");
+  command.Positional("JOB", *job, "A job file or a T1 file");
   command.OnRun([job, &context] { return RunHash(*job, context); });
 }
 

@@ -1,7 +1,99 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "client/display/phrases.h"
+#include "client/starter/starter.h"
 #include "client/tunectl/subcommands.h"
+#include "core/base/error.h"
+#include "platform/flags/program.h"
+#include "platform/system/file.h"
 
 namespace tunefleet::client {
+namespace {
 
-void DeclareInit(Command& /*command*/, Context& /*context*/) {}
+struct InitFlags {
+  std::string kernel;
+  std::string output;
+  std::string entry;
+  std::string language;
+  std::vector<std::string> include_dirs;
+  bool force = false;
+};
+
+void WriteFirstJob(const std::filesystem::path& path, const std::string& text,
+                   const InitFlags& flags) {
+  std::error_code error;
+  if (std::filesystem::equivalent(path, flags.kernel, error)) {
+    throw BadInput(path.string() + " is the kernel itself; name another file with --output");
+  }
+  if (!flags.force && std::filesystem::exists(std::filesystem::symlink_status(path, error))) {
+    throw BadInput(path.string() +
+                   " exists already; name another file with --output, or replace it with --force");
+  }
+  try {
+    if (!flags.force) (void)OpenFile(path, O_WRONLY | O_CREAT | O_EXCL);
+    WriteFile(path, text);
+  } catch (const Error& failure) {
+    throw BadInput(failure.what());
+  }
+}
+
+int RunInit(const InitFlags& flags, const Context& context) {
+  const bool prints = flags.output == "-";
+  const std::filesystem::path path =
+      flags.output.empty() ? std::filesystem::path(flags.kernel).replace_filename("job.yaml")
+                           : std::filesystem::path(flags.output);
+  const starter::FirstJob job =
+      starter::DraftJob({.source = flags.kernel,
+                         .job_folder = path.parent_path(),
+                         .entry = flags.entry,
+                         .language = flags.language,
+                         .include_dirs = {flags.include_dirs.begin(), flags.include_dirs.end()}});
+  if (!prints) WriteFirstJob(path, job.text, flags);
+  for (const std::string& note : job.notes) Remark(fmt::format("{}: {}", flags.kernel, note));
+  if (flags.entry.empty() && !job.other_entries.empty()) {
+    Remark(fmt::format("{}: --entry chooses another kernel: {}", flags.kernel,
+                       fmt::join(job.other_entries, ", ")));
+  }
+  if (context.json) {
+    PrintJson(Json::Object()
+                  .Set("file", prints ? Json() : Json(path.string()))
+                  .Set("language", job.language)
+                  .Set("entry", job.entry)
+                  .Set("other_entries", Json::ListOf(job.other_entries))
+                  .Set("parameters", Json::ListOf(job.parameters))
+                  .Set("notes", Json::ListOf(job.notes))
+                  .Set("text", job.text));
+  } else if (prints) {
+    Print(job.text);
+  } else {
+    Print(fmt::format("Wrote {} for {}, with {}.\n\nRead the lines marked GUESS, and then:\n  {}\n",
+                      path.string(), job.entry,
+                      job.parameters.empty()
+                          ? "nothing to tune yet"
+                          : fmt::format("the parameters {}", fmt::join(job.parameters, ", ")),
+                      context.CommandLine("check " + ShellWord(path.string()))));
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+void DeclareInit(Command& command, Context& context) {
+  const auto flags = std::make_shared<InitFlags>();
+  command.Positional("KERNEL", flags->kernel, "A source in CUDA, OpenCL, C, C++ or Fortran");
+  command.Option("--output", "FILE", flags->output,
+                 "The job file, or - for stdout (default: job.yaml beside the source)");
+  command.Switch("--force", flags->force, "Replace the job file if it exists");
+  command.Option("--entry", "NAME", flags->entry, "The kernel to tune (default: the first)");
+  command.Option("--language", "NAME", flags->language,
+                 "cuda, opencl, c, c++ or fortran (default: told from the source)");
+  command.Option("--include-dir", "DIR", flags->include_dirs,
+                 "A folder of your headers (repeatable)");
+  command.OnRun([flags, &context] { return RunInit(*flags, context); });
+}
 
 }  // namespace tunefleet::client

@@ -17,16 +17,16 @@ namespace {
 namespace fs = std::filesystem;
 
 // A broken job must still be found, to be reported, so this does not parse.
-bool MentionsParameters(const fs::path& path) {
+bool MentionsAnyOf(const fs::path& path, std::initializer_list<std::string_view> keys) {
   std::error_code unreadable;
   if (fs::file_size(path, unreadable) > kMaxJobFileBytes) return false;
   const std::string text = ReadFile(path);
-  const auto has = [&text](const char* key) { return text.find(key) != std::string::npos; };
-  return has("parameters:") || has("\"parameters\"");
+  return std::ranges::any_of(keys, [&](auto key) { return text.find(key) != std::string::npos; });
 }
 
 std::vector<fs::path> JobFilesIn(const fs::path& folder) {
   std::vector<fs::path> found;
+  std::vector<fs::path> t1_files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -35,10 +35,19 @@ std::vector<fs::path> JobFilesIn(const fs::path& folder) {
       entry.disable_recursion_pending();
     } else if (HasJobExtension(path) && !entry->is_directory(error)) {
       const bool is_own_yaml = entry.depth() == 0 && !MatchesPattern("*.json", path.string());
-      if (is_own_yaml || path.stem() == "job" || MentionsParameters(path)) found.push_back(path);
+      if (is_own_yaml || path.stem() == "job") {
+        found.push_back(path);
+      } else if (MentionsAnyOf(path, {"json-schema.org"})) {
+        continue;  // What `tunectl schema` prints has every key of a job.
+      } else if (MentionsAnyOf(path, {"parameters:", "\"parameters\""})) {
+        found.push_back(path);
+      } else if (MentionsAnyOf(path, {"\"KernelSpecification\""})) {
+        t1_files.push_back(path);
+      }
     }
   }
   if (error) throw BadInput(fmt::format("cannot search {}: {}", folder.string(), error.message()));
+  if (found.empty()) found = std::move(t1_files);
   if (found.empty()) {
     throw BadInput(fmt::format("{} has no job file (.yaml, .yml or .json)", folder.string()));
   }

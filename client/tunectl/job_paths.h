@@ -11,7 +11,8 @@ namespace tunefleet::client {
 
 // The job files that a user means by these files and folders, each once. Of a folder, those are
 // its own YAML files, and any YAML or JSON file at or below it that is called "job" or has the key
-// `parameters`; hidden ones are left out. Throws Error for a folder that has none.
+// `parameters`; failing those, its T1 files. Hidden ones are left out. Throws Error for a folder
+// that has none.
 [[nodiscard]] std::vector<std::filesystem::path> FindJobFiles(
     const std::vector<std::string>& arguments);
 

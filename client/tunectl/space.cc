@@ -88,7 +88,8 @@ int RunSpace(const std::string& job, const Context& context) {
 
 void DeclareSpace(Command& command, Context& context) {
   const auto job = std::make_shared<std::string>();
-  command.Positional("JOB", *job, "A job file; it needs only parameters and constraints");
+  command.Positional("JOB", *job,
+                     "A job file or a T1 file; it needs only parameters and constraints");
   command.SetNotes("The counts are for the job's first workload.");
   command.OnRun([job, &context] { return RunSpace(*job, context); });
 }

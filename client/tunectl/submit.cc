@@ -1,6 +1,4 @@
 #include <fmt/format.h>
-#include <pwd.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -14,14 +12,13 @@
 #include "client/tunectl/job_paths.h"
 #include "client/tunectl/job_warnings.h"
 #include "client/tunectl/subcommands.h"
+#include "client/tunectl/submitter.h"
 #include "core/base/text.h"
-#include "core/job/limits.h"
 #include "core/job/plan.h"
 #include "core/search/strategy.h"
 #include "core/wire/values.h"
 #include "platform/flags/program.h"
 #include "platform/system/file.h"
-#include "platform/system/host.h"
 
 namespace tunefleet::client {
 namespace {
@@ -60,6 +57,7 @@ void Override(const SubmitFlags& flags, JobFile& file) {
 
 JobFile ReadAndCheck(const std::filesystem::path& path, const SubmitFlags& flags) {
   JobFile file = ReadJobFile(path);
+  RemarkOnWarnings(file, file.warnings);
   try {
     Override(flags, file);
     const Plan plan(file.job);
@@ -90,11 +88,18 @@ std::vector<JobFile> ReadAllJobs(const SubmitFlags& flags) {
 }
 
 void UploadData(const JobFile& file, TuningClient& client) {
-  if (file.blobs.empty()) return;
+  if (file.job.data().empty()) return;
   std::vector<std::string> digests;
-  digests.reserve(file.blobs.size());
+  digests.reserve(file.blobs.size() + file.computed_blobs.size());
   for (const auto& [digest, path] : file.blobs) digests.push_back(digest);
+  for (const auto& [digest, bytes] : file.computed_blobs) {
+    if (!file.blobs.contains(digest)) digests.push_back(digest);
+  }
   for (const std::string& digest : client.FindMissingBlobs(digests)) {
+    if (!file.blobs.contains(digest)) {
+      client.UploadBlob(digest, file.computed_blobs.at(digest));
+      continue;
+    }
     const std::filesystem::path& path = file.blobs.at(digest);
     const MappedFile data(path);
     if (data.size() >= kNotableUploadBytes) {
@@ -104,12 +109,6 @@ void UploadData(const JobFile& file, TuningClient& client) {
   }
 }
 
-std::string Submitter() {
-  const passwd* user = getpwuid(geteuid());
-  const std::string name = user != nullptr ? user->pw_name : std::to_string(geteuid());
-  return CleanText(name + "@" + HostName(), kMaxNameBytes);
-}
-
 KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, const Context& context,
                    TuningClient& client) {
   v1::SubmitJobRequest request;
@@ -117,7 +116,7 @@ KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, const Context&
   request.set_priority(flags.priority);
   request.set_remeasure(flags.remeasure);
   request.set_queue(flags.queue);
-  request.set_submitter(Submitter());
+  request.set_submitter(SubmitterName());
   try {
     UploadData(file, client);
     return {.status = client.SubmitJob(std::move(request)),
@@ -182,7 +181,7 @@ int RunSubmit(const SubmitFlags& flags, Context& context) {
 
 void DeclareSubmit(Command& command, Context& context) {
   const auto flags = std::make_shared<SubmitFlags>();
-  command.Positional("JOB", flags->jobs, "Job files, or folders of them");
+  command.Positional("JOB", flags->jobs, "Job files, T1 files, or folders of them");
   command.Switch("--detach", flags->detach, "Return once the jobs are queued");
   command.Switch("--remeasure", flags->remeasure, "Reuse no trials of earlier jobs");
   command.Option("--strategy", "NAME", flags->strategy, "In place of the job's search.strategy");

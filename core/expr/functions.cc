@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/random.h"
 #include "core/base/suggestion.h"
 #include "core/base/text.h"
 #include "core/expr/arithmetic.h"
@@ -107,6 +108,16 @@ Operand CallCeilDiv(Arguments arguments, Workspace& /*workspace*/) {
                  [](double x) { return x; });
 }
 
+// Stored trials rest on fills made by it: keep the numbers.
+Operand CallNormal(Arguments arguments, Workspace& /*workspace*/) {
+  std::uint64_t key = 0;
+  for (const Operand argument : arguments) {
+    const std::int64_t part = RequireInteger(argument, "an argument of normal");
+    key = Random(key + static_cast<std::uint64_t>(part)).Next();
+  }
+  return Operand::Float(Random(key).Normal());
+}
+
 Operand CallRange(Arguments arguments, Workspace& workspace) {
   const auto bound = [&](std::size_t i) {
     return RequireInteger(arguments[i], "an argument of range");
@@ -178,6 +189,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"log2", 1, 1, CallLog2},
     {"max", 1, kAnyNumber, CallExtreme<Operator::kGreater>},
     {"min", 1, kAnyNumber, CallExtreme<Operator::kLess>},
+    {"normal", 1, 2, CallNormal},
     {"range", 1, 3, CallRange},
     {"round", 1, 2, CallRound},
     {"sqrt", 1, 1, CallSqrt},

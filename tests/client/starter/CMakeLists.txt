@@ -1,0 +1,1 @@
+tunefleet_test(starter PRIVATE tunefleet::starter tunefleet::formats tunefleet::system)
