@@ -1,0 +1,61 @@
+"""The quick checks of what is shipped. scripts/check-deploy has the rest."""
+
+import subprocess
+
+import pytest
+
+from harness.installed import run
+from harness.rehearsal import DEPLOY
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        (["sub"], ["submit"]),
+        (["--server", "local", "local", "st"], ["start", "stop", "status"]),
+        (["local", "r"], []),  # A hidden command.
+        (["local", "start", "--j"], ["--json"]),
+        (["submit", "--priority", "=", "1", "my"], ["my job.yaml"]),
+        (["submit", "--priority", ""], []),
+        (["completion", ""], ["bash", "zsh", "fish"]),
+    ],
+)
+def test_bash_completes(tunectl, folder, words, offered):
+    (folder / "my job.yaml").touch()
+    script = tunectl.run("completion", "bash").stdout
+    script += 'COMP_WORDS=(tunectl "$@") COMP_CWORD=$#; _tunectl; printf "%s\\n" "${COMPREPLY[@]}"'
+    (folder / "script").write_text(script)
+    assert list(filter(None, run("bash", "script", *words, cwd=folder).splitlines())) == offered
+
+
+def test_another_shell_is_refused(tunectl):
+    assert "bash, zsh or fish" in tunectl.run("completion", "csh", status=2).stderr
+
+
+def test_renewing_the_certificate_keeps_the_other_secrets(folder):
+    def make(*names):
+        run(DEPLOY / "make-secrets.sh", folder / "my secrets", *names)
+        return {each: each.read_bytes() for each in folder.rglob("*") if each.is_file()}
+
+    before, after = make("old.example.org"), make("tune.example.org", "192.0.2.1", "::1")
+    assert {each.name for each in after if after[each] != before[each]} == {
+        "server.crt",
+        "server.key",
+    }
+    assert all(each.stat().st_mode & 0o077 == 0 for each in after if each.suffix != ".crt")
+    verify = [
+        "openssl",
+        "verify",
+        "-x509_strict",
+        "-CAfile",
+        "agent/ca.crt",
+        "-purpose",
+        "sslserver",
+    ]
+    for name in (["-verify_hostname", "tune.example.org"], ["-verify_ip", "192.0.2.1"]):
+        run(*verify, *name, "server/server.crt", cwd=folder / "my secrets")
+
+    argv = [DEPLOY / "make-secrets.sh", folder / "other", "tune.example.org:7470"]
+    refusal = subprocess.run(argv, capture_output=True, text=True, check=False)
+    assert refusal.returncode == 2
+    assert "give no port" in refusal.stderr
