@@ -4,15 +4,11 @@
 #include <map>
 #include <span>
 #include <string>
-#include <string_view>
 
+#include "client/display/causes.h"
 #include "tunefleet/v1/trial.pb.h"
 
 namespace tunefleet::client {
-
-// The line of a trial's message that says the most: of a compiler's log, its first error, with
-// its place.
-[[nodiscard]] std::string CauseOf(std::string_view message);
 
 // "compile_error with tile=4", and the cause on a second line.
 [[nodiscard]] std::string FailureText(const v1::Trial& trial, std::span<const std::string> order);

@@ -89,6 +89,11 @@ std::string UtcText(std::chrono::system_clock::time_point time) {
   return CalendarText(parts, true);
 }
 
+std::string GroupedDigits(std::uint64_t count) {
+  if (count < 1000) return std::to_string(count);
+  return fmt::format("{},{:03}", GroupedDigits(count / 1000), count % 1000);
+}
+
 std::string Counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

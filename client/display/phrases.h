@@ -29,6 +29,9 @@ namespace tunefleet::client {
 [[nodiscard]] std::string LocalTimeText(std::chrono::system_clock::time_point time);
 [[nodiscard]] std::string UtcText(std::chrono::system_clock::time_point time);
 
+// "17,956".
+[[nodiscard]] std::string GroupedDigits(std::uint64_t count);
+
 // "1 trial", "2 trials".
 [[nodiscard]] std::string Counted(std::int64_t count, std::string_view noun);
 

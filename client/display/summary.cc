@@ -45,12 +45,16 @@ void AddMetrics(Table& table, const google::protobuf::Map<std::string, double>& 
 }
 
 std::string Headline(const v1::JobStatus& job) {
+  const v1::TrialCounts& counts = job.trials();
+  if (job.imported()) {
+    return fmt::format("Job {} ({}) was imported: {}, {} failed.\n", job.id(), OneLine(job.name()),
+                       Counted(counts.measured() + counts.reused(), "trial"), counts.failed());
+  }
   std::string line =
       fmt::format("Job {} ({}) {}", job.id(), OneLine(job.name()), ToWord(job.state()));
   if (job.has_finish_time()) {
     line += " after " + DurationText(FromProto(job.finish_time()) - FromProto(job.submit_time()));
   }
-  const v1::TrialCounts& counts = job.trials();
   line +=
       fmt::format(": {} measured, {} reused", Counted(counts.measured(), "trial"), counts.reused());
   if (counts.failed() > 0) line += fmt::format(", {} failed", counts.failed());
@@ -144,7 +148,7 @@ std::string SearchInDetail(const v1::JobStatus& job, const v1::SearchStatus& sea
                      "\n";
   Table facts({"", ""});
   if (search.results().empty()) {
-    facts.Add({"state", ToWord(search.state())});
+    if (!job.imported()) facts.Add({"state", ToWord(search.state())});
     if (search.has_leader()) {
       facts.Add(
           {"leader", fmt::format("{} at {}", ValuesText(FromProto(search.leader().config()), order),
@@ -176,7 +180,10 @@ std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::strin
       const v1::SearchStatus& search = job.searches(i);
       if (!is_on_target_of(search, job.searches(first))) continue;
       shown[i] = true;
-      if (search.results().empty()) {
+      if (job.imported() && search.has_leader()) {
+        table.Add({WorkloadsText(search), ValuesText(FromProto(search.leader().config()), order),
+                   TimeText(search.leader().time_ms()), "", "", "no final"});
+      } else if (search.results().empty()) {
         table.Add({WorkloadsText(search), "(" + ToWord(search.state()) + ")", "", "", "",
                    search.message()});
       }

@@ -1,7 +1,8 @@
 tunefleet_library(
   tunectl
   PUBLIC tunefleet::access tunefleet::display tunefleet::flags
-  PRIVATE tunefleet::connection
+  PRIVATE tunefleet::compare
+          tunefleet::connection
           tunefleet::describe
           tunefleet::exports
           tunefleet::formats
@@ -9,6 +10,7 @@ tunefleet_library(
           tunefleet::imports
           tunefleet::local
           tunefleet::recordings
+          tunefleet::report
           tunefleet::search
           tunefleet::starter
           tunefleet::system

@@ -56,6 +56,7 @@ std::string NextCommands(const KnownJob& job, const Context& context) {
   }
   if (counts.measured() + counts.reused() > 0) {
     commands.push_back("trials " + id + (counts.failed() > 0 ? " --failed" : ""));
+    commands.push_back("report " + id);
   }
   std::string text = commands.empty() ? "" : "\nNext:\n";
   for (const std::string& command : commands) text += "  " + context.CommandLine(command) + "\n";
@@ -63,6 +64,13 @@ std::string NextCommands(const KnownJob& job, const Context& context) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> AsJobId(std::string_view word) {
+  const Value value = ValueFromText(word);
+  const auto* id = std::get_if<std::int64_t>(&value);
+  if (id == nullptr || word.find_first_not_of("0123456789") < word.size()) return std::nullopt;
+  return *id;
+}
 
 KnownJob FetchJob(std::int64_t id, Context& context) {
   const v1::GetJobResponse response = TuningClient(context.Connect()).GetJob(id);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "client/tunectl/context.h"
@@ -16,6 +18,9 @@ struct KnownJob {
   std::vector<std::string> order;  // The names of its parameters.
   std::string file{};              // Its job file, if this command has read it.
 };
+
+// The job that a word of digits names. Nothing for any other word.
+[[nodiscard]] std::optional<std::int64_t> AsJobId(std::string_view word);
 
 // Throws Error if the server has no such job.
 [[nodiscard]] KnownJob FetchJob(std::int64_t id, Context& context);

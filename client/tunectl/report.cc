@@ -1,7 +1,122 @@
+#include "client/report/report.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "client/connection/tuning_client.h"
+#include "client/report/sources.h"
+#include "client/tunectl/best_query.h"
+#include "client/tunectl/job_report.h"
 #include "client/tunectl/subcommands.h"
+#include "platform/flags/program.h"
+#include "platform/system/file.h"
 
 namespace tunefleet::client {
+namespace {
 
-void DeclareReport(Command& /*command*/, Context& /*context*/) {}
+struct ReportFlags {
+  std::vector<std::string> sources;
+  std::string output;
+};
+
+std::int64_t NewestJobOf(const std::string& kernel, Context& context) {
+  BestFlags flags;
+  flags.kernel = kernel;
+  const BestQuery query(flags);
+  TuningClient client(context.Connect());
+  // Most often it is among the last few.
+  for (const std::size_t limit : {std::size_t{20}, SIZE_MAX}) {
+    for (const v1::JobStatus& job : client.ListJobs(/*active_only=*/false, limit)) {
+      const bool has_hash = job.kernel_hash() == query.kernel_hash && !job.imported();
+      if (query.job_name.empty() ? has_hash : job.name() == query.job_name) return job.id();
+    }
+  }
+  if (query.MayMeanFolder()) return NewestJobOf(kernel + '/', context);
+  throw Error(Error::Code::kNotFound, "there has been no job for " + query.KernelText());
+}
+
+// A word with a dot or a slash is a path even if there is no such file, so that a slip in a
+// recording's name starts no server.
+bool NamesRecording(const std::filesystem::path& word) {
+  std::error_code missing;
+  if (std::filesystem::is_directory(word, missing) || word.extension() == ".yaml" ||
+      word.extension() == ".yml" || word.filename() == "job.json") {
+    return false;
+  }
+  return std::filesystem::exists(word, missing) || word.has_parent_path() ||
+         word.extension() == ".json" || word.extension() == ".gz";
+}
+
+void WritePage(const std::filesystem::path& path, const std::string& html) {
+  // A device, a pipe or a link is written through, and not replaced.
+  std::error_code missing;
+  const auto type = std::filesystem::symlink_status(path, missing).type();
+  try {
+    if (type == std::filesystem::file_type::regular) {
+      WriteFileAtomically(path, html);
+    } else {
+      WriteFile(path, html);
+    }
+  } catch (const Error& error) {
+    throw BadInput(error.what());
+  }
+}
+
+int RunReport(const ReportFlags& flags, Context& context) {
+  const bool to_stdout = flags.output == "-";
+  if (to_stdout && context.json) throw BadInput("a page is not JSON; give --output a file");
+  std::vector<ShownSource> sources;
+  std::string output = flags.output;
+  for (const std::string& word : flags.sources) {
+    std::optional<std::int64_t> id = AsJobId(word);
+    if (!id && NamesRecording(word)) {
+      std::error_code missing;
+      if (std::filesystem::equivalent(word, flags.output, missing)) {
+        throw BadInput(fmt::format("--output would overwrite the recording {}", word));
+      }
+      sources.push_back(ShowRecording(word));
+      std::filesystem::path name = std::filesystem::path(word).filename();
+      if (name.extension() == ".gz") name.replace_extension();
+      if (name.extension() == ".json") name.replace_extension();
+      if (output.empty()) output = "report-" + name.string() + ".html";
+    } else {
+      if (!id) id = NewestJobOf(word, context);
+      TuningClient client(context.Connect());
+      sources.push_back(ShowJob(client, *id));
+      if (output.empty()) output = fmt::format("report-{}.html", *id);
+    }
+  }
+
+  const Report report(std::move(sources));
+  const std::string html = report.Html();
+  if (to_stdout) {
+    std::fwrite(html.data(), 1, html.size(), stdout);
+    return kExitDone;
+  }
+  WritePage(output, html);
+  if (context.json) {
+    PrintJson(Json::Object().Set("output", output).Set("searches", report.SearchesJson()));
+  } else {
+    Print(output + "\n");
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+void DeclareReport(Command& command, Context& context) {
+  const auto flags = std::make_shared<ReportFlags>();
+  command.Positional("ID|RECORDING", flags->sources,
+                     "A job, or a Kernel Tuner cache or T4 file. Several are shown side by side");
+  command.Option("--output", "FILE", flags->output,
+                 "Where to write, or - for stdout (default: report-ID.html)");
+  command.SetNotes(
+      "A job file, a kernel hash or a job's name stands for that kernel's newest job.\n"
+      "The page needs no network. Its file's name is printed.");
+  command.OnRun([flags, &context] { return RunReport(*flags, context); });
+}
 
 }  // namespace tunefleet::client

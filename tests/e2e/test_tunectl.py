@@ -140,7 +140,8 @@ def test_the_report_ends_with_commands_that_work(service: Tunectl, folder: Path)
     assert not re.search("[\r\x1b]", result.stderr)
 
     for report in (result.stdout, service.run("status", 1).stdout):
-        lookup, trials = next_commands(report)
+        lookup, trials, page = next_commands(report)
+        assert (service.folder / service.run(*page).stdout.strip()).exists()
         assert service.json(*lookup)["match"] == "exact"
         assert "two is out" in service.run(*trials).stdout
 

@@ -1,0 +1,1 @@
+tunefleet_library(compare PUBLIC tunefleet::display tunefleet::stats PRIVATE tunefleet::connection)

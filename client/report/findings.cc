@@ -1,0 +1,346 @@
+#include "client/report/findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "client/display/phrases.h"
+#include "client/report/crossing.h"
+#include "core/stats/comparison.h"
+
+namespace tunefleet::client {
+namespace {
+
+// Two trials were timed apart and briefly, so a smaller difference between them explains nothing.
+constexpr double kNotableFactor = 1.05;
+constexpr std::size_t kMostReasons = 3;
+constexpr std::size_t kMostNamedDifferences = 3;
+constexpr double kPoorFit = 0.5;
+
+// One number for each round of samples, by which lower is better. Over several workloads it is what
+// a final judges: the inverse of the weighted speed-up.
+std::vector<double> CostsOf(const ShownSearch& search, const ShownTrial& trial) {
+  const ShownTrial* baseline = search.FindContender(search.baseline);
+  std::size_t rounds = SIZE_MAX;
+  for (const ShownTiming& timing : trial.timings) {
+    rounds = std::min(rounds, timing.samples_ms.size());
+  }
+  std::vector<double> costs;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    double gain = 0;
+    for (std::size_t w = 0; w < trial.timings.size(); ++w) {
+      const double unit_ms = baseline == nullptr ? 1 : baseline->timings[w].time_ms.median;
+      gain += search.weights[w] * unit_ms / trial.timings[w].samples_ms[round];
+    }
+    costs.push_back(1 / gain);
+  }
+  return costs;
+}
+
+bool Outruns(const ShownSearch& search, const ShownTrial& a, const ShownTrial& b) {
+  const std::vector<double> costs = CostsOf(search, a);
+  const std::vector<double> others = CostsOf(search, b);
+  if (!costs.empty() && !others.empty()) return Beats(costs, others);
+  // The samples are gone, and their intervals remain.
+  double least_lead = 0;
+  for (std::size_t w = 0; w < a.timings.size(); ++w) {
+    least_lead += search.weights[w] * b.timings[w].time_ms.low / a.timings[w].time_ms.high;
+  }
+  return least_lead > 1 + kTieMargin;
+}
+
+bool HasInterval(const ShownTrial& trial) { return trial.timings.front().sample_count > 1; }
+
+// A page has the signs that a terminal may lack.
+std::string FactorText(double factor) {
+  std::string text = SpeedupText(factor);
+  return text.replace(text.size() - 1, 1, "×");
+}
+
+std::string TypesetTime(double time_ms) {
+  std::string text = TimeText(time_ms);
+  return text.ends_with("us") ? text.replace(text.size() - 2, 1, "µ") : text;
+}
+
+std::string ListText(const std::vector<std::string>& items) {
+  std::string text;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += i + 1 == items.size() ? " and " : ", ";
+    text += items[i];
+  }
+  return text;
+}
+
+class Narrator {
+ public:
+  Narrator(const ShownSearch& search, const Effects& effects, const Spread& spread)
+      : search_(search),
+        goal_(search.goal),
+        effects_(effects),
+        spread_(spread),
+        has_ratios_(search.HasRatios()),
+        winner_(*search.FindContender(search.winner)),
+        winners_trial_(*TrialOfWinner(search)),
+        title_(search.from_final ? "winner" : "leader"),
+        baseline_(search.implied_baseline ? "the first config" : "the baseline") {}
+
+  [[nodiscard]] std::string Outcome() const {
+    const std::string text = fmt::format("The {} {}", title_, Has(winner_.value));
+    const ShownTrial* baseline = search_.FindContender(search_.baseline);
+    if (baseline == nullptr) return text + ".";
+    if (baseline == &winner_) {
+      return text + (spread_.count > 1 ? fmt::format(". It is {} itself.", baseline_)
+                                       : ". No other config ran.");
+    }
+    if (goal_.unit == Goal::Unit::kSpeedup) return text + " over " + baseline_ + ".";
+    const bool ties = IsClearlyBehind(search_, *baseline) == false;
+    return fmt::format("{}. That is {} than {} ({}){}.", text,
+                       Comparative(winner_.value, baseline->value), baseline_,
+                       ValueText(baseline->value),
+                       ties ? ", which the samples cannot tell from noise" : "");
+  }
+
+  [[nodiscard]] std::string Margin() const {
+    std::vector<const ShownTrial*> rivals;
+    for (const ShownTrial& contender : search_.contenders) {
+      if (contender.has_value() && &contender != &winner_) rivals.push_back(&contender);
+    }
+    if (rivals.empty()) return "";
+    const ShownTrial& next = *rivals.front();
+    const std::string rival = fmt::format("({})", DifferenceText(next.point));
+    const std::string gap = Comparative(next.value, winner_.value);
+    if (goal_.IsBetter(next.value, winner_.value)) {
+      return fmt::format(
+          "Another config {} was {} in the final. But a stored best gives way only to a clear win, "
+          "and a config cannot win if it is revoked or outside this job's space.",
+          rival, gap);
+    }
+    const std::string opening = fmt::format("The runner-up {} is {}", rival, gap);
+    const std::optional<bool> is_clear = IsClearlyBehind(search_, next);
+    if (!is_clear) {
+      return opening + (goal_.follows_time
+                            ? ". Without samples, there is no telling whether that is noise."
+                            : fmt::format(". The samples are of the time alone, so they cannot "
+                                          "tell how much noise {} has.",
+                                          goal_.name));
+    }
+    const std::string caution =
+        search_.from_final ? ""
+                           : " These are trials, timed at different moments, and the best of many "
+                             "is partly lucky: only a final confirms a winner.";
+    const auto ties = std::ranges::count_if(
+        rivals, [&](const ShownTrial* other) { return IsClearlyBehind(search_, *other) == false; });
+    if (*is_clear) return opening + ", which is beyond the noise." + caution;
+    if (ties == 1) return opening + ": within the noise, so the two tie." + caution;
+    return fmt::format("{}: within the noise. In all, {} of the {} tie with the {}.{}", opening,
+                       ties, search_.from_final ? "other finalists" : "next best", title_, caution);
+  }
+
+  // Only trials that differ from the winner in one parameter show what that parameter does.
+  [[nodiscard]] std::string Reasons() const {
+    std::vector<std::pair<double, std::string>> reasons;
+    std::vector<std::string> idle;
+    std::vector<std::string> unknown;
+    for (const Effect& effect : effects_.parameters) {
+      const std::string& name = search_.parameters[effect.parameter].name;
+      const ShownTrial* other = effect.reverted;
+      if (other == nullptr || !IsNotablyWorse(*other)) other = effect.best_neighbor;
+      if (other == nullptr) {
+        unknown.push_back(name);
+      } else if (IsNotablyWorse(*other)) {
+        reasons.emplace_back(Loss(*other),
+                             fmt::format("{} is {}", Setting(other->point, effect.parameter),
+                                         Comparative(other->value, winners_trial_.value)));
+      } else if (other->has_value()) {
+        idle.push_back(name);
+      }
+    }
+    std::ranges::stable_sort(reasons, std::greater(), [](const auto& each) { return each.first; });
+    std::vector<std::string> clauses;
+    for (std::size_t i = 0; i < std::min(reasons.size(), kMostReasons); ++i) {
+      clauses.push_back(reasons[i].second);
+    }
+    std::string text;
+    if (!clauses.empty()) {
+      text = fmt::format("Why it {}: with all else as in the {}, {}. ",
+                         search_.from_final ? "won" : "leads", title_, ListText(clauses));
+    }
+    text += ReasonAmongAll(clauses.empty());
+    if (!idle.empty() && has_ratios_) {
+      text += fmt::format("Another value of {}{} costs less than 5%. ",
+                          idle.size() > 1 ? "any one of " : "", ListText(idle));
+    }
+    if (!unknown.empty() && search_.coverage != Coverage::kWhole) {
+      text += fmt::format("No trial differs from it in {}{} alone. ",
+                          unknown.size() > 1 ? "any one of " : "", ListText(unknown));
+    }
+    if (!text.empty()) text.pop_back();
+    return text;
+  }
+
+  [[nodiscard]] std::string Field() const {
+    if (spread_.count < 3) return "";
+    std::string text =
+        fmt::format("Of the {} configs that ran, the median is {} than the {} and the worst {}.",
+                    GroupedDigits(spread_.count), Comparative(spread_.median, winners_trial_.value),
+                    title_, Comparative(spread_.worst, winners_trial_.value));
+    if (!has_ratios_) return text;
+    const std::size_t near = spread_.near_best - 1;
+    if (near == 0) return text + " No other comes within 5% of the best.";
+    return text + fmt::format(" {} other{} within 5% of the best.", GroupedDigits(near),
+                              near == 1 ? " comes" : "s come");
+  }
+
+ private:
+  [[nodiscard]] std::string ValueText(double value) const {
+    if (goal_.unit == Goal::Unit::kOther) return NumberText(value);
+    return goal_.unit == Goal::Unit::kTime ? TypesetTime(value) : FactorText(value);
+  }
+
+  [[nodiscard]] std::string Has(double value) const {
+    if (goal_.unit == Goal::Unit::kTime) return "takes " + TypesetTime(value);
+    if (goal_.unit == Goal::Unit::kOther) return "has " + goal_.name + " " + NumberText(value);
+    return fmt::format("has a {} of {} on {} workloads", goal_.name, FactorText(value),
+                       search_.workloads.size());
+  }
+
+  // "3.1% slower", "2.40x better", "worse by 12".
+  [[nodiscard]] std::string Comparative(double value, double other) const {
+    const bool is_better = goal_.IsBetter(value, other);
+    const char* word = is_better ? "better" : "worse";
+    if (goal_.unit != Goal::Unit::kOther && goal_.follows_time) {
+      word = is_better ? "faster" : "slower";
+    }
+    if (value == other) return fmt::format("no {}", word);
+    if (!has_ratios_) return fmt::format("{} by {}", word, NumberText(std::abs(value - other)));
+    const double factor = std::max(value / other, other / value);
+    if (factor >= 1.5) return fmt::format("{} {}", FactorText(factor), word);
+    if (factor < 1.001) return fmt::format("under 0.1% {}", word);
+    return fmt::format("{:.{}f}% {}", (factor - 1) * 100, factor < 1.1 ? 1 : 0, word);
+  }
+
+  [[nodiscard]] double Loss(const ShownTrial& trial) const {
+    if (has_ratios_) return goal_.Factor(trial.value, winners_trial_.value);
+    return (goal_.maximize ? -1 : 1) * (trial.value - winners_trial_.value);
+  }
+
+  [[nodiscard]] bool IsNotablyWorse(const ShownTrial& trial) const {
+    return trial.has_value() && Loss(trial) > (has_ratios_ ? kNotableFactor : 0);
+  }
+
+  [[nodiscard]] std::string Setting(const Point& point, std::size_t p) const {
+    return search_.parameters[p].name + "=" + ToText(search_.parameters[p].values[point[p]]);
+  }
+
+  [[nodiscard]] std::string DifferenceText(const Point& point) const {
+    std::string text;
+    std::size_t count = 0;
+    for (std::size_t p = 0; p < point.size(); ++p) {
+      if (point[p] == winner_.point[p] || ++count > kMostNamedDifferences) continue;
+      text += (text.empty() ? "" : ", ") + Setting(point, p);
+    }
+    if (count <= kMostNamedDifferences) return text;
+    return fmt::format("{} and {} more", text, count - kMostNamedDifferences);
+  }
+
+  // The winner's value without which no config comes close, whatever else is changed.
+  [[nodiscard]] std::string ReasonAmongAll(bool is_only_reason) const {
+    if (effects_.parameters.size() < 2) return "";
+    const Effect* key = nullptr;
+    for (const Effect& effect : effects_.parameters) {
+      if (effect.best_other == nullptr || !IsNotablyWorse(*effect.best_other)) continue;
+      // Without a neighbor, the value may only be one that a constraint ties to the real reason.
+      if (effect.best_neighbor == nullptr && !is_only_reason) continue;
+      if (key == nullptr || Loss(*effect.best_other) > Loss(*key->best_other)) key = &effect;
+    }
+    if (key == nullptr) {
+      return is_only_reason && spread_.count > 1
+                 ? "No one value explains it: configs with other values come close. "
+                 : "";
+    }
+    return fmt::format(
+        "{} is the hardest to do without: the best config tried with another {} is {}. ",
+        Setting(winner_.point, key->parameter), search_.parameters[key->parameter].name,
+        Comparative(key->best_other->value, winners_trial_.value));
+  }
+
+  const ShownSearch& search_;
+  const Goal& goal_;
+  const Effects& effects_;
+  const Spread& spread_;
+  bool has_ratios_;
+  const ShownTrial& winner_;
+  const ShownTrial& winners_trial_;
+  std::string title_;
+  std::string baseline_;
+};
+
+std::string WhyNoWinner(const ShownSearch& search) {
+  if (search.trials.empty()) {
+    return search.running ? "No trial has ended yet." : "No config was tried.";
+  }
+  const auto failed = std::ranges::count_if(
+      search.trials, [](const ShownTrial& trial) { return trial.cause.has_value(); });
+  if (failed < std::ssize(search.trials)) {
+    return fmt::format("No config has a value for {}.", search.goal.name);
+  }
+  return fmt::format("There is no winner{}: {} failed.", search.running ? " yet" : "",
+                     failed == 1 ? "the one config tried"
+                                 : fmt::format("all {} configs tried", GroupedDigits(failed)));
+}
+
+}  // namespace
+
+std::optional<bool> IsClearlyBehind(const ShownSearch& search, const ShownTrial& contender) {
+  const ShownTrial* winner = search.FindContender(search.winner);
+  if (winner == nullptr || !contender.has_value() || !search.goal.follows_time) return std::nullopt;
+  const bool has_samples = !CostsOf(search, *winner).empty() && !CostsOf(search, contender).empty();
+  if (!has_samples && !(HasInterval(*winner) && HasInterval(contender))) return std::nullopt;
+  return Outruns(search, *winner, contender);
+}
+
+std::vector<std::string> Findings(const ShownSearch& search, const Effects& effects,
+                                  const Spread& spread) {
+  if (search.FindContender(search.winner) == nullptr) return {WhyNoWinner(search)};
+  const Narrator narrator(search, effects, spread);
+  std::vector<std::string> findings = {narrator.Outcome(), narrator.Reasons(), narrator.Margin(),
+                                       narrator.Field()};
+  if (search.verified == "none") {
+    findings.emplace_back("Its outputs were not checked, so it may be quick because it is wrong.");
+  }
+  std::erase(findings, "");
+  return findings;
+}
+
+std::string CaveatOnEffects(const ShownSearch& search, const Effects& effects) {
+  const std::string tried = GroupedDigits(search.trials.size());
+  const std::string fit = fmt::format(
+      " The model behind the importances predicts {:.0f}% of the variation among configs that it "
+      "has not seen{}.",
+      effects.fit * 100, effects.fit < kPoorFit ? ", so take their order as a hint" : "");
+  const bool has_choice = effects.parameters.size() > 1;
+  switch (search.coverage) {
+    case Coverage::kWhole:
+      return "Every config of the space was tried. Where constraints or failures tie parameters "
+             "together, a value's box also reflects the values that it comes with.";
+    case Coverage::kRandom:
+      return fmt::format("These {} configs are a random sample of the space.{}", tried,
+                         has_choice ? fit : "");
+    case Coverage::kGuided:
+      return fmt::format(
+          "These {} configs are no fair sample of the space: the search chose them, and a value "
+          "that it tried mostly in good company looks better than it is. Diamonds are free of that "
+          "bias; boxes are not.{}",
+          tried, has_choice ? fit : "");
+    case Coverage::kUnknown:
+      break;
+  }
+  return fmt::format(
+      "Nothing says how these {} configs were chosen. If they are not the whole space or a random "
+      "sample, the boxes are biased; the diamonds are not.{}",
+      tried, has_choice ? fit : "");
+}
+
+}  // namespace tunefleet::client

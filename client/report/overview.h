@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "client/report/shown_search.h"
+
+// A search's trials taken together, in summaries whose size does not grow with their number.
+// Trials are named by their index.
+namespace tunefleet::client {
+
+// The trials that were better than all before them.
+[[nodiscard]] std::vector<std::size_t> FindImprovements(const ShownSearch& search);
+
+// The goal's values. All is empty or unknown if no trial has one.
+struct Spread {
+  std::size_t count = 0;
+  double median = kUnknown;
+  double worst = kUnknown;
+  std::size_t near_best = 0;  // Within kNearBest of the best, which is one of them.
+  bool logarithmic = false;
+  std::vector<double> edges;  // Of a histogram: one more than `counts`.
+  std::vector<std::size_t> counts;
+};
+inline constexpr double kNearBest = 0.05;
+
+[[nodiscard]] Spread FindSpread(const ShownSearch& search);
+
+struct ParetoFront {
+  std::size_t energy_metric = 0;
+  std::vector<std::size_t> trials;  // That no other beats in both time and energy, quickest first.
+};
+
+// Nothing unless some trial has both.
+[[nodiscard]] std::optional<ParetoFront> FindParetoFront(const ShownSearch& search);
+
+}  // namespace tunefleet::client

@@ -1,0 +1,1 @@
+tunefleet_test(compare PRIVATE tunefleet::compare)

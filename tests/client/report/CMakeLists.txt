@@ -1,0 +1,1 @@
+tunefleet_test(report PRIVATE tunefleet::report)

@@ -1,0 +1,239 @@
+#include "client/report/report.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "client/report/collector.h"
+#include "client/report/failure_groups.h"
+#include "client/report/findings.h"
+#include "core/base/random.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::client {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+v1::Measurement Timed(double time_ms, double noise = 0.001) {
+  v1::Measurement measurement;
+  measurement.set_status(v1::TRIAL_STATUS_OK);
+  measurement.set_time_ms(time_ms);
+  measurement.set_time_low_ms(time_ms * (1 - noise));
+  measurement.set_time_high_ms(time_ms * (1 + noise));
+  for (int i = -10; i <= 10; ++i) measurement.add_samples_ms(time_ms * (1 + noise * i / 4));
+  measurement.set_sample_count(measurement.samples_ms_size());
+  return measurement;
+}
+
+v1::Measurement Crashed(const std::string& message) {
+  v1::Measurement measurement;
+  measurement.set_status(v1::TRIAL_STATUS_CRASHED);
+  measurement.set_message(message);
+  return measurement;
+}
+
+// One search over the parameters a, b and c, whose baseline is all zeros.
+struct Script {
+  static ValueMap Config(std::int64_t a, std::int64_t b = 0, std::int64_t c = 0) {
+    return ToProto(Values{{"a", a}, {"b", b}, {"c", c}});
+  }
+  static ValueMap Workload(std::int64_t n) { return ToProto(Values{{"n", n}}); }
+
+  explicit Script(int workloads = 1) {
+    for (const char* name : {"a", "b", "c"}) job.add_parameters()->set_name(name);
+    v1::SearchStatus& search = *status.add_searches();
+    for (int n = 0; n < workloads; ++n) *search.add_workloads()->mutable_values() = Workload(n);
+    *search.mutable_baseline() = Config(0);
+  }
+
+  void Try(const ValueMap& config, const v1::Measurement& measurement, int workload = 0) {
+    v1::Trial& trial = trials.emplace_back();
+    *trial.mutable_config() = config;
+    *trial.mutable_workload() = Workload(workload);
+    *trial.mutable_measurement() = measurement;
+  }
+
+  void TryAll(const std::function<v1::Measurement(int, int, int)>& measure) {
+    for (int i = 0; i < 64; ++i)
+      Try(Config(i / 16, i / 4 % 4, i % 4), measure(i / 16, i / 4 % 4, i % 4));
+  }
+
+  void Contend(const ValueMap& config, const v1::Measurement& measurement, bool wins = false) {
+    Try(config, measurement);
+    v1::Final::Entry& entry = *final.add_contenders();
+    *entry.mutable_config() = config;
+    *entry.add_measurements() = measurement;
+    if (wins) *status.mutable_searches(0)->add_results()->mutable_config() = config;
+  }
+
+  [[nodiscard]] ShownSearch Search() const {
+    Collector collector(status, job);
+    collector.Add(final);
+    for (const v1::Trial& trial : trials) collector.Add(trial);
+    return std::move(collector).Finish().front();
+  }
+
+  [[nodiscard]] std::vector<std::string> Words() const {
+    const ShownSearch search = Search();
+    return Findings(search, FindEffects(search), FindSpread(search));
+  }
+
+  v1::Job job;
+  v1::JobStatus status;
+  v1::Final final;
+  std::vector<v1::Trial> trials;
+};
+
+TEST(Effects, ParametersThatActOnlyTogetherShareTheImportance) {
+  Script script;
+  script.TryAll([](int a, int b, int) { return Timed(a == b ? 1 : 2); });
+  const ShownSearch search = script.Search();
+  const Effects effects = FindEffects(search);
+  ASSERT_EQ(effects.parameters.size(), 3);
+  EXPECT_NEAR(effects.parameters[0].importance, 0.5, 0.1);
+  EXPECT_NEAR(effects.parameters[1].importance, 0.5, 0.1);
+  EXPECT_EQ(effects.parameters[2].parameter, 2);
+}
+
+TEST(Effects, AGuidedSampleDoesNotCreditAParameterThatOnlyKeepsGoodCompany) {
+  Script script;
+  Random random(3);
+  for (int c = 0; c < 120; ++c) {
+    const auto a = static_cast<int>(random.Below(4));
+    const auto b = random.Uniform() < 0.8 ? a : static_cast<int>(random.Below(4));
+    script.Try(Script::Config(a, b, c), Timed((1 + a) * (1 + random.Uniform() / 50)));
+  }
+  const ShownSearch search = script.Search();
+  const Effects effects = FindEffects(search);
+  EXPECT_EQ(effects.parameters[0].parameter, 0);
+  EXPECT_GT(effects.parameters[0].importance, 0.95);
+  EXPECT_GT(effects.fit, 0.95);
+}
+
+TEST(Effects, PureNoiseIsCalledAHint) {
+  Script script;
+  Random random(5);
+  script.TryAll([&](int, int, int) { return Timed(1 + random.Uniform()); });
+  const ShownSearch search = script.Search();
+  EXPECT_THAT(CaveatOnEffects(search, FindEffects(search)), HasSubstr("as a hint"));
+}
+
+TEST(Findings, CreditOnlyTheValuesWhoseChangeWasMeasured) {
+  Script script;
+  script.Contend(Script::Config(0), Timed(6));
+  script.Contend(Script::Config(1, 1, 1), Timed(2), /*wins=*/true);
+  script.Try(Script::Config(0, 1, 1), Timed(5));
+  script.Try(Script::Config(1, 0, 1), Timed(2.02));
+  const std::vector<std::string> words = script.Words();
+  EXPECT_EQ(words[0],
+            "The winner takes 2.000 ms. That is 3.00× faster than the baseline (6.000 ms).");
+  EXPECT_THAT(words[1], HasSubstr("with all else as in the winner, a=0 is 2.50× slower."));
+  EXPECT_THAT(words[1], HasSubstr("Another value of b costs less than 5%."));
+  EXPECT_THAT(words[1], HasSubstr("No trial differs from it in c alone."));
+}
+
+TEST(Findings, TellALeadFromATieWithSamplesAndWithout) {
+  for (const bool has_samples : {true, false}) {
+    for (const double noise : {0.001, 0.2}) {
+      Script script;
+      script.Contend(Script::Config(0), Timed(1.05, noise));
+      script.Contend(Script::Config(1), Timed(1, noise), /*wins=*/true);
+      for (v1::Final::Entry& entry : *script.final.mutable_contenders()) {
+        if (!has_samples) entry.mutable_measurements(0)->clear_samples_ms();
+      }
+      EXPECT_THAT(script.Words(),
+                  Contains(HasSubstr(noise < 0.01 ? "beyond the noise" : "so the two tie")));
+    }
+  }
+}
+
+TEST(Findings, SayWhyTheQuickestFinalistDidNotWin) {
+  Script script;
+  script.Contend(Script::Config(0), Timed(1.005), /*wins=*/true);
+  script.Contend(Script::Config(1), Timed(1));
+  EXPECT_THAT(script.Words(), Contains(HasSubstr("(a=1) was 0.5% faster in the final")));
+}
+
+TEST(Findings, GiveNoRatioOfAnObjectiveThatCanBeNegative) {
+  Script script;
+  script.job.mutable_objective()->set_metric("score");
+  script.job.mutable_objective()->set_maximize(true);
+  for (int a = 0; a < 3; ++a) {
+    v1::Measurement measurement = Timed(1);
+    (*measurement.mutable_metrics())["score"] = 4 * a - 5;
+    script.Try(Script::Config(a), measurement);
+  }
+  const std::vector<std::string> words = script.Words();
+  EXPECT_EQ(words[0], "The leader has score 3. That is better by 8 than the baseline (-5).");
+  EXPECT_THAT(words, Not(Contains(HasSubstr("%"))));
+}
+
+TEST(Collector, ScoresASharedSearchByMeanSpeedupAndDropsUnfinishedConfigs) {
+  Script script(2);
+  script.Try(Script::Config(0), Timed(1), 0);
+  script.Try(Script::Config(0), Timed(100), 1);
+  script.Try(Script::Config(1), Timed(0.25), 0);
+  script.Try(Script::Config(1), Timed(200), 1);
+  script.Try(Script::Config(2), Timed(0.01), 0);
+  script.Try(Script::Config(2), Crashed("no"), 1);
+  script.Try(Script::Config(3), Timed(0.01), 0);
+  const ShownSearch search = script.Search();
+  ASSERT_EQ(search.trials.size(), 3);
+  EXPECT_EQ(search.ConfigAt(search.winner.value()), FromProto(Script::Config(1)));
+  EXPECT_DOUBLE_EQ(search.contenders[0].value, (4 + 0.5) / 2);
+}
+
+TEST(Overview, TheHistogramHoldsEveryTrialAndTheFrontNoneThatIsBeaten) {
+  Script script;
+  Random random(7);
+  script.TryAll([&](int, int, int) {
+    v1::Measurement measurement = Timed(1 + 20 * random.Uniform());
+    (*measurement.mutable_metrics())["energy_j"] = 1 + random.Uniform();
+    return measurement;
+  });
+  const ShownSearch search = script.Search();
+  std::size_t total = 0;
+  for (const std::size_t count : FindSpread(search).counts) total += count;
+  EXPECT_EQ(total, 64);
+  const std::vector<std::size_t> front = FindParetoFront(search).value().trials;
+  for (std::size_t t = 0; t < search.trials.size(); ++t) {
+    const bool is_beaten = std::ranges::any_of(search.trials, [&](const ShownTrial& other) {
+      return other.value < search.trials[t].value && other.Metric(0) < search.trials[t].Metric(0);
+    });
+    EXPECT_EQ(std::ranges::count(front, t), is_beaten ? 0 : 1);
+  }
+}
+
+TEST(FailureGroups, NameWhatTheirConfigsShare) {
+  Script script;
+  script.TryAll([](int a, int b, int c) {
+    if (a >= 2 && b == 3) return Crashed("needs " + std::to_string(1000 * a + c) + " bytes");
+    return a + b + c == 0 ? Crashed("other") : Timed(1);
+  });
+  const std::vector<FailureGroup> groups = GroupFailures(script.Search(), 10);
+  ASSERT_EQ(groups.size(), 2);
+  EXPECT_EQ(groups[0].count, 8);
+  EXPECT_THAT(groups[0].traits, ElementsAre("a=2 or 3", "b=3"));
+  EXPECT_EQ(groups[0].others_with_traits, 0);
+  EXPECT_THAT(groups[1].traits, ElementsAre());
+}
+
+TEST(Report, NoTextOfAUserBecomesMarkup) {
+  const std::string hostile = "</script><b id=mark>\xff{{data}}";
+  Script script;
+  script.Try(Script::Config(0), Crashed(hostile));
+  const Report report(
+      {{.name = hostile, .facts = {hostile}, .notes = {hostile}, .searches = {script.Search()}}});
+  const std::string html = report.Html();
+  EXPECT_THAT(html, Not(HasSubstr("<b id=mark")));
+  EXPECT_THAT(html, HasSubstr("<h1>&lt;/script&gt;&lt;b id=mark&gt;?{{data}}</h1>"));
+  EXPECT_THAT(html, HasSubstr("Chart.js Contributors"));
+}
+
+}  // namespace
+}  // namespace tunefleet::client
