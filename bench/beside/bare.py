@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import random
 import resource
 import statistics
 import subprocess
@@ -117,8 +118,8 @@ def bare_cost(case: Case) -> BareCost:
     return cost
 
 
-def time_in_turns(case: Case, configs: list[Config], seconds: float) -> dict[str, float]:
-    """Each config's median time. They take turns, so that drift hits all alike."""
+def sample_in_turns(case: Case, configs: list[Config], seconds: float) -> dict[str, list[float]]:
+    """Each config's times. They take turns, so that drift hits all alike."""
     rig = rig_for(case)
     launches = {key_of(config): rig.build(config) for config in configs}
     samples: dict[str, list[float]] = {key: [] for key in launches}
@@ -126,7 +127,12 @@ def time_in_turns(case: Case, configs: list[Config], seconds: float) -> dict[str
         launch()
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        for key, launch in launches.items():
+        for key, launch in random.sample(list(launches.items()), len(launches)):
             launch()  # Its code and data are then in the caches.
             samples[key].append(launch())
+    return samples
+
+
+def time_in_turns(case: Case, configs: list[Config], seconds: float) -> dict[str, float]:
+    samples = sample_in_turns(case, configs, seconds)
     return {key: statistics.median(times) for key, times in samples.items()}

@@ -21,7 +21,8 @@ MOST_RUNS = 7
 MOST_MS = 20  # Of one config's runs in the sweep.
 
 LEADERS = 120  # PoCL keeps 128 kernels loaded.
-SECONDS_FOR_LEADERS = 10
+HEATS = 5
+SECONDS_IN_TURNS = 7
 ROUNDS_FOR_LEADERS = 3
 
 
@@ -112,16 +113,27 @@ def record(case: Case, cache_dir: Path, deadline: float) -> list[Entry]:
     ]
     entries.sort(key=lambda entry: entry["time_ms"])
 
-    leaders = [entry["config"] for entry in entries[:LEADERS]]
-    rounds = []
-    for i in range(ROUNDS_FOR_LEADERS):
+    def in_turns(name: str, chosen: list[Entry]) -> list[float]:
+        configs = [entry["config"] for entry in chosen]
         with fresh_processes(1, folder / "pocl") as pool:
-            call = (bare.time_in_turns, case, leaders, SECONDS_FOR_LEADERS)
-            rounds.append(step(f"the leaders, round {i + 1}", pool, *call))
+            samples = step(name, pool, bare.sample_in_turns, case, configs, SECONDS_IN_TURNS)
+        # The lower quartile, since a disturbance only ever adds time.
+        return [statistics.quantiles(samples[key_of(config)])[0] for config in configs]
 
-    # The leaders tell what the sweep's unit is in milliseconds.
-    again = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
-    scale = statistics.median(again[key_of(e["config"])] / e["time_ms"] for e in entries[:LEADERS])
-    for entry in entries:
-        entry["time_ms"] = again.get(key_of(entry["config"]), entry["time_ms"] * scale)
+    # The heats are dealt out in turn, so each has the same median, whatever the machine's drift.
+    contenders = entries[: HEATS * LEADERS]
+    middle = statistics.median(entry["time_ms"] for entry in contenders)
+    for heat in range(HEATS):
+        times_ms = in_turns(f"heat {heat + 1}", contenders[heat::HEATS])
+        for entry, time_ms in zip(contenders[heat::HEATS], times_ms, strict=True):
+            entry["time_ms"] = time_ms * middle / statistics.median(times_ms)
+    entries.sort(key=lambda entry: entry["time_ms"])
+
+    # The leaders also tell what the unit so far is in milliseconds.
+    leaders = entries[:LEADERS]
+    rounds = [in_turns(f"leaders, round {i + 1}", leaders) for i in range(ROUNDS_FOR_LEADERS)]
+    again = list(map(statistics.fmean, zip(*rounds, strict=True)))
+    scale = statistics.median(again) / statistics.median(entry["time_ms"] for entry in leaders)
+    for rank, entry in enumerate(entries):
+        entry["time_ms"] = again[rank] if rank < LEADERS else entry["time_ms"] * scale
     return sorted(entries, key=lambda entry: entry["time_ms"])

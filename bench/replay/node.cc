@@ -94,6 +94,7 @@ class ReplayedNode::Run {
     compiled_at_ms_.erase(compiled_at_ms_.begin());
     now_ms_ = std::max(now_ms_, ready_ms) + kTrialMs;
     ++finished_;
+    strategy_->Charge(trial->point, trial->compile_ms.value_or(0), trial->time_ms.value_or(0));
     if (!trial->time_ms) return strategy_->Tell(trial->point, std::nullopt);
 
     const bool idle = now_ms_ - last_busy_ms_ > kIdleAfterMs;

@@ -33,6 +33,11 @@ std::optional<double> History::CostOf(const Point& point) const {
   return found == costs_.end() ? std::nullopt : found->second;
 }
 
+std::optional<double> History::EffortOf(const Point& point) const {
+  const auto found = efforts_.find(point);
+  return found == efforts_.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::vector<Outcome> History::Leaders(std::size_t count) const {
   std::vector<Outcome> leaders;
   for (std::size_t rank = 0; rank < std::min(count, ranking_.size()); ++rank) {

@@ -29,6 +29,10 @@ class History {
   void Start(const Point& point);
   void Finish(const Point& point, double cost);
 
+  // How much of the fleet's time a config's trial takes, in any one unit. It is positive.
+  void Charge(const Point& point, double effort) { efforts_.emplace(point, effort); }
+  [[nodiscard]] std::optional<double> EffortOf(const Point& point) const;
+
   // True if the config is pending or finished.
   [[nodiscard]] bool Contains(const Point& point) const { return costs_.contains(point); }
 
@@ -46,6 +50,7 @@ class History {
 
  private:
   std::unordered_map<Point, std::optional<double>, PointHash> costs_;
+  std::unordered_map<Point, double, PointHash> efforts_;
   std::vector<Point> started_;
   std::vector<Outcome> finished_;
   std::vector<std::size_t> ranking_;  // Indexes into `finished_`, best first.

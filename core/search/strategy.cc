@@ -79,6 +79,13 @@ class ProposingStrategy final : public Strategy {
     history_.Finish(point, cost && std::isfinite(*cost) ? *cost : kFailedCost);
   }
 
+  void Charge(const Point& point, double compile_ms, double run_ms) override {
+    // Several configs compile at once, but they run one at a time, and several times each.
+    constexpr double kWeightOfRun = 16;
+    const double effort = compile_ms + kWeightOfRun * run_ms;
+    if (std::isfinite(effort) && effort > 0) history_.Charge(point, effort);
+  }
+
  private:
   Space space_;
   History history_;

@@ -33,6 +33,10 @@ class Strategy {
   // negative; nothing, or a cost that is not finite, is a failure. Does nothing if the config is
   // finished already or outside the space.
   virtual void Tell(const Point& point, std::optional<double> cost) = 0;
+
+  // Says, before Tell, how long a config took to compile and to run once. A strategy may then
+  // prefer, of configs that promise alike, those that are quick to try. Optional.
+  virtual void Charge(const Point& point, double compile_ms, double run_ms) = 0;
 };
 
 struct PriorTrial {

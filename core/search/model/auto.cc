@@ -23,6 +23,7 @@ class ModelSearch final : public Proposer {
         opening_trials_(options.Count("popsize")),
         pool_size_(options.Count("candidates")),
         exploration_(static_cast<float>(options.Number("exploration"))),
+        thrift_(static_cast<float>(options.Number("thrift"))),
         cold_({search.space.parameters(), Encoding::PowersOfTwo::kFavored}),
         neutral_({search.space.parameters(), Encoding::PowersOfTwo::kIgnored}) {}
 
@@ -110,7 +111,11 @@ class ModelSearch final : public Proposer {
   // Before there are results to go by, the priors alone decide.
   [[nodiscard]] Point Top(bool opening) const {
     Eigen::Index row = 0;
-    (opening ? surrogate_->Expected() : surrogate_->LogImprovement(exploration_)).maxCoeff(&row);
+    if (opening) {
+      surrogate_->Expected().maxCoeff(&row);
+    } else {
+      (surrogate_->LogImprovement(exploration_) - thrift_ * surrogate_->LogEffort()).maxCoeff(&row);
+    }
     return surrogate_->candidates()[row];
   }
 
@@ -148,6 +153,7 @@ class ModelSearch final : public Proposer {
   std::size_t opening_trials_;
   std::size_t pool_size_;
   float exploration_;
+  float thrift_;
   WarmStart cold_;
   WarmStart neutral_;  // As `cold_`, but blind to powers of two.
   std::unique_ptr<WarmStart> warm_;
@@ -171,7 +177,7 @@ StrategyKind AutoKind() {
       .name = "auto",
       .aliases = {"bayes_opt", "bayesian"},
       .options = {CountOption("popsize", 4, 1, 10000), CountOption("candidates", 1000, 10, 20000),
-                  NumberOption("exploration", 2.4, 0.01, 100)},
+                  NumberOption("exploration", 2.4, 0.01, 100), NumberOption("thrift", 1, 0, 10)},
       .uses_priors = true,
       .make = MakeModelSearch};
 }

@@ -110,6 +110,7 @@ void Surrogate::Start(const Point& point, const ModelInputs& input) {
 void Surrogate::Finish(const Point& point, double cost) {
   finished_rows_.push_back(tried_rows_.at(point));
   costs_.push_back(cost);
+  log_efforts_.push_back(static_cast<float>(std::log(history_.EffortOf(point).value_or(NAN))));
   posterior_.Finish(finished_rows_.back());
 }
 
@@ -137,6 +138,16 @@ Eigen::ArrayXf Surrogate::Expected() const {
 }
 
 Eigen::ArrayXf Surrogate::Variance() const { return Masked(posterior_.Variance()); }
+
+Eigen::ArrayXf Surrogate::LogEffort() const {
+  const Eigen::Map<const Eigen::ArrayXf> efforts(log_efforts_.data(), std::ssize(log_efforts_));
+  const Eigen::Array<bool, Eigen::Dynamic, 1> known = efforts.isFinite();
+  if (!known.any()) return Eigen::ArrayXf::Zero(std::ssize(candidates_));
+  const float typical = known.select(efforts, 0).sum() / static_cast<float>(known.count());
+  // A compilation that was found in a cache says little of its neighbours, so no trial counts as
+  // more than about seven times off.
+  return posterior_.Mean(known.select(efforts - typical, 0).max(-2.0F).min(2.0F).matrix());
+}
 
 Eigen::ArrayXf Surrogate::LogImprovement(float exploration) const {
   const Eigen::VectorXf targets = RankTargets(costs_);

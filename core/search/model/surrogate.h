@@ -36,6 +36,9 @@ class Surrogate {
   // At least one trial has finished.
   [[nodiscard]] Eigen::ArrayXf LogImprovement(float exploration) const;
 
+  // For each candidate, the logarithm of the effort of trying it, less that of a typical trial.
+  [[nodiscard]] Eigen::ArrayXf LogEffort() const;
+
  private:
   struct Selection;
   Surrogate(const SearchContext& search, const WarmStart& warm_start, std::span<const Point> pool,
@@ -55,6 +58,7 @@ class Surrogate {
   std::unordered_map<Point, Eigen::Index, PointHash> tried_rows_;
   std::vector<Eigen::Index> finished_rows_;
   std::vector<double> costs_;
+  std::vector<float> log_efforts_;  // NaN where it is not known.
 
   std::vector<Point> candidates_;
   std::unordered_map<Point, Eigen::Index, PointHash> candidate_rows_;

@@ -33,6 +33,39 @@ TEST(Auto, SeesOnlyTheOrderOfCosts) {
             Drive(*MakeStrategy("auto", setup), whole, 30));
 }
 
+// How many of 4 searches' 160 trials go to configs that run as fast as their twins, but take ten
+// times as long to compile.
+int CountSlowCompilations(const Values& options) {
+  int slow = 0;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const auto strategy =
+        MakeStrategy("auto", {.space = Grid({10, 10, 10, 2}), .seed = seed, .options = options});
+    for (int trial = 0; trial < 40; ++trial) {
+      const Point point = strategy->Ask().value();
+      const double time_ms = Bowl({point[0], point[1], point[2]});
+      slow += static_cast<int>(point[3] == 1);
+      strategy->Charge(point, point[3] == 1 ? 5000 : 500, time_ms);
+      strategy->Tell(point, time_ms);
+    }
+  }
+  return slow;
+}
+
+TEST(Auto, PrefersConfigsThatAreQuickToTry) {
+  EXPECT_LT(CountSlowCompilations({}), 40);
+  EXPECT_GT(CountSlowCompilations({{"thrift", 0.0}}), 55);
+}
+
+TEST(Auto, IgnoresEffortsThatMakeNoSense) {
+  const StrategySetup setup{.space = Grid({10, 10, 10})};
+  const auto charged = MakeStrategy("auto", setup);
+  const auto cost = [&](const Point& point) {
+    for (const double odd : {0.0, -1.0, std::nan(""), 1e308}) charged->Charge(point, odd, odd);
+    return Bowl(point);
+  };
+  EXPECT_EQ(Drive(*charged, cost, 20), Drive(*MakeStrategy("auto", setup), Bowl, 20));
+}
+
 TEST(Auto, LearnsWhereConfigsFail) {
   const auto fails = [](const Point& point) { return point[3] >= 4; };
   const auto cost = [&](const Point& point) {
