@@ -177,9 +177,11 @@ void DeclareExport(Command& command, Context& context) {
                   "A job's ID, for its trials; or job files, kernel hashes or jobs' names, for "
                   "their bests (default: the bests of all kernels)")
       .required = false;
-  command.Option("--format", "FORMAT", flags->format,
-                 "For trials t4, kernel-tuner or csv; for bests json, which libtunefleet loads, or "
-                 "header (default: by --output's extension, else t4 or json)");
+  command
+      .Option("--format", "FORMAT", flags->format,
+              "For trials t4, kernel-tuner or csv; for bests json, which libtunefleet loads, or "
+              "header (default: by --output's extension, else t4 or json)")
+      .Suggest({"t4", "kernel-tuner", "csv", "json", "header"});
   command.Option("--output", "FILE", flags->output,
                  "Where to write; trials are gzipped if it ends in .gz (default: stdout)");
   BestFlags& which = flags->which;

@@ -167,7 +167,8 @@ void DeclareSimulate(Command& command, Context& context) {
   const auto flags = std::make_shared<SimulateFlags>();
   command.Positional("RECORDING", flags->recording,
                      "A Kernel Tuner cache or T4 file, gzipped or not");
-  command.Option("--strategy", "NAME", flags->strategy, "The strategy to run (default: auto)");
+  command.Option("--strategy", "NAME", flags->strategy, "The strategy to run (default: auto)")
+      .Suggest(StrategyNames());
   command.Option("--option", "NAME=VALUE", flags->options, "An option of the strategy");
   command.Option("--max-trials", "N", flags->max_trials, "Trials in each run (default: 200)")
       .Within(1, 1000000000);
