@@ -23,20 +23,34 @@ std::optional<cl_image_format> ImageFormatOf(NumberType type) {
   return cl_image_format{CL_R, kChannels.at(row).at(type.bytes / 2)};
 }
 
+// Not so a CPU that PoCL reaches over the network.
+bool WorksInOurMemory(const OpenClSession& session) {
+  return session.is_pocl() && session.device().kind == DeviceKind::kCpu &&
+         OpenClNumber<cl_bool>(OpenCl().clGetDeviceInfo, session.id(),
+                               cl_device_info{CL_DEVICE_HOST_UNIFIED_MEMORY}) == CL_TRUE;
+}
+
 }  // namespace
 
 OpenClBuffer::OpenClBuffer(OpenClSession& session, std::size_t bytes)
     : session_(session), size_(bytes) {
   RequireAllocatable(session.device(), bytes);
+  cl_mem_flags flags = CL_MEM_READ_WRITE;
+  void* place = nullptr;
+  if (WorksInOurMemory(session) && bytes > 0) {
+    flags |= CL_MEM_USE_HOST_PTR;
+    place = ours_.emplace(bytes).Range(0, bytes).data();
+  }
   cl_int status = CL_SUCCESS;
-  memory_.reset(OpenCl().clCreateBuffer(session.context(), CL_MEM_READ_WRITE,
-                                        std::max<std::size_t>(bytes, 1), nullptr, &status));
+  memory_.reset(OpenCl().clCreateBuffer(session.context(), flags, std::max<std::size_t>(bytes, 1),
+                                        place, &status));
   session.Check(status, fmt::format("allocating {} bytes", bytes));
   // Drivers allocate on first use. A lack of memory must show here, and not as a kernel's fault.
   if (bytes > 0) Write(0, std::array{std::byte{0}});
 }
 
 void OpenClBuffer::Write(std::size_t offset, std::span<const std::byte> data) {
+  if (ours_) return ours_->Write(offset, data);
   RequireRange(*this, offset, data.size());
   if (data.empty()) return;
   session_.CheckQueued(
@@ -46,6 +60,7 @@ void OpenClBuffer::Write(std::size_t offset, std::span<const std::byte> data) {
 }
 
 void OpenClBuffer::Read(std::size_t offset, std::span<std::byte> data) {
+  if (ours_) return ours_->Read(offset, data);
   RequireRange(*this, offset, data.size());
   if (data.empty()) return;
   session_.CheckQueued(
@@ -55,6 +70,7 @@ void OpenClBuffer::Read(std::size_t offset, std::span<std::byte> data) {
 }
 
 void OpenClBuffer::Fill(std::size_t offset, std::size_t bytes, std::byte value) {
+  if (ours_) return ours_->Fill(offset, bytes, value);
   RequireRange(*this, offset, bytes);
   if (bytes == 0) return;
   // Some drivers fill pattern by pattern, so it is the widest that divides the range.
@@ -67,8 +83,13 @@ void OpenClBuffer::Fill(std::size_t offset, std::size_t bytes, std::byte value) 
                        "filling a buffer");
 }
 
+std::span<const std::byte> OpenClBuffer::View() {
+  return ours_ ? ours_->View() : std::span<const std::byte>();
+}
+
 void OpenClBuffer::CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                             std::size_t bytes) {
+  if (ours_) return ours_->CopyFrom(offset, source, source_offset, bytes);
   RequireRange(*this, offset, bytes);
   RequireRange(source, source_offset, bytes);
   if (bytes == 0) return;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "agent/backends/backend.h"
+#include "agent/backends/host/host_memory.h"
 #include "agent/backends/opencl/session.h"
 
 namespace tunefleet::agent {
@@ -17,6 +18,7 @@ class OpenClBuffer final : public Buffer {
   void Write(std::size_t offset, std::span<const std::byte> data) override;
   void Read(std::size_t offset, std::span<std::byte> data) override;
   void Fill(std::size_t offset, std::size_t bytes, std::byte value) override;
+  [[nodiscard]] std::span<const std::byte> View() override;
   void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                 std::size_t bytes) override;
 
@@ -28,6 +30,9 @@ class OpenClBuffer final : public Buffer {
  private:
   OpenClSession& session_;
   std::size_t size_;
+  // PoCL's kernels on the CPU work in the very memory that it is given, and none runs outside
+  // Launch::Run. So that memory is used directly, which saves a copy and a wait for PoCL's threads.
+  std::optional<HostBuffer> ours_;
   OpenClOwned<cl_mem> memory_;
 };
 
