@@ -100,4 +100,5 @@ def convolution(image: Any, weights: Any, n: int) -> Any:
 GEMM = Case(ROOT / "tests/cases/gemm/job.yaml", product)
 OPENMP = Case(KERNELS / "blocked_product.yaml", product)
 CONVOLUTION = Case(KERNELS / "convolution.yaml", convolution)
-CUDA_GEMM = Case(KERNELS / "cuda_gemm.yaml")
+CUDA_PLAIN = Case(KERNELS / "cuda_product.yaml")
+CUDA_HALF = Case(KERNELS / "cuda_gemm.yaml")

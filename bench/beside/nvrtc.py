@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from beside import ours
-from beside.cases import CUDA_GEMM, Config
+from beside.cases import CUDA_HALF, CUDA_PLAIN, Case
 from beside.findings import Findings, Line, shares, spread
 from beside.journal import Journal
 from beside.processes import CORES, fresh_processes
@@ -28,32 +28,36 @@ def library() -> ctypes.CDLL:
     return ctypes.CDLL(str(LIBRARY))
 
 
-def compile_config(config: Config) -> float:
-    """Gives the time at which it began."""
-    start = time.monotonic()
+def compile_source(source: str) -> None:
     nvrtc = library()
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    source = CUDA_GEMM.source(config).encode()
     options = (ctypes.c_char_p * len(OPTIONS))(*(option.encode() for option in OPTIONS))
     if (
-        nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"gemm.cu", 0, None, None)
+        nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"k.cu", 0, None, None)
         or nvrtc.nvrtcCompileProgram(program, len(options), options)
         or nvrtc.nvrtcGetCUBINSize(program, ctypes.byref(size))
         or nvrtc.nvrtcGetCUBIN(program, ctypes.create_string_buffer(size.value))
         or nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
     ):
-        raise RuntimeError(f"NVRTC failed on {config}")
-    return start
+        raise RuntimeError(f"NVRTC failed on:\n{source}")
 
 
-def seconds_alone() -> float:
-    """One process on each core. Python's start is not counted."""
+def get_ready(_core: int) -> None:
+    library()
+    time.sleep(1)  # So that each process gets one of these calls.
+
+
+def seconds_alone(case: Case) -> float:
+    """One process on each core. Their start is not counted."""
+    sources = list(map(case.source, case.configs()))
     with fresh_processes(CORES) as pool:
-        start = min(pool.map(compile_config, CUDA_GEMM.configs()))
+        list(pool.map(get_ready, range(CORES)))
+        start = time.monotonic()
+        list(pool.map(compile_source, sources))
         return time.monotonic() - start
 
 
-def run_pair(settings: Settings, doubles: Path, pair: int) -> tuple[ours.Run, float | None]:
+def run_pair(settings: Settings, case: Case, doubles: Path, pair: int) -> tuple[ours.Run, float]:
     environment = {
         "LD_LIBRARY_PATH": str(doubles),
         "TUNEFLEET_CUDA_LINEINFO": "1",
@@ -61,8 +65,8 @@ def run_pair(settings: Settings, doubles: Path, pair: int) -> tuple[ours.Run, fl
     }
     return in_turn(
         pair,
-        lambda: ours.tune(settings.bin_dir, CUDA_GEMM.job_file, environment),
-        lambda: None if settings.alone else seconds_alone(),
+        lambda: ours.tune(settings.bin_dir, case.job_file, environment),
+        lambda: seconds_alone(case),
     )
 
 
@@ -71,24 +75,24 @@ def measure(settings: Settings, journal: Journal) -> Findings:
     for needed in (LIBRARY, doubles / "libcuda.so.1"):
         if not needed.exists():
             return Findings([Line("NVRTC", f"not run: {needed} is missing", met=False)])
-    step = "run" if settings.alone else "pair"
-    pairs = [
-        journal.step(f"nvrtc, {step} {i + 1}", run_pair, settings, doubles, i)
-        for i in range(settings.pairs)
-    ]
-    count = len(CUDA_GEMM.configs())
-    work = f"NVRTC, {count} compilations"
-    our_rate = f"{median(run['measured'] / run['seconds'] for run, _ in pairs):.2f} a second"
-    notes = [f"our seconds: {shares([run['parts'] for run, _ in pairs])}"]
-    if settings.alone:
-        return Findings([Line(work, our_rate)], notes)
-    percents = [100 * alone / run["seconds"] for run, alone in pairs if alone]
-    line = Line(
-        work,
-        our_rate,
-        f"{median(count / alone for _, alone in pairs if alone):.2f} a second",
-        f"{spread(percents, 1)}%",
-        f"{GOAL:.0%}",
-        median(percents) >= 100 * GOAL,
-    )
-    return Findings([line], notes)
+    findings = Findings()
+    # The agent precompiles the header, and NVRTC alone does not: only the first shows our overhead.
+    for name, case in [("no header", CUDA_PLAIN), ("cuda_fp16.h", CUDA_HALF)]:
+        pairs = [
+            journal.step(f"NVRTC, {name}, pair {i + 1}", run_pair, settings, case, doubles, i)
+            for i in range(settings.pairs)
+        ]
+        count = len(case.configs())
+        percents = [100 * alone / run["seconds"] for run, alone in pairs]
+        findings.lines.append(
+            Line(
+                f"NVRTC, {count} configs, {name}",
+                f"{median(count / run['seconds'] for run, _ in pairs):.1f} a second",
+                f"{median(count / alone for _, alone in pairs):.1f} a second",
+                f"{spread(percents, 1)}%",
+                f"{GOAL:.0%}",
+                median(percents) >= 100 * GOAL,
+            )
+        )
+        findings.notes.append(f"our seconds, {name}: {shares([run['parts'] for run, _ in pairs])}")
+    return findings

@@ -112,7 +112,7 @@ def measure(settings: Settings, journal: Journal) -> Findings:
         findings.notes.append(f"our score after {TRIALS} trials, {start}: {fmean(last):.3f}")
         findings.lines.append(
             Line(
-                f"simulated: to a score of {score:.3f}, {start}",
+                f"simulated, no final: to a score of {score:.3f}, {start}",
                 f"{our_seconds:.1f} s",
                 f"{seconds:.1f} s",
                 f"{seconds / our_seconds:.1f} times sooner",

@@ -1,5 +1,6 @@
 """Runs the chosen rows, and prints what they find."""
 
+import hashlib
 import sys
 import time
 from collections.abc import Callable
@@ -25,9 +26,22 @@ MEASURES: dict[str, Callable[[Settings, Journal], Findings]] = {
 }
 
 
+def describe_subject(settings: Settings) -> str:
+    digest = hashlib.sha256()
+    for program in sorted(settings.bin_dir.iterdir()):
+        if program.is_file():
+            digest.update(program.read_bytes())
+    return f"{digest.hexdigest()}, Kernel Tuner {version('kernel-tuner')}, {CORES} cores"
+
+
 def run_rows(settings: Settings) -> int:
     """Gives the exit status."""
-    journal = Journal(settings.journal, time.monotonic() + settings.pause_after)
+    subject = describe_subject(settings)
+    journal = Journal(settings.journal, float("inf"))
+    if journal.step("what is measured", lambda: subject) != subject:
+        print(f"{settings.journal} is of other programs or cores; remove it", file=sys.stderr)
+        return 2
+    journal.deadline = time.monotonic() + settings.pause_after
     print(f"Kernel Tuner {version('kernel-tuner')}, {CORES} cores, medians of {settings.pairs}")
     lines: list[Line] = []
     status = 0

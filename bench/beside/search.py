@@ -21,7 +21,7 @@ from beside.whole_space import in_turn
 GOAL = 5
 WITHIN = 1.05
 BUDGET = 400
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
 
 # All that it has for one objective, except brute force and those that need other packages.
 STRATEGIES = [
@@ -175,7 +175,7 @@ def measure(settings: Settings, journal: Journal) -> Findings:
     entries = record(CONVOLUTION, settings.cache_dir, journal.deadline)
     optimum_ms = entries[0]["time_ms"]
     good = {key_of(e["config"]) for e in entries if e["time_ms"] <= WITHIN * optimum_ms}
-    work = f"to within 5% of the best of {len(entries)} configs"
+    work = f"to within 5% of the best of {len(entries)}, no final"
     notes = [
         f"{len(good)} configs are within 5% of the optimum's {optimum_ms:.3f} ms; the median takes"
         f" {median(e['time_ms'] for e in entries):.2f} ms, the slowest {entries[-1]['time_ms']:.0f}"

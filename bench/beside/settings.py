@@ -61,7 +61,7 @@ def parse_settings() -> Settings:
     add("--seeds", type=count, default=20, metavar="N", help="of a simulation (default: 20)")
     add("--overhead-trials", type=count, default=2000, metavar="N", help="default: 2000")
     add("--memory-trials", type=count, default=100_000, metavar="N", help="default: 100000")
-    add("--alone", action="store_true", help="run only Tunefleet in gemm, openmp, search, nvrtc")
+    add("--alone", action="store_true", help="run only Tunefleet in gemm, openmp and search")
     add("--bin-dir", type=absolute, default=ROOT / "build/bin", metavar="DIR", help="our programs")
     add(
         "--cache-dir",

@@ -73,8 +73,8 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
     ratios = [their["seconds"] / our["seconds"] for our, their in pairs]
     our_compiling = median(our["compile_seconds"] for our, _ in pairs)
     floors = {
-        "compilers called plainly": cost["compile_cpu_seconds"] / CORES + cost["run_seconds"],
-        "compilers as we call them": our_compiling / CORES + cost["run_seconds"],
+        "the floor": cost["compile_cpu_seconds"] / CORES + cost["run_seconds"],
+        "the same with our compile times": our_compiling / CORES + cost["run_seconds"],
     }
     our_ms = [times_ms[key_of(our["winner"])] for our, _ in pairs]
     their_ms = [times_ms[key_of(their["winner"])] for _, their in pairs]
@@ -90,7 +90,7 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
         ),
         *(
             Line(
-                f"  floor, {how}",
+                f"  {how}",
                 "",
                 f"{floor:.2f} s",
                 f"we take {our_seconds / floor:.2f} times that",
@@ -102,7 +102,7 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
             f"{median(our_ms):.3f} ms",
             f"{median(their_ms):.3f} ms",
             f"{spread(slowdowns)} times as long",
-            "no slower",
+            f"at most {TIE}",
             median(slowdowns) <= TIE,
         ),
     ]

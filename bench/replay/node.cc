@@ -94,12 +94,15 @@ class ReplayedNode::Run {
     compiled_at_ms_.erase(compiled_at_ms_.begin());
     now_ms_ = std::max(now_ms_, ready_ms) + kTrialMs;
     ++finished_;
-    strategy_->Charge(trial->point, trial->compile_ms.value_or(0), trial->time_ms.value_or(0));
-    if (!trial->time_ms) return strategy_->Tell(trial->point, std::nullopt);
+    if (!trial->time_ms) {
+      strategy_->Charge(trial->point, trial->compile_ms.value_or(0), 0);
+      return strategy_->Tell(trial->point, std::nullopt);
+    }
 
     const bool idle = now_ms_ - last_busy_ms_ > kIdleAfterMs;
     const Timed timed = Sample(*trial, rivals_, idle ? kRampMs : 0);
     last_busy_ms_ = now_ms_ += timed.cost_ms;
+    strategy_->Charge(trial->point, trial->compile_ms.value_or(0), timed.median_ms);
     strategy_->Tell(trial->point, timed.median_ms);
     rivals_.baseline_ms = rivals_.baseline_ms.value_or(timed.median_ms);
     rivals_.leader_ms = std::min(rivals_.leader_ms.value_or(timed.median_ms), timed.median_ms);
