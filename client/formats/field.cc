@@ -84,8 +84,16 @@ std::optional<Field> Field::Find(std::string_view key) const {
 
 Field Field::Get(std::string_view key) const {
   std::optional<Field> entry = Find(key);
-  if (!entry) Refuse(fmt::format("`{}` is missing", key));
-  return *std::move(entry);
+  if (entry) return *std::move(entry);
+  const std::vector<std::string> wanted = {std::string(key)};
+  for (std::size_t i = 0; i < node_->children.size(); i += 2) {
+    const std::string& other = node_->children[i]->text;
+    const std::string advice = other == key ? "" : DidYouMean(other, wanted);
+    // One that was read already is no slip.
+    if (advice.empty() || lines_->contains(path_.empty() ? other : path_ + '.' + other)) continue;
+    EntryAt(i).Refuse(fmt::format("`{}` is missing{}", key, advice));
+  }
+  Refuse(fmt::format("`{}` is missing", key));
 }
 
 std::vector<Field> Field::Entries() const {

@@ -28,8 +28,12 @@ class UnreadKeys {
   explicit UnreadKeys(const T1Reading& t1) : t1_(t1), read_(t1.file.lines) {}
 
   void Search(const Field& field, const std::string& name) {
-    if (field.is_list()) {
+    // A single item may stand in for a list.
+    const auto next = read_.lower_bound(field.path() + "[0].");
+    if (field.is_list() ||
+        (next != read_.end() && next->first.starts_with(field.path() + "[0]."))) {
       for (const Field& item : field.Items(kMaxExpandedBytes)) Search(item, name);
+      return;
     }
     if (!field.is_map()) return;
     for (const Field& entry : field.Entries()) {

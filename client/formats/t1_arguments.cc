@@ -28,7 +28,11 @@ struct T1Type {
 T1Type ReadT1Type(const Field& item) {
   const Field field = item.Get("Type");
   const std::string name = field.AsWord();
-  if (name == "custom") return {.lanes = item.Get("TypeSize").AsInt32(), .is_custom = true};
+  if (name == "custom") {
+    const Field size = item.Get("TypeSize");
+    if (size.AsInt32() < 1) size.RefuseAsNot("a number of bytes");
+    return {.lanes = size.AsInt32(), .is_custom = true};
+  }
   std::optional<T1Type> type;
   if (const auto element = ElementTypeNamed(name)) type = {.element = *element};
   for (const std::string_view part : {"half", "float", "double"}) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "client/formats/scalars.h"
 #include "core/expr/expression.h"
 
 namespace tunefleet::starter {
@@ -12,6 +13,7 @@ namespace {
 using Role = Knob::Role;
 
 constexpr double kMostThreads = 1024;
+constexpr double kLargestSide = 32;           // Of a square block.
 constexpr double kLeastGuardedConstant = 64;  // `i < 3` is about the border, not the size.
 constexpr std::int64_t kStaticSharedBytes = 48 << 10;
 
@@ -41,6 +43,9 @@ class LaunchGuesser {
       launch_.axes.pop_back();
     }
     for (Knob& knob : study_.knobs) {
+      if (knob.role == Role::kNone && launch_.BlockThreads().Has(knob.name)) {
+        knob.role = Role::kParameter;
+      }
       if (knob.role == Role::kParameter) ChooseValues(knob);
     }
     for (std::size_t axis = 0; axis < launch_.axes.size(); ++axis) {
@@ -78,7 +83,7 @@ class LaunchGuesser {
     const Behavior& behavior = study_.behavior;
     if (axis < behavior.required_block.size()) return behavior.required_block[axis];
     if (!uses_[axis].has_threads) return 1;
-    if (const auto named = BlockByName(axis)) return *named;
+    if (const auto own = BlockByName(axis)) return *own;
     const std::optional<Polynomial>& bound = behavior.launch_bound;
     if (bound && threaded_axes_ == 1 && study_.NamesAny(*bound, Role::kParameter)) return *bound;
     std::optional<Polynomial> fitting;
@@ -89,12 +94,18 @@ class LaunchGuesser {
         fitting = size;
       }
     }
+    const std::optional<Polynomial> named = BlockByName(std::nullopt);
+    // A block that steps by 2 * BLOCK_SIZE has threads that take two elements each.
+    if (named && fitting && threaded_axes_ == 1 && !named->Names().empty() &&
+        fitting->Has(*named->Names().begin()) && Typical(*fitting) > Typical(*named)) {
+      return *named;
+    }
     if (fitting && (!fitting->Names().empty() || !uses_[axis].asks_block_size)) return *fitting;
-    if (const auto named = BlockByName(std::nullopt)) return *named;
+    if (named && (threaded_axes_ == 1 || Typical(*named) <= kLargestSide)) return *named;
 
     Knob& knob = study_.Invent(fmt::format("block_size_{}", "xyz"[axis]), Role::kParameter, 1);
     knob.kind = NameKind::kBlock;
-    if (fitting) {
+    if (fitting && Typical(*fitting) < kMostThreads) {
       knob.given = static_cast<std::int64_t>(Typical(*fitting));
       launch_.block_limits.push_back(fmt::format("{} <= {}", knob.name, fitting->Text()));
     } else if (bound && threaded_axes_ == 1 && Typical(*bound) < 256) {
@@ -128,6 +139,10 @@ class LaunchGuesser {
         if (knob.value % share == 0) knob.values.push_back(knob.value / share);
       }
       if (knob.value <= INT32_MAX) knob.values.push_back(2 * knob.value);
+    } else if (study_.is_host() &&
+               formats::LowerCase(knob.name).find("thread") != std::string::npos) {
+      knob.values = {1, 2, 4, 8, 16};
+      usual = 1;
     } else if (is_tile && study_.is_host()) {
       knob.values = {8, 16, 32, 64, 128};
     } else if (is_tile && (is_in_block || study_.behavior.shared_bytes.Has(knob.name)) &&
@@ -204,8 +219,11 @@ class LaunchGuesser {
     guess.extent = SizeFor(axis);
     guess.is_guarded = false;
     for (Polynomial step : uses_[axis].steps) {
+      const bool is_tile = std::ranges::any_of(study_.knobs, [&](const Knob& knob) {
+        return IsTuned(knob.kind) && ValueOf(knob) == step;
+      });
       const bool spans_rows = study_.NamesAny(step, Role::kSize) ||
-                              Typical(WithBlocks(step)) > 16 * Typical(guess.block);
+                              (!is_tile && Typical(WithBlocks(step)) > 16 * Typical(guess.block));
       for (const Knob& knob : study_.knobs) {
         if (knob.role != Role::kParameter) step = step.With(knob.name, 1);
       }
@@ -221,7 +239,10 @@ class LaunchGuesser {
   Polynomial SizeFor(std::size_t axis) {
     const Knob* chosen = nullptr;
     const auto rank = [&](const Knob& knob) {
-      return std::tuple(AxisOfName(knob.name) == axis, knob.kind == NameKind::kSize,
+      // What an index is multiplied by is the length of a row, and not their number.
+      const auto has_it = [&](const Polynomial& step) { return step.Has(knob.name); };
+      return std::tuple(std::ranges::none_of(uses_[axis].steps, has_it),
+                        AxisOfName(knob.name) == axis, knob.kind == NameKind::kSize,
                         !launch_.points.Has(knob.name));
     };
     for (const Knob& knob : study_.knobs) {

@@ -79,7 +79,7 @@ void AddNames(const Variable& variable, std::vector<std::string>& names) {
 }
 
 bool HoldsLine(const Function& function, int line) {
-  return line > 0 && function.first_line <= line && line <= function.last_line;
+  return line > 0 && function.first.line <= line && line <= function.last.line;
 }
 
 void AddNames(const Function& function, const Preprocessed& source,

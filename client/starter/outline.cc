@@ -214,6 +214,7 @@ Outline OutlineOf(TokenSpan code) {
     const TokenSpan rest = Between(header, AfterTemplateHead(header));
     if (code[i].text == ";") {
       ReadDeclaration(header, outline);
+      outline.declarations.push_back(Copied(Between(code, start, i + 1)));
     } else if (code[i].text == "}") {
       if (scopes.size() > 1) scopes.pop_back();
     } else if (At(header, 0).text == "namespace") {
@@ -229,9 +230,11 @@ Outline OutlineOf(TokenSpan code) {
       if (std::optional<Function> function = ReadFunction(header)) {
         function->scope = scopes.back();
         function->body = Copied(body);
-        function->first_line = header[0].line;
-        function->last_line = At(code, i).line;
+        function->first = header[0];
+        function->last = At(code, i);
         outline.functions.push_back(*std::move(function));
+      } else {
+        outline.declarations.push_back(Copied(Between(code, start, i + 1)));
       }
     }
     start = i + 1;

@@ -30,8 +30,8 @@ struct Function {
   Tokens body = {};
   Tokens launch_bound = {};                 // The most threads in a block.
   std::vector<Tokens> required_block = {};  // OpenCL's reqd_work_group_size.
-  int first_line = 0;
-  int last_line = 0;
+  Token first = {};
+  Token last = {};
 };
 
 struct Outline {
@@ -39,6 +39,7 @@ struct Outline {
   std::map<std::string, Variable> type_aliases;
   std::map<std::string, std::vector<Variable>> structs;
   std::vector<Variable> globals;
+  std::vector<Tokens> declarations;  // All else: those with a ";", and methods.
 };
 
 [[nodiscard]] Outline OutlineOf(TokenSpan code);

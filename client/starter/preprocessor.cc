@@ -12,7 +12,7 @@
 namespace tunefleet::starter {
 namespace {
 
-constexpr std::size_t kMostExpandedTokens = 4'000'000;
+constexpr std::size_t kMostExpandedTokens = 1'000'000;
 constexpr std::size_t kMostNestedMacros = 200;
 
 bool IsToolchainName(const std::string& name) {
@@ -59,6 +59,24 @@ std::string NameAskedFor(std::string_view directive, TokenSpan condition, bool i
   return matches ? words.back().text : "";
 }
 
+// The unroll factor, or what the clauses of OpenMP and OpenACC take that may be tuned.
+std::vector<TokenSpan> NumbersOfPragma(TokenSpan pragma) {
+  std::vector<TokenSpan> numbers;
+  for (std::size_t i = 0; i < pragma.size(); ++i) {
+    if (pragma[i].text == "unroll" && At(pragma, 0).IsAnyOf({"unroll", "GCC"}))
+      return {Between(pragma, i + 1)};
+    if (At(pragma, i + 1).text != "(") continue;
+    const TokenSpan operands = Inside(pragma, i + 1);
+    if (pragma[i].text == "schedule") {
+      numbers.push_back(Between(operands, FindOutside(operands, ",") + 1));
+    } else if (pragma[i].IsAnyOf({"num_threads", "simdlen", "unroll_count", "tile", "sizes",
+                                  "partial", "vector_length", "num_gangs", "num_workers"})) {
+      numbers.push_back(operands);
+    }
+  }
+  return numbers;
+}
+
 class Preprocessor {
  public:
   explicit Preprocessor(const PreprocessorSetup& setup) : setup_(setup), given_(setup.given) {
@@ -94,7 +112,7 @@ class Preprocessor {
       }
       if (line[0].text == "#") {
         Flush();
-        Obey(At(line, 1).text, Between(line, 2), folder);
+        Obey(line, folder);
       } else if (IsActive() || MayBeActive()) {
         pending_.insert(pending_.end(), line.begin(), line.end());
       }
@@ -112,7 +130,9 @@ class Preprocessor {
     pending_.clear();
   }
 
-  void Obey(const std::string& directive, TokenSpan rest, const std::filesystem::path& folder) {
+  void Obey(TokenSpan line, const std::filesystem::path& folder) {
+    const std::string& directive = At(line, 1).text;
+    const TokenSpan rest = Between(line, 2);
     if (directive.starts_with("if")) {
       branches_.emplace_back();
       Choose(directive, rest);
@@ -120,17 +140,19 @@ class Preprocessor {
       Choose(directive, rest);
     } else if (directive == "endif" && !branches_.empty()) {
       branches_.pop_back();
-    } else if (directive == "pragma" && At(rest, 0).text == "unroll" && MayBeActive()) {
-      result_.other_code.push_back({"("});
-      Expand(Between(rest, 1), result_.other_code);
-      result_.other_code.push_back({")"});
+    } else if (directive == "pragma" && MayBeActive()) {
+      for (const TokenSpan number : NumbersOfPragma(rest)) {
+        result_.other_code.push_back({"("});
+        Expand(number, result_.other_code);
+        result_.other_code.push_back({")"});
+      }
     } else if (directive == "define" && !IsActive() && MayBeActive()) {
       // Declares the name, so that it is not taken for one that the job must define.
       result_.other_code.insert(result_.other_code.end(), {{"int"}, At(rest, 0), {";"}});
     } else if (IsActive() && directive == "define" && !rest.empty()) {
       Define(rest);
     } else if (IsActive() && directive == "include" && !rest.empty()) {
-      Include(rest, folder);
+      Include(line, folder);
     } else if (IsActive() && directive == "undef") {
       result_.macros.erase(At(rest, 0).text);
     }
@@ -227,8 +249,8 @@ class Preprocessor {
     result_.macros[line[0].text] = std::move(macro);
   }
 
-  void Include(TokenSpan operand, const std::filesystem::path& folder) {
-    const std::string text = TextOf(operand);
+  void Include(TokenSpan line, const std::filesystem::path& folder) {
+    const std::string text = TextOf(Between(line, 2));
     if (text.size() < 3 || (text[0] != '"' && text[0] != '<')) return;
     const std::string name = text.substr(1, text.size() - 2);
     std::vector<std::filesystem::path> folders = {folder, setup_.folder};
@@ -243,7 +265,7 @@ class Preprocessor {
       return;
     }
     if (IsHostHeader(name)) {
-      result_.host_includes.push_back(operand[0].line);
+      result_.host_includes.emplace_back(line.begin(), line.end());
     } else if (text[0] == '"' && !name.starts_with("cu")) {
       result_.missing_headers.push_back(name);
     }
@@ -270,7 +292,10 @@ class Preprocessor {
       }
       expanding_.emplace_back();  // Arguments count as nested, but may use this macro.
       Tokens body = Substitute(found->second, arguments);
-      for (Token& part : body) part.line = token.line;
+      for (Token& part : body) {
+        part.line = token.line;
+        part.offset = token.offset;
+      }
       if (!body.empty()) body[0].follows_space = token.follows_space;
       expanding_.back() = token.text;
       Expand(body, out);

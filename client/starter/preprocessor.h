@@ -27,12 +27,12 @@ struct Macro {
 struct Preprocessed {
   Tokens code;
   // What the compiler may see too: the branches that other values choose, the names that choose
-  // them, and the factors of `#pragma unroll`.
+  // them, and the numbers in pragmas.
   Tokens other_code;
   std::map<std::string, Macro> macros;
   // The names whose values an #if reads, with the numbers that it compares them with.
   std::map<std::string, std::set<std::int64_t>> tested;
-  std::vector<int> host_includes;  // The lines that include a header which NVRTC lacks.
+  std::vector<Tokens> host_includes;  // The lines that include a header which NVRTC lacks.
   std::vector<std::string> missing_headers;
 };
 

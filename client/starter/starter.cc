@@ -10,6 +10,7 @@
 #include "client/formats/scalars.h"
 #include "client/formats/text_encoding.h"
 #include "client/starter/argument_guess.h"
+#include "client/starter/device_code.h"
 #include "client/starter/fortran_sketch.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -37,38 +38,6 @@ std::string LanguageFor(const Request& request, const std::string& text) {
   throw BadInput(fmt::format("{}; give --language with one of {}",
                              language.empty() ? "cannot tell its language" : "unknown language",
                              fmt::join(kLanguages, ", ")));
-}
-
-// The lines that NVRTC would refuse, if the source is a whole program or has a launcher.
-std::set<int> HostLinesOf(const Study& study) {
-  std::set<int> lines(study.source.host_includes.begin(), study.source.host_includes.end());
-  bool has_host_code = !lines.empty();
-  for (const Function& function : study.outline.functions) {
-    if (Mentions(function.head, {"__global__", "__device__", "constexpr"})) continue;
-    has_host_code |= function.name == "main" || std::ranges::any_of(function.body, [](auto& token) {
-                       return token.text == "<<<" || token.text.starts_with("cuda");
-                     });
-    for (int line = function.first_line; line <= function.last_line; ++line) lines.insert(line);
-  }
-  const Tokens& code = study.source.code;
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    if (code[i].text == "namespace" && At(code, i + 1).text == "std") lines.insert(code[i].line);
-  }
-  lines.erase(0);
-  return has_host_code && study.language == "cuda" ? lines : std::set<int>{};
-}
-
-std::string WithoutLines(const std::string& text, const std::set<int>& numbers) {
-  std::string kept;
-  std::istringstream lines(text);
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    line.erase(line.find_last_not_of(" \t\f") + 1);
-    const bool is_spare = line.empty() && (kept.empty() || kept.ends_with("\n\n"));
-    if (!numbers.contains(++number) && !is_spare) kept += line + '\n';
-  }
-  if (kept.ends_with("\n\n")) kept.pop_back();
-  return kept;
 }
 
 std::string OriginText(const Knob& knob) {
@@ -290,9 +259,9 @@ FirstJob DraftJob(const Request& request) {
                                      request.include_dirs, language};
     Study study(language == "fortran" ? SketchOfFortran(text, is_fixed_form) : text, setup,
                 request.entry);
-    const std::set<int> host_lines = HostLinesOf(study);
-    if (host_lines.empty()) return JobDrafter(request, study).Draft();
-    const std::string device_code = WithoutLines(text, host_lines);
+    const std::string device_code =
+        language == "cuda" ? DeviceCodeOf(text, study.source, study.outline) : "";
+    if (device_code.empty()) return JobDrafter(request, study).Draft();
     Study device_study(device_code, setup, request.entry);
     return JobDrafter(request, device_study, device_code).Draft();
   } catch (const Error& error) {

@@ -26,7 +26,7 @@ bool HasBuffer(const Function& function) {
 std::vector<const Function*> KernelsOf(const Outline& outline, bool is_host) {
   std::vector<const Function*> kernels;
   for (const Function& function : outline.functions) {
-    if (is_host ? function.name != "main" && function.first_line > 0
+    if (is_host ? function.name != "main" && function.first.line > 0
                 : Mentions(function.head, {"__global__", "__kernel", "kernel"})) {
       kernels.push_back(&function);
     }
@@ -36,7 +36,7 @@ std::vector<const Function*> KernelsOf(const Outline& outline, bool is_host) {
       return is_host && other.name != "main" && &other != function &&
              Mentions(other.body, {function->name});
     });
-    return std::tuple(function->first_line == 0, !HasBuffer(*function), is_called);
+    return std::tuple(function->first.line == 0, !HasBuffer(*function), is_called);
   });
   return kernels;
 }
@@ -130,7 +130,8 @@ void Study::Read(std::string_view text, const PreprocessorSetup& setup, const st
     const std::string name = one->scope + one->name;
     if (chosen == nullptr && (wanted.empty() || wanted == name || wanted == one->name)) {
       chosen = one;
-    } else if (std::ranges::count(other_entries, name) == 0 && (!is_host() || HasBuffer(*one))) {
+    } else if (std::ranges::count(other_entries, name) == 0 &&
+               (!is_host() || (HasBuffer(*one) && !Mentions(one->head, {"static"})))) {
       other_entries.push_back(name);
     }
   }
@@ -155,6 +156,14 @@ void Study::FindTypeNames() {
                                      : is_index ? ElementType::kInt32
                                                 : ElementType::kFloat32);
     type_names.push_back(parameter.name);
+  }
+  // nvcc has these from the system's headers, and NVRTC does not.
+  for (const std::string base : {"int", "short", "long"}) {
+    const std::string name = 'u' + base;
+    if (language == "cuda" && Mentions(source.code, {name}) &&
+        !outline.type_aliases.contains(name)) {
+      options.push_back(fmt::format("-D{}=unsigned {}", name, base));
+    }
   }
   // A macro for a type, such as REAL. Every function has to compile.
   for (const Function& function : outline.functions) {
@@ -191,7 +200,12 @@ void Study::FindKnobs(const std::vector<std::string>& undefined) {
   }
   std::vector<Knob> defined;
   for (const auto& [name, macro] : source.macros) {
-    if (!macro.number || !reached.contains(name) || IsForDebugging(name)) continue;
+    // A BLOCK_SIZE that no code names is there for the launch.
+    const bool is_for_launch = macro.is_default && !is_host() &&
+                               KindOfName(name) == NameKind::kBlock &&
+                               !Mentions(source.code, {name});
+    if (!macro.number || (!reached.contains(name) && !is_for_launch) || IsForDebugging(name))
+      continue;
     defined.push_back({name, macro.is_default ? Knob::Origin::kDefault : Knob::Origin::kFixed,
                        KindOfName(name), macro.number, macro.line});
   }
@@ -245,6 +259,7 @@ void Study::Settle(Knob& knob) const {
   const bool steers = std::ranges::count(source.other_code, knob.name, &Token::text) > 0;
   const bool is_other = knob.kind == NameKind::kOther;
   if (knob.origin == Knob::Origin::kFixed) return;
+  if (knob.origin == Knob::Origin::kDefault && !reached.contains(knob.name)) return;
   // In `float sums[rows]`, beside a size that is given at run time, it is a thread's share.
   const auto is_size_argument = [](const Knob& other) {
     return !other.is_compiled_in() && other.kind == NameKind::kSize;

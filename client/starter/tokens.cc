@@ -47,7 +47,7 @@ std::size_t TokenLength(std::string_view text) {
 std::size_t GapLength(std::string_view text) {
   if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
   if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
-  if (text.starts_with("\\\n")) return 2;
+  if (text.starts_with("\\\n") || text.starts_with("\u00A0")) return 2;
   return text[0] != '\n' && std::isspace(static_cast<unsigned char>(text[0])) != 0 ? 1 : 0;
 }
 
@@ -61,6 +61,7 @@ bool Token::IsAnyOf(std::initializer_list<std::string_view> texts) const {
 
 std::vector<Tokens> TokenizeLines(std::string_view text) {
   std::vector<Tokens> lines(1);
+  const std::size_t size = text.size();
   int line = 1;
   bool follows_space = false;
   while (!text.empty()) {
@@ -69,7 +70,7 @@ std::vector<Tokens> TokenizeLines(std::string_view text) {
     if (piece == "\n") {
       if (!lines.back().empty()) lines.emplace_back();
     } else if (gap == 0) {
-      lines.back().push_back({std::string(piece), line, follows_space});
+      lines.back().push_back({std::string(piece), line, size - text.size(), follows_space});
     }
     follows_space = gap > 0 || piece == "\n";
     line += static_cast<int>(std::ranges::count(piece, '\n'));

@@ -17,7 +17,8 @@ struct Token {
   [[nodiscard]] bool IsAnyOf(std::initializer_list<std::string_view> texts) const;
 
   std::string text;
-  int line = 0;  // In the kernel's own file; 0 in a header.
+  int line = 0;            // In the kernel's own file; 0 in a header.
+  std::size_t offset = 0;  // In bytes. That of the macro, for a token that one expands to.
   bool follows_space = false;
   std::string chosen_by = {};  // The macro that an #if around it tests, or that was pasted into it.
 };

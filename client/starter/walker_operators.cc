@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t kMostTerms = 40;
 constexpr double kLargestIndex = 1e18;
 
+constexpr double kLongRow = 1024;
+
 std::vector<std::string> LaunchNamesIn(const Polynomial& value) {
   std::vector<std::string> names;
   std::ranges::copy_if(value.Names(), std::back_inserter(names), IsLaunchName);
@@ -191,7 +193,11 @@ void Walker::NoteSum(const Polynomial& sum) {
     const std::size_t own = (step == 0 ? 0 : 1) + (sum.Has(BlockName(axis)) ? 1 : 0);
     if (step.term_count() != 1 || LaunchNamesIn(sum).size() != own) continue;
     behavior_.axes[axis].steps.push_back(step);
-    if (!step.Has(BlockName(axis))) NoteFit(sum.With(GridName(axis), 1), step);
+    // Threads that are spread over rows say nothing about the step along one.
+    const bool spans_rows =
+        std::ranges::any_of(sum.FactorOf(BlockName(axis)).Names(),
+                            [&](auto& name) { return Typical(Polynomial::Of(name)) >= kLongRow; });
+    if (!step.Has(BlockName(axis)) && !spans_rows) NoteFit(sum.With(GridName(axis), 1), step);
   }
 }
 

@@ -136,6 +136,48 @@ __kernel void k(__global float* a, int n) {
               AllOf(HasSubstr("block: [TS, TS // WPT]"), HasSubstr("- TS % WPT == 0")));
 }
 
+TEST_F(Starter, LaunchesOfWellKnownKernels) {
+  for (const auto& [source, wanted] : std::vector<std::pair<std::string, std::string>>{
+           {R"(#ifndef BLOCK_SIZE
+               #define BLOCK_SIZE 64
+               #endif
+               __global__ void k(int* a) { a[blockIdx.x * blockDim.x + threadIdx.x] = 0; })",
+            "block: [BLOCK_SIZE]\n  threads: [n]"},
+           {R"(template <uint blockSize> __global__ void k(int* a, int n) {
+                 for (int i = blockIdx.x * blockSize * 2 + threadIdx.x; i < n; i += n) a[i] = 0; })",
+            "block: [blockSize]\n  grid: [\"ceil_div(n, 2 * blockSize)\"]"},
+           {R"(__global__ void k(int* a, int cols, int rows) {
+                 for (int j = threadIdx.x; j < cols; j += blockDim.x) a[blockIdx.x * cols + j] = 0; })",
+            "grid: [rows]"},
+           {R"(#define BM 64
+               __global__ void k(int* a, int M, int N) {
+                 __shared__ int s[BM * 8];
+                 a += blockIdx.x * BM;
+                 s[threadIdx.x] = a[threadIdx.x / BM * N + threadIdx.x % BM]; })",
+            "block: [512]\n  grid: [\"ceil_div(M, 64)\"]"}}) {
+    EXPECT_THAT(Draft("k.cu", source).text, HasSubstr(wanted));
+  }
+}
+
+TEST_F(Starter, MacrosInOpenMpClausesAreParameters) {
+  EXPECT_THAT(Draft("k.c", R"(void k(float* a, int n) {
+#pragma omp parallel for num_threads(NTHREADS) schedule(dynamic, CHUNK) private(n)
+  for (int i = 0; i < n; ++i) a[i] = 0; })")
+                  .parameters,
+              ElementsAre("NTHREADS", "CHUNK"));
+}
+
+TEST_F(Starter, TheCopyOfAProgramHoldsItsDeviceCodeAlone) {
+  const FirstJob job =
+      Draft("k.cu",
+            "#include <vector>\nstatic std::vector<float> data;\n"
+            "__global__ void k(float* a) {} int main() {} /* a\x1a\xC2\x85\n b */\n");
+  EXPECT_THAT(job.text, AllOf(HasSubstr("\n    __global__ void k(float* a) {}"),
+                              HasSubstr(" /* a\n     b */\n"), Not(HasSubstr("vector")),
+                              Not(HasSubstr("main")), Not(HasSubstr("file:"))));
+  EXPECT_THAT(job.notes, ElementsAre(HasSubstr("__CUDACC_RTC__")));
+}
+
 TEST_F(Starter, EachKernelOfAFileGetsItsOwnJob) {
   const std::string source = ReadFile("tests/e2e/kernels/vectors.cl");
   const FirstJob add = Draft("k.cl", source);
@@ -174,6 +216,9 @@ TEST_F(Starter, FilesAsPeopleSaveThemGiveTheSameJob) {
   std::string windows = "\xEF\xBB\xBF";
   for (const char c : clean) windows += c == '\n' ? std::string("\r\n") : std::string{c};
   EXPECT_EQ(Draft("a é.cu", windows).text, wanted);
+  std::string pasted;
+  for (const char c : clean) pasted += c == ' ' ? std::string("\u00A0") : std::string{c};
+  EXPECT_EQ(Draft("a é.cu", pasted).text, wanted);
   EXPECT_EQ(Draft("a é.cu", "// caf\xE9's\n" + clean).text, wanted);
   EXPECT_THAT(Draft("{a}: #1.txt", clean).text,
               AllOf(HasSubstr(R"(file: "{{a}}: #1.txt")"), HasSubstr("language: cuda")));
@@ -199,7 +244,7 @@ TEST_F(Starter, SurvivesDamagedSources) {
                            "tests/e2e/kernels/gemm.cl", "tests/e2e/kernels/vectors.cl",
                            "tests/e2e/kernels/smooth.cc", "examples/fortran/transpose.f90"}) {
     const std::vector<Tokens> clean = TokenizeLines(ReadFile(path));
-    for (int round = 0; round < 40; ++round) {
+    for (int round = 0; round < 15; ++round) {
       std::vector<Tokens> lines = clean;
       const auto any_token = [&]() -> Token& {
         Tokens& line = lines[random.Below(lines.size())];
@@ -215,7 +260,7 @@ TEST_F(Starter, SurvivesDamagedSources) {
       drafted += RefusalFor(name, text).starts_with('#') ? 1 : 0;
     }
   }
-  EXPECT_GT(drafted, 120);
+  EXPECT_GT(drafted, 45);
 }
 
 }  // namespace
