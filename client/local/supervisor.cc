@@ -120,7 +120,7 @@ class Supervisor {
     for (const char* name :
          {"DATABASE_URL", "METRICS_LISTEN", "LOG_FORMAT", "LOG_LEVEL", "IDLE_EXIT", "TOKEN",
           "TOKEN_FILE", "ADMIN_TOKEN_FILE", "AGENT_TOKEN_FILE", "TLS_CA", "TLS_CERT", "TLS_KEY",
-          "TLS_CLIENT_CA", "WORKER_USER", "AGENT_IDLE_EXIT"}) {
+          "SERVER_TLS_CERT", "SERVER_TLS_KEY", "TLS_CLIENT_CA", "WORKER_USER", "AGENT_IDLE_EXIT"}) {
       options.environment[std::string("TUNEFLEET_") + name] = "";
     }
     // Its owner's own kernels run with its owner's environment.

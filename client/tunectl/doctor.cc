@@ -49,17 +49,17 @@ std::vector<Finding> ExamineLocalServer() {
   return findings;
 }
 
-Finding ExamineServer(Context& context) {
+// `takes_jobs` is set if this user can submit there.
+Finding ExamineServer(Context& context, bool& takes_jobs) {
   return Examine("server", [&] {
     try {
       const auto agents = TuningClient(context.Connect()).ListAgents();
+      takes_jobs = true;
       return fmt::format("{} answers, and has {}", context.server,
                          Counted(std::ssize(agents), "agent"));
     } catch (const Error& error) {
       if (error.code() != Error::Code::kPermissionDenied) throw;
-      throw Error(error.code(), context.server +
-                                    " answers, and knows the token, but its role "
-                                    "cannot submit jobs");
+      return context.server + " answers, and knows the token, whose role submits no jobs";
     }
   });
 }
@@ -113,7 +113,7 @@ int RunDoctor(Context& context) {
   const Discovery found = DiscoverHere();
   std::vector<Finding> findings = ExamineLocalServer();
   bool can_tune = !found.devices.empty() && std::ranges::all_of(findings, &Finding::ok);
-  if (!context.server.empty()) can_tune |= findings.emplace_back(ExamineServer(context)).ok;
+  if (!context.server.empty()) findings.push_back(ExamineServer(context, can_tune));
   if (context.json) {
     PrintJson(DiagnosisJson(can_tune, found, findings));
   } else {

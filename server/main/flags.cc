@@ -7,13 +7,14 @@
 namespace tunefleet::server {
 namespace {
 
+// Where clients have the same flag, the variable differs: a user's profile must not open a server.
 void DeclareAccess(Command& program, ServerFlags& flags) {
   program
       .Option("--tls-cert", "FILE", flags.listening.tls_cert,
               "Speak TLS with this certificate, which is read again when it is renewed")
-      .Env("TUNEFLEET_TLS_CERT");
+      .Env("TUNEFLEET_SERVER_TLS_CERT");
   program.Option("--tls-key", "FILE", flags.listening.tls_key, "Its private key")
-      .Env("TUNEFLEET_TLS_KEY");
+      .Env("TUNEFLEET_SERVER_TLS_KEY");
   program
       .Option("--tls-client-ca", "FILE", flags.listening.tls_client_ca,
               "Also require of each client a certificate from a CA in this file")
@@ -26,7 +27,7 @@ void DeclareAccess(Command& program, ServerFlags& flags) {
       .Option("--agent-token-file", "FILE", flags.agent_token_file, "The same for the role agent")
       .Env("TUNEFLEET_AGENT_TOKEN_FILE");
   program.Switch("--insecure", flags.insecure, "Listen beyond loopback even without TLS or tokens")
-      .Env("TUNEFLEET_INSECURE");
+      .Env("TUNEFLEET_SERVER_INSECURE");
   program
       .Switch("--trust-socket", flags.trust_socket,
               "Ask for no token: whoever can open the unix socket may do everything")

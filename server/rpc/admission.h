@@ -11,7 +11,7 @@
 // The way into every handler.
 namespace tunefleet::server {
 
-// Keyring::Admit, with a call's metadata.
+// Keyring::Admit, with a call's metadata. Refusals are logged.
 [[nodiscard]] Caller Admit(const Keyring& keyring, const grpc::ServerContextBase& context,
                            const Rule& rule);
 

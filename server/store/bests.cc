@@ -118,8 +118,7 @@ void WithdrawBest(Transaction& tx, std::int64_t problem_id, const v1::Best& best
   AppendRevision(tx, *head, std::move(revision));
 }
 
-v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request) {
-  const v1::BestKey& key = request.key();
+BestHead LockBest(Transaction& tx, const v1::BestKey& key) {
   const std::optional<Row> row = tx.QueryRow(
       "SELECT b.id, revision FROM bests b JOIN problems p ON p.id = problem_id"
       " JOIN targets t ON t.id = target_id WHERE kernel_hash = $1 AND device = $2 AND toolkit = $3"
@@ -128,17 +127,20 @@ v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& reques
        Sha256Hex(ToJsonText(FromProto(key.workload()))),
        key.profile().empty() ? "time_ms" : key.profile()});
   if (!row) throw Error(Error::Code::kNotFound, "there is no best under this key");
-  const std::int64_t id = row->Int("id");
-  if (request.revision() != 0 && request.revision() != row->Int("revision")) {
-    if (request.revision() < row->Int("revision")) {
+  return {.id = row->Int("id"), .revision = row->Int("revision")};
+}
+
+v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request) {
+  const auto [id, served] = LockBest(tx, request.key());
+  if (request.revision() != 0 && request.revision() != served) {
+    if (request.revision() < served) {
       const std::optional<v1::BestRevision> next = FindRevision(tx, id, request.revision() + 1);
       if (next && next->change() == v1::BEST_CHANGE_REVOKED) return *next;
     }
     throw Error(Error::Code::kFailedPrecondition,
-                fmt::format("the current revision is {}, not {}", row->Int("revision"),
-                            request.revision()));
+                fmt::format("the current revision is {}, not {}", served, request.revision()));
   }
-  const std::optional<v1::BestRevision> current = FindRevision(tx, id, row->Int("revision"));
+  const std::optional<v1::BestRevision> current = FindRevision(tx, id, served);
   if (!current || !current->has_best()) {
     throw Error(Error::Code::kNotFound, "the best under this key was revoked already");
   }

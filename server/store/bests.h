@@ -32,6 +32,14 @@ void PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected
 void WithdrawBest(Transaction& tx, std::int64_t problem_id, const v1::Best& best,
                   const std::string& reason);
 
+struct BestHead {
+  std::int64_t id = 0;
+  std::int64_t revision = 0;  // The one that is served.
+};
+
+// Keeps a best from changing during this transaction. Throws kNotFound for an unknown key.
+[[nodiscard]] BestHead LockBest(Transaction& tx, const v1::BestKey& key);
+
 // As TuningService.RevokeBest.
 [[nodiscard]] v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request);
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/identity/sha256.h"
 #include "core/wire/durations.h"
+#include "server/store/bests.h"
 #include "server/store/codec.h"
 #include "server/store/jobs.h"
 
@@ -98,28 +98,21 @@ bool TokenNews::Await(std::chrono::milliseconds timeout) {
 }
 
 std::string ReadSubmitter(Transaction& tx, std::int64_t job_id) {
-  const std::optional<Row> row = tx.QueryRow("SELECT submitter FROM jobs WHERE id = $1", {job_id});
+  const std::optional<Row> row = tx.QueryRow(
+      "SELECT submitter FROM jobs"
+      " WHERE id = (SELECT coalesce(parent_id, id) FROM jobs WHERE id = $1)",
+      {job_id});
   if (!row) throw NoSuchJob(job_id);
   return row->Text("submitter");
 }
 
 std::optional<std::string> LockSubmitterOfBest(Transaction& tx,
                                                const v1::RevokeBestRequest& request) {
-  const v1::BestKey& key = request.key();
-  const std::optional<Row> head = tx.QueryRow(
-      "SELECT b.id, revision FROM bests b JOIN problems p ON p.id = problem_id"
-      " JOIN targets t ON t.id = target_id WHERE kernel_hash = $1 AND device = $2 AND toolkit = $3"
-      "  AND workload_digest = $4 AND profile = $5 FOR NO KEY UPDATE OF b",
-      {key.kernel_hash(), key.device(), key.toolkit(),
-       Sha256Hex(ToJsonText(FromProto(key.workload()))),
-       key.profile().empty() ? "time_ms" : key.profile()});
-  if (!head) throw Error(Error::Code::kNotFound, "there is no best under this key");
+  const BestHead head = LockBest(tx, request.key());
   const std::optional<Row> found = tx.QueryRow(
-      "SELECT coalesce(submitter, '') AS submitter FROM best_revisions"
-      " LEFT JOIN jobs j ON j.id = job_id WHERE best_id = $1 AND revision = $2 AND best IS NOT "
-      "NULL",
-      {head->Int("id"), request.revision() != 0 ? request.revision() : head->Int("revision")});
-  return found ? std::optional(found->Text("submitter")) : std::nullopt;
+      "SELECT job_id FROM best_revisions WHERE best_id = $1 AND revision = $2 AND best IS NOT NULL",
+      {head.id, request.revision() != 0 ? request.revision() : head.revision});
+  return found ? std::optional(ReadSubmitter(tx, found->Int("job_id"))) : std::nullopt;
 }
 
 }  // namespace tunefleet::server

@@ -45,7 +45,8 @@ class TokenNews {
   Connection connection_;
 };
 
-// Throws kNotFound if there is no such job.
+// A job that a miss queued belongs to the submitter of the job with the tune_on_miss. Throws
+// kNotFound if there is no such job.
 [[nodiscard]] std::string ReadSubmitter(Transaction& tx, std::int64_t job_id);
 
 // Of the job that found the best which `request` would withdraw; nothing if that revision serves

@@ -161,6 +161,10 @@ def test_jobs_and_bests_belong_to_their_submitter(fleet: Fleet, admin: Tunectl) 
 
     assert "priority of at most 0" in refusal(bob, "submit", job.file, "--priority=1")
     assert "role submit" in refusal(reader, "submit", job.file)
+    refusal(reader, "jobs")
+    refusal(reader, "jobs")
+    assert len(re.findall('refused ListJobs from .*"app"', fleet.servers[0].output())) == 1
+    assert reader.json("doctor")["checks"][-1]["ok"]
     reader.run("best", job.file, status=1)
     status = alice.submit(job.file, "--priority=2")
     assert (status["submitter"], winner(status)) == ("alice", {"x": 1})
@@ -174,6 +178,26 @@ def test_jobs_and_bests_belong_to_their_submitter(fleet: Fleet, admin: Tunectl) 
         assert bob.status(waiting)["state"] == "queued"
         canceller.run("cancel", waiting)
         assert bob.status(waiting)["state"] == "cancelled"
+
+
+def test_a_job_that_a_miss_queued_is_its_parents(fleet: Fleet, admin: Tunectl) -> None:
+    fleet.start_agent(env={"TUNEFLEET_TOKEN": make(admin, "nodes", "agent")})
+    alice = admin.having(token=make(admin, "alice", "submit"))
+    namesake = admin.having(token=make(admin, "tune_on_miss", "submit"))
+    keys = {"workloads": {"n": [1]}, "tune_on_miss": {"bounds": {"n": [1, 9]}}}
+    (result,) = alice.submit(ScriptedJob(fleet.folder / "job", "return 1;", [0], **keys).file)[
+        "results"
+    ]
+    target = {"device": result["device"], "toolkit": result["toolkit"]}
+    miss = {"job_name": "scripted", "target": target, "workload": {"n": {"int_value": 2}}}
+    with ReflectingClient(fleet.servers[0].address, alice.env["TUNEFLEET_TOKEN"]) as client:
+        client.call("LookupService/GetBestConfig", miss)
+    child = wait_until(lambda: alice.json("jobs")[:-1], "the miss has queued a job")[0]["id"]
+    alice.watch(child)
+
+    for deed in (["cancel", child], ["revoke", "scripted", "--workload=n=2"]):
+        assert 'submitter "alice"' in refusal(namesake, *deed)
+        assert alice.run(*deed, status=None).returncode != 3
 
 
 def test_a_revocation_ends_streams_at_another_server(fleet: Fleet, admin: Tunectl) -> None:

@@ -65,6 +65,9 @@ def test_beyond_loopback_needs_tls_and_tokens(fleet: Fleet, ca: Authority) -> No
         server = fleet.launch_server(*flags, listen=listen)
         assert server.wait() == 2
         assert "--insecure" in server.output()
+    server.env["TUNEFLEET_INSECURE"] = "1"  # A client's.
+    server.start()
+    assert server.wait() == 2
     fleet.servers.clear()
 
     said = fleet.start_server("--insecure", listen=LISTEN_BEYOND).output()
