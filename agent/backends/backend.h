@@ -17,6 +17,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -76,6 +77,10 @@ struct CompileRequest {
     Geometry geometry;
   };
   std::vector<Shape> shapes{};
+
+  // A backend that runs its compiler more than once calls this before each run, so that each has
+  // the whole of the caller's time limit.
+  std::function<void()> before_attempt = [] {};
 };
 
 struct Compilation {

@@ -97,6 +97,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
     }
   }
   for (const auto& [entry, geometry] : shapes) request.shapes.push_back({entry, geometry});
+  request.before_attempt = [this] { progress_.Enter(Stage::kCompiling); };
 
   Compiler& compiler = CompilerFor(device);
   const auto start = std::chrono::steady_clock::now();

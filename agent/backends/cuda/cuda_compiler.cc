@@ -130,9 +130,11 @@ bool MissesMathConstant(std::string_view log) {
 
 // The toolkit's headers take their settings from macros with such names.
 bool MaySetUpHeaders(std::string_view macro) {
-  constexpr std::array kPrefixes = {"_", "CU", "CCCL", "LIBCU", "NDEBUG", "NV", "THRUST"};
-  return std::ranges::any_of(kPrefixes,
-                             [&](const char* start) { return macro.starts_with(start); });
+  constexpr std::array kPrefixes = {"_",     "CCCL", "CU", "DISABLE_",   "DOCA",
+                                    "LIBCU", "NCCL", "NV", "QUALIFIERS", "THRUST"};
+  return Mentions(macro, "DEBUG") || std::ranges::any_of(kPrefixes, [&](const char* start) {
+           return macro.starts_with(start);
+         });
 }
 
 // A precompiled header has to come before the parameters. That is the same program, unless the
@@ -190,6 +192,7 @@ class CudaCompiler final : public Compiler {
         std::ranges::any_of(opening.macros, MaySetUpHeaders)) {
       return false;
     }
+    request.before_attempt();
     request.source = opening.IncludeLines();
     request.options.push_back("--create-pch=" + (folder / kPchName).string());
     request.options.emplace_back("--pch-messages=false");
@@ -199,6 +202,7 @@ class CudaCompiler final : public Compiler {
   }
 
   [[nodiscard]] Compilation Build(const CompileRequest& request) const {
+    request.before_attempt();
     NvrtcProgram program(nvrtc_, request);
     for (const std::string& entry : request.entries) program.Want(entry);
     for (const std::string& symbol : request.symbols) program.Want("&" + symbol);

@@ -143,6 +143,7 @@ class HostBuild {
   [[nodiscard]] bool fortran() const { return request_.language == "fortran"; }
 
   [[nodiscard]] Captured Invoke(Words words) const {
+    request_.before_attempt();
     words.insert(words.begin(), program_);
     // A compiler's short life goes largely into page faults, which huge pages save.
     const std::string tunables =

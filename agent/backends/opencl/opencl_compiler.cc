@@ -153,6 +153,7 @@ class OpenClCompiler final : public Compiler {
         options = std::move(skipping);
         return build;
       }
+      request.before_attempt();
     }
     return session_.BuildSource(request.source, options);
   }

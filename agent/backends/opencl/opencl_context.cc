@@ -89,7 +89,7 @@ class OpenClContext final : public Context {
 
   void FlushCache() {
     if (!flush_) flush_.emplace(session_, OpenClFlushBytes(session_.device()));
-    flush_->Fill(0, flush_->size(), std::byte{1});
+    flush_->EnqueueFill(0, flush_->size(), std::byte{1});
   }
 
   OpenClSession session_;

@@ -70,7 +70,10 @@ void OpenClBuffer::Read(std::size_t offset, std::span<std::byte> data) {
 }
 
 void OpenClBuffer::Fill(std::size_t offset, std::size_t bytes, std::byte value) {
-  if (ours_) return ours_->Fill(offset, bytes, value);
+  ours_ ? ours_->Fill(offset, bytes, value) : EnqueueFill(offset, bytes, value);
+}
+
+void OpenClBuffer::EnqueueFill(std::size_t offset, std::size_t bytes, std::byte value) {
   RequireRange(*this, offset, bytes);
   if (bytes == 0) return;
   // Some drivers fill pattern by pattern, so it is the widest that divides the range.

@@ -22,6 +22,10 @@ class OpenClBuffer final : public Buffer {
   void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                 std::size_t bytes) override;
 
+  // Has the device itself fill it, through its caches, which memset would bypass. Finish the queue
+  // before the next use.
+  void EnqueueFill(std::size_t offset, std::size_t bytes, std::byte value);
+
   [[nodiscard]] cl_mem memory() const { return memory_.get(); }
 
   // The argument's range of this buffer, as a kernel gets it. Null for an empty range at the end.

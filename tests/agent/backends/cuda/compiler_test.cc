@@ -67,6 +67,30 @@ TEST(Nvrtc, MakesTheSameCodeWithPrecompiledHeaders) {
   EXPECT_EQ(std::filesystem::is_empty(temporary.path()), !can) << "they are kept while they work";
 }
 
+TEST(Nvrtc, PrecompilesNoHeadersThatAParameterMaySetUp) {
+  const auto attempts_for_second_config = [](const std::string& name) {
+    const std::unique_ptr<Compiler> compiler = OpenCompiler(CudaDeviceForArchitecture("sm_80"));
+    int attempts = 0;
+    for (const char* value : {" 0", " 1"}) {
+      attempts = 0;
+      EXPECT_THAT(compiler->Compile({.language = "cuda",
+                                     .source = "#line 1 \"parameters\"\n#define " + name + value +
+                                               "\n#line 1 \"k.cu\"\n#include <assert.h>\n" +
+                                               "__global__ void k() {}",
+                                     .entries = {"k"},
+                                     .before_attempt = [&] { ++attempts; }}),
+                  Compiles());
+    }
+    return attempts;
+  };
+  for (const char* name : {"DEBUG", "NDEBUG", "CG_DEBUG", "CUB_DISABLE_CDP"}) {
+    EXPECT_EQ(attempts_for_second_config(name), 1) << name;
+  }
+  // Precompiling is an attempt of its own, with its own time limit.
+  const bool can = CudaDeviceForArchitecture("sm_80").toolkit >= "nvrtc 12.8";
+  EXPECT_EQ(attempts_for_second_config("TILE"), can ? 2 : 1);
+}
+
 TEST(Nvrtc, TakesAnOldDialectAndTheConstantsThatNvccDefines) {
   const std::string kernel = "__global__ void k(float* x) { *x = *x > M_PI ? NAN : -INFINITY; }";
   EXPECT_THAT(CompileFor("sm_80", "#include <stdint.h>\n" + kernel, {"-std=c++11"}), Compiles());
