@@ -89,6 +89,9 @@ void HandOver(const WorkerUser& user, const AccessSettings& access, PipelineOpti
   user.RequireReach(FindSiblingProgram("tunefleet-worker").parent_path());
   user.RequireReach(options.lock_dir);
   options.confinement.user = user.id();
+  if (options.allow.contains("device_settings")) {
+    options.settings_dir = user.RootsFolder(options.work_dir / "settings");
+  }
   options.work_dir = user.FolderIn(options.work_dir);
   options.cache_dir = user.FolderIn(options.cache_dir);
   // By default it is in HOME, which lasts no longer than one worker.
@@ -132,7 +135,7 @@ void Declare(Command& program, AgentFlags& flags) {
       .Option("--lock-dir", "DIR", flags.lock_dir,
               "Device locks, the same for all of a node's agents (default: " + flags.lock_dir + ")")
       .Env("TUNEFLEET_LOCK_DIR");
-  // The variable is not TUNEFLEET_IDLE_EXIT, which users set for their local server.
+  // Variables with AGENT in their name: without it they are the server's.
   program.Option("--idle-exit", "SECONDS", flags.idle_exit_s, "Exit after this long without work")
       .Env("TUNEFLEET_AGENT_IDLE_EXIT")
       .Within(1);
@@ -140,7 +143,7 @@ void Declare(Command& program, AgentFlags& flags) {
   program
       .Option("--metrics-listen", "HOST:PORT", flags.metrics_listen,
               "Serve /metrics, /healthz and /readyz here (default: nowhere)")
-      .Env("TUNEFLEET_METRICS_LISTEN");
+      .Env("TUNEFLEET_AGENT_METRICS_LISTEN");
   DeclareLogFlags(program, flags.log);
 }
 

@@ -1,6 +1,5 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <thread>
 
@@ -55,11 +54,10 @@ bool AwaitEnd(const AgentFlags& flags, Pipeline& pipeline, const std::stop_token
 
 void GuardSecrets(const AgentFlags& flags) {
   const AccessSettings& access = flags.access;
-  const bool in_files = !access.token_file.empty() || !access.tls_key.empty();
-  if (!in_files && !GetEnv(kTokenVariable)) return;
+  if (access.token_file.empty() && access.tls_key.empty() && !GetEnv(kTokenVariable)) return;
   HideProcess();
-  if (flags.worker_user.empty() && (in_files || geteuid() == 0)) {
-    spdlog::warn("jobs run as this agent's user, and can read its credentials; see --worker-user");
+  if (flags.worker_user.empty()) {
+    spdlog::warn("jobs run as this agent's user, and may read its credentials; see --worker-user");
   }
 }
 

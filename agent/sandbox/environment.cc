@@ -40,7 +40,7 @@ constexpr char kSecretVariables[] =
     "*APIKEY* *_AUTH *_AUTH_* *_COOKIE";
 
 constexpr char kOwnCredentials[] =
-    "TUNEFLEET_*TOKEN* TUNEFLEET_TLS_* TUNEFLEET_*PASSWORD* TUNEFLEET_DATABASE_URL "
+    "TUNEFLEET_*TOKEN* TUNEFLEET_*TLS_* TUNEFLEET_*PASSWORD* TUNEFLEET_DATABASE_URL "
     "CREDENTIALS_DIRECTORY";
 
 bool IsListed(const char* patterns, const std::string& name) {

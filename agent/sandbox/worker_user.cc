@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "platform/system/file.h"
@@ -41,6 +42,7 @@ WorkerUser::WorkerUser(std::string name) : name_(std::move(name)) {
 }
 
 std::filesystem::path WorkerUser::FolderIn(const std::filesystem::path& parent) const {
+  RefusePlantedLinks(parent);
   MakePassage(parent);
   RequireReach(parent);
   std::filesystem::path folder = parent / fmt::format("user-{}", id_.uid);
@@ -55,6 +57,37 @@ std::filesystem::path WorkerUser::FolderIn(const std::filesystem::path& parent) 
     throw SystemError("cannot give " + folder.string() + " to " + name_);
   }
   return folder;
+}
+
+std::filesystem::path WorkerUser::RootsFolder(const std::filesystem::path& folder) const {
+  RefusePlantedLinks(folder);
+  MakePassage(folder);
+  std::filesystem::path real = std::filesystem::canonical(folder);
+  std::filesystem::path reached;
+  for (const std::filesystem::path& part : real) {
+    reached /= part;
+    struct stat facts{};
+    if (stat(reached.c_str(), &facts) != 0) throw SystemError("cannot look at " + reached.string());
+    const bool in_group = std::ranges::count(id_.groups, facts.st_gid) > 0;
+    const bool writable = (facts.st_mode & (S_IWOTH | (in_group ? S_IWGRP : 0))) != 0;
+    const bool sticky_parent = (facts.st_mode & S_ISVTX) != 0 && reached != real;
+    if (facts.st_uid != id_.uid && (!writable || sticky_parent)) continue;
+    throw Unfit(fmt::format("{} can write in {}, so root cannot trust its records in {}", name_,
+                            reached.string(), folder.string()));
+  }
+  return real;
+}
+
+// Where all may write, an earlier agent's job may have left one.
+void WorkerUser::RefusePlantedLinks(const std::filesystem::path& folder) const {
+  std::filesystem::path reached;
+  for (const std::filesystem::path& part : folder) {
+    reached /= part;
+    struct stat facts{};
+    if (lstat(reached.c_str(), &facts) == 0 && S_ISLNK(facts.st_mode) && facts.st_uid == id_.uid) {
+      throw Unfit(fmt::format("{} is a link that {} made", reached.string(), name_));
+    }
+  }
 }
 
 // These two try it, since access(2) would answer for root.

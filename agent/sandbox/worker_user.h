@@ -20,6 +20,9 @@ class WorkerUser {
   // the user cannot get there.
   [[nodiscard]] std::filesystem::path FolderIn(const std::filesystem::path& parent) const;
 
+  // Makes `folder` if it is missing, and returns it. Throws if the user could change or replace it.
+  [[nodiscard]] std::filesystem::path RootsFolder(const std::filesystem::path& folder) const;
+
   // Throws if the user cannot enter `folder`, as far as it exists.
   void RequireReach(const std::filesystem::path& folder) const;
 
@@ -27,6 +30,8 @@ class WorkerUser {
   void RequireHidden(const std::filesystem::path& file, std::string_view flag) const;
 
  private:
+  void RefusePlantedLinks(const std::filesystem::path& folder) const;
+
   std::string name_;
   UserId id_;
 };

@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "platform/access/settings.h"
+
 namespace tunefleet::agent {
 namespace {
 
@@ -48,6 +50,7 @@ void Settings::StartKeeper() {
   keeper_.reset();
   keeper_.emplace(
       ProcessOptions{.argv = command_,
+                     .environment = {{kTokenVariable, ""}},
                      .descriptors = {{STDIN_FILENO, theirs.get()}, {STDERR_FILENO, STDERR_FILENO}},
                      .die_with_parent = false});
   channel_ = std::move(ours);

@@ -38,8 +38,8 @@ services:
       TUNEFLEET_METRICS_LISTEN: 0.0.0.0:7471
       TUNEFLEET_DATABASE_URL: postgresql://tunefleet@postgres/tunefleet
       PGPASSWORD: ${DATABASE_PASSWORD:?}
-      TUNEFLEET_TLS_CERT: /etc/tunefleet/server/server.crt
-      TUNEFLEET_TLS_KEY: /etc/tunefleet/server/server.key
+      TUNEFLEET_SERVER_TLS_CERT: /etc/tunefleet/server/server.crt
+      TUNEFLEET_SERVER_TLS_KEY: /etc/tunefleet/server/server.key
       TUNEFLEET_ADMIN_TOKEN_FILE: /etc/tunefleet/server/admin.token
       TUNEFLEET_AGENT_TOKEN_FILE: /etc/tunefleet/server/agent.token
     volumes: ["./secrets/server:/etc/tunefleet/server:ro"]
@@ -60,7 +60,7 @@ services:
       TUNEFLEET_TLS_CA: /etc/tunefleet/agent/ca.crt
       TUNEFLEET_TOKEN_FILE: /etc/tunefleet/agent/agent.token
       TUNEFLEET_ALLOW: cpu,command
-      TUNEFLEET_METRICS_LISTEN: 0.0.0.0:7472
+      TUNEFLEET_AGENT_METRICS_LISTEN: 0.0.0.0:7472
       TUNEFLEET_LOCK_DIR: /run/lock
     volumes:
       - ./secrets/agent:/etc/tunefleet/agent:ro

@@ -31,7 +31,7 @@ spec:
             - {name: TUNEFLEET_TLS_CA, value: /etc/tunefleet/agent/ca.crt}
             - {name: TUNEFLEET_TOKEN_FILE, value: /etc/tunefleet/agent/agent.token}
             - {name: TUNEFLEET_WORKER_USER, value: tunefleet-worker}
-            - {name: TUNEFLEET_METRICS_LISTEN, value: "0.0.0.0:7472"}
+            - {name: TUNEFLEET_AGENT_METRICS_LISTEN, value: "0.0.0.0:7472"}
             - {name: TUNEFLEET_LOG_FORMAT, value: json}
             - {name: TUNEFLEET_LOCK_DIR, value: /tmp}
             # "cpu,command" lets jobs run host code and whole programs.
@@ -61,12 +61,14 @@ spec:
               add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETUID]
           volumeMounts:
             - {name: secrets, mountPath: /etc/tunefleet/agent, readOnly: true}
-            - {name: cache, mountPath: /var/cache/tunefleet}
+            - {name: cache, mountPath: /var/cache/tunefleet/cache}
+            - {name: work, mountPath: /var/cache/tunefleet/work}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: secrets
           secret: {secretName: tunefleet-agent, defaultMode: 0400}
         - {name: cache, emptyDir: {}}
+        - {name: work, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
 ---
 # Jobs reach nothing but the servers and DNS.

@@ -32,8 +32,8 @@ spec:
             - {name: TUNEFLEET_LISTEN, value: "0.0.0.0:7470"}
             - {name: TUNEFLEET_METRICS_LISTEN, value: "0.0.0.0:7471"}
             - {name: TUNEFLEET_LOG_FORMAT, value: json}
-            - {name: TUNEFLEET_TLS_CERT, value: /etc/tunefleet/server/server.crt}
-            - {name: TUNEFLEET_TLS_KEY, value: /etc/tunefleet/server/server.key}
+            - {name: TUNEFLEET_SERVER_TLS_CERT, value: /etc/tunefleet/server/server.crt}
+            - {name: TUNEFLEET_SERVER_TLS_KEY, value: /etc/tunefleet/server/server.key}
             - {name: TUNEFLEET_ADMIN_TOKEN_FILE, value: /etc/tunefleet/server/admin.token}
             - {name: TUNEFLEET_AGENT_TOKEN_FILE, value: /etc/tunefleet/server/agent.token}
             - name: TUNEFLEET_DATABASE_URL

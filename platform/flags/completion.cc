@@ -147,8 +147,8 @@ std::string BashScript(const std::vector<Menu>& menus) {
 }
 
 std::string ZshAction(const Completions& values) {
-  if (!values.words.empty()) return "(" + Backslashed(Spaced(values.words), ":()") + ")";
-  return values.paths ? "_files" : " ";
+  if (values.paths && values.words.empty()) return "_files";
+  return "(" + Backslashed(Spaced(values.words), ":()") + ")";
 }
 
 std::string ZshFunction(const Menu& menu) {

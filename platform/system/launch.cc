@@ -1,6 +1,7 @@
 #include "platform/system/launch.h"
 
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -205,7 +206,12 @@ void Launch::ApplyLimits() const {
 }
 
 void Launch::BecomeUser() const {
-  if (!options_.user) return;
+  if (!options_.user) {
+    // Under FileRights the system would take the program for a set-user-ID one.
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    return;
+  }
   // System calls, because the C library's versions take locks to reach every thread.
   const auto& [uid, gid, groups] = *options_.user;
   if (syscall(SYS_setgroups, groups.size(), groups.data()) != 0 || syscall(SYS_setgid, gid) != 0 ||

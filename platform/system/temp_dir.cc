@@ -44,10 +44,12 @@ TempDir::~TempDir() {
 
 void TempDir::RemoveEvenIfKilled() {
   Pipe input = MakePipe();
+  const UserId owner = FileUser();
   sweeper_.emplace(ProcessOptions{
       .argv = {"/bin/sh", "-c", kSweeperScript, "tunefleet-sweeper", path_.string()},
       .inherit_environment = false,
       .working_dir = "/",
+      .user = owner.uid == geteuid() ? std::nullopt : std::optional(owner),
       .descriptors = {{STDIN_FILENO, input.read.get()}},
       .die_with_parent = false,
   });

@@ -1,10 +1,12 @@
 """The quick checks of what is shipped. scripts/check-deploy has the rest."""
 
+import re
 import subprocess
 
 import pytest
 
 from harness.installed import run
+from harness.processes import BIN_DIR
 from harness.rehearsal import DEPLOY
 
 
@@ -30,6 +32,16 @@ def test_bash_completes(tunectl, folder, words, offered):
 
 def test_another_shell_is_refused(tunectl):
     assert "bash, zsh or fish" in tunectl.run("completion", "csh", status=2).stderr
+
+
+def test_the_files_set_only_variables_that_are_read():
+    def variables_in(*patterns):
+        files = [file for pattern in patterns for file in DEPLOY.glob(pattern)]
+        return {name for file in files for name in re.findall(r"TUNEFLEET_\w+", file.read_text())}
+
+    helps = "".join(run(BIN_DIR / f"tunefleet-{name}", "--help") for name in ("server", "agent"))
+    read = {*re.findall(r"TUNEFLEET_\w+", helps), *variables_in("grafana/provisioning/*/*")}
+    assert variables_in("Dockerfile", "*/*.yaml", "slurm/*", "systemd/*") <= read
 
 
 def test_renewing_the_certificate_keeps_the_other_secrets(folder):

@@ -8,6 +8,7 @@ import subprocess
 import grpc
 import pytest
 
+from harness.fleet import Agent
 from harness.jobs import ScriptedJob, by_x
 from harness.processes import BIN_DIR, PATIENCE_S, environment_in, is_alive, wait_until
 from harness.tap import Tap
@@ -219,7 +220,7 @@ def token_file(fleet, folder):
     return agent
 
 
-def ways_to_the_token(fleet, folder, agent, token_file):
+def ways_to_the_token(fleet, folder, agent, token_file, token):
     """Which of them a job of this agent finds open."""
     notes = open_folder(folder / "notes")
     script = f"""cd {notes}
@@ -229,9 +230,10 @@ def ways_to_the_token(fleet, folder, agent, token_file):
         head -c0 /proc/{agent.pid}/mem && touch memory
         {TIME}"""
     fleet.tunectl.submit(program_job(folder / "job", script))
-    token = token_file.read_bytes().strip()
     return {
-        each.name for each in notes.iterdir() if token in each.read_bytes() or each.name == "memory"
+        each.name
+        for each in notes.iterdir()
+        if token.encode() in each.read_bytes() or each.name == "memory"
     }
 
 
@@ -243,9 +245,33 @@ def test_only_a_separate_user_keeps_the_token_from_jobs(
     token = token_file.read_text().strip()
     env = {"TUNEFLEET_TOKEN": token, "ALIAS": f"Bearer {token}", "TUNEFLEET_WORKER_ENV": "*"}
     agent = start_separate_agent(fleet, folder, env=env) if separate else fleet.start_agent(env=env)
-    found = ways_to_the_token(fleet, folder, agent, token_file)
+    found = ways_to_the_token(fleet, folder, agent, token_file, token)
     assert found == (set() if separate else {"file", "proc", "memory"})
     assert ("see --worker-user" in agent.output()) != separate
+
+
+def test_an_agent_with_a_token_hides_from_its_own_users_jobs(fleet, folder, nobody):
+    admin, token_file = folder / "admin.token", folder / "agent.token"
+    fleet.start_server(
+        "--admin-token-file",
+        admin,
+        "--agent-token-file",
+        token_file,
+        "--metrics-listen",
+        "127.0.0.1:0",
+        listen="127.0.0.1:0",
+    )
+    fleet.tunectl.env["TUNEFLEET_TOKEN_FILE"] = str(admin)
+    node = open_folder(folder / "node")
+    env = environment_in(node) | {"TUNEFLEET_TOKEN": token_file.read_text().strip()}
+    (node / "locks").chmod(0o777)
+    token_file.chmod(0)
+    argv = [BIN_DIR / "tunefleet-agent", "--server", fleet.servers[0].address]
+    argv += ["--allow", "command", "--devices", "host"]
+    not_root = {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
+    fleet.agents.append(agent := Agent(argv, env, folder / "agent.log", cwd=node, **not_root))
+    wait_until(fleet.agent_ids, "the agent is connected")
+    assert ways_to_the_token(fleet, folder, agent, token_file, env["TUNEFLEET_TOKEN"]) == set()
 
 
 @needs_root
@@ -266,10 +292,47 @@ def test_the_agent_reads_no_file_for_a_job_that_the_job_cannot(fleet, folder, no
 
 
 @needs_root
+def test_drivers_work_for_the_worker_user(fleet, folder, nobody, cuda_double):
+    """PoCL needs its cache, and only root may change a card's settings."""
+    (settings := folder / "settings").mkdir()
+    fleet.start_server()
+    env = cuda_double | {"TUNEFLEET_DOUBLE_SETTINGS": str(settings)}
+    start_separate_agent(fleet, folder, devices="cuda,opencl", allow="cpu,device_settings", env=env)
+    job = {
+        "launch": {"block": [1], "grid": [1]},
+        "arguments": [{"name": "out", "type": "int32", "size": 1, "access": "write"}],
+    }
+    clock = {"sm_clock_mhz": {"values": [700], "as": "device_setting"}}
+    for language, start, parameters in [
+        ("cuda", 'extern "C" __global__ void one(', clock),
+        ("opencl", "kernel void one(global", {"x": [1]}),
+    ]:
+        kernel = {
+            "source": start + " int* out) { *out = 1; }",
+            "language": language,
+            "entry": "one",
+        }
+        (folder / "job.yaml").write_text(
+            json.dumps(job | {"kernel": kernel, "parameters": parameters})
+        )
+        assert fleet.tunectl.submit(folder / "job.yaml")["results"]
+
+
+@needs_root
 def test_a_folder_that_the_worker_user_cannot_reach_is_named(folder, nobody):
     (closed := folder / "closed").mkdir(mode=0o700)
     message = refusal(folder, "--worker-user", nobody.pw_name, "--work-dir", closed / "work")
     assert f"since {closed} is closed" in message
+
+
+@needs_root
+def test_root_does_not_trust_what_the_worker_user_can_replace(folder, nobody):
+    flags = ["--worker-user", "nobody", "--work-dir", open_folder(folder / "open") / "work"]
+    assert "root cannot trust" in refusal(folder, *flags, "--allow", "device_settings")
+
+    (link := folder / "open/cache").symlink_to(folder)
+    os.lchown(link, nobody.pw_uid, nobody.pw_gid)
+    assert "a link that nobody made" in refusal(folder, *flags, "--cache-dir", link)
 
 
 @needs_root

@@ -8,7 +8,7 @@ import pytest
 
 from harness.installed import run
 from harness.processes import Daemon, environment_in, wait_until
-from harness.rehearsal import DEPLOY, Part, Rehearsal, free_port, make_secrets
+from harness.rehearsal import DEPLOY, METRICS_VARIABLES, Part, Rehearsal, free_port, make_secrets
 
 
 class Kubectl:
@@ -88,7 +88,7 @@ def part_of(pod, program, kubectl):
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
     probes = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "readiness", "liveness")]
     for probe in probes:
-        assert env.get("TUNEFLEET_METRICS_LISTEN") == f"0.0.0.0:{ports[probe['port']]}"
+        assert env[METRICS_VARIABLES[program]] == f"0.0.0.0:{ports[probe['port']]}"
     capabilities = container["securityContext"]["capabilities"].get("add", [])
     return Part([program], env, capabilities, [probe["path"] for probe in probes])
 

@@ -94,6 +94,7 @@ COMPLETIONS = [
     ("tunectl submit --deta", "--detach"),
     ("tunectl local start --js", "--json"),
     ("tunectl submit --priority 1 my", "my_job.yaml"),
+    ("tunectl status 3 --js", "--json"),
     ("tunectl completion f", "fish"),
 ]
 

@@ -133,7 +133,7 @@ def test_agents_offer_only_the_gpus_that_they_were_given(slurm, fleet, folder, c
     await_agents(fleet, 1)
     slurm.submit(fleet, ["--gpus-per-node=2"], **node)
     models = [
-        [each["name"].split()[1] for each in agent["devices"]] for agent in await_agents(fleet, 2)
+        [each["device"].split()[1] for each in agent["devices"]] for agent in await_agents(fleet, 2)
     ]
     assert sorted(models) == [["A100"], ["H100", "H100"]]
 

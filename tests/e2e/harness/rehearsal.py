@@ -14,6 +14,10 @@ from harness.jobs import ScriptedJob, winner
 from harness.processes import BIN_DIR, REPOSITORY, SETPRIV, environment_in, wait_until
 
 DEPLOY = REPOSITORY / "deploy"
+METRICS_VARIABLES = {
+    "tunefleet-server": "TUNEFLEET_METRICS_LISTEN",
+    "tunefleet-agent": "TUNEFLEET_AGENT_METRICS_LISTEN",
+}
 
 
 def free_port() -> int:
@@ -70,8 +74,9 @@ class Rehearsal:
 
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         for part, daemon in ((server, self.fleet.servers[-1]), (agent, self.fleet.agents[-1])):
+            address = daemon.env[METRICS_VARIABLES[part.argv[0]]]
             for path in part.probes:
-                with direct.open(f"http://{daemon.env['TUNEFLEET_METRICS_LISTEN']}{path}") as reply:
+                with direct.open(f"http://{address}{path}") as reply:
                     assert reply.status == 200
 
     def _prepare(self, part: Part, name: str) -> tuple[list[object], dict[str, str]]:
@@ -86,7 +91,7 @@ class Rehearsal:
         env = {key: moved(value) for key, value in part.env.items()}
         env |= environment_in(node)
         (node / "locks").chmod(0o1777)
-        env["TUNEFLEET_METRICS_LISTEN"] = f"127.0.0.1:{free_port()}"
+        env[METRICS_VARIABLES[part.argv[0]]] = f"127.0.0.1:{free_port()}"
         if name == "server":
             env["TUNEFLEET_LISTEN"] = f"127.0.0.1:{self.port}"
             env["TUNEFLEET_DATABASE_URL"] = self.fleet.database_url
