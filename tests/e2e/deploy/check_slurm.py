@@ -104,7 +104,7 @@ def cluster():
 
 @pytest.fixture
 def slurm(cluster, fleet):
-    fleet.start_server("--lease-seconds", 3600)  # So work comes back only if it is handed back.
+    fleet.start_server("--lease-seconds", 3600)  # So that no lease just runs out.
     yield cluster
     cluster.clear()
 
@@ -143,15 +143,21 @@ def test_agents_offer_only_the_gpus_that_they_were_given(slurm, fleet, folder, c
     assert "has no GPU" in (folder / f"slurm-{without}.log").read_text()
 
 
-def test_work_goes_back_before_the_time_limit(slurm, fleet, folder):
+@pytest.mark.parametrize("end", ["time limit", "scancel"])
+def test_work_is_handed_back(slurm, fleet, folder, end):
     job = gated_job(folder / "job")
     job_id = fleet.tunectl.detach(job.file, "--queue", "--target", "host")
     allocation = slurm.submit(fleet, ["--time=10"], "--allow", "cpu", "--devices", "host")
     job.await_held()
-    run("scontrol", "update", f"JobId={allocation}", "TimeLimit=2", env=slurm.env)
-    assert slurm.await_end(allocation) == ("COMPLETED", "0:0")  # Not TIMEOUT.
+    if end == "scancel":
+        run("scancel", allocation, env=slurm.env)
+        assert slurm.await_end(allocation)[0] == "CANCELLED"
+    else:
+        run("scontrol", "update", f"JobId={allocation}", "TimeLimit=2", env=slurm.env)
+        assert slurm.await_end(allocation) == ("COMPLETED", "0:0")  # Not TIMEOUT.
     assert fleet.tunectl.json("agents") == []
-    assert fleet.postgres.query(fleet.database_url, "SELECT count(agent_id) FROM leases") == "0"
+    held_and_lost = "SELECT count(agent_id), sum(losses) FROM leases"
+    assert fleet.postgres.query(fleet.database_url, held_and_lost) == "0|0"
 
     job.open_gate()
     slurm.submit(fleet, [], "--allow", "cpu", "--devices", "host")
