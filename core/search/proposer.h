@@ -39,7 +39,9 @@ struct StrategyKind {
   std::vector<std::string> aliases = {};
   std::vector<OptionSpec> options = {};
   bool uses_priors = false;
-  std::unique_ptr<Proposer> (*make)(const SearchContext&, const Options&, std::span<const Prior>);
+  // Null leaves every config to chance.
+  std::unique_ptr<Proposer> (*make)(const SearchContext&, const Options&,
+                                    std::span<const Prior>) = nullptr;
 };
 
 // StrategyKind::make for a proposer that takes no priors.

@@ -10,6 +10,7 @@
 #include "core/base/suggestion.h"
 #include "core/search/history.h"
 #include "core/search/kinds.h"
+#include "core/search/point_set.h"
 #include "core/search/shuffled_space.h"
 
 namespace tunefleet {
@@ -50,6 +51,32 @@ const StrategyKind& FindStrategyKind(std::string_view name) {
   if (advice.empty()) advice = fmt::format("; choose from {}", fmt::join(StrategyNames(), ", "));
   throw BadInput(fmt::format(R"(unknown strategy "{}"{})", name, advice), "search.strategy");
 }
+
+// For a kind without a proposer. It keeps no results, so its memory stays flat in a long search.
+class BlindStrategy final : public Strategy {
+ public:
+  explicit BlindStrategy(const StrategySetup& setup)
+      : space_(*setup.space), shuffled_(space_, Random(setup.seed).Next()), started_(space_) {}
+
+  std::optional<Point> Ask() override {
+    if (started_.size() >= space_.size()) return std::nullopt;
+    std::optional<Point> point = shuffled_.Next();
+    while (point && !started_.Insert(*point)) point = shuffled_.Next();
+    return point;
+  }
+
+  void Adopt(const Point& point) override {
+    if (space_.Contains(point)) started_.Insert(point);
+  }
+
+  void Tell(const Point& point, std::optional<double> /*cost*/) override { Adopt(point); }
+  void Charge(const Point& /*point*/, double /*compile_ms*/, double /*run_ms*/) override {}
+
+ private:
+  Space space_;
+  ShuffledSpace shuffled_;
+  PointSet started_;
+};
 
 // Keeps the promises of Strategy, whatever the proposer does.
 class ProposingStrategy final : public Strategy {
@@ -97,7 +124,10 @@ class ProposingStrategy final : public Strategy {
 }  // namespace
 
 std::unique_ptr<Strategy> MakeStrategy(std::string_view name, const StrategySetup& setup) {
-  return std::make_unique<ProposingStrategy>(FindStrategyKind(name), setup);
+  const StrategyKind& kind = FindStrategyKind(name);
+  if (kind.make != nullptr) return std::make_unique<ProposingStrategy>(kind, setup);
+  ValidateStrategy(name, setup.options);
+  return std::make_unique<BlindStrategy>(setup);
 }
 
 void ValidateStrategy(std::string_view name, const Values& options) {

@@ -4,23 +4,9 @@
 #include "core/search/kinds.h"
 
 namespace tunefleet {
-namespace {
 
-class Chance final : public Proposer {
- public:
-  Chance(const SearchContext& /*context*/, const Options& /*options*/) {}
+StrategyKind BruteForceKind() { return {.name = "brute_force", .aliases = {"exhaustive"}}; }
 
-  std::optional<Point> Propose() override { return std::nullopt; }
-};
-
-}  // namespace
-
-StrategyKind BruteForceKind() {
-  return {.name = "brute_force", .aliases = {"exhaustive"}, .make = MakeProposer<Chance>};
-}
-
-StrategyKind RandomKind() {
-  return {.name = "random", .aliases = {"random_sample"}, .make = MakeProposer<Chance>};
-}
+StrategyKind RandomKind() { return {.name = "random", .aliases = {"random_sample"}}; }
 
 }  // namespace tunefleet

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <malloc.h>
+
 #include <limits>
 #include <set>
 
@@ -84,6 +86,22 @@ TEST_P(EveryStrategy, SearchesSpacesTooLargeToList) {
     EXPECT_EQ(asked.size(), 30);
     ExpectDistinctAndValid(*space, asked);
   }
+}
+
+TEST(BruteForce, KeepsAFewBytesForEachTrial) {
+  const auto space = Grid({200, 100});
+  const std::size_t before = mallinfo2().uordblks;
+  const auto strategy = MakeStrategy("brute_force", {.space = space});
+  while (const std::optional<Point> point = strategy->Ask()) strategy->Tell(*point, 1);
+  EXPECT_LT(mallinfo2().uordblks, before + 20 * space->size());
+}
+
+TEST(BruteForce, TellsApartConfigsOfASpaceThatCannotBeNumbered) {
+  // Of 2^70 combinations, these two are 2^64 apart.
+  std::vector<Point> points(2, Point(70));
+  points[1][5] = 1;
+  const auto space = std::make_shared<const Space>(Grid(std::vector(70, 2))->parameters(), points);
+  EXPECT_EQ(Drive(*MakeStrategy("brute_force", {.space = space}), Bowl, 5).size(), 2);
 }
 
 class EveryGuidedStrategy : public EveryStrategy {};
