@@ -18,10 +18,12 @@ namespace tunefleet::bench {
 namespace {
 
 constexpr int kBusyAgents = 64;
+constexpr int kSubmitters = 10;
 
 struct LoadSizes {
   int agents = 1000;
   std::int64_t trials = 30'000;
+  std::int64_t jobs = 1;
   std::int64_t stored = 100'000;
   int rounds = 3;
   std::int64_t slow_trials = 2000;
@@ -53,19 +55,27 @@ v1::Job NewJob(const std::string& strategy, std::int64_t trials) {
   return job;
 }
 
-// The seconds from its submission to its end, watched as `tunectl submit` watches it.
-double Tune(const OwnServer& server, const v1::Job& job) {
+// The seconds from the first submission to the last end, watched as `tunectl submit` watches.
+double Tune(const OwnServer& server, const std::string& strategy, std::int64_t trials,
+            std::int64_t jobs = 1) {
   client::Connection connection({.address = server.address()});
   client::TuningClient client(connection);
-  v1::SubmitJobRequest request;
-  *request.mutable_job() = job;
   const auto start = std::chrono::steady_clock::now();
-  v1::JobStatus status = client.SubmitJob(request);
-  client.WatchJob(status.id(), [&](const v1::JobStatus& latest) { status = latest; }, {});
-  if (status.state() != v1::JOB_STATE_SUCCEEDED ||
-      status.trials().measured() != job.search().max_trials()) {
-    throw Error(Error::Code::kInternal, "a job went wrong: " + status.ShortDebugString());
+  std::vector<v1::JobStatus> statuses;
+  for (std::int64_t job = 0; job < jobs; ++job) {
+    v1::SubmitJobRequest request;
+    *request.mutable_job() = NewJob(strategy, (trials + job) / jobs);
+    request.set_submitter(std::to_string(job % kSubmitters));
+    statuses.push_back(client.SubmitJob(request));
   }
+  for (v1::JobStatus& status : statuses) {
+    client.WatchJob(status.id(), [&](const v1::JobStatus& latest) { status = latest; }, {});
+    if (status.state() != v1::JOB_STATE_SUCCEEDED) {
+      throw Error(Error::Code::kInternal, "a job went wrong: " + status.ShortDebugString());
+    }
+    trials -= status.trials().measured();
+  }
+  if (trials != 0) throw Error(Error::Code::kInternal, "not every trial was measured");
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
@@ -80,16 +90,24 @@ struct Site {
     return postgres.ConnectionString(name);
   }
 
-  [[nodiscard]] double TrialsPerSecond(int agents, std::int64_t trials) const {
-    const StandIns stand_ins(server.address(), {.agents = agents});
-    const double seconds = Tune(server, NewJob("brute_force", trials));
-    static_cast<void>(stand_ins.ReadOccupancy());
-    return static_cast<double>(trials) / seconds;
+  // Leaves as many trials stored as there were.
+  [[nodiscard]] double TrialsPerSecond(const LoadSizes& sizes) {
+    const std::int64_t latest = ReadLatestTrialId(database);
+    const double seconds = Load(sizes.agents, sizes.trials, sizes.jobs);
+    DeleteTrialsAfter(database, latest);
+    return static_cast<double>(sizes.trials) / seconds;
   }
 
   void Store(std::int64_t trials) {
-    static_cast<void>(TrialsPerSecond(kBusyAgents, std::min<std::int64_t>(trials, 10'000)));
+    std::ignore = Load(kBusyAgents, std::min<std::int64_t>(trials, 10'000), 1);
     MultiplyTrials(database, trials);
+  }
+
+  [[nodiscard]] double Load(int agents, std::int64_t trials, std::int64_t jobs) const {
+    const StandIns stand_ins(server.address(), {.agents = agents});
+    const double seconds = Tune(server, "brute_force", trials, jobs);
+    std::ignore = stand_ins.ReadOccupancy();
+    return seconds;
   }
 
   server::Database database;
@@ -104,16 +122,16 @@ double MedianOf(std::vector<double> values) {
 void CompareRates(Site& small, Site& large, const LoadSizes& sizes) {
   small.Store(sizes.stored);
   large.Store(10 * sizes.stored);
-  fmt::print("Trials a second, from {} agents that answer at once, in jobs of {}:\n", sizes.agents,
-             sizes.trials);
+  fmt::print("Trials a second, from {} agents that answer at once, over {} trials in {} jobs:\n",
+             sizes.agents, sizes.trials, sizes.jobs);
   fmt::print("{:>18}{:>11} stored{:>11} stored\n", "PostgreSQL alone", sizes.stored,
              10 * sizes.stored);
   std::vector<double> shares;
   std::vector<double> growths;
   for (int round = 0; round < sizes.rounds; ++round) {
     const double alone = TimePlainInserts(small.database, std::chrono::seconds(2));
-    const double with_few = small.TrialsPerSecond(sizes.agents, sizes.trials);
-    const double with_many = large.TrialsPerSecond(sizes.agents, sizes.trials);
+    const double with_few = small.TrialsPerSecond(sizes);
+    const double with_many = large.TrialsPerSecond(sizes);
     fmt::print("{:18.0f}{:18.0f}{:18.0f}\n", alone, with_few, with_many);
     shares.push_back(with_few / alone);
     growths.push_back(with_many / with_few);
@@ -132,7 +150,7 @@ void CompareRates(Site& small, Site& large, const LoadSizes& sizes) {
 void KeepBusy(const Site& site, std::int64_t trials) {
   const StandIns stand_ins(site.server.address(),
                            {.agents = kBusyAgents, .trial_time = std::chrono::seconds(1)});
-  const double seconds = Tune(site.server, NewJob("auto", trials));
+  const double seconds = Tune(site.server, "auto", trials);
   const Occupancy occupancy = stand_ins.ReadOccupancy();
   fmt::print(
       "{} agents with {} one-second trials under auto were {:.1f}% busy from the baseline's report"
@@ -163,8 +181,8 @@ int Main(int argc, char** argv) {
   Command program("load_bench",
                   "Loads a server and database of its own with stand-in agents, on loopback.");
   program.Option("--agents", "N", sizes.agents, "For the rates (default: 1000)").Within(1);
-  program.Option("--trials", "N", sizes.trials, "In each of their jobs (default: 30000)")
-      .Within(1, 1e6);
+  program.Option("--trials", "N", sizes.trials, "In each round (default: 30000)").Within(1, 1e6);
+  program.Option("--jobs", "N", sizes.jobs, "That share those trials (default: 1)").Within(1);
   program
       .Option("--stored", "N", sizes.stored,
               "Trials in the smaller database; the larger has ten times as many (default: 100000)")

@@ -42,6 +42,19 @@ void MultiplyTrials(server::Database& database, std::int64_t count) {
   database.RunAlone("CHECKPOINT");
 }
 
+std::int64_t ReadLatestTrialId(server::Database& database) {
+  return database.Transact(
+      [](Transaction& tx) { return tx.Query("SELECT max(id) AS id FROM trials").at(0).Int("id"); });
+}
+
+void DeleteTrialsAfter(server::Database& database, std::int64_t id) {
+  database.Transact([&](Transaction& tx) {
+    tx.Query("DELETE FROM search_trials WHERE trial_id > $1", {id});
+    tx.Query("DELETE FROM trials WHERE id > $1", {id});
+  });
+  database.RunAlone("VACUUM trials, search_trials");
+}
+
 double TimePlainInserts(server::Database& database, std::chrono::seconds duration) {
   server::Connection connection(database.url());
   connection.Execute("CREATE TABLE plain_trials (LIKE trials INCLUDING ALL)");

@@ -11,6 +11,9 @@ namespace tunefleet::bench {
 // there are at least `count` trials.
 void MultiplyTrials(server::Database& database, std::int64_t count);
 
+[[nodiscard]] std::int64_t ReadLatestTrialId(server::Database& database);
+void DeleteTrialsAfter(server::Database& database, std::int64_t id);
+
 // How many rows a second PostgreSQL alone commits, 16 at a time through one connection and a
 // prepared statement. They are stored trials, and go to an empty table like `trials`.
 [[nodiscard]] double TimePlainInserts(server::Database& database, std::chrono::seconds duration);

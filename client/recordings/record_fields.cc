@@ -1,5 +1,6 @@
 #include "client/recordings/record_fields.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/time/time.h>
 #include <fmt/core.h>
 
@@ -83,6 +84,25 @@ void ReadObjective(const RecordJson& json, Recording& recording) {
   if (name.empty()) return;
   recording.objective = name;
   recording.maximize = NamesARate(name);
+}
+
+void GuessDirection(Recording& recording) {
+  const std::string name = absl::AsciiStrToLower(recording.objective);
+  for (const char* cost : {"time", "energy", "power", "cost", "loss", "error"}) {
+    if (name.find(cost) != std::string::npos) return;
+  }
+  // Neighbours vote, so that a few extreme values decide nothing.
+  std::int64_t votes = 0;
+  std::optional<std::pair<double, double>> last;
+  for (const RecordedTrial& trial : recording.trials) {
+    const auto metric = trial.metrics.find(recording.objective);
+    if (!trial.time_ms || metric == trial.metrics.end()) continue;
+    const double trend =
+        last ? (*trial.time_ms - last->first) * (metric->second - last->second) : 0;
+    if (trend != 0) votes += trend < 0 ? 1 : -1;
+    last.emplace(*trial.time_ms, metric->second);
+  }
+  recording.maximize = recording.maximize || votes > 0;
 }
 
 std::optional<std::chrono::system_clock::time_point> RecordedTimestamp(const RecordJson& json) {

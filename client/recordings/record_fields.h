@@ -32,6 +32,10 @@ using RecordJson = nlohmann::ordered_json;
 // From a name, or a list of names of which the first counts.
 void ReadObjective(const RecordJson& json, Recording& recording);
 
+// Maximizes an objective, such as "GFLOPS", that falls as the time rises and is not named as a
+// cost.
+void GuessDirection(Recording& recording);
+
 // Nothing for a form that is not known. A time without a zone is taken as UTC.
 [[nodiscard]] std::optional<std::chrono::system_clock::time_point> RecordedTimestamp(
     const RecordJson& json);

@@ -8,6 +8,7 @@
 
 #include "client/recordings/cache_reader.h"
 #include "client/recordings/python_json_buffer.h"
+#include "client/recordings/record_fields.h"
 #include "client/recordings/t4_reader.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -42,6 +43,16 @@ class RecordingParser {
   }
 
   std::vector<Recording> Finish(bool interrupted) && {
+    std::vector<Recording> recordings = FinishReader(interrupted);
+    const RecordJson& about = t4_ ? MemberOrNull(header_, "metadata") : header_;
+    if (!MemberOrNull(MemberOrNull(about, kOwnKey), "maximize").is_boolean()) {
+      for (Recording& recording : recordings) GuessDirection(recording);
+    }
+    return recordings;
+  }
+
+ private:
+  std::vector<Recording> FinishReader(bool interrupted) {
     // T4 is written all at once, so one that stops short is damaged, and may have lost its unit.
     if (t4_ && interrupted) throw BadInput("is a T4 file that has been cut off");
     if (t4_) return std::move(*t4_).Finish(header_);
@@ -58,7 +69,6 @@ class RecordingParser {
     return recordings;
   }
 
- private:
   void OpenSection(bool is_object) {
     in_records_ = section_ == (is_object ? "cache" : "results");
     if (!in_records_) return;

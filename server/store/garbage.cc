@@ -71,15 +71,21 @@ std::optional<std::int64_t> EmptyFinal(Transaction& tx, std::int64_t id, bool dr
   return std::max<std::int64_t>(0, std::ssize(before) - std::ssize(after));
 }
 
-// The finals of a job whose winner is served are the evidence for it, and stay.
+// The final of a job whose winner is served is the evidence for it, and stays. A job may have ended
+// on the final of an earlier one that had the same trials.
 void SweepFinals(Sweep& sweep) {
   const Rows finals = sweep.database.Transact([&](Transaction& tx) {
     return tx.Query(
-        fmt::format("SELECT f.id FROM finals f JOIN searches s ON s.id = search_id"
-                    " JOIN jobs j ON j.id = s.job_id WHERE report IS NOT NULL AND NOT {}"
-                    "  AND NOT EXISTS (SELECT FROM bests b JOIN best_revisions r"
-                    "   ON (r.best_id, r.revision) = (b.id, b.revision) WHERE r.job_id = j.id)",
-                    kJobIsRecent),
+        fmt::format(
+            "WITH spared AS MATERIALIZED (SELECT s.id FROM searches s JOIN jobs j ON j.id = job_id"
+            "  WHERE {} OR j.id IN (SELECT job_id FROM bests b JOIN best_revisions r"
+            "   ON (r.best_id, r.revision) = (b.id, b.revision))),"
+            " needed AS (SELECT id FROM spared UNION SELECT search_id FROM search_trials"
+            "  WHERE trial_id IN (SELECT (SELECT max(trial_id) FROM search_trials"
+            "   WHERE search_id = spared.id AND NOT failed) FROM spared))"
+            " SELECT id FROM finals WHERE report IS NOT NULL"
+            "  AND NOT EXISTS (SELECT FROM needed WHERE needed.id = search_id)",
+            kJobIsRecent),
         {sweep.cut_off});
   });
   for (const Row& row : finals) {
@@ -91,15 +97,16 @@ void SweepFinals(Sweep& sweep) {
   }
 }
 
-// A job with tune_on_miss may be run again at any time. A blob that no job has named yet may be
-// waiting for one.
+// A kernel's latest job with tune_on_miss may be run again at any time. A blob that no job has
+// named yet may be waiting for one.
 void SweepBlobs(Sweep& sweep) {
   const std::string unused = fmt::format(
       "SELECT id, size_bytes FROM blobs b WHERE digest IS NOT NULL AND create_time < $1"
       " AND (create_time < now() - interval '1 hour'"
       "  OR EXISTS (SELECT FROM job_blobs WHERE blob_id = b.id))"
       " AND NOT EXISTS (SELECT FROM job_blobs JOIN jobs j ON j.id = job_id"
-      "  WHERE blob_id = b.id AND ({} OR tunes_on_miss))",
+      "  WHERE blob_id = b.id AND ({} OR j.id IN (SELECT max(id) FROM jobs"
+      "   WHERE tunes_on_miss AND state <> 'cancelled' GROUP BY kernel_hash, profile)))",
       kJobIsRecent);
   for (const Row& blob : sweep.database.Transact(
            [&](Transaction& tx) { return tx.Query(unused, {sweep.cut_off}); })) {

@@ -260,6 +260,10 @@ def test_kernel_tuner_replays_a_cache_and_its_schema_passes_t4(host, folder, tro
     }
     assert environment["best_config"]["x"] == 5
 
+    with warnings.catch_warnings(action="ignore"):
+        worked, _ = kernel_tuner.tune_cache(str(path), lang="C", quiet=True)
+    assert min(worked, key=lambda result: result["time"])["x"] == 5
+
     # And what Kernel Tuner makes of it in turn.
     ran = [result for result in results if "__error__" not in result]
     file_utils.store_output_file(str(folder / "theirs.json"), ran, cache["tune_params"])

@@ -103,6 +103,15 @@ def test_gc_spares_the_trials_that_a_recent_job_reused(host, fleet, folder):
     assert [count > 0 for count in samples_of(host, first)].count(True) == 2
 
 
+def test_gc_spares_the_earlier_final_that_a_served_best_rests_on(host, folder):
+    job = job_with_data(folder / "job", b"data")
+    host.submit(job.file)
+    job.change(name="renamed")
+    second = host.submit(job.file)
+    assert (counts(second), host.best(job.file)["job_id"]) == ((0, 4), second["id"])
+    assert host.json("gc", "--older-than", "0")["finals"] == 0
+
+
 @pytest.mark.parametrize("age", ["30", "-1d", "soon"])
 def test_gc_refuses_an_unclear_age(tunectl, age):
     assert "such as 30d" in tunectl.run("gc", f"--older-than={age}", status=2).stderr

@@ -1,7 +1,6 @@
 #include "server/scheduler/dispatch/fair_share.h"
 
 #include <algorithm>
-#include <optional>
 #include <tuple>
 
 namespace tunefleet::server {
@@ -13,51 +12,52 @@ constexpr double kWeightOfLatestLease = 0.125;
 
 }  // namespace
 
-std::pair<std::size_t, FairShare::Advance> FairShare::Pick(const std::vector<Claim>& claims) {
-  // Of those that are due, the one that has been so for longest goes first.
-  std::optional<std::tuple<std::int64_t, Seconds, Seconds, std::int64_t, std::size_t>> first;
-  for (std::size_t index = 0; index < claims.size(); ++index) {
-    const Claim& claim = claims[index];
-    if (claim.waiting <= 0) continue;
-    SubmitterAccount& submitter =
-        contests_[{claim.target_id, claim.priority}].submitters[claim.submitter];
-    const std::tuple rank(-std::int64_t{claim.priority}, submitter.next,
-                          submitter.jobs[claim.job_id].next, claim.job_id, index);
-    if (!first || rank < *first) first = rank;
+FairShare::Lineup::Lineup(FairShare& share, std::vector<Claim> claims)
+    : claims_(std::move(claims)) {
+  accounts_.reserve(claims_.size());
+  for (const Claim& claim : claims_) accounts_.push_back(share.AccountsOf(claim));
+}
+
+std::optional<std::pair<std::size_t, FairShare::Advance>> FairShare::Lineup::Pick() {
+  const auto rank = [this](std::size_t index) {
+    return std::tuple(-std::int64_t{claims_[index].priority}, accounts_[index].submitter.next,
+                      accounts_[index].job.next, claims_[index].job_id);
+  };
+  std::optional<std::size_t> first;
+  for (std::size_t index = 0; index < claims_.size(); ++index) {
+    if (claims_[index].waiting > 0 && (!first || rank(index) < rank(*first))) first = index;
   }
-  const std::size_t index = std::get<std::size_t>(first.value());
-  const Claim& claim = claims[index];
-  Contest& contest = contests_[{claim.target_id, claim.priority}];
-  SubmitterAccount& submitter = contest.submitters[claim.submitter];
-  JobAccount& job = submitter.jobs[claim.job_id];
+  if (!first) return std::nullopt;
+
+  const auto& [contest, submitter, job] = accounts_[*first];
   contest.clock = submitter.next = std::max(submitter.next, contest.clock);
   submitter.clock = job.next = std::max(job.next, submitter.clock);
-
-  Advance advance{.target_id = claim.target_id,
-                  .priority = claim.priority,
-                  .submitter = claim.submitter,
-                  .job_id = claim.job_id,
-                  .time = job.usual_time.count() > 0 ? job.usual_time : kTimeOfUnknownLease};
-  Charge(advance, advance.time);
-  return {index, std::move(advance)};
+  const Seconds time = job.usual_time.count() > 0 ? job.usual_time : kTimeOfUnknownLease;
+  accounts_[*first].Charge(time);
+  --claims_[*first].waiting;
+  return std::pair(*first, Advance{.claim = claims_[*first], .time = time});
 }
 
 void FairShare::Settle(const Advance& advance, Seconds used) {
   used = std::max(used, kLeastTimeOfLease);
-  Seconds& usual = Charge(advance, used - advance.time).usual_time;
+  const Accounts accounts = AccountsOf(advance.claim);
+  accounts.Charge(used - advance.time);
+  Seconds& usual = accounts.job.usual_time;
   usual += (used - usual) * (usual.count() > 0 ? kWeightOfLatestLease : 1);
 }
 
-void FairShare::Refund(const Advance& advance) { Charge(advance, -advance.time); }
+void FairShare::Refund(const Advance& advance) { AccountsOf(advance.claim).Charge(-advance.time); }
 
-FairShare::JobAccount& FairShare::Charge(const Advance& advance, Seconds time) {
-  SubmitterAccount& submitter =
-      contests_[{advance.target_id, advance.priority}].submitters[advance.submitter];
-  JobAccount& job = submitter.jobs[advance.job_id];
+FairShare::Accounts FairShare::AccountsOf(const Claim& claim) {
+  Contest& contest = contests_[{claim.target_id, claim.priority}];
+  SubmitterAccount& submitter = contest.submitters[claim.submitter];
+  return {.contest = contest, .submitter = submitter, .job = submitter.jobs[claim.job_id]};
+}
+
+void FairShare::Accounts::Charge(Seconds time) const {
   submitter.next += time;
   job.next += time;
   submitter.last_charge = job.last_charge = Clock::now();
-  return job;
 }
 
 void FairShare::Forget(Clock::time_point before) {

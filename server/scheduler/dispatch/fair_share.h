@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,16 +26,11 @@ class FairShare {
 
   // What a lease was charged in advance.
   struct Advance {
-    std::int64_t target_id = 0;
-    int priority = 0;
-    std::string submitter;
-    std::int64_t job_id = 0;
+    Claim claim;
     Seconds time{};
   };
 
-  // Charges for the next lease of one of `claims`, which are on one target, and returns its index.
-  // Some claim must have leases waiting.
-  [[nodiscard]] std::pair<std::size_t, Advance> Pick(const std::vector<Claim>& claims);
+  class Lineup;
 
   // The lease kept its device busy for so long.
   void Settle(const Advance& advance, Seconds used);
@@ -63,10 +59,33 @@ class FairShare {
     std::map<std::string, SubmitterAccount> submitters;
   };
 
-  // Returns the job's account.
-  JobAccount& Charge(const Advance& advance, Seconds time);
+  struct Accounts {
+    Contest& contest;
+    SubmitterAccount& submitter;
+    JobAccount& job;
+
+    void Charge(Seconds time) const;
+  };
+
+  [[nodiscard]] Accounts AccountsOf(const Claim& claim);
 
   std::map<std::pair<std::int64_t, int>, Contest> contests_;  // By target and priority.
+};
+
+// The claims on one target, while its free slots are shared out. It must not outlast a Forget.
+class FairShare::Lineup {
+ public:
+  Lineup(FairShare& share, std::vector<Claim> claims);
+
+  // Charges for the next lease, and gives the index of its claim. Nothing once none is waiting.
+  [[nodiscard]] std::optional<std::pair<std::size_t, Advance>> Pick();
+
+  // That claim has no more leases after all.
+  void Withdraw(std::size_t index) { claims_[index].waiting = 0; }
+
+ private:
+  std::vector<Claim> claims_;
+  std::vector<Accounts> accounts_;
 };
 
 }  // namespace tunefleet::server

@@ -77,13 +77,14 @@ std::vector<Pairing> PairUp(Transaction& tx, Openings& openings, std::size_t vac
   std::vector<Draw> draws;
   draws.reserve(claims.size());
   for (const Claim& claim : claims) draws.push_back({.job_id = claim.job_id});
+  FairShare::Lineup lineup(share, std::move(claims));
   while (true) {
     std::vector<std::pair<std::size_t, FairShare::Advance>> picks;
-    while (std::ssize(pairings) + std::ssize(picks) < openings.vacancies[vacancy].slots &&
-           std::ranges::any_of(claims, [](const Claim& each) { return each.waiting > 0; })) {
-      const std::size_t index = picks.emplace_back(share.Pick(claims)).first;
-      --claims[index].waiting;
-      ++draws[index].count;
+    while (std::ssize(pairings) + std::ssize(picks) < openings.vacancies[vacancy].slots) {
+      auto pick = lineup.Pick();
+      if (!pick) break;
+      ++draws[pick->first].count;
+      picks.push_back(*std::move(pick));
     }
     if (picks.empty()) return pairings;
 
@@ -91,7 +92,7 @@ std::vector<Pairing> PairUp(Transaction& tx, Openings& openings, std::size_t vac
     for (auto& [index, advance] : picks) {
       draws[index].count = 0;
       if (drawn[index].empty()) {
-        claims[index].waiting = 0;
+        lineup.Withdraw(index);
         share.Refund(advance);
         continue;
       }
@@ -130,7 +131,10 @@ std::vector<Match> FillFreeSlots(Transaction& tx, const std::vector<Session*>& s
     std::map<std::int64_t, v1::Lease> granted = GrantLeases(tx, grants);
     for (Pairing& pairing : pairings) {
       const auto lease = granted.find(pairing.lease_id);
-      if (lease == granted.end()) continue;
+      if (lease == granted.end()) {
+        share.Refund(pairing.advance);
+        continue;
+      }
       matches.push_back({.session = pairing.device->session,
                          .lease = std::move(lease->second),
                          .suspect = pairing.suspect,

@@ -181,7 +181,15 @@ void Explorer::Record(const TrialSet& trials, bool reused) {
   // measured should not use it up.
   const bool tries_patience = !reused || setting_.terms.precedent == Precedent::kSucceeded;
   const std::optional<double> cost = standings_.Add(trials, tries_patience);
-  if (point) strategy_->Tell(*point, cost);
+  if (!point) return;
+  double compile_ms = 0;
+  double run_ms = 0;
+  for (const v1::Measurement& measurement : showing.measurements) {
+    compile_ms += measurement.compile_ms();
+    run_ms += measurement.time_ms();
+  }
+  strategy_->Charge(*point, compile_ms, run_ms);
+  strategy_->Tell(*point, cost);
 }
 
 // An adaptive strategy's choices depend on the order in which results came, so it would not choose

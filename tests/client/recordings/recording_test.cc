@@ -223,5 +223,21 @@ TEST_F(RecordingFile, RefusesDamagedT4) {
   EXPECT_THAT(Refusal(R"({"ConfigurationSpace": {}})"), HasSubstr("is a T1 file"));
 }
 
+TEST_F(RecordingFile, AnObjectiveThatFallsAsTheTimeRisesIsMaximizedUnlessItIsACost) {
+  const auto is_maximized = [&](const std::string& name, int fast, int slow) {
+    const auto record = [&](int x, int value) {
+      const std::string number = std::to_string(x);
+      return '"' + number + R"(": {"x": )" + number + R"(, "time": )" + number + ", \"" + name +
+             "\": " + std::to_string(value) + "}";
+    };
+    return Read(R"({"tune_params": {"x": [1, 2]}, "objective": ")" + name + R"(", "cache": {)" +
+                record(1, fast) + ", " + record(2, slow) + "}}")
+        .maximize;
+  };
+  EXPECT_TRUE(is_maximized("GFLOPS", 10, 5));
+  EXPECT_FALSE(is_maximized("cycles", 5, 10));
+  EXPECT_FALSE(is_maximized("nvml_power", 10, 5));
+}
+
 }  // namespace
 }  // namespace tunefleet::client

@@ -21,8 +21,9 @@ struct SharedDevice {
   std::vector<double> Run(double duration) {
     std::vector<double> shares(claims.size());
     for (double now = 0; now < duration; held.pop_front()) {
-      while (held.size() < 4) held.push_back(share.Pick(claims).second);
-      const std::int64_t job = held.front().job_id;
+      while (held.size() < 4)
+        held.push_back(FairShare::Lineup(share, claims).Pick().value().second);
+      const std::int64_t job = held.front().claim.job_id;
       share.Settle(held.front(), FairShare::Seconds(seconds[job]));
       now += seconds[job];
       shares[job] += seconds[job] / duration;
@@ -86,6 +87,19 @@ TEST_F(SchedulerTest, ASmallJobEndsWhileAnothersManyHugeOnesHaveHardlyBegun) {
   EXPECT_EQ(WinnerOf(Await(submit("few", 20, 0))), 17);
   // An equal share is 18. Taking turns by job, or in order of queueing, it would be 360.
   EXPECT_LT(huge_trials_meanwhile, 180);
+}
+
+TEST_F(SchedulerTest, OneSubmittersIdempotencyKeyNeverGivesAnothersJob) {
+  v1::SubmitJobRequest request;
+  *request.mutable_job() = JobOfSize(2);
+  request.set_queue(true);
+  request.set_idempotency_key("nightly");
+  request.set_submitter("alice");
+  const auto submit = [&] { return SubmitJob(*database, server->server_id(), request).id(); };
+  const std::int64_t id = submit();
+  EXPECT_EQ(submit(), id);
+  request.set_submitter("bob");
+  EXPECT_THROW(submit(), Error);
 }
 
 }  // namespace
