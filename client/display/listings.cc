@@ -62,14 +62,20 @@ class Sections {
 }  // namespace
 
 std::string JobsTable(std::span<const v1::JobStatus> jobs) {
-  Table table({">ID", "NAME", "STATE", ">TRIALS", ">FAILED", "SUBMITTED", "NOTE"});
+  Table table(
+      {">ID", "NAME", "STATE", ">TRIALS", ">FAILED", "SUBMITTED", "BY", ">PRIORITY", "NOTE"});
+  const bool has_several_submitters = std::ranges::any_of(
+      jobs, [&](const v1::JobStatus& job) { return job.submitter() != jobs.front().submitter(); });
   for (const v1::JobStatus& job : jobs) {
     const v1::TrialCounts& counts = job.trials();
     std::string trials = std::to_string(counts.measured() + counts.reused());
     if (!job.has_finish_time()) trials += fmt::format("/{}", counts.planned());
     table.Add({std::to_string(job.id()), OneLine(job.name(), kNameWidth), ToWord(job.state()),
                trials, counts.failed() > 0 ? std::to_string(counts.failed()) : "",
-               LocalTimeText(FromProto(job.submit_time())), OneLine(NoteOn(job), kNoteWidth)});
+               LocalTimeText(FromProto(job.submit_time())),
+               has_several_submitters ? OneLine(job.submitter(), kNameWidth) : "",
+               job.priority() != 0 ? std::to_string(job.priority()) : "",
+               OneLine(NoteOn(job), kNoteWidth)});
   }
   return table.Render();
 }

@@ -128,7 +128,10 @@ std::vector<Recording> ReadRecordings(const std::filesystem::path& path) {
     PythonJsonBuffer buffer(path);
     return ParseRecordings(buffer);
   } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("{}: {}", path.string(), error.what()));
+    const bool is_csv = path.extension() == ".csv" && std::filesystem::exists(path);
+    throw Error(error.code(),
+                fmt::format("{}: {}", path.string(),
+                            is_csv ? "CSV is not read; export with --format t4" : error.what()));
   }
 }
 

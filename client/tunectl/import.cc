@@ -62,8 +62,13 @@ void RemarkOnImport(const std::string& file, const ImportRequest& request,
   const auto is_recorded = [&first](const v1::Parameter& parameter) {
     return std::ranges::count(first.parameters, parameter.name(), &Parameter::name) > 0;
   };
-  if (job && std::ranges::none_of(job->parameters(), is_recorded)) {
+  if (!job) return;
+  const std::int64_t common = std::ranges::count_if(job->parameters(), is_recorded);
+  if (common == 0) {
     Remark(file + " has no parameter of the job, so it cannot guide it.");
+  } else if (2 * common < std::ssize(first.parameters)) {
+    Remark(fmt::format("{}: the job has only {} of its {} parameters; is it of the same kernel?",
+                       file, common, first.parameters.size()));
   }
 }
 

@@ -140,6 +140,7 @@ void Planner::Work(const std::stop_token& stop) {
 Planner::Clock::time_point Planner::StepJob(Job& job, const FleetView& fleet) {
   const LogScope scope({.job = job.tenure.job_id});
   try {
+    if (!job.run && job.tenure.epoch > 1) spdlog::info("taking job {} over", job.tenure.job_id);
     if (!job.run) job.run = std::make_unique<JobRun>(database_, job.tenure);
     const std::optional<Clock::time_point> next = job.run->Step(fleet);
     if (!next) spdlog::info("job {} has ended", job.tenure.job_id);

@@ -109,15 +109,29 @@ Rows ToRows(const pqxx::result& result) {
   return rows;
 }
 
+// libpq quotes the part of a URL that it cannot read, and that may hold the password.
+void RefuseIfUnreadable(const std::string& cause) {
+  const bool has_odd_host =
+      cause.starts_with("could not translate host name") && cause.find('@') != std::string::npos;
+  if (!has_odd_host && !cause.starts_with("invalid ") && !cause.starts_with("missing ") &&
+      cause.find("URI") == std::string::npos && !cause.starts_with("unterminated ")) {
+    return;
+  }
+  throw Error(Error::Code::kFailedPrecondition,
+              "cannot use the database: its URL is not like postgresql://USER:PASSWORD@HOST/NAME, "
+              "with signs such as @ and / in the password percent-encoded (libpq: " +
+                  cause.substr(0, cause.find('"')) + "...)");
+}
+
 pqxx::connection Connect(const std::string& url) {
   try {
     return pqxx::connection(url);
   } catch (const pqxx::broken_connection& error) {
     // libpq gives no code for a failure to connect.
     const std::string cause = FirstLine(error.what());
-    for (const char* lasting :
-         {"authentication failed", "does not exist", "no password supplied", "pg_hba.conf",
-          "permission denied for", "invalid ", "missing \"="}) {
+    RefuseIfUnreadable(cause);
+    for (const char* lasting : {"authentication failed", "does not exist", "no password supplied",
+                                "pg_hba.conf", "permission denied for", "invalid "}) {
       if (cause.find(lasting) == std::string::npos) continue;
       throw Error(Error::Code::kFailedPrecondition, "cannot use the database: " + cause);
     }

@@ -150,3 +150,20 @@ def test_a_backup_from_the_middle_of_a_job_restores_elsewhere(fleet, folder, pri
     fleet.start_agent(server=address)
     assert_gated_job_succeeds(tunectl, running_id)
     assert "Uploading" not in tunectl.run("submit", done.file, "--remeasure").stderr
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgres:/tunefleet:hunter2@127.0.0.1/x",
+        "postgresql://tunefleet:hunter2%@127.0.0.1/x",
+        "postgresql://localhost:hunter2/@127.0.0.1/x",
+        "host=/nowhere password=a hunter2",
+    ],
+)
+def test_a_mistyped_database_url_does_not_show_its_password(fleet, url):
+    fleet.database_url = url
+    server = fleet.launch_server()
+    assert server.wait() == 2
+    assert "percent-encoded" in server.output()
+    assert "hunter2" not in server.output()
