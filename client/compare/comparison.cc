@@ -123,24 +123,18 @@ Comparison Compare(const std::vector<SideResult>& before, const std::vector<Side
 
   Comparison comparison{.threshold = threshold, .pairs = {}};
   std::set<const SideResult*> paired;
-  Toolkits met;
   for (const SideResult& result : after) {
     ComparedPair& pair = comparison.pairs.emplace_back();
     pair.after = result;
     const auto target = Counterpart({result.device, result.toolkit}, old_toolkits, new_toolkits);
     if (!target) continue;
-    met[target->first].insert(target->second);
     if (const auto old = old_results.find(key_of(*target, result)); old != old_results.end()) {
       pair.before = *old->second;
       paired.insert(old->second);
     }
   }
   for (const SideResult& old : before) {
-    // A toolkit that was left behind is no loss, as long as its device is still tuned for.
-    const bool is_retired = met.contains(old.device) && !met[old.device].contains(old.toolkit);
-    if (old.config && !paired.contains(&old) && !is_retired) {
-      comparison.pairs.emplace_back().before = old;
-    }
+    if (old.config && !paired.contains(&old)) comparison.pairs.emplace_back().before = old;
   }
   for (ComparedPair& pair : comparison.pairs) Judge(pair, threshold);
   return comparison;

@@ -25,10 +25,11 @@ std::string SideText(const SideResult& result) {
                              result.kernel_hash.substr(0, kShownHashLength)));
 }
 
-std::string MeasureCell(const std::optional<SideResult>& result, const std::string& metric) {
+std::string MeasureCell(const std::optional<SideResult>& result, const ComparedPair& pair) {
   if (!result || !result->config) return "-";
-  if (metric == "time_ms") return TimeText(result->time_ms.median);
-  return NumberText(result->objective_value.value_or(0)) + " " + metric;
+  const std::string& metric = HasTwoWinners(pair) ? pair.metric : result->objective;
+  if (metric == "time_ms" || !result->objective_value) return TimeText(result->time_ms.median);
+  return NumberText(*result->objective_value) + " " + metric;
 }
 
 std::string ChangeText(double factor) { return fmt::format("{:+.1f}%", (factor - 1) * 100); }
@@ -92,8 +93,8 @@ std::string TableText(const TargetTable& target) {
     const bool has_change = HasTwoWinners(*pair);
     const Estimate change = has_change ? ChangeOf(*pair) : Estimate();
     table.Add({either.workload.empty() ? "" : ValuesText(either.workload),
-               has_profiles ? either.profile : "", MeasureCell(pair->before, pair->metric),
-               MeasureCell(pair->after, pair->metric), has_change ? ChangeText(change.median) : "",
+               has_profiles ? either.profile : "", MeasureCell(pair->before, *pair),
+               MeasureCell(pair->after, *pair), has_change ? ChangeText(change.median) : "",
                has_change ? ChangeText(change.low) + " to " + ChangeText(change.high) : "",
                VerdictWord(pair->verdict), NoteOn(*pair)});
   }

@@ -36,7 +36,14 @@ std::string ProfileOf(const v1::Job& job) {
 }  // namespace
 
 std::vector<SideResult> ResultsOfJob(TuningClient& client, std::int64_t id) {
-  const v1::GetJobResponse response = client.GetJob(id);
+  v1::GetJobResponse response;
+  try {
+    response = client.GetJob(id);
+  } catch (const Error& error) {
+    // CI must be able to tell a slip in its script from a slowdown.
+    if (error.code() == Error::Code::kNotFound) throw BadInput(error.what());
+    throw;
+  }
   const v1::JobStatus& job = response.status();
   if (job.imported()) {
     throw BadInput(
@@ -45,7 +52,7 @@ std::vector<SideResult> ResultsOfJob(TuningClient& client, std::int64_t id) {
                     id));
   }
   if (!HasEnded(job)) {
-    throw Error(Error::Code::kNotFound,
+    throw Error(Error::Code::kFailedPrecondition,
                 fmt::format("job {0} has not ended; `tunectl watch {0}` waits for it", id));
   }
   std::vector<SideResult> results;

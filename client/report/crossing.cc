@@ -18,8 +18,10 @@ Crossing CrossWinners(const std::vector<const ShownSearch*>& searches) {
     Values config = search->ConfigAt(*search->winner);
     if (wins[config]++ == 0) crossing.configs.push_back(std::move(config));
   }
-  std::ranges::stable_sort(crossing.configs, {}, [&](const Values& each) { return -wins[each]; });
-  crossing.configs.resize(std::min(crossing.configs.size(), Crossing::kMostConfigs));
+  if (crossing.configs.size() > Crossing::kMostConfigs) {
+    std::ranges::stable_sort(crossing.configs, {}, [&](const Values& each) { return -wins[each]; });
+    crossing.configs.resize(Crossing::kMostConfigs);
+  }
 
   for (const ShownSearch* search : searches) {
     Crossing::Row& row = crossing.rows.emplace_back();

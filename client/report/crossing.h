@@ -18,7 +18,7 @@ struct Crossing {
     std::vector<const ShownTrial*> trials;  // One for each of `configs`; null if it was not tried.
   };
 
-  std::vector<Values> configs;  // The winners, each once, those that won most often first.
+  std::vector<Values> configs;  // The winners, each once. Of too many, the commonest.
   std::vector<Row> rows;        // One for each search.
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostListedValues = 3;
 constexpr double kChanceOfTrait = 0.05;
-constexpr double kCommonestTrait = 0.75;  // What more of the trials have tells little.
+constexpr double kCommonestTrait = 0.5;  // What more of the trials have tells little.
 
 // Nothing if the values are too many to list, and are not a run of numbers.
 std::optional<std::string> TraitText(const Parameter& parameter,

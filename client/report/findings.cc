@@ -5,53 +5,21 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "client/display/phrases.h"
 #include "client/report/crossing.h"
-#include "core/stats/comparison.h"
+#include "client/report/noise.h"
 
 namespace tunefleet::client {
 namespace {
 
 // Two trials were timed apart and briefly, so a smaller difference between them explains nothing.
 constexpr double kNotableFactor = 1.05;
+constexpr double kNotableDrift = 1.2;
 constexpr std::size_t kMostReasons = 3;
 constexpr std::size_t kMostNamedDifferences = 3;
 constexpr double kPoorFit = 0.5;
-
-// One number for each round of samples, by which lower is better. Over several workloads it is what
-// a final judges: the inverse of the weighted speed-up.
-std::vector<double> CostsOf(const ShownSearch& search, const ShownTrial& trial) {
-  const ShownTrial* baseline = search.FindContender(search.baseline);
-  std::size_t rounds = SIZE_MAX;
-  for (const ShownTiming& timing : trial.timings) {
-    rounds = std::min(rounds, timing.samples_ms.size());
-  }
-  std::vector<double> costs;
-  for (std::size_t round = 0; round < rounds; ++round) {
-    double gain = 0;
-    for (std::size_t w = 0; w < trial.timings.size(); ++w) {
-      const double unit_ms = baseline == nullptr ? 1 : baseline->timings[w].time_ms.median;
-      gain += search.weights[w] * unit_ms / trial.timings[w].samples_ms[round];
-    }
-    costs.push_back(1 / gain);
-  }
-  return costs;
-}
-
-bool Outruns(const ShownSearch& search, const ShownTrial& a, const ShownTrial& b) {
-  const std::vector<double> costs = CostsOf(search, a);
-  const std::vector<double> others = CostsOf(search, b);
-  if (!costs.empty() && !others.empty()) return Beats(costs, others);
-  // The samples are gone, and their intervals remain.
-  double least_lead = 0;
-  for (std::size_t w = 0; w < a.timings.size(); ++w) {
-    least_lead += search.weights[w] * b.timings[w].time_ms.low / a.timings[w].time_ms.high;
-  }
-  return least_lead > 1 + kTieMargin;
-}
-
-bool HasInterval(const ShownTrial& trial) { return trial.timings.front().sample_count > 1; }
 
 // A page has the signs that a terminal may lack.
 std::string FactorText(double factor) {
@@ -132,16 +100,22 @@ class Narrator {
                              "is partly lucky: only a final confirms a winner.";
     const auto ties = std::ranges::count_if(
         rivals, [&](const ShownTrial* other) { return IsClearlyBehind(search_, *other) == false; });
-    if (*is_clear) return opening + ", which is beyond the noise." + caution;
+    if (*is_clear) {
+      return fmt::format(
+          "{}, which is beyond the noise{}.{}", opening,
+          AreIntervalsApart(search_, winner_, next) ? "" : ", though how far is uncertain",
+          caution);
+    }
     if (ties == 1) return opening + ": within the noise, so the two tie." + caution;
-    return fmt::format("{}: within the noise. In all, {} of the {} tie with the {}.{}", opening,
-                       ties, search_.from_final ? "other finalists" : "next best", title_, caution);
+    return fmt::format("{}: within the noise. {} {} configs tie with the {}.{}", opening,
+                       search_.from_final ? "In the final," : "At least", ties, title_, caution);
   }
 
   // Only trials that differ from the winner in one parameter show what that parameter does.
   [[nodiscard]] std::string Reasons() const {
     std::vector<std::pair<double, std::string>> reasons;
     std::vector<std::string> idle;
+    std::vector<std::string> fatal;
     std::vector<std::string> unknown;
     for (const Effect& effect : effects_.parameters) {
       const std::string& name = search_.parameters[effect.parameter].name;
@@ -150,11 +124,13 @@ class Narrator {
       if (other == nullptr) {
         unknown.push_back(name);
       } else if (IsNotablyWorse(*other)) {
-        reasons.emplace_back(Loss(*other),
-                             fmt::format("{} is {}", Setting(other->point, effect.parameter),
-                                         Comparative(other->value, winners_trial_.value)));
+        reasons.emplace_back(
+            Loss(*other),
+            fmt::format("{} is {}", Setting(other->point, effect.parameter), GapText(*other)));
       } else if (other->has_value()) {
         idle.push_back(name);
+      } else if (other->cause) {
+        fatal.push_back(name);
       }
     }
     std::ranges::stable_sort(reasons, std::greater(), [](const auto& each) { return each.first; });
@@ -169,8 +145,12 @@ class Narrator {
     }
     text += ReasonAmongAll(clauses.empty());
     if (!idle.empty() && has_ratios_) {
-      text += fmt::format("Another value of {}{} costs less than 5%. ",
+      text += fmt::format("Another value of {}{} costs under 5% or is within the noise. ",
                           idle.size() > 1 ? "any one of " : "", ListText(idle));
+    }
+    if (!fatal.empty()) {
+      text +=
+          fmt::format("It failed with every other value of {} that was tried. ", ListText(fatal));
     }
     if (!unknown.empty() && search_.coverage != Coverage::kWhole) {
       text += fmt::format("No trial differs from it in {}{} alone. ",
@@ -180,17 +160,34 @@ class Narrator {
     return text;
   }
 
+  [[nodiscard]] std::string Drift() const {
+    const double in_trial = search_.MeanTimeMs(winners_trial_);
+    const double in_final = search_.MeanTimeMs(winner_);
+    if (std::max(in_trial / in_final, in_final / in_trial) < kNotableDrift) return "";
+    return fmt::format(
+        "The timing was unsteady: the winner took {} in its trial and {} in the final. What "
+        "follows from the trials is no surer than that.",
+        TypesetTime(in_trial), TypesetTime(in_final));
+  }
+
   [[nodiscard]] std::string Field() const {
     if (spread_.count < 3) return "";
-    std::string text =
+    std::vector<std::pair<double, const ShownTrial*>> ranking;
+    for (const ShownTrial& trial : search_.trials) {
+      if (trial.has_value()) ranking.emplace_back(Loss(trial), &trial);
+    }
+    std::ranges::sort(ranking);
+    const std::string text =
         fmt::format("Of the {} configs that ran, the median is {} than the {} and the worst {}.",
-                    GroupedDigits(spread_.count), Comparative(spread_.median, winners_trial_.value),
-                    title_, Comparative(spread_.worst, winners_trial_.value));
-    if (!has_ratios_) return text;
-    const std::size_t near = spread_.near_best - 1;
-    if (near == 0) return text + " No other comes within 5% of the best.";
-    return text + fmt::format(" {} other{} within 5% of the best.", GroupedDigits(near),
-                              near == 1 ? " comes" : "s come");
+                    GroupedDigits(ranking.size()), GapText(*ranking[ranking.size() / 2].second),
+                    title_, GapText(*ranking.back().second));
+    const auto near = std::ranges::count_if(ranking, [&](const auto& each) {
+      return each.first <= kNotableFactor && each.second != &winners_trial_;
+    });
+    const std::string nearness =
+        fmt::format(" {} other{} within 5% of the {}.", near == 0 ? "No" : GroupedDigits(near),
+                    near > 1 ? "s come" : " comes", title_);
+    return text + (has_ratios_ ? nearness : "");
   }
 
  private:
@@ -201,7 +198,10 @@ class Narrator {
 
   [[nodiscard]] std::string Has(double value) const {
     if (goal_.unit == Goal::Unit::kTime) return "takes " + TypesetTime(value);
-    if (goal_.unit == Goal::Unit::kOther) return "has " + goal_.name + " " + NumberText(value);
+    if (goal_.unit == Goal::Unit::kOther) {
+      return fmt::format("has {} {}, where {} is better", goal_.name, NumberText(value),
+                         goal_.maximize ? "higher" : "lower");
+    }
     return fmt::format("has a {} of {} on {} workloads", goal_.name, FactorText(value),
                        search_.workloads.size());
   }
@@ -221,13 +221,32 @@ class Narrator {
     return fmt::format("{:.{}f}% {}", (factor - 1) * 100, factor < 1.1 ? 1 : 0, word);
   }
 
+  // The values of a trial's config and of the winner: from the final if it ran there, which is the
+  // better evidence, and else from their trials.
+  [[nodiscard]] std::pair<double, double> Against(const ShownTrial& trial) const {
+    const ShownTrial* contender = search_.FindContender(trial.point);
+    if (contender != nullptr) return {contender->value, winner_.value};
+    return {trial.value, winners_trial_.value};
+  }
+
+  [[nodiscard]] std::string GapText(const ShownTrial& trial) const {
+    const auto [value, winners] = Against(trial);
+    return Comparative(value, winners);
+  }
+
   [[nodiscard]] double Loss(const ShownTrial& trial) const {
-    if (has_ratios_) return goal_.Factor(trial.value, winners_trial_.value);
-    return (goal_.maximize ? -1 : 1) * (trial.value - winners_trial_.value);
+    const auto [value, winners] = Against(trial);
+    return has_ratios_ ? goal_.Factor(value, winners)
+                       : (goal_.maximize ? -1 : 1) * (value - winners);
   }
 
   [[nodiscard]] bool IsNotablyWorse(const ShownTrial& trial) const {
-    return trial.has_value() && Loss(trial) > (has_ratios_ ? kNotableFactor : 0);
+    if (!trial.has_value() || Loss(trial) <= (has_ratios_ ? kNotableFactor : 0)) return false;
+    const ShownTrial* contender = search_.FindContender(trial.point);
+    if (search_.from_final && contender != nullptr) {
+      return IsClearlyBehind(search_, *contender).value_or(true);
+    }
+    return !goal_.follows_time || AreIntervalsApart(search_, winners_trial_, trial);
   }
 
   [[nodiscard]] std::string Setting(const Point& point, std::size_t p) const {
@@ -263,7 +282,7 @@ class Narrator {
     return fmt::format(
         "{} is the hardest to do without: the best config tried with another {} is {}. ",
         Setting(winner_.point, key->parameter), search_.parameters[key->parameter].name,
-        Comparative(key->best_other->value, winners_trial_.value));
+        GapText(*key->best_other));
   }
 
   const ShownSearch& search_;
@@ -293,20 +312,12 @@ std::string WhyNoWinner(const ShownSearch& search) {
 
 }  // namespace
 
-std::optional<bool> IsClearlyBehind(const ShownSearch& search, const ShownTrial& contender) {
-  const ShownTrial* winner = search.FindContender(search.winner);
-  if (winner == nullptr || !contender.has_value() || !search.goal.follows_time) return std::nullopt;
-  const bool has_samples = !CostsOf(search, *winner).empty() && !CostsOf(search, contender).empty();
-  if (!has_samples && !(HasInterval(*winner) && HasInterval(contender))) return std::nullopt;
-  return Outruns(search, *winner, contender);
-}
-
 std::vector<std::string> Findings(const ShownSearch& search, const Effects& effects,
                                   const Spread& spread) {
   if (search.FindContender(search.winner) == nullptr) return {WhyNoWinner(search)};
   const Narrator narrator(search, effects, spread);
   std::vector<std::string> findings = {narrator.Outcome(), narrator.Reasons(), narrator.Margin(),
-                                       narrator.Field()};
+                                       narrator.Field(), narrator.Drift()};
   if (search.verified == "none") {
     findings.emplace_back("Its outputs were not checked, so it may be quick because it is wrong.");
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,11 +9,6 @@
 
 // A search in words. They claim no more than was measured.
 namespace tunefleet::client {
-
-// Whether `contender` is behind the winner by more than the noise, by the rule of a final. Nothing
-// if there is no winner, or the goal's noise is not known.
-[[nodiscard]] std::optional<bool> IsClearlyBehind(const ShownSearch& search,
-                                                  const ShownTrial& contender);
 
 // Who won, by how much, how surely, and why: a few short paragraphs.
 [[nodiscard]] std::vector<std::string> Findings(const ShownSearch& search, const Effects& effects,

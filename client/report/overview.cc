@@ -12,6 +12,7 @@ namespace {
 
 // Values that span a larger factor than this are drawn on a logarithmic scale.
 constexpr double kWidestLinearSpan = 4;
+constexpr double kNarrowestSpan = 0.05;
 
 // Ours is energy_j. Kernel Tuner's observers say "nvml_energy", "ps_energy" and the like, and
 // users derive others, such as "energy_efficiency", that are not an energy.
@@ -49,18 +50,16 @@ Spread FindSpread(const ShownSearch& search) {
   spread.count = values.size();
   spread.median = Quantile(values, 0.5);
   spread.worst = search.goal.maximize ? values.front() : values.back();
-  const double best = search.goal.maximize ? values.back() : values.front();
-  spread.near_best = std::ranges::count_if(
-      values, [&](double value) { return std::abs(value - best) <= kNearBest * std::abs(best); });
 
   spread.logarithmic = search.HasRatios() && values.back() > values.front() * kWidestLinearSpan;
   const auto scaled = [&](double value) { return spread.logarithmic ? std::log(value) : value; };
   double low = scaled(values.front());
   double high = scaled(values.back());
-  if (low == high) {
-    const double room = low == 0 ? 1 : std::abs(low) * kNearBest;
-    low -= room;
-    high += room;
+  // Configs that tie share a bar or two, and are not strewn over the whole chart.
+  const double narrowest = low == 0 && high == 0 ? 1 : std::abs(low) * kNarrowestSpan;
+  if (!spread.logarithmic && high - low < narrowest) {
+    low = (low + high - narrowest) / 2;
+    high = low + narrowest;
   }
   const double bins = std::clamp(std::round(3 * std::sqrt(values.size())), 11.0, 60.0);
   spread.counts.resize(static_cast<std::size_t>(bins));

@@ -18,12 +18,10 @@ struct Spread {
   std::size_t count = 0;
   double median = kUnknown;
   double worst = kUnknown;
-  std::size_t near_best = 0;  // Within kNearBest of the best, which is one of them.
   bool logarithmic = false;
   std::vector<double> edges;  // Of a histogram: one more than `counts`.
   std::vector<std::size_t> counts;
 };
-inline constexpr double kNearBest = 0.05;
 
 [[nodiscard]] Spread FindSpread(const ShownSearch& search);
 

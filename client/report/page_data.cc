@@ -11,6 +11,7 @@
 #include "client/report/crossing.h"
 #include "client/report/failure_groups.h"
 #include "client/report/findings.h"
+#include "client/report/noise.h"
 #include "core/base/text.h"
 
 namespace tunefleet::client {

@@ -58,6 +58,9 @@ BestFlags FlagsOfSide(const CompareFlags& flags, bool is_new) {
 
 // Says so if `flags` leave nothing of it.
 std::vector<SideResult> ReadSide(const BestFlags& flags, const char* side, Context& context) {
+  if (flags.kernel.ends_with(".gz")) {
+    throw BadInput(flags.kernel + " is not a job; `tunectl report` shows recordings side by side");
+  }
   const BestQuery query(flags);
   TuningClient client(context.Connect());
   const std::optional<std::int64_t> id = AsJobId(flags.kernel);

@@ -7,8 +7,10 @@
 #include <memory>
 
 #include "client/connection/tuning_client.h"
+#include "client/formats/job_file.h"
 #include "client/report/sources.h"
 #include "client/tunectl/best_query.h"
+#include "client/tunectl/job_paths.h"
 #include "client/tunectl/job_report.h"
 #include "client/tunectl/subcommands.h"
 #include "platform/flags/program.h"
@@ -16,6 +18,8 @@
 
 namespace tunefleet::client {
 namespace {
+
+constexpr std::uintmax_t kLargestJsonJobBytes = 1 << 20;
 
 struct ReportFlags {
   std::vector<std::string> sources;
@@ -27,41 +31,37 @@ std::int64_t NewestJobOf(const std::string& kernel, Context& context) {
   flags.kernel = kernel;
   const BestQuery query(flags);
   TuningClient client(context.Connect());
+  std::optional<std::int64_t> imported;
   // Most often it is among the last few.
   for (const std::size_t limit : {std::size_t{20}, SIZE_MAX}) {
     for (const v1::JobStatus& job : client.ListJobs(/*active_only=*/false, limit)) {
-      const bool has_hash = job.kernel_hash() == query.kernel_hash && !job.imported();
-      if (query.job_name.empty() ? has_hash : job.name() == query.job_name) return job.id();
+      const bool has_hash = job.kernel_hash() == query.kernel_hash;
+      if (query.job_name.empty() ? !has_hash : job.name() != query.job_name) continue;
+      if (!job.imported()) return job.id();
+      if (!imported) imported = job.id();
     }
   }
+  if (imported) return *imported;
   if (query.MayMeanFolder()) return NewestJobOf(kernel + '/', context);
-  throw Error(Error::Code::kNotFound, "there has been no job for " + query.KernelText());
+  throw Error(Error::Code::kNotFound, "there is no job with " + query.KernelText());
 }
 
-// A word with a dot or a slash is a path even if there is no such file, so that a slip in a
-// recording's name starts no server.
+// JSON may hold a job or results. A word that looks like a path is one even if there is no such
+// file, so that a slip in a recording's name starts no server.
 bool NamesRecording(const std::filesystem::path& word) {
   std::error_code missing;
-  if (std::filesystem::is_directory(word, missing) || word.extension() == ".yaml" ||
-      word.extension() == ".yml" || word.filename() == "job.json") {
-    return false;
+  if (std::filesystem::is_directory(word, missing)) return false;
+  if (!HasJobExtension(word)) {
+    return std::filesystem::exists(word, missing) || word.has_parent_path() ||
+           word.extension() == ".gz";
   }
-  return std::filesystem::exists(word, missing) || word.has_parent_path() ||
-         word.extension() == ".json" || word.extension() == ".gz";
-}
-
-void WritePage(const std::filesystem::path& path, const std::string& html) {
-  // A device, a pipe or a link is written through, and not replaced.
-  std::error_code missing;
-  const auto type = std::filesystem::symlink_status(path, missing).type();
+  if (word.extension() != ".json") return false;
+  if (std::filesystem::file_size(word, missing) > kLargestJsonJobBytes) return true;
   try {
-    if (type == std::filesystem::file_type::regular) {
-      WriteFileAtomically(path, html);
-    } else {
-      WriteFile(path, html);
-    }
-  } catch (const Error& error) {
-    throw BadInput(error.what());
+    (void)ReadJobFile(word, JobFileMode::kHash);
+    return false;
+  } catch (const Error&) {
+    return true;
   }
 }
 
@@ -96,7 +96,11 @@ int RunReport(const ReportFlags& flags, Context& context) {
     std::fwrite(html.data(), 1, html.size(), stdout);
     return kExitDone;
   }
-  WritePage(output, html);
+  try {
+    WriteFile(output, html);
+  } catch (const Error& error) {
+    throw BadInput(error.what());
+  }
   if (context.json) {
     PrintJson(Json::Object().Set("output", output).Set("searches", report.SearchesJson()));
   } else {

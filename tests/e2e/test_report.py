@@ -125,6 +125,8 @@ def test_a_job_shows_its_final_and_its_compiler_messages_as_text(browser, host, 
     assert search["config"] == {"x": 0, "tile": 4}
     assert (search["configs"], search["failed"], search["from_final"]) == (6, 2, True)
     assert list(search["importance"]) == ["tile", "x"]
+    as_json = shutil.copy(job.file, folder / "tuned.json")
+    assert host.json("report", as_json)["output"] == "report-1.html"
 
 
 def test_a_running_job_and_a_shared_winner(browser, host, folder):
@@ -149,6 +151,7 @@ def test_bad_input_writes_no_page_and_starts_no_server(tunectl, folder):
         (["report", "missing.json.gz"], "missing.json.gz"),
         (["report", cache, "--output", cache], "would overwrite"),
         (["report", cache, "--output", "no/such/page.html"], "no/such/page.html"),
+        (["compare", "a.json.gz", "b.json.gz"], "tunectl report"),
         (["compare", 1], "name a second job"),
         (["compare", 1, 2, "--threshold", "lots"], "write a percentage"),
         (["compare", 1, *["--device", "a"] * 3], "twice: old, then new"),
@@ -183,6 +186,8 @@ def test_compare_fails_on_a_slower_version_and_on_a_lost_winner(host, folder):
     assert verdicts(old, broken, status=1) == {1: "same", 2: "lost"}
     assert verdicts(old, slow, "--workload", "n=3", status=1) == {}
     assert "Failed: 1 slower, 1 same" in host.run("compare", old, slow, status=1).stdout
+
+    assert "no job 99" in host.run("compare", old_id, 99, status=2).stderr
 
     untuned = ["--toolkit", "gcc*", "--toolkit", "nvrtc*"]
     assert verdicts(old, *untuned, status=1) == {1: "lost", 2: "lost"}

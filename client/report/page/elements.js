@@ -11,7 +11,8 @@ function el(selector, ...children) {
 
 function fill(element, ...children) {
   element.replaceChildren(
-    ...children.flat(Infinity).filter((child) => child != null && child !== false));
+    ...children.flat(Infinity).filter((child) => child != null && child !== false),
+  );
 }
 
 function withAttributes(element, attributes) {
@@ -39,9 +40,17 @@ function menu(label, texts, chosen, onChange) {
 /** A cell is an element made by the caller, or the contents of one. */
 function plainTable(headings, rows) {
   const cell = (tag) => (content) => (content?.matches?.(tag) ? content : el(tag, content));
-  return el("div.scroll", el("table",
-    el("thead", el("tr", headings.map(cell("th")))),
-    el("tbody", rows.map((cells) => el("tr", cells.map(cell("td")))))));
+  return el(
+    "div.scroll",
+    el(
+      "table",
+      el("thead", el("tr", headings.map(cell("th")))),
+      el(
+        "tbody",
+        rows.map((cells) => el("tr", cells.map(cell("td")))),
+      ),
+    ),
+  );
 }
 
 function range(count) {

@@ -19,7 +19,8 @@ function counted(count, noun) {
 function timeText(ms, forAxis = false) {
   if (ms == null) return "";
   if (ms === 0) return "0";
-  const [size, unit] = ms >= 1000 ? [ms / 1000, "s"] : ms >= 0.9995 ? [ms, "ms"] : [ms * 1000, "µs"];
+  const [size, unit] =
+    ms >= 1000 ? [ms / 1000, "s"] : ms >= 0.9995 ? [ms, "ms"] : [ms * 1000, "µs"];
   return `${forAxis || size >= 1000 ? numberText(size, 5) : size.toPrecision(4)} ${unit}`;
 }
 

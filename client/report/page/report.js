@@ -5,24 +5,58 @@ function winnerLetter(index) {
 }
 
 function searchesCard(searches, crossing, onChoose) {
-  const gain = ({ champion, yardstick, goal }, s) => (goal.unit === "speedup" ? champion?.value
-    : searches[s].factor(yardstick?.value, champion?.value ?? null));
-  const winner = (search, s) => (search.champion
-    ? [el("strong", winnerLetter(crossing[s].own)), " ", search.configText(search.winner)]
-    : el("span.muted", search.running ? "none yet" : "none"));
-  const column = (title, key, show, style) =>
-    ({ title, style, key: (s) => key(searches[s], s), show: (s) => show(searches[s], s) });
+  const gain = ({ champion, yardstick, goal }, s) =>
+    goal.unit === "speedup"
+      ? champion?.value
+      : searches[s].factor(yardstick?.value, champion?.value ?? null);
+  const winner = (search, s) =>
+    search.champion
+      ? [el("strong", winnerLetter(crossing[s].own)), " ", search.configText(search.winner)]
+      : el("span.muted", search.running ? "none yet" : "none");
+  const column = (title, key, show, style) => ({
+    title,
+    style,
+    key: (s) => key(searches[s], s),
+    show: (s) => show(searches[s], s),
+  });
   const isTime = searches.every(({ goal }) => goal.unit === "time");
   const columns = [
-    column("search", (_, s) => s, (search, s) => button(search.label, () => onChoose(s)), "wrap"),
-    column(searches.every((search) => search.fromFinal) ? "winner" : "winner or leader", (_, s) => crossing[s].own, winner, "wrap"),
-    column(isTime ? "time" : "objective", (search) => search.champion?.value, (search) => search.valueText(search.champion?.value)),
+    column(
+      "search",
+      (_, s) => s,
+      (search, s) => button(search.shortLabel, () => onChoose(s)),
+      "wrap",
+    ),
+    column(
+      searches.every((search) => search.fromFinal) ? "winner" : "winner or leader",
+      (_, s) => crossing[s].own,
+      winner,
+      "wrap",
+    ),
+    column(
+      isTime ? "time" : "objective",
+      (search) => search.champion?.value,
+      (search) => search.valueText(search.champion?.value),
+    ),
     column(isTime ? "speed-up" : "gain", gain, (search, s) => factorText(gain(search, s))),
-    column("configs", (search) => search.count, (search) => countText(search.count)),
-    column("failed", (search) => search.failed, (search) => countText(search.failed)),
+    column(
+      "configs",
+      (search) => search.count,
+      (search) => countText(search.count),
+    ),
+    column(
+      "failed",
+      (search) => search.failed,
+      (search) => countText(search.failed),
+    ),
   ];
-  return card("section", `${countText(searches.length)} searches`, "Click one to see it below.",
-    new PagedTable(columns, range(searches.length), { isWinner: () => false, pageSize: 12 }).element);
+  return card(
+    "section",
+    `${countText(searches.length)} searches`,
+    "Click one to see it below.",
+    new PagedTable(columns, range(searches.length), { isWinner: () => false, pageSize: 12 })
+      .element,
+  );
 }
 
 function crossingCard(searches, crossing) {
@@ -33,14 +67,26 @@ function crossingCard(searches, crossing) {
   const cell = (s, c) => {
     const [search, trial] = [searches[s], crossing[s].cells[c]];
     if (trial == null) return el("span.muted", "not tried");
-    if (trial.cause != null) return el("span.failure", statusText(search.causes[trial.cause].status));
+    if (trial.cause != null)
+      return el("span.failure", statusText(search.causes[trial.cause].status));
     if (share(s, c) == null) return search.valueText(trial.value);
-    return withAttributes(heatStyle(el(`span.share.${crossing[s].own === c ? "own" : ""}`, percentText(share(s, c))), share(s, c)),
-      { title: search.valueText(trial.value) });
+    return withAttributes(
+      heatStyle(
+        el(`span.share.${crossing[s].own === c ? "own" : ""}`, percentText(share(s, c))),
+        share(s, c),
+      ),
+      { title: search.valueText(trial.value) },
+    );
   };
   const configs = range(crossing[0].cells.length);
-  const columns = [{ title: "run in", style: "wrap", key: (s) => s, show: (s) => searches[s].label },
-    ...configs.map((c) => ({ title: winnerLetter(c), key: (s) => share(s, c), show: (s) => cell(s, c) }))];
+  const columns = [
+    { title: "run in", style: "wrap", key: (s) => s, show: (s) => searches[s].shortLabel },
+    ...configs.map((c) => ({
+      title: winnerLetter(c),
+      key: (s) => share(s, c),
+      show: (s) => cell(s, c),
+    })),
+  ];
 
   const decided = range(searches.length).filter((s) => searches[s].champion);
   const worst = configs.map((c) => extent(decided.map((s) => share(s, c) ?? 0))[0]);
@@ -51,10 +97,14 @@ function crossingCard(searches, crossing) {
   } else if (worst[safest] > 0) {
     advice = `Of those that ran in all, ${winnerLetter(safest)} is the safest: it reaches at least ${percentText(worst[safest])}.`;
   }
-  return card("section", "How each winner does elsewhere",
+  return card(
+    "section",
+    "How each winner does elsewhere",
     "Each column is a winner from the table above, as a share of the performance of the row's own winner (outlined). " +
-    `${advice}${decided.some((s) => crossing[s].own == null) ? " Only the 26 commonest winners are shown." : ""}`,
-    new PagedTable(columns, range(searches.length), { isWinner: () => false, pageSize: 12 }).element);
+      `${advice}${decided.some((s) => crossing[s].own == null) ? " Only the 26 commonest winners are shown." : ""}`,
+    new PagedTable(columns, range(searches.length), { isWinner: () => false, pageSize: 12 })
+      .element,
+  );
 }
 
 function searchCards(search, heading) {
@@ -77,9 +127,16 @@ function searchCards(search, heading) {
 
 function showReport(data) {
   for (const { facts, notes } of data.sources) {
-    document.querySelector("header").append(el("p.facts", facts.join(" · ")), ...notes.map((note) => el("p.note", note)));
+    document
+      .querySelector("header")
+      .append(el("p.facts", facts.join(" · ")), ...notes.map((note) => el("p.note", note)));
   }
   const searches = data.searches.map((search) => new Search(search));
+  // A workload that all have is left out of the tables.
+  const common = `${searches[0]?.workloads[0].label} on `;
+  const isCommon = searches.every(({ label }) => label.startsWith(common));
+  for (const search of searches)
+    search.shortLabel = search.label.slice(isCommon ? common.length : 0);
   const main = document.querySelector("main");
   const detail = el("div.cards");
   const several = searches.length > 1;
@@ -90,14 +147,41 @@ function showReport(data) {
   };
   const show = () => {
     const asked = Number(location.hash.match(/^#search-(\d+)$/)?.[1]) - 1;
-    const s = asked in searches ? asked : Math.max(0, searches.findIndex((search) => search.champion));
-    const heading = el("h2", several ? menu("Search", searches.map((search) => search.label), s, choose) : searches[s]?.label);
-    fill(detail, searches.length > 0 ? searchCards(searches[s], heading) : el("section", "There is no search yet."));
+    const s =
+      asked in searches
+        ? asked
+        : Math.max(
+            0,
+            searches.findIndex((search) => search.champion),
+          );
+    const heading = el(
+      "h2",
+      several
+        ? menu(
+            "Search",
+            searches.map((search) => search.label),
+            s,
+            choose,
+          )
+        : searches[s]?.label,
+    );
+    fill(
+      detail,
+      searches.length > 0
+        ? searchCards(searches[s], heading)
+        : el("section", "There is no search yet."),
+    );
     drawCharts(detail);
   };
-  fill(main, several && searchesCard(searches, data.crossing, choose),
-    several && data.crossing[0].cells.length > 0 && crossingCard(searches, data.crossing), detail);
+  fill(
+    main,
+    several && searchesCard(searches, data.crossing, choose),
+    several && data.crossing[0].cells.length > 0 && crossingCard(searches, data.crossing),
+    detail,
+  );
   show();
   addEventListener("hashchange", show);
-  matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => drawCharts(main));
+  matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () =>
+    drawCharts(main),
+  );
 }

@@ -9,7 +9,9 @@ class Search {
     this.title = this.fromFinal ? "winner" : "leader";
     this.baselineTitle = this.impliedBaseline ? "first config" : "baseline";
     this.goalTitle = this.goal.unit === "time" ? "time" : this.goal.name;
-    this.varying = range(this.parameters.length).filter((p) => this.parameters[p].values.length > 1);
+    this.varying = range(this.parameters.length).filter(
+      (p) => this.parameters[p].values.length > 1,
+    );
     this.champion = this.contenderAt(this.winner);
     this.yardstick = this.contenderAt(this.baseline);
   }
@@ -19,7 +21,9 @@ class Search {
   }
 
   contenderAt(point) {
-    return this.contenders.find((each) => each.value != null && Search.samePoint(each.point, point));
+    return this.contenders.find(
+      (each) => each.value != null && Search.samePoint(each.point, point),
+    );
   }
 
   pointOf(trial) {
@@ -33,6 +37,19 @@ class Search {
   /** The trials that have a value for the goal. */
   ran() {
     return range(this.count).filter((trial) => this.trials.value[trial] != null);
+  }
+
+  /** The trials' values, but with each finalist as far from the winner as it was in the final. */
+  settledValues() {
+    const values = [...this.trials.value];
+    if (!this.fromFinal || !this.goal.hasRatios) return values;
+    for (const { point, value } of this.contenders) {
+      const trial = values.findIndex((_, each) => this.isAt(each, point));
+      if (value != null && values[trial] != null) {
+        values[trial] = (this.winnersTrialValue * value) / this.champion.value;
+      }
+    }
+    return values;
   }
 
   setting(p, index) {
@@ -49,12 +66,16 @@ class Search {
   /** As lines of a tooltip. */
   configLines(point) {
     const settings = this.varying.map((p) => shortened(this.setting(p, point[p]), 40));
-    return range(Math.ceil(settings.length / 3)).map((i) => settings.slice(3 * i, 3 * i + 3).join(", "));
+    return range(Math.ceil(settings.length / 3)).map((i) =>
+      settings.slice(3 * i, 3 * i + 3).join(", "),
+    );
   }
 
   bandText(p, band) {
     const values = this.parameters[p].values;
-    return band.first === band.last ? values[band.first] : `${values[band.first]}…${values[band.last]}`;
+    return band.first === band.last
+      ? values[band.first]
+      : `${values[band.first]}…${values[band.last]}`;
   }
 
   valueText(value, forAxis = false) {
@@ -76,7 +97,10 @@ class Search {
   /** "3.1% slower", "2.40× worse". */
   gapText(value, other = this.winnersTrialValue) {
     if (value === other) return "the same";
-    const words = this.goal.unit !== "other" && this.goal.followsTime ? ["faster", "slower"] : ["better", "worse"];
+    const words =
+      this.goal.unit !== "other" && this.goal.followsTime
+        ? ["faster", "slower"]
+        : ["better", "worse"];
     const word = words[this.isBetter(value, other) ? 0 : 1];
     if (!this.goal.hasRatios) return `${word} by ${numberText(Math.abs(value - other))}`;
     const factor = Math.max(value / other, other / value);

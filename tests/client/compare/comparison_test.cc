@@ -62,7 +62,8 @@ TEST(Compare, PairsTargetsByNameAndElseByBeingTheOnlyOne) {
             "faster slower: failed");
   EXPECT_EQ(Outcome({On("A100", "12")}, {On("A100", "12"), On("T4", "12", 5)}), "same new: passed");
   EXPECT_EQ(Outcome({On("A100", "12"), On("T4", "12")}, {On("A100", "12")}), "same lost: failed");
-  EXPECT_EQ(Outcome({On("A100", "12", 0.5), On("A100", "13")}, {On("A100", "13")}), "same: passed");
+  // As when a new version no longer compiles with one of the toolkits.
+  EXPECT_EQ(Outcome({On("A100", "12"), On("A100", "13")}, {On("A100", "13")}), "same lost: failed");
   EXPECT_THROW(Outcome({On("A100", "11"), On("A100", "12")}, {On("A100", "13")}), Error);
   EXPECT_THROW(Outcome({On("A100", "12"), On("T4", "12")}, {On("H100", "12")}), Error);
 }

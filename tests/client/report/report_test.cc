@@ -133,7 +133,7 @@ TEST(Findings, CreditOnlyTheValuesWhoseChangeWasMeasured) {
   EXPECT_EQ(words[0],
             "The winner takes 2.000 ms. That is 3.00× faster than the baseline (6.000 ms).");
   EXPECT_THAT(words[1], HasSubstr("with all else as in the winner, a=0 is 2.50× slower."));
-  EXPECT_THAT(words[1], HasSubstr("Another value of b costs less than 5%."));
+  EXPECT_THAT(words[1], HasSubstr("Another value of b costs under 5%"));
   EXPECT_THAT(words[1], HasSubstr("No trial differs from it in c alone."));
 }
 
@@ -150,6 +150,33 @@ TEST(Findings, TellALeadFromATieWithSamplesAndWithout) {
                   Contains(HasSubstr(noise < 0.01 ? "beyond the noise" : "so the two tie")));
     }
   }
+}
+
+TEST(Findings, PreferTheFinalToTheTrialsAndOwnUpToTheDifference) {
+  Script script;
+  script.Contend(Script::Config(0), Timed(3));
+  script.Contend(Script::Config(1), Timed(1), /*wins=*/true);
+  for (v1::Trial& trial : script.trials) *trial.mutable_measurement() = Timed(3);
+  EXPECT_THAT(script.Words(), Contains(HasSubstr("a=0 is 3.00× slower")));
+  EXPECT_THAT(script.Words(),
+              Contains(HasSubstr("3.000 ms in its trial and 1.000 ms in the final")));
+}
+
+TEST(Findings, ATieInTheFinalIsNoReasonWhateverTheTrialsSaid) {
+  Script script;
+  script.Contend(Script::Config(0), Timed(9));
+  script.Contend(Script::Config(1, 1), Timed(1), /*wins=*/true);
+  script.Contend(Script::Config(1, 0), Timed(1));
+  *script.trials.back().mutable_measurement() = Timed(1.17);
+  EXPECT_THAT(script.Words(), Not(Contains(HasSubstr("17%"))));
+  EXPECT_THAT(script.Words(), Contains(HasSubstr("1 other comes within 5% of the winner")));
+}
+
+TEST(Findings, GiveNoReasonThatTheNoiseCouldExplain) {
+  Script script;
+  script.Try(Script::Config(0), Timed(1.2, 0.3));
+  script.Try(Script::Config(1), Timed(1, 0.3));
+  EXPECT_THAT(script.Words(), Not(Contains(HasSubstr("Why it leads"))));
 }
 
 TEST(Findings, SayWhyTheQuickestFinalistDidNotWin) {
@@ -169,7 +196,9 @@ TEST(Findings, GiveNoRatioOfAnObjectiveThatCanBeNegative) {
     script.Try(Script::Config(a), measurement);
   }
   const std::vector<std::string> words = script.Words();
-  EXPECT_EQ(words[0], "The leader has score 3. That is better by 8 than the baseline (-5).");
+  EXPECT_EQ(words[0],
+            "The leader has score 3, where higher is better. That is better by 8 than the baseline "
+            "(-5).");
   EXPECT_THAT(words, Not(Contains(HasSubstr("%"))));
 }
 
