@@ -41,6 +41,13 @@ class Field {
   // Makes errors about the job's field `path` point here.
   void StandFor(const std::string& path) const { (*lines_)[path] = line_; }
 
+  // The same place, for a look around that `lines` alone keeps track of.
+  [[nodiscard]] Field NotingIn(FieldLines& lines) const {
+    Field copy = *this;
+    copy.lines_ = &lines;
+    return copy;
+  }
+
   // Maps.
 
   // Requires a map with no keys but those of the section (job_keys.h).

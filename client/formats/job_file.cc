@@ -136,6 +136,11 @@ void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
         fmt::format("this is a kernel's source; `tunectl init {}` writes a job file for it",
                     file.path.string()));
   }
+  if (text.starts_with("\x1F\x8B")) {
+    throw BadInput(
+        "this file is compressed, which a job file is not; if it holds results, `tunectl import` "
+        "takes it");
+  }
   job_checks::RequireAtMost(text.size(), kMaxJobFileBytes, "bytes in the file", "");
   const formats::Document document = ParseDocument(formats::DecodeText(text), file.path);
   if (document.root() == nullptr) throw BadInput("the file is empty");
@@ -147,6 +152,10 @@ void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
     return;
   }
   if (!root.is_map()) root.RefuseAsNot("a job file, with keys such as `kernel` and `parameters`");
+  const std::optional<Field> results = root.Find("results");
+  if (root.Find("tune_params_keys") || (results && results->is_list())) {
+    throw BadInput("this file holds results, not a job; `tunectl import` takes it");
+  }
   RequireKnownVersion(root);
   root.RequireSection("job");
   formats::ReadSpaceSections(root, file.job);

@@ -76,6 +76,24 @@ void WarnOfOtherModes(const T1Reading& t1) {
   }
 }
 
+// Since "Condition" for "Conditions" changes the count.
+void WarnOfSlipsInSpace(const Field& root, client::JobFile& file) {
+  const Field space = root.Get("ConfigurationSpace");
+  for (const Field& item : space.Get("TuningParameters").Items()) (void)item.Find("Type");
+  const T1Reading t1 = {root, space, file, file.job};
+  UnreadKeys(t1).Search(space, "");
+}
+
+// All else would be read as KTT's.
+void RefuseMisspeltDialect(const Field& kernel) {
+  if (kernel.Find("ProblemSize")) return;
+  FieldLines unused;
+  for (const Field& entry : kernel.NotingIn(unused).Entries()) {
+    const std::string advice = DidYouMean(entry.key(), std::vector<std::string>{"ProblemSize"});
+    if (!advice.empty() && !entry.is_null()) entry.Refuse("this key is unknown" + advice);
+  }
+}
+
 void WarnOfUnreadKeys(const T1Reading& t1) {
   (void)t1.root.Find("$schema");
   if (const auto general = t1.root.Find("General"); general && general->is_map()) {
@@ -106,8 +124,9 @@ bool IsT1(const Field& root) {
 void ReadT1(const Field& root, const JobFolder& folder, client::JobFileMode mode,
             client::JobFile& file) {
   ReadT1Space(root, file.job);
-  if (mode == client::JobFileMode::kSpace) return;
+  if (mode == client::JobFileMode::kSpace) return WarnOfSlipsInSpace(root, file);
   const T1Reading t1 = {root, root.Get("KernelSpecification"), file, file.job};
+  RefuseMisspeltDialect(t1.kernel);
   ReadT1Kernel(t1, folder);
   if (mode == client::JobFileMode::kHash) return;
   ReadT1Arguments(t1);

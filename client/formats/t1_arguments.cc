@@ -273,7 +273,7 @@ class T1Arguments {
       }
     }
     v1::DataFile& data = *t1_.job.add_data();
-    data.set_path("the reference of " + target.name());
+    data.set_path(item.path());
     data.set_digest(Sha256Hex(bytes));
     data.set_size_bytes(count * step);
     t1_.file.computed_blobs.emplace(data.digest(), std::move(bytes));

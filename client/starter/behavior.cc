@@ -210,9 +210,10 @@ std::vector<std::optional<Polynomial>> Walker::ExtentsOf(const Variable& variabl
   return extents;
 }
 
-Polynomial Walker::LanesOf(TokenSpan type) const {
+Polynomial Walker::LanesOf(TokenSpan type) {
   const std::optional<SourceType> found = setup_.types.Find(type);
   if (!found) return 1;
+  if (!found->written_lanes.empty()) return Evaluate(found->written_lanes).most.value_or(1);
   // With `#if WIDTH == 4` around a typedef of float4, the other branches presumably follow suit.
   const auto width = setup_.integers.find(found->chosen_by);
   const bool follows_width = width != setup_.integers.end() && IsWidthName(found->chosen_by) &&

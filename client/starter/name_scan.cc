@@ -114,13 +114,16 @@ std::vector<std::string> UndefinedNames(const Preprocessed& source, const Outlin
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       const Token& token = tokens[i];
       const bool is_attribute =
-          token.text == "[" ? At(tokens, i + 1).text == "["
-                            : token.text == "__attribute__" &&
-                                  !Mentions(Inside(tokens, i + 1), {"reqd_work_group_size"});
+          token.text == "["
+              ? At(tokens, i + 1).text == "["
+              : token.text == "__attribute__" &&
+                    !Mentions(Inside(tokens, i + 1),
+                              {"reqd_work_group_size", "vector_size", "ext_vector_type"});
       if (is_attribute) i = Closer(tokens, token.text == "[" ? i : i + 1);
       if (!token.is_name() || At(tokens, i - 1).IsAnyOf({".", "->", "::"}) ||
           known.contains(token.text) || source.macros.contains(token.text) ||
-          IsToolchainsOwn(token) || types.Find(tokens.subspan(i, 1))) {
+          (IsToolchainsOwn(token) && !source.tested.contains(token.text)) ||
+          types.Find(tokens.subspan(i, 1))) {
         continue;
       }
       const bool has_lower_case =

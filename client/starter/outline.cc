@@ -134,6 +134,20 @@ void ReadRecord(TokenSpan tokens, std::size_t open, Outline& outline) {
   }
 }
 
+// The lanes of a vector type of GCC or Clang, as an expression; nothing for any other type.
+Tokens LanesByAttribute(TokenSpan statement, TokenSpan element) {
+  for (std::size_t i = 0; i < statement.size(); ++i) {
+    if (!statement[i].IsAnyOf({"vector_size", "ext_vector_type"})) continue;
+    Tokens lanes = Copied(Between(statement, i + 1, Closer(statement, i + 1) + 1));
+    if (statement[i].text == "ext_vector_type") return lanes;
+    lanes.insert(lanes.end(), {{"/"}, {"sizeof"}, {"("}});
+    lanes.insert(lanes.end(), element.begin(), element.end());
+    lanes.push_back({")"});
+    return lanes;
+  }
+  return {};
+}
+
 void ReadDeclaration(TokenSpan statement, Outline& outline) {
   const Tokens tokens = WithoutAttributes(statement);
   const std::size_t open = FindOutside(tokens, "{");
@@ -146,7 +160,10 @@ void ReadDeclaration(TokenSpan statement, Outline& outline) {
     outline.type_aliases[tokens[1].text] =
         ReadDeclarator(type.first(length), Between(type, length));
   } else if (At(tokens, 0).text == "typedef") {
-    for (const Variable& one : DeclaredBy(Between(tokens, 1))) outline.type_aliases[one.name] = one;
+    for (Variable& one : DeclaredBy(Between(tokens, 1))) {
+      one.value = LanesByAttribute(statement, one.type);
+      outline.type_aliases[one.name] = one;
+    }
   } else if (FindOutside(tokens, "(") >= equals) {
     for (const Variable& variable : DeclaredBy(tokens)) outline.globals.push_back(variable);
   }

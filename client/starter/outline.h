@@ -35,8 +35,8 @@ struct Function {
 };
 
 struct Outline {
-  std::vector<Function> functions;  // Those with a body.
-  std::map<std::string, Variable> type_aliases;
+  std::vector<Function> functions;               // Those with a body.
+  std::map<std::string, Variable> type_aliases;  // The `value` of a vector is its lanes.
   std::map<std::string, std::vector<Variable>> structs;
   std::vector<Variable> globals;
   std::vector<Tokens> declarations;  // All else: those with a ";", and methods.

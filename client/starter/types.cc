@@ -60,6 +60,7 @@ std::optional<SourceType> TypeTable::FindNamed(const std::string& name, int dept
   if (const auto alias = outline_.type_aliases.find(name); alias != outline_.type_aliases.end()) {
     if (std::optional<SourceType> type = Find(alias->second.type, depth + 1)) {
       type->stars += alias->second.stars;
+      if (!alias->second.value.empty()) type->written_lanes = alias->second.value;
       return type;
     }
   }

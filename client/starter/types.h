@@ -16,6 +16,7 @@ struct SourceType {
   std::string chosen_by = {};  // The macro that made it this type, if one did.
   std::string name = {};       // The `specialize` value that holds `element`, if one does.
   int stars = 0;               // Those that a typedef hides.
+  Tokens written_lanes = {};   // An expression, where an attribute makes it a vector.
   bool is_const = false;
   bool is_opaque = false;  // A struct of several types, as bytes.
 };

@@ -76,7 +76,7 @@ class Walker {
   void Declare(const Variable& variable, std::optional<Estimate> value);
   void DeclareBuffer(const Variable& variable);
   std::vector<std::optional<Polynomial>> ExtentsOf(const Variable& variable);
-  [[nodiscard]] Polynomial LanesOf(TokenSpan type) const;
+  Polynomial LanesOf(TokenSpan type);
   Estimate* FindVariable(const std::string& name);
   std::vector<Limit> LimitsOf(TokenSpan condition);
 

@@ -8,6 +8,7 @@
 #include "client/display/table.h"
 #include "client/formats/job_file.h"
 #include "client/tunectl/job_paths.h"
+#include "client/tunectl/job_warnings.h"
 #include "client/tunectl/subcommands.h"
 #include "client/tunectl/this_machine.h"
 #include "core/job/first_space.h"
@@ -66,6 +67,7 @@ std::string SpaceText(const FirstSpace& first) {
 
 int RunSpace(const std::string& job, const Context& context) {
   const JobFile file = ReadJobFile(FindJobFile(job), JobFileMode::kSpace);
+  RemarkOnWarnings(file, file.warnings);
   const std::optional<Device> device = DeviceThatShapes(file.job);
   try {
     const FirstSpace first = FirstSpaceOf(file.job, device ? device->limits : TypicalGpuLimits());

@@ -109,6 +109,19 @@ void UploadData(const JobFile& file, TuningClient& client) {
   }
 }
 
+v1::JobStatus UploadAndSubmit(const JobFile& file, const v1::SubmitJobRequest& request,
+                              TuningClient& client) {
+  UploadData(file, client);
+  try {
+    return client.SubmitJob(request);
+  } catch (const Error& error) {
+    // `tunectl gc` may delete data that no job names yet, just after we have seen it there.
+    if (error.code() != Error::Code::kFailedPrecondition || error.field() != "data") throw;
+  }
+  UploadData(file, client);
+  return client.SubmitJob(request);
+}
+
 KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, const Context& context,
                    TuningClient& client) {
   v1::SubmitJobRequest request;
@@ -118,8 +131,7 @@ KnownJob SubmitOne(const JobFile& file, const SubmitFlags& flags, const Context&
   request.set_queue(flags.queue);
   request.set_submitter(SubmitterName());
   try {
-    UploadData(file, client);
-    return {.status = client.SubmitJob(std::move(request)),
+    return {.status = UploadAndSubmit(file, request, client),
             .order = NamesOf(file.job.parameters()),
             .file = file.path};
   } catch (const Error& error) {

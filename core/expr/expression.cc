@@ -78,7 +78,12 @@ void FindConjuncts(const expr::Node& node, std::vector<const expr::Node*>& conju
 Expression::Expression(std::string_view text, std::string field, std::string noun) {
   auto source = std::make_shared<expr::Source>(
       expr::Source{std::string(text), std::move(field), std::move(noun), {}});
-  expr::Node root = Within(*source, [&] { return expr::Parse(*source); });
+  expr::Node root = Within(*source, [&] {
+    if (text.starts_with("lambda ") && text.find(':') != std::string_view::npos) {
+      throw BadInput("write the expression without lambda, and x for p[\"x\"]");
+    }
+    return expr::Parse(*source);
+  });
   program_ = std::make_shared<expr::Program>(std::move(source), std::move(root));
 }
 

@@ -174,6 +174,9 @@ TEST_F(T1, RefusalsNameTheLineAndTheCause) {
   };
   for (const auto& [text, phrase] : std::vector<std::pair<T1Text, std::string>>{
            {{.language = "Vulkan"}, ":3: KernelSpecification.Language: Vulkan kernels cannot"},
+           {{.condition = "lambda p: p['b'] > 1"}, "without lambda"},
+           {{.launch = R"("Problemsize": [8])"},
+            ":4: KernelSpecification.Problemsize: this key is unknown"},
            {{.condition = "c > 1"}, ":2: constraint \"c > 1\": unknown name \"c\""},
            {{.launch = R"("GlobalSize": {"X": "n"}, "LocalSize": {"X": "b"})"}, ":4: grid \"n\""},
            {{.top = R"("Budget": [{"Type": "Money", "BudgetValue": 1}],)"}, ":1: Budget[0].Type"},
@@ -198,6 +201,20 @@ TEST_F(T1, RefusalsNameTheLineAndTheCause) {
                   }
                 }),
                 HasSubstr(phrase));
+  }
+}
+
+TEST_F(T1, ASlipInTheSpaceShowsWithoutAKernel) {
+  EXPECT_THAT(WarningsOf(client::ParseJobFile(R"({"ConfigurationSpace": {"Condition": [],
+      "TuningParameters": [{"Name": "x", "Type": "int", "Values": "[1]", "Default": 1}]}})",
+                                              "t1.json", client::JobFileMode::kSpace)),
+              ElementsAre(HasSubstr("did you mean \"Conditions\"?")));
+}
+
+TEST_F(T1, ResultsAreSentToImport) {
+  for (const char* text : {"\x1F\x8B", R"({"schema_version": "1.0.0", "results": []})",
+                           R"({"tune_params_keys": [], "cache": {}})"}) {
+    EXPECT_THAT(RefusalOf([&] { return Read(text, "r.json"); }), HasSubstr("`tunectl import`"));
   }
 }
 

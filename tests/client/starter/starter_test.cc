@@ -178,6 +178,15 @@ TEST_F(Starter, TheCopyOfAProgramHoldsItsDeviceCodeAlone) {
   EXPECT_THAT(job.notes, ElementsAre(HasSubstr("__CUDACC_RTC__")));
 }
 
+TEST_F(Starter, KernelTunersHabits) {
+  EXPECT_THAT(JobFor("float* a", "\n#if read_only == 1\n a[i] = 0;\n#endif\n"),
+              HasSubstr("read_only: [0, 1]"));
+  EXPECT_THAT(Draft("k.c", R"(typedef float vfloat __attribute__((vector_size(vecsize * 4)));
+void k(vfloat* c, int n) { for (int i = 0; i < n / vecsize; i++) c[i] = 0; })")
+                  .text,
+              AllOf(HasSubstr("vecsize: [1, 2, 4, 8]"), HasSubstr("size: n, access: write}")));
+}
+
 TEST_F(Starter, EachKernelOfAFileGetsItsOwnJob) {
   const std::string source = ReadFile("tests/e2e/kernels/vectors.cl");
   const FirstJob add = Draft("k.cl", source);
