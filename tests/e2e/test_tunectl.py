@@ -276,7 +276,7 @@ def test_help_is_also_a_word(tunectl: Tunectl) -> None:
 
 def test_a_source_is_not_taken_for_a_job(tunectl: Tunectl, folder: Path) -> None:
     (folder / "k.cu").write_text("__global__ void k() {}\n")
-    assert "{file: k.cu, entry:" in tunectl.run("submit", "k.cu", status=2).stderr
+    assert "`tunectl init k.cu`" in tunectl.run("submit", "k.cu", status=2).stderr
 
 
 def test_likely_slips_are_warned_of_and_still_run(service: Tunectl, folder: Path) -> None:
