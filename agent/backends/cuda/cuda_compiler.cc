@@ -137,6 +137,31 @@ bool MaySetUpHeaders(std::string_view macro) {
          });
 }
 
+// With Debian and conda, the toolkit's headers share a folder with those of any other library,
+// whose settings may have any name.
+bool IsKnownHeader(const CompileRequest& request, std::string_view header) {
+  constexpr std::array kPrefixes = {"cooperative_groups",
+                                    "cuComplex.h",
+                                    "cub/",
+                                    "cuda.h",
+                                    "cuda/",
+                                    "cuda_",
+                                    "curand",
+                                    "cute/",
+                                    "cutlass/",
+                                    "device_launch_parameters.h",
+                                    "math_constants.h",
+                                    "mma.h",
+                                    "nv/",
+                                    "thrust/",
+                                    "vector_functions.h",
+                                    "vector_types.h"};
+  const auto starts_it = [&](const char* start) { return header.starts_with(start); };
+  const auto is_it = [&](const StandardHeader& standard) { return header == standard.name; };
+  return std::ranges::any_of(kPrefixes, starts_it) ||
+         std::ranges::any_of(StandardHeadersFor(request), is_it);
+}
+
 // A precompiled header has to come before the parameters. That is the same program, unless the
 // headers have a macro of a parameter's name.
 CompileRequest WithHeadersFirst(CompileRequest request, const Opening& opening,
@@ -188,7 +213,8 @@ class CudaCompiler final : public Compiler {
 
   [[nodiscard]] bool Precompile(CompileRequest request, const Opening& opening,
                                 const std::filesystem::path& folder) const {
-    if (nvrtc_.version < kFirstNvrtcWithPch ||
+    const auto is_known = [&](const std::string& header) { return IsKnownHeader(request, header); };
+    if (nvrtc_.version < kFirstNvrtcWithPch || !std::ranges::all_of(opening.headers, is_known) ||
         std::ranges::any_of(opening.macros, MaySetUpHeaders)) {
       return false;
     }

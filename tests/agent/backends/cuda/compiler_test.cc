@@ -68,15 +68,16 @@ TEST(Nvrtc, MakesTheSameCodeWithPrecompiledHeaders) {
 }
 
 TEST(Nvrtc, PrecompilesNoHeadersThatAParameterMaySetUp) {
-  const auto attempts_for_second_config = [](const std::string& name) {
+  const auto attempts_for_second_config = [](const std::string& name,
+                                             const std::string& header = "assert.h") {
     const std::unique_ptr<Compiler> compiler = OpenCompiler(CudaDeviceForArchitecture("sm_80"));
     int attempts = 0;
     for (const char* value : {" 0", " 1"}) {
       attempts = 0;
       EXPECT_THAT(compiler->Compile({.language = "cuda",
                                      .source = "#line 1 \"parameters\"\n#define " + name + value +
-                                               "\n#line 1 \"k.cu\"\n#include <assert.h>\n" +
-                                               "__global__ void k() {}",
+                                               "\n#line 1 \"k.cu\"\n#include <" + header +
+                                               ">\n__global__ void k() {}",
                                      .entries = {"k"},
                                      .before_attempt = [&] { ++attempts; }}),
                   Compiles());
@@ -86,6 +87,8 @@ TEST(Nvrtc, PrecompilesNoHeadersThatAParameterMaySetUp) {
   for (const char* name : {"DEBUG", "NDEBUG", "CG_DEBUG", "CUB_DISABLE_CDP"}) {
     EXPECT_EQ(attempts_for_second_config(name), 1) << name;
   }
+  // It stands for another library's header in the toolkit's folder, which may well read TILE.
+  EXPECT_EQ(attempts_for_second_config("TILE", "library_types.h"), 1);
   // Precompiling is an attempt of its own, with its own time limit.
   const bool can = CudaDeviceForArchitecture("sm_80").toolkit >= "nvrtc 12.8";
   EXPECT_EQ(attempts_for_second_config("TILE"), can ? 2 : 1);
