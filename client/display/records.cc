@@ -238,12 +238,6 @@ Json RevisionJson(const v1::BestKey& key, const v1::BestRevision& revision) {
       .Set("reason", revision.reason());
 }
 
-Json BestJson(const v1::Best& best) {
-  Json object = Json::Object();
-  object.Set("config", Json::Of(FromProto(best.config()), NamesOf(best.usage().parameters())));
-  return SetBestFields(object, best);
-}
-
 Json LookupJson(const v1::GetBestConfigResponse& response) {
   Json launch = response.launches().empty() ? Json::Object() : GeometryJson(response.launches(0));
   if (response.launches_size() > 1) {

@@ -25,7 +25,6 @@ namespace tunefleet::client {
 [[nodiscard]] Json AgentJson(const v1::AgentStatus& agent);
 [[nodiscard]] Json MissJson(const v1::Miss& miss);
 [[nodiscard]] Json RevisionJson(const v1::BestKey& key, const v1::BestRevision& revision);
-[[nodiscard]] Json BestJson(const v1::Best& best);
 [[nodiscard]] Json LookupJson(const v1::GetBestConfigResponse& response);
 
 // A message's metrics, by name.

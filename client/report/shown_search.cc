@@ -111,15 +111,6 @@ const ShownTrial* ShownSearch::FindContender(const std::optional<Point>& point) 
   return contender != nullptr && contender->has_value() ? contender : nullptr;
 }
 
-const ShownTrial* ShownSearch::BestTrial() const {
-  const ShownTrial* best = nullptr;
-  for (const ShownTrial& trial : trials) {
-    if (!trial.has_value()) continue;
-    if (best == nullptr || goal.IsBetter(trial.value, best->value)) best = &trial;
-  }
-  return best;
-}
-
 double ShownSearch::MeanTimeMs(const ShownTrial& trial) const {
   if (trial.timings.empty()) return kUnknown;
   double mean = 0;

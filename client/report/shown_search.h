@@ -85,7 +85,6 @@ struct ShownSearch {
   [[nodiscard]] std::optional<Point> FindPoint(const Values& config) const;
   [[nodiscard]] const ShownTrial* FindTrial(const Point& point) const;
   [[nodiscard]] const ShownTrial* FindContender(const std::optional<Point>& point) const;
-  [[nodiscard]] const ShownTrial* BestTrial() const;  // Null if none has a value.
   // Over the workloads, by their weights.
   [[nodiscard]] double MeanTimeMs(const ShownTrial& trial) const;
   // Whether every value is positive, so that "twice as good" means something.
