@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "agent/worker/closeness.h"
 #include "agent/worker/failure.h"
 #include "agent/worker/poison.h"
 #include "platform/system/file.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/worker/closeness.h"
 #include "agent/worker/failure.h"
 #include "agent/worker/recording.h"
 #include "platform/system/file.h"

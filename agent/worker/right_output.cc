@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "agent/worker/closeness.h"
 #include "agent/worker/failure.h"
 #include "agent/worker/poison.h"
 
@@ -21,49 +22,9 @@ constexpr std::size_t kMagnitudeSamples = 4096;
 constexpr double kMostMeanShare = 0.25;
 constexpr std::size_t kFewestForMean = 64;
 
-// std::abs is slow, and most numbers are real.
-double Magnitude(std::complex<double> number) {
-  return number.imag() == 0 ? std::abs(number.real()) : std::abs(number);
-}
-
-bool IsNan(std::complex<double> number) {
-  return std::isnan(number.real()) || std::isnan(number.imag());
-}
-
-bool Within(std::complex<double> got, std::complex<double> right, double allowed) {
-  return got == right || (std::isfinite(Magnitude(right)) && Magnitude(got - right) <= allowed);
-}
-
 bool IsPoison(const ResolvedArgument& argument, const std::byte* element, std::byte poison) {
   return *element == poison && TakesPoison(argument) &&
          AllBytesAre({element, BytesOf(argument.type)}, poison);
-}
-
-// Only equal integers agree, unless their argument has tolerances of its own.
-bool IntegersWithin(std::uint64_t got, std::uint64_t right, bool is_signed,
-                    const Tolerance& tolerance) {
-  const auto number = [&](std::uint64_t bits) -> long double {
-    if (is_signed) return static_cast<std::int64_t>(bits);
-    return bits;
-  };
-  return std::abs(number(got) - number(right)) <=
-         tolerance.Allowed(static_cast<double>(std::abs(number(right))), 0);
-}
-
-// A quick pass over the usual case. False is no verdict: the elements are then judged one by one.
-template <typename Float>
-bool FloatsWithin(std::span<const std::byte> got, const std::byte* right, double slack,
-                  double rtol) {
-  bool within = true;
-  for (std::size_t at = 0; at < got.size(); at += sizeof(Float)) {
-    Float ours = 0;
-    Float theirs = 0;
-    std::memcpy(&ours, &got[at], sizeof ours);
-    std::memcpy(&theirs, right + at, sizeof theirs);
-    // An infinity or a NaN on either side, as poison is, fails this.
-    within &= std::abs(double{ours} - theirs) - rtol * std::abs(theirs) < slack;
-  }
-  return within;
 }
 
 std::string NumberText(std::complex<double> number) {
@@ -73,18 +34,6 @@ std::string NumberText(std::complex<double> number) {
 }
 
 }  // namespace
-
-Tolerance Looser(const Tolerance& a, const Tolerance& b) {
-  return {.rtol = std::max(a.rtol, b.rtol),
-          .atol = std::max(a.atol, b.atol),
-          .rms_tol = std::max(a.rms_tol, b.rms_tol)};
-}
-
-bool IsDefaultFor(ElementType type, const Tolerance& tolerance) {
-  const Tolerance usual = DefaultTolerance(type);
-  return tolerance.rtol == usual.rtol && tolerance.atol == usual.atol &&
-         tolerance.rms_tol == usual.rms_tol;
-}
 
 bool RightOutput::Sum::MayHaveWrapped(ElementType type) const {
   constexpr std::uint64_t kMany = 16;

@@ -12,11 +12,6 @@
 
 namespace tunefleet::agent {
 
-// For a comparison across two types.
-[[nodiscard]] Tolerance Looser(const Tolerance& a, const Tolerance& b);
-
-[[nodiscard]] bool IsDefaultFor(ElementType type, const Tolerance& tolerance);
-
 // Elements that a config wrote although the source of the right outputs did not.
 struct Overwritten {
   std::uint64_t count = 0;
