@@ -42,9 +42,9 @@ void DeclareSandbox(Command& program, AgentFlags& flags) {
       .Env("TUNEFLEET_WORKER_FILE_MB")
       .Within(1, kMostMebibytes);
   program
-      .Option("--worker-threads", "N", flags.worker_threads,
+      .Option("--worker-max-threads", "N", flags.worker_max_threads,
               "Jobs start no more once their user has this many threads (default: 16384 or more)")
-      .Env("TUNEFLEET_WORKER_THREADS")
+      .Env("TUNEFLEET_WORKER_MAX_THREADS")
       .Within(1);
 }
 
@@ -71,7 +71,7 @@ Confinement ConfinementOf(const AgentFlags& flags) {
   Confinement confinement{
       .environment = ChooseVariables(own, SplitAtCommas(flags.worker_env)),
       .limits = {{RLIMIT_FSIZE, flags.worker_file_mb.value_or(kFileMebibytes) << 20},
-                 {RLIMIT_NPROC, flags.worker_threads.value_or(DefaultThreadLimit())}}};
+                 {RLIMIT_NPROC, flags.worker_max_threads.value_or(DefaultThreadLimit())}}};
   if (flags.worker_memory_mb) confinement.memory_bytes = *flags.worker_memory_mb << 20;
   return confinement;
 }

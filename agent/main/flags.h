@@ -32,7 +32,7 @@ struct AgentFlags {
   std::vector<std::string> worker_env;
   std::optional<std::uint64_t> worker_memory_mb;
   std::optional<std::uint64_t> worker_file_mb;
-  std::optional<std::uint64_t> worker_threads;
+  std::optional<std::uint64_t> worker_max_threads;
 };
 
 void Declare(Command& program, AgentFlags& flags);

@@ -39,14 +39,14 @@ std::vector<double> WeightsFor(const std::vector<Values>& workloads,
 v1::Final FinalFromResults(const v1::SearchStatus& search) {
   v1::Final final;
   final.set_search_id(search.id());
-  v1::Final::Entry& winner = *final.add_contenders();
+  v1::Final::Contender& winner = *final.add_contenders();
   winner.set_winner(true);
   for (const v1::Result& result : search.results()) {
     *winner.mutable_config() = result.config();
     *winner.add_measurements() = result.measurement();
   }
   if (FromProto(winner.config()) == FromProto(search.baseline())) return final;
-  v1::Final::Entry& baseline = *final.add_contenders();
+  v1::Final::Contender& baseline = *final.add_contenders();
   *baseline.mutable_config() = search.baseline();
   for (const v1::Result& result : search.results()) {
     v1::Measurement& measurement = *baseline.add_measurements();
@@ -164,7 +164,7 @@ void Collector::Add(const v1::Final& final) {
   if (given == status_.searches().end() || given->results().empty()) return;
   Draft& draft = drafts_[given - status_.searches().begin()];
   ShownSearch& search = draft.search;
-  for (const v1::Final::Entry& contender : final.contenders()) {
+  for (const v1::Final::Contender& contender : final.contenders()) {
     Entry& entry = draft.finalists.emplace_back();
     entry.trial.point = search.Intern(FromProto(contender.config()));
     const auto count = std::min<std::size_t>(contender.measurements_size(), search.weights.size());
@@ -177,6 +177,22 @@ void Collector::Add(const v1::Final& final) {
   search.from_final = true;
 }
 
+bool Collector::IsObjectiveProportionalToTime(const Draft& draft) {
+  std::vector<double> constants(draft.search.workloads.size(), kUnknown);
+  for (const Entry& entry : draft.trials) {
+    if (entry.trial.cause) continue;
+    for (std::size_t w = 0; w < constants.size(); ++w) {
+      const double time_ms = entry.trial.timings[w].time_ms.median;
+      const double constant =
+          entry.objectives[w] * (draft.search.goal.maximize ? time_ms : 1 / time_ms);
+      if (std::isnan(constants[w])) constants[w] = constant;
+      if (std::abs(constant / constants[w] - 1) > kProportionalWithin || constant <= 0)
+        return false;
+    }
+  }
+  return true;
+}
+
 // Several workloads are scored as the server scores them: by the weighted gain over the baseline.
 void Collector::Score(Draft& draft) {
   ShownSearch& search = draft.search;
@@ -187,20 +203,10 @@ void Collector::Score(Draft& draft) {
     return has_run(entry) && entry.trial.point == search.baseline;
   };
 
-  bool all_positive = true;
-  std::vector<double> constants(workloads, kUnknown);
-  for (const Entry& entry : draft.trials) {
-    for (std::size_t w = 0; has_run(entry) && w < workloads; ++w) {
-      if (entry.objectives[w] <= 0) all_positive = false;
-      const double time_ms = entry.trial.timings[w].time_ms.median;
-      const double constant = entry.objectives[w] * (given.maximize ? time_ms : 1 / time_ms);
-      if (std::isnan(constants[w])) constants[w] = constant;
-      if (std::abs(constant / constants[w] - 1) > kProportionalWithin || constant <= 0) {
-        search.goal.follows_time = false;
-      }
-    }
-  }
-
+  if (!IsObjectiveProportionalToTime(draft)) search.goal.follows_time = false;
+  const bool all_positive = std::ranges::none_of(draft.trials, [&](const Entry& entry) {
+    return has_run(entry) && std::ranges::any_of(entry.objectives, [](double x) { return x <= 0; });
+  });
   const auto baseline = std::ranges::find_if(draft.trials, is_baseline);
   const bool by_gain = workloads > 1 && all_positive && baseline != draft.trials.end();
   for (std::vector<Entry>* entries : {&draft.trials, &draft.finalists}) {

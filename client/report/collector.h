@@ -44,6 +44,7 @@ class Collector {
 
   static void Absorb(const v1::Measurement& measurement, std::size_t workload, Entry& entry,
                      ShownSearch& search);
+  [[nodiscard]] static bool IsObjectiveProportionalToTime(const Draft& draft);
   static void Score(Draft& draft);
 
   v1::JobStatus status_;

@@ -48,7 +48,7 @@ int RunTokenCreate(const TokenFlags& flags, Context& context) {
   const v1::CreateTokenRequest terms = TokenTerms(flags);
   const v1::CreateTokenResponse made = AdminClient(context.Connect()).CreateToken(terms);
   if (context.json) {
-    PrintJson(TokenJson(made.token()).Set("token", made.secret()));
+    PrintJson(TokenJson(made.token()).Set("secret", made.secret()));
   } else {
     Print(made.secret() + "\n");
     Remark(fmt::format("Made token {} for {}, with the role {}. It cannot be shown again.",

@@ -35,8 +35,13 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
       caller.RequirePriority(request->priority());
       v1::SubmitJobRequest signed_request = *request;
       signed_request.set_submitter(caller.NameOr(request->submitter()));
-      *response->mutable_status() =
+      v1::JobStatus status =
           server::SubmitJob(database_, backing_.scheduler.server_id(), signed_request);
+      if (caller.stored() != nullptr && status.submitter() != signed_request.submitter()) {
+        throw Error(Error::Code::kFailedPrecondition, "another submitter has used this key",
+                    "idempotency_key");
+      }
+      *response->mutable_status() = std::move(status);
     });
   }
 

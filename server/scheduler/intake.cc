@@ -132,10 +132,6 @@ v1::JobStatus SubmitJob(Database& database, const std::string& server_id,
       const std::optional<std::int64_t> id = FindJobByKey(tx, request.idempotency_key());
       return id ? std::optional(ReadJobStatus(tx, *id)) : std::nullopt;
     });
-    if (earlier && earlier->submitter() != request.submitter()) {
-      throw Error(Error::Code::kFailedPrecondition, "another submitter has used this key",
-                  "idempotency_key");
-    }
     if (earlier) return *earlier;
   }
 

@@ -63,7 +63,7 @@ v1::ListFinalsResponse ListJobFinals(Database& database, const v1::ListFinalsReq
     return ListFinals(tx, request);
   });
   for (v1::Final& listed : *page.mutable_finals()) {
-    for (v1::Final::Entry& entry : *listed.mutable_contenders()) {
+    for (v1::Final::Contender& entry : *listed.mutable_contenders()) {
       for (int w = 0; w < entry.measurements_size() && w < listed.workloads_size(); ++w) {
         metrics->AddTo(*entry.mutable_measurements(w), entry.config(), listed.workloads(w).values(),
                        listed);

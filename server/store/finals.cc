@@ -34,7 +34,7 @@ v1::Final ToFinal(const Row& row, const v1::SearchStatus& search) {
   const auto work = MessageIn<v1::FinalWork>(row, "final_work");
   auto report = ParseStored<v1::Report>(Decompress(row.Binary("report")));
   for (int index = 0; index < work.contenders_size() && index < report.outcomes_size(); ++index) {
-    v1::Final::Entry& entry = *listed.add_contenders();
+    v1::Final::Contender& entry = *listed.add_contenders();
     *entry.mutable_config() = work.contenders(index).values();
     entry.mutable_measurements()->Swap(report.mutable_outcomes(index)->mutable_measurements());
     entry.set_baseline(index == 0);
@@ -52,7 +52,7 @@ v1::Final ToFinal(const Row& row, const v1::SearchStatus& search) {
 // its final has this one's result.
 std::optional<v1::Final> FindReusedFinal(Transaction& tx, const v1::SearchStatus& search) {
   if (search.results().empty()) return std::nullopt;
-  const auto gave_result = [&search](const v1::Final::Entry& entry) {
+  const auto gave_result = [&search](const v1::Final::Contender& entry) {
     return entry.winner() && !entry.measurements().empty() &&
            entry.measurements(0).time_ms() == search.results(0).measurement().time_ms();
   };

@@ -3,6 +3,7 @@
 import hashlib
 import queue
 import re
+from base64 import b64encode
 from pathlib import Path
 
 import grpc
@@ -111,7 +112,7 @@ def test_the_first_token_closes_a_server_for_good(fleet: Fleet) -> None:
 
 def test_tokens_are_listed_hashed_and_never_logged(fleet: Fleet, admin: Tunectl) -> None:
     made = admin.json("token", "create", "alice", "--role=submit", "--expires=90d")
-    secrets = [admin.env["TUNEFLEET_TOKEN"], made.pop("token"), make(admin, "alice", "lookup")]
+    secrets = [admin.env["TUNEFLEET_TOKEN"], made.pop("secret"), make(admin, "alice", "lookup")]
     assert (fleet.folder / "admin.token").stat().st_mode & 0o777 == 0o600
     assert admin.json("token", "list")[1] == made
     assert (made["creator"], made["state"]) == ("admin", "valid")
@@ -178,6 +179,27 @@ def test_jobs_and_bests_belong_to_their_submitter(fleet: Fleet, admin: Tunectl) 
         assert bob.status(waiting)["state"] == "queued"
         canceller.run("cancel", waiting)
         assert bob.status(waiting)["state"] == "cancelled"
+
+
+def test_with_tokens_an_idempotency_key_gives_only_ones_own_job(fleet: Fleet) -> None:
+    source = {"path": "k.c", "content": b64encode(b"void k(void) {}").decode()}
+    kernel = {"sources": ["k.c"], "files": [source], "entry": "k", "language": "c"}
+    job = {"kernel": kernel, "parameters": [{"name": "x", "values": [{"int_value": 1}]}]}
+    with ReflectingClient(fleet.start_server().address) as client:
+
+        def submit(submitter):
+            request = {"job": job, "queue": True, "idempotency_key": "once", "submitter": submitter}
+            return client.call("TuningService/SubmitJob", request)["status"]["id"]
+
+        first = submit("alice")
+        assert submit("bob") == first
+        admin = fleet.tunectl.having(token=make(fleet.tunectl, "root", "admin"))
+        client.token = make(admin, "alice", "submit")
+        assert submit("") == first
+        client.token = make(admin, "bob", "submit")
+        with pytest.raises(grpc.RpcError) as refused:
+            submit("alice")
+        assert refused.value.code() == Code.FAILED_PRECONDITION
 
 
 def test_a_job_that_a_miss_queued_is_its_parents(fleet: Fleet, admin: Tunectl) -> None:

@@ -87,7 +87,7 @@ def test_jobs_get_only_what_they_need(fleet, folder):
     dropped |= {"https_proxy": "http://me:secret@proxy.invalid", "TUNEFLEET_DATABASE_URL": "u"}
     fleet.start_server()
     flags = ["--worker-env", "SITE_*,MY_API_KEY,GIVEN=1=2", "--worker-file-mb", 64]
-    fleet.start_agent(*flags, "--worker-threads", 15000, env=kept | dropped)
+    fleet.start_agent(*flags, "--worker-max-threads", 15000, env=kept | dropped)
     witness = Witness(folder)
     witness.run(fleet.tunectl)
     for place in PLACES:

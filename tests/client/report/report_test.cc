@@ -65,7 +65,7 @@ struct Script {
 
   void Contend(const ValueMap& config, const v1::Measurement& measurement, bool wins = false) {
     Try(config, measurement);
-    v1::Final::Entry& entry = *final.add_contenders();
+    v1::Final::Contender& entry = *final.add_contenders();
     *entry.mutable_config() = config;
     *entry.add_measurements() = measurement;
     if (wins) *status.mutable_searches(0)->add_results()->mutable_config() = config;
@@ -143,7 +143,7 @@ TEST(Findings, TellALeadFromATieWithSamplesAndWithout) {
       Script script;
       script.Contend(Script::Config(0), Timed(1.05, noise));
       script.Contend(Script::Config(1), Timed(1, noise), /*wins=*/true);
-      for (v1::Final::Entry& entry : *script.final.mutable_contenders()) {
+      for (v1::Final::Contender& entry : *script.final.mutable_contenders()) {
         if (!has_samples) entry.mutable_measurements(0)->clear_samples_ms();
       }
       EXPECT_THAT(script.Words(),

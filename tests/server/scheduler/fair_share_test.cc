@@ -89,18 +89,5 @@ TEST_F(SchedulerTest, ASmallJobEndsWhileAnothersManyHugeOnesHaveHardlyBegun) {
   EXPECT_LT(huge_trials_meanwhile, 180);
 }
 
-TEST_F(SchedulerTest, OneSubmittersIdempotencyKeyNeverGivesAnothersJob) {
-  v1::SubmitJobRequest request;
-  *request.mutable_job() = JobOfSize(2);
-  request.set_queue(true);
-  request.set_idempotency_key("nightly");
-  request.set_submitter("alice");
-  const auto submit = [&] { return SubmitJob(*database, server->server_id(), request).id(); };
-  const std::int64_t id = submit();
-  EXPECT_EQ(submit(), id);
-  request.set_submitter("bob");
-  EXPECT_THROW(submit(), Error);
-}
-
 }  // namespace
 }  // namespace tunefleet::server
