@@ -182,13 +182,9 @@ void Explorer::Record(const TrialSet& trials, bool reused) {
   const bool tries_patience = !reused || setting_.terms.precedent == Precedent::kSucceeded;
   const std::optional<double> cost = standings_.Add(trials, tries_patience);
   if (!point) return;
-  double compile_ms = 0;
-  double run_ms = 0;
-  for (const v1::Measurement& measurement : showing.measurements) {
-    compile_ms += measurement.compile_ms();
-    run_ms += measurement.time_ms();
+  if (const auto effort = showing.effort()) {
+    strategy_->Charge(*point, effort->compile_ms, effort->run_ms);
   }
-  strategy_->Charge(*point, compile_ms, run_ms);
   strategy_->Tell(*point, cost);
 }
 

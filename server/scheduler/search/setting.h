@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,22 @@ struct Showing {
       if (measurement.status() != v1::TRIAL_STATUS_OK) return &measurement;
     }
     return nullptr;
+  }
+
+  struct Effort {
+    double compile_ms = 0;
+    double run_ms = 0;
+  };
+
+  // Over all workloads. Nothing after a time-out, which has no time and would seem to be quick.
+  [[nodiscard]] std::optional<Effort> effort() const {
+    Effort sum;
+    for (const v1::Measurement& measurement : measurements) {
+      if (measurement.status() == v1::TRIAL_STATUS_TIMEOUT) return std::nullopt;
+      sum.compile_ms += measurement.compile_ms();
+      sum.run_ms += measurement.time_ms();
+    }
+    return sum;
   }
 };
 

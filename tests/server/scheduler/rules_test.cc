@@ -8,6 +8,7 @@
 #include "server/scheduler/dispatch/reports.h"
 #include "server/scheduler/miss_job.h"
 #include "server/scheduler/search/scorer.h"
+#include "server/scheduler/search/setting.h"
 #include "server/scheduler/search/verdict.h"
 #include "server/scheduler/targets/capabilities.h"
 #include "server/scheduler/targets/target_choice.h"
@@ -22,6 +23,15 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 Values X(std::int64_t x) { return {{"x", x}}; }
+
+TEST(Showing, ATimeOutDoesNotPassForAQuickTrial) {
+  const auto ran = Parse<v1::Measurement>("status: TRIAL_STATUS_OK compile_ms: 5 time_ms: 2");
+  Showing showing{.config = {}, .measurements = {ran, ran}};
+  EXPECT_EQ(showing.effort().value().compile_ms, 10);
+  EXPECT_EQ(showing.effort().value().run_ms, 4);
+  showing.measurements[1] = Parse<v1::Measurement>("status: TRIAL_STATUS_TIMEOUT compile_ms: 5");
+  EXPECT_FALSE(showing.effort());
+}
 
 Finalist Timed(std::int64_t x, double time_ms, bool in_space = true) {
   return {.config = X(x), .in_space = in_space, .cost = time_ms, .costs = std::vector(30, time_ms)};
