@@ -114,7 +114,7 @@ void RefuseIfUnreadable(const std::string& cause) {
   const bool has_odd_host =
       cause.starts_with("could not translate host name") && cause.find('@') != std::string::npos;
   if (!has_odd_host && !cause.starts_with("invalid ") && !cause.starts_with("missing ") &&
-      cause.find("URI") == std::string::npos && !cause.starts_with("unterminated ")) {
+      cause.find(" in URI") == std::string::npos && !cause.starts_with("unterminated ")) {
     return;
   }
   throw Error(Error::Code::kFailedPrecondition,

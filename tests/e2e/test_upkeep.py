@@ -158,6 +158,7 @@ def test_a_backup_from_the_middle_of_a_job_restores_elsewhere(fleet, folder, pri
         "postgres:/tunefleet:hunter2@127.0.0.1/x",
         "postgresql://tunefleet:hunter2%@127.0.0.1/x",
         "postgresql://localhost:hunter2/@127.0.0.1/x",
+        "postgresql://tunefleet:hunter2@[::1/x",
         "host=/nowhere password=a hunter2",
     ],
 )
@@ -167,3 +168,10 @@ def test_a_mistyped_database_url_does_not_show_its_password(fleet, url):
     assert server.wait() == 2
     assert "percent-encoded" in server.output()
     assert "hunter2" not in server.output()
+
+
+def test_a_database_that_is_away_is_not_taken_for_a_mistyped_url(fleet):
+    fleet.database_url = f"host={fleet.folder}/ZURICH"
+    server = fleet.launch_server()
+    wait_until(lambda: "ZURICH" in server.output(), "the server names the socket")
+    assert "percent-encoded" not in server.output()
