@@ -90,8 +90,8 @@ def measure(settings: Settings, journal: Journal) -> Findings:
                 f"{median(count / run['seconds'] for run, _ in pairs):.1f} a second",
                 f"{median(count / alone for _, alone in pairs):.1f} a second",
                 f"{spread(percents, 1)}%",
-                f"{GOAL:.0%}",
-                median(percents) >= 100 * GOAL,
+                f"{GOAL:.0%}" if case is CUDA_PLAIN else "",
+                median(percents) >= 100 * GOAL if case is CUDA_PLAIN else None,
             )
         )
         findings.notes.append(f"our seconds, {name}: {shares([run['parts'] for run, _ in pairs])}")

@@ -4,7 +4,7 @@ import subprocess
 from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 from beside.findings import Findings, Line
 from beside.journal import Journal
@@ -118,6 +118,16 @@ def measure(settings: Settings, journal: Journal) -> Findings:
                 f"{seconds / our_seconds:.1f} times sooner",
                 f"{goal} times",
                 seconds / our_seconds >= goal,
+            )
+        )
+        # In the mean score, a lead on one recording makes up for a lag on another.
+        ratios = [their / our for _, their, our in (compare(start, [path]) for path in recordings)]
+        typical = geometric_mean(ratios) if min(ratios) > 0 else 0
+        findings.lines.append(
+            Line(
+                "  to its score on each recording, geometric mean",
+                "",
+                result=f"{typical:.1f} times sooner ({min(ratios):.1f} to {max(ratios):.1f})",
             )
         )
     return findings

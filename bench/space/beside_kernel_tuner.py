@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from kernel_tuner.searchspace import Searchspace  # type: ignore[import-not-found]
+from kernel_tuner.searchspace import Searchspace  # type: ignore[import-not-found, unused-ignore]
 
 
 def kernel_tuner(path: Path) -> tuple[int, float]:
