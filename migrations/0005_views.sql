@@ -19,7 +19,7 @@ CREATE TABLE search_leaders (
   PRIMARY KEY (search_id, id)
 );
 
--- Makes whichever of the views, their schema and their readers' role are missing. The server has to
+-- Makes the set of views, their schema and their readers' role, each if missing. The server has to
 -- start also where its user may make no schema or role, so this only warns then, and an operator
 -- can call it again. It returns whether tunefleet_reader can read the views.
 --

@@ -131,7 +131,7 @@ void ReadKttLaunch(const T1Reading& t1) {
 
 // A number becomes a workload value, so that each size has a best of its own.
 std::string ReadProblemExtent(const Field& item, const T1Axis& axis, const T1Reading& t1) {
-  const std::string name = fmt::format("problem_size{}", axis.suffix);
+  std::string name = fmt::format("problem_size{}", axis.suffix);
   if (!item.is_plain() || t1.HasParameter(name)) return fmt::format("int({})", item.AsExpression());
   if (t1.job.workloads().empty()) t1.job.add_workloads();
   (*t1.job.mutable_workloads(0)->mutable_values())[name] = ToProto(Value(item.AsInteger()));

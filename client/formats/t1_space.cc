@@ -17,7 +17,7 @@ std::optional<Value> ReadT1Default(const T1Reading& t1, const Field& field,
                                    const v1::Parameter& parameter) {
   const std::vector<Field> items = field.Items();  // Some files put it in a list.
   if (items.size() == 1 && items[0].is_scalar() && !items[0].is_null()) {
-    const Value value = AmongValues(items[0].AsValue(), parameter);
+    Value value = AmongValues(items[0].AsValue(), parameter);
     const auto is_it = [&](const v1::Value& listed) { return FromProto(listed) == value; };
     if (std::ranges::any_of(parameter.values(), is_it)) return value;
   }

@@ -35,8 +35,8 @@ class RecordingParser {
       if (!in_records_) header_[section_] = parsed;
       in_records_ = false;
     } else if (in_records_) {
-      if (cache_) cache_->Add(header_, record_key_, std::move(parsed));
       if (t4_) t4_->Add(parsed);
+      if (cache_) cache_->Add(header_, record_key_, std::move(parsed));
       return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "client/starter/behavior.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "client/starter/names.h"
 #include "client/starter/walker.h"
@@ -265,8 +266,8 @@ void Walker::Declare(const Variable& variable, std::optional<Estimate> value) {
 }
 
 Estimate* Walker::FindVariable(const std::string& name) {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->find(name); found != scope->end()) return &found->second;
+  for (auto& scope : std::views::reverse(scopes_)) {
+    if (const auto found = scope.find(name); found != scope.end()) return &found->second;
   }
   return nullptr;
 }

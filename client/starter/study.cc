@@ -97,7 +97,9 @@ Study::Study(std::string_view text, PreprocessorSetup setup, const std::string& 
     source.tested[name].insert(values.begin(), values.end());
   reached = NamesReachedFrom(kernel, source, outline);
   FindTypeNames();
-  FindKnobs(undefined);
+  FindTemplateKnobs();
+  FindMacroKnobs(undefined);
+  FindArgumentKnobs();
 
   BehaviorSetup walk = {.outline = outline, .types = types, .integers = {}, .typical = Baseline()};
   for (const auto& [name, macro] : source.macros) {
@@ -186,7 +188,7 @@ void Study::FindTypeNames() {
   }
 }
 
-void Study::FindKnobs(const std::vector<std::string>& undefined) {
+void Study::FindTemplateKnobs() {
   for (const Variable& parameter : kernel.template_parameters) {
     if (Mentions(parameter.type, {"typename", "class"})) continue;
     Knob knob = {parameter.name, Knob::Origin::kTemplate, KindOfName(parameter.name),
@@ -198,6 +200,9 @@ void Study::FindKnobs(const std::vector<std::string>& undefined) {
     AddKnob(knob);
     if (IsEnumeration(parameter)) knobs.back().value = 0;
   }
+}
+
+void Study::FindMacroKnobs(const std::vector<std::string>& undefined) {
   std::vector<Knob> defined;
   for (const auto& [name, macro] : source.macros) {
     // A BLOCK_SIZE that no code names is there for the launch.
@@ -232,6 +237,9 @@ void Study::FindKnobs(const std::vector<std::string>& undefined) {
       options.push_back(fmt::format("-D{}={}", name, TextOf(macro.body)));
     }
   }
+}
+
+void Study::FindArgumentKnobs() {
   for (const Variable& parameter : kernel.parameters) {
     const std::optional<SourceType> type = types.Find(parameter.type);
     const bool is_scalar = parameter.stars == 0 && parameter.extents.empty() && type &&

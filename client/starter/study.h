@@ -74,7 +74,9 @@ class Study {
  private:
   void Read(std::string_view text, const PreprocessorSetup& setup, const std::string& entry);
   void FindTypeNames();
-  void FindKnobs(const std::vector<std::string>& undefined);
+  void FindTemplateKnobs();
+  void FindMacroKnobs(const std::vector<std::string>& undefined);
+  void FindArgumentKnobs();
   void AddKnob(Knob knob);
   void Settle(Knob& knob) const;
 };

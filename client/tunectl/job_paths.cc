@@ -35,11 +35,10 @@ std::vector<fs::path> JobFilesIn(const fs::path& folder) {
       entry.disable_recursion_pending();
     } else if (HasJobExtension(path) && !entry->is_directory(error)) {
       const bool is_own_yaml = entry.depth() == 0 && !MatchesPattern("*.json", path.string());
-      if (is_own_yaml || path.stem() == "job") {
-        found.push_back(path);
-      } else if (MentionsAnyOf(path, {"json-schema.org"})) {
-        continue;  // What `tunectl schema` prints has every key of a job.
-      } else if (MentionsAnyOf(path, {"parameters:", "\"parameters\""})) {
+      const bool is_named_as_job = is_own_yaml || path.stem() == "job";
+      // What `tunectl schema` prints has every key of a job.
+      if (!is_named_as_job && MentionsAnyOf(path, {"json-schema.org"})) continue;
+      if (is_named_as_job || MentionsAnyOf(path, {"parameters:", "\"parameters\""})) {
         found.push_back(path);
       } else if (MentionsAnyOf(path, {"\"KernelSpecification\""})) {
         t1_files.push_back(path);

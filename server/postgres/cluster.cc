@@ -69,7 +69,7 @@ std::optional<UserId> PrepareHome(const fs::path& home) {
   if (stat(home.c_str(), &facts) != 0) throw SystemError("cannot use " + home.string());
   if (facts.st_uid != 0) return UserId{facts.st_uid, facts.st_gid};
 
-  const UserId user = UnprivilegedUser();
+  UserId user = UnprivilegedUser();
   const auto hand_over = [&](const fs::path& path) {
     if (lchown(path.c_str(), user.uid, user.gid) == 0) return;
     throw SystemError("cannot give " + path.string() + " to the user that PostgreSQL runs as");

@@ -31,7 +31,9 @@ void Precompiler::CompileShapes(const CompileRequest& request, const std::string
   for (const auto& [entry, geometry] : request.shapes) {
     if (!done.emplace(entry, geometry.block, IsSmallGrid(geometry)).second) continue;
     std::string question;
-    const auto add = [&](const std::string& field) { question.append(field.c_str()) += '\0'; };
+    const auto add = [&](const std::string& field) {
+      question.append(field, 0, field.find('\0')) += '\0';
+    };
     for (const std::string& text : {request.folder.string(), request.source, options, entry}) {
       add(text);
     }
