@@ -47,8 +47,8 @@ install_packages() {
 # shellcheck disable=SC2034 # The scripts use it.
 build_packages=(
   build-essential ccache cmake file mold ninja-build pkg-config
-  libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libnghttp2-dev libpqxx-dev libprotobuf-dev
-  libspdlog-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+  libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libjemalloc-dev libnghttp2-dev libpqxx-dev
+  libprotobuf-dev libspdlog-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
   libgmock-dev libgtest-dev librapidcheck-dev
   libdw-dev libffi-dev libjs-chart.js ocl-icd-opencl-dev pocl-opencl-icd postgresql

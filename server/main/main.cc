@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -148,7 +147,6 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
 
 int RunServer(const ServerFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
-  mallopt(M_ARENA_MAX, 4);                          // Many threads allocate a little each.
   setenv("PGCONNECT_TIMEOUT", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread yet.
   flags.Check();
   const std::vector<FirstToken> first_tokens = ReadFirstTokens(flags);

@@ -102,7 +102,8 @@ Rows ToRows(const pqxx::result& result) {
   for (const auto& row : result) {
     std::vector<std::optional<std::string>> fields(columns->size());
     for (pqxx::row::size_type i = 0; i < row.size(); ++i) {
-      if (!row[i].is_null()) fields[i].emplace(row[i].c_str(), row[i].size());
+      const pqxx::field field = row[i];
+      if (!field.is_null()) fields[i].emplace(field.c_str(), field.size());
     }
     rows.emplace_back(columns, std::move(fields));
   }
