@@ -1,6 +1,5 @@
 #include <absl/synchronization/mutex.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -11,6 +10,7 @@
 #include "client/connection/tuning_client.h"
 #include "core/wire/values.h"
 #include "platform/flags/program.h"
+#include "platform/system/open_files.h"
 #include "platform/system/temp_dir.h"
 #include "server/postgres/private_postgres.h"
 
@@ -162,10 +162,7 @@ void KeepBusy(const Site& site, std::int64_t trials) {
 int RunLoadBench(const LoadSizes& sizes) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As in the programs.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  RaiseOpenFileLimit();
   TempDir folder("tunefleet-bench", "/tmp");
   folder.RemoveEvenIfKilled();
   const server::PrivatePostgres postgres(folder.path() / "data");

@@ -7,6 +7,7 @@
 
 #include "platform/flags/program.h"
 #include "platform/system/host.h"
+#include "platform/system/open_files.h"
 #include "platform/system/pause.h"
 #include "platform/system/signals.h"
 #include "server/access/issuing.h"
@@ -148,6 +149,7 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
 int RunServer(const ServerFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   setenv("PGCONNECT_TIMEOUT", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread yet.
+  RaiseOpenFileLimit();
   flags.Check();
   const std::vector<FirstToken> first_tokens = ReadFirstTokens(flags);
   const StopSignals signals;

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import resource
+import socket
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -175,3 +178,19 @@ def test_a_database_that_is_away_is_not_taken_for_a_mistyped_url(fleet):
     server = fleet.launch_server()
     wait_until(lambda: "ZURICH" in server.output(), "the server names the socket")
     assert "percent-encoded" not in server.output()
+
+
+def test_a_server_takes_more_connections_than_its_soft_limit_of_open_files(fleet):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        server = fleet.start_server()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    with ExitStack() as stack:
+        for _ in range(300):
+            connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+            connection.settimeout(60)
+            connection.connect(server.address.removeprefix("unix:"))
+            connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            assert connection.recv(1)  # The server's settings.
