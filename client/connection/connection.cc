@@ -33,7 +33,8 @@ Error::Code CodeOf(grpc::StatusCode code) {
       return Error::Code::kFailedPrecondition;
     case grpc::UNAVAILABLE:
     case grpc::DEADLINE_EXCEEDED:
-    case grpc::CANCELLED:  // By a server that is stopping.
+    case grpc::CANCELLED:      // By a server that is stopping.
+    case grpc::UNIMPLEMENTED:  // Another server may be of a newer release.
       return Error::Code::kUnavailable;
     case grpc::UNAUTHENTICATED:
       return Error::Code::kUnauthenticated;
@@ -44,16 +45,20 @@ Error::Code CodeOf(grpc::StatusCode code) {
   }
 }
 
+// No server knows the call, and waiting does not change that.
+class UnknownCall : public Error {
+ public:
+  explicit UnknownCall(const ConnectionOptions& options)
+      : Error(Code::kUnavailable,
+              fmt::format("the server at {} does not know this call; {}", options.address,
+                          options.revive ? "after an upgrade, run `tunectl local stop`"
+                                         : "is it an older release, or not Tunefleet?")) {}
+};
+
 Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
               const std::string& address) {
   const Error::Code code = CodeOf(status.error_code());
   const std::string& cause = status.error_message();
-  if (status.error_code() == grpc::UNIMPLEMENTED) {
-    return {Error::Code::kUnavailable,
-            fmt::format("the server at {} does not know this call; is it an older release, or not "
-                        "Tunefleet?",
-                        address)};
-  }
   if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
     return {code, fmt::format("the server at {} did not answer in time", address)};
   }
@@ -62,6 +67,9 @@ Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
     const std::size_t last = cause.rfind(": ");
     return {code, fmt::format("no server at {}: {}", address,
                               cause.substr(last == std::string::npos ? 0 : last + 2))};
+  }
+  if (status.error_code() == grpc::UNIMPLEMENTED) {
+    return {code, fmt::format("the servers at {} are away, or do not know this call", address)};
   }
   if (code == Error::Code::kUnavailable) {
     return {code, fmt::format("the server at {} is unavailable: {}", address, cause)};
@@ -118,6 +126,8 @@ void Connection::Run(const Rpc& rpc, bool with_deadline) {
     try {
       TryEachServer(rpc, with_deadline);
       return;
+    } catch (const UnknownCall&) {
+      throw;
     } catch (const Error& error) {
       if (error.code() != Error::Code::kUnavailable) throw;
       const bool is_last = std::chrono::steady_clock::now() + pause > give_up;
@@ -136,6 +146,7 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
   const Credentials& credentials = options_.credentials;
   std::optional<Error> tls_fault;
   std::size_t tls_faults = 0;
+  std::size_t unknowing = 0;
   for (std::size_t tried = 1;; ++tried) {
     const std::string& server = servers_[current_];
     if (!channel_) channel_ = OpenChannel(server, credentials, ClientArguments());
@@ -153,7 +164,9 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
       tls_fault = std::move(fault);
       ++tls_faults;
     }
+    if (status.error_code() == grpc::UNIMPLEMENTED) ++unknowing;
     if (tried < servers_.size()) continue;
+    if (unknowing == tried) throw UnknownCall(options_);
     if (!tls_fault) throw ErrorOf(status, context, options_.address);
     // A server that is only away is still worth waiting for.
     throw Error(tls_faults == tried ? tls_fault->code() : Error::Code::kUnavailable,

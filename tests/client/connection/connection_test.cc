@@ -61,6 +61,7 @@ class ScriptedServer : public v1::TuningService::Service {
   grpc::Status SubmitJob(grpc::ServerContext* context, const v1::SubmitJobRequest* request,
                          v1::SubmitJobResponse* response) override {
     keys.push_back(request->idempotency_key());
+    if (is_old) return {grpc::UNIMPLEMENTED, ""};
     if (outages-- > 0) return {grpc::UNAVAILABLE, "the database is away"};
     if (request->priority() < 0) {
       context->AddTrailingMetadata("tunefleet-field-bin", "constraints[1]");
@@ -89,6 +90,7 @@ class ScriptedServer : public v1::TuningService::Service {
   }
 
   std::atomic<int> outages = 0;
+  std::atomic<bool> is_old = false;
   std::atomic<bool> frozen = false;
   std::vector<std::string> keys;
   std::string blob;
@@ -117,6 +119,19 @@ TEST(Connection, ARefusalNamesItsFieldAndIsNotRetried) {
   EXPECT_THAT([&] { TuningClient(connection).SubmitJob(request); },
               Throws<Error>(Property(&Error::field, "constraints[1]")));
   EXPECT_EQ(server.keys.size(), 1);
+}
+
+TEST(Connection, ACallThatAServerDoesNotKnowGoesToTheNextAndIsNotRetried) {
+  ScriptedServer old;
+  old.is_old = true;
+  Connection alone({.address = old.address(), .patience = 2s});
+  EXPECT_THAT([&] { TuningClient(alone).SubmitJob({}); },
+              FailsWith(Error::Code::kUnavailable, "an older release"));
+  EXPECT_EQ(old.keys.size(), 1);
+
+  ScriptedServer upgraded;
+  Connection both({.address = old.address() + "," + upgraded.address()});
+  EXPECT_EQ(TuningClient(both).SubmitJob({}).id(), 7);
 }
 
 TEST(Connection, TurnsToTheNextServer) {
