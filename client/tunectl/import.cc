@@ -64,11 +64,10 @@ void RemarkOnImport(const std::string& file, const ImportRequest& request,
   };
   if (!job) return;
   const std::int64_t common = std::ranges::count_if(job->parameters(), is_recorded);
-  if (common == 0) {
-    Remark(file + " has no parameter of the job, so it cannot guide it.");
-  } else if (2 * common < std::ssize(first.parameters)) {
-    Remark(fmt::format("{}: the job has only {} of its {} parameters; is it of the same kernel?",
-                       file, common, first.parameters.size()));
+  if (2 * common < std::ssize(first.parameters)) {
+    Remark(fmt::format("{}: the job has {} of its {} parameters; is it of the same kernel?", file,
+                       common == 0 ? "none" : fmt::format("only {}", common),
+                       first.parameters.size()));
   }
 }
 
