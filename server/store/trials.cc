@@ -192,14 +192,14 @@ std::int64_t ReadOrdinalEnd(Transaction& tx, std::int64_t search_id) {
 }
 
 std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t problem_id,
-                                            const std::vector<std::string>& drivers) {
+                                            const std::vector<std::string>& drivers,
+                                            std::int64_t before_id, std::size_t most) {
   return ToStoredTrials(tx.Query(
       SelectStoredTrial() +
           " FROM trials t WHERE problem_id = $1 AND driver = ANY($2)"
           " AND status IN ('ok', 'compile_error', 'launch_error', 'crashed', 'wrong_result')"
-          " AND NOT blameless"
-          " ORDER BY id DESC",
-      {problem_id, drivers}));
+          " AND NOT blameless AND id < $3 ORDER BY id DESC LIMIT $4",
+      {problem_id, drivers, before_id, most}));
 }
 
 std::vector<StoredTrial> ReadTellingTrials(Transaction& tx, std::int64_t problem_id,

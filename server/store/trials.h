@@ -69,7 +69,8 @@ void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials)
 
 // The problem's trials under one of `drivers` whose outcome would be the same again, latest first.
 [[nodiscard]] std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t problem_id,
-                                                          const std::vector<std::string>& drivers);
+                                                          const std::vector<std::string>& drivers,
+                                                          std::int64_t before_id, std::size_t most);
 
 // The latest of the problem's trials from before `time` that say something about their config,
 // latest first. With `hints`, its hints instead, which have a status and a time alone.

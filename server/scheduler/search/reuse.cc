@@ -1,9 +1,14 @@
 #include "server/scheduler/search/reuse.h"
 
+#include <limits>
 #include <unordered_set>
+
+#include "core/wire/values.h"
 
 namespace tunefleet::server {
 namespace {
+
+constexpr std::size_t kTrialsInAPage = 1000;
 
 // A time is compared through the baseline's, and outputs may have been compared with its outputs.
 bool DependsOnBaseline(const StoredTrial& trial) {
@@ -22,14 +27,21 @@ TrialKeys::TrialKeys(const SearchSetting& setting, const Values& config, const T
   baselines = baseline != nullptr ? baseline->setups : setups;
 }
 
-ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting,
+ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting, const Space& space,
                                const std::vector<std::string>& drivers) {
   std::unordered_set<std::string> seen;
   for (const std::int64_t problem_id : setting.problem_ids) {
     auto& by_setup = trials_.emplace_back();
-    for (StoredTrial& trial : ReadReusableTrials(tx, problem_id, drivers)) {
-      if (seen.insert(trial.config).second) configs_.push_back(trial.config);
-      by_setup[trial.setup_key].push_back(std::move(trial));
+    for (std::int64_t before_id = std::numeric_limits<std::int64_t>::max();;) {
+      std::vector<StoredTrial> page =
+          ReadReusableTrials(tx, problem_id, drivers, before_id, kTrialsInAPage);
+      for (StoredTrial& trial : page) {
+        before_id = trial.id;
+        if (!space.PointOf(ValuesFromJsonText(trial.config))) continue;
+        if (seen.insert(trial.config).second) configs_.push_back(trial.config);
+        by_setup[trial.setup_key].push_back(std::move(trial));
+      }
+      if (page.size() < kTrialsInAPage) break;
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/space/space.h"
 #include "server/scheduler/search/setting.h"
 #include "server/store/trials.h"
 
@@ -24,8 +25,9 @@ struct TrialKeys {
 class ReusableTrials {
  public:
   ReusableTrials() = default;
-  // Those of the search's problems that ran under one of `drivers`.
-  ReusableTrials(Transaction& tx, const SearchSetting& setting,
+  // Those of the search's problems that ran under one of `drivers`. Other jobs' configs are left
+  // out unless `space` has their values, so the memory does not grow with all that is stored.
+  ReusableTrials(Transaction& tx, const SearchSetting& setting, const Space& space,
                  const std::vector<std::string>& drivers);
 
   // The latest that would have the same outcome again, or null.

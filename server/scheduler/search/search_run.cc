@@ -185,7 +185,7 @@ void SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {
   if (setting_.terms.remeasure || drivers == drivers_) return;
   drivers_ = drivers;
   auto [reusable, baselines] = database_.Transact([&](Transaction& tx) {
-    return std::pair(ReusableTrials(tx, setting_, drivers),
+    return std::pair(ReusableTrials(tx, setting_, *space_, drivers),
                      ReadDefaultBaselines(tx, setting_.problem_ids.front()));
   });
   explorer_->Offer(std::move(reusable), std::move(baselines));

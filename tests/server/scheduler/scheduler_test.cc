@@ -134,6 +134,16 @@ TEST_F(SchedulerTest, AFailureOfTheReferenceEndsTheSearchAndIsNotReused) {
   EXPECT_EQ(MeasuredAndReused(Tune(JobOfSize(30))), std::pair(30L, 0L));
 }
 
+TEST_F(SchedulerTest, TrialsAreReusedFromAmongThousandsOfOtherConfigs) {
+  const ScriptedAgent agent(*server, "card", Valley);
+  const auto tune = [&](std::int64_t size) {
+    return MeasuredAndReused(Tune(JobOfSize(size, "search { strategy: 'brute_force' }")));
+  };
+  EXPECT_EQ(tune(2100), std::pair(2100L, 0L));
+  EXPECT_EQ(tune(20), std::pair(0L, 20L));
+  EXPECT_EQ(tune(2101), std::pair(1L, 2100L));
+}
+
 TEST_F(SchedulerTest, AKernelThatNeverCompilesIsNotTriedThroughoutItsSpace) {
   const ScriptedAgent agent(*server, "card", [](const Question&) { return kCompileError; });
   const v1::JobStatus job = Tune(JobOfSize(5000, "search { strategy: 'brute_force' }"));
