@@ -17,6 +17,10 @@ RELEASED = Path(__file__).parent / "released/schema_1"
 MIGRATIONS = REPOSITORY / "migrations"
 RELEASED_MIGRATIONS = {
     "0001_initial.sql": "dc7f3d40eaef24e721bf6718e9cdc99190ec8c0717a1ea8840312aafed1ff663",
+    "0002_tokens.sql": "96b782991989e8ea8c648da166dcf6edc535313b40f241e50b24b2cf441ee741",
+    "0003_fair_share.sql": "56f09e7606e964926fb39200548ae0368565dccdf3f856940c45df5ac7a2788b",
+    "0004_imports.sql": "2acaabc26bc872c7f01a86f4f70c9896783ccdd595dd0ee84a7382d70fb0fcc2",
+    "0005_views.sql": "c1a6c74a2539070a9dee9c2ada8b5694c4c222f604be94b2c2c5139c0a709cd7",
 }
 
 
