@@ -45,14 +45,14 @@ Error::Code CodeOf(grpc::StatusCode code) {
   }
 }
 
-// No server knows the call, and waiting does not change that.
-class UnknownCall : public Error {
+// The local server is of an older release, and waiting does not change that. Elsewhere the same
+// status may come from a proxy, while its server restarts.
+class OutdatedLocalServer : public Error {
  public:
-  explicit UnknownCall(const ConnectionOptions& options)
+  OutdatedLocalServer()
       : Error(Code::kUnavailable,
-              fmt::format("the server at {} does not know this call; {}", options.address,
-                          options.revive ? "after an upgrade, run `tunectl local stop`"
-                                         : "is it an older release, or not Tunefleet?")) {}
+              "the local server does not know this call; after an upgrade, run `tunectl local "
+              "stop`") {}
 };
 
 Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
@@ -69,7 +69,11 @@ Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
                               cause.substr(last == std::string::npos ? 0 : last + 2))};
   }
   if (status.error_code() == grpc::UNIMPLEMENTED) {
-    return {code, fmt::format("the servers at {} are away, or do not know this call", address)};
+    return {
+        code,
+        fmt::format(
+            "the server at {} does not know this call; is it an older release, or not Tunefleet?",
+            address)};
   }
   if (code == Error::Code::kUnavailable) {
     return {code, fmt::format("the server at {} is unavailable: {}", address, cause)};
@@ -126,7 +130,7 @@ void Connection::Run(const Rpc& rpc, bool with_deadline) {
     try {
       TryEachServer(rpc, with_deadline);
       return;
-    } catch (const UnknownCall&) {
+    } catch (const OutdatedLocalServer&) {
       throw;
     } catch (const Error& error) {
       if (error.code() != Error::Code::kUnavailable) throw;
@@ -146,7 +150,6 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
   const Credentials& credentials = options_.credentials;
   std::optional<Error> tls_fault;
   std::size_t tls_faults = 0;
-  std::size_t unknowing = 0;
   for (std::size_t tried = 1;; ++tried) {
     const std::string& server = servers_[current_];
     if (!channel_) channel_ = OpenChannel(server, credentials, ClientArguments());
@@ -155,6 +158,7 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
     if (with_deadline) context.set_deadline(std::chrono::system_clock::now() + options_.deadline);
     const grpc::Status status = rpc(channel_, context);
     if (status.ok()) return;
+    if (status.error_code() == grpc::UNIMPLEMENTED && options_.revive) throw OutdatedLocalServer();
     if (CodeOf(status.error_code()) != Error::Code::kUnavailable) {
       throw ErrorOf(status, context, options_.address);
     }
@@ -164,9 +168,7 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
       tls_fault = std::move(fault);
       ++tls_faults;
     }
-    if (status.error_code() == grpc::UNIMPLEMENTED) ++unknowing;
     if (tried < servers_.size()) continue;
-    if (unknowing == tried) throw UnknownCall(options_);
     if (!tls_fault) throw ErrorOf(status, context, options_.address);
     // A server that is only away is still worth waiting for.
     throw Error(tls_faults == tried ? tls_fault->code() : Error::Code::kUnavailable,

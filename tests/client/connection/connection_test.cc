@@ -121,13 +121,17 @@ TEST(Connection, ARefusalNamesItsFieldAndIsNotRetried) {
   EXPECT_EQ(server.keys.size(), 1);
 }
 
-TEST(Connection, ACallThatAServerDoesNotKnowGoesToTheNextAndIsNotRetried) {
+TEST(Connection, AnUnknownCallFailsAtOnceOnlyAtTheLocalServer) {
   ScriptedServer old;
   old.is_old = true;
-  Connection alone({.address = old.address(), .patience = 2s});
-  EXPECT_THAT([&] { TuningClient(alone).SubmitJob({}); },
-              FailsWith(Error::Code::kUnavailable, "an older release"));
+  Connection local({.address = old.address(), .revive = [&] { return old.address(); }});
+  EXPECT_THAT([&] { TuningClient(local).SubmitJob({}); },
+              FailsWith(Error::Code::kUnavailable, "tunectl local stop"));
   EXPECT_EQ(old.keys.size(), 1);
+
+  Connection remote({.address = old.address(), .patience = 0s});
+  EXPECT_THAT([&] { TuningClient(remote).SubmitJob({}); },
+              FailsWith(Error::Code::kUnavailable, "an older release"));
 
   ScriptedServer upgraded;
   Connection both({.address = old.address() + "," + upgraded.address()});
