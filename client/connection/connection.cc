@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "client/connection/local_server_down.h"
 #include "core/base/error.h"
 #include "platform/address/address.h"
 #include "platform/channel/channel.h"
@@ -44,16 +45,6 @@ Error::Code CodeOf(grpc::StatusCode code) {
       return Error::Code::kInternal;
   }
 }
-
-// The local server is of an older release, and waiting does not change that. Elsewhere the same
-// status may come from a proxy, while its server restarts.
-class OutdatedLocalServer : public Error {
- public:
-  OutdatedLocalServer()
-      : Error(Code::kUnavailable,
-              "the local server does not know this call; after an upgrade, run `tunectl local "
-              "stop`") {}
-};
 
 Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
               const std::string& address) {
@@ -130,7 +121,7 @@ void Connection::Run(const Rpc& rpc, bool with_deadline) {
     try {
       TryEachServer(rpc, with_deadline);
       return;
-    } catch (const OutdatedLocalServer&) {
+    } catch (const LocalServerDown&) {
       throw;
     } catch (const Error& error) {
       if (error.code() != Error::Code::kUnavailable) throw;
@@ -158,7 +149,11 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
     if (with_deadline) context.set_deadline(std::chrono::system_clock::now() + options_.deadline);
     const grpc::Status status = rpc(channel_, context);
     if (status.ok()) return;
-    if (status.error_code() == grpc::UNIMPLEMENTED && options_.revive) throw OutdatedLocalServer();
+    // Elsewhere this status may come from a proxy, while its server restarts.
+    if (status.error_code() == grpc::UNIMPLEMENTED && options_.revive) {
+      throw LocalServerDown(
+          "the local server does not know this call; after an upgrade, run `tunectl local stop`");
+    }
     if (CodeOf(status.error_code()) != Error::Code::kUnavailable) {
       throw ErrorOf(status, context, options_.address);
     }

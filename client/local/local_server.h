@@ -6,16 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "client/connection/local_server_down.h"
 #include "client/local/run_folder.h"
-#include "core/base/error.h"
 
 namespace tunefleet::client {
-
-// The local server cannot start, or was stopped on purpose. Waiting will not bring it back.
-class LocalServerDown : public Error {
- public:
-  explicit LocalServerDown(const std::string& message) : Error(Code::kUnavailable, message) {}
-};
 
 // The server, PostgreSQL and agent of one TUNEFLEET_HOME, as a command sees them. Any number of
 // processes may use it at once.
