@@ -111,6 +111,15 @@ def test_importing_again_adds_only_what_is_new(server, folder):
     assert len(server.json("jobs")) == 4
 
 
+def test_an_import_for_a_job_with_other_parameters_is_questioned(server, folder):
+    job = folder / "other.yaml"
+    job.write_text(
+        'kernel: {source: "void k(void) {}", language: c, entry: k}\nparameters: {other: [1, 2]}\n'
+    )
+    remarks = server.run("import", write_t4(folder / "results.json"), "--job", job).stderr
+    assert "the job has none of its" in remarks
+
+
 def test_imports_at_the_same_time_make_one_job(server, folder):
     path = write_cache(folder / "cache.json", 200)
     processes = [server.spawn("import", path, "--json") for _ in range(4)]
