@@ -194,15 +194,13 @@ void Explorer::Record(const TrialSet& trials, bool reused) {
 void Explorer::PlaceBestReusable() {
   if (!adaptive_ && !exhaustive_) return;
   std::vector<std::pair<double, Point>> stored;
-  for (const std::string& text : reusable_.configs()) {
-    const Values config = ValuesFromJsonText(text);
-    std::optional<Point> point = space_->PointOf(config);
-    if (!point || !space_->Contains(*point) || tried_for_baseline_.contains(*point)) continue;
+  for (const Point& point : reusable_.points()) {
+    if (!space_->Contains(point) || tried_for_baseline_.contains(point)) continue;
+    const Values config = space_->ConfigOf(point);
     const TrialSet trials = reusable_.FindAll(TrialKeys(setting_, config, &baseline_keys_.value()));
     if (trials.empty()) continue;
     const std::optional<Estimate> cost = standings_.CostOf(trials);
-    stored.emplace_back(cost ? cost->median : std::numeric_limits<double>::infinity(),
-                        *std::move(point));
+    stored.emplace_back(cost ? cost->median : std::numeric_limits<double>::infinity(), point);
   }
   std::ranges::sort(stored);
   const bool takes_all =

@@ -1,6 +1,7 @@
 #include "server/scheduler/search/reuse.h"
 
 #include <limits>
+#include <optional>
 #include <unordered_set>
 
 #include "core/wire/values.h"
@@ -37,8 +38,12 @@ ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting, co
           ReadReusableTrials(tx, problem_id, drivers, before_id, kTrialsInAPage);
       for (StoredTrial& trial : page) {
         before_id = trial.id;
-        if (!space.PointOf(ValuesFromJsonText(trial.config))) continue;
-        if (seen.insert(trial.config).second) configs_.push_back(trial.config);
+        if (!seen.contains(trial.config)) {
+          std::optional<Point> point = space.PointOf(ValuesFromJsonText(trial.config));
+          if (!point) continue;
+          seen.insert(trial.config);
+          points_.push_back(*std::move(point));
+        }
         by_setup[trial.setup_key].push_back(std::move(trial));
       }
       if (page.size() < kTrialsInAPage) break;

@@ -36,13 +36,13 @@ class ReusableTrials {
   // The same for all workloads, or empty if one lacks it.
   [[nodiscard]] std::vector<StoredTrial> FindAll(const TrialKeys& keys) const;
 
-  // The configs with some trial, latest first.
-  [[nodiscard]] const std::vector<std::string>& configs() const { return configs_; }
+  // Those with some trial, latest first. They may break a constraint.
+  [[nodiscard]] const std::vector<Point>& points() const { return points_; }
 
  private:
   // For each workload, by setup key, latest first.
   std::vector<std::unordered_map<std::string, std::vector<StoredTrial>>> trials_;
-  std::vector<std::string> configs_;
+  std::vector<Point> points_;
 };
 
 }  // namespace tunefleet::server
