@@ -4,6 +4,7 @@
 #include <deque>
 #include <iterator>
 #include <mutex>
+#include <utility>
 
 #include "server/rpc/admission.h"
 #include "server/tally/tally.h"
@@ -109,8 +110,11 @@ class WorkStream final : public AgentLink {
     if (writing_) return;
     writing_ = !unsent_.empty() || ending_;
     if (!unsent_.empty()) {
+      // The first write carries the headers, and ends only once they are sent. With the hint it
+      // would wait for other traffic on the connection, which may never come.
+      const bool has_sent_headers = std::exchange(has_written_, true);
       grpc::WriteOptions options;
-      if (unsent_.size() > 1) options.set_buffer_hint();
+      if (has_sent_headers && unsent_.size() > 1) options.set_buffer_hint();
       call_->channel.Write(unsent_.front(), options, &on_written_);
       unsent_.pop_front();
     } else if (ending_) {
@@ -150,6 +154,7 @@ class WorkStream final : public AgentLink {
 
   std::mutex mutex_;
   std::deque<v1::WorkResponse> unsent_;
+  bool has_written_ = false;
   bool writing_ = false;  // Stays set after the last write.
   std::optional<grpc::Status> ending_;
   int open_sides_ = 2;

@@ -1,9 +1,14 @@
 """An agent that stops for longer than its leases last, and reports late or twice."""
 
+import itertools
+import queue
 import signal
+
+import pytest
 
 from harness.jobs import ScriptedJob, assert_gated_job_succeeds, counts, gated_job, statuses
 from harness.processes import wait_until
+from harness.reflection import ReflectingClient
 
 
 def test_its_leases_expire_and_its_late_reports_change_nothing(fleet, folder):
@@ -24,6 +29,28 @@ def test_its_leases_expire_and_its_late_reports_change_nothing(fleet, folder):
     wait_until(fleet.agent_ids, "the agent is back")
     fleet.tunectl.submit(ScriptedJob(folder / "next", "return 1;", [0]).file, "--queue")
     assert (fleet.tunectl.trials(job_id), fleet.tunectl.best(job.file)) == before
+
+
+@pytest.mark.parametrize("stale", [0, 1, 10_000])  # The last is more than gRPC buffers.
+def test_it_is_welcomed_back_over_a_silent_connection(fleet, stale):
+    """A proxy keeps an agent's pings to itself, so no answer to one carries the welcome along."""
+    fleet.start_server()
+    with ReflectingClient(fleet.servers[0].address) as client:
+        request = client.message_type("tunefleet.v1.WorkRequest")
+        response = client.message_type("tunefleet.v1.WorkResponse")
+        held = [{"id": 1 + number, "epoch": 1} for number in range(stale)]
+        hello = request(hello={"agent_id": "stalled", "host": "node", "held": held})
+        for _ in range(5):  # A new connection still has gRPC's own traffic.
+            unsent = queue.Queue()
+            unsent.put(hello.SerializeToString())
+            replies = client.stream("/tunefleet.v1.AgentService/Work", iter(unsent.get, b""))
+            try:
+                first = map(response.FromString, itertools.islice(replies, 1 + stale))
+                kinds = [each.WhichOneof("message") for each in first]
+            finally:
+                replies.cancel()
+                unsent.put(b"")
+            assert kinds == ["welcome"] + ["revoke"] * stale
 
 
 def test_a_long_launch_keeps_its_lease(fleet, folder):
