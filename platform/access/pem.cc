@@ -27,12 +27,24 @@ Certificate NextCertificate(const PemReader& reader) {
   return next;
 }
 
+// The blocks before the cut would still parse, as a chain or a set of CAs that lacks some.
+bool IsCutShort(std::string_view pem) {
+  constexpr std::string_view kEnd = "-----END ";
+  const std::size_t begin = pem.rfind("-----BEGIN ");
+  if (begin == std::string_view::npos) return false;
+  const std::size_t end = pem.find(kEnd, begin);
+  return end == std::string_view::npos ||
+         pem.find("-----", end + kEnd.size()) == std::string_view::npos;
+}
+
 std::string ReadPem(const std::string& path, std::string_view flag) {
   if (path.find("-----BEGIN") != std::string::npos) {
     throw BadInput(fmt::format("{} takes the path of a file, not its text", flag));
   }
   try {
-    return ReadFile(path, kLongestPemBytes);
+    std::string pem = ReadFile(path, kLongestPemBytes);
+    if (IsCutShort(pem)) throw BadInput(path + " is cut short: its last BEGIN has no END");
+    return pem;
   } catch (const Error& error) {
     throw BadInput(fmt::format("{}: {}", flag, error.what()));
   }

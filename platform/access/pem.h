@@ -27,6 +27,8 @@ using PrivateKey = std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)>;
 
 // What one side of a connection shows of itself.
 struct TlsIdentity {
+  bool operator==(const TlsIdentity&) const = default;
+
   std::string chain_pem{};
   std::string key_pem{};
 };

@@ -43,6 +43,7 @@ void SetHealth(grpc::Server& server, bool ready) {
 }  // namespace
 
 struct Endpoint::State {
+  std::shared_ptr<grpc::ServerCredentials> credentials;
   std::array<std::unique_ptr<Handlers>, 4> services;
   std::unique_ptr<EventLoop> loop;  // Its queue must outlive the server.
   std::unique_ptr<grpc::Server> server;
@@ -59,7 +60,8 @@ Endpoint::Endpoint(const Listening& listening, Backing& backing)
   grpc::ServerBuilder builder;
   Configure(builder);
   int port = 0;
-  builder.AddListeningPort(address_, listening.MakeCredentials(), &port);
+  state_->credentials = listening.MakeCredentials();
+  builder.AddListeningPort(address_, state_->credentials, &port);
   for (const auto& handlers : state_->services) builder.RegisterService(&handlers->service());
   auto queue = builder.AddCompletionQueue();
   state_->server = builder.BuildAndStart();

@@ -8,11 +8,19 @@
 #include "core/base/value.h"
 #include "platform/access/pem.h"
 #include "platform/address/address.h"
+#include "server/rpc/tls_credentials.h"
 
 namespace tunefleet::server {
 namespace {
 
-constexpr unsigned kCertificateCheckSeconds = 1;
+TlsFiles ReadTlsFiles(const Listening& listening) {
+  TlsFiles files{.identity = ReadIdentity(listening.tls_cert, listening.tls_key)};
+  if (!listening.tls_client_ca.empty()) {
+    if (!listening.has_tls()) throw BadInput("--tls-client-ca needs --tls-cert and --tls-key");
+    files.client_cas = ReadCertificates(listening.tls_client_ca, "--tls-client-ca");
+  }
+  return files;
+}
 
 }  // namespace
 
@@ -28,11 +36,7 @@ void CheckListenAddress(const std::string& address, std::string_view flag) {
 }
 
 void Listening::CheckTls() const {
-  const TlsIdentity identity = ReadIdentity(tls_cert, tls_key);
-  if (!tls_client_ca.empty()) {
-    if (!has_tls()) throw BadInput("--tls-client-ca needs --tls-cert and --tls-key");
-    std::ignore = ReadCertificates(tls_client_ca, "--tls-client-ca");
-  }
+  const TlsIdentity identity = ReadTlsFiles(*this).identity;
   if (!has_tls()) return;
   if (is_socket()) throw BadInput("--tls-cert: clients do not speak TLS on a unix socket");
   for (const Certificate& certificate : CertificatesIn(identity.chain_pem)) {
@@ -51,15 +55,7 @@ bool Listening::is_beyond_loopback() const {
 
 std::shared_ptr<grpc::ServerCredentials> Listening::MakeCredentials() const {
   if (!has_tls()) return grpc::InsecureServerCredentials();
-  grpc::experimental::TlsServerCredentialsOptions options(
-      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
-          tls_key, tls_cert, tls_client_ca, kCertificateCheckSeconds));
-  options.watch_identity_key_cert_pairs();
-  if (!tls_client_ca.empty()) {
-    options.watch_root_certs();
-    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  }
-  return grpc::experimental::TlsServerCredentials(options);
+  return MakeRenewingCredentials([listening = *this] { return ReadTlsFiles(listening); });
 }
 
 }  // namespace tunefleet::server

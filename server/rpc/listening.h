@@ -22,7 +22,7 @@ struct Listening {
   [[nodiscard]] bool is_socket() const { return address.starts_with("unix:"); }
   [[nodiscard]] bool is_beyond_loopback() const;
 
-  // They read the files again whenever those change.
+  // They follow the files as those are renewed, and must outlive their server.
   [[nodiscard]] std::shared_ptr<grpc::ServerCredentials> MakeCredentials() const;
 
   std::string address;

@@ -150,6 +150,44 @@ def test_each_fault_says_what_to_do_and_renewal_needs_no_restart(
     assert "scripted" in look_up(remote).note  # The server has said that it has none.
 
 
+@pytest.mark.parametrize("name", ["server.pem", "server.key", "clients.pem"])
+def test_the_last_good_files_serve_while_one_is_half_written(
+    fleet: Fleet, ca: Authority, name: str
+) -> None:
+    clients = ca.folder / "clients.pem"
+    clients.write_text(ca.cert.read_text())
+    flags = [*ca.issue("server").flags(), "--tls-client-ca", clients]
+    server = fleet.start_server(*flags, listen="127.0.0.1:0")
+    own = ca.issue("client")
+    user = fleet.tunectl.having(tls_ca=ca.cert, tls_cert=own.cert, tls_key=own.key)
+    file = ca.folder / name
+    whole = file.read_text()
+    half = whole[: len(whole) // 2]
+    texts = ["", half, None, whole + half, "", (2 * whole)[:-8]]  # No two in a row fail alike.
+    if file.stem == "server":  # One of the pair is renewed, and the other not yet.
+        ca.issue("other")
+        texts.append(file.with_stem("other").read_text())
+
+    def warnings() -> list[str]:
+        assert server.running(), "the server has ended"
+        return [line for line in server.output().splitlines() if "keeping the TLS files" in line]
+
+    for text in texts:
+        count = len(warnings())
+        file.unlink() if text is None else file.write_text(text)
+        (warning,) = wait_until(lambda count=count: warnings()[count:], "the server warns")
+        assert name in warning
+        user.run("jobs")
+
+    file.write_text(whole)
+    elsewhere = Authority(fleet.folder / "elsewhere")
+    clients.write_text(elsewhere.cert.read_text())
+    own = elsewhere.issue("client")
+    newcomer = user.having(tls_cert=own.cert, tls_key=own.key)
+    wait_until(lambda: newcomer.run("jobs", status=None).returncode == 0, "it is renewed")
+    assert "refused the certif" in user.run("jobs", status=3).stderr
+
+
 def test_a_token_leaves_in_clear_only_if_the_user_says_so(fleet: Fleet, ca: Authority) -> None:
     fleet.start_server("--admin-token-file", fleet.folder / "token", listen="127.0.0.1:0")
     near = fleet.tunectl.having(token_file=fleet.folder / "token")
