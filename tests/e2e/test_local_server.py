@@ -68,10 +68,10 @@ def test_a_job_outlives_kill_9_of_any_part(tunectl: Tunectl, folder: Path, part:
         try:
             tunectl.await_trials(job_id, 1)
             before = processes_of(tunectl)
-            if part == "postgres":
-                next(each for each in before if each.name() == "postgres").kill()
-            else:
-                os.kill(tunectl.json("local", "status")["pids"][part], signal.SIGKILL)
+            pids = tunectl.json("local", "status")["pids"]
+            (postmaster,) = psutil.Process(pids["server"]).children()
+            assert postmaster.name() == "postgres"
+            os.kill((pids | {"postgres": postmaster.pid})[part], signal.SIGKILL)
             job.release()
             out, errors = watcher.communicate(timeout=COMMAND_TIMEOUT_S)
         finally:
