@@ -4,6 +4,8 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include <sstream>
+
 #include "core/base/error.h"
 #include "platform/system/file.h"
 
@@ -29,8 +31,11 @@ Certificate NextCertificate(const PemReader& reader) {
 
 // The blocks before the cut would still parse, as a chain or a set of CAs that lacks some.
 bool IsCutShort(std::string_view pem) {
+  constexpr std::string_view kBegin = "-----BEGIN ";
   constexpr std::string_view kEnd = "-----END ";
-  const std::size_t begin = pem.rfind("-----BEGIN ");
+  const std::string_view last_line = pem.substr(pem.rfind('\n') + 1);
+  if (!last_line.empty() && kBegin.starts_with(last_line)) return true;
+  const std::size_t begin = pem.rfind(kBegin);
   if (begin == std::string_view::npos) return false;
   const std::size_t end = pem.find(kEnd, begin);
   return end == std::string_view::npos ||
@@ -75,8 +80,21 @@ std::string CertificateTimeText(const ASN1_TIME& time) {
 std::string ReadCertificates(const std::string& path, std::string_view flag) {
   std::string pem = ReadPem(path, flag);
   if (NextCertificate(ReaderOf(pem))) return pem;
+  CheckEachCertificate(pem, path, flag);
   throw BadInput(
       fmt::format("{}: {} holds no certificate in PEM form (\"BEGIN CERTIFICATE\")", flag, path));
+}
+
+void CheckEachCertificate(std::string_view pem, const std::string& path, std::string_view flag) {
+  std::size_t begun = 0;
+  std::istringstream lines{std::string(pem)};
+  for (std::string line; std::getline(lines, line);) {
+    const bool begins = line.find("-----BEGIN CERTIFICATE-----") != std::string::npos;
+    if (begins && !line.starts_with('#')) ++begun;
+  }
+  const std::size_t whole = CertificatesIn(pem).size();
+  if (whole >= begun) return;
+  throw BadInput(fmt::format("{}: certificate {} in {} is damaged", flag, whole + 1, path));
 }
 
 TlsIdentity ReadIdentity(const std::string& cert_path, const std::string& key_path) {

@@ -25,6 +25,10 @@ using PrivateKey = std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)>;
 // The text of a file of certificates. Throws Error, naming `flag`, if it is something else.
 [[nodiscard]] std::string ReadCertificates(const std::string& path, std::string_view flag);
 
+// Throws Error, naming `flag`, if one of the certificates in `pem`, the text of `path`, is damaged.
+// ReadCertificates looks only at the first, since a system's CAs take long to parse.
+void CheckEachCertificate(std::string_view pem, const std::string& path, std::string_view flag);
+
 // What one side of a connection shows of itself.
 struct TlsIdentity {
   bool operator==(const TlsIdentity&) const = default;

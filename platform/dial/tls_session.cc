@@ -199,7 +199,8 @@ std::string TlsSession::Distrust() const {
           "its certificate is not from {} ({}); {}",
           has_own_ca_ ? "a CA that is trusted" : "one of the system's CAs",
           X509_verify_cert_error_string(verdict),
-          "--tls-ca (TUNEFLEET_TLS_CA) must name the certificate of the server's CA");
+          "--tls-ca (TUNEFLEET_TLS_CA) must name the certificate of the server's CA, and the "
+          "server must send any intermediate ones");
   }
 }
 

@@ -1,28 +1,16 @@
 #include "server/rpc/listening.h"
 
+#include <fmt/core.h>
 #include <grpcpp/security/server_credentials.h>
-#include <openssl/x509.h>
-#include <spdlog/spdlog.h>
 
 #include "core/base/error.h"
 #include "core/base/value.h"
 #include "platform/access/pem.h"
 #include "platform/address/address.h"
 #include "server/rpc/tls_credentials.h"
+#include "server/rpc/tls_files.h"
 
 namespace tunefleet::server {
-namespace {
-
-TlsFiles ReadTlsFiles(const Listening& listening) {
-  TlsFiles files{.identity = ReadIdentity(listening.tls_cert, listening.tls_key)};
-  if (!listening.tls_client_ca.empty()) {
-    if (!listening.has_tls()) throw BadInput("--tls-client-ca needs --tls-cert and --tls-key");
-    files.client_cas = ReadCertificates(listening.tls_client_ca, "--tls-client-ca");
-  }
-  return files;
-}
-
-}  // namespace
 
 void CheckListenAddress(const std::string& address, std::string_view flag) {
   if (address.starts_with("unix:") && address != "unix:") return;
@@ -36,15 +24,17 @@ void CheckListenAddress(const std::string& address, std::string_view flag) {
 }
 
 void Listening::CheckTls() const {
-  const TlsIdentity identity = ReadTlsFiles(*this).identity;
+  const TlsIdentity identity = ReadIdentity(tls_cert, tls_key);
+  if (is_mutual() && !has_tls()) throw BadInput("--tls-client-ca needs --tls-cert and --tls-key");
   if (!has_tls()) return;
   if (is_socket()) throw BadInput("--tls-cert: clients do not speak TLS on a unix socket");
-  for (const Certificate& certificate : CertificatesIn(identity.chain_pem)) {
-    const ASN1_TIME* end = X509_get0_notAfter(certificate.get());
-    if (X509_cmp_current_time(end) > 0) continue;
-    spdlog::warn("a certificate in {} expired at {}; clients refuse it until the file is renewed",
-                 tls_cert, CertificateTimeText(*end));
-  }
+  CheckEachCertificate(ReadClientCas(), tls_client_ca, "--tls-client-ca");
+  CheckServable(identity, tls_cert);
+  WarnIfExpired(identity, tls_cert);
+}
+
+std::string Listening::ReadClientCas() const {
+  return is_mutual() ? ReadCertificates(tls_client_ca, "--tls-client-ca") : "";
 }
 
 bool Listening::is_beyond_loopback() const {
@@ -55,7 +45,7 @@ bool Listening::is_beyond_loopback() const {
 
 std::shared_ptr<grpc::ServerCredentials> Listening::MakeCredentials() const {
   if (!has_tls()) return grpc::InsecureServerCredentials();
-  return MakeRenewingCredentials([listening = *this] { return ReadTlsFiles(listening); });
+  return MakeRenewingCredentials(*this);
 }
 
 }  // namespace tunefleet::server

@@ -18,7 +18,11 @@ struct Listening {
   // Throws Error, naming the flag, if the files are not what they should be.
   void CheckTls() const;
 
+  // As ReadCertificates. Empty unless is_mutual().
+  [[nodiscard]] std::string ReadClientCas() const;
+
   [[nodiscard]] bool has_tls() const { return !tls_cert.empty(); }
+  [[nodiscard]] bool is_mutual() const { return !tls_client_ca.empty(); }
   [[nodiscard]] bool is_socket() const { return address.starts_with("unix:"); }
   [[nodiscard]] bool is_beyond_loopback() const;
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,11 @@ def assert_told(tunectl: Tunectl, advice: str) -> None:
     assert answer.source != "server"
 
 
+def damaged(pem: str) -> str:
+    lines = pem.splitlines(keepends=True)
+    return "".join(lines[:2] + lines[3:])
+
+
 def port_of(tunectl: Tunectl) -> str:
     return tunectl.env["TUNEFLEET_SERVER"].split(":")[1]
 
@@ -80,11 +86,18 @@ def test_beyond_loopback_needs_tls_and_tokens(fleet: Fleet, ca: Authority) -> No
 
 def test_bad_files_stop_the_server_with_their_flag(fleet: Fleet, ca: Authority) -> None:
     own, other = ca.issue("server"), ca.issue("other")
+    chain, cut = fleet.folder / "chain.pem", fleet.folder / "cut.pem"
+    chain.write_text(own.cert.read_text() + damaged(ca.cert.read_text()))
+    cut.write_text(own.cert.read_text() + ca.cert.read_text()[:100])
     for flags, complaint in (
         (["--tls-cert", own.cert], "together"),
         (["--tls-cert", own.key, "--tls-key", own.cert], "holds no certificate"),
         (["--tls-cert", own.cert, "--tls-key", own.cert], "holds no private key"),
         (["--tls-cert", own.cert, "--tls-key", other.key], "is not the key"),
+        (["--tls-cert", cut, "--tls-key", own.key], f"--tls-cert: {cut} is cut short"),
+        (["--tls-cert", chain, "--tls-key", own.key], f"certificate 2 in {chain} is damaged"),
+        ([*own.flags(), "--tls-client-ca", chain], "--tls-client-ca: certificate 2 in"),
+        (ca.issue("weak", weak=True).flags(), "key too small"),
         (["--tls-client-ca", ca.cert], "needs --tls-cert"),
         ([*own.flags(), "--tls-client-ca", "absent"], "--tls-client-ca: cannot read"),
         (["--trust-socket"], "needs --listen unix:"),
@@ -150,42 +163,79 @@ def test_each_fault_says_what_to_do_and_renewal_needs_no_restart(
     assert "scripted" in look_up(remote).note  # The server has said that it has none.
 
 
+class MutualTls:
+    """A server whose files are there to be changed, and a client that it admits."""
+
+    def __init__(self, fleet: Fleet, ca: Authority) -> None:
+        self.clients = ca.folder / "clients.pem"
+        self.clients.write_text(ca.cert.read_text())
+        flags = [*ca.issue("server").flags(), "--tls-client-ca", self.clients]
+        self.server = fleet.start_server(*flags, listen="127.0.0.1:0")
+        client = ca.issue("client")
+        self.user = fleet.tunectl.having(tls_ca=ca.cert, tls_cert=client.cert, tls_key=client.key)
+
+    @contextmanager
+    def logs(self, *words: str) -> Iterator[None]:
+        """Waits, at its end, for a new line with all the words."""
+        known = len(self.server.output())
+        yield
+
+        def is_logged() -> bool:
+            assert self.server.running(), "the server has ended"
+            lines = self.server.output()[known:].splitlines()
+            return any(all(word in line for word in words) for line in lines)
+
+        wait_until(is_logged, f"the server logs {words}")
+
+
 @pytest.mark.parametrize("name", ["server.pem", "server.key", "clients.pem"])
 def test_the_last_good_files_serve_while_one_is_half_written(
     fleet: Fleet, ca: Authority, name: str
 ) -> None:
-    clients = ca.folder / "clients.pem"
-    clients.write_text(ca.cert.read_text())
-    flags = [*ca.issue("server").flags(), "--tls-client-ca", clients]
-    server = fleet.start_server(*flags, listen="127.0.0.1:0")
-    own = ca.issue("client")
-    user = fleet.tunectl.having(tls_ca=ca.cert, tls_cert=own.cert, tls_key=own.key)
+    tls = MutualTls(fleet, ca)
     file = ca.folder / name
     whole = file.read_text()
     half = whole[: len(whole) // 2]
-    texts = ["", half, None, whole + half, "", (2 * whole)[:-8]]  # No two in a row fail alike.
+    faults = [  # No two in a row fail alike.
+        (half, "cut short"),
+        ("", "holds no"),
+        (whole + half, "cut short"),
+        (None, "cannot read"),
+        (whole + whole[:8], "cut short"),
+        ("\n", "holds no"),
+        (whole + whole[:-8], "cut short"),
+    ]
+    if file.suffix == ".pem":
+        faults += [(damaged(whole), "certificate 1"), (whole + half + whole, "certificate 2")]
     if file.stem == "server":  # One of the pair is renewed, and the other not yet.
         ca.issue("other")
-        texts.append(file.with_stem("other").read_text())
+        faults.append((file.with_stem("other").read_text(), "is not the key"))
 
-    def warnings() -> list[str]:
-        assert server.running(), "the server has ended"
-        return [line for line in server.output().splitlines() if "keeping the TLS files" in line]
+    for text, cause in faults:
+        with tls.logs("keeping the last good", name, cause):
+            file.unlink() if text is None else file.write_text(text)
+        tls.user.run("jobs")
+    with tls.logs("now using"):
+        file.write_text(whole)
+    tls.user.run("jobs")
 
-    for text in texts:
-        count = len(warnings())
-        file.unlink() if text is None else file.write_text(text)
-        (warning,) = wait_until(lambda count=count: warnings()[count:], "the server warns")
-        assert name in warning
-        user.run("jobs")
 
-    file.write_text(whole)
+def test_a_bad_renewal_is_told_and_does_not_keep_a_client_ca_trusted(
+    fleet: Fleet, ca: Authority
+) -> None:
+    tls = MutualTls(fleet, ca)
+    with tls.logs("keeping the last good", "key too small"):
+        ca.issue("server", weak=True)
+
     elsewhere = Authority(fleet.folder / "elsewhere")
-    clients.write_text(elsewhere.cert.read_text())
+    with tls.logs("now using the client CAs"):
+        tls.clients.write_text(elsewhere.cert.read_text())
     own = elsewhere.issue("client")
-    newcomer = user.having(tls_cert=own.cert, tls_key=own.key)
-    wait_until(lambda: newcomer.run("jobs", status=None).returncode == 0, "it is renewed")
-    assert "refused the certif" in user.run("jobs", status=3).stderr
+    tls.user.having(tls_cert=own.cert, tls_key=own.key).run("jobs")
+    assert "refused the certif" in tls.user.run("jobs", status=3).stderr
+
+    with tls.logs("server.pem expired at"):
+        ca.issue("server", days=0)
 
 
 def test_a_token_leaves_in_clear_only_if_the_user_says_so(fleet: Fleet, ca: Authority) -> None:

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+WEAK_KEY = ["-newkey", "rsa:1024", "-noenc"]
 NEW_KEY = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc"]
 
 
@@ -24,12 +25,18 @@ class Authority:
         self._openssl("req", "-x509", *NEW_KEY, "-subj", subject, "-keyout=ca.key", "-out=ca.pem")
 
     def issue(
-        self, name: str, hosts: str = "DNS:localhost,IP:127.0.0.1", days: int = 2
+        self,
+        name: str,
+        hosts: str = "DNS:localhost,IP:127.0.0.1",
+        days: int = 2,
+        weak: bool = False,
     ) -> Identity:
         """One that lasts 0 days has expired."""
         made = Identity(self.folder / f"{name}.pem", self.folder / f"{name}.key")
         terms = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={hosts}"]
-        self._openssl("req", *NEW_KEY, *terms, "-keyout", made.key, "-out=request.pem")
+        self._openssl(
+            "req", *(WEAK_KEY if weak else NEW_KEY), *terms, "-keyout", made.key, "-out=request.pem"
+        )
         signing = ["-CA=ca.pem", "-CAkey=ca.key", "-days", days, "-copy_extensions=copy"]
         self._openssl("x509", "-req", "-in=request.pem", *signing, "-out", made.cert)
         return made

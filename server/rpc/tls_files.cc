@@ -1,0 +1,42 @@
+#include "server/rpc/tls_files.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <spdlog/spdlog.h>
+
+#include "core/base/error.h"
+
+namespace tunefleet::server {
+
+// gRPC does the same, but does not tell its caller if that fails.
+void CheckServable(const TlsIdentity& identity, const std::string& path) {
+  CheckEachCertificate(identity.chain_pem, path, "--tls-cert");
+  const std::vector<Certificate> chain = CertificatesIn(identity.chain_pem);
+  const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context(SSL_CTX_new(TLS_server_method()),
+                                                             SSL_CTX_free);
+  bool is_taken = context && SSL_CTX_use_certificate(context.get(), chain.at(0).get()) == 1;
+  for (std::size_t i = 1; is_taken && i < chain.size(); ++i) {
+    is_taken = SSL_CTX_add1_chain_cert(context.get(), chain[i].get()) == 1;
+  }
+  if (is_taken) return;
+  const char* reason = ERR_reason_error_string(ERR_peek_last_error());
+  ERR_clear_error();
+  throw BadInput(fmt::format("--tls-cert: OpenSSL will not serve {}: {}", path,
+                             reason != nullptr ? reason : "it gives no reason"));
+}
+
+void WarnIfExpired(const TlsIdentity& identity, const std::string& path) {
+  for (const Certificate& certificate : CertificatesIn(identity.chain_pem)) {
+    const ASN1_TIME* end = X509_get0_notAfter(certificate.get());
+    if (X509_cmp_current_time(end) > 0) continue;
+    spdlog::warn("a certificate in {} expired at {}; clients refuse it until the file is renewed",
+                 path, CertificateTimeText(*end));
+  }
+}
+
+std::string ExpiryText(const TlsIdentity& identity) {
+  const std::vector<Certificate> chain = CertificatesIn(identity.chain_pem);
+  return CertificateTimeText(*X509_get0_notAfter(chain.at(0).get()));
+}
+
+}  // namespace tunefleet::server
