@@ -99,12 +99,16 @@ def measure(settings: Settings, journal: Journal) -> Findings:
         return score, seconds, seconds_to(score, searches)
 
     findings = Findings(notes=[f"Kernel Tuner's best strategy at {TRIALS} trials is {rival}"])
+    sooner: dict[str, list[float]] = defaultdict(list)
     for path in recordings:
-        score, seconds, cold = compare("cold", [path])
-        warm = compare("warm", [path])[2]
+        results = []
+        for start in GOALS:
+            score, seconds, our_seconds = compare(start, [path])
+            sooner[start].append(seconds / our_seconds)
+            results.append(f"{our_seconds:.1f} s {start} ({sooner[start][-1]:.1f} times sooner)")
         findings.notes.append(
-            f"{path.name}: it scores {score:.3f} in {seconds:.0f} s; we do in {cold:.1f} s cold"
-            f" ({seconds / cold:.1f} times sooner) and {warm:.1f} s warm ({seconds / warm:.1f})"
+            f"{path.name}: it scores {score:.3f} in {seconds:.0f} s; "
+            f"we do in {' and '.join(results)}"
         )
     for start, goal in GOALS.items():
         score, seconds, our_seconds = compare(start, recordings)
@@ -121,7 +125,7 @@ def measure(settings: Settings, journal: Journal) -> Findings:
             )
         )
         # In the mean score, a lead on one recording makes up for a lag on another.
-        ratios = [their / our for _, their, our in (compare(start, [path]) for path in recordings)]
+        ratios = sooner[start]
         typical = geometric_mean(ratios) if min(ratios) > 0 else 0
         findings.lines.append(
             Line(
