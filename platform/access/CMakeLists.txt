@@ -1,1 +1,1 @@
-tunefleet_library(access PUBLIC tunefleet::address tunefleet::system OpenSSL::Crypto)
+tunefleet_library(access PUBLIC tunefleet::address tunefleet::system OpenSSL::Crypto PRIVATE OpenSSL::SSL)

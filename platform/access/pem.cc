@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 
 #include <sstream>
 
@@ -116,6 +117,16 @@ TlsIdentity ReadIdentity(const std::string& cert_path, const std::string& key_pa
   if (is_pair) return identity;
   throw BadInput(fmt::format("--tls-key: {} is not the key of the first certificate in {}",
                              key_path, cert_path));
+}
+
+bool UseIdentity(SSL_CTX& context, const TlsIdentity& identity) {
+  const std::vector<Certificate> chain = CertificatesIn(identity.chain_pem);
+  bool is_taken = !chain.empty() && SSL_CTX_use_certificate(&context, chain[0].get()) == 1 &&
+                  SSL_CTX_use_PrivateKey(&context, PrivateKeyIn(identity.key_pem).get()) == 1;
+  for (std::size_t index = 1; is_taken && index < chain.size(); ++index) {
+    is_taken = SSL_CTX_add1_chain_cert(&context, chain[index].get()) == 1;
+  }
+  return is_taken;
 }
 
 }  // namespace tunefleet

@@ -41,4 +41,7 @@ struct TlsIdentity {
 // belong together.
 [[nodiscard]] TlsIdentity ReadIdentity(const std::string& cert_path, const std::string& key_path);
 
+// Has the connections of `context` show `identity`. If false, OpenSSL's last error says why.
+[[nodiscard]] bool UseIdentity(SSL_CTX& context, const TlsIdentity& identity);
+
 }  // namespace tunefleet

@@ -67,7 +67,7 @@ TlsSession::TlsSession(const std::string& host, const Credentials& credentials)
       ssl_(nullptr, SSL_free) {
   RequireTls(context_ && SSL_CTX_set_min_proto_version(context_.get(), TLS1_2_VERSION) == 1);
   Trust(credentials.ca_pem);
-  if (has_identity_) Show(credentials.identity);
+  if (has_identity_) RequireTls(UseIdentity(*context_, credentials.identity));
   ssl_.reset(SSL_new(context_.get()));
   RequireTls(ssl_ &&
              SSL_set_alpn_protos(ssl_.get(), kHttp2Protocol.data(), kHttp2Protocol.size()) == 0);
@@ -102,15 +102,6 @@ void TlsSession::Trust(const std::string& ca_pem) {
     RequireTls(SSL_CTX_set_default_verify_dir(context_.get()) == 1);
   } else {
     RequireTls(SSL_CTX_set_default_verify_paths(context_.get()) == 1);
-  }
-}
-
-void TlsSession::Show(const TlsIdentity& identity) {
-  const std::vector<Certificate> chain = CertificatesIn(identity.chain_pem);
-  RequireTls(!chain.empty() && SSL_CTX_use_certificate(context_.get(), chain[0].get()) == 1 &&
-             SSL_CTX_use_PrivateKey(context_.get(), PrivateKeyIn(identity.key_pem).get()) == 1);
-  for (std::size_t index = 1; index < chain.size(); ++index) {
-    RequireTls(SSL_CTX_add1_chain_cert(context_.get(), chain[index].get()) == 1);
   }
 }
 

@@ -43,7 +43,6 @@ class TlsSession {
 
  private:
   void Trust(const std::string& ca_pem);
-  void Show(const TlsIdentity& identity);
   void Expect();
   void Check(int result) const;
   [[nodiscard]] std::string Distrust() const;

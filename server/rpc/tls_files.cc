@@ -11,14 +11,9 @@ namespace tunefleet::server {
 // gRPC does the same, but does not tell its caller if that fails.
 void CheckServable(const TlsIdentity& identity, const std::string& path) {
   CheckEachCertificate(identity.chain_pem, path, "--tls-cert");
-  const std::vector<Certificate> chain = CertificatesIn(identity.chain_pem);
   const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context(SSL_CTX_new(TLS_server_method()),
                                                              SSL_CTX_free);
-  bool is_taken = context && SSL_CTX_use_certificate(context.get(), chain.at(0).get()) == 1;
-  for (std::size_t i = 1; is_taken && i < chain.size(); ++i) {
-    is_taken = SSL_CTX_add1_chain_cert(context.get(), chain[i].get()) == 1;
-  }
-  if (is_taken) return;
+  if (context && UseIdentity(*context, identity)) return;
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
   ERR_clear_error();
   throw BadInput(fmt::format("--tls-cert: OpenSSL will not serve {}: {}", path,
