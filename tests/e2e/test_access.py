@@ -1,7 +1,6 @@
 """Tokens and their roles."""
 
 import hashlib
-import queue
 import re
 from base64 import b64encode
 from pathlib import Path
@@ -259,22 +258,14 @@ def test_an_agent_cannot_take_the_leases_of_another_token(fleet: Fleet, admin: T
     assert held
 
     with ReflectingClient(fleet.servers[0].address, make(admin, "other", "agent")) as client:
-        request = client.message_type("tunefleet.v1.WorkRequest")
-        response = client.message_type("tunefleet.v1.WorkResponse")
         crash = [{"measurements": [{"status": "TRIAL_STATUS_CRASHED"}]}]
         for claimed in (listed, listed.split("@")[0]):
-            messages = [
-                request(hello={"agent_id": claimed, "host": "other", "held": held}),
-                *(request(report={"lease": lease, "outcomes": crash}) for lease in held),
-                request(goodbye={}),
-            ]
-            # The stream stays open until the server ends it.
-            unsent: queue.Queue[bytes] = queue.Queue()
-            for message in messages:
-                unsent.put(message.SerializeToString())
-            replies = client.stream("/tunefleet.v1.AgentService/Work", iter(unsent.get, b""))
-            kinds = [response.FromString(reply).WhichOneof("message") for reply in replies]
-            unsent.put(b"")
+            with client.work(
+                {"hello": {"agent_id": claimed, "host": "other", "held": held}},
+                *({"report": {"lease": lease, "outcomes": crash}} for lease in held),
+                {"goodbye": {}},
+            ) as responses:
+                kinds = list(responses)  # Until the server ends the stream.
             assert kinds.count("revoke") == len(held)
 
     job.open_gate()

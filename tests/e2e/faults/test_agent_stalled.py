@@ -1,7 +1,6 @@
 """An agent that stops for longer than its leases last, and reports late or twice."""
 
 import itertools
-import queue
 import signal
 
 import pytest
@@ -36,20 +35,11 @@ def test_it_is_welcomed_back_over_a_silent_connection(fleet, stale):
     """A proxy keeps an agent's pings to itself, so no answer to one carries the welcome along."""
     fleet.start_server()
     with ReflectingClient(fleet.servers[0].address) as client:
-        request = client.message_type("tunefleet.v1.WorkRequest")
-        response = client.message_type("tunefleet.v1.WorkResponse")
         held = [{"id": 1 + number, "epoch": 1} for number in range(stale)]
-        hello = request(hello={"agent_id": "stalled", "host": "node", "held": held})
+        hello = {"agent_id": "stalled", "host": "node", "held": held}
         for _ in range(5):  # A new connection still has gRPC's own traffic.
-            unsent = queue.Queue()
-            unsent.put(hello.SerializeToString())
-            replies = client.stream("/tunefleet.v1.AgentService/Work", iter(unsent.get, b""))
-            try:
-                first = map(response.FromString, itertools.islice(replies, 1 + stale))
-                kinds = [each.WhichOneof("message") for each in first]
-            finally:
-                replies.cancel()
-                unsent.put(b"")
+            with client.work({"hello": hello}) as responses:
+                kinds = list(itertools.islice(responses, 1 + stale))
             assert kinds == ["welcome"] + ["revoke"] * stale
 
 

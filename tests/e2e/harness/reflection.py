@@ -1,6 +1,8 @@
 """A gRPC client that, like grpcurl, knows only what the server's reflection tells it."""
 
+import queue
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import grpc
@@ -42,6 +44,21 @@ class ReflectingClient:
         return self._channel.stream_stream(path)(
             requests, timeout=PATIENCE_S, metadata=self._metadata()
         )
+
+    @contextmanager
+    def work(self, *requests: dict[str, Any]) -> Iterator[Iterator[str]]:
+        """Sends these on an agent's stream, which stays open. Gives the kind of each response."""
+        request = self.message_type("tunefleet.v1.WorkRequest")
+        response = self.message_type("tunefleet.v1.WorkResponse")
+        unsent: queue.Queue[bytes] = queue.Queue()
+        for fields in requests:
+            unsent.put(request(**fields).SerializeToString())
+        replies = self.stream("/tunefleet.v1.AgentService/Work", iter(unsent.get, b""))
+        try:
+            yield (response.FromString(reply).WhichOneof("message") for reply in replies)
+        finally:
+            replies.cancel()
+            unsent.put(b"")
 
     def message_type(self, name: str) -> Any:
         return message_factory.GetMessageClass(self._pool.FindMessageTypeByName(name))
