@@ -18,11 +18,13 @@ foreach(folder IN ITEMS proto core platform server agent client)
   add_subdirectory(${folder})
 endforeach()
 
+find_package(GTest CONFIG REQUIRED)
 if(TUNEFLEET_BUILD_TESTS)
   enable_testing()
-  find_package(GTest CONFIG REQUIRED)
   add_subdirectory(tests)
   add_subdirectory(bench)
+else()
+  add_subdirectory(tests/conformance) # `tunectl selftest` runs it.
 endif()
 
 include(cmake/packaging.cmake)

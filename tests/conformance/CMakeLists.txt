@@ -1,13 +1,8 @@
-# One file to copy to a GPU node: it needs only the C library and zlib there.
+# Installed with the other programs, for `tunectl selftest`.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-tunefleet_program(tunefleet-conformance SOURCES ${sources} PRIVATE tunefleet::backends
+tunefleet_program(tunefleet-conformance INSTALL SOURCES ${sources} PRIVATE tunefleet::backends
                   tunefleet::system GTest::gmock)
 target_compile_options(tunefleet-conformance PRIVATE -O0)
-set_source_files_properties(fmt_library.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(NOT TUNEFLEET_SANITIZE)
-  # Hidden, or the libraries that it loads would mix two C++ runtimes.
-  target_link_options(tunefleet-conformance PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
-endif()
 
 add_test(NAME conformance COMMAND tunefleet-conformance --gtest_brief=1)
 set_tests_properties(conformance PROPERTIES TIMEOUT 600)
