@@ -258,6 +258,8 @@ Tolerance ArgumentRule::ToleranceFor(ElementType type) const {
     tolerance.atol = given_->has_atol() ? given_->atol() : verify.atol();
     tolerance.rms_tol = 0;
   }
+  tolerance.given =
+      given_->has_rtol() || given_->has_atol() || verify.has_rtol() || verify.has_atol();
   return tolerance;
 }
 

@@ -84,7 +84,8 @@ RandomContents ResolveRandom(const v1::Argument& argument, ElementType type,
   RandomContents random = {.low = 0.0,
                            .high = 1.0,
                            .sorted = fill.sorted(),
-                           .seed = fill.has_seed() ? fill.seed() : SeedFromName(argument.name())};
+                           .seed = fill.has_seed() ? fill.seed() : SeedFromName(argument.name()),
+                           .usual = !low && !high};
   bool fits = false;
   if (IsInteger(type)) {
     const std::int64_t usual_end = type == ElementType::kBool ? 2 : kDefaultIntegerBound;

@@ -47,6 +47,7 @@ struct Tolerance {
   double rtol = 0;
   double atol = 0;
   double rms_tol = 0;
+  bool given = false;  // The job gave an rtol or atol that applies.
 
   [[nodiscard]] double Allowed(double right_magnitude, double right_rms) const {
     return atol + rtol * right_magnitude + rms_tol * right_rms;

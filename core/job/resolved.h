@@ -74,6 +74,7 @@ struct RandomContents {
   Value high;
   bool sorted = false;
   std::uint64_t seed = 0;
+  bool usual = false;  // The job gave neither `low` nor `high`.
 };
 
 // Evaluator(expression, constants, {"i"}) gives each element.
@@ -94,6 +95,13 @@ struct FileContents {
 
 // The bytes of one element.
 using ScalarContents = std::vector<std::byte>;
+
+// Where a buffer lies in another argument's memory. That argument, its owner, has no `same_as`
+// itself, may come earlier or later, and holds all of the buffer.
+struct SharedMemory {
+  std::size_t position = 0;  // Into ResolvedConfig::arguments.
+  std::uint64_t offset_bytes = 0;
+};
 
 struct ResolvedArgument {
   [[nodiscard]] bool is_scalar() const { return std::holds_alternative<ScalarContents>(contents); }
@@ -118,6 +126,26 @@ struct ResolvedArgument {
   v1::Compare compare = v1::COMPARE_NONE;
   Tolerance tolerance;
   std::optional<FileContents> expected;
+
+  // If set, it has no memory or contents of its own and is not compared. The owner's `access`,
+  // `contents` and `compare` are those of the memory as a whole.
+  std::optional<SharedMemory> same_as = std::nullopt;
+};
+
+// A file that a command's program must write.
+struct ResolvedOutput {
+  enum class Format : std::uint8_t { kRaw, kNpy, kText };
+
+  std::string file;  // In the folder that the program runs in.
+  Format format = Format::kText;
+  std::optional<ElementType> type = std::nullopt;  // A raw file has one, and a .npy file may.
+
+  v1::Compare compare = v1::COMPARE_NONE;  // As an argument's.
+  // Its own. The tolerance follows from them once the file's type is known.
+  std::optional<double> rtol = std::nullopt;
+  std::optional<double> atol = std::nullopt;
+  // Its `stored_type` is always set: for text, to uint8.
+  std::optional<FileContents> expected = std::nullopt;
 };
 
 struct DeviceSettings {
@@ -138,6 +166,7 @@ struct ResolvedConfig {
   // For a command.
   CommandLine run;
   v1::CommandResult result;
+  std::vector<ResolvedOutput> outputs{};  // None if the job's verification is off.
 };
 
 // Why a device with `limits` (as in v1::Target) would refuse it, naming the limit; nothing if it is
