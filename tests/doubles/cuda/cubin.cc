@@ -33,6 +33,10 @@ struct Attribute {
 
 Cubin::Cubin(const void* image) {
   const auto* const file = static_cast<const char*>(image);
+  if (std::strncmp(file, "//", 2) == 0) {  // PTX as NVRTC writes it, which a driver also loads.
+    ptx = file;
+    return;
+  }
   if (std::strncmp(file, ELFMAG, SELFMAG) != 0 || RecordAt<Elf64_Ehdr>(file).e_machine != EM_CUDA) {
     throw Rejection{CUDA_ERROR_INVALID_IMAGE};
   }

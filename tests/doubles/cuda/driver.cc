@@ -1,6 +1,9 @@
 #include "tests/doubles/cuda/driver.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <utility>
@@ -10,6 +13,7 @@ namespace {
 
 DriverState driver_state;
 std::mutex driver_mutex;
+std::atomic<pid_t> initialized_in = 0;
 
 }  // namespace
 
@@ -44,9 +48,12 @@ CUcontext& CurrentContext() {
 }
 
 CUresult BeforeInit(const std::function<void(DriverState&)>& body) {
+  // In a child that was forked after cuInit, every call fails, even cuInit.
+  if (initialized_in != 0 && initialized_in != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
   const std::scoped_lock lock(driver_mutex);
   try {
     body(driver_state);
+    if (driver_state.initialized) initialized_in = getpid();
   } catch (const Rejection& rejection) {
     if (!rejection.note.empty()) {
       std::fprintf(stderr, "the double of the CUDA driver %s\n", rejection.note.c_str());

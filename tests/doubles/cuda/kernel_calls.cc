@@ -1,11 +1,14 @@
 // Modules, their functions and variables, and launches.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "tests/doubles/cuda/cubin.h"
 #include "tests/doubles/cuda/driver.h"
+#include "tests/doubles/faults.h"
 #include "tests/doubles/ptx/grid.h"
 
 using namespace tunefleet::doubles;  // NOLINT(google-build-using-namespace)
@@ -134,6 +137,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const std::shared_ptr<Kernel> kernel = context.kernels.At(function);
     Grid grid{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
     RequireLaunchable(*kernel, grid);
+    if (grid_x > 1 && HasFault(context.card, "lost_block")) --grid.blocks[0];
+    while (HasFault(context.card, "hang")) pause();
     Require(extra == nullptr && (arguments != nullptr || kernel->function.parameters.empty()));
     for (const Operand& parameter : kernel->function.parameters) {
       const auto* const value = static_cast<const std::byte*>(arguments[grid.arguments.size()]);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "tests/doubles/cuda/driver.h"
+#include "tests/doubles/faults.h"
 
 using namespace tunefleet::doubles;  // NOLINT(google-build-using-namespace)
 
@@ -103,6 +104,9 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t bytes) {
   return InContext([&](DriverContext& context) {
     context.Finish();
     std::memcpy(to, RangeOf(context, from, bytes), bytes);
+    if (bytes > 0 && HasFault(context.card, "flipped_bit")) {
+      static_cast<std::byte*>(to)[bytes - 1] ^= std::byte{0x40};
+    }
   });
 }
 

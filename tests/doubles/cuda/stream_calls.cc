@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "tests/doubles/cuda/driver.h"
+#include "tests/doubles/faults.h"
 
 using namespace tunefleet::doubles;  // NOLINT(google-build-using-namespace)
 
@@ -59,6 +60,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
     Require(first.reached_ns && last.reached_ns, CUDA_ERROR_NOT_READY);
     const auto elapsed_ns = static_cast<std::int64_t>(*last.reached_ns - *first.reached_ns);
     *milliseconds = static_cast<float>(static_cast<double>(elapsed_ns) / 1e6);
+    if (HasFault(context.card, "stopped_timer")) *milliseconds = 0;
     context.timer_was_read = true;
   });
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdlib>
+#include <string_view>
+
+#include "tests/doubles/card.h"
+
+namespace tunefleet::doubles {
+
+// Whether TUNEFLEET_DOUBLE_FAULT has broken this card in this way.
+inline bool HasFault(const Card& card, std::string_view fault) {
+  const char* const planted = std::getenv("TUNEFLEET_DOUBLE_FAULT");
+  return planted != nullptr && planted == fault &&
+         NumberFromEnvironment("TUNEFLEET_DOUBLE_FAULTY_CARD", card.index) == card.index;
+}
+
+}  // namespace tunefleet::doubles
