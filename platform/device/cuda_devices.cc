@@ -17,6 +17,8 @@ Error BuiltWithoutCuda() {
 
 std::vector<Device> FindCudaDevices() { throw BuiltWithoutCuda(); }
 
+std::vector<Device> FindCudaCards() { throw BuiltWithoutCuda(); }
+
 Device CudaDeviceForArchitecture(std::string_view /*architecture*/) { throw BuiltWithoutCuda(); }
 
 }  // namespace tunefleet

@@ -10,4 +10,8 @@ namespace tunefleet {
 // is none.
 [[nodiscard]] std::vector<Device> FindCudaDevices();
 
+// The same with the cards that no NVRTC here compiles for, whose toolkit is "no nvrtc". A program
+// that was compiled elsewhere runs on those too.
+[[nodiscard]] std::vector<Device> FindCudaCards();
+
 }  // namespace tunefleet

@@ -88,19 +88,31 @@ const NvrtcApi& ChooseNvrtc(int newest_major, std::int64_t capability) {
   throw Error(Error::Code::kNotFound, reason);
 }
 
-Device CudaDeviceWith(const DeviceLimits& limits, int newest_major) {
+using ToolkitNamer = std::string (*)(int newest_major, std::int64_t capability);
+
+std::string NameOfNvrtc(int newest_major, std::int64_t capability) {
+  return ChooseNvrtc(newest_major, capability).toolkit;
+}
+
+std::string NameOfNvrtcIfAny(int newest_major, std::int64_t capability) try {
+  return NameOfNvrtc(newest_major, capability);
+} catch (const Error&) {
+  return "no nvrtc";
+}
+
+Device CudaDeviceWith(const DeviceLimits& limits, int newest_major, ToolkitNamer name_toolkit) {
   Device device;
   device.backend = "cuda";
   device.kind = DeviceKind::kGpu;
   device.vendor = "nvidia";
   device.architecture = fmt::format("sm_{}", limits.compute_capability);
-  device.toolkit = ChooseNvrtc(newest_major, limits.compute_capability).toolkit;
+  device.toolkit = name_toolkit(newest_major, limits.compute_capability);
   device.languages = {"cuda"};
   device.limits = limits.ToValues();
   return device;
 }
 
-Device DescribeCard(int index, int cuda_version) {
+Device DescribeCard(int index, int cuda_version, ToolkitNamer name_toolkit) {
   const CudaDriverApi& cuda = CudaDriver();
   CUdevice card = 0;
   std::array<char, 256> name{};
@@ -111,7 +123,7 @@ Device DescribeCard(int index, int cuda_version) {
   const DeviceLimits limits = CardLimits(card);
   const std::string model = TidyName(name.data());  // It ends in the MIG profile, if any.
 
-  Device device = CudaDeviceWith(limits, cuda_version / 1000);
+  Device device = CudaDeviceWith(limits, cuda_version / 1000, name_toolkit);
   device.index = index;
   device.name =
       fmt::format("{} ({} SMs, {}-bit{})", model, limits.compute_units,
@@ -148,9 +160,7 @@ DeviceLimits ArchitectureLimits(int capability) {
           .compute_capability = capability};
 }
 
-}  // namespace
-
-std::vector<Device> FindCudaDevices() {
+std::vector<Device> DescribeCards(ToolkitNamer name_toolkit) {
   int cuda_version = 0;
   int count = 0;
   CheckQuery(CudaDriver().cuDriverGetVersion(&cuda_version));
@@ -162,7 +172,7 @@ std::vector<Device> FindCudaDevices() {
   std::string reason = "the CUDA driver shows no GPU";
   for (int index = 0; index < count; ++index) {
     try {
-      devices.push_back(DescribeCard(index, cuda_version));
+      devices.push_back(DescribeCard(index, cuda_version, name_toolkit));
     } catch (const Error& error) {
       reason = error.what();  // One bad card does not hide the others.
     }
@@ -170,6 +180,12 @@ std::vector<Device> FindCudaDevices() {
   if (devices.empty()) throw Error(Error::Code::kNotFound, reason);
   return devices;
 }
+
+}  // namespace
+
+std::vector<Device> FindCudaDevices() { return DescribeCards(NameOfNvrtc); }
+
+std::vector<Device> FindCudaCards() { return DescribeCards(NameOfNvrtcIfAny); }
 
 Device CudaDeviceForArchitecture(std::string_view architecture) {
   constexpr std::string_view kPrefix = "sm_";
@@ -182,7 +198,7 @@ Device CudaDeviceForArchitecture(std::string_view architecture) {
   if (capability <= 0 || (!suffix.empty() && suffix != "a" && suffix != "f")) {
     throw BadInput(fmt::format("\"{}\" is not a CUDA architecture such as sm_90", architecture));
   }
-  Device device = CudaDeviceWith(ArchitectureLimits(capability), kNewestCudaMajor);
+  Device device = CudaDeviceWith(ArchitectureLimits(capability), kNewestCudaMajor, NameOfNvrtc);
   device.architecture = architecture;
   device.name = fmt::format("any {} GPU", architecture);
   return device;
