@@ -31,6 +31,11 @@ class CudaBackend : public SubjectTest {
 };
 
 TEST_P(CudaBackend, RunsATemplateInANamespaceWithCub) {
+  const Compilation probe =
+      bench.Compile({.source = "#if !__has_include(<cub/version.cuh>)\n#error no CUB\n#endif\n"
+                               "__global__ void k() {}",
+                     .entries = {"k"}});
+  if (probe.log.find("no CUB") != std::string::npos) GTEST_SKIP() << "the toolkit has no CUB";
   const std::string entry = "my::total<long long, 96>";
   Program& program = bench.Load(R"(
 #include <cub/block/block_reduce.cuh>

@@ -1,7 +1,7 @@
-// tunefleet-conformance [cuda|opencl|host] [GoogleTest's flags]
+// tunefleet-conformance [BACKEND[:INDEX]] [GoogleTest's flags]
 //
-// Holds every device of this machine, or those of one backend, to what agent/backends/backend.h
-// promises.
+// Holds every device of this machine, those of one backend, or one of them, to what
+// agent/backends/backend.h promises.
 
 #include <fmt/core.h>
 
@@ -51,7 +51,6 @@ std::vector<Subject> SubjectsOf(const std::vector<std::string>& backends) {
   std::vector<Subject> subjects;
   for (const Device& device : conformance_devices.devices) {
     if (std::ranges::count(backends, device.backend) == 0) continue;
-    if (device.backend == "host" && device.index > 1) continue;  // Further versions of the same.
     for (const std::string& language : device.languages) {
       if (language != "fortran") subjects.push_back({device, language});
     }
@@ -72,9 +71,13 @@ std::string SubjectTest::Portable(const std::string& source) {
 
 int main(int argc, char** argv) {
   tunefleet::DeviceFilter filter;
+  std::string only;       // "cuda:1".
   bool is_child = false;  // Of a death test.
   for (const std::string word : std::span(argv + 1, argv + argc)) {
-    if (!word.starts_with('-')) filter.backend = word;
+    if (!word.starts_with('-')) {
+      filter.backend = word.substr(0, word.find(':'));
+      if (word != filter.backend) only = word;
+    }
     is_child |= word.starts_with("--gtest_internal_run_death_test");
   }
   // A death test's child, which never cleans up, inherits the folder.
@@ -85,6 +88,10 @@ int main(int argc, char** argv) {
 
   tunefleet::Discovery& found = tunefleet::agent::conformance_devices;
   found = tunefleet::DiscoverDevices(filter);
+  std::erase_if(found.devices, [&](const tunefleet::Device& device) {
+    if (!only.empty()) return only != fmt::format("{}:{}", device.backend, device.index);
+    return device.backend == "host" && device.index > 1;  // Further versions of the same.
+  });
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // No driver survives a fork.
   testing::InitGoogleMock(&argc, argv);
   if (!is_child) {
@@ -97,7 +104,7 @@ int main(int argc, char** argv) {
     }
   }
   if (found.devices.empty()) {
-    fmt::print(stderr, "there is no device to test\nusage: {} [cuda|opencl|host]\n", argv[0]);
+    fmt::print(stderr, "there is no device to test\nusage: {} [BACKEND[:INDEX]]\n", argv[0]);
     return 1;
   }
   return RUN_ALL_TESTS();
