@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "agent/backends/kernel.h"
+#include "agent/inputs/file_search.h"
 #include "core/base/error.h"
 #include "platform/device/device.h"
 
@@ -88,6 +89,7 @@ struct Compilation {
   std::string log{};       // The compiler's bytes: pass them through CleanText.
   std::string artifact{};  // Opaque and self-contained, for Context::Load on the same target.
   std::vector<KernelInfo> kernels{};  // One for each of the request's entries.
+  FileSearches searches{};            // What it depends on outside the request, ok or not.
 };
 
 class Compiler {
