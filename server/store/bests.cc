@@ -93,7 +93,8 @@ void PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected
                  v1::Best best, v1::BestChange change, const std::string& reason) {
   const std::optional<Row> head = tx.QueryRow(
       "INSERT INTO bests (problem_id, profile, revision) VALUES ($1, $2, 1)"
-      " ON CONFLICT (problem_id, profile) DO UPDATE SET revision = bests.revision + 1"
+      " ON CONFLICT (problem_id, profile, series_id, shared)"
+      " DO UPDATE SET revision = bests.revision + 1"
       " WHERE bests.revision = $3 RETURNING id, revision, now()",
       {problem_id, best.profile(), expected_revision});
   if (!head) throw Conflict("the best has changed meanwhile");
