@@ -16,6 +16,7 @@ namespace tunefleet::formats {
 [[nodiscard]] v1::Kernel ReadReferenceKernel(const Field& section, const Field& kernel_section,
                                              const JobFolder* folder);
 
-[[nodiscard]] v1::Command ReadCommand(const Field& section, const JobFolder* folder);
+[[nodiscard]] v1::Command ReadCommand(const Field& section, const v1::Job& job,
+                                      const JobFolder* folder);
 
 }  // namespace tunefleet::formats

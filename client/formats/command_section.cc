@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "client/formats/code_sections.h"
+#include "client/formats/scalars.h"
+#include "client/formats/sections.h"
 #include "client/formats/source_files.h"
 
 namespace tunefleet::formats {
@@ -26,7 +28,7 @@ void ReadBuild(const Field& field, v1::Command& command) {
 void ReadResult(const Field& section, v1::CommandResult& result) {
   if (section.is_scalar()) {
     const std::string word = section.AsWord();
-    if (word == "nvbench" || word == "google_benchmark" || word == "json") {
+    if (word == "nvbench" || word == "google_benchmark" || word == "hyperfine" || word == "json") {
       result.set_format(word);
     } else if (word != "stdout") {
       result.set_file(section.AsText());
@@ -36,18 +38,36 @@ void ReadResult(const Field& section, v1::CommandResult& result) {
     if (const auto field = section.Find("format")) result.set_format(field->AsWord());
     if (const auto field = section.Find("file")) result.set_file(field->AsText());
     if (const auto field = section.Find("benchmark")) result.set_benchmark(field->AsText());
+    if (const auto field = section.Find("time")) result.set_time(field->AsText());
+    if (const auto field = section.Find("unit")) result.set_unit(field->AsWord());
   }
-  while (result.file().starts_with("./")) result.mutable_file()->erase(0, 2);
+  result.set_file(WithoutDotSlash(result.file()));
+}
+
+// A file's name, or a map.
+void ReadOutput(const Field& item, const v1::Job& job, v1::CommandOutput& output) {
+  if (item.is_scalar()) return output.set_file(WithoutDotSlash(item.AsText()));
+  item.RequireSection("output");
+  output.set_file(WithoutDotSlash(item.Get("file").AsText()));
+  if (const auto field = item.Find("type")) {
+    output.set_type(field->AsWord() == "text" ? "text" : ReadTypeName(*field, job));
+  }
+  if (const auto field = item.Find("compare")) output.set_compare(field->AsEnum<v1::Compare>());
+  if (const auto field = item.Find("rtol")) output.set_rtol(field->AsDouble());
+  if (const auto field = item.Find("atol")) output.set_atol(field->AsDouble());
 }
 
 }  // namespace
 
-v1::Command ReadCommand(const Field& section, const JobFolder* folder) {
+v1::Command ReadCommand(const Field& section, const v1::Job& job, const JobFolder* folder) {
   section.RequireSection("command");
   v1::Command command;
   if (const auto field = section.Find("build")) ReadBuild(*field, command);
   if (const auto field = section.Find("run")) ReadCommandLine(*field, *command.mutable_run());
   if (const auto field = section.Find("result")) ReadResult(*field, *command.mutable_result());
+  if (const auto field = section.Find("outputs")) {
+    for (const Field& item : field->Items()) ReadOutput(item, job, *command.add_outputs());
+  }
   if (const auto field = section.Find("toolkit")) {
     const std::string word = field->AsWord();
     command.set_toolkit(word == "cuda" || word == "opencl" ? word : field->AsText());

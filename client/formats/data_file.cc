@@ -6,11 +6,11 @@
 #include <fstream>
 #include <system_error>
 
-#include "client/formats/npy.h"
 #include "client/formats/scalars.h"
 #include "core/base/error.h"
 #include "core/identity/sha256.h"
 #include "core/job/limits.h"
+#include "core/job/npy.h"
 
 namespace tunefleet::formats {
 namespace {

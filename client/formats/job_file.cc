@@ -61,7 +61,7 @@ void ReadCode(const Field& root, const JobFolder& folder, JobFileMode mode, v1::
   const std::optional<Field> command = root.Find("command");
   if (kernel && command) command->Refuse("a job has either a `kernel` or a `command`");
   const JobFolder* sources = mode == JobFileMode::kSpace ? nullptr : &folder;
-  if (command) *job.mutable_command() = formats::ReadCommand(*command, sources);
+  if (command) *job.mutable_command() = formats::ReadCommand(*command, job, sources);
   if (kernel) *job.mutable_kernel() = formats::ReadKernel(*kernel, sources);
   if (kernel && job.verify().has_reference()) {
     *job.mutable_verify()->mutable_reference()->mutable_kernel() =

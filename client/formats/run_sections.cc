@@ -92,12 +92,6 @@ bool DefinesName(const v1::Job& job, const std::string& name) {
          (!job.workloads().empty() && job.workloads(0).values().contains(name));
 }
 
-std::string ReadTypeName(const Field& field, const v1::Job& job) {
-  const std::string name = field.AsText();
-  const std::string lower = LowerCase(name);
-  return ElementTypeNamed(lower) && !DefinesName(job, name) ? lower : name;
-}
-
 v1::Argument ReadArgument(const Field& item, const v1::Job& job) {
   item.RequireSection("argument");
   v1::Argument argument;
@@ -109,6 +103,9 @@ v1::Argument ReadArgument(const Field& item, const v1::Job& job) {
   }
   if (const auto field = item.Find("file")) argument.set_file(field->AsText());
   if (const auto field = item.Find("value")) argument.set_value(field->AsExpression());
+  if (const auto field = item.Find("same_as")) argument.set_same_as(field->AsText());
+  if (const auto field = item.Find("offset")) argument.set_offset(field->AsExpression());
+  if (const auto field = item.Find("passed")) argument.set_not_passed(!field->AsBool());
   if (const auto field = item.Find("access")) argument.set_access(field->AsEnum<v1::Access>());
   if (const auto field = item.Find("fill")) ReadFill(*field, argument);
   if (const auto field = item.Find("symbol")) argument.set_symbol(field->AsText());
@@ -140,7 +137,7 @@ void ReadVerify(const Field& section, v1::Verify& verify) {
   }
   if (const auto field = section.Find("expected")) {
     for (const Field& entry : field->Entries()) {
-      (*verify.mutable_expected())[entry.key()] = entry.AsText();
+      (*verify.mutable_expected())[WithoutDotSlash(entry.key())] = entry.AsText();
     }
   }
   if (const auto field = section.Find("rtol")) verify.set_rtol(field->AsDouble());
@@ -148,6 +145,12 @@ void ReadVerify(const Field& section, v1::Verify& verify) {
 }
 
 }  // namespace
+
+std::string ReadTypeName(const Field& field, const v1::Job& job) {
+  const std::string name = field.AsText();
+  const std::string lower = LowerCase(name);
+  return ElementTypeNamed(lower) && !DefinesName(job, name) ? lower : name;
+}
 
 void ReadRunSections(const Field& root, v1::Job& job) {
   if (const auto field = root.Find("launch")) ReadLaunch(*field, *job.mutable_launch());

@@ -95,6 +95,11 @@ std::string LowerCase(std::string_view text) {
   return lower;
 }
 
+std::string WithoutDotSlash(std::string_view path) {
+  while (path.starts_with("./")) path.remove_prefix(2);
+  return std::string(path);
+}
+
 bool IsNullText(std::string_view text) {
   return text.empty() || text == "~" || IsSpellingOf(text, "null");
 }

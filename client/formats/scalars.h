@@ -12,6 +12,9 @@ namespace tunefleet::formats {
 
 [[nodiscard]] std::string LowerCase(std::string_view text);
 
+// "./out.txt" is "out.txt".
+[[nodiscard]] std::string WithoutDotSlash(std::string_view path);
+
 // Empty, `~` or `null`.
 [[nodiscard]] bool IsNullText(std::string_view text);
 

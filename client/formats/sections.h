@@ -21,6 +21,9 @@ void ReadSpaceSections(const Field& root, v1::Job& job);
 [[nodiscard]] std::vector<double> ReadWeights(const Field& field, bool are_crossed,
                                               const v1::Job& job);
 
+// An element type in any case, or the name of one of the job's values.
+[[nodiscard]] std::string ReadTypeName(const Field& field, const v1::Job& job);
+
 // launch, arguments, steps, environment, and all of verify but the reference's kernel.
 void ReadRunSections(const Field& root, v1::Job& job);
 

@@ -9,6 +9,7 @@
 #include "core/job/contents.h"
 #include "core/job/language.h"
 #include "core/job/limits.h"
+#include "core/job/tolerance.h"
 #include "core/space/big_count.h"
 
 namespace tunefleet {
@@ -33,7 +34,8 @@ ArgumentRule::ArgumentRule(const v1::Job& job, int index, const Problem& problem
     : job_(&job),
       given_(&job.arguments(index)),
       problem_(&problem),
-      field_(job_checks::ItemField("arguments", index)) {
+      field_(job_checks::ItemField("arguments", index)),
+      access_(OrDefault(given_->access(), v1::ACCESS_READ)) {
   // A keyword will do, as "in" often must: it only cannot stand in len().
   const std::string& name = given_->name();
   const bool is_keyword = !IsExpressionName(name) && IsExpressionName(name + "_") && !name.empty();
@@ -46,6 +48,7 @@ ArgumentRule::ArgumentRule(const v1::Job& job, int index, const Problem& problem
   job_checks::RequireLine(given_->symbol(), field_ + ".symbol");
   problem.RequireTemplate(given_->type(), field_ + ".type");
   problem.RequireTemplate(given_->file(), field_ + ".file");
+  CheckSharing();
   CheckKind(job.kernel().language());
   CheckType();
   ParseExpressions();
@@ -66,7 +69,7 @@ void ArgumentRule::CheckKind(const std::string& language) const {
   const v1::Argument& given = *given_;
   const bool is_scalar = !given.value().empty();
   const bool has_file = !given.file().empty();
-  const bool is_buffer = has_file || !given.size().empty();
+  const bool is_buffer = has_file || !given.size().empty() || !given.same_as().empty();
   const bool is_read = OrDefault(given.access(), v1::ACCESS_READ) == v1::ACCESS_READ;
   const bool is_local = given.memory() == v1::MEMORY_LOCAL;
   const bool is_texture = given.memory() == v1::MEMORY_TEXTURE;
@@ -99,11 +102,30 @@ void ArgumentRule::CheckKind(const std::string& language) const {
             "only outputs are compared; add `access: write` or `access: read_write`", "");
 }
 
+bool ArgumentRule::can_share() const {
+  return given_->value().empty() && given_->symbol().empty() &&
+         OrDefault(given_->memory(), v1::MEMORY_GLOBAL) == v1::MEMORY_GLOBAL;
+}
+
+void ArgumentRule::CheckSharing() const {
+  if (given_->same_as().empty()) {
+    if (!given_->offset().empty()) Refuse("an `offset` needs a `same_as`", "offset");
+    return;
+  }
+  if (!can_share())
+    Refuse("only a buffer in global memory can be the `same_as` another", "same_as");
+  if (!given_->file().empty() || HasFill(*given_)) {
+    Refuse(fmt::format("it holds what {} holds, so give the `file` or `fill` there",
+                       job_checks::Quoted(given_->same_as())),
+           "same_as");
+  }
+}
+
 void ArgumentRule::CheckType() const {
   const std::string& type = given_->type();
   if (type.empty()) {
-    if (given_->file().empty()) Refuse("it needs a `type`, such as float32 or int32", "");
-    return;
+    if (!given_->file().empty() || !given_->same_as().empty()) return;
+    Refuse("it needs a `type`, such as float32 or int32", "");
   }
   if (!problem_->IsValue(type) && PlaceholderNames(type).empty() && !ElementTypeNamed(type)) {
     std::vector<std::string> known = ElementTypeNames();
@@ -124,7 +146,7 @@ void ArgumentRule::CheckFiles() const {
   const auto expected = job_->verify().expected().find(given_->name());
   const bool has_expected = expected != job_->verify().expected().end();
   const bool type_is_value = problem_->IsValue(given_->type());
-  if (given_->file().empty() && !has_expected && !type_is_value) return;
+  if (given_->file().empty() && !type_is_value && (!has_expected || given_->type().empty())) return;
 
   std::vector<std::string> names =
       PlaceholderNames(given_->file() + given_->type() + (has_expected ? expected->second : ""));
@@ -151,6 +173,7 @@ void ArgumentRule::ParseExpressions() {
                         : std::optional(problem_->Parse(text, field_ + '.' + key, key));
   };
   size_ = parse(given_->size(), "size");
+  offset_ = parse(given_->offset(), "offset");
   value_ = parse(given_->value(), "value");
   low_ = parse(given_->fill_random().low(), "fill");
   high_ = parse(given_->fill_random().high(), "fill");
@@ -169,7 +192,7 @@ void ArgumentRule::ParseExpressions() {
 ResolvedArgument ArgumentRule::Resolve(const Bindings& bindings) const {
   ResolvedArgument resolved;
   resolved.name = given_->name();
-  resolved.access = OrDefault(given_->access(), v1::ACCESS_READ);
+  resolved.access = access_;
   resolved.memory = OrDefault(given_->memory(), v1::MEMORY_GLOBAL);
   resolved.symbol = given_->symbol();
   if (given_->file().empty()) {
@@ -183,6 +206,42 @@ ResolvedArgument ArgumentRule::Resolve(const Bindings& bindings) const {
   }
   resolved.contents_key = ContentsKey(resolved);
   return resolved;
+}
+
+ResolvedArgument ArgumentRule::ResolveView(const Bindings& bindings, const ResolvedArgument& named,
+                                           std::size_t position) const {
+  ResolvedArgument view;
+  view.name = given_->name();
+  view.access = access_;
+  view.type =
+      given_->type().empty() ? named.type : ResolveType(given_->type(), bindings, field_ + ".type");
+  const std::uint64_t offset = offset_ ? bindings.CountOf(*offset_, 0) : 0;
+  if (offset > named.count) {
+    Refuse(fmt::format("its offset is {}, but {} has only {} elements", offset,
+                       job_checks::Quoted(named.name), named.count),
+           "offset");
+  }
+  const std::uint64_t skipped_bytes = offset * BytesOf(named.type);
+  view.same_as = named.same_as.value_or(SharedMemory{.position = position});
+  view.same_as->offset_bytes += skipped_bytes;
+  if (view.same_as->offset_bytes % BytesOf(PartTypeOf(view.type)) != 0) {
+    Refuse(fmt::format("it starts at byte {} of the memory, where no {} is aligned",
+                       view.same_as->offset_bytes, NameOf(view.type)),
+           "offset");
+  }
+  view.count =
+      size_ ? bindings.CountOf(*size_, 0) : (named.bytes() - skipped_bytes) / BytesOf(view.type);
+  RequireWithinLimit(view);
+  ResolveVerification(bindings, view);
+  view.contents_key = ContentsKey(view);
+  return view;
+}
+
+void ArgumentRule::RequireWithinLimit(const ResolvedArgument& resolved) const {
+  if (resolved.count <= kMaxBufferBytes / BytesOf(resolved.type)) return;
+  Refuse(fmt::format("{} elements are more than the limit of {} GiB for a buffer", resolved.count,
+                     kMaxBufferBytes >> 30),
+         "size");
 }
 
 void ArgumentRule::ResolveBuffer(const Bindings& bindings, ResolvedArgument& resolved) const {
@@ -208,11 +267,7 @@ void ArgumentRule::ResolveBuffer(const Bindings& bindings, ResolvedArgument& res
     resolved.contents =
         ResolveRandom(*given_, resolved.type, low_, high_, bindings, field_ + ".fill");
   }
-  if (resolved.count > kMaxBufferBytes / BytesOf(resolved.type)) {
-    Refuse(fmt::format("{} elements are more than the limit of {} GiB for a buffer", resolved.count,
-                       kMaxBufferBytes >> 30),
-           "size");
-  }
+  RequireWithinLimit(resolved);
   if (resolved.memory != v1::MEMORY_TEXTURE) return;
 
   if (!shape_.empty()) shape.clear();
@@ -231,7 +286,8 @@ void ArgumentRule::ResolveBuffer(const Bindings& bindings, ResolvedArgument& res
 void ArgumentRule::ResolveVerification(const Bindings& bindings, ResolvedArgument& resolved) const {
   if (!is_compared()) return;
   resolved.compare = compare_;
-  resolved.tolerance = ToleranceFor(resolved.type);
+  resolved.tolerance =
+      ResolveTolerance(resolved.type, OwnRtol(*given_), OwnAtol(*given_), job_->verify());
   const auto path = job_->verify().expected().find(resolved.name);
   if (path == job_->verify().expected().end()) return;
   const std::string field = "verify.expected." + resolved.name;
@@ -243,24 +299,6 @@ void ArgumentRule::ResolveVerification(const Bindings& bindings, ResolvedArgumen
                                resolved.expected->count, resolved.name, resolved.count),
                    field);
   }
-}
-
-Tolerance ArgumentRule::ToleranceFor(ElementType type) const {
-  const Tolerance usual = DefaultTolerance(type);
-  // The job's tolerances are meant for its floats. Integers are exact unless they have their own.
-  const v1::Verify& verify = IsInteger(type) ? v1::Verify::default_instance() : job_->verify();
-  Tolerance tolerance = usual;
-  if (given_->has_rtol() || verify.has_rtol()) {
-    tolerance.rtol = given_->has_rtol() ? given_->rtol() : verify.rtol();
-    tolerance.rms_tol = IsInteger(type) ? 0 : usual.rms_tol * tolerance.rtol / usual.rtol;
-  }
-  if (given_->has_atol() || verify.has_atol()) {
-    tolerance.atol = given_->has_atol() ? given_->atol() : verify.atol();
-    tolerance.rms_tol = 0;
-  }
-  tolerance.given =
-      given_->has_rtol() || given_->has_atol() || verify.has_rtol() || verify.has_atol();
-  return tolerance;
 }
 
 }  // namespace tunefleet

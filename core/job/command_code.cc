@@ -1,6 +1,7 @@
 #include "core/job/command_code.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/identity/record_digest.h"
 #include "core/job/checks.h"
@@ -23,13 +24,36 @@ void CheckCommandLine(const v1::CommandLine& line, const std::string& field,
 }
 
 void CheckCommandResult(const v1::CommandResult& result, const Problem& problem) {
-  const std::vector<std::string> formats = {"nvbench", "google_benchmark", "json"};
+  const std::vector<std::string> formats = {"nvbench", "google_benchmark", "hyperfine", "json"};
   if (!result.format().empty() && std::ranges::count(formats, result.format()) == 0) {
     job_checks::RefuseUnknown("result format", result.format(), formats, "command.result.format");
   }
   if (!result.file().empty()) job_checks::RequireTreePath(result.file(), "command.result.file");
   problem.RequireTemplate(result.file(), "command.result.file");
   problem.RequireTemplate(result.benchmark(), "command.result.benchmark");
+}
+
+void CheckTimeKey(const v1::CommandResult& result) {
+  job_checks::RequireLine(result.time(), "command.result.time");
+  if (result.time().empty() && result.unit().empty()) return;
+  if (!result.format().empty() && result.format() != "json") {
+    throw BadInput("`time` and `unit` are for plain JSON", "command.result");
+  }
+  const std::vector<std::string> units = {"s", "ms", "us", "ns"};
+  if (!result.unit().empty() && std::ranges::count(units, result.unit()) == 0) {
+    job_checks::RefuseUnknown("unit", result.unit(), units, "command.result.unit");
+  }
+  const auto own = std::ranges::find_if(
+      units, [&](const std::string& unit) { return result.time().ends_with('_' + unit); });
+  if (result.unit().empty() && own == units.end()) {
+    throw BadInput(job_checks::Quoted(result.time()) +
+                       " does not end in a unit, so add `unit: s`, `ms`, `us` or `ns`",
+                   "command.result.time");
+  }
+  if (!result.unit().empty() && own != units.end() && *own != result.unit()) {
+    throw BadInput(job_checks::Quoted(result.time()) + " ends in another unit",
+                   "command.result.unit");
+  }
 }
 
 void RefuseKernelKeys(const v1::Job& job) {
@@ -40,7 +64,6 @@ void RefuseKernelKeys(const v1::Job& job) {
   refuse_if(!job.arguments().empty(), "arguments");
   refuse_if(!job.steps().empty(), "steps");
   refuse_if(job.verify().has_reference(), "verify.reference");
-  refuse_if(!job.verify().expected().empty(), "verify.expected");
 }
 
 }  // namespace
@@ -55,7 +78,15 @@ CommandCode::CommandCode(const v1::Job& job, const Problem& problem)
   }
   CheckCommandLine(command_->run(), "command.run", problem);
   CheckCommandResult(command_->result(), problem);
+  CheckTimeKey(command_->result());
   job_checks::RequireLine(command_->toolkit(), "command.toolkit");
+  job_checks::RequireAtMost(command_->outputs().size(), kMaxListItems, "files", "command.outputs");
+  for (int i = 0; i < command_->outputs().size(); ++i) outputs_.emplace_back(job, i, problem);
+  if (job.verify().disabled()) outputs_.clear();
+}
+
+bool CommandCode::has_compared() const {
+  return std::ranges::any_of(outputs_, &OutputRule::is_compared);
 }
 
 void CommandCode::Resolve(const Bindings& bindings, ResolvedConfig& resolved) const {
@@ -65,6 +96,15 @@ void CommandCode::Resolve(const Bindings& bindings, ResolvedConfig& resolved) co
   if (!resolved.result.file().empty()) {
     resolved.result.set_file(bindings.Expand(resolved.result.file()));
     job_checks::RequireTreePath(resolved.result.file(), "command.result.file");
+  }
+  std::set<std::string> files = {resolved.result.file()};
+  for (const OutputRule& rule : outputs_) {
+    const std::string& file = resolved.outputs.emplace_back(rule.Resolve(bindings)).file;
+    if (files.insert(file).second) continue;
+    throw BadInput(job_checks::Quoted(file) + (file == resolved.result.file()
+                                                   ? " holds the times, which no two runs share"
+                                                   : " is listed twice"),
+                   job_checks::ItemField("command.outputs", resolved.outputs.size() - 1));
   }
 
   ResolvedBuild& build = resolved.build;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <vector>
+
 #include "core/job/file_tree.h"
+#include "core/job/output_rule.h"
 #include "core/job/problem.h"
 #include "core/job/resolved.h"
 #include "tunefleet/v1/job.pb.h"
@@ -12,12 +15,15 @@ class CommandCode {
  public:
   CommandCode(const v1::Job& job, const Problem& problem);
 
-  // Fills in `build`, `run` and `result`, given `environment`.
+  [[nodiscard]] bool has_compared() const;
+
+  // Fills in `build`, `run`, `result` and `outputs`, given `environment`.
   void Resolve(const Bindings& bindings, ResolvedConfig& resolved) const;
 
  private:
   const v1::Command* command_;
   KeyedTree tree_;
+  std::vector<OutputRule> outputs_;  // None if verification is off.
 };
 
 }  // namespace tunefleet

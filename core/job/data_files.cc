@@ -91,14 +91,19 @@ DataFiles::DataFiles(const v1::Job& job) {
   }
 }
 
-DataFiles::Opened DataFiles::OpenAs(const std::string& path, std::optional<ElementType> type,
-                                    bool rounds_floats, const std::string& field) const {
+std::optional<ElementType> DataFiles::TypeOf(const std::string& path,
+                                             const std::string& field) const {
   const auto found = by_path_.find(path);
   if (found == by_path_.end()) {
     throw BadInput(fmt::format("there is no data file {}", Quoted(path)), field);
   }
-  const v1::DataFile& file = *found->second;
-  const std::optional<ElementType> own_type = ElementTypeNamed(file.type());
+  return ElementTypeNamed(found->second->type());
+}
+
+DataFiles::Opened DataFiles::OpenAs(const std::string& path, std::optional<ElementType> type,
+                                    bool rounds_floats, const std::string& field) const {
+  const std::optional<ElementType> own_type = TypeOf(path, field);
+  const v1::DataFile& file = *by_path_.at(path);
   if (!type) type = own_type;
   if (!type) {
     throw BadInput(fmt::format("{} is a raw file, so its argument needs a `type`", Quoted(path)),

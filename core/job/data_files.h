@@ -32,6 +32,10 @@ class DataFiles {
 
   explicit DataFiles(const v1::Job& job);  // Throws Error.
 
+  // Nothing for a raw file. Throws Error about `field` if there is no such file.
+  [[nodiscard]] std::optional<ElementType> TypeOf(const std::string& path,
+                                                  const std::string& field) const;
+
   // Both throw Error about `field` if there is no such file, or if it is of another type.
 
   // An output's right elements. Floats of any precision will do, as NumPy computes in float64.

@@ -65,7 +65,7 @@ std::optional<std::string> FindExceededLimit(const ResolvedConfig& config, const
   for (const ResolvedArgument& argument : config.arguments) {
     if (!argument.symbol.empty()) {
       constant_bytes += argument.bytes();
-    } else if (!argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL) {
+    } else if (!argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && !argument.same_as) {
       check.Require("max_buffer_bytes", argument.bytes(),
                     "the buffer \"" + argument.name + "\" of {} bytes");
       buffer_bytes += argument.bytes();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 #include <utility>
 
 #include "core/identity/kernel_hash.h"
@@ -36,28 +35,16 @@ bool HasAnswerFor(const JobModel& model, int index) {
                                 verify.expected().contains(model.job.arguments(index).name()));
 }
 
-std::vector<ArgumentRule> ReadArguments(const JobModel& model) {
-  std::vector<ArgumentRule> rules;
-  std::set<std::string_view> names;
-  for (int i = 0; i < model.job.arguments().size(); ++i) {
-    rules.emplace_back(model.job, i, model.problem, HasAnswerFor(model, i));
-    const std::string& name = model.job.arguments(i).name();
-    if (!names.insert(name).second) {
-      throw BadInput("two arguments are called " + job_checks::Quoted(name),
-                     job_checks::ItemField("arguments", i));
-    }
-  }
-  return rules;
-}
-
 v1::Verification VerificationOf(const JobModel& model) {
   const bool has_files = !model.job.verify().expected().empty();
-  if (std::ranges::any_of(model.arguments, &ArgumentRule::is_compared)) {
+  if (model.command ? model.command->has_compared() : model.arguments.has_compared()) {
     if (model.reference) return v1::VERIFICATION_REFERENCE;
     return has_files ? v1::VERIFICATION_EXPECTED : v1::VERIFICATION_BASELINE;
   }
   if (model.reference || has_files) {
-    throw BadInput("there is no output to verify: mark one with `access: write`", "verify");
+    throw BadInput(model.command ? "there is no output to verify: each has `compare: none`"
+                                 : "there is no output to verify: mark one with `access: write`",
+                   "verify");
   }
   return v1::VERIFICATION_NONE;
 }
@@ -102,7 +89,7 @@ JobModel::JobModel(v1::Job given)
   CheckPassing(job);
   CheckVerify(job, problem);
   if (job.verify().has_reference()) reference = KernelCode::OfReference(job, problem);
-  arguments = ReadArguments(*this);
+  arguments = ArgumentList(job, problem, [&](int index) { return HasAnswerFor(*this, index); });
   verification = VerificationOf(*this);
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
@@ -140,8 +127,7 @@ ResolvedConfig JobModel::ResolveRun(const std::optional<KernelCode>& code, const
     command.value().Resolve(bindings, resolved);
     return resolved;
   }
-  for (const ArgumentRule& rule : arguments) {
-    ResolvedArgument argument = rule.Resolve(bindings);
+  for (ResolvedArgument& argument : arguments.Resolve(bindings)) {
     if (!code->HasSymbolFor(resolved.arguments.size())) argument.symbol.clear();
     if (argument.memory == v1::MEMORY_TEXTURE && IsHostLanguage(code->kernel().language())) {
       argument.memory = v1::MEMORY_GLOBAL;

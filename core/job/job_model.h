@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job/argument_rule.h"
+#include "core/job/argument_list.h"
 #include "core/job/command_code.h"
 #include "core/job/kernel_code.h"
 #include "core/job/problem.h"
@@ -35,7 +35,7 @@ struct JobModel {
   std::optional<KernelCode> kernel;
   std::optional<KernelCode> reference;
   std::optional<CommandCode> command;
-  std::vector<ArgumentRule> arguments;
+  ArgumentList arguments;
   std::vector<PassedName> passed_names;
 
   std::string name;

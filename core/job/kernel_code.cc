@@ -155,7 +155,9 @@ std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step,
   for (const v1::Argument& argument : job_->arguments()) {
     const bool is_foreign =
         argument.memory() == v1::MEMORY_LOCAL && kernel_->language() != "opencl";
-    if (!has_symbol_[names.size()] && !is_foreign) by_position.push_back(names.size());
+    if (!has_symbol_[names.size()] && !is_foreign && !argument.not_passed()) {
+      by_position.push_back(names.size());
+    }
     names.push_back(argument.name());
   }
   if (step.arguments().empty()) return by_position;
@@ -166,9 +168,9 @@ std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step,
     const std::size_t index = std::ranges::find(names, name) - names.begin();
     if (index == names.size()) job_checks::RefuseUnknown("argument", name, names, field);
     if (!std::ranges::binary_search(by_position, index)) {
-      throw BadInput(fmt::format("{} is {}, so it cannot be passed here", Quoted(name),
-                                 has_symbol_[index] ? "copied to its symbol" : "local memory"),
-                     field);
+      std::string_view cause = has_symbol_[index] ? "is copied to its symbol" : "is local memory";
+      if (job_->arguments(static_cast<int>(index)).not_passed()) cause = "has `passed: false`";
+      throw BadInput(fmt::format("{} {}, so it cannot be passed here", Quoted(name), cause), field);
     }
     chosen.push_back(index);
   }

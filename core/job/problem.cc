@@ -40,6 +40,14 @@ std::vector<Value> DistinctValues(const v1::Parameter& axis, const std::string& 
   return values;
 }
 
+// A part of a file has a length as the file does, if its size is a plain number.
+std::optional<std::int64_t> LengthOfView(const v1::Argument& argument) {
+  if (argument.same_as().empty()) return std::nullopt;
+  const Value size = ValueFromText(argument.size());
+  const auto* count = std::get_if<std::int64_t>(&size);
+  return count == nullptr ? std::nullopt : std::optional(*count);
+}
+
 }  // namespace
 
 Problem::Problem(const v1::Job& job) : job_(job), data_(job) {
@@ -49,7 +57,7 @@ Problem::Problem(const v1::Job& job) : job_(job), data_(job) {
   for (const auto& [name, value] : TypicalGpuLimits()) names_.push_back("device." + name);
   RequireAtMost(job.arguments().size(), kMaxListItems, "arguments", "arguments");
   for (const v1::Argument& argument : job.arguments()) {
-    if (!argument.file().empty()) names_.push_back(argument.name());
+    if (!argument.file().empty() || LengthOfView(argument)) names_.push_back(argument.name());
   }
   ReadLet();
   RequireAtMost(job.constraints().size(), kMaxListItems, "constraints", "constraints");
@@ -142,7 +150,10 @@ void Problem::RequireTemplate(std::string_view text, const std::string& field) c
 Bindings Problem::Bind(const Values& config, const Values& workload, const Values& limits) const {
   Bindings bindings(let_, config, workload, limits);
   for (const v1::Argument& argument : job_.arguments()) {
-    if (argument.file().empty() || IsValue(argument.name())) continue;
+    if (IsValue(argument.name())) continue;
+    if (const auto count = LengthOfView(argument))
+      bindings.scope().SetLength(argument.name(), *count);
+    if (argument.file().empty()) continue;
     try {
       const std::uint64_t count = data_.Open(argument, bindings, {}).contents.count;
       bindings.scope().SetLength(argument.name(), static_cast<std::int64_t>(count));

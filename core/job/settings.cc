@@ -143,11 +143,14 @@ void CheckVerify(const v1::Job& job, const Problem& problem) {
       outputs.push_back(argument.name());
     }
   }
+  for (const v1::CommandOutput& output : job.command().outputs()) outputs.push_back(output.file());
   for (const auto& [name, path] : verify.expected()) {
     const std::string field = "verify.expected." + name;
     if (std::ranges::count(outputs, name) == 0) {
-      job_checks::RefuseUnknown("output (an argument with `access: write` or `read_write`)", name,
-                                outputs, field);
+      job_checks::RefuseUnknown(job.has_command()
+                                    ? "output (a file in `command.outputs`)"
+                                    : "output (an argument with `access: write` or `read_write`)",
+                                name, outputs, field);
     }
     problem.RequireTemplate(path, field);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/identity/record_digest.h"
+#include "core/job/check_version.h"
 #include "core/job/job_model.h"
 #include "core/job/plan.h"
 #include "core/wire/durations.h"
@@ -46,6 +47,12 @@ void AddSteps(const std::vector<ResolvedStep>& steps, RecordDigest& digest) {
   }
 }
 
+void AddExpected(const FileContents& expected, RecordDigest& digest) {
+  digest.Add("expected", expected.digest);
+  digest.Add("offset", expected.offset_bytes);
+  if (expected.stored_type) digest.Add("stored", NameOf(*expected.stored_type));
+}
+
 void AddArgument(const ResolvedArgument& argument, RecordDigest& digest) {
   digest.Add("argument", argument.name);
   digest.Add("contents", argument.contents_key);
@@ -53,16 +60,29 @@ void AddArgument(const ResolvedArgument& argument, RecordDigest& digest) {
   digest.Add("memory", ToWord(argument.memory));
   digest.Add("symbol", argument.symbol);
   digest.AddEach("extent", argument.shape);
+  if (argument.same_as) {
+    digest.Add("same_as", argument.same_as->position);
+    digest.Add("offset_bytes", argument.same_as->offset_bytes);
+  }
   if (argument.compare == v1::COMPARE_NONE) return;
   digest.Add("compare", ToWord(argument.compare));
   AddNumber("rtol", argument.tolerance.rtol, digest);
   AddNumber("atol", argument.tolerance.atol, digest);
   AddNumber("rms_tol", argument.tolerance.rms_tol, digest);
-  if (argument.expected) {
-    digest.Add("expected", argument.expected->digest);
-    digest.Add("offset", argument.expected->offset_bytes);
-    if (const auto type = argument.expected->stored_type) digest.Add("stored", NameOf(*type));
-  }
+  if (argument.tolerance.given) digest.Add("tolerance", "given");
+  if (argument.expected) AddExpected(*argument.expected, digest);
+}
+
+void AddOutput(const ResolvedOutput& output, const v1::Verify& verify, RecordDigest& digest) {
+  digest.Add("output", output.file);
+  digest.Add("format", static_cast<int>(output.format));
+  if (output.type) digest.Add("type", NameOf(*output.type));
+  digest.Add("compare", ToWord(output.compare));
+  if (output.rtol) AddNumber("rtol", *output.rtol, digest);
+  if (output.atol) AddNumber("atol", *output.atol, digest);
+  if (verify.has_rtol()) AddNumber("float_rtol", verify.rtol(), digest);
+  if (verify.has_atol()) AddNumber("float_atol", verify.atol(), digest);
+  if (output.expected) AddExpected(*output.expected, digest);
 }
 
 // The reference runs with the baseline's config, so it is the baseline's key that describes it. It
@@ -88,6 +108,11 @@ void AddResolved(const JobModel& model, const Values& config, const Bindings& bi
     digest.Add("result_format", resolved.result.format());
     digest.Add("result_file", resolved.result.file());
     digest.Add("benchmark", resolved.result.benchmark());
+    digest.Add("time", resolved.result.time());
+    digest.Add("unit", resolved.result.unit());
+    for (const ResolvedOutput& output : resolved.outputs) {
+      AddOutput(output, model.job.verify(), digest);
+    }
   }
   AddSteps(resolved.steps, digest);
   for (const ResolvedArgument& argument : resolved.arguments) AddArgument(argument, digest);
@@ -101,6 +126,7 @@ std::string Plan::SetupKey(const Values& config, const Values& workload,
                            const Values& limits) const {
   RecordDigest digest;
   digest.Add("setup", kernel_hash());
+  digest.Add("check", kCheckVersion);
   digest.Add("workload", ToJsonText(workload));
   digest.Add("config", ToJsonText(config));
   AddPassing(model_->passed_names, digest);

@@ -6,11 +6,11 @@
 #include <filesystem>
 
 #include "client/formats/job_file.h"
-#include "client/formats/npy.h"
 #include "client/formats/sections.h"
 #include "client/formats/text_encoding.h"
 #include "core/base/text.h"
 #include "core/job/first_space.h"
+#include "core/job/npy.h"
 #include "core/job/plan.h"
 #include "platform/system/file.h"
 #include "platform/system/temp_dir.h"
@@ -70,8 +70,8 @@ void UsePlan(const Plan& plan) {
 
 void FuzzJobFile(std::string_view bytes) {
   try {
-    if (bytes.starts_with(formats::kNpyMagic)) {
-      (void)formats::ParseNpyHeader(bytes, static_cast<std::int64_t>(bytes.size()));
+    if (bytes.starts_with(kNpyMagic)) {
+      (void)ParseNpyHeader(bytes, static_cast<std::int64_t>(bytes.size()));
       return;
     }
     const std::string text = formats::DecodeText(bytes);

@@ -12,8 +12,11 @@ namespace tunefleet::agent {
 [[nodiscard]] std::vector<ProgramResult> ReadNvbench(const nlohmann::json& document,
                                                      const ResultSource& source);
 [[nodiscard]] std::vector<ProgramResult> ReadGoogleBenchmark(const nlohmann::json& document);
+[[nodiscard]] std::vector<ProgramResult> ReadHyperfine(const nlohmann::json& document);
 [[nodiscard]] std::vector<ProgramResult> ReadPlainJson(const nlohmann::json& document,
                                                        const ResultSource& source);
+
+[[nodiscard]] bool IsHyperfine(const nlohmann::json& document);
 
 // The median of `samples`, which are not empty.
 [[nodiscard]] double MiddleOf(std::vector<double> samples);

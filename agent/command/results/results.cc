@@ -59,17 +59,20 @@ std::vector<nlohmann::json> FindDocuments(std::string_view text) {
   return documents;
 }
 
-std::string GuessFormat(const nlohmann::json& document) {
+std::string FormatOf(const nlohmann::json& document, const ResultSource& source) {
+  if (!source.format.empty()) return source.format;
+  if (!source.time.empty()) return "json";
+  if (IsHyperfine(document)) return "hyperfine";
   const nlohmann::json& benchmarks = Member(document, "benchmarks");
   if (!benchmarks.is_array()) return "json";
   return !benchmarks.empty() && benchmarks[0].contains("states") ? "nvbench" : "google_benchmark";
 }
 
-std::vector<ProgramResult> ReadDocument(const nlohmann::json& document,
+std::vector<ProgramResult> ReadDocument(const nlohmann::json& document, const std::string& format,
                                         const ResultSource& source) {
-  const std::string format = source.format.empty() ? GuessFormat(document) : source.format;
   try {
     if (format == "json") return ReadPlainJson(document, source);
+    if (format == "hyperfine") return ReadHyperfine(document);
     return format == "nvbench" ? ReadNvbench(document, source) : ReadGoogleBenchmark(document);
   } catch (const nlohmann::json::exception& error) {
     throw BadInput("it is not in the format \"" + format + "\": " + error.what());
@@ -170,13 +173,28 @@ double MiddleOf(std::vector<double> samples) {
 std::vector<ProgramResult> ReadResults(std::string_view text, const ResultSource& source) {
   std::vector<ProgramResult> results;
   for (const nlohmann::json& document : FindDocuments(text)) {
-    std::ranges::move(ReadDocument(document, source), std::back_inserter(results));
+    const std::string format = FormatOf(document, source);
+    for (ProgramResult& result : ReadDocument(document, format, source)) {
+      // After each command, hyperfine exports all that it has so far.
+      const auto is_same = [&](const ProgramResult& earlier) {
+        return earlier.name == result.name && earlier.samples_ms == result.samples_ms &&
+               earlier.axes == result.axes;
+      };
+      if (format == "hyperfine" && std::ranges::any_of(results, is_same)) continue;
+      results.push_back(std::move(result));
+    }
   }
-  // Such as the lines of a log that is kept in JSON.
-  std::erase_if(results, [](const ProgramResult& result) {
-    return result.state == ProgramResult::State::kMeasured && result.samples_ms.empty() &&
-           result.sections_ms.empty();
+  const auto is_measured = [](const ProgramResult& result) {
+    return result.state == ProgramResult::State::kMeasured;
+  };
+  std::erase_if(results, [&](const ProgramResult& result) {
+    return is_measured(result) && result.samples_ms.empty() && result.sections_ms.empty() &&
+           result.doubt.empty();
   });
+  const auto is_log = [&](const ProgramResult& result) {
+    return is_measured(result) && result.may_be_log;
+  };
+  if (!std::ranges::all_of(results, is_log)) std::erase_if(results, is_log);
   if (results.empty()) throw BadInput("it reports no time");
   return results;
 }
@@ -194,13 +212,17 @@ ProgramResult ChooseResult(const std::vector<ProgramResult>& results, const std:
                    ListNames(called.empty() ? all : called));
   }
   if (selected.size() > 1) {
-    throw BadInput("it has " + std::to_string(selected.size()) + " results" + wanted + " (" +
-                   ListNames(selected) + "); choose one with command.result.benchmark");
+    const std::string& doubt = selected.back()->doubt;
+    throw AmbiguousTime("it has " + std::to_string(selected.size()) + " results" + wanted + " (" +
+                        ListNames(selected) + "); choose one with command.result.benchmark" +
+                        (doubt.empty() ? "" : ". In the last, " + doubt));
   }
   ProgramResult result = *selected.front();
-  if (result.state != ProgramResult::State::kMeasured || result.sections_ms.empty()) return result;
-  if (result.name.empty() && !benchmark.empty()) {
+  if (result.state != ProgramResult::State::kMeasured) return result;
+  if (result.name.empty() && !benchmark.empty() && !result.sections_ms.empty()) {
     result.samples_ms = AddUpSections(result, benchmark);
+  } else if (!result.doubt.empty()) {
+    throw AmbiguousTime(result.doubt);
   } else if (result.samples_ms.empty()) {
     result.samples_ms = AddUpSections(result, "*");
   }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/base/value.h"
 
 namespace tunefleet::agent {
@@ -28,13 +29,26 @@ struct ProgramResult {
   std::vector<double> samples_ms{};
   std::map<std::string, std::vector<double>> sections_ms{};  // ChooseResult makes samples of them.
   std::map<std::string, double> metrics{};
+
+  // For plain JSON.
+  std::string doubt{};      // Why none of its numbers can be taken as the time, and what to do.
+  bool may_be_log = false;  // It has no number that looks like the time.
+};
+
+// The job has to say which time is meant, so no other config would fare better.
+class AmbiguousTime : public Error {
+ public:
+  explicit AmbiguousTime(const std::string& message) : Error(BadInput(message)) {}
 };
 
 struct ResultSource {
-  std::string format{};  // "nvbench", "google_benchmark" or "json". Empty: told from the text.
+  std::string format{};  // As in v1::CommandResult. Empty: told from the text.
   Values given{};        // In plain JSON, keys with these names are arguments and not times.
   // Where files of samples are looked for, in order.
   std::vector<std::filesystem::path> folders{};
+  // As in v1::CommandResult.
+  std::string time{};
+  std::string unit{};
 };
 
 // All that `text` reports. Lines before and after the JSON are ignored. Throws Error if it holds
@@ -44,7 +58,7 @@ struct ResultSource {
 
 // The one result for a workload and config. `benchmark` is a pattern for its name or family, or
 // for the sections of one without a name; empty, it matches any. Throws Error, saying what the
-// program did report, if there is none or more than one.
+// program did report, if there is none; and AmbiguousTime if more than one time may be meant.
 [[nodiscard]] ProgramResult ChooseResult(const std::vector<ProgramResult>& results,
                                          const std::string& benchmark, const Values& workload,
                                          const Values& config);

@@ -21,12 +21,15 @@ struct Query {
   Values config{};
   std::string format{};
   std::filesystem::path folder{};
+  std::string time{};
+  std::string unit{};
 };
 
 ProgramResult Read(std::string_view text, const Query& query = {}) {
   Values given = query.workload;
   given.insert(query.config.begin(), query.config.end());
-  const auto results = ReadResults(text, {query.format, given, {query.folder}});
+  const auto results =
+      ReadResults(text, {query.format, given, {query.folder}, query.time, query.unit});
   return ChooseResult(results, query.benchmark, query.workload, query.config);
 }
 
@@ -46,16 +49,64 @@ TEST(PlainJsonTest, ATimeIsANumberOrSamplesInAnyUnit) {
 }
 
 TEST(PlainJsonTest, SectionsAddUpAndBecomeMetrics) {
-  for (const char* text : {R"({"sections": {"halo": 1, "sweep": 4}})", R"({"halo": 1, "sweep": 4})",
-                           R"({"halo_us": 1000, "sweep_ms": 4})"}) {
+  for (const char* text : {R"({"sections": {"halo": 1, "sweep": 4}})",
+                           R"({"sections": {"halo_us": 1000, "sweep_ms": 4}})"}) {
     EXPECT_THAT(Read(text).samples_ms, ElementsAre(5)) << text;
     EXPECT_THAT(Read(text).metrics, ElementsAre(Pair("halo_ms", 1), Pair("sweep_ms", 4))) << text;
     EXPECT_THAT(Read(text, {.benchmark = "sw*"}).samples_ms, ElementsAre(4)) << text;
     EXPECT_THAT(Refusal(text, {.benchmark = "io"}), HasSubstr("only halo, sweep"));
   }
-  EXPECT_THAT(Read(R"({"a": [1, 2], "b": [10, 20]})").samples_ms, ElementsAre(11, 22));
-  EXPECT_THAT(Read(R"({"a": [1, 2, 9], "b": 10})").samples_ms, ElementsAre(12));
+  EXPECT_THAT(Read(R"({"sections": {"a": [1, 2], "b": [10, 20]}})").samples_ms,
+              ElementsAre(11, 22));
+  EXPECT_THAT(Read(R"({"sections": {"a": [1, 2, 9], "b": 10}})").samples_ms, ElementsAre(12));
   EXPECT_THAT(Read(R"({"total_ms": 7, "halo_ms": 1})").samples_ms, ElementsAre(7));
+  EXPECT_THAT(Read(R"({"total": 7, "sections": {"a": 1}})").samples_ms, ElementsAre(7));
+  EXPECT_THAT(Read(R"({"stddev_ms": 7, "sections": {"a": 1}})").samples_ms, ElementsAre(1));
+}
+
+TEST(PlainJsonTest, ATimeThatIsNotNamedIsRefused) {
+  for (const char* text :
+       {R"({"elapsed": 2.0, "gflops": 50})", R"({"halo": 1, "sweep": 4})",
+        R"({"halo_us": 1000, "sweep_ms": 4})", R"({"gflops": 50})",
+        R"({"mean_ms": 2, "stddev_ms": 1})", R"({"total": 900, "solve": 2})",
+        R"({"total": 7, "halo_ms": 1})", R"({"gb_s": 200, "solve": 2})", R"({"tokens_s": 200})",
+        R"({"timeout_s": 30, "solve": 2})", R"({"copy_ms": 1, "wall_time": 2})",
+        R"({"stats": {"wall": 2}})", "{\"copy_ms\": 1}\n{\"elapsed\": 2}"}) {
+    EXPECT_THROW((void)Read(text), AmbiguousTime) << text;
+    EXPECT_THAT(Refusal(text), HasSubstr("`result: {time: KEY, unit: s}`")) << text;
+  }
+  EXPECT_THAT(Refusal(R"({"n": 1, "a": 2, "b": {"c": [3]}})", {Size(1)}), HasSubstr("(a, b.c)"));
+}
+
+TEST(PlainJsonTest, TheJobCanNameTheTime) {
+  const char* text = R"({"elapsed": 2, "gflops": 50, "time": 9, "stats": {"wall_us": [500, 250]}})";
+  const ProgramResult result = Read(text, {.time = "elapsed", .unit = "s"});
+  EXPECT_THAT(result.samples_ms, ElementsAre(2000));
+  EXPECT_THAT(result.metrics, testing::Contains(Pair("gflops", 50)));
+  EXPECT_THAT(Read(text, {.time = "stats.wall_us"}).samples_ms, ElementsAre(0.5, 0.25));
+  EXPECT_THAT(Read(text, {.unit = "s"}).samples_ms, ElementsAre(9000));
+  EXPECT_THAT(Refusal(text, {.time = "wall_s"}), HasSubstr(R"(no number "wall_s")"));
+  EXPECT_THAT(Read(R"({"halo": 1, "sweep": 4})", {.benchmark = "sweep"}).samples_ms,
+              ElementsAre(4));
+}
+
+constexpr char kHyperfineCommand[] = R"({"command": "./solve 1", "mean": 1.5, "stddev": 0.7,
+  "median": 1.5, "user": 9.0, "system": 0.25, "min": 1.0, "max": 2.0, "times": [1.0, 2.0],
+  "exit_codes": [0, 0], "parameters": {"n": "1"}})";
+
+TEST(HyperfineTest, EachRunsWallTimeIsASample) {
+  const ProgramResult result = Read(std::string(R"({"results": [)") + kHyperfineCommand + "]}");
+  EXPECT_THAT(result.samples_ms, ElementsAre(1000, 2000));
+  EXPECT_THAT(result.metrics, ElementsAre(Pair("system_ms", 250), Pair("user_ms", 9000)));
+}
+
+TEST(HyperfineTest, CommandsAreToldApartAlsoIfExportedAgain) {
+  const std::string start = std::string(R"({"results": [)") + kHyperfineCommand;
+  const std::string text = start + "]}\n" + start + R"(, {"command": "./solve 2", "mean": 1,
+    "times": [1], "exit_codes": [null], "parameters": {"n": "2"}}]})";
+  EXPECT_THAT(Read(text, {Size(1)}).samples_ms, ElementsAre(1000, 2000));
+  EXPECT_EQ(Read(text, {.benchmark = "* 2"}).message, "a run ended with a signal");
+  EXPECT_THROW((void)Read(text), AmbiguousTime);
 }
 
 TEST(PlainJsonTest, OtherNumbersAreMetrics) {
@@ -64,11 +115,10 @@ TEST(PlainJsonTest, OtherNumbersAreMetrics) {
 }
 
 TEST(PlainJsonTest, OneRunReportsManyWorkloads) {
-  for (
-      const char* text :
-      {R"([{"n": 1, "time_ms": 10}, {"n": 2, "time_ms": 20}])",
-       R"({"results": [{"workload": {"n": 1}, "solve": 10}, {"workload": {"n": 2}, "solve": 20}]})",
-       "{\"n\": 1, \"solve\": 10}\n{\"n\": 2.0, \"solve\": 20}\n"}) {
+  for (const char* text :
+       {R"([{"n": 1, "time_ms": 10}, {"n": 2, "time_ms": 20}])",
+        R"({"results": [{"workload": {"n": 1}, "time": 10}, {"workload": {"n": 2}, "time": 20}]})",
+        "{\"n\": 1, \"solve_ms\": 10}\n{\"n\": 2.0, \"solve_ms\": 20}\n"}) {
     EXPECT_THAT(Read(text, {Size(2)}).samples_ms, ElementsAre(20)) << text;
     EXPECT_THAT(Refusal(text, {Size(3)}), HasSubstr("no result for n=3 among \"n=1\""));
   }
@@ -82,7 +132,8 @@ TEST(PlainJsonTest, AProgramCanTurnItsConfigDown) {
 }
 
 TEST(ResultsTest, LogLinesAroundTheResultAreIgnored) {
-  EXPECT_THAT(Read("starting\n[INFO] go\n[1]\n{oops\n{\"level\": \"info\"}\n{\n \"time_ms\": 2\n}"
+  EXPECT_THAT(Read("starting\n[INFO] go\n[1]\n{oops\n{\"level\": \"info\"}\n{\"step\": 1}\n{\n "
+                   "\"time_ms\": 2\n}"
                    "\r\n{done")
                   .samples_ms,
               ElementsAre(2));

@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "client/formats/npy.h"
 #include "core/identity/kernel_hash.h"
 #include "core/identity/sha256.h"
 #include "core/job/limits.h"
+#include "core/job/npy.h"
 #include "tests/client/formats/job_files.h"
 
 namespace tunefleet {
@@ -180,8 +180,7 @@ TEST_F(Data, EveryTruncationOfAnArrayIsRefused) {
   const std::string whole = Npy("<i2", "(3,)", 6);
   for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_THAT(RefusalOf([&] {
-                  return formats::ParseNpyHeader(whole.substr(0, size),
-                                                 static_cast<std::int64_t>(size));
+                  return ParseNpyHeader(whole.substr(0, size), static_cast<std::int64_t>(size));
                 }),
                 HasSubstr("truncated"));
   }

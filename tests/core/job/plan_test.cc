@@ -259,7 +259,7 @@ class SetupKeys : public Plans {
 
 // Stored trials are found by it: a change here makes a fleet measure everything again.
 TEST_F(SetupKeys, StayAsTheyAreStored) {
-  EXPECT_EQ(KeyWith({}), "6397c18581266cbf7317f4a880a41c63854604e92ca24eada9331ab455da3484");
+  EXPECT_EQ(KeyWith({}), "8ee4dd339844da4d5b3c662574d8074ef06778ac15e2f615558a4d81cd16738a");
 }
 
 TEST_F(SetupKeys, IgnoreWhatDoesNotTouchATrial) {

@@ -8,7 +8,7 @@
 #include "core/job/element_type.h"
 
 // NumPy's file format, versions 1 to 3.
-namespace tunefleet::formats {
+namespace tunefleet {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 inline constexpr std::size_t kMaxNpyHeaderBytes = 65'536 + 16;
@@ -24,4 +24,4 @@ struct NpyHeader {
 // worded to follow the file's name, unless it is a whole array of a type that kernels take.
 [[nodiscard]] NpyHeader ParseNpyHeader(std::string_view start, std::int64_t file_bytes);
 
-}  // namespace tunefleet::formats
+}  // namespace tunefleet

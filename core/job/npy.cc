@@ -1,4 +1,4 @@
-#include "client/formats/npy.h"
+#include "core/job/npy.h"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@
 #include "core/job/checks.h"
 #include "core/space/big_count.h"
 
-namespace tunefleet::formats {
+namespace tunefleet {
 namespace {
 
 constexpr auto kNpyTypes = std::to_array<std::pair<std::string_view, ElementType>>({
@@ -146,4 +146,4 @@ NpyHeader ParseNpyHeader(std::string_view start, std::int64_t file_bytes) {
   return header;
 }
 
-}  // namespace tunefleet::formats
+}  // namespace tunefleet

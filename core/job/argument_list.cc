@@ -1,0 +1,199 @@
+#include "core/job/argument_list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+#include <string>
+#include <utility>
+
+#include "core/job/checks.h"
+#include "core/job/tolerance.h"
+
+namespace tunefleet {
+namespace {
+
+using job_checks::Quoted;
+
+std::uint64_t StartInOwner(const ResolvedArgument& argument) {
+  return argument.same_as ? argument.same_as->offset_bytes : 0;
+}
+
+bool LiesWithin(const ResolvedArgument& inner, const ResolvedArgument& outer) {
+  return StartInOwner(inner) >= StartInOwner(outer) &&
+         StartInOwner(inner) + inner.bytes() <= StartInOwner(outer) + outer.bytes();
+}
+
+bool HasOwnTolerance(const v1::Argument& argument) {
+  return argument.has_rtol() || argument.has_atol();
+}
+
+}  // namespace
+
+ArgumentList::ArgumentList(const v1::Job& job, const Problem& problem,
+                           const std::function<bool(int index)>& has_answer) {
+  for (int i = 0; i < job.arguments().size(); ++i) {
+    rules_.emplace_back(job, i, problem, has_answer(i));
+  }
+  ReadSameAs();
+  GroupByOwner();
+  for (const auto& [owner, sharers] : sharers_) ShareAccess(sharers);
+}
+
+void ArgumentList::ReadSameAs() {
+  std::vector<std::string> names;
+  for (const ArgumentRule& rule : rules_) {
+    const std::string& name = rule.given().name();
+    if (std::ranges::count(names, name) > 0) {
+      throw BadInput("two arguments are called " + Quoted(name), rule.field());
+    }
+    names.push_back(name);
+  }
+  for (const ArgumentRule& rule : rules_) {
+    std::optional<std::size_t>& named = named_.emplace_back();
+    const std::string& name = rule.given().same_as();
+    if (name.empty()) continue;
+    named = std::ranges::find(names, name) - names.begin();
+    if (named == names.size()) {
+      job_checks::RefuseUnknown("argument", name, names, rule.field() + ".same_as");
+    }
+    if (!rules_[*named].can_share()) {
+      rule.Refuse(Quoted(name) + " is no buffer in global memory, so it cannot be shared",
+                  "same_as");
+    }
+  }
+}
+
+void ArgumentList::GroupByOwner() {
+  std::vector<std::size_t> depths(rules_.size());
+  for (std::size_t position = 0; position < rules_.size(); ++position) {
+    order_.push_back(position);
+    std::size_t owner = position;
+    for (; named_[owner]; owner = *named_[owner]) {
+      if (++depths[position] <= rules_.size()) continue;
+      rules_[owner].Refuse(
+          "`same_as` leads back to it; one of the buffers must have the memory itself", "same_as");
+    }
+    if (owner != position) {
+      sharers_.try_emplace(owner, Positions{owner}).first->second.push_back(position);
+    }
+    if (rules_[position].given().not_passed() && std::ranges::count(named_, position) == 0) {
+      rules_[position].Refuse("it is not passed, and no other argument is the `same_as` it",
+                              "passed");
+    }
+  }
+  std::ranges::stable_sort(order_, {}, [&](std::size_t position) { return depths[position]; });
+}
+
+void ArgumentList::ShareAccess(const Positions& sharers) {
+  const auto any_has = [&](v1::Access access) {
+    return std::ranges::any_of(sharers, [&](std::size_t position) {
+      const v1::Argument& given = rules_[position].given();
+      if (given.access() != v1::ACCESS_UNSPECIFIED) return given.access() == access;
+      return access == v1::ACCESS_READ && !given.not_passed();
+    });
+  };
+  v1::Access access = v1::ACCESS_READ;
+  if (any_has(v1::ACCESS_SCRATCH)) access = v1::ACCESS_SCRATCH;
+  if (any_has(v1::ACCESS_WRITE)) access = v1::ACCESS_WRITE;
+  if (any_has(v1::ACCESS_READ_WRITE) || (access != v1::ACCESS_READ && any_has(v1::ACCESS_READ))) {
+    access = v1::ACCESS_READ_WRITE;
+  }
+  rules_[sharers.front()].set_access(access);
+}
+
+bool ArgumentList::has_compared() const {
+  return std::ranges::any_of(rules_, &ArgumentRule::is_compared);
+}
+
+std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings) const {
+  std::vector<ResolvedArgument> resolved(rules_.size());
+  for (const std::size_t position : order_) {
+    if (named_[position]) {
+      Place(position, bindings, resolved);
+    } else {
+      resolved[position] = rules_[position].Resolve(bindings);
+    }
+  }
+  for (const auto& [owner, sharers] : sharers_) {
+    RequireComparable(sharers, resolved);
+    CompareAsWhole(sharers, resolved);
+  }
+  return resolved;
+}
+
+void ArgumentList::Place(std::size_t view, const Bindings& bindings,
+                         std::vector<ResolvedArgument>& resolved) const {
+  const std::size_t named = named_[view].value();
+  const ResolvedArgument& placed = resolved[view] =
+      rules_[view].ResolveView(bindings, resolved[named], named);
+  const ResolvedArgument& owner = resolved[placed.same_as.value().position];
+  if (LiesWithin(placed, owner)) return;
+  rules_[view].Refuse(
+      fmt::format("it ends {} bytes into {}, which has only {}",
+                  StartInOwner(placed) + placed.bytes(), Quoted(owner.name), owner.bytes()),
+      "size");
+}
+
+// The memory is compared once, as its owner's elements, so every sharer has to fit that comparison.
+void ArgumentList::RequireComparable(const Positions& sharers,
+                                     const std::vector<ResolvedArgument>& resolved) const {
+  const ResolvedArgument& owner = resolved[sharers.front()];
+  const auto is_compared = [&](std::size_t position) { return rules_[position].is_compared(); };
+  if (std::ranges::none_of(sharers, is_compared)) return;
+  for (const std::size_t position : sharers) {
+    const ArgumentRule& rule = rules_[position];
+    const ResolvedArgument& sharer = resolved[position];
+    const auto refuse = [&](std::string_view cause, std::string_view key) {
+      rule.Refuse(fmt::format("the memory of {} is compared as a whole, as {}, {}",
+                              Quoted(owner.name), NameOf(owner.type), cause),
+                  key);
+    };
+    if (!rule.is_compared()) {
+      const bool is_covered = std::ranges::any_of(sharers, [&](std::size_t other) {
+        return is_compared(other) && LiesWithin(sharer, resolved[other]);
+      });
+      if (rule.given().access() == v1::ACCESS_UNSPECIFIED ||
+          rule.given().access() == v1::ACCESS_READ || is_covered) {
+        continue;
+      }
+      refuse("so no part of it can be written and left unchecked", "access");
+    }
+    if (PartTypeOf(sharer.type) != PartTypeOf(owner.type)) {
+      refuse("so an output in it must have that type", "type");
+    }
+    if (sharer.type == owner.type && sharer.count == owner.count) continue;
+    if (sharer.expected) refuse("so `verify.expected` must name that buffer instead", "");
+    if (sharer.compare != v1::COMPARE_ELEMENTS) refuse("so a part has no `compare`", "compare");
+  }
+}
+
+void ArgumentList::CompareAsWhole(const Positions& sharers,
+                                  std::vector<ResolvedArgument>& resolved) const {
+  ResolvedArgument& owner = resolved[sharers.front()];
+  const v1::Argument* tolerant = &rules_[sharers.front()].given();
+  for (const std::size_t position : sharers | std::views::drop(1)) {
+    if (!rules_[position].is_compared()) continue;
+    const v1::Argument& given = rules_[position].given();
+    ResolvedArgument& view = resolved[position];
+    const bool tolerances_differ =
+        HasOwnTolerance(given) && HasOwnTolerance(*tolerant) &&
+        (OwnRtol(given) != OwnRtol(*tolerant) || OwnAtol(given) != OwnAtol(*tolerant));
+    if (tolerances_differ || (owner.compare != v1::COMPARE_NONE && owner.compare != view.compare) ||
+        (owner.expected && view.expected && owner.expected->digest != view.expected->digest)) {
+      rules_[position].Refuse(
+          fmt::format("the memory of {} is compared once, so its outputs must agree in `compare`, "
+                      "`rtol`, `atol` and `expected`",
+                      Quoted(owner.name)),
+          "");
+    }
+    if (HasOwnTolerance(given) || owner.compare == v1::COMPARE_NONE) {
+      owner.tolerance = view.tolerance;
+      tolerant = &given;
+    }
+    owner.compare = std::exchange(view.compare, v1::COMPARE_NONE);
+    if (view.expected) owner.expected = std::exchange(view.expected, std::nullopt);
+  }
+}
+
+}  // namespace tunefleet
