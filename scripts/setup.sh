@@ -49,7 +49,7 @@ build_packages=(
   build-essential ccache cmake file mold ninja-build pkg-config
   libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libjemalloc-dev libnghttp2-dev libpqxx-dev
   libprotobuf-dev libspdlog-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-  prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libmicrohttpd-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
   libgmock-dev libgtest-dev librapidcheck-dev
   libdw-dev libffi-dev libjs-chart.js ocl-icd-opencl-dev pocl-opencl-icd postgresql
 )
@@ -94,4 +94,21 @@ use_python_tools() {
     fi
   } 9>"$cache_dir/venv.lock"
   PATH=$venv/bin:$PATH
+}
+
+# Prints the folder of an environment named $1, with the packages of conda-forge that the other
+# arguments give: names, or --file and a list of them.
+conda_environment() {
+  local name=$1 prefix
+  shift
+  prefix=$cache_dir/$name-$(if [[ $1 == --file ]]; then cat "$2"; else echo "$@"; fi |
+    sha256sum | cut -c1-12)
+  if [[ ! -f $prefix/complete ]]; then
+    command -v micromamba >/dev/null || { say "This needs micromamba on PATH." && return 1; }
+    say "Installing $name in $prefix"
+    quietly micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge \
+      "$@" || return
+    touch "$prefix/complete"
+  fi
+  echo "$prefix"
 }
