@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "platform/system/file.h"
@@ -29,11 +30,11 @@ TimelineSpan::~TimelineSpan() {
   static const Fd kFile = OpenTimeline();
   if (!kFile) return;
   constexpr std::chrono::microseconds kUnit(1);
-  const std::string event =
-      fmt::format(R"({{"name":"{}","ph":"X","ts":{},"dur":{},"pid":{},"tid":{}}},)"
-                  "\n",
-                  name_, start_.time_since_epoch() / kUnit,
-                  (std::chrono::steady_clock::now() - start_) / kUnit, getpid(), gettid());
+  const std::string event = fmt::format(
+      R"({{"name":"{}","ph":"X","ts":{},"dur":{},"pid":{},"tid":{}}},)"
+      "\n",
+      name_, start_.time_since_epoch() / kUnit, (std::chrono::steady_clock::now() - start_) / kUnit,
+      getpid(), syscall(SYS_gettid));
   std::ignore = write(kFile.get(), event.data(), event.size());  // No trial fails for a full disk.
 }
 

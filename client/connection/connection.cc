@@ -1,7 +1,6 @@
 #include "client/connection/connection.h"
 
 #include <fmt/core.h>
-#include <grpc/support/log.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -12,6 +11,7 @@
 #include "core/base/error.h"
 #include "platform/address/address.h"
 #include "platform/channel/channel.h"
+#include "platform/grpc_log/grpc_log.h"
 
 namespace tunefleet::client {
 namespace {
@@ -76,10 +76,10 @@ Error ErrorOf(const grpc::Status& status, const grpc::ClientContext& context,
 }
 
 // FindTlsFault says it better, and once.
-void LogAllButTls(gpr_log_func_args* line) {
-  const std::string_view file = line->file;
+void LogAllButTls(const GrpcLogLine& line) {
+  const std::string_view file = line.file;
   if (file.ends_with("ssl_transport_security.cc") || file.ends_with("secure_endpoint.cc")) return;
-  std::fprintf(stderr, "gRPC: %s\n", line->message);
+  std::fprintf(stderr, "gRPC: %s\n", std::string(line.message).c_str());
 }
 
 grpc::ChannelArguments ClientArguments() {
@@ -108,7 +108,7 @@ std::vector<std::string> CheckedAddresses(const std::string& list) {
 
 Connection::Connection(ConnectionOptions options)
     : options_(std::move(options)), servers_(CheckedAddresses(options_.address)) {
-  gpr_set_log_function(LogAllButTls);
+  RedirectGrpcLog(LogAllButTls);
 }
 
 void Connection::Call(const Rpc& rpc) { Run(rpc, true); }

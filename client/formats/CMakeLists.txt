@@ -1,8 +1,9 @@
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+find_package(Iconv REQUIRED)
 
 tunefleet_library(formats PUBLIC tunefleet::job
                   PRIVATE tunefleet::identity tunefleet::search tunefleet::system PkgConfig::yaml
-                          nlohmann_json::nlohmann_json)
+                          Iconv::Iconv nlohmann_json::nlohmann_json)
 
 # Nearly all of each file's compile time goes into the same generated headers.
 set_target_properties(tunefleet_formats PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -10,7 +10,7 @@ std::string WordFor(const google::protobuf::EnumDescriptor& type, int number) {
   const auto* value = type.FindValueByNumber(number);
   if (value == nullptr) return "unknown";
   const std::size_t prefix = type.value(0)->name().size() - std::string_view("UNSPECIFIED").size();
-  std::string word = value->name().substr(prefix);
+  std::string word(value->name().substr(prefix));
   for (char& letter : word) letter = static_cast<char>(std::tolower(letter));
   return word;
 }

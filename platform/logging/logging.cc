@@ -3,11 +3,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#ifdef TUNEFLEET_HAS_GPR_LOG
-#include <grpc/support/log.h>
-#endif
-
 #include "platform/flags/program.h"
+#include "platform/grpc_log/grpc_log.h"
 #include "platform/logging/log_line.h"
 
 namespace tunefleet {
@@ -45,17 +42,14 @@ spdlog::level::level_enum LevelNamed(const std::string& name) {
   throw BadInput("--log-level: \"" + name + "\" is not one of debug, info, warning and error");
 }
 
-void LogForGrpc([[maybe_unused]] const std::shared_ptr<spdlog::logger>& logger) {
-#ifdef TUNEFLEET_HAS_GPR_LOG
+void LogForGrpc(const std::shared_ptr<spdlog::logger>& logger) {
   // Never destroyed: gRPC's threads may log while the process exits.
   static const auto* const kLogger = new std::shared_ptr<spdlog::logger>(logger);
-  gpr_set_log_function([](gpr_log_func_args* entry) {
+  RedirectGrpcLog([](const GrpcLogLine& line) {
     // Its errors are mostly a peer's, such as a failed handshake.
-    (*kLogger)->log(
-        entry->severity == GPR_LOG_SEVERITY_ERROR ? spdlog::level::warn : spdlog::level::info,
-        "gRPC: {}", entry->message);
+    (*kLogger)->log(line.is_error ? spdlog::level::warn : spdlog::level::info, "gRPC: {}",
+                    line.message);
   });
-#endif
 }
 
 }  // namespace

@@ -56,11 +56,11 @@ Rule Rule::Of(const google::protobuf::Descriptor& request) {
       if (method->input_type() == &request) takers.push_back(method);
     }
   }
-  if (takers.size() != 1) return {.method = "the RPC of " + request.name()};
-  const std::string path = takers[0]->service()->name() + "/" + takers[0]->name();
+  if (takers.size() != 1) return {.method = "the RPC of " + std::string(request.name())};
+  const std::string name(takers[0]->name());
+  const std::string path = std::string(takers[0]->service()->name()) + "/" + name;
   const auto* entry = std::ranges::find(kRules, path, &RuleEntry::method);
-  return {.method = takers[0]->name(),
-          .least = entry == kRules.end() ? v1::ROLE_UNSPECIFIED : entry->least};
+  return {.method = name, .least = entry == kRules.end() ? v1::ROLE_UNSPECIFIED : entry->least};
 }
 
 bool Rule::Allows(v1::Role role) const {

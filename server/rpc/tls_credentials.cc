@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <type_traits>
 #include <utility>
 
 #include "core/base/error.h"
@@ -53,7 +54,19 @@ class RenewalWatch {
   Reading told_;
 };
 
-class RenewingCredentials final : public grpc::ServerCredentials {
+// In later releases of gRPC the base class is not abstract, and takes credentials for the
+// AddPortToServer that we override.
+template <typename Base>
+struct EmptyCredentials : Base {
+  EmptyCredentials()
+    requires std::is_abstract_v<Base>
+  = default;
+  EmptyCredentials()
+    requires(!std::is_abstract_v<Base>)
+      : Base(nullptr) {}
+};
+
+class RenewingCredentials final : public EmptyCredentials<grpc::ServerCredentials> {
  public:
   explicit RenewingCredentials(Listening listening)
       : files_(std::move(listening)),

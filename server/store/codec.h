@@ -27,7 +27,8 @@ template <typename Message>
 [[nodiscard]] Message ParseStored(const std::string& bytes) {
   Message message;
   if (!message.ParseFromString(bytes)) {
-    throw Error(Error::Code::kInternal, "a stored " + message.GetTypeName() + " is damaged");
+    throw Error(Error::Code::kInternal,
+                "a stored " + std::string(message.GetTypeName()) + " is damaged");
   }
   return message;
 }

@@ -81,10 +81,10 @@ template <typename Call>
 auto Translated(const Call& call) {
   try {
     return call();
-  } catch (const pqxx::sql_error& error) {
-    ThrowRefusal(error);
   } catch (const pqxx::transaction_rollback& error) {
     throw Conflict(FirstLine(error.what()));
+  } catch (const pqxx::sql_error& error) {
+    ThrowRefusal(error);
   } catch (const pqxx::failure& error) {
     throw Away(error.what());
   } catch (const pqxx::usage_error& error) {

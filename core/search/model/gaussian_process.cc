@@ -136,7 +136,7 @@ Covariance FitCovariance(const Covariance& start, const ModelInputs& inputs,
   for (Index row = 0; row < std::ssize(rows); ++row) {
     rows[row] = row * inputs.rows() / std::ssize(rows);
   }
-  const Likelihood likelihood(inputs(rows, Eigen::all), features, residuals(rows));
+  const Likelihood likelihood(inputs(rows, Eigen::indexing::all), features, residuals(rows));
   ArrayXf shift = ArrayXf::Zero(inputs.cols() + 2);
   ArrayXf momentum = shift;
   ArrayXf scale = shift;

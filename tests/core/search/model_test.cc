@@ -43,7 +43,7 @@ TEST(Posterior, TakesVarianceFromStartedAndMeanFromFinished) {
   for (const Eigen::Index row : finished) posterior.Finish(row);
   posterior.AddCandidates(candidates.bottomRows(10));
 
-  const ModelInputs known = tried(finished, Eigen::all);
+  const ModelInputs known = tried(finished, Eigen::indexing::all);
   const Eigen::ArrayXf mean =
       EvenCovariance().Between(candidates, known) * (InverseOver(known) * residuals);
   EXPECT_LT((posterior.Mean(residuals) - mean).abs().maxCoeff(), 2e-3);
