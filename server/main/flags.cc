@@ -52,6 +52,10 @@ void ServerFlags::Declare(Command& program) {
       .Option("--data-dir", "DIR", data_dir,
               "Run a private PostgreSQL here instead (default: TUNEFLEET_HOME/server)")
       .Env("TUNEFLEET_DATA_DIR");
+  program.Option("--restore", "DUMP", restore,
+                 "Fill a new data folder from a file of `pg_dump --format=custom`, and exit");
+  program.Switch("--upgrade-postgres", upgrade_postgres,
+                 "Move the data folder to the newest PostgreSQL that is installed, and exit");
   program
       .Option("--bests-dir", "DIR", bests_dir,
               "Keep a copy of the bests here, for programs that reach no server")
@@ -74,6 +78,10 @@ void ServerFlags::Check() const {
   CheckListenAddress(listening.address, "--listen");
   if (metrics_listen) CheckListenAddress(*metrics_listen, "--metrics-listen");
   if (database_url && data_dir) throw BadInput("give --database-url or --data-dir, not both");
+  if (restore && upgrade_postgres) throw BadInput("give --restore or --upgrade-postgres, not both");
+  if (database_url && (restore || upgrade_postgres)) {
+    throw BadInput("--restore and --upgrade-postgres work on a --data-dir, not a --database-url");
+  }
   if (trust_socket && !listening.is_socket()) {
     throw BadInput("--trust-socket needs --listen unix:PATH");
   }

@@ -21,6 +21,8 @@ struct ServerFlags {
   std::optional<std::string> metrics_listen;
   std::optional<std::string> database_url;
   std::optional<std::string> data_dir;
+  std::optional<std::string> restore;
+  bool upgrade_postgres = false;
   std::optional<std::string> bests_dir;
   int lease_s = 15;
   std::optional<int> idle_exit_s;

@@ -13,6 +13,7 @@
 #include "server/access/issuing.h"
 #include "server/main/flags.h"
 #include "server/metrics/metrics_endpoint.h"
+#include "server/postgres/data_moves.h"
 #include "server/postgres/private_postgres.h"
 #include "server/rpc/endpoint.h"
 #include "server/store/migrate.h"
@@ -146,19 +147,32 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
   spdlog::info("stopping");
 }
 
+std::filesystem::path DataDir(const ServerFlags& flags) {
+  return flags.data_dir ? std::filesystem::absolute(*flags.data_dir) : TunefleetHome() / "server";
+}
+
 int RunServer(const ServerFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   setenv("PGCONNECT_TIMEOUT", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread yet.
   RaiseOpenFileLimit();
   flags.Check();
+  if (flags.restore) {
+    RestoreDump(DataDir(flags), *flags.restore);
+    spdlog::info("restored {} into {}", *flags.restore, DataDir(flags).string());
+    return kExitDone;
+  }
+  if (flags.upgrade_postgres) {
+    const Upgraded upgraded = UpgradePostgres(DataDir(flags));
+    spdlog::info("moved the data to PostgreSQL {}; once it serves you, delete the old copy in {}",
+                 upgraded.version, upgraded.old_cluster.string());
+    return kExitDone;
+  }
   const std::vector<FirstToken> first_tokens = ReadFirstTokens(flags);
   const StopSignals signals;
 
   std::optional<PrivatePostgres> postgres;
   if (!flags.database_url) {
-    postgres.emplace(
-        flags.data_dir ? std::filesystem::absolute(*flags.data_dir) : TunefleetHome() / "server",
-        [](const std::string& line) { spdlog::warn("{}", line); });
+    postgres.emplace(DataDir(flags), [](const std::string& line) { spdlog::warn("{}", line); });
   }
   const std::jthread watchdog([&](const std::stop_token& stopped) {
     const std::stop_callback wake(stopped, [&] { signals.Request(); });

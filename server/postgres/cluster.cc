@@ -12,9 +12,7 @@
 #include <thread>
 
 #include "core/base/text.h"
-#include "platform/system/capture.h"
 #include "platform/system/file.h"
-#include "platform/system/postgres_installation.h"
 
 namespace tunefleet::server {
 namespace {
@@ -90,6 +88,11 @@ std::string LineOf(const fs::path& path, int number) {
   return line;
 }
 
+bool IsReady(const fs::path& pid_file) {
+  constexpr int kStatusLine = 8;  // What pg_ctl reads, too.
+  return LineOf(pid_file, kStatusLine).starts_with("ready");
+}
+
 // PostgreSQL shows its cluster_name in the command line of each of its processes.
 void KillProcessesOfCluster(const std::string& name) {
   std::error_code ignored;
@@ -117,37 +120,55 @@ Cluster::Cluster(const fs::path& data_dir)
       lock_(LockFolder(folder_)),
       user_(PrepareHome(home_)),
       home_fd_(OpenFile(home_, O_RDONLY | O_DIRECTORY)) {
-  const bool exists = fs::exists(home_ / "cluster");
-  const std::string version = LineOf(home_ / "cluster/PG_VERSION", 1);
-  if (exists && version.empty()) {
-    throw CannotProceed((home_ / "cluster").string() + " is damaged: it has no PG_VERSION");
-  }
-  programs_ = FindPostgres(exists ? std::optional(version) : std::nullopt);
-  if (!exists) Initialise();
+  FinishAdoption();
 }
 
-// Under another name at first, so that a cluster that is there is a whole one.
-void Cluster::Initialise() const {
+std::optional<std::string> Cluster::Version() const {
+  if (!fs::exists(home_ / "cluster")) return std::nullopt;
+  std::string version = LineOf(home_ / "cluster/PG_VERSION", 1);
+  if (!version.empty()) return version;
+  throw CannotProceed((home_ / "cluster").string() + " is damaged: it has no PG_VERSION");
+}
+
+void Cluster::MakeDraft(const PostgresPrograms& programs) const {
   const Fd home = ClaimHome();
   fs::remove_all(home_ / "draft");
-  const Captured initdb = RunAndCapture(
-      Command({programs_ / "initdb", "--pgdata", fs::path(kHomeInChild) / "draft",
-               "--username=tunefleet", "--auth=trust", "--encoding=UTF8", "--locale=C"},
-              home),
-      {.output_limit_bytes = kQuotedOutputBytes, .keep_end = true, .separate_errors = true});
-  if (!initdb.ok()) {
-    throw CannotProceed("cannot make a database in " + folder_.string() + ": initdb ended with " +
-                        initdb.status.Describe() + ":\n" +
-                        CleanText(initdb.errors, kQuotedOutputBytes));
-  }
-  fs::rename(home_ / "draft", home_ / "cluster");
-  if (fsync(home.get()) != 0) throw SystemError("cannot write " + home_.string());
+  RunPostgresTool(InHome(programs.Command("initdb", {"--pgdata", fs::path(kHomeInChild) / "draft",
+                                                     "--username=tunefleet", "--auth=trust",
+                                                     "--encoding=UTF8", "--locale=C"}),
+                         home),
+                  "cannot make a database in " + folder_.string());
 }
 
-Process Cluster::Start(const std::stop_token& stop) const {
+void Cluster::AdoptDraft() const {
+  fs::rename(home_ / "draft", home_ / "next");
+  SyncHome();
+  FinishAdoption();
+}
+
+// If we are killed between any two steps, the next server takes the remaining ones.
+void Cluster::FinishAdoption() const {
+  if (!fs::exists(home_ / "next")) return;
+  if (const auto version = Version()) fs::rename(home_ / "cluster", PlaceForOld(*version));
+  fs::rename(home_ / "next", home_ / "cluster");
+  SyncHome();
+}
+
+fs::path Cluster::PlaceForOld(const std::string& version) const {
+  return home_ / ("cluster-" + version);
+}
+
+void Cluster::SyncHome() const {
+  if (fsync(home_fd_.get()) != 0) throw SystemError("cannot write " + home_.string());
+}
+
+Process Cluster::Start(const PostgresPrograms& programs, const std::stop_token& stop,
+                       Copy copy) const {
+  const fs::path data = copy == Copy::kDraft ? "draft" : "cluster";
+  const fs::path pid_file = home_ / data / "postmaster.pid";
   const Fd home = ClaimHome();
   // Nothing runs on this cluster now, but PostgreSQL would believe these if their pid was reused.
-  fs::remove(home_ / "cluster/postmaster.pid");
+  fs::remove(pid_file);
   fs::remove(home_ / ".s.PGSQL.5432.lock");
 
   const fs::path log_path = folder_ / "log";
@@ -156,17 +177,18 @@ Process Cluster::Start(const std::stop_token& stop) const {
   const std::size_t log_start = fs::file_size(log_path);
 
   ProcessOptions options =
-      Command({programs_ / "postgres", "-D", fs::path(kHomeInChild) / "cluster",
-               "--listen_addresses=", "--port=5432",
-               "--unix_socket_directories=" + std::string(kHomeInChild), "--cluster_name=" + Name(),
-               // Files in the cluster, since those in /dev/shm would outlast a kill.
-               "--dynamic_shared_memory_type=mmap", "--log_checkpoints=off"},
-              home);
+      InHome(programs.Command(
+                 "postgres", {"-D", kHomeInChild / data, "--listen_addresses=", "--port=5432",
+                              "--unix_socket_directories=" + std::string(kHomeInChild),
+                              "--cluster_name=" + Name(),
+                              // Files in the cluster, since those in /dev/shm would outlast a kill.
+                              "--dynamic_shared_memory_type=mmap", "--log_checkpoints=off"}),
+             home);
   options.descriptors[STDOUT_FILENO] = options.descriptors[STDERR_FILENO] = log.get();
   options.death_signal = SIGINT;
   Process postmaster(options);
   // No time limit: recovery takes as long as there is log to replay.
-  while (!Ready() && !stop.stop_requested()) {
+  while (!IsReady(pid_file) && !stop.stop_requested()) {
     if (const auto status = postmaster.WaitFor(kPollInterval)) {
       throw CannotProceed("the PostgreSQL in " + folder_.string() + " did not start (" +
                           status->Describe() + "):\n" + EndOfLog(log_path, log_start));
@@ -192,13 +214,10 @@ Fd Cluster::ClaimHome() const {
   return home;
 }
 
-ProcessOptions Cluster::Command(std::vector<std::string> argv, const Fd& home) const {
-  return {.argv = std::move(argv),
-          .environment = {{"LC_ALL", "C"}, {"TZ", "UTC"}},
-          .inherit_environment = false,
-          .working_dir = "/",
-          .user = user_,
-          .descriptors = {{kHomeFd, home.get()}}};
+ProcessOptions Cluster::InHome(ProcessOptions command, const Fd& home) const {
+  command.user = user_;
+  command.descriptors[kHomeFd] = home.get();
+  return command;
 }
 
 // Unique on this machine, and not the start of any other cluster's name.
@@ -206,11 +225,6 @@ std::string Cluster::Name() const {
   struct stat facts{};
   if (fstat(home_fd_.get(), &facts) != 0) throw SystemError("cannot use " + home_.string());
   return "tunefleet[" + std::to_string(facts.st_dev) + "," + std::to_string(facts.st_ino) + "]";
-}
-
-bool Cluster::Ready() const {
-  constexpr int kStatusLine = 8;  // What pg_ctl reads, too.
-  return LineOf(home_ / "cluster/postmaster.pid", kStatusLine).starts_with("ready");
 }
 
 std::string Cluster::ConnectionString(std::string_view database) const {

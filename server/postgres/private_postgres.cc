@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "platform/system/pause.h"
+#include "platform/system/postgres_installation.h"
 #include "platform/system/process.h"
 #include "server/postgres/cluster.h"
 
@@ -18,13 +19,22 @@ class PrivatePostgres::Supervisor {
  public:
   Supervisor(const std::filesystem::path& data_dir, Notify notify)
       : cluster_(data_dir),
+        programs_(FindPostgres(cluster_.Version()), cluster_.user()),
         notify_(notify ? std::move(notify) : [](const std::string&) {}),
-        postmaster_(cluster_.Start({})),
+        postmaster_(FirstStart()),
         thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
 
  private:
+  [[nodiscard]] Process FirstStart() const {
+    if (!cluster_.Version()) {
+      cluster_.MakeDraft(programs_);
+      cluster_.AdoptDraft();
+    }
+    return cluster_.Start(programs_);
+  }
+
   void Run(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       if (const auto status = postmaster_->WaitFor(50ms)) {
@@ -40,7 +50,7 @@ class PrivatePostgres::Supervisor {
     postmaster_.reset();
     for (auto pause = 250ms; !stop.stop_requested(); pause = std::min(2 * pause, 10'000ms)) {
       try {
-        postmaster_ = cluster_.Start(stop);
+        postmaster_ = cluster_.Start(programs_, stop);
         if (!stop.stop_requested()) notify_("the private PostgreSQL is running again");
         return;
       } catch (const std::exception& error) {
@@ -59,6 +69,7 @@ class PrivatePostgres::Supervisor {
   }
 
   Cluster cluster_;
+  PostgresPrograms programs_;
   Notify notify_;
   std::optional<Process> postmaster_;
   std::jthread thread_;
