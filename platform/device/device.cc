@@ -23,8 +23,8 @@ struct DeviceFinder {
 // For one piece of hardware, the earlier backend is preferred.
 constexpr std::array<DeviceFinder, 3> kDeviceFinders = {{
     {"cuda", FindCudaDevices,
-     "CUDA needs an NVIDIA GPU, its driver (525 or later), and a CUDA toolkit (12 or 13) that the "
-     "driver supports; set CUDA_HOME if the toolkit is not in /usr/local/cuda"},
+     "CUDA needs an NVIDIA GPU, its driver (525 or later), and an NVRTC (12 or 13) that the driver "
+     "supports: install Tunefleet's wheel with the extra [cuda], or set CUDA_HOME to a toolkit"},
     {"opencl", FindOpenClDevices,
      "install the ICD loader (ocl-icd-libopencl1) and the GPU vendor's OpenCL driver, or "
      "pocl-opencl-icd for the CPU"},

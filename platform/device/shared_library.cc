@@ -9,7 +9,12 @@ namespace tunefleet {
 
 SharedLibrary::SharedLibrary(const std::string& name)
     : name_(name), handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ == nullptr) throw Error(Error::Code::kNotFound, dlerror());
+  if (handle_ != nullptr) return;
+  const std::string cause = dlerror();
+  if (name.find('/') == std::string::npos) {
+    handle_ = dlopen(("tunefleet-" + name).c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+  if (handle_ == nullptr) throw Error(Error::Code::kNotFound, cause);
 }
 
 std::filesystem::path SharedLibrary::Path() const {

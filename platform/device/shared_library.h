@@ -8,7 +8,8 @@ namespace tunefleet {
 // A vendor's library. It is never unloaded, as its threads and exit handlers outlive any owner.
 class SharedLibrary {
  public:
-  // `name` is a path, or a name for the system to search for. Throws Error (kNotFound).
+  // `name` is a path, or a name for the system to search for. If the system has none, it is the
+  // spare that our package may bring as "tunefleet-NAME". Throws Error (kNotFound).
   explicit SharedLibrary(const std::string& name);
 
   // Sets `function`, to null if the library lacks it.

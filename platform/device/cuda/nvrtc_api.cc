@@ -5,47 +5,12 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 
 #include "core/base/error.h"
-#include "platform/system/host.h"
+#include "platform/device/nvrtc_places.h"
 
 namespace tunefleet {
 namespace {
-
-bool PathExists(const std::filesystem::path& path) {
-  std::error_code failed;
-  return std::filesystem::exists(path, failed);
-}
-
-// A toolkit that the user names comes before the system's search, and /usr/local after it.
-std::vector<std::string> NvrtcCandidates(int major) {
-  const std::string name = fmt::format("libnvrtc.so.{}", major);
-  std::vector<std::string> candidates;
-  const auto add_toolkit = [&](const std::filesystem::path& root) {
-    candidates.push_back(root / "lib64" / name);
-    candidates.push_back(root / "lib" / name);
-  };
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const std::optional<std::string> root = GetEnv(variable)) add_toolkit(*root);
-  }
-  candidates.push_back(name);
-  add_toolkit("/usr/local/cuda");
-  add_toolkit(fmt::format("/usr/local/cuda-{}", major));
-  return candidates;
-}
-
-std::vector<std::filesystem::path> ToolkitIncludeDirs(const std::filesystem::path& library_dir) {
-  // NVIDIA's own layout, then Debian's /usr/lib/x86_64-linux-gnu.
-  for (const auto& root : {library_dir.parent_path(), library_dir.parent_path().parent_path()}) {
-    const std::filesystem::path include = root / "include";
-    if (!PathExists(include / "cuda_fp16.h")) continue;
-    // CUDA 13 moved CUB, Thrust and libcu++.
-    if (PathExists(include / "cccl")) return {include, include / "cccl"};
-    return {include};
-  }
-  return {};
-}
 
 NvrtcApi LoadNvrtc(const std::string& name) {
   const SharedLibrary library(name);
@@ -64,7 +29,7 @@ NvrtcApi LoadNvrtc(const std::string& name) {
   api.nvrtcGetSupportedArchs(api.architectures.data());
 
   const std::filesystem::path folder = library.Path().parent_path();
-  api.include_dirs = ToolkitIncludeDirs(folder);
+  api.include_dirs = NvrtcIncludeDirs(folder);
   // NVRTC asks for its other half by name alone, which fails outside the system's search path
   // unless it is loaded already.
   dlopen((folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);

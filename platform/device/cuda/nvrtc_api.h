@@ -30,8 +30,8 @@ struct NvrtcApi {
 inline constexpr int kOldestCudaMajor = 12;
 inline constexpr int kNewestCudaMajor = 13;
 
-// The NVRTC of one major version, from the system's search path, CUDA_HOME, CUDA_PATH or
-// /usr/local; null if there is none. Thread-safe.
+// The NVRTC of one major version, from the first of NvrtcCandidates that has one; null if there is
+// none. Thread-safe.
 [[nodiscard]] const NvrtcApi* FindNvrtc(int major);
 
 }  // namespace tunefleet
