@@ -29,15 +29,32 @@ void RequireTls(bool succeeded) {
   if (!succeeded) throw TlsFailure();
 }
 
-// OpenSSL finds one CA in such a folder at once, while reading the system's whole bundle can take
-// longer than a lookup may.
-bool HasHashedSystemCas() {
+bool HasHashedCas(const char* folder) {
   std::error_code missing;
-  for (const auto& file :
-       std::filesystem::directory_iterator(X509_get_default_cert_dir(), missing)) {
+  for (const auto& file : std::filesystem::directory_iterator(folder, missing)) {
     if (file.path().extension() == ".0") return true;
   }
   return false;
+}
+
+// The OpenSSL of our package does not know where this system keeps its CAs, so the places of
+// Debian, SUSE and Red Hat follow OpenSSL's own. A folder comes first: OpenSSL finds one CA in it
+// at once, while reading a whole bundle can take longer than a lookup may.
+bool TrustSystemCas(SSL_CTX* context) {
+  if (GetEnv("SSL_CERT_FILE")) return SSL_CTX_set_default_verify_paths(context) == 1;
+  if (HasHashedCas(X509_get_default_cert_dir())) {
+    return SSL_CTX_set_default_verify_dir(context) == 1;
+  }
+  std::error_code missing;
+  if (!GetEnv("SSL_CERT_DIR") && !std::filesystem::exists(X509_get_default_cert_file(), missing)) {
+    constexpr const char* kFolder = "/etc/ssl/certs";
+    if (HasHashedCas(kFolder)) return SSL_CTX_load_verify_locations(context, nullptr, kFolder) == 1;
+    constexpr const char* kBundle = "/etc/pki/tls/certs/ca-bundle.crt";
+    if (std::filesystem::exists(kBundle, missing)) {
+      return SSL_CTX_load_verify_locations(context, kBundle, nullptr) == 1;
+    }
+  }
+  return SSL_CTX_set_default_verify_paths(context) == 1;
 }
 
 // The hosts that a certificate is for.
@@ -98,10 +115,8 @@ void TlsSession::Trust(const std::string& ca_pem) {
     for (const Certificate& ca : CertificatesIn(ca_pem)) {
       RequireTls(X509_STORE_add_cert(SSL_CTX_get_cert_store(context_.get()), ca.get()) == 1);
     }
-  } else if (!GetEnv("SSL_CERT_FILE") && HasHashedSystemCas()) {
-    RequireTls(SSL_CTX_set_default_verify_dir(context_.get()) == 1);
   } else {
-    RequireTls(SSL_CTX_set_default_verify_paths(context_.get()) == 1);
+    RequireTls(TrustSystemCas(context_.get()));
   }
 }
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tunefleet import _library
-from tunefleet._installation import ADVICE
+from tunefleet._installation import advice
 from tunefleet._values import Value, plain_value
 
 _MATCH_BITS = {"exact": 1, "nearest_workload": 2, "other_toolkit": 4, "similar_device": 8}
@@ -144,7 +144,7 @@ def get_best_config(
     try:
         library = _library.load()
     except OSError as error:
-        note = f"{error}; {ADVICE}"
+        note = f"{error}; {advice()}"
         warnings.warn(f"using the default config: {note}", RuntimeWarning, stacklevel=2)
         return _default_answer(parts.get("default_config", {}), parts.get("specialize", {}), note)
 

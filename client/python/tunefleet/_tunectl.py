@@ -7,7 +7,7 @@ import sys
 import tempfile
 from typing import Any
 
-from tunefleet._installation import ADVICE, find_tunectl
+from tunefleet._installation import advice, announce_nvidia_packages, find_tunectl
 
 
 class Error(RuntimeError):
@@ -20,7 +20,8 @@ class Tunectl:
     def __init__(self, server: str = "") -> None:
         program = find_tunectl()
         if program is None:
-            raise Error(f"tunectl was not found; {ADVICE}")
+            raise Error(f"tunectl was not found; {advice()}")
+        announce_nvidia_packages()
         self._argv = [str(program), "--json", *([f"--server={server}"] if server else [])]
 
     def run(self, *arguments: object, progress: bool = False) -> Any:

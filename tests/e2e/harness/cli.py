@@ -15,7 +15,10 @@ COMMAND_TIMEOUT_S = 3 * PATIENCE_S
 class Tunectl:
     """Runs tunectl in `folder` with `env`, which a test may change."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: Path, env: Mapping[str, str], program: Path = BIN_DIR / "tunectl"
+    ) -> None:
+        self.program = program
         self.folder = folder
         self.env = dict(env)
 
@@ -26,7 +29,7 @@ class Tunectl:
     def having(self, **variables: object) -> "Tunectl":
         """Another user: `having(token=t)` also has TUNEFLEET_TOKEN=t."""
         added = {f"TUNEFLEET_{name.upper()}": str(value) for name, value in variables.items()}
-        return Tunectl(self.folder, self.env | added)
+        return Tunectl(self.folder, self.env | added, self.program)
 
     def spawn(self, *arguments: object, **popen_options: Any) -> subprocess.Popen[str]:
         """Starts a command, which the caller must end."""
@@ -37,7 +40,7 @@ class Tunectl:
             "cwd": self.folder,
             "env": self.env,
         } | popen_options
-        argv = [BIN_DIR / "tunectl", *map(str, arguments)]
+        argv = [self.program, *map(str, arguments)]
         return subprocess.Popen(argv, encoding="utf-8", **options)
 
     def run(self, *arguments: object, status: int | None = 0) -> subprocess.CompletedProcess[str]:
