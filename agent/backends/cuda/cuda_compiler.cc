@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "agent/backends/artifact.h"
 #include "agent/backends/checks.h"
 #include "agent/backends/cuda/cuda_backend.h"
+#include "agent/backends/cuda/nvcc_names.h"
 #include "agent/backends/cuda/nvrtc_options.h"
 #include "agent/backends/cuda/ptx_signature.h"
 #include "agent/backends/cuda/standard_headers.h"
@@ -121,13 +123,6 @@ const NvrtcApi& NvrtcOf(const Device& device) {
   throw MachineFailure(device.toolkit + " is not installed");
 }
 
-// nvcc includes <math.h> by itself.
-bool MissesMathConstant(std::string_view log) {
-  return Mentions(log, R"(identifier "NAN" is undefined)") ||
-         Mentions(log, R"(identifier "INFINITY" is undefined)") ||
-         Mentions(log, R"(identifier "M_)");
-}
-
 // The toolkit's headers take their settings from macros with such names.
 bool MaySetUpHeaders(std::string_view macro) {
   constexpr std::array kPrefixes = {"_",     "CCCL", "CU", "DISABLE_",   "DOCA",
@@ -190,8 +185,14 @@ class CudaCompiler final : public Compiler {
       request.options = WithoutDialect(request.options);
       built = BuildQuickly(request);
     }
-    if (!built.ok && MissesMathConstant(built.log)) {
-      request.source = "#include <math.h>\n#line 1\n" + request.source;
+    std::set<std::string> declared;
+    while (!built.ok) {
+      std::string lines;
+      for (const std::string& line : DeclarationsMissedIn(built.log)) {
+        if (declared.insert(line).second) lines += line + "\n";
+      }
+      if (lines.empty()) break;
+      request.source = lines + "#line 1\n" + request.source;
       built = BuildQuickly(request);
     }
     return built;

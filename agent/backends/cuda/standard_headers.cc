@@ -36,11 +36,22 @@ using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::u
 )";
 
 constexpr const char* kMathText = R"(#pragma once
+#if __has_builtin(__builtin_bit_cast)
+#define __tunefleet_float(bits) __builtin_bit_cast(float, bits)
+#else
+#define __tunefleet_float(bits) __int_as_float(bits)
+#endif
 #ifndef INFINITY
-#define INFINITY __int_as_float(0x7f800000)
+#define INFINITY __tunefleet_float(0x7f800000)
 #endif
 #ifndef NAN
-#define NAN __int_as_float(0x7fffffff)
+#define NAN __tunefleet_float(0x7fc00000)
+#endif
+#ifndef HUGE_VALF
+#define HUGE_VALF __tunefleet_float(0x7f800000)
+#endif
+#ifndef HUGE_VAL
+#define HUGE_VAL ((double)HUGE_VALF)
 #endif
 #ifndef M_PI
 #define M_E 2.7182818284590452354
@@ -63,7 +74,10 @@ using ::ceil; using ::round; using ::rint; using ::trunc; using ::copysign; usin
 using ::cbrt; using ::hypot; using ::pow; using ::exp; using ::exp2; using ::expm1; using ::log;
 using ::log2; using ::log10; using ::log1p; using ::sin; using ::cos; using ::tan; using ::asin;
 using ::acos; using ::atan; using ::atan2; using ::sinh; using ::cosh; using ::tanh; using ::erf;
-using ::erfc; using ::isnan; using ::isinf; using ::isfinite;
+using ::erfc; using ::isnan; using ::isinf; using ::isfinite; using ::signbit; using ::ldexp;
+using ::frexp; using ::modf; using ::scalbn; using ::nextafter; using ::remainder; using ::fdim;
+using ::lround; using ::llround; using ::lrint; using ::llrint; using ::nearbyint; using ::asinh;
+using ::acosh; using ::atanh; using ::lgamma; using ::tgamma; using ::logb; using ::ilogb;
 }
 )";
 
@@ -76,6 +90,13 @@ constexpr const char* kFloatText = R"(#ifndef FLT_MAX
 #define DBL_MIN 0x1p-1022
 #define DBL_EPSILON 0x1p-52
 #endif
+)";
+
+constexpr const char* kAlgorithmText = R"(#pragma once
+namespace std {
+template <class T> constexpr const T& min(const T& a, const T& b) { return b < a ? b : a; }
+template <class T> constexpr const T& max(const T& a, const T& b) { return a < b ? b : a; }
+}
 )";
 
 constexpr auto kStandardHeaders = std::to_array<StandardHeader>({
@@ -94,6 +115,7 @@ constexpr auto kStandardHeaders = std::to_array<StandardHeader>({
     {"cstdint", "#include <stdint.h>\n"},
     {"inttypes.h", "#include <stdint.h>\n"},
     {"math.h", kMathText},
+    {"algorithm", kAlgorithmText},
     {"cmath", "#include <math.h>\n"},
     {"limits.h", kLimitsText},
     {"climits", kLimitsText},

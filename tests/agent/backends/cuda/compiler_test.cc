@@ -103,6 +103,23 @@ TEST(Nvrtc, TakesAnOldDialectAndTheConstantsThatNvccDefines) {
               testing::AllOf(HasSubstr("(2): error"), Not(HasSubstr("\"NAN\""))));
 }
 
+TEST(Nvrtc, KnowsTheNamesThatNvccDeclaresByItself) {
+  const std::string source = R"(
+constexpr float kLowest = -INFINITY, kMissing = NAN;
+__constant__ double bounds[] = {kLowest, HUGE_VAL};
+static_assert(kLowest < -1e38f && sizeof(ulong) == 8 && INT_MAX == 0x7fffffff, "");
+__global__ void k(float* x, uint n, int64_t stride, std::size_t at) {
+  const ushort lane = std::min<uint>(n, 31);
+  x[at * stride] = lane ? std::sqrt(*x) * bounds[n] : kMissing;
+  if (std::is_same<uint, unsigned>::value) x[1] = std::numeric_limits<float>::max();
+})";
+  EXPECT_THAT(CompileFor("sm_80", source), Compiles());
+  EXPECT_THAT(CompileFor("sm_80", "#include <cmath>\n#include <cuda_fp16.h>\n" + source),
+              Compiles());
+  EXPECT_THAT(CompileFor("sm_80", "typedef int ulong;\n__global__ void k(uint, ulong) {}"),
+              Compiles());
+}
+
 TEST(Nvrtc, TakesTheHeadersThatKernelsForNvccInclude) {
   EXPECT_THAT(CompileFor("sm_80", R"(
 #include <assert.h>
