@@ -33,6 +33,9 @@ auto OpenWithBackend(const Device& device, Open open) {
     for (const BackendEntry& backend : kBackends) {
       if (backend.name == device.backend) return open(backend);
     }
+  } catch (const NoRoom& error) {
+    throw NoRoom(error.kind(), fmt::format("cannot open {}: {}; another process may be using it",
+                                           device.name, error.what()));
   } catch (const Error& error) {
     throw MachineFailure(fmt::format("cannot open {}: {}", device.name, error.what()));
   }

@@ -55,6 +55,13 @@ class DeviceError : public Error {
   Kind kind_;
 };
 
+// The device lacks free memory, or admits one process and has another. The call may succeed once
+// others have let go. Its kind holds if it fails even then.
+class NoRoom : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 struct CompileRequest {
   std::string language{};  // "cuda", "opencl", "c", "c++" or "fortran".
   std::string source{};    // The finished text, with the parameters and #line.
@@ -155,14 +162,17 @@ class Context {
  public:
   virtual ~Context() = default;
 
-  // The contents are undefined. Refuses more than the device can ever hold; memory that others
-  // have taken is a failure of the machine.
+  // The contents are undefined. Refuses more than the device can ever hold; memory that is taken
+  // is NoRoom, and a failure of the machine.
   [[nodiscard]] virtual std::unique_ptr<Buffer> Allocate(std::size_t bytes) = 0;
 
   // An artifact that is not intact is a failure of the machine. Host code runs its static
   // constructors here. The OpenMP runtime reads its variables once in a process, so a change of a
   // job's `environment` needs a new process.
   [[nodiscard]] virtual std::unique_ptr<Program> Load(std::string_view artifact) = 0;
+
+  // Frees the device memory that RunOptions::flush_cache took, until it is asked for again.
+  virtual void FreeFlushBuffer() {}
 };
 
 struct ContextOptions {

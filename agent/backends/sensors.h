@@ -1,11 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "platform/device/device.h"
 
 namespace tunefleet::agent {
+
+// What holds a GPU's clock down, from the mildest cause to the gravest.
+enum class Slowdown : std::uint8_t {
+  kNone,      // Nothing, idleness or an administrator's lock.
+  kPowerCap,  // The driver keeps the card within its power limit,
+  kHeatCap,   // or within its working temperature.
+  kBrake,     // The hardware at least halves the clock, in an emergency of heat or power.
+};
 
 // A GPU's sensors and the settings that can be tuned. They need no context and run none of the
 // users' code, so the agent may open them too. A reading that the card lacks is absent.
@@ -14,10 +25,9 @@ class Sensors {
   virtual ~Sensors() = default;
 
   [[nodiscard]] virtual std::optional<double> SmClockMhz() = 0;
-  // What the SM clock should be under load. A clock well below it means throttling.
+  // What the SM clock is under a light load.
   [[nodiscard]] virtual std::optional<double> DefaultSmClockMhz() = 0;
-  // Whether power or heat holds the clock down now, as against idleness or an administrator's lock.
-  [[nodiscard]] virtual std::optional<bool> ClockHeldDown() { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<Slowdown> ClockSlowdown() = 0;
   [[nodiscard]] virtual std::optional<double> MemoryClockMhz() = 0;
   [[nodiscard]] virtual std::optional<double> PowerW() = 0;
   // A counter since the driver was loaded. It moves in steps, every 20 to 100 ms.
@@ -36,5 +46,9 @@ class Sensors {
 
 // Null unless `device` is an NVIDIA card, through either backend, that NVML knows by its uuid.
 [[nodiscard]] std::unique_ptr<Sensors> OpenSensors(const Device& device);
+
+// The uuids of the node's MIG instances and of its undivided NVIDIA cards, whatever
+// CUDA_VISIBLE_DEVICES says. Empty without NVML.
+[[nodiscard]] std::vector<std::string> NvidiaUuids();
 
 }  // namespace tunefleet::agent

@@ -4,6 +4,7 @@
 
 #include "agent/metrics/agent_metrics.h"
 #include "agent/pipeline/timeline.h"
+#include "agent/turns/card_presence.h"
 #include "core/wire/durations.h"
 
 namespace tunefleet::agent {
@@ -84,6 +85,10 @@ Bench::Measurements Bench::Measure(const Assignment& work, int index,
   if (lineup.reference && device_.kind == DeviceKind::kGpu &&
       lineup.reference->device->kind == DeviceKind::kCpu) {
     cpu_for_reference = workshop_.cpu.Take(DeviceLock::Mode::kShared, work.stop);
+  }
+  std::optional<EmptyCard> for_programs;
+  if (work.job.plan().job().has_command() && device_.kind == DeviceKind::kGpu) {
+    for_programs.emplace(workshop_.options.lock_dir, device_.uuid, work.stop);
   }
   const BusyDevice busy(device_, work.lease.has_final());
   const Settings::Restorer restorer(settings_);

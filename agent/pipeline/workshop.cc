@@ -11,6 +11,7 @@ Workshop::Workshop(const PipelineOptions& chosen, const std::filesystem::path& s
       cache(options.cache_dir, options.cache_bytes),
       workers{.scratch = scratch,
               .pocl_cache = cache.pocl_folder(),
+              .lock_dir = options.lock_dir,
               .confinement = options.confinement,
               .synchronize = options.synchronize},
       cpu(options.lock_dir, "cpu"),

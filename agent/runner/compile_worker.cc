@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "agent/runner/worker_slot.h"
+#include "agent/runner/resident_worker.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::agent {
 
 CompileWorker::CompileWorker(WorkerOptions options)
-    : slot_(std::make_unique<WorkerSlot>(std::move(options))) {}
+    : worker_(std::make_unique<ResidentWorker>(std::move(options))) {}
 
 CompileWorker::~CompileWorker() = default;
 
@@ -25,7 +25,12 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
   compile.set_reference(task.reference);
   compile.set_artifact(task.artifact);
 
-  Answer answer = slot_->Ask(&job, request, TimeLimits::Of(job.job->measure(), task.device), stop);
+  const TimeLimits limits = TimeLimits::Of(job.job->measure(), task.device);
+  const auto in_use = worker_->Use();
+  // OpenCL alone compiles within a context.
+  Answer answer = task.device.backend == "opencl"
+                      ? worker_->Ask(task.device, job, request, limits, stop)
+                      : worker_->slot().Ask(&job, request, limits, stop);
   signature_checked_ = answer.reply.signature_checked();
   return std::move(*answer.reply.mutable_measurement());
 }

@@ -48,7 +48,7 @@ class CompileWorker {
   [[nodiscard]] bool signature_checked() const { return signature_checked_; }
 
  private:
-  std::unique_ptr<class WorkerSlot> slot_;
+  std::unique_ptr<class ResidentWorker> worker_;
   bool signature_checked_ = false;
 };
 

@@ -1,6 +1,9 @@
 #include "agent/runner/device_listing.h"
 
+#include <algorithm>
 #include <future>
+#include <sstream>
+#include <string>
 #include <vector>
 
 #include "agent/runner/worker_slot.h"
@@ -9,8 +12,15 @@
 namespace tunefleet::agent {
 namespace {
 
-Discovery ListBackend(WorkerOptions options, const DeviceFilter& filter,
-                      const std::stop_token& stop) {
+constexpr char kVisibleCards[] = "CUDA_VISIBLE_DEVICES";
+
+struct Listing {
+  Discovery found;
+  std::vector<std::string> nvidia_uuids;  // As in worker::Reply.
+};
+
+Listing ListInWorker(WorkerOptions options, const DeviceFilter& filter,
+                     const std::stop_token& stop) {
   // No job's code runs here, and after a boot NVIDIA's driver makes its device files with a
   // set-user-ID program. But a separate user's jobs could take over such a process.
   if (!options.confinement.user) options.confinement.no_new_privileges = false;
@@ -32,7 +42,42 @@ Discovery ListBackend(WorkerOptions options, const DeviceFilter& filter,
   for (const worker::MissingBackend& missing : answer.reply.missing()) {
     found.missing.push_back({missing.backend(), missing.reason(), missing.remedy()});
   }
-  return found;
+  return {found, {answer.reply.nvidia_uuids().begin(), answer.reply.nvidia_uuids().end()}};
+}
+
+// The entries of the variable that workers get, or else `all`.
+std::vector<std::string> VisibleCards(const WorkerOptions& options, std::vector<std::string> all) {
+  const std::optional<std::string> list = options.environment.contains(kVisibleCards)
+                                              ? options.environment.at(kVisibleCards)
+                                              : options.confinement.Variable(kVisibleCards);
+  if (!list) return all;
+  std::vector<std::string> entries;
+  std::istringstream stream(*list);
+  for (std::string entry; std::getline(stream, entry, ',');) entries.push_back(entry);
+  return entries;
+}
+
+// CUDA shows a process only some of the MIG instances, and before driver 570 a single one and no
+// other card. So each is looked for by itself.
+Discovery ListBackend(WorkerOptions options, const DeviceFilter& filter,
+                      const std::stop_token& stop) {
+  const Listing together = ListInWorker(options, filter, stop);
+  if (filter.backend != "cuda" || together.nvidia_uuids.empty()) return together.found;
+  std::vector<std::future<Listing>> listings;
+  for (const std::string& entry : VisibleCards(options, together.nvidia_uuids)) {
+    options.environment[kVisibleCards] = entry;
+    listings.push_back(std::async(std::launch::async, ListInWorker, options, filter, stop));
+  }
+  Discovery found;
+  for (std::future<Listing>& listing : listings) {
+    Listing alone = listing.get();
+    for (Device& device : alone.found.devices) {
+      if (std::ranges::count(found.devices, device.uuid, &Device::uuid) > 0) continue;
+      device.index = static_cast<int>(found.devices.size());
+      found.devices.push_back(std::move(device));
+    }
+  }
+  return found.devices.empty() ? together.found : found;
 }
 
 }  // namespace

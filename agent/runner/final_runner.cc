@@ -26,8 +26,21 @@ constexpr double kClosingMs = 60;
 // has.
 constexpr std::uint64_t kRetrialFactor = 3;
 
+// Of contenders that are loaded one at a time: how often each is if time runs out, and the most
+// turns that it takes at a stretch.
+constexpr double kVisits = 2;
+constexpr std::size_t kLongestStretch = 128;
+
+// What has been done about a lack of room on the device.
+enum class Crowding : std::uint8_t { kNone, kOthersCleared, kOneAtATime };
+
 // A worker, and the contenders that it has loaded.
 struct Track {
+  void Release() {
+    slot->Release();
+    loaded.clear();
+  }
+
   Environment environment;
   WorkerSlot* slot = nullptr;
   std::set<std::size_t> loaded{};
@@ -56,16 +69,18 @@ Final::Options OptionsOf(const Course& course, const FinalTask& task) {
 class FinalRunner {
  public:
   FinalRunner(const Course& course, const FinalTask& task, const TimeLimits& limits,
-              WorkerSlot& slot)
+              ResidentWorker& resident)
       : course_(course),
         task_(task),
         limits_(limits),
+        resident_(resident),
         final_(task.contenders.size(), OptionsOf(course, task)) {
     for (const CompiledConfig& compiled : task.contenders) {
       const Conditions conditions = course.ConditionsOf(compiled.config, course.device);
       auto track = std::ranges::find(tracks_, conditions.environment, &Track::environment);
       if (track == tracks_.end()) {
-        WorkerSlot& own = tracks_.empty() ? slot : more_slots_.emplace_back(slot.options());
+        WorkerSlot& own =
+            tracks_.empty() ? resident.slot() : more_slots_.emplace_back(resident.options());
         own.Use(conditions.environment);
         track = tracks_.insert(track, {conditions.environment, &own});
       }
@@ -74,10 +89,11 @@ class FinalRunner {
   }
 
   std::vector<v1::Measurement> Hold() {
+    resident_.Enter(course_.device, course_.stop);
     do {
       for (auto order = final_.Next(elapsed_ms_); !order.empty();
            order = final_.Next(elapsed_ms_)) {
-        RunBatch(order);
+        crowding_ == Crowding::kOneAtATime ? VisitEach(order) : RunBatch(order);
       }
     } while (!Close());
     if (stray_threads_) tracks_.front().slot->Release();
@@ -109,6 +125,27 @@ class FinalRunner {
         if (!contenders_[*first].failure) turns.push_back(TurnOf(*first, kind));
       }
       if (!turns.empty()) Take(turns, /*sampling=*/true);
+    }
+  }
+
+  // Loading takes long, so each contender in `order` gets its share of the time in one visit.
+  void VisitEach(const std::vector<std::size_t>& order) {
+    const int attempt = attempt_;
+    const double share_ms =
+        FinalMs(task_.max_time).count() / kVisits / static_cast<double>(contenders_.size());
+    std::set<std::size_t> visited;
+    for (const std::size_t index : order) {
+      if (!visited.insert(index).second) continue;
+      const auto take = [&](std::size_t count, worker::Turn::Kind kind) {
+        std::vector<worker::Turn> turns(count, TurnOf(index, kind));
+        if (attempt == attempt_ && !contenders_[index].failure) Take(turns, /*sampling=*/true);
+      };
+      take(1, worker::Turn::KIND_CHECKED);
+      const double end_ms = elapsed_ms_ + share_ms;
+      for (std::size_t count = 1; count <= kLongestStretch && elapsed_ms_ < end_ms; count *= 2) {
+        take(count, SampleKind());
+      }
+      take(1, worker::Turn::KIND_CHECKED);  // What it has damaged would go with it.
     }
   }
 
@@ -163,6 +200,7 @@ class FinalRunner {
     Track& track = *contenders_[first].track;
     const auto start = std::chrono::steady_clock::now();
     Prepare(first);
+    const bool alone = crowding_ == Crowding::kOneAtATime && !track.slot->running();
 
     worker::Request request;
     *request.mutable_device() = ToMessage(course_.device);
@@ -176,13 +214,17 @@ class FinalRunner {
         turn.set_kind(worker::Turn::KIND_COMPARED);
       }
       if (!track.loaded.contains(turn.entrant()) && !message.entrants().contains(turn.entrant())) {
-        (*message.mutable_entrants())[turn.entrant()] =
-            course_.EntrantFor(task_.contenders[turn.entrant()]);
+        worker::Entrant& entrant = (*message.mutable_entrants())[turn.entrant()];
+        entrant = course_.EntrantFor(task_.contenders[turn.entrant()]);
+        entrant.set_alone(alone);
         turn.set_kind(worker::Turn::KIND_CHECKED);
       }
       *message.add_turns() = turn;
     }
-    const bool loading = !message.entrants().empty();
+    // The time allowed is for sampling. Loading, or a time-out, can take longer than all of it.
+    // But loading again for each visit has to come to an end.
+    const bool revisit = crowding_ == Crowding::kOneAtATime && final_.series(first).runs() > 0;
+    const bool loading = !message.entrants().empty() && !revisit;
     const Answer answer =
         track.slot->AskOnce(&course_.job, std::move(request), limits_, course_.stop);
 
@@ -195,8 +237,8 @@ class FinalRunner {
       }
       Note(turns[done++], run, sampling);
       runs_ms += run.cost_ms();
+      excused_ms += run.paused_ms();
     }
-    // The time allowed is for sampling. Loading, or a time-out, can take longer than all of it.
     const bool plain = !loading && done == turns.size();
     elapsed_ms_ +=
         plain ? FinalMs(std::chrono::steady_clock::now() - start).count() - excused_ms : runs_ms;
@@ -206,7 +248,16 @@ class FinalRunner {
     if (!track.slot->running()) track.loaded.clear();
     stray_threads_ = stray_threads_ || answer.reply.stray_threads();
     if (answer.reply.stray_threads() && CanIsolate()) return Isolate();
+    if (answer.reply.no_room() && !alone) return MakeRoom(track);
     if (!missed.empty()) Blame(answer, missed, nothing_loaded);
+  }
+
+  // Nobody fails for lack of room before having been alone on the device, in a fresh worker.
+  void MakeRoom(Track& track) {
+    if (crowding_ == Crowding::kOneAtATime) return track.Release();
+    StartOver();
+    resident_.Clear(course_.device, course_.stop);
+    crowding_ = crowding_ == Crowding::kNone ? Crowding::kOthersCleared : Crowding::kOneAtATime;
   }
 
   // Takes the time of a spot check off the cost of `run` and returns it, so that large outputs do
@@ -226,9 +277,11 @@ class FinalRunner {
 
   void Prepare(std::size_t index) {
     const Contender& contender = contenders_[index];
+    const bool one_at_a_time = crowding_ == Crowding::kOneAtATime;
     for (Track& track : tracks_) {
-      if (&track != contender.track) track.slot->Park();
+      if (&track != contender.track) one_at_a_time ? track.Release() : track.slot->Park();
     }
+    if (one_at_a_time && !contender.track->loaded.contains(index)) contender.track->loaded.clear();
     if (settings_ != contender.conditions.settings && course_.before_run) {
       course_.before_run(task_.contenders[index].config);
     }
@@ -320,15 +373,13 @@ class FinalRunner {
       contender.closed = false;
       if (contender.failure) final_.Remove(index);
     }
-    for (Track& track : tracks_) {
-      track.slot->Release();
-      track.loaded.clear();
-    }
+    for (Track& track : tracks_) track.Release();
   }
 
   const Course& course_;
   const FinalTask& task_;
   const TimeLimits& limits_;
+  ResidentWorker& resident_;
   Final final_;
   std::list<WorkerSlot> more_slots_;
   std::list<Track> tracks_;
@@ -341,6 +392,7 @@ class FinalRunner {
   std::optional<double> quickest_ms_;
   bool check_all_ = false;  // After every run, which shows who does damage.
   bool isolated_ = false;
+  Crowding crowding_ = Crowding::kNone;
   bool stray_threads_ = false;
   int attempt_ = 0;
   int outside_kills_ = 0;
@@ -349,8 +401,8 @@ class FinalRunner {
 }  // namespace
 
 std::vector<v1::Measurement> RunFinal(const Course& course, const FinalTask& task,
-                                      const TimeLimits& limits, WorkerSlot& slot) {
-  return FinalRunner(course, task, limits, slot).Hold();
+                                      const TimeLimits& limits, ResidentWorker& resident) {
+  return FinalRunner(course, task, limits, resident).Hold();
 }
 
 }  // namespace tunefleet::agent

@@ -3,12 +3,15 @@
 #include <vector>
 
 #include "agent/runner/course.h"
+#include "agent/runner/resident_worker.h"
 
 namespace tunefleet::agent {
 
-// Holds a final in `slot`, and in further workers if contenders need other environments or may harm
-// each other. Returns one Measurement for each contender. The right outputs must be known.
+// Holds a final in `resident`, and in further workers if contenders need other environments or may
+// harm each other. Those that do not fit on the device together are loaded one at a time. Returns
+// one Measurement for each contender. The right outputs must be known.
 [[nodiscard]] std::vector<v1::Measurement> RunFinal(const Course& course, const FinalTask& task,
-                                                    const TimeLimits& limits, WorkerSlot& slot);
+                                                    const TimeLimits& limits,
+                                                    ResidentWorker& resident);
 
 }  // namespace tunefleet::agent

@@ -9,7 +9,7 @@
 
 #include "agent/runner/course.h"
 #include "agent/runner/final_runner.h"
-#include "agent/runner/worker_slot.h"
+#include "agent/runner/resident_worker.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/wire/words.h"
 
@@ -45,10 +45,11 @@ struct KnownJob {
 class TimingWorker::State {
  public:
   State(WorkerOptions options, Device device)
-      : device_(std::move(device)), slot_(std::move(options)) {}
+      : device_(std::move(device)), worker_(std::move(options)) {}
 
   v1::Measurement Measure(const StagedJob& job, const TrialTask& task,
                           const std::stop_token& stop) {
+    const auto in_use = worker_.Use();
     const CompiledConfig& baseline = task.baseline ? *task.baseline : task.candidate;
     auto [course, yardstick] = Open(job, task.workload, baseline, task.before_run, stop);
     if (auto failure = RunReference(course, yardstick, baseline, task.reference)) return *failure;
@@ -75,16 +76,18 @@ class TimingWorker::State {
   std::vector<v1::Measurement> HoldFinal(const StagedJob& job, const FinalTask& task,
                                          const std::stop_token& stop) {
     if (task.contenders.empty()) return {};
+    const auto in_use = worker_.Use();
     const CompiledConfig& baseline = task.contenders.front();
     auto [course, yardstick] = Open(job, task.workload, baseline, task.before_run, stop);
     auto failure = RunReference(course, yardstick, baseline, task.reference);
     if (!failure) failure = RequireBaseline(course, yardstick, baseline, std::nullopt);
     if (failure) return std::vector(task.contenders.size(), *failure);
-    return RunFinal(course, task, LimitsFor(course, yardstick), slot_);
+    return RunFinal(course, task, LimitsFor(course, yardstick), worker_);
   }
 
   void Release() {
-    slot_.Release();
+    const auto in_use = worker_.Use();
+    worker_.Release();
     ForgetOldJobs();
   }
 
@@ -107,7 +110,7 @@ class TimingWorker::State {
     known.last_use = std::chrono::steady_clock::now();
     Yardstick& yardstick = known.yardsticks[ToJsonText(workload) + ToJsonText(baseline.config)];
     Course course{
-        job, known.plan, device_, workload, before_run, stop, slot_.options().synchronize};
+        job, known.plan, device_, workload, before_run, stop, worker_.options().synchronize};
     // Workers keep right outputs by their folder, so a job with only expected files has one too.
     if (!yardstick.folder && known.plan.verification() == v1::VERIFICATION_EXPECTED) {
       yardstick.folder = NewFolder();
@@ -116,7 +119,7 @@ class TimingWorker::State {
     return {course, yardstick};
   }
 
-  [[nodiscard]] TempDir NewFolder() const { return TempDir("outputs", slot_.options().scratch); }
+  [[nodiscard]] TempDir NewFolder() const { return TempDir("outputs", worker_.options().scratch); }
 
   [[nodiscard]] TimeLimits LimitsFor(const Course& course, const Yardstick& yardstick) const {
     return TimeLimits::Of(course.plan.job().measure(), device_, yardstick.launch_ms);
@@ -128,9 +131,9 @@ class TimingWorker::State {
     *request.mutable_device() = ToMessage(device_);
     *request.mutable_trial() = trial;
     *request.mutable_trial()->mutable_entrant() = course.EntrantFor(compiled);
-    slot_.Use(course.ConditionsOf(compiled.config, device_).environment);
+    worker_.slot().Use(course.ConditionsOf(compiled.config, device_).environment);
     if (course.before_run) course.before_run(compiled.config);
-    Answer answer = slot_.Ask(&course.job, request, limits, course.stop);
+    Answer answer = worker_.Ask(device_, course.job, request, limits, course.stop);
     answer.reply.mutable_measurement()->set_output(answer.output);
     return std::move(answer.reply);
   }
@@ -154,13 +157,17 @@ class TimingWorker::State {
     trial.mutable_entrant()->set_reference(true);
     trial.set_record(true);
 
-    WorkerSlot other_device(slot_.options());
-    WorkerSlot& slot = reference->device == device_ ? slot_ : other_device;
-    slot.Use(course.ConditionsOf(baseline.config, reference->device).environment);
+    // On another GPU, it could wait for a worker that is waiting for ours to leave.
+    const bool elsewhere = reference->device != device_;
+    if (elsewhere && reference->device.kind == DeviceKind::kGpu) worker_.Release();
+    ResidentWorker other(worker_.options());
+    const auto other_in_use = other.Use();
+    ResidentWorker& runner = elsewhere ? other : worker_;
+    runner.slot().Use(course.ConditionsOf(baseline.config, reference->device).environment);
     const TimeLimits limits =
         TimeLimits::OfReference(course.plan.job().measure(), reference->device);
     const v1::Measurement outcome =
-        slot.Ask(&course.job, request, limits, course.stop).reply.measurement();
+        runner.Ask(reference->device, course.job, request, limits, course.stop).reply.measurement();
     if (IsOk(outcome)) {
       yardstick.folder = std::move(folder);
       return std::nullopt;
@@ -218,7 +225,7 @@ class TimingWorker::State {
 
   const Device device_;
   std::map<std::string, KnownJob> jobs_;  // By digest.
-  WorkerSlot slot_;
+  ResidentWorker worker_;
 };
 
 TimingWorker::TimingWorker(WorkerOptions options, Device device)

@@ -22,6 +22,9 @@ struct WorkerOptions {
   // PoCL's.
   std::filesystem::path pocl_cache{};
 
+  // Where the node's workers tell each other who is on a GPU. Default: they do not.
+  std::filesystem::path lock_dir{};
+
   // The job's buffers come on top of its `memory_bytes`. With a `user`, the caller must have that
   // user's FileRights.
   Confinement confinement{};

@@ -28,6 +28,10 @@ Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const 
   try {
     if (!process_) {
       WorkerOptions options = options_;
+      // Beside other cards or instances, CUDA may not show a MIG instance, or the cards.
+      if (request.device().backend() == "cuda" && !request.has_compile()) {
+        options.environment["CUDA_VISIBLE_DEVICES"] = request.device().uuid();
+      }
       for (const auto& [name, value] : environment_) options.environment[name] = value;
       process_.emplace(options);
     }

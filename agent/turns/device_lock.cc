@@ -126,6 +126,11 @@ bool DeviceLock::Turn::Lapsed() const {
   return LapsedAt(Uptime());
 }
 
+bool DeviceLock::Turn::Awaited() const {
+  const std::scoped_lock guard(lock_.mutex_);
+  return HasLiveRival(file_, LockType(mode_), *place_ + 1, kPlaces, Uptime() - lock_.patience_);
+}
+
 bool DeviceLock::Turn::LapsedAt(milliseconds now) const {
   return now - last_life_ > lock_.patience_;
 }
@@ -163,6 +168,12 @@ std::unique_ptr<DeviceLock::Turn> DeviceLock::Take(Mode mode, const std::stop_to
     pause = std::min(2 * pause, kLongestLook);
   }
   return turn;
+}
+
+std::unique_ptr<DeviceLock::Turn> DeviceLock::TryTake(Mode mode) {
+  auto turn = std::make_unique<Turn>(*this, mode);
+  const std::scoped_lock guard(mutex_);
+  return turn->TryToBegin() ? std::move(turn) : nullptr;
 }
 
 void DeviceLock::KeepTurnsAlive(const std::stop_token& stop) {

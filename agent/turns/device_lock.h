@@ -40,6 +40,9 @@ class DeviceLock {
     // True if this process was frozen for so long that others may have used the device meanwhile.
     [[nodiscard]] bool Lapsed() const;
 
+    // True if somebody is waiting for it to end.
+    [[nodiscard]] bool Awaited() const;
+
    private:
     friend class DeviceLock;
 
@@ -61,6 +64,9 @@ class DeviceLock {
 
   // Waits for a turn. Throws Error (kCancelled) if `stop` comes first.
   [[nodiscard]] std::unique_ptr<Turn> Take(Mode mode, const std::stop_token& stop);
+
+  // Null if it would have to wait.
+  [[nodiscard]] std::unique_ptr<Turn> TryTake(Mode mode);
 
  private:
   void KeepTurnsAlive(const std::stop_token& stop);

@@ -18,7 +18,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr double kThrottledBelow = 0.75;  // Of the full clock, as in NVBench.
 constexpr int kMostInterruptions = 3;
 constexpr double kComparedBytesPerMs = 1e6;
 constexpr double kSortingFactor = 50;
@@ -32,12 +31,6 @@ RunOptions OptionsFor(const v1::Measure& measure, const Device& device, bool ref
   return {.flush_cache = cold, .returned_time = measure.timer() == v1::TIMER_RETURNED};
 }
 
-std::optional<double> FullClockMhz(Sensors* sensors, const DeviceSettings& settings) {
-  // To lower the clock is what a power limit is for.
-  if (sensors == nullptr || settings.power_limit_w) return std::nullopt;
-  return settings.sm_clock_mhz ? settings.sm_clock_mhz : sensors->DefaultSmClockMhz();
-}
-
 }  // namespace
 
 Entrant::Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Entrant& entrant)
@@ -46,15 +39,27 @@ Entrant::Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Ent
       config_(job_->Resolve(FromProto(entrant.config()), FromProto(entrant.workload()),
                             rig.device().limits, entrant.reference())),
       reference_(entrant.reference()),
+      alone_(entrant.alone()),
       right_folder_(entrant.right_outputs()),
       options_(OptionsFor(job_->plan.job().measure(), rig.device(), reference_)),
-      full_clock_mhz_(FullClockMhz(rig.sensors(), config_.device_settings)) {
+      throttle_(rig.sensors(), config_.device_settings.sm_clock_mhz) {
   if (const auto exceeded = FindExceededLimit(config_, rig.device().limits)) {
     throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
   }
   buffers_ = rig.BuffersFor(config_.arguments, job_->blobs);
   program_ = rig.Load(entrant.artifact());
-  Prepare();
+  WithRoom([this] { Prepare(); });
+}
+
+// A config that leaves no room to flush the cache has buffers that are far larger than the cache.
+void Entrant::WithRoom(const std::function<void()>& attempt) {
+  try {
+    rig_.WithRoom(attempt);
+  } catch (const NoRoom&) {
+    if (!alone_ || !std::exchange(options_.flush_cache, false)) throw;
+    rig_.FreeFlushBuffer();
+    attempt();
+  }
 }
 
 void Entrant::Prepare() {
@@ -80,8 +85,7 @@ RunTimes Entrant::Execute(Start from) {
   RunTimes run;
   double launch_ms = 0;
   if (compared) ++checks_;
-  for (int attempt = 0; attempt <= kMostInterruptions; ++attempt) {
-    const std::uint64_t resumptions = UsersCode::Resumptions();
+  const auto restore_and_launch = [&] {
     const auto start = Clock::now();
     for (const auto& buffer : buffers_) {
       if (buffer) compared ? buffer->BeforeComparedRun(checks_ - 1) : buffer->BeforeRun();
@@ -91,6 +95,10 @@ RunTimes Entrant::Execute(Start from) {
     rig_.users_code().Call(Stage::kRunning, [&] { run.time_ms = launch_->Run(options_).count(); });
     run.cost_ms = MsSince(start);
     launch_ms = run.cost_ms - setup_ms;
+  };
+  for (int attempt = 0; attempt <= kMostInterruptions; ++attempt) {
+    const std::uint64_t resumptions = UsersCode::Resumptions();
+    WithRoom(restore_and_launch);
     if (UsersCode::Resumptions() == resumptions) break;
   }
   // Our own clock is not broken, but an empty function is quicker than it can tell.
@@ -102,16 +110,8 @@ RunTimes Entrant::Execute(Start from) {
     run.cost_ms = options_.returned_time ? launch_ms : std::min(launch_ms, 2 * run.time_ms + 0.1);
   }
   launch_ms_ = runs_++ == 0 ? launch_ms : std::min(launch_ms_, launch_ms);
-  run.throttled = Throttled();
+  run.throttled = throttle_.Dipped();
   return run;
-}
-
-bool Entrant::Throttled() const {
-  if (!full_clock_mhz_) return false;
-  const std::optional<double> clock_mhz = rig_.sensors()->SmClockMhz();
-  // A card that idles between short launches, or whose clock is locked, is slow but steady.
-  return clock_mhz && *clock_mhz < kThrottledBelow * *full_clock_mhz_ &&
-         rig_.sensors()->ClockHeldDown().value_or(true);
 }
 
 RunTimes Entrant::Accept(const RunTimes& run) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "agent/worker/open_job.h"
 #include "agent/worker/protocol/worker.pb.h"
 #include "agent/worker/rig.h"
+#include "agent/worker/throttle_watch.h"
 
 namespace tunefleet::agent {
 
@@ -17,6 +19,7 @@ struct RunTimes {
   double time_ms = 0;  // By the timer. Plausible.
   double cost_ms = 0;  // By the clock, with the restoring and comparing of buffers.
   bool throttled = false;
+  double paused_ms = 0;  // Afterwards, for the device to cool. It is no part of the cost.
 };
 
 // A config that is loaded and ready to run. Every method throws Failure or DeviceError when the
@@ -56,24 +59,27 @@ class Entrant {
   [[nodiscard]] double launch_ms() const { return launch_ms_; }
 
   [[nodiscard]] std::uint64_t runs() const { return runs_; }
+  [[nodiscard]] const Device& device() const { return rig_.device(); }
+  [[nodiscard]] ThrottleWatch& throttle() { return throttle_; }
 
  private:
   // What buffers without contents of their own hold before a run.
   enum class Start : std::uint8_t { kAsTheyAre, kPoison, kProbe };
 
   void Prepare();
+  void WithRoom(const std::function<void()>& attempt);
   [[nodiscard]] RunTimes Execute(Start from);
   [[nodiscard]] bool IsPassed(std::size_t position) const;
   [[nodiscard]] bool AgainstBaseline() const;
-  [[nodiscard]] bool Throttled() const;
 
   Rig& rig_;
   std::shared_ptr<const OpenJob> job_;
   ResolvedConfig config_;
   bool reference_;
+  bool alone_;
   std::filesystem::path right_folder_;
   RunOptions options_;
-  std::optional<double> full_clock_mhz_;  // Absent if throttling is not looked for.
+  ThrottleWatch throttle_;
 
   // The first two have one for each argument.
   std::vector<std::shared_ptr<GuardedBuffer>> buffers_;

@@ -36,13 +36,10 @@ GuardedBuffer::GuardedBuffer(Context& context, ResolvedArgument argument, std::s
   }
 }
 
-void GuardedBuffer::KeepCopyOnDevice(Context& context) {
-  if (copy_ || !Restored()) return;
-  try {
-    copy_ = context.Allocate(contents_.bytes().size());
-  } catch (const DeviceError& error) {
-    if (error.kind() == DeviceError::Kind::kPoisoned) throw;
-  }
+void GuardedBuffer::KeepCopyOnDevice(SpareMemory& spare) {
+  if (copy_.get() != nullptr || !Restored()) return;
+  copy_ = spare.Allocate(contents_.bytes().size());
+  copy_is_filled_ = false;
 }
 
 bool GuardedBuffer::Restored() const {
@@ -50,8 +47,9 @@ bool GuardedBuffer::Restored() const {
 }
 
 void GuardedBuffer::BeforeRun() {
-  if (copy_) {
-    buffer_->CopyFrom(guard_bytes_, *copy_, 0, contents_.bytes().size());
+  if (Buffer* const copy = copy_.get()) {
+    if (!std::exchange(copy_is_filled_, true)) copy->Write(0, contents_.bytes());
+    buffer_->CopyFrom(guard_bytes_, *copy, 0, contents_.bytes().size());
   } else if (Restored()) {
     buffer_->Write(guard_bytes_, contents_.bytes());
   }
@@ -61,7 +59,7 @@ void GuardedBuffer::BeforeComparedRun(std::uint64_t check) {
   if (TakesPoison(argument_) && argument_.count > 0) {
     buffer_->Fill(guard_bytes_, argument_.bytes(), PoisonFor(argument_.type, check));
   }
-  if (copy_ && check == 0) copy_->Write(0, contents_.bytes());
+  if (check == 0) copy_is_filled_ = false;
   BeforeRun();
 }
 

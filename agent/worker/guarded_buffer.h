@@ -9,6 +9,7 @@
 #include "agent/backends/backend.h"
 #include "agent/worker/contents.h"
 #include "agent/worker/elements.h"
+#include "agent/worker/spare_memory.h"
 #include "core/job/resolved.h"
 
 namespace tunefleet::agent {
@@ -20,8 +21,8 @@ class GuardedBuffer {
   GuardedBuffer(Context& context, ResolvedArgument argument, std::size_t position,
                 Contents contents);
 
-  // Makes restoring quick, if there is room. The next run must be a config's first.
-  void KeepCopyOnDevice(Context& context);
+  // Makes restoring quick, while there is room.
+  void KeepCopyOnDevice(SpareMemory& spare);
 
   // Restores the contents, if kernels may change them.
   void BeforeRun();
@@ -52,7 +53,8 @@ class GuardedBuffer {
   std::size_t guard_bytes_;
   std::byte guard_;
   std::unique_ptr<Buffer> buffer_;
-  std::unique_ptr<Buffer> copy_;
+  SpareBuffer copy_;
+  bool copy_is_filled_ = false;
 };
 
 }  // namespace tunefleet::agent

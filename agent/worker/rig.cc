@@ -49,6 +49,7 @@ Rig::Rig(Device device, const ContextOptions& options, UsersCode& users_code)
     : device_(std::move(device)),
       users_code_(users_code),
       context_(OpenContext(device_, options)),
+      spare_(*context_),
       sensors_(OpenSensors(device_)) {}
 
 std::shared_ptr<GuardedBuffer> Rig::TakeKept(const std::string& key) {
@@ -99,13 +100,15 @@ std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
-    buffers[position] = std::make_shared<GuardedBuffer>(*context_, argument, position,
-                                                        Contents::Of(argument, blobs));
+    const Contents contents = Contents::Of(argument, blobs);
+    WithRoom([&] {
+      buffers[position] = std::make_shared<GuardedBuffer>(*context_, argument, position, contents);
+    });
     buffers_[BufferKey(argument, position)] = {buffers[position], checks_};
   }
   // Last, so that no copy takes the room of a buffer.
   for (const auto& buffer : buffers) {
-    if (buffer && device_.kind == DeviceKind::kGpu) buffer->KeepCopyOnDevice(*context_);
+    if (buffer && device_.kind == DeviceKind::kGpu) buffer->KeepCopyOnDevice(spare_);
   }
   return buffers;
 }
@@ -132,13 +135,35 @@ std::vector<std::shared_ptr<const RightOutput>> Rig::RightOutputsFor(
 
 std::shared_ptr<Program> Rig::Load(const std::filesystem::path& artifact) {
   Loaded loaded{.artifact = ReadFile(artifact), .program = nullptr};
-  const auto idle = [](const Loaded& kept) { return kept.program.use_count() == 1; };
   for (const Loaded& kept : programs_) {
-    if (idle(kept) && kept.artifact == loaded.artifact) return kept.program;
+    if (kept.idle() && kept.artifact == loaded.artifact) return kept.program;
   }
-  users_code_.Call(Stage::kUnloading, [&] { std::erase_if(programs_, idle); });
-  users_code_.Call(Stage::kLoading, [&] { loaded.program = context_->Load(loaded.artifact); });
+  UnloadIdlePrograms();
+  WithRoom([&] {
+    users_code_.Call(Stage::kLoading, [&] { loaded.program = context_->Load(loaded.artifact); });
+  });
   return programs_.emplace_back(std::move(loaded)).program;
+}
+
+bool Rig::UnloadIdlePrograms() {
+  const std::size_t before = programs_.size();
+  users_code_.Call(Stage::kUnloading,
+                   [&] { std::erase_if(programs_, std::mem_fn(&Loaded::idle)); });
+  return programs_.size() < before;
+}
+
+bool Rig::FreeIdleBuffers() {
+  return std::erase_if(buffers_, [](const auto& kept) { return kept.second.idle(); }) > 0;
+}
+
+void Rig::WithRoom(const std::function<void()>& attempt) {
+  while (true) {
+    try {
+      return attempt();
+    } catch (const NoRoom&) {
+      if (!FreeIdleBuffers() && !UnloadIdlePrograms() && !spare_.GiveUp()) throw;
+    }
+  }
 }
 
 void Rig::CheckBuffers(const OpenJob& job) {

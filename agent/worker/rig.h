@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -12,6 +13,7 @@
 #include "agent/worker/guarded_buffer.h"
 #include "agent/worker/open_job.h"
 #include "agent/worker/right_output.h"
+#include "agent/worker/spare_memory.h"
 #include "agent/worker/users_code.h"
 
 namespace tunefleet::agent {
@@ -39,12 +41,21 @@ class Rig {
   // Inputs are repaired either way. It looks at the buffers that somebody holds.
   void CheckBuffers(const OpenJob& job);
 
+  // Calls `attempt`, and after NoRoom again, having freed what is only kept to save time. Whatever
+  // takes device memory for a config belongs in here.
+  void WithRoom(const std::function<void()>& attempt);
+
+  void FreeFlushBuffer() { context_->FreeFlushBuffer(); }
+
+  [[nodiscard]] SpareMemory& spare_memory() { return spare_; }
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] Sensors* sensors() const { return sensors_.get(); }  // May be null.
   [[nodiscard]] UsersCode& users_code() const { return users_code_; }
 
  private:
   struct Loaded {
+    [[nodiscard]] bool idle() const { return program.use_count() == 1; }
+
     std::string artifact;
     std::shared_ptr<Program> program;
   };
@@ -60,9 +71,14 @@ class Rig {
   [[nodiscard]] std::shared_ptr<GuardedBuffer> TakeKept(const std::string& key);
   void MakeRoom(std::uint64_t new_bytes);
 
+  // Both are false if there was none.
+  bool UnloadIdlePrograms();
+  bool FreeIdleBuffers();
+
   Device device_;
   UsersCode& users_code_;
   std::unique_ptr<Context> context_;
+  SpareMemory spare_;
   std::unique_ptr<Sensors> sensors_;
   std::map<std::string, Kept> buffers_;
   std::uint64_t checks_ = 0;

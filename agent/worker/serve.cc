@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <memory>
@@ -37,9 +38,14 @@ std::optional<worker::Request> ReceiveRequest() {
   return request;
 }
 
+bool IsMigInstance(const Device& device) { return device.uuid.starts_with("MIG-"); }
+
 void ListDevicesInto(const worker::List& list, worker::Reply& reply) {
   const Discovery found = DiscoverDevices({.backend = list.backend(), .language = list.language()});
   for (const Device& device : found.devices) *reply.add_devices() = ToMessage(device);
+  if (std::ranges::any_of(found.devices, IsMigInstance)) {
+    for (const std::string& uuid : NvidiaUuids()) reply.add_nvidia_uuids(uuid);
+  }
   for (const MissingBackend& backend : found.missing) {
     worker::MissingBackend& missing = *reply.add_missing();
     missing.set_backend(backend.backend);
@@ -72,6 +78,7 @@ class Responder {
     } catch (const DeviceError& error) {
       *reply.mutable_measurement() = Failed(StatusOf(error.kind()), error.what());
       reply.set_retire(error.kind() != DeviceError::Kind::kRefused);
+      reply.set_no_room(dynamic_cast<const NoRoom*>(&error) != nullptr);
     } catch (const std::exception& error) {
       *reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
       reply.set_retire(true);

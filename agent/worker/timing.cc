@@ -6,6 +6,7 @@
 
 #include "agent/worker/failure.h"
 #include "agent/worker/protocol/messages.h"
+#include "agent/worker/sample.h"
 #include "core/stats/race.h"
 #include "core/wire/durations.h"
 
@@ -71,10 +72,11 @@ void Sample(Entrant& entrant, const std::vector<RunTimes>& first, Race& race) {
   while (quick && entrant.runs() < kEarlyRuns) (void)entrant.RunCompared();
   const bool spot_checks = quick || compare_ms <= kHarmlessComparison * first.back().time_ms;
   bool compared = true;
-  while (!race.Done()) {
+  const auto run_once = [&] {
     compared = compare_each || (spot_checks && IsSpotCheck(entrant.runs() + 1));
-    add(compared ? entrant.RunCompared() : entrant.Run());
-  }
+    return compared ? entrant.RunCompared() : entrant.Run();
+  };
+  while (!race.Done()) add(TakeSample(entrant, run_once));
   if (!compared) entrant.Compare();
   // Only fresh poison shows a kernel that has stopped writing. A loser is not worth another run.
   if ((!compared && !race.Lost()) || entrant.NeedsAnotherCheck()) (void)entrant.RunCompared();
@@ -95,11 +97,17 @@ worker::Run TakeTurn(Entrant& entrant, worker::Turn::Kind kind) {
     message.mutable_metrics()->insert(metrics.begin(), metrics.end());
     return message;
   }
-  const RunTimes run = kind == worker::Turn::KIND_UNCHECKED ? entrant.Run() : entrant.RunCompared();
+  const auto run_once = [&] {
+    return kind == worker::Turn::KIND_UNCHECKED ? entrant.Run() : entrant.RunCompared();
+  };
+  // In a batch, a second run could undo the damage that a checked turn looks for.
+  const RunTimes run =
+      kind == worker::Turn::KIND_CHECKED ? run_once() : TakeSample(entrant, run_once);
   message.set_time_ms(run.time_ms);
   message.set_cost_ms(run.cost_ms);
   message.set_compare_ms(entrant.compare_ms());
   message.set_throttled(run.throttled);
+  message.set_paused_ms(run.paused_ms);
   return message;
 }
 

@@ -67,9 +67,11 @@ Final::Final(std::size_t contenders, const Options& options)
 std::vector<std::size_t> Final::Next(double elapsed_ms) {
   const std::vector<std::size_t> runners = Runners();
   if (runners.empty()) return {};
-  if (rounds_ > 0) {  // A first turn may have been lost to another's failure.
+  if (rounds_ > 0) {  // A first turn may have been lost to another's failure, or dropped.
     std::vector<std::size_t> waiting = runners;
-    std::erase_if(waiting, [&](std::size_t index) { return Attempts(series_[index]) > 0; });
+    std::erase_if(waiting, [&](std::size_t index) {
+      return series_[index].runs() > 0 || series_[index].cost_ms() > 0;
+    });
     if (!waiting.empty()) return waiting;
   }
 

@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::size_t kWarmUpRuns = 5;
 constexpr double kWarmUpMs = 5;
+constexpr std::size_t kFreeDrops = 5;
 constexpr double kStillFalling = 0.95;
 
 }  // namespace
@@ -25,8 +26,7 @@ void Series::Add(double time_ms, double cost_ms) {
 }
 
 void Series::AddDropped(double cost_ms) {
-  ++dropped_;
-  cost_ms_ += cost_ms;
+  if (++dropped_ > kFreeDrops) cost_ms_ += cost_ms;
 }
 
 std::span<const double> Series::samples() const {

@@ -20,7 +20,8 @@ class Series {
   // `time_ms` is what the timer said; `cost_ms` is how long the run kept us waiting.
   void Add(double time_ms, double cost_ms);
 
-  // A run whose time cannot be used.
+  // A run whose time cannot be used. The first few cost nothing, or one dip of the clock could use
+  // up a slow kernel's time.
   void AddDropped(double cost_ms);
 
   // In the order taken. Until warm-up ends, the fastest run stands in for them.

@@ -62,6 +62,10 @@ std::string UuidText(std::span<const std::byte, 16> bytes) {
   return text;
 }
 
+std::string GpuUuidPrefix(std::string_view model) {
+  return model.find(" MIG ") == std::string_view::npos ? "GPU-" : "MIG-";
+}
+
 std::string MachineId() {
   // Unlike /etc/machine-id, this is not copied along with a disk image.
   std::string id;

@@ -16,6 +16,9 @@ namespace tunefleet {
 // 16 bytes as "8f6c1e2a-0b1c-4d5e-8f90-a1b2c3d4e5f6".
 [[nodiscard]] std::string UuidText(std::span<const std::byte, 16> bytes);
 
+// "MIG-" if the driver calls the device `model` and that names a MIG profile, else "GPU-".
+[[nodiscard]] std::string GpuUuidPrefix(std::string_view model);
+
 // Differs between machines, and is the same in all the containers of one.
 [[nodiscard]] std::string MachineId();
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <optional>
 #include <utility>
 
 #include "core/base/error.h"
@@ -67,21 +69,44 @@ DeviceLimits OpenClLimits(const OpenClDeviceQuery& query) {
   } else if (query.Has("cl_amd_device_attribute_query")) {
     limits.warp_size =
         std::max<std::int64_t>(1, query.Integer<cl_uint>(CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+    // To the standard question, AMD answers with the size that it prefers.
+    limits.max_threads =
+        std::max(limits.max_threads, query.Integer<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD));
   }
   return limits;
+}
+
+// The answer to CL_DEVICE_TOPOLOGY_AMD, which Khronos's headers do not declare.
+struct AmdTopology {
+  static constexpr cl_uint kPcie = 1;
+
+  cl_uint type;
+  std::array<cl_uchar, 17> unused;
+  cl_uchar bus;
+  cl_uchar device;
+  cl_uchar function;
+};
+
+std::optional<cl_device_pci_bus_info_khr> BusAddress(const OpenClDeviceQuery& query) {
+  if (query.Has("cl_khr_pci_bus_info")) {
+    return query.Get<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
+  }
+  if (!query.Has("cl_amd_device_attribute_query")) return std::nullopt;
+  const auto topology = query.Get<AmdTopology>(CL_DEVICE_TOPOLOGY_AMD);
+  if (topology.type != AmdTopology::kPcie) return std::nullopt;
+  return cl_device_pci_bus_info_khr{0, topology.bus, topology.device, topology.function};
 }
 
 std::string OpenClGpuUuid(const OpenClDeviceQuery& query, int index) {
   using Uuid = std::array<std::byte, CL_UUID_SIZE_KHR>;
   if (query.Has("cl_khr_device_uuid")) {
     const Uuid uuid = query.Get<Uuid>(CL_DEVICE_UUID_KHR);
-    if (uuid != Uuid{}) return "GPU-" + UuidText(uuid);
+    if (uuid != Uuid{}) return GpuUuidPrefix(query.Text(CL_DEVICE_NAME)) + UuidText(uuid);
   }
   // A bus address, unlike the index, is the same whichever cards a process is shown.
-  if (query.Has("cl_khr_pci_bus_info")) {
-    const auto pci = query.Get<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
-    return fmt::format("GPU-{}-{:04x}.{:02x}.{:02x}.{:x}", MachineId(), pci.pci_domain, pci.pci_bus,
-                       pci.pci_device, pci.pci_function);
+  if (const auto pci = BusAddress(query)) {
+    return fmt::format("GPU-{}-{:04x}.{:02x}.{:02x}.{:x}", MachineId(), pci->pci_domain,
+                       pci->pci_bus, pci->pci_device, pci->pci_function);
   }
   return fmt::format("GPU-{}-{}", MachineId(), index);
 }
@@ -126,6 +151,7 @@ std::string OpenClToolkit(const OpenClDeviceQuery& query) {
 
 std::vector<Device> FindOpenClDevices() {
   std::vector<Device> devices;
+  std::map<std::pair<std::string, std::string>, int> seen;
   const std::vector<cl_device_id> ids = OpenClDeviceIds();
   for (int index = 0; index < std::ssize(ids); ++index) {
     const OpenClDeviceQuery query(ids[index]);
@@ -148,6 +174,9 @@ std::vector<Device> FindOpenClDevices() {
       NameOpenClCpu(limits, device);
     } else {
       NameOpenClGpu(query, limits, device);
+      // AMD leaves out the PCI domain, which is all that tells some cloud machines' cards apart.
+      const int twins = seen[{device.toolkit, device.uuid}]++;
+      if (twins > 0) device.uuid += fmt::format("-{}", twins);
     }
   }
   if (devices.empty()) throw Error(Error::Code::kNotFound, "no OpenCL driver offers a device");

@@ -8,6 +8,8 @@
 #include <fstream>
 #include <string>
 
+#include "platform/system/host.h"
+
 namespace tunefleet {
 namespace {
 
@@ -35,6 +37,12 @@ std::uint64_t DefaultMemoryLimitBytes() {
     }
   }
   return bytes / 2;
+}
+
+std::optional<std::string> Confinement::Variable(const std::string& name) const {
+  if (!environment) return GetEnv(name.c_str());
+  if (!environment->contains(name)) return std::nullopt;
+  return environment->at(name);
 }
 
 void Confinement::ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const {

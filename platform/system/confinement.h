@@ -19,6 +19,9 @@ struct Confinement {
   // Confines `process`, which has `folder` to itself. Its own variables win over ours.
   void ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const;
 
+  // What a confined process inherits under this name.
+  [[nodiscard]] std::optional<std::string> Variable(const std::string& name) const;
+
   std::optional<std::map<std::string, std::string>> environment{};  // Default: this process's.
 
   // Default: this process's. Another one needs root, and gets the folder as its HOME.

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "agent/backends/nvml/nvml_api.h"
+
 namespace tunefleet::doubles {
 namespace {
 
@@ -42,13 +44,21 @@ std::vector<Card>& Cards() {
     const char* const keys = std::getenv("TUNEFLEET_DOUBLE_CARDS");
     const int serial = NumberFromEnvironment("TUNEFLEET_DOUBLE_SERIAL", 0);
     std::vector<Card> found;
-    for (const std::string& key : SplitAt(',', keys == nullptr ? "a100" : keys)) {
+    for (const std::string& entry : SplitAt(',', keys == nullptr ? "a100" : keys)) {
+      const std::string key = entry.substr(0, entry.find('/'));
       const auto* const model = std::ranges::find(kCardModels, key, &CardModel::key);
       if (model == kCardModels.end()) continue;
       Card card{*model, static_cast<int>(found.size()), {0xd0, 0x0b, 0x1e}};
       for (int i = 0; i < 4; ++i) card.uuid[10 + i] = serial >> (24 - 8 * i);
       card.uuid[14] = model->capability;
       card.uuid[15] = card.index;
+      Card part = card;
+      part.is_part = true;
+      part.model.multiprocessors = 14;
+      for (int left = key == entry ? 0 : std::atoi(&entry[key.size() + 1]); left > 0; --left) {
+        ++part.uuid[3];
+        card.parts.push_back(part);
+      }
       found.push_back(card);
     }
     return found;
@@ -58,7 +68,7 @@ std::vector<Card>& Cards() {
 
 std::string Card::UuidText() const {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text = "GPU";
+  std::string text = is_part ? "MIG" : "GPU";
   for (std::size_t i = 0; i < uuid.size(); ++i) {
     if (i % 2 == 0 && i != 2 && i <= 10) text += '-';
     text += {kDigits[uuid[i] / 16], kDigits[uuid[i] % 16]};
@@ -66,18 +76,46 @@ std::string Card::UuidText() const {
   return text;
 }
 
-bool Card::Overheated() const {
-  const int every = NumberFromEnvironment("TUNEFLEET_DOUBLE_THROTTLE_EVERY", 0);
-  return every > 0 && timed_runs % every == 0;
+std::size_t Card::MemoryBytes() {
+  return static_cast<std::size_t>(NumberFromEnvironment("TUNEFLEET_DOUBLE_MEMORY_MIB", 1024)) << 20;
 }
 
-bool Card::PowerCapped() const { return PowerLimitMw() < kMostPowerMw; }
+std::string Card::Name() const { return std::string(model.name) + (is_part ? " MIG 1g.1gb" : ""); }
+
+void Card::BeginTimedRun() {
+  constexpr std::chrono::milliseconds kRest{45};
+  const auto now = std::chrono::steady_clock::now();
+  rested = rested || (InDip() && now - last_timed >= kRest);
+  last_timed = now;
+  ++timed_runs;
+}
+
+bool Card::InDip() const {
+  const int every = NumberFromEnvironment("TUNEFLEET_DOUBLE_THROTTLE_EVERY", 0);
+  const std::uint64_t from = NumberFromEnvironment("TUNEFLEET_DOUBLE_HOT_FROM", 0);
+  return (every > 0 && timed_runs % every == 0) || (from > 0 && timed_runs >= from && !rested);
+}
+
+bool Card::Capped() const {
+  return activity > 0.5 && NumberFromEnvironment("TUNEFLEET_DOUBLE_CAP_MHZ", 0) > 0;
+}
+
+unsigned long long Card::ClockReasons() const {
+  using namespace agent;  // NOLINT(google-build-using-namespace)
+  const char* const given = std::getenv("TUNEFLEET_DOUBLE_THROTTLE_CAUSE");
+  const std::string_view cause = given == nullptr ? "" : given;
+  const auto cap = cause == "heat" ? kNvmlReasonThermalSlowdown : kNvmlReasonPowerCap;
+  return (InDip() ? (cause.empty() ? kNvmlReasonHardwareSlowdown : cap) : 0) |
+         (Capped() ? cap : 0) | (PowerLimitMw() < kMostPowerMw ? kNvmlReasonPowerCap : 0) |
+         (Setting("sm_clock_mhz") ? kNvmlReasonClockSetting : 0);
+}
 
 unsigned Card::SmClockMhz() const {
-  const auto capped = static_cast<unsigned>(
-      kFullClockMhz * std::sqrt(static_cast<double>(PowerLimitMw()) / kMostPowerMw));
-  const unsigned mhz = std::min(capped, Setting("sm_clock_mhz").value_or(kFullClockMhz));
-  return Overheated() ? mhz / 2 : mhz;
+  auto mhz = static_cast<unsigned>(kFullClockMhz *
+                                   std::sqrt(static_cast<double>(PowerLimitMw()) / kMostPowerMw));
+  mhz = std::min(mhz, Setting("sm_clock_mhz").value_or(mhz));
+  if (Capped()) mhz = std::min<unsigned>(mhz, NumberFromEnvironment("TUNEFLEET_DOUBLE_CAP_MHZ", 0));
+  return InDip() ? mhz / 2 : mhz;
 }
 
 unsigned Card::PowerLimitMw() const { return Setting("power_limit_mw").value_or(kMostPowerMw); }

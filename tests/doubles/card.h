@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -24,7 +25,6 @@ struct Card {
   static constexpr unsigned kMemoryClockMhz = 1200;
   static constexpr unsigned kLeastPowerMw = 100'000;
   static constexpr unsigned kMostPowerMw = 400'000;
-  static constexpr std::size_t kMemoryBytes = std::size_t{1} << 30;
   static constexpr int kL2Bytes = 1 << 20;
 
   CardModel model;
@@ -32,10 +32,20 @@ struct Card {
   std::array<unsigned char, 16> uuid{};
   std::uint64_t timed_runs = 0;  // In this process.
   double activity = 0;           // The share of the last kernel's time in which it did not sleep.
+  std::vector<Card> parts{};     // Its MIG instances.
+  bool is_part = false;
+  bool rested = false;  // Since its hot spell began.
+  std::chrono::steady_clock::time_point last_timed{};
 
+  [[nodiscard]] static std::size_t MemoryBytes();
+
+  void BeginTimedRun();
+
+  [[nodiscard]] std::string Name() const;
   [[nodiscard]] std::string UuidText() const;
-  [[nodiscard]] bool Overheated() const;
-  [[nodiscard]] bool PowerCapped() const;
+  [[nodiscard]] bool InDip() const;
+  [[nodiscard]] bool Capped() const;
+  [[nodiscard]] unsigned long long ClockReasons() const;  // As NVML gives them.
   [[nodiscard]] unsigned SmClockMhz() const;
   [[nodiscard]] unsigned PowerLimitMw() const;
   [[nodiscard]] unsigned PowerMw() const;

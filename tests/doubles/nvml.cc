@@ -1,7 +1,9 @@
 // The double of libnvidia-ml.so.1. It lacks the functions that NVIDIA has deprecated.
 
+#include <array>
 #include <chrono>
 #include <cstdint>
+#include <cstdio>
 #include <optional>
 #include <vector>
 
@@ -10,6 +12,7 @@
 
 using tunefleet::doubles::Card;
 using tunefleet::doubles::Cards;
+using tunefleet::doubles::NumberFromEnvironment;
 
 struct nvmlDevice_st {  // NOLINT(readability-identifier-naming): NVML's name.
   Card* card;
@@ -21,7 +24,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kCounterStep{20};
 
-std::vector<nvmlDevice_st> handles;  // Empty until nvmlInit.
+std::vector<nvmlDevice_st> handles;  // Empty until nvmlInit. The cards come first.
 
 nvmlReturn_t Verify(nvmlDevice_t device) {
   if (handles.empty()) return NVML_ERROR_UNINITIALIZED;
@@ -53,6 +56,9 @@ unsigned FullClockMhz(nvmlClockType_t type) {
 nvmlReturn_t nvmlInit_v2() {
   if (!handles.empty()) return NVML_SUCCESS;
   for (Card& card : Cards()) handles.push_back({&card});
+  for (Card& card : Cards()) {
+    for (Card& part : card.parts) handles.push_back({&part});
+  }
   return NVML_SUCCESS;
 }
 
@@ -73,6 +79,40 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
   return NVML_ERROR_NOT_FOUND;
 }
 
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = Cards().size();
+  return handles.empty() ? NVML_ERROR_UNINITIALIZED : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
+  if (index >= Cards().size()) return NVML_ERROR_INVALID_ARGUMENT;
+  return nvmlDeviceGetHandleByUUID(Cards()[index].UuidText().c_str(), device);
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length) {
+  int written = 0;
+  return Answer(device, &written, [&](const Card& card) {
+    return std::snprintf(uuid, length, "%s", card.UuidText().c_str());
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {
+  return Answer(device, count, [](const Card& card) { return card.parts.empty() ? 0 : 7; });
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index,
+                                                 nvmlDevice_t* part) {
+  if (const nvmlReturn_t result = Verify(device); result != NVML_SUCCESS) return result;
+  if (index >= device->card->parts.size()) return NVML_ERROR_NOT_FOUND;
+  return nvmlDeviceGetHandleByUUID(device->card->parts[index].UuidText().c_str(), part);
+}
+
+nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t part, nvmlDevice_t* device) {
+  if (const nvmlReturn_t result = Verify(part); result != NVML_SUCCESS) return result;
+  if (!part->card->is_part) return NVML_ERROR_INVALID_ARGUMENT;
+  return nvmlDeviceGetHandleByIndex_v2(part->card->index, device);
+}
+
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* mhz) {
   return Answer(device, mhz, [type](const Card& card) {
     if (type != NVML_CLOCK_MEM) return card.SmClockMhz();
@@ -86,11 +126,15 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
                                                     unsigned long long* reasons) {
-  using namespace tunefleet::agent;  // NOLINT(google-build-using-namespace)
-  return Answer(device, reasons, [](const Card& card) {
-    return (card.Overheated() ? kNvmlReasonHardwareSlowdown : 0) |
-           (card.PowerCapped() ? kNvmlReasonPowerCap : 0) |
-           (card.Setting("sm_clock_mhz") ? kNvmlReasonClockSetting : 0);
+  return Answer(device, reasons, [](const Card& card) { return card.ClockReasons(); });
+}
+
+// NVIDIA's Python bindings ask for this.
+extern "C" nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device,
+                                                      std::array<unsigned, 2>* gpu_and_memory) {
+  return Answer(device, gpu_and_memory, [](const Card&) {
+    const unsigned percent = NumberFromEnvironment("TUNEFLEET_DOUBLE_UTILIZATION", 0);
+    return std::array{percent, 0U};
   });
 }
 
@@ -117,7 +161,7 @@ nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* t
     return NVML_ERROR_INVALID_ARGUMENT;
   }
   return Answer(device, &temperature->celsius,
-                [](const Card& card) { return card.Overheated() ? 90 : 55; });
+                [](const Card& card) { return card.InDip() ? 90 : 55; });
 }
 
 nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned* milliwatts) {

@@ -91,6 +91,8 @@ class CudaContext final : public Context {
                                          Artifact::Decode(artifact, session_.device().toolkit));
   }
 
+  void FreeFlushBuffer() override { timer_.FreeFlushBuffer(); }
+
  private:
   CudaSession session_;
   CudaTimer timer_;

@@ -9,11 +9,10 @@
 namespace tunefleet::agent {
 namespace {
 
-// What cuLaunchKernel says of a launch that can never work. It runs out of memory for a kernel
-// whose stack, times all the threads that the card can hold, is too large.
+// What cuLaunchKernel says of a launch that can never work.
 bool IsCudaRefusal(CUresult result) {
   return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
-         result == CUDA_ERROR_INVALID_CLUSTER_SIZE || result == CUDA_ERROR_OUT_OF_MEMORY;
+         result == CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }
 
 }  // namespace
@@ -82,6 +81,12 @@ void CudaLaunch::Enqueue(ReadyStep& step) const {
   const CUresult result =
       cuda.cuLaunchKernel(step.function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                           step.shared_bytes, session_.stream(), step.addresses.data(), nullptr);
+  // The driver sets a kernel's stack aside for all the threads that the card can hold.
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    throw NoRoom(DeviceError::Kind::kRefused,
+                 fmt::format("the card has no room for the stack of \"{}\" beside its buffers: {}",
+                             step.entry, cuda.Describe(result)));
+  }
   if (IsCudaRefusal(result)) {
     throw Refusal(fmt::format("the card cannot launch \"{}\" with blocks of {} x {} x {}: {}",
                               step.entry, block[0], block[1], block[2], cuda.Describe(result)));

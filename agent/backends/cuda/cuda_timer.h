@@ -17,6 +17,7 @@ class CudaTimer {
 
   // Pushes everything out of the L2 cache, by filling a buffer of its size.
   void FlushCache();
+  void FreeFlushBuffer() { flush_.reset(); }
 
   // Calls `enqueue` and waits for what it queued. The first launch of a kernel must not be `held`
   // (see BlockingKernel): the driver may wait for the card while it loads code or sizes stacks.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/backends/checks.h"
+#include "platform/device/cuda/cards.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -34,13 +35,17 @@ void CheckCuda(CUresult result, std::string_view doing) {
   if (IsKernelFault(result)) {
     throw DeviceError(DeviceError::Kind::kPoisoned, "the kernel failed on the GPU with " + cause);
   }
-  throw MachineFailure(fmt::format("{} failed with {}", doing, cause));
+  const std::string message = fmt::format("{} failed with {}", doing, cause);
+  // In exclusive-process mode, a card that another process has is "unavailable".
+  if (result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_DEVICE_UNAVAILABLE) {
+    throw NoRoom(DeviceError::Kind::kMachine, message);
+  }
+  throw MachineFailure(message);
 }
 
 }  // namespace
 
-CudaSession::PrimaryContext::PrimaryContext(int index) {
-  CheckCuda(CudaDriver().cuDeviceGet(&card, index), "finding the card");
+CudaSession::PrimaryContext::PrimaryContext(const Device& device) : card(CudaCardOf(device)) {
   CheckCuda(CudaDriver().cuDevicePrimaryCtxRetain(&handle, card), "creating a context");
 }
 
@@ -52,7 +57,7 @@ CudaSession::PrimaryContext::~PrimaryContext() {
 CudaSession::CudaSession(Device device, const ContextOptions& options)
     : device_(std::move(device)),
       options_(options),
-      context_(device_.index),
+      context_(device_),
       stream_(*this, CudaDriver().cuStreamDestroy) {
   // Such a stream keeps its order with the copies to and from the host, which name no stream.
   Check(Driver().cuStreamCreate(stream_.place(), CU_STREAM_DEFAULT), "creating a stream");

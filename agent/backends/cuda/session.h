@@ -54,7 +54,7 @@ class CudaSession {
 
  private:
   struct PrimaryContext {
-    explicit PrimaryContext(int index);
+    explicit PrimaryContext(const Device& device);
     PrimaryContext(const PrimaryContext&) = delete;
     PrimaryContext& operator=(const PrimaryContext&) = delete;
     ~PrimaryContext();

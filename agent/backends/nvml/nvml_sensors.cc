@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -20,7 +21,8 @@
   F(nvmlDeviceSetPowerManagementLimit) F(nvmlDeviceSetGpuLockedClocks)                             \
   F(nvmlDeviceSetMemoryLockedClocks) F(nvmlDeviceResetGpuLockedClocks)                             \
   F(nvmlDeviceResetMemoryLockedClocks) F(nvmlDeviceGetCurrentClocksEventReasons)                   \
-  F(nvmlDeviceGetTemperatureV)
+  F(nvmlDeviceGetTemperatureV) F(nvmlDeviceGetCount_v2) F(nvmlDeviceGetHandleByIndex_v2)           \
+  F(nvmlDeviceGetUUID) F(nvmlDeviceGetMaxMigDeviceCount) F(nvmlDeviceGetMigDeviceHandleByIndex)
 // clang-format on
 
 namespace tunefleet::agent {
@@ -53,6 +55,25 @@ std::optional<NvmlApi> LoadNvml() {
   return std::nullopt;
 }
 
+const std::optional<NvmlApi>& Nvml() {
+  static const std::optional<NvmlApi> kNvml = LoadNvml();
+  return kNvml;
+}
+
+// A card that is not divided has none.
+std::vector<nvmlDevice_t> MigInstancesOf(const NvmlApi& nvml, nvmlDevice_t card) {
+  std::vector<nvmlDevice_t> parts;
+  unsigned places = 0;
+  if (CallNvml(nvml.nvmlDeviceGetMaxMigDeviceCount, card, &places) != NVML_SUCCESS) return parts;
+  for (unsigned place = 0; place < places; ++place) {
+    nvmlDevice_t part = nullptr;
+    if (CallNvml(nvml.nvmlDeviceGetMigDeviceHandleByIndex, card, place, &part) == NVML_SUCCESS) {
+      parts.push_back(part);
+    }
+  }
+  return parts;
+}
+
 class NvmlSensors final : public Sensors {
  public:
   NvmlSensors(const NvmlApi& nvml, nvmlDevice_t card, bool is_part)
@@ -65,13 +86,14 @@ class NvmlSensors final : public Sensors {
     const auto mhz = Read<unsigned>(1, nvml_.nvmlDeviceGetDefaultApplicationsClock, NVML_CLOCK_SM);
     return mhz ? mhz : MostMhz(NVML_CLOCK_SM);
   }
-  std::optional<bool> ClockHeldDown() override {
+  std::optional<Slowdown> ClockSlowdown() override {
     unsigned long long reasons = 0;
     for (auto* const function : {nvml_.nvmlDeviceGetCurrentClocksEventReasons,
                                  nvml_.nvmlDeviceGetCurrentClocksThrottleReasons}) {
       if (CallNvml(function, card_, &reasons) != NVML_SUCCESS) continue;
-      return (reasons & (kNvmlReasonPowerCap | kNvmlReasonHardwareSlowdown |
-                         kNvmlReasonThermalSlowdown)) != 0;
+      if ((reasons & kNvmlReasonHardwareSlowdown) != 0) return Slowdown::kBrake;
+      if ((reasons & kNvmlReasonThermalSlowdown) != 0) return Slowdown::kHeatCap;
+      return (reasons & kNvmlReasonPowerCap) != 0 ? Slowdown::kPowerCap : Slowdown::kNone;
     }
     return std::nullopt;
   }
@@ -167,18 +189,39 @@ class NvmlSensors final : public Sensors {
 
 std::unique_ptr<Sensors> OpenSensors(const Device& device) {
   if (device.kind != DeviceKind::kGpu || device.vendor != "nvidia") return nullptr;
-  static const std::optional<NvmlApi> kNvml = LoadNvml();
+  const std::optional<NvmlApi>& nvml = Nvml();
   nvmlDevice_t card = nullptr;
-  if (!kNvml ||
-      CallNvml(kNvml->nvmlDeviceGetHandleByUUID, device.uuid.c_str(), &card) != NVML_SUCCESS) {
+  if (!nvml ||
+      CallNvml(nvml->nvmlDeviceGetHandleByUUID, device.uuid.c_str(), &card) != NVML_SUCCESS) {
     return nullptr;
   }
   const bool is_part = device.uuid.starts_with("MIG-");
   if (is_part &&
-      CallNvml(kNvml->nvmlDeviceGetDeviceHandleFromMigDeviceHandle, card, &card) != NVML_SUCCESS) {
+      CallNvml(nvml->nvmlDeviceGetDeviceHandleFromMigDeviceHandle, card, &card) != NVML_SUCCESS) {
     return nullptr;
   }
-  return std::make_unique<NvmlSensors>(*kNvml, card, is_part);
+  return std::make_unique<NvmlSensors>(*nvml, card, is_part);
+}
+
+std::vector<std::string> NvidiaUuids() {
+  constexpr unsigned kUuidBytes = 96;
+  const std::optional<NvmlApi>& nvml = Nvml();
+  std::vector<std::string> uuids;
+  unsigned count = 0;
+  if (!nvml || CallNvml(nvml->nvmlDeviceGetCount_v2, &count) != NVML_SUCCESS) return uuids;
+  for (unsigned index = 0; index < count; ++index) {
+    nvmlDevice_t card = nullptr;
+    if (CallNvml(nvml->nvmlDeviceGetHandleByIndex_v2, index, &card) != NVML_SUCCESS) continue;
+    std::vector<nvmlDevice_t> devices = MigInstancesOf(*nvml, card);
+    if (devices.empty()) devices.push_back(card);
+    for (nvmlDevice_t device : devices) {
+      std::array<char, kUuidBytes> uuid{};
+      if (CallNvml(nvml->nvmlDeviceGetUUID, device, uuid.data(), kUuidBytes) == NVML_SUCCESS) {
+        uuids.emplace_back(uuid.data());
+      }
+    }
+  }
+  return uuids;
 }
 
 }  // namespace tunefleet::agent

@@ -75,6 +75,8 @@ class OpenClContext final : public Context {
                                            std::move(artifact.kernels), [this] { FlushCache(); });
   }
 
+  void FreeFlushBuffer() override { flush_.reset(); }
+
  private:
   OpenClSession::Build BuildAgain(const Artifact& artifact) {
     if (artifact.table.empty()) return session_.BuildSource(artifact.code, artifact.options);

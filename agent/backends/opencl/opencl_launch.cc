@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "agent/backends/checks.h"
 
 namespace tunefleet::agent {
 namespace {
+
+constexpr std::uint64_t kAmdDefaultThreads = 256;
 
 // What clEnqueueNDRangeKernel says of a launch that can never work.
 bool IsOpenClRefusal(cl_int status) {
@@ -41,13 +44,22 @@ void OpenClLaunch::Add(cl_program program, const KernelInfo& info, const Step& s
 void OpenClLaunch::RequireShape(const ReadyStep& ready, const KernelInfo& info,
                                 const Step& step) const {
   const auto query = OpenCl().clGetKernelWorkGroupInfo;
-  // NVIDIA answers 256 for kernels that run well with 1024, so there only the launch can tell.
+  const Device& device = session_.device();
+  // NVIDIA answers 256 for kernels that run well with 1024, so there the registers have to tell.
   const std::uint64_t most_threads =
-      session_.device().vendor == "nvidia"
-          ? LimitOf(session_.device(), "max_threads")
+      device.vendor == "nvidia"
+          ? LimitOf(device, "max_registers") / std::max<std::int64_t>(info.registers.value_or(1), 1)
           : OpenClNumber<std::size_t>(query, ready.kernel.get(), session_.id(),
                                       cl_kernel_work_group_info{CL_KERNEL_WORK_GROUP_SIZE});
-  RequireGeometry(session_.device(), step, most_threads);
+  const std::uint64_t threads = ready.local[0] * ready.local[1] * ready.local[2];
+  if (device.toolkit.starts_with("amd opencl ") && most_threads == kAmdDefaultThreads &&
+      threads > most_threads && threads <= LimitOf(device, "max_threads")) {
+    throw Refusal(fmt::format(
+        "AMD's compiler has built \"{}\" for blocks of up to {} threads; for {}, give it "
+        "__attribute__((reqd_work_group_size(X, Y, Z))) with the block's extents",
+        step.entry, most_threads, threads));
+  }
+  RequireGeometry(device, step, most_threads);
 
   const auto required = OpenClNumber<std::array<std::size_t, 3>>(
       query, ready.kernel.get(), session_.id(),
@@ -117,8 +129,10 @@ Milliseconds OpenClLaunch::Run(const RunOptions& options) {
   if (gate) cl.clSetUserEventStatus(gate.get(), CL_COMPLETE);
   Await(events);
   if (IsOpenClRefusal(status)) {
-    throw Refusal(fmt::format("the device cannot launch \"{}\" in this shape ({})",
-                              steps_[events.size()].entry, OpenClErrorName(status)));
+    const std::string message = fmt::format("the device cannot launch \"{}\" in this shape ({})",
+                                            steps_[events.size()].entry, OpenClErrorName(status));
+    if (MayLackMemory(status)) throw NoRoom(DeviceError::Kind::kRefused, message);
+    throw Refusal(message);
   }
   session_.Check(status, "launching");
   has_run_ = true;

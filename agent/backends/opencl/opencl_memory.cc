@@ -137,6 +137,7 @@ OpenClTexture::OpenClTexture(OpenClSession& session, const Argument& argument)
   image_.reset(OpenCl().clCreateImage(session.context(), CL_MEM_READ_ONLY, &*format, &shape,
                                       nullptr, &status));
   if (status == CL_SUCCESS) return;
+  if (MayLackMemory(status)) session.Check(status, "creating a texture");
   throw Refusal(fmt::format("argument \"{}\": the device has no such texture of {} x {} x {} ({})",
                             argument.name, extents_[0], extents_[1], extents_[2],
                             OpenClErrorName(status)));

@@ -24,6 +24,11 @@ OpenClSession::OpenClSession(Device device, const ContextOptions& options)
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;
   context_.reset(OpenCl().clCreateContext(properties.data(), 1, &id_, nullptr, nullptr, &status));
+  // NVIDIA's answer in exclusive-process mode, and the standard's.
+  if (status == CL_INVALID_DEVICE || status == CL_DEVICE_NOT_AVAILABLE) {
+    throw NoRoom(DeviceError::Kind::kMachine,
+                 "creating a context failed with " + OpenClErrorName(status));
+  }
   Check(status, "creating a context");
 }
 
@@ -39,7 +44,9 @@ cl_command_queue OpenClSession::queue() {
 void OpenClSession::Check(cl_int status, std::string_view doing) const {
   if (!fault_.empty()) throw DeviceError(DeviceError::Kind::kPoisoned, fault_);
   if (status == CL_SUCCESS) return;
-  throw MachineFailure(fmt::format("{} failed with {}", doing, OpenClErrorName(status)));
+  const std::string message = fmt::format("{} failed with {}", doing, OpenClErrorName(status));
+  if (MayLackMemory(status)) throw NoRoom(DeviceError::Kind::kMachine, message);
+  throw MachineFailure(message);
 }
 
 void OpenClSession::CheckQueued(cl_int status, std::string_view doing) {

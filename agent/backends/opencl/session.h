@@ -22,6 +22,11 @@ struct OpenClRelease {
 template <typename Handle>
 using OpenClOwned = std::unique_ptr<std::remove_pointer_t<Handle>, OpenClRelease>;
 
+// Whether a call that gave `status` may have lacked device memory.
+[[nodiscard]] inline bool MayLackMemory(cl_int status) {
+  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES;
+}
+
 // A context on one device, with its in-order queue.
 class OpenClSession {
  public:

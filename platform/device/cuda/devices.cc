@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "core/base/error.h"
+#include "platform/device/cuda/cards.h"
 #include "platform/device/cuda/driver_api.h"
 #include "platform/device/cuda/nvrtc_api.h"
 #include "platform/device/cuda_devices.h"
@@ -26,6 +27,12 @@ int CardAttribute(CUdevice card, CUdevice_attribute attribute) {
   int value = 0;
   CheckQuery(CudaDriver().cuDeviceGetAttribute(&value, attribute, card));
   return value;
+}
+
+std::string CardUuid(CUdevice card) {
+  CUuuid uuid{};
+  CheckQuery(CudaDriver().cuDeviceGetUuid_v2(&uuid, card));
+  return UuidText(std::as_bytes(std::span(uuid.bytes)));
 }
 
 DeviceLimits CardLimits(CUdevice card) {
@@ -116,10 +123,8 @@ Device DescribeCard(int index, int cuda_version, ToolkitNamer name_toolkit) {
   const CudaDriverApi& cuda = CudaDriver();
   CUdevice card = 0;
   std::array<char, 256> name{};
-  CUuuid uuid{};
   CheckQuery(cuda.cuDeviceGet(&card, index));
   CheckQuery(cuda.cuDeviceGetName(name.data(), name.size() - 1, card));
-  CheckQuery(cuda.cuDeviceGetUuid_v2(&uuid, card));
   const DeviceLimits limits = CardLimits(card);
   const std::string model = TidyName(name.data());  // It ends in the MIG profile, if any.
 
@@ -130,8 +135,7 @@ Device DescribeCard(int index, int cuda_version, ToolkitNamer name_toolkit) {
                   CardAttribute(card, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
                   CardAttribute(card, CU_DEVICE_ATTRIBUTE_ECC_ENABLED) != 0 ? ", ECC" : "");
   device.driver = DriverText(cuda_version);
-  device.uuid = (model.find(" MIG ") == std::string::npos ? "GPU-" : "MIG-") +
-                UuidText(std::as_bytes(std::span(uuid.bytes)));
+  device.uuid = GpuUuidPrefix(model) + CardUuid(card);
   return device;
 }
 
@@ -186,6 +190,17 @@ std::vector<Device> DescribeCards(ToolkitNamer name_toolkit) {
 std::vector<Device> FindCudaDevices() { return DescribeCards(NameOfNvrtc); }
 
 std::vector<Device> FindCudaCards() { return DescribeCards(NameOfNvrtcIfAny); }
+
+CUdevice CudaCardOf(const Device& device) {
+  int count = 0;
+  CheckQuery(CudaDriver().cuDeviceGetCount(&count));
+  for (int index = 0; index < count; ++index) {
+    CUdevice card = 0;
+    CheckQuery(CudaDriver().cuDeviceGet(&card, index));
+    if (device.uuid.ends_with(CardUuid(card))) return card;
+  }
+  throw Error(Error::Code::kNotFound, "the CUDA driver does not show " + device.uuid);
+}
 
 Device CudaDeviceForArchitecture(std::string_view architecture) {
   constexpr std::string_view kPrefix = "sm_";

@@ -12,12 +12,14 @@ namespace tunefleet::agent {
 namespace {
 
 Device FirstDeviceFor(const v1::Kernel& kernel, const WorkerOptions& options) {
-  static std::map<std::string, Discovery> known;  // By language.
+  static std::map<decltype(options.environment), std::map<std::string, Discovery>> listings;
+  std::map<std::string, Discovery>& known = listings[options.environment];  // By language.
   const std::string& language = kernel.language();
   if (!known.contains(language)) known[language] = ListDevices(options, {.language = language});
   for (const Device& device : known[language].devices) {
     // The planted faults are those of a CPU, and could take a real card down.
-    const bool fits = language == "cuda" || device.kind == DeviceKind::kCpu;
+    const bool fits =
+        device.name.find(" Double") != std::string::npos || device.kind == DeviceKind::kCpu;
     if (fits && CanCompile(device, language, kernel.compiler())) return device;
   }
   throw std::runtime_error("no device here runs " + language);

@@ -175,6 +175,18 @@ TEST(Race, EndsWhenEverySampleIsDropped) {
   EXPECT_TRUE(race.series().samples().empty());
 }
 
+TEST(Race, OutlastsADipThatTakesAllOfASlowKernelsTime) {
+  Race race({}, {});
+  race.AddDropped(5000);
+  EXPECT_FALSE(race.Done());
+
+  Final final(2, {.max_time_ms = 1000});
+  ASSERT_THAT(final.Next(0), ElementsAre(0, 1));
+  final.series(0).Add(5000, 5000);
+  final.series(1).AddDropped(5000);
+  EXPECT_THAT(final.Next(10000), ElementsAre(1));
+}
+
 TEST(Leaders, AreThoseThatMayBeTheBestAndAtLeastThree) {
   EXPECT_THAT(PickLeaders(std::vector<Estimate>{{9, 9, 9}, {1, 1, 1}, {5, 5, 5}, {3, 3, 3}}),
               ElementsAre(1, 3, 2));

@@ -23,6 +23,7 @@ constexpr std::array kErrorTexts = {
     TUNEFLEET_ERROR(INVALID_VALUE, "invalid argument"),
     TUNEFLEET_ERROR(OUT_OF_MEMORY, "out of memory"),
     TUNEFLEET_ERROR(NO_DEVICE, "no CUDA-capable device is detected"),
+    TUNEFLEET_ERROR(DEVICE_UNAVAILABLE, "CUDA-capable device(s) is/are busy or unavailable"),
     TUNEFLEET_ERROR(INVALID_DEVICE, "invalid device ordinal"),
     TUNEFLEET_ERROR(INVALID_CONTEXT, "invalid device context"),
     TUNEFLEET_ERROR(INVALID_HANDLE, "invalid resource handle"),
@@ -42,16 +43,28 @@ CUresult Describe(CUresult result, const char* ErrorText::* part, const char** a
   return *answer == nullptr ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
-// The list ends at the first entry that names no card.
+Card* CardNamed(const std::string& entry) {
+  for (Card& card : Cards()) {
+    if (entry == std::to_string(card.index) || entry == card.UuidText()) {
+      return card.parts.empty() ? &card : &card.parts.front();
+    }
+    for (Card& part : card.parts) {
+      if (entry == part.UuidText()) return &part;
+    }
+  }
+  return nullptr;
+}
+
+// The list ends at the first entry that names no card. As before driver 570, the first MIG instance
+// in it hides everything else.
 std::vector<Card*> VisibleCards() {
   std::vector<Card*> visible;
   const char* const list = std::getenv("CUDA_VISIBLE_DEVICES");
   for (const std::string& entry : SplitAt(',', list == nullptr ? "0,1,2,3,4,5,6,7" : list)) {
-    const auto card = std::ranges::find_if(Cards(), [&](const Card& each) {
-      return entry == std::to_string(each.index) || entry == each.UuidText();
-    });
-    if (card == Cards().end()) break;
-    visible.push_back(&*card);
+    Card* const card = CardNamed(entry);
+    if (card == nullptr) break;
+    if (card->is_part) return {card};
+    visible.push_back(card);
   }
   return visible;
 }
@@ -122,7 +135,7 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return AfterInit([&](DriverState& state) {
     Require(name != nullptr && length > 0);
-    std::snprintf(name, length, "%s", std::string(state.CardOf(device).model.name).c_str());
+    std::snprintf(name, length, "%s", state.CardOf(device).Name().c_str());
   });
 }
 
@@ -133,7 +146,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
 }
 
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
-  return AfterInit([&](DriverState& state) { *bytes = state.CardOf(device).kMemoryBytes; });
+  return AfterInit([&](DriverState& state) { *bytes = state.CardOf(device).MemoryBytes(); });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
@@ -148,10 +161,14 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return AfterInit([&](DriverState& state) {
     Card& card = state.CardOf(device);
     Require(state.fault == CUDA_SUCCESS, state.fault);
-    *context = state.primary[device] = reinterpret_cast<CUcontext>(&card);
-    std::unique_ptr<DriverContext>& primary = state.contexts[*context];
-    if (!primary) primary = std::make_unique<DriverContext>(card);
-    ++primary->references;
+    auto* const handle = reinterpret_cast<CUcontext>(&card);
+    if (!state.contexts.contains(handle)) {
+      auto primary = std::make_unique<DriverContext>(card);
+      Require(primary->use.admitted(), CUDA_ERROR_DEVICE_UNAVAILABLE);
+      state.contexts[handle] = std::move(primary);
+    }
+    *context = state.primary[device] = handle;
+    ++state.contexts[handle]->references;
   });
 }
 

@@ -34,7 +34,8 @@ void DriverContext::Finish() {
     driver_state.fault = rejection.result;
     throw;
   }
-  host_ns = std::max(host_ns, card_ns);
+  // The host takes a while to notice, which has nothing to do with the steps of the card's timer.
+  host_ns = std::max(host_ns, card_ns) + wake_ups_() % 2000;
 }
 
 Card& DriverState::CardOf(CUdevice device) const {

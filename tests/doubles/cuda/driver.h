@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -68,7 +69,7 @@ struct Stream {};
 // takes simulated time. The host has a simulated clock too, so that launch latency shows.
 class DriverContext {
  public:
-  explicit DriverContext(Card& its_card) : card(its_card) {}
+  explicit DriverContext(Card& its_card) : card(its_card), use(its_card), memory(use) {}
 
   // The call takes the host `call_ns`. `work` returns how long it takes the card.
   void Enqueue(CUstream stream, std::uint64_t call_ns, std::function<std::uint64_t()> work);
@@ -78,7 +79,9 @@ class DriverContext {
 
   Card& card;
   int references = 0;
+  CardUse use;
   DeviceMemory memory;
+  std::size_t stack_bytes = 0;  // Set aside for launches, and kept.
   Handles<CUarray, Texture> arrays;
   Handles<CUstream, Stream> streams;
   Handles<CUevent, Event> events;
@@ -90,6 +93,7 @@ class DriverContext {
   bool timer_was_read = true;
 
  private:
+  std::minstd_rand wake_ups_;
   std::deque<std::pair<std::uint64_t, std::function<std::uint64_t()>>> queue_;
 };
 

@@ -33,6 +33,18 @@ void RequireLaunchable(const Kernel& kernel, const Grid& grid) {
           CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 }
 
+// A context starts with 1 KiB for each thread that the card can hold, and never gives back more.
+void ReserveStacks(DriverContext& context, const Kernel& kernel) {
+  constexpr std::size_t kFirstStackBytes = 1024;
+  constexpr std::size_t kThreadsOfMultiprocessor = 2048;
+  const std::size_t bytes =
+      (std::max(kernel.module.local_bytes, kFirstStackBytes) - kFirstStackBytes) *
+      kThreadsOfMultiprocessor * context.card.model.multiprocessors;
+  if (bytes <= context.stack_bytes) return;
+  Require(context.use.Take(bytes - context.stack_bytes), CUDA_ERROR_OUT_OF_MEMORY);
+  context.stack_bytes = bytes;
+}
+
 // The README gives this model.
 std::uint64_t RunKernel(DriverContext& context, const Kernel& kernel, const Grid& grid) {
   constexpr double kStartNs = 2000;
@@ -137,6 +149,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const std::shared_ptr<Kernel> kernel = context.kernels.At(function);
     Grid grid{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
     RequireLaunchable(*kernel, grid);
+    ReserveStacks(context, *kernel);
     if (grid_x > 1 && HasFault(context.card, "lost_block")) --grid.blocks[0];
     while (HasFault(context.card, "hang")) pause();
     Require(extra == nullptr && (arguments != nullptr || kernel->function.parameters.empty()));

@@ -44,11 +44,12 @@ CUresult cuEventRecord(CUevent handle, CUstream stream) {
     constexpr std::uint64_t kCallNs = 2000;
     const std::shared_ptr<Event> event = context.events.At(handle);
     context.Enqueue(stream, kCallNs, [event, &context] {
-      event->reached_ns = context.card_ns;
+      const std::uint64_t step_ns = NumberFromEnvironment("TUNEFLEET_DOUBLE_TIMER_STEP_NS", 1);
+      event->reached_ns = context.card_ns / step_ns * step_ns;
       return 0;
     });
     *event = {.recorded = true};
-    if (std::exchange(context.timer_was_read, false)) ++context.card.timed_runs;
+    if (std::exchange(context.timer_was_read, false)) context.card.BeginTimedRun();
   });
 }
 

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/doubles/card_use.h"
+
 namespace tunefleet::doubles {
 
 // Thrown inside the double, and returned by the call that the program made.
@@ -37,8 +39,10 @@ class DeviceMemory {
     std::shared_ptr<std::byte> data{};
   };
 
+  explicit DeviceMemory(CardUse& use) : use_(use) {}
+
   [[nodiscard]] const Block& Allocate(std::size_t bytes, bool on_host = false);
-  void Free(CUdeviceptr start) { blocks_.erase(start); }
+  void Free(CUdeviceptr start);
 
   // The block that holds all of the range; null if there is none.
   [[nodiscard]] const Block* Find(CUdeviceptr address, std::size_t bytes) const;
@@ -50,6 +54,7 @@ class DeviceMemory {
   std::map<CUtexObject, Texture> textures;
 
  private:
+  CardUse& use_;
   std::map<CUdeviceptr, Block> blocks_;
 };
 

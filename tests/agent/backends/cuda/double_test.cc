@@ -107,13 +107,13 @@ TEST_F(OnTheDouble, SensorsTellHeatFromALock) {
   EXPECT_EQ(sensors->DefaultSmClockMhz(), 1400);
   sensors->LockSmClockMhz(700);
   EXPECT_EQ(sensors->SmClockMhz(), 700);
-  EXPECT_EQ(sensors->ClockHeldDown(), false);
+  EXPECT_EQ(sensors->ClockSlowdown(), Slowdown::kNone);
   EXPECT_NEAR(Microseconds(*Sleeps(1)), 204, 0.1);
   sensors->UnlockSmClock();
 
   const WithVariable heat("TUNEFLEET_DOUBLE_THROTTLE_EVERY", "1");
   EXPECT_EQ(sensors->SmClockMhz(), 700);
-  EXPECT_EQ(sensors->ClockHeldDown(), true);
+  EXPECT_EQ(sensors->ClockSlowdown(), Slowdown::kBrake);
   EXPECT_EQ(sensors->TemperatureC(), 90);
 }
 

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "agent/turns/device_lock.h"
+
+namespace tunefleet::agent {
+
+// A worker keeps its context and its memory on a GPU while it is idle. This tells the node's other
+// workers, programs and agents so, and ends the worker when one of them needs the card to itself:
+// for its memory, or because it is in exclusive-process mode. Cards go by their uuids.
+//
+//   const auto in_use = presence.Use();
+//   presence.Enter(uuid, stop);
+//   ...the worker finds no room...
+//   presence.Clear(uuid, stop);
+class CardPresence {
+ public:
+  // `leave` ends the worker. It is called by Enter and Clear, or on another thread between uses.
+  // With an empty `lock_folder`, nobody else is heeded.
+  CardPresence(std::filesystem::path lock_folder, std::function<void()> leave);
+
+  // Hold this while touching the worker, and for the calls below.
+  [[nodiscard]] std::unique_lock<std::mutex> Use() { return std::unique_lock(mutex_); }
+
+  // Before the worker uses the card. Waits while another has it alone. Both throw kCancelled.
+  void Enter(const std::string& uuid, const std::stop_token& stop);
+
+  // Ends the worker, and waits until all others have left the card. None returns before this use
+  // is over, or Enter is called.
+  void Clear(const std::string& uuid, const std::stop_token& stop);
+
+  // Ends the worker.
+  void Leave();
+
+ private:
+  [[nodiscard]] DeviceLock& LockOf(const std::string& uuid);
+  void Hold(const std::string& uuid, std::unique_ptr<DeviceLock::Turn> turn);
+  void LeaveIfAwaited();
+  void Watch(const std::stop_token& stop);
+
+  const std::filesystem::path lock_folder_;
+  const std::function<void()> leave_;
+  std::mutex mutex_;
+  std::condition_variable_any entered_;
+  std::map<std::string, DeviceLock> locks_;
+  std::map<std::string, std::unique_ptr<DeviceLock::Turn>> turns_;
+  std::jthread watcher_;
+};
+
+// For a program of which we cannot tell whether it found room. Waits until all workers have left
+// the card, and keeps them off it.
+class EmptyCard {
+ public:
+  EmptyCard(const std::filesystem::path& lock_folder, const std::string& uuid,
+            const std::stop_token& stop);
+
+ private:
+  DeviceLock lock_;
+  std::unique_ptr<DeviceLock::Turn> turn_;
+};
+
+}  // namespace tunefleet::agent
