@@ -1,6 +1,8 @@
 tunefleet_library(lib
-  PUBLIC tunefleet::lookup tunefleet::search tunefleet::unary
-  PRIVATE tunefleet::describe tunefleet::identity tunefleet::job tunefleet::local tunefleet::stats)
+  PUBLIC tunefleet::fork_guard tunefleet::lookup tunefleet::search tunefleet::unary
+  PRIVATE tunefleet::describe tunefleet::discovery tunefleet::identity tunefleet::job
+          tunefleet::local tunefleet::stats)
+add_dependencies(tunefleet_lib tunefleet-devices) # A lookup runs it.
 target_include_directories(tunefleet_lib SYSTEM PRIVATE ${TUNEFLEET_OPENCL_INCLUDE_DIR})
 # Nearly all of each file's compile time goes into the same generated headers.
 set_target_properties(tunefleet_lib PROPERTIES UNITY_BUILD ON)

@@ -2,18 +2,19 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cstdlib>
 #include <future>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <system_error>
-#include <thread>
 
+#include "client/discovery/discovery.h"
 #include "core/base/error.h"
 #include "platform/device/naming.h"
+#include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
 
 namespace tunefleet::library {
@@ -21,11 +22,9 @@ namespace {
 
 // A healthy driver takes seconds to start on a node with many GPUs.
 constexpr std::chrono::milliseconds kLongestDriverStart(10'000);
-constexpr std::chrono::milliseconds kLongestThreadStart(100);
 
-// Only the preferred compiler is run, since each takes longer to start than a lookup takes. A
-// program that was compiled elsewhere can still use what was tuned for its processor.
-Device HostDevice() try { return FindDevice("host", 0); } catch (const Error&) {
+// A program that was compiled elsewhere can still use what was tuned for its processor.
+Device CpuWithoutCompiler() {
   Device cpu;
   cpu.backend = "host";
   cpu.name = CpuName(UsableCores());
@@ -34,71 +33,87 @@ Device HostDevice() try { return FindDevice("host", 0); } catch (const Error&) {
   return cpu;
 }
 
-// One backend's discovery. It is run once, by whichever thread claims it first.
-struct DeviceSearch {
-  explicit DeviceSearch(const std::string& backend)
-      : task([backend] {
-          return backend == "host" ? Discovery{{HostDevice()}, {}}
-                                   : DiscoverDevices({.backend = backend});
-        }) {}
-
-  void RunUnlessClaimed() {
-    if (!claimed.exchange(true)) task();
-  }
-
-  std::packaged_task<Discovery()> task;
-  std::shared_future<Discovery> result = task.get_future();
-  std::atomic<bool> claimed = false;
-  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
-};
-
-// A call into a driver has no time limit, so it gets a thread that can be left behind. But while
-// our caller is the initializer of a library that is being loaded, no other thread can load a
-// driver. dladdr takes the same lock, so the thread then never claims the work, and we do it.
-void RunWithin(const std::shared_ptr<DeviceSearch>& search, std::chrono::milliseconds limit) {
-  std::thread thread;
+Discovery DiscoverForLookups(const std::string& backend, bool has_started,
+                             std::chrono::milliseconds limit) {
+  constexpr auto kPurpose = client::DevicesFor::kLookups;
+  Discovery found;
   try {
-    thread = std::thread([search] {
-      Dl_info unused{};
-      dladdr(&kLongestThreadStart, &unused);
-      search->RunUnlessClaimed();
-    });
-  } catch (const std::system_error&) {
-    return search->RunUnlessClaimed();
+    found = has_started ? client::DiscoverInProcess(backend, kPurpose)
+                        : client::DiscoverInChild(backend, kPurpose, limit);
+  } catch (const Error&) {
+    if (backend != "host") throw;
   }
-  search->result.wait_for(kLongestThreadStart);
-  const bool is_threads = search->claimed.exchange(true);
-  if (!is_threads) search->task();
-  if (is_threads && search->result.wait_until(search->start + limit) == std::future_status::ready) {
-    thread.join();
-  } else {
-    thread.detach();
-  }
+  if (backend == "host" && found.devices.empty()) return {{CpuWithoutCompiler()}, {}};
+  return found;
 }
+
+// A program may set these after a lookup, as each of its forked workers picks a card.
+std::string VisibleDevices() {
+  std::string choice;
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES",
+                           "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+    if (const char* value = std::getenv(name)) choice += fmt::format(" {}={:?}", name, value);
+  }
+  return choice;
+}
+
+// One discovery, which the thread that asks first runs and the others wait for.
+struct DeviceSearch {
+  // Whether the thread that ran it was left behind in the parent of this process.
+  [[nodiscard]] bool IsOrphan() const {
+    return process != getpid() &&
+           result.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  }
+
+  std::promise<Discovery> promise;
+  std::shared_future<Discovery> result = promise.get_future();
+  pid_t process = getpid();
+};
 
 }  // namespace
 
-Discovery DevicesOf(const std::string& backend, std::chrono::milliseconds deadline) {
+CudaUse OwnCudaUse() {
+  const std::unique_ptr<void, int (*)(void*)> driver(
+      dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose);
+  // Each of these calls gives one int, and fails before cuInit.
+  const auto ask = [&](const char* name) -> std::optional<int> {
+    const auto call = reinterpret_cast<int (*)(int*)>(dlsym(driver.get(), name));
+    int answer = 0;
+    return call != nullptr && call(&answer) == 0 ? std::optional(answer) : std::nullopt;
+  };
+  if (!driver || !ask("cuDeviceGetCount")) return {};
+  return {.is_started = true, .current_device = ask("cuCtxGetDevice")};
+}
+
+Discovery DevicesOf(const std::string& backend, bool has_started,
+                    std::chrono::milliseconds deadline) {
   // Never destroyed, since another thread may be here while the program exits.
   static auto& mutex = *new std::mutex;
   static auto& searches = *new std::map<std::string, std::shared_ptr<DeviceSearch>>;
-  const std::chrono::milliseconds limit = std::max(deadline, kLongestDriverStart);
+  const std::string key = backend + (has_started ? " started" : VisibleDevices());
   std::unique_lock lock(mutex);
-  const auto [place, is_new] = searches.emplace(backend, std::make_shared<DeviceSearch>(backend));
-  const std::shared_ptr<DeviceSearch> search = place->second;
+  std::shared_ptr<DeviceSearch>& known = searches[key];
+  const bool is_ours = !known || known->IsOrphan();
+  if (is_ours) known = std::make_shared<DeviceSearch>();
+  const std::shared_ptr<DeviceSearch> search = known;
   lock.unlock();
-  if (is_new) RunWithin(search, limit);
-  if (search->result.wait_until(search->start + limit) != std::future_status::ready) {
-    throw Error(Error::Code::kUnavailable, fmt::format("the {} driver has not answered for {} s",
-                                                       backend, limit.count() / 1000));
+
+  if (is_ours) {
+    try {
+      search->promise.set_value(
+          DiscoverForLookups(backend, has_started, std::max(deadline, kLongestDriverStart)));
+    } catch (const std::exception& failure) {
+      search->promise.set_exception(std::current_exception());
+      // A driver that hangs is waited for only once. After any other failure, the next call tries.
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      lock.lock();
+      if (error == nullptr || error->code() != Error::Code::kUnavailable) searches.erase(key);
+    }
+  } else {
+    const ForksAllowed waiting;
+    search->result.wait();
   }
-  try {
-    return search->result.get();
-  } catch (const std::exception&) {
-    lock.lock();
-    searches.erase(backend);  // The next call tries again.
-    throw;
-  }
+  return search->result.get();
 }
 
 }  // namespace tunefleet::library

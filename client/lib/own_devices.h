@@ -1,14 +1,29 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
-#include "platform/describe/describe.h"
+#include "platform/device/device.h"
 
 namespace tunefleet::library {
 
-// A backend's devices, discovered once in a process. Throws Error (kUnavailable) if its driver has
-// not answered within 10 s of the first call, or within `deadline` if that is longer. Thread-safe.
-[[nodiscard]] Discovery DevicesOf(const std::string& backend, std::chrono::milliseconds deadline);
+// What the program has done with CUDA.
+struct CudaUse {
+  bool is_started = false;
+  std::optional<int> current_device{};  // The calling thread's.
+};
+
+// It neither loads nor starts the driver.
+[[nodiscard]] CudaUse OwnCudaUse();
+
+// A backend's devices, discovered once in a process for each choice of visible ones. Unless the
+// program `has_started` the driver, a child process does it: a driver that has started is of no use
+// in the program's forked children, and no longer heeds CUDA_VISIBLE_DEVICES.
+//
+// Throws Error (kUnavailable) if the driver has not answered within 10 s of the first call, or
+// within `deadline` if that is longer. Thread-safe.
+[[nodiscard]] Discovery DevicesOf(const std::string& backend, bool has_started,
+                                  std::chrono::milliseconds deadline);
 
 }  // namespace tunefleet::library

@@ -11,6 +11,7 @@
 #include "client/local/run_folder.h"
 #include "core/base/error.h"
 #include "core/wire/encoding.h"
+#include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
 
 namespace tunefleet::library {
@@ -73,7 +74,9 @@ std::string NamedServer(const std::string& given) {
 }
 
 Allowance::Allowance(milliseconds deadline)
-    : deadline_(std::clamp<milliseconds>(deadline, {}, std::chrono::hours(24))) {}
+    : deadline_(std::clamp<milliseconds>(deadline, {}, std::chrono::hours(24))) {
+  RequireCleanFork();
+}
 
 v1::Target Allowance::FindTarget(const TargetChoice& choice) {
   const Clock::time_point start = Clock::now();

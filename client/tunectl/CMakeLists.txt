@@ -4,6 +4,7 @@ tunefleet_library(
   PRIVATE tunefleet::compare
           tunefleet::connection
           tunefleet::describe
+          tunefleet::discovery
           tunefleet::exports
           tunefleet::formats
           tunefleet::identity

@@ -6,6 +6,7 @@
 
 #include "client/connection/lookup_client.h"
 #include "client/connection/tuning_client.h"
+#include "client/discovery/discovery.h"
 #include "client/display/phrases.h"
 #include "client/display/records.h"
 #include "client/display/summary.h"
@@ -50,7 +51,10 @@ std::vector<v1::Target> TargetsHere(const BestQuery& query, std::span<const v1::
     filter = {stored.front().target().backend(), stored.front().usage().language()};
   }
   std::vector<v1::Target> targets;
-  for (const Device& device : DiscoverHere(filter).devices) {
+  // As for an application, a card needs no NVRTC.
+  const Discovery here = filter.backend == "cuda" ? DiscoverInProcess("cuda", DevicesFor::kLookups)
+                                                  : DiscoverHere(filter);
+  for (const Device& device : here.devices) {
     if (compiler.empty() || CanCompile(device, filter.language, compiler)) {
       targets.push_back(TargetOf(device));
     }

@@ -1,1 +1,1 @@
-tunefleet_library(dial PUBLIC tunefleet::access PRIVATE OpenSSL::SSL)
+tunefleet_library(dial PUBLIC tunefleet::access PRIVATE tunefleet::fork_guard OpenSSL::SSL)

@@ -12,6 +12,8 @@
 #include <system_error>
 #include <thread>
 
+#include "platform/fork_guard/fork_guard.h"
+
 namespace tunefleet {
 namespace {
 
@@ -47,6 +49,13 @@ std::shared_ptr<addrinfo> Resolve(const ServerAddress& address, Deadline deadlin
   return found.list;
 }
 
+// Waits for the `events` of a socket, or for nothing if it is -1.
+int PollSocket(int socket, short events, int timeout_ms) {
+  const ForksAllowed waiting;
+  pollfd watched{.fd = socket, .events = events, .revents = 0};
+  return poll(&watched, 1, timeout_ms);
+}
+
 Fd ConnectTo(const sockaddr& peer, socklen_t size, Deadline deadline) {
   Fd socket(::socket(peer.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket) throw SocketFailure();
@@ -54,7 +63,7 @@ Fd ConnectTo(const sockaddr& peer, socklen_t size, Deadline deadline) {
     // A unix socket whose queue is full cannot be waited for.
     if (errno != EAGAIN) throw SocketFailure();
     if (PollTimeoutMs(deadline) == 0) throw TimedOut();
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    PollSocket(-1, 0, 2);
   }
   AwaitSocket(socket, POLLOUT, deadline);
   int error = 0;
@@ -91,9 +100,8 @@ Fd Dial(const ServerAddress& address, Deadline deadline) {
 }
 
 void AwaitSocket(const Fd& socket, short events, Deadline deadline) {
-  pollfd watched{.fd = socket.get(), .events = events, .revents = 0};
   while (true) {
-    const int ready = poll(&watched, 1, PollTimeoutMs(deadline));
+    const int ready = PollSocket(socket.get(), events, PollTimeoutMs(deadline));
     if (ready > 0) return;
     if (ready == 0) throw TimedOut();
     if (errno != EINTR) throw SocketFailure();

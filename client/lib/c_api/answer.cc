@@ -8,8 +8,10 @@ namespace tunefleet::library {
 namespace {
 
 const Answer& AnswerOf(const tunefleet_answer* answer) {
+  if (answer != nullptr) return *answer;
+  const ForkGuard guard;
   static const auto& none = *new Answer;
-  return answer == nullptr ? none : *answer;
+  return none;
 }
 
 const v1::LaunchGeometry& LaunchOf(const tunefleet_answer* answer, int index) {

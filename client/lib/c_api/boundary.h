@@ -8,6 +8,7 @@
 
 #include "client/lib/include/tunefleet/c.h"
 #include "client/lib/query.h"
+#include "platform/fork_guard/fork_guard.h"
 
 // What the functions of tunefleet/c.h share.
 namespace tunefleet::library {
@@ -39,9 +40,10 @@ T& NotNull(T* pointer, const char* what) {
 
 [[nodiscard]] inline const char* OrEmpty(const char* text) { return text == nullptr ? "" : text; }
 
-// What `action` returns, or `failed` if it throws.
+// What `action` returns, or `failed` if it throws. Whatever may take a lock runs in here.
 template <typename Action>
 auto Guarded(Action action, std::invoke_result_t<Action> failed) noexcept {
+  const ForkGuard guard;
   try {
     return action();
   } catch (const std::exception& error) {

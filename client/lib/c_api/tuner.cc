@@ -24,6 +24,12 @@ int AddParameterValue(tunefleet_tuner_options* options, const char* name, Make m
   });
 }
 
+// The program's own code may take long, or fork.
+bool RunHook(tunefleet_hook hook, void* context) {
+  const ForksAllowed outside;
+  return hook(context) == 0;
+}
+
 const OnlineSearch::Run* RunAt(const tunefleet_tuner* tuner, int index) {
   return tuner == nullptr ? nullptr : ItemAt(tuner->search().runs(), index);
 }
@@ -98,8 +104,8 @@ int tunefleet_tuner_options_set_preemptive(tunefleet_tuner_options* options, tun
   return Changed(options, [&](StepperOptions& own) {
     if (save == nullptr) RefuseNull("the preemptive mode's save hook");
     if (restore == nullptr) RefuseNull("the preemptive mode's restore hook");
-    own.save = [save, context] { return save(context) == 0; };
-    own.restore = [restore, context] { return restore(context) == 0; };
+    own.save = [save, context] { return RunHook(save, context); };
+    own.restore = [restore, context] { return RunHook(restore, context); };
   });
 }
 

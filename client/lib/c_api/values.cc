@@ -15,8 +15,10 @@ namespace {
 thread_local std::array<char, 2048> last_error{};
 
 const Values& ValuesOf(const tunefleet_values* handle) {
+  if (handle != nullptr) return *reinterpret_cast<const Values*>(handle);
+  const ForkGuard guard;
   static const auto& none = *new Values;
-  return handle == nullptr ? none : *reinterpret_cast<const Values*>(handle);
+  return none;
 }
 
 const Value* FindValue(const tunefleet_values* handle, const char* name) {

@@ -1,5 +1,7 @@
 """Gets the best config of a kernel when a program starts."""
 
+# weakref.finalize would import atexit in a lookup, and a child forked amid an import hangs on it.
+import atexit  # noqa: F401
 import ctypes
 import os
 import warnings

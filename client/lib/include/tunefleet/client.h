@@ -68,7 +68,8 @@ struct Query {
   // those that has a device here.
   std::string backend{};
 
-  // Which of the backend's devices, as in cudaSetDevice. Default: the preferred one.
+  // Which of the backend's devices, as in cudaSetDevice. Default: the calling thread's current
+  // CUDA device, else the preferred one.
   int device_index = -1;
 
   // The program's cl_device_id, in place of `backend` and `device_index`.
@@ -119,7 +120,8 @@ struct Launch {
 class Answer;
 
 // Never fails: a query that is wrong gives the default config too, with a note. It throws only
-// std::bad_alloc. Thread-safe. It leaves no connection or thread behind, and starts no server.
+// std::bad_alloc. Thread-safe. It leaves no connection or thread behind, and starts no server. Nor
+// does it start a driver in the program, which may fork at any moment.
 [[nodiscard]] inline Answer GetBestConfig(const Query& query);
 
 class Answer {

@@ -1,0 +1,1 @@
+tunefleet_library(fork_guard PUBLIC tunefleet::base PRIVATE Threads::Threads)

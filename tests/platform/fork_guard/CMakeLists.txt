@@ -1,0 +1,1 @@
+tunefleet_test(fork_guard PRIVATE tunefleet::fork_guard)
