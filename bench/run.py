@@ -29,7 +29,8 @@ def enter_venv(settings: Settings) -> None:
 
 def main() -> int:
     settings = parse_settings()
-    enter_venv(settings)
+    if settings.rows != ["gpu"]:  # GPU nodes often have no network.
+        enter_venv(settings)
     from beside.rows import run_rows
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that servers are stopped.

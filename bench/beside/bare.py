@@ -15,6 +15,7 @@ from typing import Any, TypedDict
 
 import numpy as np  # type: ignore[import-not-found, unused-ignore]
 
+from beside.bare_cuda import CudaRig
 from beside.cases import Case, Config, key_of
 
 Launch = Callable[[], float]  # Runs a config once, and gives its time in milliseconds.
@@ -83,7 +84,9 @@ class HostRig:
         return lambda: float(function(*values))
 
 
-def rig_for(case: Case) -> OpenClRig | HostRig:
+def rig_for(case: Case) -> CudaRig | OpenClRig | HostRig:
+    if case.is_cuda:
+        return CudaRig(case)
     return OpenClRig(case) if case.is_opencl else HostRig(case)
 
 

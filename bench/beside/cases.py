@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,15 @@ class Case:
         self.entry: str = self.job["kernel"]["entry"]
         self.parameters: dict[str, list[int]] = self.job["parameters"]
         self.is_opencl = self.source_file.suffix == ".cl"
+        self.is_cuda = self.source_file.suffix == ".cu"
         self._workload = {name: values[0] for name, values in self.job["workloads"].items()}
+
+    def resized(self, n: int, folder: Path) -> "Case":
+        """A copy in `folder`, with another workload."""
+        shutil.copy(self.source_file, folder)
+        job_file = folder / self.job_file.name
+        job_file.write_text(yaml.safe_dump(self.job | {"workloads": {"n": [n]}}, sort_keys=False))
+        return Case(job_file, self.right_output)
 
     def evaluate(self, expression: str | int, config: Config) -> int:
         # The job file's expressions mean what they mean in Python.
@@ -102,3 +111,5 @@ OPENMP = Case(KERNELS / "blocked_product.yaml", product)
 CONVOLUTION = Case(KERNELS / "convolution.yaml", convolution)
 CUDA_PLAIN = Case(KERNELS / "cuda_product.yaml")
 CUDA_HALF = Case(KERNELS / "cuda_gemm.yaml")
+GPU_GEMM = Case(KERNELS / "gpu_gemm.yaml", product)
+GPU_CONVOLUTION = Case(KERNELS / "gpu_convolution.yaml", convolution)

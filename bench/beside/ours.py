@@ -16,6 +16,7 @@ Span = tuple[float, float]
 
 
 class Run(TypedDict):
+    start: float  # By time.monotonic().
     seconds: float  # From the start of `tunectl submit` to its exit, so with the final.
     measured: int
     reused: int
@@ -66,6 +67,7 @@ class LocalServer:
         if job["trials"]["failed"] or result["verified"] == "none":
             raise RuntimeError(f"{job_file}: not every trial was run and verified: {job}")
         return {
+            "start": start,
             "seconds": end - start,
             "measured": job["trials"]["measured"],
             "reused": job["trials"]["reused"],

@@ -16,7 +16,7 @@ CORES = len(os.sched_getaffinity(0))
 
 def enter(folder: str, pocl_cache: Path | None) -> None:
     os.chdir(folder)
-    os.environ["XDG_CACHE_HOME"] = folder
+    os.environ["XDG_CACHE_HOME"] = os.environ["CUDA_CACHE_PATH"] = folder
     os.environ["POCL_CACHE_DIR"] = str(pocl_cache or Path(folder, "pocl"))
 
 

@@ -5,9 +5,9 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
-from beside import nvrtc, own_cost, replay, search, whole_space
+from beside import gpu, nvrtc, own_cost, replay, search, whole_space
 from beside.cases import GEMM, OPENMP
 from beside.findings import Findings, Line, table
 from beside.journal import Journal, PausedError
@@ -23,7 +23,15 @@ MEASURES: dict[str, Callable[[Settings, Journal], Findings]] = {
     "overhead": own_cost.measure_overhead,
     "again": own_cost.measure_again,
     "memory": own_cost.measure_memory,
+    "gpu": gpu.measure,
 }
+
+
+def describe_rival() -> str:
+    try:
+        return f"Kernel Tuner {version('kernel-tuner')}"
+    except PackageNotFoundError:
+        return "no Kernel Tuner"
 
 
 def describe_subject(settings: Settings) -> str:
@@ -31,7 +39,7 @@ def describe_subject(settings: Settings) -> str:
     for program in sorted(settings.bin_dir.iterdir()):
         if program.is_file():
             digest.update(program.read_bytes())
-    return f"{digest.hexdigest()}, Kernel Tuner {version('kernel-tuner')}, {CORES} cores"
+    return f"{digest.hexdigest()}, {describe_rival()}, {CORES} cores"
 
 
 def run_rows(settings: Settings) -> int:
@@ -42,7 +50,7 @@ def run_rows(settings: Settings) -> int:
         print(f"{settings.journal} is of other programs or cores; remove it", file=sys.stderr)
         return 2
     journal.deadline = time.monotonic() + settings.pause_after
-    print(f"Kernel Tuner {version('kernel-tuner')}, {CORES} cores, medians of {settings.pairs}")
+    print(f"{describe_rival()}, {CORES} cores, medians of {settings.pairs}")
     lines: list[Line] = []
     status = 0
     try:

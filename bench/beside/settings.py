@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import importlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,15 @@ ROWS = {
     "overhead": "the cost of a trial of an empty kernel",
     "again": "a job that is submitted again",
     "memory": "the agent's and the server's memory over many trials",
+    "gpu": "a CUDA GEMM and a convolution on an NVIDIA card; by itself, and with no network",
+}
+
+# The row `gpu` installs nothing. It imports these, and with --alone only the first two.
+GPU_PACKAGES = {
+    "numpy": "numpy",
+    "yaml": "pyyaml",
+    "kernel_tuner": "kernel-tuner",
+    "cuda.bindings": "cuda-bindings",
 }
 
 
@@ -29,6 +39,7 @@ class Settings:
     seeds: int
     overhead_trials: int
     memory_trials: int
+    gpu_size: int | None
     alone: bool
     keep_packages: bool
     journal: Path | None
@@ -45,6 +56,18 @@ def absolute(text: str) -> Path:
     return Path(text).resolve()
 
 
+def check_gpu_row(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
+    if flags.rows != ["gpu"]:
+        parser.error("gpu runs by itself")
+    if flags.gpu_size and flags.gpu_size % 16 != 0:
+        parser.error("--gpu-size must be a multiple of 16")
+    for module, package in list(GPU_PACKAGES.items())[: 2 if flags.alone else None]:
+        try:
+            importlib.import_module(module)
+        except ImportError:
+            parser.error(f"gpu installs nothing, and needs {package}; see docs/benchmarks.md")
+
+
 def parse_settings() -> Settings:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser = argparse.ArgumentParser(
@@ -55,13 +78,14 @@ def parse_settings() -> Settings:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help="default: all; replay only with --recordings")
+    add("rows", nargs="*", metavar="ROW", help="default: all but gpu; replay needs --recordings")
     add("--recordings", type=absolute, metavar="DIR", help="Kernel Tuner caches, for replay")
     add("--pairs", type=count, default=3, metavar="N", help="runs of each tool (default: 3)")
     add("--seeds", type=count, default=20, metavar="N", help="of a simulation (default: 20)")
     add("--overhead-trials", type=count, default=2000, metavar="N", help="default: 2000")
     add("--memory-trials", type=count, default=100_000, metavar="N", help="default: 100000")
-    add("--alone", action="store_true", help="run only Tunefleet in gemm, openmp and search")
+    add("--gpu-size", type=count, metavar="N", help="n of both kernels in gpu: a multiple of 16")
+    add("--alone", action="store_true", help="run only Tunefleet in gemm, openmp, search and gpu")
     add("--bin-dir", type=absolute, default=ROOT / "build/bin", metavar="DIR", help="our programs")
     add(
         "--cache-dir",
@@ -83,7 +107,10 @@ def parse_settings() -> Settings:
     for row in flags.rows:
         if row not in ROWS:
             parser.error(f'unknown row "{row}"; choose from {", ".join(ROWS)}')
-    flags.rows = flags.rows or [row for row in ROWS if row != "replay" or flags.recordings]
+    left_out = {"gpu"} if flags.recordings else {"gpu", "replay"}
+    flags.rows = flags.rows or [row for row in ROWS if row not in left_out]
+    if "gpu" in flags.rows:
+        check_gpu_row(parser, flags)
     if "replay" in flags.rows and not (flags.recordings and flags.recordings.is_dir()):
         parser.error("replay needs --recordings with a folder of Kernel Tuner caches")
     if flags.pause_after < float("inf") and not flags.journal:

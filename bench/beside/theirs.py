@@ -12,6 +12,7 @@ ATOL = 1e-2
 
 
 class Run(TypedDict):
+    start: float  # By time.monotonic().
     seconds: float  # Of the call of tune_kernel alone.
     import_seconds: float
     measured: int
@@ -24,8 +25,8 @@ def load(case: Case) -> Any:
     warnings.filterwarnings("ignore", message="None of the tunable parameters specify thread block")
     warnings.filterwarnings("ignore", message="Non-empty compiler output")
     kernel_tuner = importlib.import_module("kernel_tuner")
-    backend = "backends.opencl" if case.is_opencl else "backends.compiler"
-    for module in (backend, "runners.sequential", "strategies.brute_force"):
+    backend = "opencl" if case.is_opencl else "nvcuda" if case.is_cuda else "compiler"
+    for module in (f"backends.{backend}", "runners.sequential", "strategies.brute_force"):
         importlib.import_module(f"kernel_tuner.{module}")
     return kernel_tuner
 
@@ -42,11 +43,11 @@ def call_for(case: Case) -> dict[str, Any]:
         "atol": ATOL,
         "quiet": True,
     }
-    if not case.is_opencl:
+    if not (case.is_opencl or case.is_cuda):
         return call | {"lang": "C", "problem_size": 1, "compiler_options": ["-O3", "-fopenmp"]}
     names = list(case.parameters)
     return call | {
-        "lang": "OpenCL",
+        "lang": "NVCUDA" if case.is_cuda else "OpenCL",
         "problem_size": lambda config: case.launch("threads", {n: config[n] for n in names}),
         "block_size_names": list(case.job["launch"]["block"]),
         "restrictions": case.restrictions(),
@@ -69,6 +70,7 @@ def tune(case: Case) -> Run:
         ]
     }
     return {
+        "start": start,
         "seconds": seconds,
         "import_seconds": start - before_import,
         "measured": sum("__error__" not in result for result in results),

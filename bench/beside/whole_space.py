@@ -13,6 +13,7 @@ from beside.settings import Settings
 
 First = TypeVar("First")
 Second = TypeVar("Second")
+Pair = tuple[ours.Run, theirs.Run]
 
 GOAL = 2
 SECONDS_FOR_WINNERS = 4
@@ -29,15 +30,55 @@ def in_turn(
     return first(), earlier
 
 
-def run_pair(settings: Settings, case: Case, pair: int) -> tuple[ours.Run, theirs.Run]:
+def require_every_config(case: Case, *runs: ours.Run | theirs.Run) -> None:
+    if any(run["measured"] != len(case.configs()) for run in runs):
+        raise RuntimeError(f"a tool did not measure every config: {runs}")
+
+
+def run_pair(settings: Settings, case: Case, pair: int) -> Pair:
     runs = in_turn(
         pair,
         lambda: ours.tune(settings.bin_dir, case.job_file),
         lambda: in_fresh_process(theirs.tune, case),
     )
-    if not runs[0]["measured"] == runs[1]["measured"] == len(case.configs()):
-        raise RuntimeError(f"the tools did not both measure every config: {runs}")
+    require_every_config(case, *runs)
     return runs
+
+
+def speed_line(name: str, case: Case, pairs: list[Pair]) -> Line:
+    ratios = [their["seconds"] / our["seconds"] for our, their in pairs]
+    return Line(
+        f"{name}, all {len(case.configs())} configs",
+        f"{median(our['seconds'] for our, _ in pairs):.2f} s",
+        f"{median(their['seconds'] for _, their in pairs):.2f} s",
+        f"{spread(ratios)} times as fast",
+        f"{GOAL} times",
+        median(ratios) >= GOAL,
+    )
+
+
+def winners_line(name: str, case: Case, pairs: list[Pair], journal: Journal) -> Line:
+    """Times them in turns, with no tuner."""
+    winners = {key_of(run["winner"]): run["winner"] for pair in pairs for run in pair}
+    times_ms: dict[str, float] = journal.step(
+        f"{name}, winners of {len(pairs)} pairs",
+        in_fresh_process,
+        bare.time_in_turns,
+        case,
+        list(winners.values()),
+        SECONDS_FOR_WINNERS,
+    )
+    our_ms = [times_ms[key_of(our["winner"])] for our, _ in pairs]
+    their_ms = [times_ms[key_of(their["winner"])] for _, their in pairs]
+    slowdowns = [our / their for our, their in zip(our_ms, their_ms, strict=True)]
+    return Line(
+        "  the winners, timed again",
+        f"{median(our_ms):.3f} ms",
+        f"{median(their_ms):.3f} ms",
+        f"{spread(slowdowns)} times as long",
+        f"at most {TIE}",
+        median(slowdowns) <= TIE,
+    )
 
 
 def measure_alone(name: str, case: Case, settings: Settings, journal: Journal) -> Findings:
@@ -59,35 +100,14 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
         for i in range(settings.pairs)
     ]
     cost = journal.step(f"{name}, floor", in_fresh_process, bare.bare_cost, case)
-    times_ms: dict[str, float] = journal.step(
-        f"{name}, winners of {len(pairs)} pairs",
-        in_fresh_process,
-        bare.time_in_turns,
-        case,
-        [run["winner"] for pair in pairs for run in pair],
-        SECONDS_FOR_WINNERS,
-    )
-
     our_seconds = median(our["seconds"] for our, _ in pairs)
-    their_seconds = median(their["seconds"] for _, their in pairs)
-    ratios = [their["seconds"] / our["seconds"] for our, their in pairs]
     our_compiling = median(our["compile_seconds"] for our, _ in pairs)
     floors = {
         "the floor": cost["compile_cpu_seconds"] / CORES + cost["run_seconds"],
         "the same with our compile times": our_compiling / CORES + cost["run_seconds"],
     }
-    our_ms = [times_ms[key_of(our["winner"])] for our, _ in pairs]
-    their_ms = [times_ms[key_of(their["winner"])] for _, their in pairs]
-    slowdowns = [our / their for our, their in zip(our_ms, their_ms, strict=True)]
     lines = [
-        Line(
-            f"{name}, all {len(case.configs())} configs",
-            f"{our_seconds:.2f} s",
-            f"{their_seconds:.2f} s",
-            f"{spread(ratios)} times as fast",
-            f"{GOAL} times",
-            median(ratios) >= GOAL,
-        ),
+        speed_line(name, case, pairs),
         *(
             Line(
                 f"  {how}",
@@ -97,14 +117,7 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
             )
             for how, floor in floors.items()
         ),
-        Line(
-            "  the winners, timed again",
-            f"{median(our_ms):.3f} ms",
-            f"{median(their_ms):.3f} ms",
-            f"{spread(slowdowns)} times as long",
-            f"at most {TIE}",
-            median(slowdowns) <= TIE,
-        ),
+        winners_line(name, case, pairs, journal),
     ]
     notes = [
         f"our seconds: {shares([our['parts'] for our, _ in pairs])}",

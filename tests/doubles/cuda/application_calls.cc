@@ -27,6 +27,12 @@ CUresult cuCtxSynchronize() {
   return InContext([](DriverContext& context) { context.Finish(); });
 }
 
+// The driver's private parts. NVRTC asks for its cache there, and does without.
+CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  *table = nullptr;
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 // The double has one version of each call: the one that cuda.h chooses.
 CUresult cuGetProcAddress(const char* symbol, void** function, int /*version*/,
                           cuuint64_t /*flags*/, CUdriverProcAddressQueryResult* status) {
