@@ -13,6 +13,7 @@ tunefleet_library(
           tunefleet::recordings
           tunefleet::report
           tunefleet::search
+          tunefleet::selftest
           tunefleet::starter
           tunefleet::system
           nlohmann_json::nlohmann_json)

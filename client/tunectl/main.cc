@@ -39,6 +39,7 @@ constexpr Subcommand kSubcommands[] = {
     {"schema", DeclareSchema, "Print the job file's JSON Schema, for editors (no server)"},
     {"simulate", DeclareSimulate, "Run a strategy on a recorded space (no server)"},
     {"doctor", DeclareDoctor, "Show what this machine can tune, and what it lacks"},
+    {"selftest", DeclareSelftest, "Try this machine's devices with real jobs, and print a report"},
     {"token", DeclareToken, "Make, list or revoke the tokens that give access"},
     {"gc", DeclareGc, "Delete old samples and unused data, and never a best"},
     {"completion", DeclareCompletion, "Print a shell's completion script (no server)"},

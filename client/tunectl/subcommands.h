@@ -26,6 +26,7 @@ void DeclareMisses(Command& command, Context& context);
 void DeclareReport(Command& command, Context& context);
 void DeclareRevoke(Command& command, Context& context);
 void DeclareSchema(Command& command, Context& context);
+void DeclareSelftest(Command& command, Context& context);
 void DeclareSimulate(Command& command, Context& context);
 void DeclareSpace(Command& command, Context& context);
 void DeclareStatus(Command& command, Context& context);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string>
+
+#include "platform/device/device.h"
+
+namespace tunefleet::selftest {
+
+// Runs tunefleet-conformance on one device, with its files in `folder`. Returns how many tests
+// passed, or throws Error with those that did not.
+std::string CheckConformance(const Device& device, const std::filesystem::path& folder,
+                             const std::stop_token& stop);
+
+}  // namespace tunefleet::selftest

@@ -1,0 +1,170 @@
+#include "client/selftest/jobs.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+#include <random>
+#include <string>
+
+#include "platform/system/file.h"
+
+namespace tunefleet::selftest {
+namespace {
+
+// What lets one text serve every backend.
+struct Dialect {
+  std::string_view language;
+  std::string_view macros;
+};
+
+const Dialect& DialectOf(const Device& device) {
+  static const std::map<std::string, Dialect> kDialects = {
+      {"cuda", {"cuda", R"(#define KERNEL __global__ void
+#define GLOBAL
+#define SHARED __shared__
+#define SYNC __syncthreads()
+#define LOCAL_ID(axis) (axis == 0 ? threadIdx.x : threadIdx.y)
+#define GROUP_ID(axis) (axis == 0 ? blockIdx.x : blockIdx.y)
+#define EACH(i) const int i = blockIdx.x * blockDim.x + threadIdx.x;
+)"}},
+      {"opencl", {"opencl", R"(#define KERNEL __kernel void
+#define GLOBAL __global
+#define SHARED __local
+#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+#define LOCAL_ID(axis) get_local_id(axis)
+#define GROUP_ID(axis) get_group_id(axis)
+#define EACH(i) const int i = get_global_id(0);
+)"}},
+      {"host", {"c", R"(#define KERNEL void
+#define GLOBAL
+#define EACH(i) for (int i = 0; i < n; ++i)
+)"}}};
+  return kDialects.at(device.backend);
+}
+
+constexpr std::size_t kFaultsSize = 1024;
+
+constexpr std::string_view kScaleSource = R"(
+KERNEL scale(GLOBAL float* y, GLOBAL float* x, int n) {{
+  EACH(i) {{
+    float value = 2.0f * x[i] + 1.0f;
+{}    y[i] = value;
+  }}
+}}
+)";
+
+constexpr std::string_view kFaultsJob = R"(
+parameters: {{fault: [{}]}}
+baseline: {{fault: {}}}
+workloads: {{n: [{}]}}
+arguments:
+  - {{name: y, type: float32, size: n, access: write}}
+  - {{name: x, type: float32, file: x.bin}}
+  - {{name: n, type: int32, value: n}}
+verify: {{expected: {{y: y.bin}}}}
+measure: {{timeout: 3s}}
+)";
+
+constexpr std::string_view kBlocksGemmSource = R"(
+KERNEL gemm(GLOBAL float* c, GLOBAL const float* a, GLOBAL const float* b, int n) {
+  SHARED float a_tile[tile][tile];
+  SHARED float b_tile[tile][tile];
+  const int x = LOCAL_ID(0), y = LOCAL_ID(1);
+  const int column = GROUP_ID(0) * tile + x, row = GROUP_ID(1) * tile + y;
+  float sum = 0.0f;
+  for (int k0 = 0; k0 < n; k0 += tile) {
+    a_tile[y][x] = a[row * n + k0 + x];
+    b_tile[y][x] = b[(k0 + y) * n + column];
+    SYNC;
+    for (int k = 0; k < tile; ++k) sum += a_tile[y][k] * b_tile[k][x];
+    SYNC;
+  }
+  c[row * n + column] = sum;
+}
+)";
+
+constexpr std::string_view kHostGemmSource = R"(
+KERNEL gemm(float* c, const float* a, const float* b, int n) {
+  EACH(row) for (int column = 0; column < n; column += tile) {
+    float sum[tile] = {0};
+    for (int k = 0; k < n; ++k) {
+      for (int x = 0; x < tile; ++x) sum[x] += a[row * n + k] * b[k * n + column + x];
+    }
+    for (int x = 0; x < tile; ++x) c[row * n + column + x] = sum[x];
+  }
+}
+)";
+
+constexpr std::string_view kGemmJob = R"(
+parameters: {{tile: [4, 8, 16]}}
+workloads: {{n: [{}]}}
+arguments:
+  - {{name: c, type: float32, size: n * n, access: write}}
+  - {{name: a, type: float32, file: a.bin}}
+  - {{name: b, type: float32, file: b.bin}}
+  - {{name: n, type: int32, value: n}}
+verify: {{expected: {{c: c.bin}}}}
+)";
+
+// In [0, 1), and so coarse that the jobs' sums are exact in any order.
+std::vector<float> CoarseRandomFloats(std::size_t count, unsigned seed) {
+  std::minstd_rand random(seed);
+  std::vector<float> numbers(count);
+  for (float& number : numbers) number = static_cast<float>(random() % 64) / 64;
+  return numbers;
+}
+
+void WriteFloats(const std::filesystem::path& path, const std::vector<float>& numbers) {
+  WriteFile(path, {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(float)});
+}
+
+std::filesystem::path WriteJob(const Device& device, const std::filesystem::path& folder,
+                               const std::string& entry, std::string_view source,
+                               std::string_view launch, std::string_view other_keys) {
+  const Dialect& dialect = DialectOf(device);
+  WriteFile(folder / entry, fmt::format("{}{}", dialect.macros, source));
+  std::string job = fmt::format(
+      "kernel: {{file: {0}, entry: {0}, language: {1}}}\nsearch: {{strategy: brute_force}}{2}",
+      entry, dialect.language, other_keys);
+  if (device.backend != "host") job += fmt::format("launch: {}\n", launch);
+  WriteFile(folder / "job.yaml", job);
+  return folder / "job.yaml";
+}
+
+}  // namespace
+
+std::filesystem::path WriteFaultsJob(const Device& device, const std::vector<int>& faults,
+                                     const std::filesystem::path& folder) {
+  std::vector<float> numbers = CoarseRandomFloats(kFaultsSize, 1);
+  WriteFloats(folder / "x.bin", numbers);
+  for (float& number : numbers) number = 2 * number + 1;
+  WriteFloats(folder / "y.bin", numbers);
+  std::string planted;  // All of them, so that the good config is compiled once.
+  for (std::size_t fault = 0; fault < kFaults.size(); ++fault) {
+    planted += fmt::format("#if fault == {}\n{}\n#endif\n", fault, kFaults[fault].code);
+  }
+  return WriteJob(device, folder, "scale", fmt::format(kScaleSource, planted),
+                  "{block: [64], threads: [n]}",
+                  fmt::format(kFaultsJob, fmt::join(faults, ", "), faults.front(), kFaultsSize));
+}
+
+std::filesystem::path WriteGemmJob(const Device& device, const std::filesystem::path& folder) {
+  constexpr std::size_t kSide = kGemmSize;
+  const std::vector<float> a = CoarseRandomFloats(kSide * kSide, 2);
+  const std::vector<float> b = CoarseRandomFloats(kSide * kSide, 3);
+  std::vector<float> c(kSide * kSide);
+  for (std::size_t i = 0; i < c.size(); ++i) {
+    for (std::size_t k = 0; k < kSide; ++k) c[i] += a[i - i % kSide + k] * b[k * kSide + i % kSide];
+  }
+  WriteFloats(folder / "a.bin", a);
+  WriteFloats(folder / "b.bin", b);
+  WriteFloats(folder / "c.bin", c);
+  return WriteJob(device, folder, "gemm",
+                  device.backend == "host" ? kHostGemmSource : kBlocksGemmSource,
+                  "{block: [tile, tile], threads: [n, n]}\n"
+                  "constraints: [tile * tile <= device.max_threads]",
+                  fmt::format(kGemmJob, kGemmSize));
+}
+
+}  // namespace tunefleet::selftest

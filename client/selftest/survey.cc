@@ -1,0 +1,129 @@
+#include "client/selftest/survey.h"
+
+#include <fmt/core.h>
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <future>
+
+#include "client/discovery/discovery.h"
+#include "core/base/error.h"
+#include "core/base/pattern.h"
+#include "platform/device/naming.h"
+#include "platform/system/capture.h"
+#include "platform/system/host.h"
+#include "platform/system/postgres_installation.h"
+
+namespace tunefleet::selftest {
+namespace {
+
+constexpr std::chrono::seconds kLongestDiscovery(40);
+
+std::string DistributionName() {
+  constexpr std::string_view kKey = "PRETTY_NAME=";
+  std::ifstream file("/etc/os-release");
+  for (std::string line; std::getline(file, line);) {
+    std::erase(line, '"');
+    if (line.starts_with(kKey)) return line.substr(kKey.size());
+  }
+  return "Linux";
+}
+
+std::string PostgresVersion() try {
+  return TidyName(
+      RunAndCapture({.argv = {FindPostgres(std::nullopt) / "postgres", "--version"}}).output);
+} catch (const Error& error) {
+  return error.what();
+}
+
+std::vector<std::pair<std::string, std::string>> MachineFacts() {
+  utsname system{};
+  uname(&system);
+  std::vector<std::pair<std::string, std::string>> facts = {
+      {"system", fmt::format("{}, kernel {}, {}, glibc {}", DistributionName(), system.release,
+                             system.machine, gnu_get_libc_version())},
+      {"processor", CpuName(UsableCores())},
+      {"user", geteuid() == 0 ? "root" : "not root"},
+      {"database", PostgresVersion()}};
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING",
+                           "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+    if (const char* value = std::getenv(name)) facts.emplace_back(name, value);
+  }
+  return facts;
+}
+
+// A GPU node whose cards cannot be used must not pass on the strength of its CPU.
+bool HasUnusableCards(const MissingBackend& missing) {
+  if (missing.backend != "cuda") return false;
+  const auto says = [&](const char* text) {
+    return missing.reason.find(text) != std::string::npos;
+  };
+  if (says("too old") || (says("CUDA_ERROR_") && !says("CUDA_ERROR_NO_DEVICE"))) return true;
+  return !client::DiscoverInChild("cuda", client::DevicesFor::kLookups, kLongestDiscovery)
+              .devices.empty();
+}
+
+Findings SurveyBackend(const std::string& backend) {
+  Findings found;
+  try {
+    const Discovery discovery =
+        client::DiscoverInChild(backend, client::DevicesFor::kTuning, kLongestDiscovery);
+    for (const Device& device : discovery.devices) found.devices.push_back({device});
+    for (const MissingBackend& missing : discovery.missing) {
+      found.absent.push_back({missing, HasUnusableCards(missing)});
+    }
+  } catch (const Error& error) {
+    found.absent.push_back({{backend, error.what(), "check the installation of its driver"}, true});
+  }
+  return found;
+}
+
+bool MatchesAny(const std::vector<std::string>& patterns, const std::vector<std::string>& names) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return std::ranges::any_of(
+               names, [&](const std::string& name) { return MatchesPattern(pattern, name); });
+         });
+}
+
+// Another version of a compiler that is tested. A node may have a dozen, and all share the CPU.
+bool IsFurtherCompiler(const Device& device, const std::vector<TestedDevice>& tested) {
+  const std::string family = device.toolkit.substr(0, device.toolkit.find(' ') + 1);
+  return device.backend == "host" && std::ranges::any_of(tested, [&](const TestedDevice& other) {
+           return other.device.backend == "host" && other.device.toolkit.starts_with(family);
+         });
+}
+
+}  // namespace
+
+Findings SurveyMachine(const std::vector<std::string>& patterns) {
+  std::vector<std::future<Findings>> surveys;
+  for (const char* backend : {"cuda", "opencl", "host"}) {
+    surveys.push_back(std::async(std::launch::async, SurveyBackend, backend));
+  }
+  Findings all;
+  all.machine = MachineFacts();
+  for (std::future<Findings>& survey : surveys) {
+    const Findings found = survey.get();
+    for (const auto& [device, checks] : found.devices) {
+      const std::string kind = device.kind == DeviceKind::kGpu ? "gpu" : "cpu";
+      if (patterns.empty() && IsFurtherCompiler(device, all.devices)) continue;
+      if (MatchesAny(patterns, {device.name, device.toolkit, device.architecture, device.uuid,
+                                device.backend, kind, LabelOf(device)})) {
+        all.devices.push_back({device});
+      }
+    }
+    for (const AbsentBackend& absent : found.absent) {
+      const std::string& backend = absent.missing.backend;
+      if (MatchesAny(patterns, {backend, backend == "host" ? "cpu" : "gpu"})) {
+        all.absent.push_back(absent);
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace tunefleet::selftest
