@@ -36,6 +36,8 @@ KEEP_THEIR_SYMBOLS = [*SPARE_LIBRARIES, "libjemalloc.so.2"]
 
 HEADER_ONLY_PACKAGES = ["cli11", "eigen", "nlohmann_json", "opencl-headers"]
 
+CONDA_PREFIX_LENGTH = 255
+
 POSTGRESQL_BINARIES = [
     *(f"bin/{name}" for name in ("initdb", "pg_dump", "pg_restore", "postgres")),
     *(f"lib/{name}.so" for name in ("dict_snowball", "plpgsql")),
@@ -79,6 +81,10 @@ def add_postgresql(tree: Path, environment: Path) -> list[Path]:
     target = tree / "libexec/tunefleet/postgresql"
     # PostgreSQL finds all else from where it is. The server gives it its folder as descriptor 4.
     places = {f"{environment}/share/zoneinfo": "/proc/self/fd/4/share/zoneinfo"}
+    # For that, these paths must be as long as they were when it was compiled. conda has cut them.
+    padding = "\0" * (CONDA_PREFIX_LENGTH - len(bytes(environment)))
+    for name in ("bin", "lib", "share"):
+        places[f"{environment}/{name}{padding}"] = f"{NOWHERE:_<{CONDA_PREFIX_LENGTH}}/{name}"
     binaries = [environment / name for name in POSTGRESQL_BINARIES]
     binaries += libraries_for(binaries, environment)
     for file in binaries:
@@ -98,6 +104,8 @@ def add_licences(folder: Path, environment: Path, files: Iterable[Path]) -> list
     for record in (environment / "conda-meta").glob("*.json"):
         package = json.loads(record.read_text())
         if used.isdisjoint(package["files"]) and package["name"] not in HEADER_ONLY_PACKAGES:
+            continue
+        if package["name"] == "postgresql":  # libpq, from the same source, has its licence.
             continue
         texts = [environment / name for name in package["files"] if "share/licenses/" in name]
         texts += Path(package["extracted_package_dir"], "info/licenses").rglob("*")

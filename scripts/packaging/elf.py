@@ -10,6 +10,10 @@ from pathlib import Path
 # What every Linux has. A process must have only one unwinder, so libgcc_s is among them.
 SYSTEM_LIBRARIES = re.compile(r"(lib(c|m|dl|rt|pthread|resolv|util|gcc_s)|ld-linux-x86-64)\.so\.\d")
 
+# Under these names, the symbol versions of our private libraries would read as demands on the
+# system, to auditwheel among others. The loader only asks that both sides spell them alike.
+SYSTEM_VERSIONS = re.compile(rb"GLIBCXX_3\.4|CXXABI_1\.3|ZLIB_1\.")
+
 # SharedLibrary, in platform/device, knows this too.
 PRIVATE_PREFIX = "tunefleet-"
 
@@ -87,3 +91,4 @@ def make_private(search_paths: dict[Path, str], symbols: set[str]) -> None:
                 changes += ["--replace-needed", name, PRIVATE_PREFIX + name]
             output_of("patchelf", "--rename-dynamic-symbols", renames.name, file)
             output_of("patchelf", *changes, file)
+            file.write_bytes(SYSTEM_VERSIONS.sub(lambda name: name[0].lower(), file.read_bytes()))

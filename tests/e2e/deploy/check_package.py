@@ -100,8 +100,8 @@ def python_node(node):
 def test_the_tarball_is_small_and_has_the_licences(unpacked):
     assert TARBALL.stat().st_size < 45 << 20
     licences = unpacked / "share/doc/tunefleet/licenses"
-    for name in ("libgrpc", "libprotobuf", "libstdcxx", "openssl", "postgresql", "eigen"):
-        assert list(licences.glob(f"{name}-[0-9]*/*")), name
+    for name in ("libgrpc", "libprotobuf", "libstdcxx", "openssl", "libpq-15*", "eigen"):
+        assert list(licences.glob(f"{name}-*/*")), name
 
 
 def test_auditwheel_agrees_with_the_tag(folder):
@@ -139,7 +139,11 @@ def test_the_manuals_example_runs_from_the_wheel_on_a_bare_node(python_node):
 )
 def test_pypis_nvrtc_and_headers_serve_a_node_without_cuda(python_node, script):
     job = "'my tools/share/tunefleet/examples/cub'"
-    assert "nvrtc 12." in python_node.run(f"{script} check {job} --arch sm_90 2>&1")
+    # NVIDIA's packages count on the system's libstdc++.
+    python_node.path("/cxx").mkdir(exist_ok=True)
+    shutil.copy(SOFTWARE / "lib/libstdc++.so.6", python_node.path("/cxx"))
+    script = f"export LD_LIBRARY_PATH=/cxx\n{script} check {job} --arch sm_90 2>&1"
+    assert "nvrtc 12." in python_node.run(script)
 
 
 @pytest.mark.parametrize(("extra", "driver"), [("cuda", 12090), ("cuda13", 13010)])
@@ -170,10 +174,10 @@ print(best.match, best.toolkit)
 
 
 def test_condas_nvrtc_and_headers_serve_a_node_without_cuda(node):
-    packages = ["cuda-version=12", "cuda-nvrtc", "cuda-cudart-dev", "cuda-cccl", "cuda-crt"]
+    packages = ["cuda-version=13.2", "cuda-nvrtc", "cuda-cudart-dev_linux-64", "cuda-cccl_linux-64"]
     new_conda_environment(node.path("/conda"), *packages)
     check = "tunectl check 'my tools/share/tunefleet/examples/cub' --arch sm_90 2>&1"
-    assert "nvrtc 12." in node.run(f"{USE_TARBALL}CONDA_PREFIX=/conda {check}")
+    assert "nvrtc 13.2" in node.run(f"{USE_TARBALL}CONDA_PREFIX=/conda {check}")
 
 
 def test_selftest_passes_on_pocl_and_host_code_on_a_bare_node(node):
@@ -204,7 +208,7 @@ def test_our_libraries_share_no_symbol_with_this_systems(unpacked):
     ours += [each for each in loaded_by(*ours) if each.is_relative_to(unpacked)]
     theirs = exported(loaded_by(BIN_DIR / "tunefleet-server"))
     assert {"SSL_new", "__cxa_throw"} <= theirs
-    assert exported(ours) & theirs == set()
+    assert exported(ours) & theirs <= {"stdout", "stderr"}  # Every program has a copy of glibc's.
 
 
 def test_a_program_keeps_its_own_protobuf_grpc_and_openssl(packaged, unpacked, folder):
@@ -286,6 +290,7 @@ def test_the_nodes_own_cas_are_trusted(python_node, folder, system):
         place.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ca.cert, place)
     said = python_node.run(f""". 'my venv/bin/activate'
+: >log
 tunefleet-server --listen 127.0.0.1:0 --metrics-listen 127.0.0.1:0 --data-dir {system} \\
   --tls-cert /etc/server.pem --tls-key /etc/server.key --admin-token-file {system}.token 2>log &
 until [[ $(<log) =~ listening\\ on\\ 127.0.0.1:([0-9]+) ]]; do kill -0 $!; sleep 0.1; done
