@@ -4,7 +4,7 @@ find_path(TUNEFLEET_LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED) # It is loaded 
 
 tunefleet_library(
   backends
-  PUBLIC tunefleet::device
+  PUBLIC tunefleet::device tunefleet::inputs
   PRIVATE tunefleet::system ZLIB::ZLIB ${TUNEFLEET_FFI_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(
   tunefleet_backends SYSTEM PRIVATE ${TUNEFLEET_OPENCL_INCLUDE_DIR} ${TUNEFLEET_FFI_INCLUDE_DIR}

@@ -86,6 +86,8 @@ Compilation PrecompiledHeaders::Compile(const CompileRequest& request, const Mak
   const Opening opening = ReadOpening(request);
   if (opening.headers.empty()) return build(opening, {});
   Entry& entry = Use(request, opening);
+  const bool is_used = entry.state == State::kCompiles || entry.state == State::kReady;
+  if (is_used && StampsOf(entry.searches) != entry.stamps) entry.state = State::kNew;
   if (entry.state == State::kCompiles) {
     entry.state = State::kUnusable;  // Also if this throws.
     TempDir folder("tunefleet-precompiled");
@@ -102,6 +104,10 @@ Compilation PrecompiledHeaders::Compile(const CompileRequest& request, const Mak
   if (built.ok) {
     entry.state = entry.state == State::kNew ? State::kCompiles : State::kUnusable;
     entry.folder.reset();
+  }
+  if (entry.state == State::kCompiles) {
+    entry.searches = built.searches;
+    entry.stamps = StampsOf(entry.searches);
   }
   return built;
 }

@@ -25,7 +25,8 @@ struct Opening {
 [[nodiscard]] Opening ReadOpening(const CompileRequest& request);
 
 // Has a compiler precompile the opening headers of the few kernels that it met last, each from its
-// second compilation on. Their files are in TMPDIR for as long as this lives.
+// second compilation on, and again when a header has changed. Their files are in TMPDIR for as long
+// as this lives.
 class PrecompiledHeaders {
  public:
   // Precompiles them into an empty folder. False if that cannot be done.
@@ -45,6 +46,8 @@ class PrecompiledHeaders {
     std::vector<std::string> key;
     State state = State::kNew;
     std::optional<TempDir> folder{};
+    FileSearches searches{};  // Of the first compilation, with what they found then.
+    std::vector<FileStamp> stamps{};
   };
 
   [[nodiscard]] Entry& Use(const CompileRequest& request, const Opening& opening);

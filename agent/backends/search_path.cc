@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/backends/checks.h"
+#include "agent/inputs/tool_messages.h"
 
 namespace tunefleet::agent {
 
@@ -18,6 +19,25 @@ std::vector<std::filesystem::path> HeaderSearchPath(const CompileRequest& reques
   add(std::filesystem::path(request.file_name).parent_path());
   for (const std::string& folder : request.include_dirs) add(folder);
   return folders;
+}
+
+HeaderScanner::Source SourceToScan(const CompileRequest& request, Folders default_folders) {
+  HeaderScanner::Source source{.text = request.source,
+                               .options = request.options,
+                               .named_folders = HeaderFoldersIn(request.options),
+                               .default_folders = std::move(default_folders)};
+  for (const std::filesystem::path& folder : HeaderSearchPath(request)) {
+    (folder.is_absolute() ? source.named_folders : source.own_folders)
+        .push_back(request.folder / folder);
+  }
+  for (const std::filesystem::path folder : OperandsOf(request.options, {"-I"})) {
+    if (folder.is_relative()) source.own_folders.push_back(request.folder / folder);
+  }
+  return source;
+}
+
+void AddMissingHeaders(const HeaderScanner::Source& source, Compilation& built) {
+  if (!built.ok) MergeSearches({{source.NodeFolders(), MissingHeaders(built.log)}}, built.searches);
 }
 
 WorkingFolder::WorkingFolder(const std::filesystem::path& folder) {

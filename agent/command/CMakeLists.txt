@@ -2,4 +2,5 @@ tunefleet_subfolders()
 tunefleet_library(
   command
   PUBLIC tunefleet::device tunefleet::job tunefleet::program_results
-  PRIVATE tunefleet::stats tunefleet::system tunefleet::wire tunefleet::worker_protocol)
+  PRIVATE tunefleet::inputs tunefleet::stats tunefleet::system tunefleet::wire
+          tunefleet::worker_protocol)

@@ -8,6 +8,7 @@
 
 #include "agent/command/file_tree.h"
 #include "agent/command/kept_command.h"
+#include "agent/inputs/tool_messages.h"
 #include "core/base/text.h"
 #include "core/stats/estimate.h"
 #include "core/wire/durations.h"
@@ -52,26 +53,13 @@ bool WasKilled(const KeptRun& ran) {
          (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
 }
 
-bool Says(const Captured& build, std::initializer_list<const char*> texts) {
-  return std::ranges::any_of(
-      texts, [&](const char* text) { return build.output.find(text) != std::string::npos; });
-}
-
-// Compiler drivers, make and ninja outlive the process that is killed, and only tell of it.
 bool BuildWasKilled(const KeptRun& build) {
-  return !build.ok() && !build.timed_out && !build.out_of_memory &&
-         (WasKilled(build) ||
-          Says(build, {"Killed signal terminated program", "Terminated signal terminated program",
-                       "unable to execute command: Killed", "unable to execute command: Terminated",
-                       "] Killed", "] Terminated", "] Interrupt", "] Hangup",
-                       "build stopped: interrupted by user"}));
+  return !build.out_of_memory && WasEndedFromOutside(build);
 }
 
 // Later jobs reuse a compile error, which must not happen if the node ran out of memory or disk.
 v1::TrialStatus StatusOfFailedBuild(const KeptRun& build) {
-  const bool starved =
-      BuildWasKilled(build) ||
-      Says(build, {"No space left on device", "Disk quota exceeded", "File size limit exceeded"});
+  const bool starved = BuildWasKilled(build) || RanOutOfMemoryOrDisk(build.output);
   return starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR;
 }
 

@@ -58,7 +58,7 @@ class FileFinder {
   [[nodiscard]] std::vector<std::string> NamesOf(const std::string& path) const;
 
  private:
-  std::vector<std::string> folders_;                              // Each ends in a slash.
+  std::vector<std::string> folders_;                               // Each ends in a slash.
   std::map<std::string, std::vector<std::string>> having_folder_;  // By a name's own folder.
 };
 

@@ -10,6 +10,7 @@
 #include "agent/pipeline/work_folder.h"
 #include "agent/runner/device_listing.h"
 #include "agent/settings/keeper.h"
+#include "core/job/check_version.h"
 #include "platform/flags/program.h"
 #include "platform/logging/log_scope.h"
 #include "platform/system/host.h"
@@ -29,6 +30,7 @@ v1::Hello Introduce(const std::vector<Offer>& offers, const PipelineOptions& opt
   hello.set_agent_id(RandomId());
   hello.set_host(HostName());
   hello.set_version(std::string(Version()));
+  hello.set_check_version(kCheckVersion);
   hello.mutable_allow()->Add(options.allow.begin(), options.allow.end());
   for (const Offer& offer : offers) {
     const LogScope scope({.agent = hello.agent_id(),

@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "agent/inputs/tool_messages.h"
 #include "core/base/text.h"
+#include "core/identity/sha256.h"
 #include "core/wire/values.h"
 #include "core/wire/words.h"
 
@@ -38,6 +42,7 @@ Lineup LineUp(const v1::Lease& lease, const v1::Job& job, const Values& workload
     return Variant{.config = FromProto(config.values()), .workload = workload, .device = &device};
   };
   Lineup lineup;
+  lineup.baseline_has_run = lease.has_baseline() || lease.has_final();
   if (lease.has_trial()) {
     lineup.contenders.push_back(variant(lease.trial().config()));
     if (lease.has_baseline()) lineup.baseline = variant(lease.baseline().config());
@@ -67,6 +72,26 @@ void ResolveLineup(const LocalJob& job, Lineup& lineup, std::vector<Variant*>& t
   }
 }
 
+v1::NodeInputs InputsOf(const std::vector<Variant*>& built, Builder& builder) {
+  std::set<std::string> builds;
+  std::map<CommandLine, v1::NodeInputs> of_runs;
+  std::vector<const v1::NodeInputs*> parts;
+  for (Variant* variant : built) {
+    if (builds.insert(variant->build->inputs_key).second) parts.push_back(&variant->build->inputs);
+    if (variant->resolved.run.empty()) continue;
+    const auto [run, is_new] = of_runs.try_emplace(variant->resolved.run);
+    if (is_new) parts.push_back(&(run->second = builder.InputsOfRun(variant->resolved)));
+    variant->run_inputs_key = Sha256Hex(run->second.SerializeAsString());
+  }
+  return UniteInputs(parts);
+}
+
+// A compiler that was killed or was too slow may do better the next time.
+bool WouldFailAgain(const v1::Measurement& failure) {
+  return failure.status() != v1::TRIAL_STATUS_MACHINE_ERROR &&
+         failure.status() != v1::TRIAL_STATUS_TIMEOUT;
+}
+
 }  // namespace
 
 Assignment Prepare(const v1::Lease& lease, const LocalJob& job, const Device& device,
@@ -79,19 +104,48 @@ Assignment Prepare(const v1::Lease& lease, const LocalJob& job, const Device& de
   std::vector<Variant*> to_build;
   for (Lineup& lineup : lineups) ResolveLineup(job, lineup, to_build);
   workshop.builder.BuildAll(job, to_build, stop);
-  return {.lease = lease, .job = job, .lineups = std::move(lineups), .stop = stop};
+  v1::NodeInputs inputs = InputsOf(to_build, workshop.builder);
+  return {lease, job, std::move(lineups), stop, std::move(inputs)};
 }
 
 std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t index) {
+  const Variant& baseline = lineup.baseline ? *lineup.baseline : lineup.contenders.front();
+  if (lineup.baseline_has_run && baseline.build && !baseline.build->ok()) {
+    return BaselineFailure(baseline.config, baseline.build->outcome);
+  }
   const Build& own = *lineup.contenders[index].build;
   if (!own.ok()) return own.outcome;
-  const Variant& baseline = lineup.baseline ? *lineup.baseline : lineup.contenders.front();
-  if (!baseline.build->ok()) return BaselineFailure(baseline.config, baseline.build->outcome);
   if (!lineup.reference || lineup.reference->build->ok()) return std::nullopt;
   const v1::Measurement& cause = lineup.reference->build->outcome;
   v1::Measurement failure = FailedTrial(cause.status(), "the reference failed: " + cause.message());
   failure.set_blameless(true);
+  if (WouldFailAgain(cause)) failure.set_node_fault(v1::NODE_FAULT_UNFIT);
   return failure;
+}
+
+void DescribeNodesPart(const Assignment& work, const Confinement& confinement, v1::Report& report) {
+  bool lacks = false;
+  bool misses_file = false;
+  for (v1::Outcome& outcome : *report.mutable_outcomes()) {
+    for (v1::Measurement& measurement : *outcome.mutable_measurements()) {
+      if (measurement.status() == v1::TRIAL_STATUS_OK) continue;
+      const bool misses = ReportsMissingFile(measurement.message());
+      if (measurement.status() == v1::TRIAL_STATUS_COMPILE_ERROR && !work.lease.has_baseline()) {
+        lacks = lacks || measurement.node_fault() == v1::NODE_FAULT_LACK;
+        measurement.set_node_fault(v1::NODE_FAULT_UNFIT);
+      } else if (misses && measurement.node_fault() != v1::NODE_FAULT_UNFIT) {
+        measurement.set_node_fault(v1::NODE_FAULT_LACK);
+      }
+      misses_file = misses_file || misses;
+      lacks = lacks || misses || measurement.node_fault() == v1::NODE_FAULT_LACK;
+    }
+  }
+  v1::NodeInputs& inputs = *report.mutable_inputs() = work.inputs;
+  if (!lacks) return;
+  inputs.set_lacking(true);
+  inputs.set_memory_limit_bytes(confinement.memory_bytes);
+  // There is no telling where a build tool or a script would have found it.
+  if (misses_file && work.job.plan().job().has_command()) AddUnknownInput(inputs);
 }
 
 v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message) {
@@ -102,9 +156,12 @@ v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message) {
 }
 
 v1::Measurement BaselineFailure(const Values& baseline, const v1::Measurement& failure) {
-  return FailedTrial(v1::TRIAL_STATUS_MACHINE_ERROR,
-                     fmt::format("the baseline ({}) failed on this device ({}): {}",
-                                 ToText(baseline), ToWord(failure.status()), failure.message()));
+  v1::Measurement trial =
+      FailedTrial(v1::TRIAL_STATUS_MACHINE_ERROR,
+                  fmt::format("the baseline ({}) failed on this device ({}): {}", ToText(baseline),
+                              ToWord(failure.status()), failure.message()));
+  if (WouldFailAgain(failure)) trial.set_node_fault(v1::NODE_FAULT_UNFIT);
+  return trial;
 }
 
 }  // namespace tunefleet::agent

@@ -18,6 +18,7 @@ struct Lineup {
   std::vector<Variant> contenders;    // A trial has one. A final's first is the baseline.
   std::optional<Variant> baseline{};  // Of a trial that is not itself to become the baseline.
   std::optional<Variant> reference{};
+  bool baseline_has_run = false;  // Somewhere, so a failure of it here is this node's.
 };
 
 // A lease whose job is here and whose code is built.
@@ -26,6 +27,7 @@ struct Assignment {
   const LocalJob& job;
   std::vector<Lineup> lineups;  // One for each workload.
   std::stop_token stop;
+  v1::NodeInputs inputs{};  // Of all that was built.
 };
 
 // Resolves and builds all that `lease` needs on `device`. Throws Error if the node cannot run
@@ -33,9 +35,12 @@ struct Assignment {
 [[nodiscard]] Assignment Prepare(const v1::Lease& lease, const LocalJob& job, const Device& device,
                                  Workshop& workshop, const std::stop_token& stop);
 
-// Why contender number `index` cannot run, if it cannot: its own failure to build or the
-// reference's, or a machine_error for the baseline's.
+// Why contender number `index` cannot run, if it cannot: a machine_error for the baseline's
+// failure to build, or its own failure or the reference's.
 [[nodiscard]] std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t index);
+
+// Adds what the results owe to this node, and marks the failures that another may not have.
+void DescribeNodesPart(const Assignment& work, const Confinement& confinement, v1::Report& report);
 
 [[nodiscard]] v1::Measurement FailedTrial(v1::TrialStatus status, std::string_view message);
 

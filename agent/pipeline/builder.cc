@@ -4,6 +4,8 @@
 
 #include "agent/command/file_tree.h"
 #include "agent/command/program.h"
+#include "agent/inputs/libraries.h"
+#include "agent/inputs/program_inputs.h"
 #include "agent/pipeline/assignment.h"
 #include "core/identity/record_digest.h"
 
@@ -12,6 +14,9 @@ namespace {
 
 constexpr std::size_t kBuildsKept = 256;
 constexpr std::uint64_t kBuildBytesKept = std::uint64_t{2} << 30;
+
+// Of a job's `environment`, only this bears on which files a kernel is made of.
+constexpr char kLoaderPath[] = "LD_LIBRARY_PATH";
 
 // PoCL compiles again for each block, and for grids of fewer threads than this in every dimension.
 constexpr std::uint64_t kPoclSmallGrid = 65535;
@@ -30,8 +35,11 @@ std::string CompileKey(const Variant& variant) {
   const Device& device = *variant.device;
   RecordDigest key;
   key.Add("release", TUNEFLEET_VERSION);  // An artifact's layout is the worker's own.
+  key.Add("entry", "with inputs");
   key.AddEach("target", std::array{device.backend, device.name, device.toolkit, device.driver});
   key.Add("build", variant.resolved.build.key);
+  const auto& environment = variant.resolved.environment;
+  if (environment.contains(kLoaderPath)) key.Add("loader_path", environment.at(kLoaderPath));
   for (const ResolvedStep& step : variant.resolved.steps) {
     key.Add("step", step.entry);
     for (const std::size_t index : step.arguments) {
@@ -53,17 +61,26 @@ std::string SharingKey(const LocalJob& job, const Variant& variant) {
   return job.staged().digest + CompileKey(variant) + device;
 }
 
-// A path in an option or a library may lead to a file of the node's, which no key covers.
+// An option with a path can make a compiler read files that it does not list, such as profiles.
 bool IsSelfContained(const ResolvedBuild& build) {
-  const auto has_path = [](const std::string& text) { return text.find('/') != std::string::npos; };
-  return std::ranges::none_of(build.options, has_path) &&
-         std::ranges::none_of(build.libraries, has_path);
+  return std::ranges::none_of(build.options, [](const std::string& option) {
+    return option.find('/') != std::string::npos;
+  });
 }
 
 SharedWork<Build>::Made Conclude(const std::shared_ptr<Build>& build) {
+  build->inputs_key = Sha256Hex(build->inputs.SerializeAsString());
   if (build->ok()) return {build, BytesUnder(build->folder->path())};
   build->folder.reset();
   return {.result = build, .keep = build->outcome.status() == v1::TRIAL_STATUS_COMPILE_ERROR};
+}
+
+// CPUs of one model come with any amount of memory.
+bool WouldFitMoreMemory(const Variant& variant) {
+  Values limits = variant.device->limits;
+  limits.erase("memory_bytes");
+  limits.erase("max_buffer_bytes");
+  return variant.device->kind == DeviceKind::kCpu && !FindExceededLimit(variant.resolved, limits);
 }
 
 }  // namespace
@@ -75,22 +92,26 @@ Builder::Builder(CompilePool& pool, CompileCache& cache, const std::vector<Devic
       devices_(devices),
       confinement_(confinement),
       scratch_(std::move(scratch)),
+      digests_(confinement),
       builds_(kBuildsKept, kBuildBytesKept) {}
 
 bool Builder::Resolve(const LocalJob& job, Variant& variant) {
   const Values& limits = variant.device->limits;
   std::optional<std::string> refusal;
+  bool lacks_memory = false;
   try {
     variant.resolved = variant.reference
                            ? job.plan().ResolveReference(variant.config, variant.workload, limits)
                            : job.plan().Resolve(variant.config, variant.workload, limits);
     refusal = FindExceededLimit(variant.resolved, limits);
+    lacks_memory = refusal && WouldFitMoreMemory(variant);
   } catch (const Error& error) {
     refusal = (error.field().empty() ? "" : error.field() + ": ") + error.what();
   }
   if (!refusal) return true;
   const auto build = std::make_shared<Build>();
   build->outcome = FailedTrial(v1::TRIAL_STATUS_LAUNCH_ERROR, *refusal);
+  if (lacks_memory) build->outcome.set_node_fault(v1::NODE_FAULT_LACK);
   variant.build = build;
   return false;
 }
@@ -98,17 +119,25 @@ bool Builder::Resolve(const LocalJob& job, Variant& variant) {
 void Builder::BuildAll(const LocalJob& job, std::span<Variant* const> variants,
                        const std::stop_token& stop) {
   std::vector<std::string> keys;
-  std::map<std::string, std::vector<Variant*>> missing;
+  std::map<std::string, std::vector<Variant*>> by_key;
   for (Variant* variant : variants) {
     if (variant->build) continue;
     const std::string key = SharingKey(job, *variant);
-    variant->build = builds_.Find(key);
-    if (variant->build) continue;
-    if (!missing.contains(key)) keys.push_back(key);
-    missing[key].push_back(variant);
+    if (!by_key.contains(key)) keys.push_back(key);
+    by_key[key].push_back(variant);
   }
+  std::erase_if(keys, [&](const std::string& key) {
+    const std::shared_ptr<const Build> kept = builds_.Find(key);
+    if (!kept) return false;
+    if (!digests_.IsUnchanged(kept->inputs)) {
+      builds_.Forget(key, kept);
+      return false;
+    }
+    for (Variant* variant : by_key.at(key)) variant->build = kept;
+    return true;
+  });
   pool_.ForEach(keys.size(), [&](std::size_t index) {
-    const std::vector<Variant*>& alike = missing.at(keys[index]);
+    const std::vector<Variant*>& alike = by_key.at(keys[index]);
     const auto make = [&] {
       return job.plan().job().has_command() ? BuildCommand(job, *alike.front(), stop)
                                             : CompileKernel(job, *alike.front(), stop);
@@ -118,13 +147,21 @@ void Builder::BuildAll(const LocalJob& job, std::span<Variant* const> variants,
   });
 }
 
+v1::NodeInputs Builder::InputsOfRun(const ResolvedConfig& resolved) {
+  const ProgramCommands run{{resolved.run}, resolved.environment};
+  return digests_.Describe(FindProgramInputs(run, confinement_.environment),
+                           InputDigests::Time::clock::now());
+}
+
 Builder::Made Builder::CompileKernel(const LocalJob& job, const Variant& variant,
                                      const std::stop_token& stop) {
   const auto build = std::make_shared<Build>();
   build->folder.emplace("kernel", scratch_);
   const std::string key = CompileKey(variant);
-  if (std::optional<v1::Measurement> cached = cache_.Load(key, build->artifact())) {
-    build->outcome = std::move(*cached);
+  if (std::optional<CompileCache::Entry> cached = cache_.Load(key, build->artifact());
+      cached && digests_.IsUnchanged(cached->inputs)) {
+    build->outcome = std::move(cached->outcome);
+    build->inputs = std::move(cached->inputs);
     build->outcome.clear_compile_ms();
     return Conclude(build);
   }
@@ -134,10 +171,20 @@ Builder::Made Builder::CompileKernel(const LocalJob& job, const Variant& variant
                          .workloads = {variant.workload},
                          .reference = variant.reference,
                          .artifact = build->artifact()};
-  build->outcome = pool_.Run(
-      [&](CompileWorker& worker) { return worker.Compile(job.staged(), task, stop); }, stop);
+  const auto compile = [&](CompileWorker& worker) {
+    const auto start = InputDigests::Time::clock::now();
+    v1::Measurement outcome = worker.Compile(job.staged(), task, stop);
+    FileSearches searches = SearchesIn(worker.searches());
+    if (const auto& environment = variant.resolved.environment; environment.contains(kLoaderPath)) {
+      searches = WithVariable(searches, kLoaderPath, environment.at(kLoaderPath));
+    }
+    FollowLoaderSearches(searches, confinement_.environment);
+    build->inputs = digests_.Describe(searches, start);
+    return outcome;
+  };
+  build->outcome = pool_.Run(compile, stop);
   if (build->ok() && IsSelfContained(variant.resolved.build)) {
-    cache_.Store(key, build->outcome, build->artifact());
+    cache_.Store(key, {build->outcome, build->inputs}, build->artifact());
   }
   return Conclude(build);
 }
@@ -147,9 +194,14 @@ Builder::Made Builder::BuildCommand(const LocalJob& job, const Variant& variant,
   const auto build = std::make_shared<Build>();
   const auto build_afresh = [&](CompileWorker& /*unused*/) {
     const TempDir& folder = build->folder.emplace("program", scratch_);
-    return BuildProgram(variant.resolved, job.plan().job().measure(),
-                        DeviceEnvironment(*variant.device, devices_), confinement_, folder.path(),
-                        stop);
+    const auto start = InputDigests::Time::clock::now();
+    const ResolvedConfig& resolved = variant.resolved;
+    v1::Measurement outcome = BuildProgram(resolved, job.plan().job().measure(),
+                                           DeviceEnvironment(*variant.device, devices_),
+                                           confinement_, folder.path(), stop);
+    const ProgramCommands built{resolved.build.commands, resolved.environment, folder.path()};
+    build->inputs = digests_.Describe(FindProgramInputs(built, confinement_.environment), start);
+    return outcome;
   };
   build->outcome = pool_.Run(build_afresh, stop);
   return Conclude(build);

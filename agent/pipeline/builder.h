@@ -10,6 +10,7 @@
 
 #include "agent/pipeline/compile_cache.h"
 #include "agent/pipeline/compile_pool.h"
+#include "agent/pipeline/input_digests.h"
 #include "agent/pipeline/job_store.h"
 #include "agent/pipeline/shared_work.h"
 #include "core/job/resolved.h"
@@ -29,6 +30,8 @@ struct Build {
   }
 
   v1::Measurement outcome;
+  v1::NodeInputs inputs;
+  std::string inputs_key;         // The same for the same inputs.
   std::optional<TempDir> folder;  // Only if it is ok.
   mutable std::atomic<bool> claimed = false;
 };
@@ -42,9 +45,11 @@ struct Variant {
 
   ResolvedConfig resolved{};
   std::shared_ptr<const Build> build{};
+  std::string run_inputs_key{};  // As Build::inputs_key, for a whole program's `run` command.
 };
 
-// Turns configs into what can be run. Those that compile alike share one compilation. Thread-safe.
+// Turns configs into what can be run. Those that compile alike share one compilation, for as
+// long as the node's files that it depends on are unchanged. Thread-safe.
 class Builder {
  public:
   // `devices` are all that the node has. They and `confinement` must outlive this.
@@ -58,6 +63,13 @@ class Builder {
   // Sets `build` of the resolved variants that lack it, compiling in parallel.
   void BuildAll(const LocalJob& job, std::span<Variant* const> variants,
                 const std::stop_token& stop);
+
+  // What a whole program's `run` command takes from the node, beyond its build.
+  [[nodiscard]] v1::NodeInputs InputsOfRun(const ResolvedConfig& resolved);
+
+  [[nodiscard]] bool IsUnchanged(const v1::NodeInputs& inputs) {
+    return digests_.IsUnchanged(inputs);
+  }
 
   void Tidy() { builds_.Tidy(); }
 
@@ -74,6 +86,7 @@ class Builder {
   const std::vector<Device>& devices_;
   const Confinement& confinement_;
   const std::filesystem::path scratch_;
+  InputDigests digests_;
   SharedWork<Build> builds_;
 };
 

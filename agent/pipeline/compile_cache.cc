@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An entry is the digest of the rest, the outcome's length and a newline, the outcome, and the
-// artifact.
+// An entry is the digest of the rest, the length of its head and a newline, the head, which is a
+// Report, and the artifact.
 constexpr std::size_t kDigestLength = 64;
 
 // PoCL fails if a folder that it is working in disappears.
@@ -63,9 +63,11 @@ CompileCache::CompileCache(const fs::path& folder, std::uint64_t max_bytes)
   for (const fs::path& path : {folder, kernels_, pocl_}) MakePrivateFolder(path);
 }
 
-void CompileCache::Store(const std::string& key, const v1::Measurement& outcome,
-                         const fs::path& artifact) try {
-  const std::string head = outcome.SerializeAsString();
+void CompileCache::Store(const std::string& key, const Entry& entry, const fs::path& artifact) try {
+  v1::Report report;
+  *report.add_outcomes()->add_measurements() = entry.outcome;
+  *report.mutable_inputs() = entry.inputs;
+  const std::string head = report.SerializeAsString();
   const std::string body = std::to_string(head.size()) + "\n" + head + ReadFile(artifact);
   MakePrivateFolder(kernels_);  // Users may delete the cache at any time.
   WriteFileAtomically(kernels_ / key, Sha256Hex(body) + body);
@@ -74,8 +76,8 @@ void CompileCache::Store(const std::string& key, const v1::Measurement& outcome,
   spdlog::warn("cannot add to the compile cache: {}", error.what());
 }
 
-std::optional<v1::Measurement> CompileCache::Load(const std::string& key,
-                                                  const fs::path& artifact) const try {
+std::optional<CompileCache::Entry> CompileCache::Load(const std::string& key,
+                                                      const fs::path& artifact) const try {
   std::error_code missing;
   fs::last_write_time(kernels_ / key, fs::file_time_type::clock::now(), missing);
   if (missing) return std::nullopt;
@@ -84,10 +86,13 @@ std::optional<v1::Measurement> CompileCache::Load(const std::string& key,
   if (!entry.starts_with(Sha256Hex(body))) return std::nullopt;
   const std::size_t head_start = body.find('\n') + 1;
   const std::size_t head_size = std::stoul(body.substr(0, head_start));
-  v1::Measurement outcome;
-  if (!outcome.ParseFromString(body.substr(head_start, head_size))) return std::nullopt;
+  v1::Report report;
+  if (!report.ParseFromString(body.substr(head_start, head_size)) || report.outcomes().empty() ||
+      report.outcomes(0).measurements().empty()) {
+    return std::nullopt;
+  }
   WriteFile(artifact, std::string_view(body).substr(head_start + head_size));
-  return outcome;
+  return Entry{report.outcomes(0).measurements(0), report.inputs()};
 } catch (const std::exception&) {
   return std::nullopt;
 }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "tunefleet/v1/trial.pb.h"
+#include "tunefleet/v1/lease.pb.h"
 
 namespace tunefleet::agent {
 
@@ -19,11 +19,15 @@ class CompileCache {
 
   [[nodiscard]] const std::filesystem::path& pocl_folder() const { return pocl_; }
 
+  struct Entry {
+    v1::Measurement outcome;
+    v1::NodeInputs inputs{};  // It is for the caller to see whether they are unchanged.
+  };
+
   // `key` is hex digits. Load writes the file `artifact` again, and gives what Store was given.
-  void Store(const std::string& key, const v1::Measurement& outcome,
-             const std::filesystem::path& artifact);
-  [[nodiscard]] std::optional<v1::Measurement> Load(const std::string& key,
-                                                    const std::filesystem::path& artifact) const;
+  void Store(const std::string& key, const Entry& entry, const std::filesystem::path& artifact);
+  [[nodiscard]] std::optional<Entry> Load(const std::string& key,
+                                          const std::filesystem::path& artifact) const;
 
   // Removes the entries that were used longest ago, down to the limit.
   void Trim();

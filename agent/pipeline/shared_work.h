@@ -60,6 +60,14 @@ class SharedWork {
     }
   }
 
+  // The next to ask for `key` makes it again, unless that has happened since `result` was made.
+  void Forget(const std::string& key, const Result& result) {
+    Dropped dropped;
+    const std::scoped_lock guard(mutex_);
+    const auto found = entries_.find(key);
+    if (found != entries_.end() && found->second->made.result == result) Drop(found, dropped);
+  }
+
   // Drops what has not been used since the last call.
   void Tidy() {
     Dropped dropped;

@@ -138,10 +138,17 @@ void Station::Serve(const v1::Lease& lease, const std::stop_token& stop) {
   Coordinator& coordinator = workshop_.coordinator;
   v1::Report report;
   try {
-    const std::shared_ptr<const LocalJob> job = workshop_.jobs.Get(lease, stop);
-    CheckPermissions(job->plan(), offer_.device, workshop_.options);
-    report = bench_.Run(Prepare(lease, *job, offer_.device, workshop_, stop),
-                        [&] { coordinator.Start(lease.id(), stop); });
+    if (lease.has_input_check()) {
+      for (const v1::NodeInputs& inputs : lease.input_check().inputs()) {
+        report.add_unchanged(workshop_.builder.IsUnchanged(inputs));
+      }
+    } else {
+      const std::shared_ptr<const LocalJob> job = workshop_.jobs.Get(lease, stop);
+      CheckPermissions(job->plan(), offer_.device, workshop_.options);
+      const Assignment work = Prepare(lease, *job, offer_.device, workshop_, stop);
+      report = bench_.Run(work, [&] { coordinator.Start(lease.id(), stop); });
+      DescribeNodesPart(work, workshop_.options.confinement, report);
+    }
   } catch (const std::exception& error) {
     if (stop.stop_requested()) return;
     report = MachineErrorReport(lease, error.what());

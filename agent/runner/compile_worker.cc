@@ -32,6 +32,7 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
                       ? worker_->Ask(task.device, job, request, limits, stop)
                       : worker_->slot().Ask(&job, request, limits, stop);
   signature_checked_ = answer.reply.signature_checked();
+  searches_ = std::move(*answer.reply.mutable_inputs());
   return std::move(*answer.reply.mutable_measurement());
 }
 

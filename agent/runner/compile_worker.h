@@ -9,7 +9,7 @@
 #include "agent/runner/worker_options.h"
 #include "core/base/value.h"
 #include "platform/device/device.h"
-#include "tunefleet/v1/trial.pb.h"
+#include "tunefleet/v1/lease.pb.h"
 
 namespace tunefleet::agent {
 
@@ -47,9 +47,13 @@ class CompileWorker {
   // Whether the last compilation told enough of the kernel's signature to check the arguments.
   [[nodiscard]] bool signature_checked() const { return signature_checked_; }
 
+  // What the last compilation looked for on the node, without digests.
+  [[nodiscard]] const v1::NodeInputs& searches() const { return searches_; }
+
  private:
   std::unique_ptr<class ResidentWorker> worker_;
   bool signature_checked_ = false;
+  v1::NodeInputs searches_;
 };
 
 }  // namespace tunefleet::agent

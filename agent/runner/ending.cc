@@ -58,7 +58,9 @@ std::string WhatHappened(const Ending& ending) {
 }
 
 v1::TrialStatus StatusAfter(const Ending& ending) {
-  if (ending.cache_was_damaged || (ending.stage != Stage::kCompiling && !ending.ran_users_code)) {
+  const bool is_nodes =
+      ending.stage == Stage::kCompiling ? ending.FromOutside() : !ending.ran_users_code;
+  if (ending.cache_was_damaged || is_nodes) {
     return v1::TRIAL_STATUS_MACHINE_ERROR;
   }
   if (ending.cause == Ending::Cause::kTimeout) return v1::TRIAL_STATUS_TIMEOUT;
@@ -76,7 +78,10 @@ v1::Measurement Ending::Verdict() const {
   if (cause == Cause::kByItself && !last_lines.empty()) {
     message += "; its last output was:\n" + last_lines;
   }
-  return Failed(StatusAfter(*this), message);
+  v1::Measurement verdict = Failed(StatusAfter(*this), message);
+  verdict.set_blameless(FromOutside());
+  if (cause == Cause::kMemory) verdict.set_node_fault(v1::NODE_FAULT_LACK);
+  return verdict;
 }
 
 bool Ending::FromOutside() const {

@@ -72,6 +72,14 @@ void RequireReturnedTimes(const std::vector<KernelInfo>& kernels) {
   }
 }
 
+void AddSearches(const FileSearches& searches, v1::NodeInputs& inputs) {
+  for (const auto& [folders, names] : searches) {
+    v1::FileSearch& search = *inputs.add_searches();
+    search.mutable_folders()->Assign(folders.begin(), folders.end());
+    for (const std::string& name : names) search.add_files()->set_name(name);
+  }
+}
+
 }  // namespace
 
 Compiler& Compiling::CompilerFor(const Device& device) {
@@ -106,6 +114,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
   progress_.Enter(Stage::kOwnWork);
   const Milliseconds spent = std::chrono::steady_clock::now() - start;
 
+  AddSearches(built.searches, *reply.mutable_inputs());
   if (!built.ok) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, built.log);
   reply.set_signature_checked(std::ranges::all_of(
       built.kernels, [](const KernelInfo& kernel) { return kernel.parameters.has_value(); }));

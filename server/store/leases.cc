@@ -13,6 +13,19 @@ const char* const kHeldAsSaid =
     " unnest($1::bigint[], $2::bigint[], $3::text[]) AS held(id, epoch, agent_id)"
     " WHERE l.id = held.id AND ((l.epoch, l.agent_id) = (held.epoch, held.agent_id)) IS TRUE ";
 
+// The agents that lease `l` is not for.
+const char* const kShunnedAgents =
+    "(CASE WHEN l.shun_time > now() THEN l.passed_agents ELSE '{}' END"
+    " || ARRAY(SELECT u.agent_id FROM unfit_agents u WHERE u.search_id = l.search_id))";
+
+// True if a connected agent that is not among `agents` can run lease `l`.
+std::string HasAgentBesides(const std::string& agents) {
+  return "EXISTS (SELECT FROM agent_devices d JOIN agents a ON a.id = d.agent_id"
+         " WHERE d.target_id = l.target_id AND l.needs <@ d.capabilities AND d.slots > 0"
+         " AND a.server_id IS NOT NULL AND a.id <> ALL(" +
+         agents + "))";
+}
+
 Params HoldingParams(const std::vector<Holding>& holdings) {
   std::vector<std::int64_t> ids;
   std::vector<std::int64_t> epochs;
@@ -138,17 +151,26 @@ std::vector<std::deque<WaitingLease>> LockWaitingLeases(Transaction& tx, std::in
   }
   std::vector<std::deque<WaitingLease>> drawn(draws.size());
   for (const Row& row : tx.QueryOften(
-           "SELECT place, next.* FROM unnest($2::bigint[], $3::bigint[], $4::bigint[])"
-           "  WITH ORDINALITY AS draw(job_id, after_id, count, place),"
-           " LATERAL (SELECT id, losses, losses_after_start,"
-           "   CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid"
-           "  FROM leases WHERE job_id = draw.job_id AND target_id = $1 AND agent_id IS NULL"
-           "   AND id > after_id ORDER BY id LIMIT count FOR UPDATE SKIP LOCKED) next ORDER BY id",
+           "SELECT place, l.id, losses, losses_after_start,"
+           "  CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid,"
+           "  CASE WHEN shunned = '{}' THEN shunned WHEN " +
+               HasAgentBesides("shunned") +
+               " THEN shunned ELSE '{}' END AS shunned_agents"
+               " FROM unnest($2::bigint[], $3::bigint[], $4::bigint[])"
+               "  WITH ORDINALITY AS draw(job_id, after_id, count, place),"
+               " LATERAL (SELECT l.id, l.target_id, needs, losses, losses_after_start, shun_time,"
+               "   shunned_uuid, " +
+               kShunnedAgents +
+               " AS shunned FROM leases l"
+               "  WHERE l.job_id = draw.job_id AND l.target_id = $1 AND l.agent_id IS NULL"
+               "   AND l.id > after_id ORDER BY l.id LIMIT count FOR UPDATE SKIP LOCKED) l"
+               " ORDER BY l.id",
            {target_id, jobs, after_ids, counts})) {
     drawn.at(row.Int("place") - 1)
         .push_back({.id = row.Int("id"),
                     .losses = ToLosses(row),
-                    .shunned_uuid = row.Text("shunned_uuid")});
+                    .shunned_uuid = row.Text("shunned_uuid"),
+                    .shunned_agents = row.Texts("shunned_agents")});
   }
   return drawn;
 }
@@ -210,20 +232,41 @@ void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings) {
   tx.Announce(Topic::kQueued);
 }
 
-void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry) {
-  const bool has_other_node = tx.QueryRow(
-                                    "SELECT FROM leases l JOIN agent_devices d USING (target_id)"
-                                    " JOIN agents a ON a.id = d.agent_id"
-                                    " WHERE l.id = $1 AND needs <@ capabilities AND a.id <> $2"
-                                    "  AND server_id IS NOT NULL LIMIT 1",
-                                    {holding.id, holding.agent_id})
-                                  .has_value();
-  if (!has_other_node && !retry.pause_if_alone) return;
+bool MarkUnfit(Transaction& tx, const Holding& holding) {
+  return tx
+      .QueryRow(std::string("INSERT INTO unfit_agents SELECT l.job_id, l.search_id, l.agent_id"
+                            " FROM leases l JOIN searches s ON s.id = l.search_id,") +
+                    kHeldAsSaid +
+                    "AND s.baseline IS NOT NULL ON CONFLICT (search_id, agent_id)"
+                    " DO UPDATE SET job_id = excluded.job_id RETURNING job_id",
+                HoldingParams({holding}))
+      .has_value();
+}
+
+bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handover) {
   Params params = HoldingParams({holding});
-  params.insert(params.end(), {retry.attempts, retry.device_uuid,
-                               has_other_node ? retry.pause : *retry.pause_if_alone});
+  params.insert(params.end(), {handover.attempts, handover.patience});
+  tx.Announce(Topic::kQueued);
+  return tx
+      .QueryRow(std::string("UPDATE leases l SET agent_id = NULL, shunned_uuid = '',"
+                            " passed_agents = passed_agents || l.agent_id,"
+                            " machine_errors = machine_errors + ($4::integer IS NOT NULL)::integer,"
+                            " shun_time = coalesce(now() + $5::interval, 'infinity') FROM") +
+                    kHeldAsSaid +
+                    "AND (machine_errors + 1 < $4) IS NOT FALSE"
+                    " AND l.agent_id <> ALL(passed_agents) AND " +
+                    HasAgentBesides(std::string(kShunnedAgents) + " || l.agent_id") +
+                    " RETURNING l.id",
+                params)
+      .has_value();
+}
+
+void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry) {
+  Params params = HoldingParams({holding});
+  params.insert(params.end(), {retry.attempts, retry.device_uuid, retry.pause});
   tx.Query(std::string("UPDATE leases l SET agent_id = NULL, machine_errors = machine_errors + 1,"
-                       " shunned_uuid = $5, shun_time = now() + $6::interval FROM") +
+                       " passed_agents = '{}', shunned_uuid = $5, shun_time = now() + $6::interval"
+                       " FROM") +
                kHeldAsSaid + "AND machine_errors + 1 < $4",
            params);
   tx.Announce(Topic::kQueued);

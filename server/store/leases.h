@@ -18,13 +18,15 @@ namespace tunefleet::server {
 
 // Stands for a search's final among its ordinals.
 inline constexpr std::int64_t kFinalOrdinal = -1;
+// And this for its input checks, of which there may be several.
+inline constexpr std::int64_t kInputCheckOrdinal = -2;
 
 // Work, and where its report goes.
 struct Errand {
   v1::Lease lease;
   std::int64_t ordinal = kFinalOrdinal;
   std::optional<std::int64_t> final_id{};
-  // For a trial, these have an entry for each of the lease's workloads.
+  // For a trial, these have an entry for each of the lease's workloads. A final has its problems.
   std::vector<std::int64_t> workload_indices{};
   std::vector<std::int64_t> problem_ids{};
   std::vector<std::string> setup_keys{};
@@ -89,7 +91,8 @@ struct Draw {
 struct WaitingLease {
   std::int64_t id = 0;
   Losses losses;
-  std::string shunned_uuid;  // A device that has just failed at it, if any.
+  std::string shunned_uuid;                 // A device that has just failed at it, if any.
+  std::vector<std::string> shunned_agents;  // Those that have left it to others.
 };
 
 // Locks the leases of each draw and returns them in order, skipping those that others have locked.
@@ -127,14 +130,28 @@ void MarkStarted(Transaction& tx, const std::vector<Holding>& holdings);
 // Back to the queue, with no blame.
 void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings);
 
-struct Retry {
-  int attempts = 0;
-  std::string device_uuid;           // The device that failed may not take the lease for a while:
-  std::chrono::nanoseconds pause{};  // so long if another agent can run it,
-  std::optional<std::chrono::nanoseconds> pause_if_alone;  // else so long, or there is no retry.
+// Gives the agent none of the search's leases from now on, as long as there is another. Does
+// nothing and returns false while the search has no baseline, since then no agent is known to do
+// better.
+bool MarkUnfit(Transaction& tx, const Holding& holding);
+
+struct Handover {
+  std::optional<int>
+      attempts{};  // How often the lease may be given out. Unset: this is not counted.
+  std::optional<std::chrono::nanoseconds> patience{};  // After which any agent may have it again.
 };
 
-// Back to the queue after a failure that may be the node's, unless it has had its attempts.
+// Back to the queue, for an agent that has not had the lease. False if there is none, or the lease
+// has had its attempts.
+bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handover);
+
+struct Retry {
+  int attempts = 0;
+  std::string device_uuid;  // The device that failed may not take the lease during the pause.
+  std::chrono::nanoseconds pause{};
+};
+
+// Back to the queue for any agent, unless it has had its attempts.
 void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry);
 
 // Removes leases from the queue and returns them by id, with their epochs.

@@ -23,7 +23,7 @@ const std::string& MeasurementColumns() {
 }
 
 std::string SelectStoredTrial() {
-  return "SELECT t.id, config, setup_key, baseline_key, device_uuid,"
+  return "SELECT t.id, config, setup_key, baseline_key, device_uuid, inputs,"
          " left(message, 600) AS message, " +
          MeasurementColumns();
 }
@@ -68,7 +68,8 @@ StoredTrial ToStoredTrial(const Row& row) {
           .setup_key = row.Text("setup_key"),
           .baseline_key = row.Text("baseline_key"),
           .device_uuid = row.Text("device_uuid"),
-          .measurement = ToMeasurement(row)};
+          .measurement = ToMeasurement(row),
+          .inputs = row.Text("inputs")};
 }
 
 std::vector<StoredTrial> ToStoredTrials(const Rows& rows) {
@@ -133,13 +134,14 @@ void InsertTrials(Transaction& tx, const std::vector<NewTrial>& trials) {
                     trial.config,
                     trial.setup_key,
                     trial.baseline_key,
+                    trial.inputs,
                     trial.provenance.host,
                     trial.provenance.device_uuid,
                     trial.provenance.driver});
   }
   const Rows ids = tx.Insert("trials (" + MeasurementColumns() +
                                  ", message, output, samples, problem_id, config, setup_key,"
-                                 " baseline_key, host, device_uuid, driver)",
+                                 " baseline_key, inputs, host, device_uuid, driver)",
                              std::move(rows), "RETURNING id");
   std::vector<Params> placements;
   for (std::size_t i = 0; i < trials.size(); ++i) {
@@ -224,10 +226,20 @@ std::vector<StoredTrial> ReadTellingTrials(Transaction& tx, std::int64_t problem
   return trials;
 }
 
+void ExcuseCompileErrors(Transaction& tx, std::int64_t search_id) {
+  tx.Query(
+      "UPDATE trials SET blameless = true WHERE status = 'compile_error'"
+      " AND id IN (SELECT trial_id FROM search_trials WHERE search_id = $1 AND NOT reused)",
+      {search_id});
+}
+
+// The failure came of the files that the final had, which may be newer than the trial's.
 void OverturnTrial(Transaction& tx, std::int64_t id, const v1::Measurement& failure) {
   tx.Query(
       "UPDATE trials SET status = $2, message = $3, time_ms = 0, time_low_ms = 0, time_high_ms = 0,"
-      " disagrees = $4 WHERE id = $1",
+      " disagrees = $4, inputs = coalesce((SELECT f.inputs FROM finals f"
+      "  JOIN search_trials USING (search_id) WHERE trial_id = $1 AND report IS NOT NULL"
+      "  ORDER BY f.finish_time DESC LIMIT 1), inputs) WHERE id = $1",
       {id, ToWord(failure.status()), failure.message(), failure.disagrees()});
   tx.Query("UPDATE search_trials SET failed = true WHERE trial_id = $1", {id});
 }

@@ -31,6 +31,7 @@ struct NewTrial {
   std::string config;  // As ToJsonText gives it.
   std::string setup_key;
   std::string baseline_key;
+  std::string inputs;  // As SaveNodeInputs gives it.
   const v1::Measurement& measurement;
   const Provenance& provenance;
 };
@@ -45,6 +46,7 @@ struct StoredTrial {
   std::string baseline_key;
   std::string device_uuid;
   v1::Measurement measurement;
+  std::string inputs{};
 };
 
 struct PlacedTrial {
@@ -79,7 +81,10 @@ void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials)
                                                          std::chrono::system_clock::time_point time,
                                                          bool hints);
 
-// Records that a trial's config failed later, wherever the trial is used.
+// For a search in which nothing has compiled: its errors say nothing about their configs.
+void ExcuseCompileErrors(Transaction& tx, std::int64_t search_id);
+
+// Records that a trial's config failed in the latest final, wherever the trial is used.
 void OverturnTrial(Transaction& tx, std::int64_t id, const v1::Measurement& failure);
 
 // `request` has been checked.

@@ -179,11 +179,14 @@ class CudaCompiler final : public Compiler {
   // What nvcc would take is made up for only after a failure, since it can break other sources.
   Compilation Compile(const CompileRequest& given) override {
     const WorkingFolder inside(given.folder);
+    const HeaderScanner::Source source =
+        SourceToScan(given, {nvrtc_.include_dirs.begin(), nvrtc_.include_dirs.end()});
+    const FileSearches searches = scanner_.Follow(source).searches;
     CompileRequest request = given;
-    Compilation built = BuildQuickly(request);
+    Compilation built = BuildQuickly(request, searches);
     if (!built.ok && Mentions(built.log, "requires at least C++")) {
       request.options = WithoutDialect(request.options);
-      built = BuildQuickly(request);
+      built = BuildQuickly(request, searches);
     }
     std::set<std::string> declared;
     while (!built.ok) {
@@ -193,20 +196,24 @@ class CudaCompiler final : public Compiler {
       }
       if (lines.empty()) break;
       request.source = lines + "#line 1\n" + request.source;
-      built = BuildQuickly(request);
+      built = BuildQuickly(request, searches);
     }
+    AddMissingHeaders(source, built);
     return built;
   }
 
  private:
-  [[nodiscard]] Compilation BuildQuickly(const CompileRequest& request) {
+  [[nodiscard]] Compilation BuildQuickly(const CompileRequest& request,
+                                         const FileSearches& searches) {
     const auto make = [&](const Opening& opening, const std::filesystem::path& folder) {
       return Precompile(request, opening, folder);
     };
     const auto build = [&](const Opening& opening, const std::filesystem::path& folder) {
-      if (folder.empty()) return Build(request);
-      Compilation built = Build(WithHeadersFirst(request, opening, folder));
-      built.ok = built.ok && !Mentions(built.log, "precompiled header");  // It was turned down.
+      Compilation built =
+          Build(folder.empty() ? request : WithHeadersFirst(request, opening, folder));
+      const bool was_turned_down = !folder.empty() && Mentions(built.log, "precompiled header");
+      built.ok = built.ok && !was_turned_down;
+      built.searches = searches;
       return built;
     };
     return headers_.Compile(request, make, build);
@@ -260,6 +267,7 @@ class CudaCompiler final : public Compiler {
   const NvrtcApi& nvrtc_;
   std::string architecture_;
   PrecompiledHeaders headers_;
+  HeaderScanner scanner_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "agent/backends/artifact.h"
@@ -13,9 +14,12 @@
 #include "agent/backends/host/fortran_procedures.h"
 #include "agent/backends/host/host_backend.h"
 #include "agent/backends/host/imports.h"
+#include "agent/backends/host/read_files.h"
 #include "agent/backends/lines.h"
 #include "agent/backends/precompiled_headers.h"
 #include "agent/backends/search_path.h"
+#include "agent/inputs/libraries.h"
+#include "agent/inputs/tool_messages.h"
 #include "platform/device/host_devices.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
@@ -28,6 +32,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::size_t kMostJobsRemembered = 256;
+constexpr std::size_t kMostListingBytes = 16 << 20;
+constexpr std::size_t kMostCompilerLogBytes = 64 << 10;
 
 void AppendWords(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -73,6 +79,18 @@ Words LibraryFlags(const CompileRequest& request) {
   return flags;
 }
 
+// As in "@/a", "-specs=/a" and "-Wl,--version-script,/a". A macro's value is only text.
+std::set<std::string> FilesNamedIn(const Words& words, bool even_if_missing) {
+  std::set<std::string> paths;
+  for (const std::string& word : words) {
+    if (word.starts_with("-D")) continue;
+    for (const std::string& path : OnlyAbsolute(SplitAtAny(word, "@=,"))) {
+      if (even_if_missing || StampOf(path)) paths.insert(path);
+    }
+  }
+  return paths;
+}
+
 // What makes GCC quicker, and leaves its code as it is.
 struct Shortcuts {
   std::filesystem::path precompiled{};  // A folder that Precompile has filled.
@@ -85,6 +103,7 @@ class HostBuild {
   HostBuild(const CompileRequest& request, std::string program, bool is_gcc)
       : request_(request), program_(std::move(program)), is_gcc_(is_gcc) {}
 
+  // Its `output` lists the files that it read, and its `errors` are the log.
   [[nodiscard]] Captured Run(const Shortcuts& shortcuts) const {
     WriteFile(source_, request_.source + (fortran() ? "\n" : EntryPointerLines(request_)));
     Words words;
@@ -103,6 +122,7 @@ class HostBuild {
     } else {
       words.emplace_back("-lm");
     }
+    AppendWords(words, FlagsToListFiles());
     AppendWords(words, {"-o", library_});
     return Invoke(words);
   }
@@ -116,6 +136,7 @@ class HostBuild {
     std::filesystem::create_directories(file.parent_path(), reported_by_compiler);
     Words words = DefaultFlags();
     AppendWords(words, request_.options);
+    AppendWords(words, {"-MD", "-MF", "/dev/null"});  // Then it knows which headers it holds.
     AppendWords(words, {"-c", "-x", request_.language + "-header", source_, "-o", file});
     return Invoke(words).ok();
   }
@@ -137,6 +158,31 @@ class HostBuild {
     return kernels;
   }
 
+  // A compiler that fails may list none of its headers, or only the first.
+  [[nodiscard]] FileSearches Searches(const Captured& run, const Shortcuts& shortcuts,
+                                      const HeaderScanner::Source& source,
+                                      HeaderScanner& scanner) const {
+    const auto is_not_the_nodes = [&](const std::string& path) {
+      const auto holds_it = [&](const std::filesystem::path& folder) {
+        return !folder.empty() && path.starts_with(folder.native());
+      };
+      return holds_it(folder_.path()) || holds_it(request_.folder) ||
+             holds_it(shortcuts.precompiled) || (path.starts_with('/') && !StampOf(path));
+    };
+    ListedFiles listed = ParseListedFiles(run.output);
+    std::erase_if(listed.by_compiler, is_not_the_nodes);
+    std::erase_if(listed.by_linker, is_not_the_nodes);
+    FileSearches searches = scanner.Complete(source, listed.by_compiler, request_.folder);
+    if (!run.ok()) MergeSearches(scanner.Follow(source).searches, searches);
+
+    Words words = request_.options;
+    AppendWords(words, LibraryFlags(request_));
+    MergeSearches(LinkerSearches(words, OnlyAbsolute(listed.by_linker)), searches);
+    MergeSearches(LoaderSearches(library_, folder_.path()), searches);
+    MergeSearches({{{}, FilesNamedIn(words, /*even_if_missing=*/!run.ok())}}, searches);
+    return searches;
+  }
+
   [[nodiscard]] const std::filesystem::path& library() const { return library_; }
 
  private:
@@ -151,7 +197,8 @@ class HostBuild {
     return RunAndCapture(
         {.argv = words,
          .environment = {{"LC_ALL", "C"}, {"TMPDIR", folder_.path()}, {"GLIBC_TUNABLES", tunables}},
-         .working_dir = request_.folder.empty() ? folder_.path() : request_.folder});
+         .working_dir = request_.folder.empty() ? folder_.path() : request_.folder},
+        {.output_limit_bytes = kMostListingBytes, .separate_errors = true});
   }
 
   // The job's own options follow these, and so override them.
@@ -162,7 +209,10 @@ class HostBuild {
       if (source_.extension() == ".F90") flags.emplace_back("-ffree-line-length-none");
     } else {
       flags.emplace_back("-g");
-      if (is_gcc_) flags.emplace_back("-fno-var-tracking");
+      // The last two have it list headers as they were found, and those that are precompiled too.
+      if (is_gcc_) {
+        AppendWords(flags, {"-fno-var-tracking", "-fno-canonical-system-headers", "-fpch-deps"});
+      }
     }
     if (request_.language == "c++") {
       flags.emplace_back("-std=gnu++17");
@@ -185,13 +235,6 @@ class HostBuild {
   std::filesystem::path dump_ = folder_.path() / "kernel.cfg";
 };
 
-// A compile error is stored and reused, so it must not stand for what may pass the next time.
-bool FailedForTheMachine(const Captured& run) {
-  return run.status.signal == SIGKILL || Mentions(run.output, "Killed signal terminated program") ||
-         Mentions(run.output, "No space left on device") ||
-         Mentions(run.output, "Disk quota exceeded");
-}
-
 class HostCompiler final : public Compiler {
  public:
   explicit HostCompiler(Device device) : device_(std::move(device)) {}
@@ -203,8 +246,7 @@ class HostCompiler final : public Compiler {
                                        request.compiler.empty() ? "" : " as " + request.compiler));
     }
     try {
-      std::string& program = programs_[request.language];
-      if (program.empty()) program = HostCompilerProgram(device_, request.language);
+      const std::string& program = DriverFor(request.language).program;
       if (!is_gcc() || request.language == "fortran") return Build(request, {});
       const auto make = [&](const Opening& opening, const std::filesystem::path& folder) {
         return HostBuild(request, program, true).Precompile(opening, folder);
@@ -220,6 +262,20 @@ class HostCompiler final : public Compiler {
   }
 
  private:
+  struct Driver {
+    std::string program;
+    Folders header_folders;
+  };
+
+  const Driver& DriverFor(const std::string& language) {
+    if (!drivers_.contains(language)) {
+      Driver driver{HostCompilerProgram(device_, language), HeaderVariables()};
+      AppendWords(driver.header_folders, SystemHeaderFolders(driver.program, is_gcc(), language));
+      drivers_.emplace(language, std::move(driver));
+    }
+    return drivers_.at(language);
+  }
+
   [[nodiscard]] bool is_gcc() const { return device_.toolkit.starts_with("gcc"); }
 
   // A lean link is tried for as long as all configs of a job could have had one.
@@ -241,24 +297,44 @@ class HostCompiler final : public Compiler {
   }
 
   Compilation Build(const CompileRequest& request, const Shortcuts& shortcuts) {
-    const std::string& program = programs_.at(request.language);
-    const HostBuild build(request, program, is_gcc());
+    const Driver& driver = DriverFor(request.language);
+    const HostBuild build(request, driver.program, is_gcc());
     const Captured run = build.Run(shortcuts);
+    Compilation built = Conclude(build, run, driver.program);
+    const HeaderScanner::Source source = SourceToScan(request, driver.header_folders);
+    built.searches = build.Searches(run, shortcuts, source, scanner_);
+    AddMissingHeaders(source, built);
+    return built;
+  }
+
+  [[nodiscard]] Compilation Conclude(const HostBuild& build, const Captured& run,
+                                     const std::string& program) const {
+    const std::string log = run.errors.substr(0, kMostCompilerLogBytes);
     if (!run.ok()) {
       const std::string ending = fmt::format("{} ended with {}", program, run.status.Describe());
-      if (FailedForTheMachine(run)) throw MachineFailure(ending + ": " + run.output);
-      return {.log = run.output.empty() ? ending : run.output};
+      // A compile error is stored and reused, so it must not stand for what may pass the next time.
+      if (WasEndedFromOutside(run) || RanOutOfMemoryOrDisk(log)) {
+        throw MachineFailure(ending + ": " + log);
+      }
+      return {.log = log.empty() ? ending : log};
     }
     if (!std::filesystem::exists(build.library())) {
       return {.log = "the job's options keep the compiler from making a library"};
     }
-    const Artifact artifact{
-        .toolkit = device_.toolkit, .kernels = build.Kernels(), .code = ReadFile(build.library())};
-    return {true, run.output, artifact.Encode(), artifact.kernels};
+    try {
+      const Artifact artifact{.toolkit = device_.toolkit,
+                              .kernels = build.Kernels(),
+                              .code = ReadFile(build.library())};
+      return {true, log, artifact.Encode(), artifact.kernels};
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kInvalidArgument) throw;
+      return {.log = error.what()};
+    }
   }
 
   Device device_;
-  std::map<std::string, std::string> programs_;  // By language.
+  std::map<std::string, Driver> drivers_;  // By language.
+  HeaderScanner scanner_;
   PrecompiledHeaders headers_;
   std::map<std::filesystem::path, bool> links_lean_;  // By the job's folder.
 };

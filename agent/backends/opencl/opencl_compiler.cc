@@ -80,11 +80,11 @@ CompileRequest WithSpacesProtected(CompileRequest request) {
 // Folders stay relative, so that the options are the same wherever the job's files lie: drivers key
 // their caches on them, and cannot all be told of a path with a space in it.
 std::string OpenClOptions(const Device& device, const CompileRequest& request,
-                          const HeaderTexts& headers) {
+                          const HeaderTexts& headers, std::size_t hash_of_nodes_headers) {
   std::string options = "-cl-kernel-arg-info";
   if (device.toolkit.starts_with("nvidia ")) {
     // NVIDIA's cache does not look into headers.
-    std::string all;
+    std::string all = std::to_string(hash_of_nodes_headers);
     for (const auto& [path, text] : headers) all.append(path).append(text);
     options += fmt::format(" -cl-nv-verbose -DTUNEFLEET_HEADERS={}", std::hash<std::string>()(all));
   }
@@ -101,9 +101,19 @@ class OpenClCompiler final : public Compiler {
       : session_(device, {}), builtins_(BuiltinHeader::Of(device)), precompiler_(device) {}
 
   Compilation Compile(const CompileRequest& given) override {
-    HeaderTexts headers = ReadHeaders(given);
     CompileRequest request = WithSpacesProtected(given);
-    std::string options = OpenClOptions(session_.device(), request, headers);
+    const HeaderScanner::Source source = SourceToScan(request, UsualHeaderFolders());
+    HeaderScanner::Reach reach = scanner_.Follow(source);
+    Compilation built = Build(request, ReadHeaders(given), reach.text_hash);
+    built.searches = std::move(reach.searches);
+    AddMissingHeaders(source, built);
+    return built;
+  }
+
+ private:
+  Compilation Build(CompileRequest& request, HeaderTexts headers,
+                    std::size_t hash_of_nodes_headers) {
+    std::string options = OpenClOptions(session_.device(), request, headers, hash_of_nodes_headers);
     const OpenClSession::Build build = BuildInFolder(request, options, headers);
     if (build.status == CL_INVALID_BUILD_OPTIONS) {
       return {.log = fmt::format("the compiler does not take the job's options: {}",
@@ -136,7 +146,6 @@ class OpenClCompiler final : public Compiler {
     return {true, log, artifact.Encode(), artifact.kernels};
   }
 
- private:
   // Leaves the source and the options as they were built. An error counts only with all the
   // builtins declared, since a header of the node's may call any.
   OpenClSession::Build BuildInFolder(CompileRequest& request, std::string& options,
@@ -181,6 +190,7 @@ class OpenClCompiler final : public Compiler {
   OpenClSession session_;
   std::optional<BuiltinHeader> builtins_;
   Precompiler precompiler_;
+  HeaderScanner scanner_;
 };
 
 }  // namespace

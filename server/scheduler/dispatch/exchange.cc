@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core/job/check_version.h"
 #include "server/scheduler/dispatch/matching.h"
 #include "server/scheduler/dispatch/reports.h"
+#include "server/store/node_inputs.h"
 
 namespace tunefleet::server {
 namespace {
@@ -14,10 +16,14 @@ namespace {
 // An agent whose stream broke has this long to come back for its leases.
 constexpr std::chrono::seconds kTimeToReturn(4);
 
-// After a failure that may be the node's, other nodes get the first try at the lease.
+// After a failure that may be the node's, other nodes get a try at the lease. Many may lack a file
+// that few have.
 constexpr int kAttemptsAtFailure = 5;
-constexpr std::chrono::seconds kPauseForOtherNodes(10);
+constexpr int kAttemptsAtLack = 16;
 constexpr std::chrono::nanoseconds kPauseAtMachineError = std::chrono::milliseconds(500);
+
+// An input check that other nodes are too busy for costs at most some trials that are repeated.
+constexpr std::chrono::seconds kPatienceAtInputCheck(3);
 
 constexpr Losses kMostLosses = {.all = 10, .after_start = 3};
 
@@ -58,23 +64,41 @@ void SaveStarts(Transaction& tx, const std::vector<Session*>& sessions) {
   MarkStarted(tx, started);
 }
 
-// A reference that has failed would only fail again on the same node.
-void RetryIfBlameless(Transaction& tx, const Session& session, std::int64_t lease_id) {
+// Only a machine error is tried again on the same node: the rest would only fail again.
+void RetryIfNodeMayBeAtFault(Transaction& tx, const Session& session, std::int64_t lease_id) {
   const Assignment& assignment = session.assignments.at(lease_id);
+  const v1::Report& report = assignment.report.value();
   bool by_machine = false;
-  bool blameless = false;
-  for (const v1::Outcome& outcome : assignment.report.value().outcomes()) {
+  bool is_unfit = false;
+  bool is_doubtful = false;
+  for (const v1::Outcome& outcome : report.outcomes()) {
     for (const v1::Measurement& measurement : outcome.measurements()) {
       by_machine = by_machine || measurement.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
-      blameless = blameless || measurement.blameless();
+      is_unfit = is_unfit || measurement.node_fault() == v1::NODE_FAULT_UNFIT;
+      is_doubtful = is_doubtful || measurement.blameless() ||
+                    measurement.node_fault() != v1::NODE_FAULT_UNSPECIFIED;
     }
   }
-  if (!by_machine && !blameless) return;
-  RetryLease(tx, session.HoldingOf(lease_id),
+  if (!by_machine && !is_doubtful) return;
+  const Holding holding = session.HoldingOf(lease_id);
+  Handover handover;
+  if (!is_unfit || !MarkUnfit(tx, holding)) {
+    handover.attempts = report.inputs().lacking() ? kAttemptsAtLack : kAttemptsAtFailure;
+  }
+  if (PassLeaseOn(tx, holding, handover) || !by_machine) return;
+  RetryLease(tx, holding,
              {.attempts = kAttemptsAtFailure,
               .device_uuid = session.ProvenanceOf(assignment).device_uuid,
-              .pause = kPauseForOtherNodes,
-              .pause_if_alone = by_machine ? std::optional(kPauseAtMachineError) : std::nullopt});
+              .pause = kPauseAtMachineError});
+}
+
+void ContinueInputCheck(Transaction& tx, const Holding& holding, const v1::Report& report) {
+  if (report.unchanged().empty() || !AnswerInputCheck(tx, holding, report)) return;
+  PassLeaseOn(tx, holding, {.attempts = kAttemptsAtFailure, .patience = kPatienceAtInputCheck});
+}
+
+bool HasOlderCheck(const v1::Hello& hello) {
+  return !hello.version().empty() && hello.check_version() < kCheckVersion;
 }
 
 void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
@@ -85,7 +109,8 @@ void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
     for (const auto& [id, assignment] : session->assignments) {
       if (assignment.released) released.push_back(session->HoldingOf(id));
       if (!assignment.report) continue;
-      RetryIfBlameless(tx, *session, id);
+      RetryIfNodeMayBeAtFault(tx, *session, id);
+      ContinueInputCheck(tx, session->HoldingOf(id), *assignment.report);
       reported.push_back(session->HoldingOf(id));
       reporters[{id, assignment.epoch}] = session;
     }
@@ -98,7 +123,8 @@ void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
     const Assignment& assignment = session.assignments.at(id);
     deliveries.push_back({.errand = std::move(errand),
                           .report = assignment.report.value(),
-                          .provenance = session.ProvenanceOf(assignment)});
+                          .provenance = session.ProvenanceOf(assignment),
+                          .has_older_check = HasOlderCheck(session.hello.value())});
   }
   StoreDeliveries(tx, std::move(deliveries));
 }
@@ -230,6 +256,7 @@ void ExpireLeases(Database& database) {
       deliveries.push_back(GiveUp(lease, kMostLosses));
     }
     StoreDeliveries(tx, std::move(deliveries));
+    ForgetAgentsOfEndedJobs(tx);
     return found;
   });
   for (const ExpiredAgent& agent : expiry.agents) {

@@ -55,6 +55,7 @@ FreeDevice* ChooseDevice(Openings& openings, std::size_t vacancy, const WaitingL
   for (FreeDevice& candidate : openings.devices[vacancy]) {
     if (candidate.taken >= candidate.slots) continue;
     if (!lease.shunned_uuid.empty() && candidate.device().uuid() == lease.shunned_uuid) continue;
+    if (std::ranges::count(lease.shunned_agents, candidate.session->stream.agent_id) > 0) continue;
     if (IsSuspect(lease.losses) && openings.with_suspect.contains(candidate.session)) continue;
     if (idlest == nullptr || candidate.taken < idlest->taken) idlest = &candidate;
   }

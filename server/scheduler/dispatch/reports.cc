@@ -9,6 +9,7 @@
 #include "core/stats/estimate.h"
 #include "core/wire/values.h"
 #include "server/store/finals.h"
+#include "server/store/node_inputs.h"
 
 namespace tunefleet::server {
 namespace {
@@ -65,6 +66,14 @@ void SoundNumbers(v1::Measurement& m) {
   }
 }
 
+void MarkUnverified(v1::Report& report) {
+  for (v1::Outcome& outcome : *report.mutable_outcomes()) {
+    for (v1::Measurement& measurement : *outcome.mutable_measurements()) {
+      measurement.set_unverified("it was checked by an agent of an older release; upgrade that");
+    }
+  }
+}
+
 }  // namespace
 
 v1::Report SoundReport(const v1::Lease& lease, v1::Report report) {
@@ -105,12 +114,26 @@ Delivery GiveUp(AbandonedLease lease, const Losses& limits) {
 }
 
 void StoreDeliveries(Transaction& tx, std::vector<Delivery> deliveries) {
+  std::vector<const v1::NodeInputs*> all_inputs;
+  all_inputs.reserve(deliveries.size());
+  for (const Delivery& delivery : deliveries) all_inputs.push_back(&delivery.report.inputs());
+  const std::vector<std::string> digests = SaveNodeInputs(tx, all_inputs);
+
   std::vector<NewTrial> trials;
-  for (auto& [errand, report, provenance] : deliveries) {
-    report = SoundReport(errand.lease, std::move(report));
+  for (std::size_t index = 0; index < deliveries.size(); ++index) {
+    auto& [errand, report, provenance, has_older_check] = deliveries[index];
     tx.Announce(Topic::kReported, errand.lease.job_id());
+    if (errand.lease.has_input_check()) continue;
+    const std::string inputs = has_older_check ? kUnknownInputs : digests[index];
+    report.clear_inputs();
+    report = SoundReport(errand.lease, std::move(report));
     if (errand.final_id) {
+      if (has_older_check) MarkUnverified(report);
       SaveFinalReport(tx, *errand.final_id, report, provenance);
+      // A final that an earlier release queued names no problem.
+      if (!inputs.empty() && !errand.problem_ids.empty()) {
+        SaveFinalInputs(tx, *errand.final_id, errand.problem_ids.front(), inputs);
+      }
       continue;
     }
     const std::string config = ToJsonText(FromProto(errand.lease.trial().config().values()));
@@ -121,6 +144,7 @@ void StoreDeliveries(Transaction& tx, std::vector<Delivery> deliveries) {
                         .config = config,
                         .setup_key = errand.setup_keys[w],
                         .baseline_key = errand.baseline_keys[w],
+                        .inputs = inputs,
                         .measurement = report.outcomes(0).measurements(static_cast<int>(w)),
                         .provenance = provenance});
     }

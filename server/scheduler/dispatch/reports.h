@@ -12,6 +12,7 @@ struct Delivery {
   Errand errand;
   v1::Report report;
   Provenance provenance;
+  bool has_older_check = false;  // Its agent's. It is then neither reused nor called verified.
 };
 
 // Stores each report as trials or as a final's outcome. An agent is not trusted to be right: what

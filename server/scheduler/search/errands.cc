@@ -1,5 +1,6 @@
 #include "server/scheduler/search/errands.h"
 
+#include <limits>
 #include <numeric>
 
 #include "core/wire/values.h"
@@ -7,12 +8,19 @@
 namespace tunefleet::server {
 namespace {
 
-v1::Lease StartLease(const SearchSetting& setting, const Standings& standings,
-                     const std::vector<std::size_t>& workloads) {
+constexpr std::size_t kFullInputCheckBytes = 2 << 20;
+
+v1::Lease EmptyLease(const SearchSetting& setting) {
   v1::Lease lease;
   lease.set_job_id(setting.tenure.job_id);
   lease.set_job_digest(setting.terms.digest);
   lease.set_search_id(setting.search_id);
+  return lease;
+}
+
+v1::Lease StartLease(const SearchSetting& setting, const Standings& standings,
+                     const std::vector<std::size_t>& workloads) {
+  v1::Lease lease = EmptyLease(setting);
   for (const std::size_t w : workloads) {
     *lease.add_workloads()->mutable_values() = ToProto(setting.group.workloads[w]);
   }
@@ -52,7 +60,24 @@ Errand MakeFinalErrand(const SearchSetting& setting, const Standings& standings,
   std::iota(all.begin(), all.end(), 0);
   Errand errand{.lease = StartLease(setting, standings, all), .final_id = final_id};
   *errand.lease.mutable_final() = work;
+  errand.problem_ids = setting.problem_ids;
   return errand;
+}
+
+void QueueInputChecks(Transaction& tx, const SearchSetting& setting,
+                      std::vector<v1::NodeInputs> inputs) {
+  std::vector<Errand> errands;
+  std::size_t bytes = kFullInputCheckBytes;
+  for (v1::NodeInputs& each : inputs) {
+    if (bytes >= kFullInputCheckBytes) {
+      errands.push_back({.lease = EmptyLease(setting), .ordinal = kInputCheckOrdinal});
+      bytes = 0;
+    }
+    bytes += each.ByteSizeLong();
+    *errands.back().lease.mutable_input_check()->add_inputs() = std::move(each);
+  }
+  QueueErrands(tx, errands, setting.target_id, setting.needs,
+               std::numeric_limits<std::int32_t>::max());
 }
 
 void Queue(Transaction& tx, const SearchSetting& setting, const std::vector<Errand>& errands) {

@@ -21,6 +21,10 @@ namespace tunefleet::server {
 [[nodiscard]] Errand MakeFinalErrand(const SearchSetting& setting, const Standings& standings,
                                      std::int64_t final_id, const v1::FinalWork& work);
 
+// They go ahead of all other work, since they take no time and may save much.
+void QueueInputChecks(Transaction& tx, const SearchSetting& setting,
+                      std::vector<v1::NodeInputs> inputs);
+
 void Queue(Transaction& tx, const SearchSetting& setting, const std::vector<Errand>& errands);
 
 }  // namespace tunefleet::server

@@ -123,6 +123,9 @@ std::optional<Point> Explorer::FindEarlierBaseline() const {
 std::optional<Point> Explorer::NextForBaseline() {
   if (const std::optional<Values>& named = setting_.plan.baseline()) return space_->PointOf(*named);
   if (std::optional<Point> earlier = FindEarlierBaseline()) return earlier;
+  if (standings_.start_failures().SuspectsSource()) {
+    if (std::optional<Point> unlike = MostUnlike(*space_, tried_for_baseline_)) return unlike;
+  }
   const std::int64_t share = exhaustive_ ? budget_ : budget_ / 4;
   const bool in_order = proposed_ < std::clamp<std::int64_t>(share, 1, kMostBaselinesInOrder);
   while (in_order && next_rank_ < space_->size()) {

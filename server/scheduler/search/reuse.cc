@@ -29,7 +29,8 @@ TrialKeys::TrialKeys(const SearchSetting& setting, const Values& config, const T
 }
 
 ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting, const Space& space,
-                               const std::vector<std::string>& drivers) {
+                               const std::vector<std::string>& drivers,
+                               const std::set<std::string>& unchanged_inputs) {
   std::unordered_set<std::string> seen;
   for (const std::int64_t problem_id : setting.problem_ids) {
     auto& by_setup = trials_.emplace_back();
@@ -38,6 +39,7 @@ ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting, co
           ReadReusableTrials(tx, problem_id, drivers, before_id, kTrialsInAPage);
       for (StoredTrial& trial : page) {
         before_id = trial.id;
+        if (!unchanged_inputs.contains(trial.inputs)) continue;
         if (!seen.contains(trial.config)) {
           std::optional<Point> point = space.PointOf(ValuesFromJsonText(trial.config));
           if (!point) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -25,10 +26,12 @@ struct TrialKeys {
 class ReusableTrials {
  public:
   ReusableTrials() = default;
-  // Those of the search's problems that ran under one of `drivers`. Other jobs' configs are left
-  // out unless `space` has their values, so the memory does not grow with all that is stored.
+  // Those of the search's problems that ran under one of `drivers`, and were built from one of
+  // `unchanged_inputs`. Other jobs' configs are left out unless `space` has their values, so the
+  // memory does not grow with all that is stored.
   ReusableTrials(Transaction& tx, const SearchSetting& setting, const Space& space,
-                 const std::vector<std::string>& drivers);
+                 const std::vector<std::string>& drivers,
+                 const std::set<std::string>& unchanged_inputs);
 
   // The latest that would have the same outcome again, or null.
   [[nodiscard]] const StoredTrial* Find(const TrialKeys& keys, std::size_t workload) const;

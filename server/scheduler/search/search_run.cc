@@ -7,6 +7,7 @@
 #include "core/wire/values.h"
 #include "server/scheduler/search/errands.h"
 #include "server/scheduler/search/priors.h"
+#include "server/store/node_inputs.h"
 #include "server/store/problems.h"
 
 namespace tunefleet::server {
@@ -48,11 +49,7 @@ SearchRun::SearchRun(Database& database, SearchSetting setting)
   const StartedSearch started = TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
     setting_.problem_ids =
         SaveProblems(tx, plan.kernel_hash(), setting_.target_id, setting_.group.workloads);
-    StartedSearch search = StartSearch(tx, setting_.search_id);
-    if (setting_.terms.remeasure && !search.baseline) {
-      PardonRevoked(tx, setting_.problem_ids, plan.profile());
-    }
-    return search;
+    return StartSearch(tx, setting_.search_id);
   });
   status_ = started.status;
   start_time_ = Clock::now() - started.age;
@@ -97,6 +94,7 @@ void SearchRun::Restore(const std::optional<Values>& baseline) {
     return ReadOrdinalEnd(tx, setting_.search_id);
   });
   final_is_queued_ = pending.erase(kFinalOrdinal) > 0;
+  input_check_is_queued_ = pending.erase(kInputCheckOrdinal) > 0;
 
   const std::string baseline_text = baseline ? ToJsonText(*baseline) : "";
   for (std::int64_t first = 0; first < end; first += kOrdinalsPerRead) {
@@ -131,6 +129,7 @@ std::int64_t SearchRun::Demand(std::int64_t slots) const {
 void SearchRun::Collect(const std::vector<std::int64_t>& outstanding, bool with_agents) {
   if (ended()) return;
   final_is_queued_ = std::ranges::binary_search(outstanding, kFinalOrdinal);
+  input_check_is_queued_ = std::ranges::binary_search(outstanding, kInputCheckOrdinal);
   std::vector<std::int64_t> finished;
   std::ranges::set_difference(explorer_->pending(), outstanding, std::back_inserter(finished));
   FinishPending(finished);
@@ -167,13 +166,13 @@ SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
       standings_.has_baseline() || (explorer_->pending().empty() && standings_.configs() > 0);
   const bool is_late = has_tried_some && Clock::now() >= deadline_;
   bool is_provided_for = true;
-  if (!is_late && slots > 0) {
-    OfferStoredTrials(drivers);
+  if (!is_late && slots > 0 && OfferStoredTrials(drivers)) {
     is_provided_for = explorer_->Propose(slots, Clock::now() + kProposingTurn);
   }
   StoreProposals();
   if (is_late || explorer_->FindObstacle()) WithdrawPending();
-  if (explorer_->pending().empty() && (is_late || explorer_->Exhausted())) EndSearching();
+  const bool is_idle = explorer_->pending().empty() && !input_check_is_queued_;
+  if (is_idle && (is_late || explorer_->Exhausted())) EndSearching();
   if (!is_provided_for) return Clock::now();
   // A deadline that is being postponed would otherwise stay just ahead.
   const bool awaits_deadline = standings_.has_baseline() && !is_late;
@@ -181,14 +180,29 @@ SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
                          : Clock::time_point::max();
 }
 
-void SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {
-  if (setting_.terms.remeasure || drivers == drivers_) return;
+bool SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {
+  if (input_check_is_queued_) return false;
+  if (setting_.terms.remeasure || drivers == drivers_) return true;
+  if (!std::exchange(has_checked_inputs_, true)) {
+    input_check_is_queued_ = TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+      std::vector<v1::NodeInputs> inputs =
+          OpenInputCheck(tx, setting_.tenure.job_id, setting_.search_id, setting_.problem_ids);
+      const bool has_any = !inputs.empty();
+      QueueInputChecks(tx, setting_, std::move(inputs));
+      return has_any;
+    });
+    if (input_check_is_queued_) return false;
+  }
+  has_checked_inputs_ = false;
   drivers_ = drivers;
   auto [reusable, baselines] = database_.Transact([&](Transaction& tx) {
-    return std::pair(ReusableTrials(tx, setting_, *space_, drivers),
+    const std::set<std::string> unchanged =
+        CloseInputCheck(tx, setting_.search_id, setting_.problem_ids);
+    return std::pair(ReusableTrials(tx, setting_, *space_, drivers, unchanged),
                      ReadDefaultBaselines(tx, setting_.problem_ids.front()));
   });
   explorer_->Offer(std::move(reusable), std::move(baselines));
+  return true;
 }
 
 void SearchRun::StoreProposals() {
@@ -217,7 +231,7 @@ void SearchRun::StoreProposals() {
 }
 
 void SearchRun::WithdrawPending() {
-  if (explorer_->pending().empty()) return;
+  if (!std::exchange(input_check_is_queued_, false) && explorer_->pending().empty()) return;
   TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
     WithdrawLeases(tx, setting_.search_id, setting_.tenure.job_id);
   });
@@ -243,6 +257,7 @@ void SearchRun::Fail(const std::string& message) {
   status_.set_message(message);
   TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
     WithdrawLeases(tx, setting_.search_id, setting_.tenure.job_id);
+    if (!standings_.has_baseline()) ExcuseCompileErrors(tx, setting_.search_id);
     SaveSearch(tx, setting_.tenure.job_id, status_);
   });
 }

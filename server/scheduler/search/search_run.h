@@ -39,7 +39,8 @@ class SearchRun {
   void Restore(const std::optional<Values>& baseline);
   void FinishPending(const std::vector<std::int64_t>& ordinals);
   void PostponeDeadline(Clock::duration by);
-  void OfferStoredTrials(const std::vector<std::string>& drivers);
+  // False while the agents are being asked whether they still have those trials' inputs.
+  [[nodiscard]] bool OfferStoredTrials(const std::vector<std::string>& drivers);
   void StoreProposals();
   void WithdrawPending();
   void EndSearching();
@@ -54,6 +55,8 @@ class SearchRun {
   Clock::time_point last_collect_ = Clock::now();
   std::vector<std::string> drivers_;
   bool final_is_queued_ = false;
+  bool input_check_is_queued_ = false;
+  bool has_checked_inputs_ = false;  // For the trials that are yet to be offered.
 
   Standings standings_{setting_};
   std::shared_ptr<const Space> space_;

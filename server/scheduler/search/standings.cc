@@ -14,12 +14,12 @@ namespace {
 constexpr std::size_t kMostStandings = 64;
 
 // Recorded for a config that leaves output elements unwritten, and for one whose only fault is to
-// write some that the baseline does not.
+// write or change some that the baseline leaves alone.
 constexpr const char* kUnwrittenMetric = "unwritten_elements";
 constexpr const char* kOverwrittenMetric = "overwritten_elements";
 
 // So many failures in a row end a search: blameless ones, blameless ones before any config has run,
-// and ones with the very same message before any has run, as from a syntax error.
+// and ones with the very same message before any has run, as from a static assertion.
 constexpr std::int64_t kMostBlameless = 10;
 constexpr std::int64_t kMostBlamelessAtStart = 2;
 constexpr std::int64_t kMostAlikeAtStart = 128;
@@ -108,6 +108,8 @@ void Standings::CountFailure(const Showing& showing) {
   alike_in_a_row_ = std::exchange(last_message_, failure.message()) == failure.message()
                         ? alike_in_a_row_ + 1
                         : 1;
+  if (!has_baseline()) start_failures_.Add(setting_.plan.job(), failure);
+  last_status_ = failure.status();
   last_failure_ = DescribeFailure(showing);
   if (first_failure_.empty()) first_failure_ = last_failure_;
 }
@@ -168,9 +170,17 @@ std::vector<const Standing*> Standings::Leaders(const std::vector<Values>& barre
 
 std::optional<std::string> Standings::FindBreakdown() const {
   if (blameless_in_a_row_ >= (has_baseline() ? kMostBlameless : kMostBlamelessAtStart)) {
-    return "the agents cannot run this job; " + last_failure_;
+    return (last_status_ == v1::TRIAL_STATUS_BAD_TIMING ? "" : "the agents cannot run this job; ") +
+           last_failure_;
   }
-  if (has_baseline() || alike_in_a_row_ < kMostAlikeAtStart) return std::nullopt;
+  if (has_baseline()) return std::nullopt;
+  if (const std::optional<std::int64_t> count = start_failures_.ProofOfBrokenSource()) {
+    return fmt::format(
+        "{} configs from all over the space have the same compile error (if some config compiles, "
+        "name it as the `baseline`); {}",
+        *count, last_failure_);
+  }
+  if (alike_in_a_row_ < kMostAlikeAtStart) return std::nullopt;
   return fmt::format(
       "{} configs in a row failed alike (if some config runs, name it as the `baseline`); {}",
       alike_in_a_row_, last_failure_);
@@ -182,7 +192,7 @@ std::optional<std::string> Standings::FindDoubtAboutBaseline() const {
   if (fuller_than_baseline_) {
     return DoubtBaseline(
         baseline_.showing.config,
-        ToText(*fuller_than_baseline_) + " writes elements that are left unwritten by");
+        ToText(*fuller_than_baseline_) + " writes or changes elements that are left alone by");
   }
   if (2 * disagreeing_ <= ran_ + wrong_) return std::nullopt;
   return DoubtBaseline(
@@ -205,7 +215,7 @@ std::string Standings::FindCaveat() const {
 
 std::string Standings::DescribeLackOfLeaders() const {
   if (leader() != nullptr) {
-    return "every config that could win has been revoked; submit with --remeasure to admit them";
+    return "every config that could win has been revoked; `tunectl revoke --undo` lifts a revoke";
   }
   if (ran_ > 0) {
     return fmt::format("no config that ran has a value for the objective \"{}\"",

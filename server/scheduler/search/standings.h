@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/scheduler/search/scorer.h"
+#include "server/scheduler/search/start_failures.h"
 #include "server/store/trials.h"
 
 namespace tunefleet::server {
@@ -57,6 +58,7 @@ class Standings {
 
   [[nodiscard]] std::int64_t configs() const { return configs_; }
   [[nodiscard]] std::int64_t configs_without_gain() const { return without_gain_; }
+  [[nodiscard]] const StartFailures& start_failures() const { return start_failures_; }
   // Why it is pointless to go on, if the latest configs have all failed for one cause.
   [[nodiscard]] std::optional<std::string> FindBreakdown() const;
   // Why no config should win, if the outputs that they were held to are in doubt.
@@ -87,11 +89,13 @@ class Standings {
   std::int64_t without_gain_ = 0;
   std::int64_t blameless_in_a_row_ = 0;
   std::int64_t alike_in_a_row_ = 0;
+  StartFailures start_failures_;
   std::uint64_t id_mix_ = 0;
   std::optional<Values> fuller_than_baseline_;
   std::string first_failure_;
   std::string last_failure_;
   std::string last_message_;
+  v1::TrialStatus last_status_{};
 };
 
 }  // namespace tunefleet::server

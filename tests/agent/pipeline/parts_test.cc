@@ -22,13 +22,13 @@ class CompileCacheTest : public testing::Test {
     v1::Measurement outcome;
     outcome.set_output("a warning\n");
     WriteFile(artifact_, code);
-    cache_.Store(key, outcome, artifact_);
+    cache_.Store(key, {outcome}, artifact_);
     fs::remove(artifact_);
   }
 
   [[nodiscard]] std::string Load(const std::string& key) const {
-    const std::optional<v1::Measurement> outcome = cache_.Load(key, artifact_);
-    return outcome ? outcome->output() + ReadFile(artifact_) : "miss";
+    const std::optional<CompileCache::Entry> entry = cache_.Load(key, artifact_);
+    return entry ? entry->outcome.output() + ReadFile(artifact_) : "miss";
   }
 
   [[nodiscard]] fs::path Entry(const char* key) const { return folder_.path() / "kernels" / key; }

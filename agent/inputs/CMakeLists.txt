@@ -1,0 +1,1 @@
+tunefleet_library(inputs HOT PUBLIC tunefleet::system)

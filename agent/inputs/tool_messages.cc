@@ -1,0 +1,77 @@
+#include "agent/inputs/tool_messages.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <initializer_list>
+#include <utility>
+
+#include "agent/inputs/file_search.h"
+
+namespace tunefleet::agent {
+namespace {
+
+bool SaysAny(std::string_view log, std::initializer_list<std::string> texts) {
+  return std::ranges::any_of(
+      texts, [&](const std::string& text) { return log.find(text) != std::string_view::npos; });
+}
+
+}  // namespace
+
+// A shell passes a signal on as an exit status. Compiler drivers, make and ninja outlive the
+// process that gets it, and only tell of it.
+bool WasEndedFromOutside(const Captured& run) {
+  constexpr int kShellOffset = 128;
+  constexpr std::array<std::pair<int, const char*>, 4> kSignals = {
+      {{SIGKILL, "Killed"}, {SIGTERM, "Terminated"}, {SIGINT, "Interrupt"}, {SIGHUP, "Hangup"}}};
+  const std::string log = run.output + run.errors;
+  const auto is_it = [&](const std::pair<int, std::string>& signal) {
+    const auto& [number, name] = signal;
+    return run.status.signal == number || run.status.code == kShellOffset + number ||
+           SaysAny(log,
+                   {name + " signal terminated program", "unable to execute command: " + name,
+                    "] " + name + "\n", "terminated with signal " + std::to_string(number) + " "});
+  };
+  return !run.ok() && !run.timed_out &&
+         (std::ranges::any_of(kSignals, is_it) ||
+          SaysAny(log, {"build stopped: interrupted by user"}));
+}
+
+bool RanOutOfMemoryOrDisk(std::string_view log) {
+  return SaysAny(log, {"No space left on device", "Disk quota exceeded", "File size limit exceeded",
+                       "memory exhausted", "out of memory allocating", "LLVM ERROR: out of memory",
+                       "Cannot allocate memory"});
+}
+
+bool ReportsMissingFile(std::string_view log) {
+  return !MissingHeaders(log).empty() ||
+         SaysAny(log,
+                 {"cannot find -l", "cannot find /", "unable to find library", "library not found",
+                  "no such file or directory: '/", "error: cannot open /",
+                  "cannot open shared object file", "Could NOT find", "Could not find a package",
+                  "ModuleNotFoundError", "command not found", ": not found"});
+}
+
+std::set<std::string> MissingHeaders(std::string_view log) {
+  // What stands before and after the name.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kForms = {{
+      {"rror: ", ": No such file or directory"},  // GCC
+      {" '", "' file not found"},                 // Clang, and so most OpenCL drivers
+      {"open source file \"", "\""},              // NVRTC
+      {"open included file '", "'"},              // GFortran
+      {"open module file '", "'"},
+  }};
+  std::set<std::string> names;
+  for (const std::string& line : SplitAtAny(log, "\n")) {
+    for (const auto& [before, after] : kForms) {
+      const std::size_t marker = line.find(before);
+      if (marker == std::string::npos) continue;
+      const std::size_t start = marker + before.size();
+      const std::size_t end = line.find(after, start);
+      if (end != std::string::npos) names.insert(line.substr(start, end - start));
+    }
+  }
+  return names;
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,24 @@
+#pragma once
+
+// What compilers, linkers and build tools say when the node is at fault, and not the source.
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "platform/system/capture.h"
+
+namespace tunefleet::agent {
+
+// It, or a process of its own, was ended by a signal that operators and the system send.
+[[nodiscard]] bool WasEndedFromOutside(const Captured& run);
+
+[[nodiscard]] bool RanOutOfMemoryOrDisk(std::string_view log);
+
+// A header, a library, a package or a program.
+[[nodiscard]] bool ReportsMissingFile(std::string_view log);
+
+// The headers and Fortran modules that a compiler could not find.
+[[nodiscard]] std::set<std::string> MissingHeaders(std::string_view log);
+
+}  // namespace tunefleet::agent
