@@ -150,6 +150,12 @@ class Program {
   // As in Compilation::kernels.
   [[nodiscard]] virtual const std::vector<KernelInfo>& kernels() const = 0;
 
+  // True if running it may change the process in a way that a later program could notice.
+  [[nodiscard]] virtual bool MayChangeProcess() const { return false; }
+
+  // False if it is as good as newly loaded, whatever it has run.
+  [[nodiscard]] virtual bool MayHaveVariables() const { return true; }
+
   // Copies to the start of a variable in CUDA constant memory.
   virtual void WriteSymbol(const std::string& name, std::span<const std::byte> data) = 0;
 

@@ -43,7 +43,7 @@ struct Argument {
   NumberType type{};
   std::vector<std::byte> value{};
   Buffer* buffer = nullptr;
-  std::size_t offset = 0;  // A multiple of kBufferAlignment.
+  std::size_t offset = 0;  // A multiple of kBufferAlignment suits every device.
   std::size_t bytes = 0;
   std::vector<std::uint64_t> shape{};  // A texture's width, height and depth. A 1D one needs none.
 };

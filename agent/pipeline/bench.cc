@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/metrics/agent_metrics.h"
+#include "agent/pipeline/neighbour_builds.h"
 #include "agent/pipeline/timeline.h"
 #include "agent/turns/card_presence.h"
 #include "core/wire/durations.h"
@@ -50,11 +51,15 @@ v1::Report Bench::Run(const Assignment& work, const std::function<void()>& on_st
     for (std::size_t i = 0; i < lineup.contenders.size(); ++i) {
       if (!FindObstacle(lineup, i)) runners.push_back(&lineup.contenders[i]);
     }
+    const NeighbourBuilds neighbours =
+        work.lease.has_final() && !runners.empty()
+            ? BuildNeighbours(work, lineup, runners, workshop_.builder)
+            : NeighbourBuilds();
     Measurements measured;
     const auto timing = [&] {
       on_start();
       const TimelineSpan span(work.lease.has_trial() ? "trial" : "final");
-      measured = Measure(work, index, runners);
+      measured = Measure(work, index, runners, neighbours.tasks);
     };
     if (!runners.empty()) lane_.Pass(timing, work.stop);
     auto next = measured.begin();
@@ -77,7 +82,8 @@ void Bench::Tidy(bool idle) {
 }
 
 Bench::Measurements Bench::Measure(const Assignment& work, int index,
-                                   const std::vector<const Variant*>& runners) {
+                                   const std::vector<const Variant*>& runners,
+                                   const std::vector<NeighbourTask>& neighbours) {
   const std::scoped_lock guard(mutex_);
   used_ = true;
   const Lineup& lineup = work.lineups[index];
@@ -103,6 +109,7 @@ Bench::Measurements Bench::Measure(const Assignment& work, int index,
     return programs_.HoldFinal(work, index, runners, before_run);
   for (const Variant* runner : runners) task.contenders.push_back(Compiled(*runner));
   task.reference = ReferenceOf(lineup);
+  task.neighbours = neighbours;
   return worker_.HoldFinal(work.job.staged(), task, work.stop);
 }
 

@@ -36,7 +36,8 @@ class Bench {
 
   // For the contenders of workload number `index` that can run.
   [[nodiscard]] Measurements Measure(const Assignment& work, int index,
-                                     const std::vector<const Variant*>& runners);
+                                     const std::vector<const Variant*>& runners,
+                                     const std::vector<NeighbourTask>& neighbours);
   [[nodiscard]] v1::Measurement MeasureTrial(const Assignment& work, int index,
                                              const BeforeRun& before_run);
   [[nodiscard]] BeforeRun SettingsFor(const Assignment& work, const Lineup& lineup);

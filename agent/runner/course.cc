@@ -23,6 +23,8 @@ worker::Entrant Course::EntrantFor(const CompiledConfig& compiled) const {
   *entrant.mutable_workload() = ToProto(workload);
   entrant.set_artifact(compiled.artifact);
   entrant.set_right_outputs(right_outputs);
+  entrant.set_own_data_outputs(own_data_outputs);
+  entrant.set_is_source(compiled.config == source);
   entrant.set_synchronize(synchronize);
   return entrant;
 }

@@ -56,6 +56,7 @@ struct Contender {
   double least_cost_ms = std::numeric_limits<double>::infinity();
   bool closed = false;  // It has had its last turn.
   std::map<std::string, double> metrics{};
+  std::string unverified{};
 };
 
 Final::Options OptionsOf(const Course& course, const FinalTask& task) {
@@ -90,13 +91,14 @@ class FinalRunner {
 
   std::vector<v1::Measurement> Hold() {
     resident_.Enter(course_.device, course_.stop);
+    if (course_.changes_process) KeepApart();
     do {
       for (auto order = final_.Next(elapsed_ms_); !order.empty();
            order = final_.Next(elapsed_ms_)) {
         crowding_ == Crowding::kOneAtATime ? VisitEach(order) : RunBatch(order);
       }
     } while (!Close());
-    if (stray_threads_) tracks_.front().slot->Release();
+    if (changed_process_) tracks_.front().slot->Release();
 
     std::vector<v1::Measurement> results;
     for (std::size_t index = 0; index < contenders_.size(); ++index) {
@@ -104,6 +106,7 @@ class FinalRunner {
       v1::Measurement& result =
           results.emplace_back(contender.failure.value_or(Measured(final_.series(index))));
       result.mutable_metrics()->insert(contender.metrics.begin(), contender.metrics.end());
+      result.set_unverified(contender.unverified);
       result.set_baseline_ms(results.front().time_ms());
     }
     return results;
@@ -246,10 +249,20 @@ class FinalRunner {
     const std::span<const worker::Turn> missed = std::span(turns).subspan(done);
     if (answer.ending) NoteLostRuns(runs);
     if (!track.slot->running()) track.loaded.clear();
-    stray_threads_ = stray_threads_ || answer.reply.stray_threads();
-    if (answer.reply.stray_threads() && CanIsolate()) return Isolate();
+    if (answer.reply.changed_process() && !changed_process_) return KeepApart();
     if (answer.reply.no_room() && !alone) return MakeRoom(track);
     if (!missed.empty()) Blame(answer, missed, nothing_loaded);
+  }
+
+  // Starts over, so that no contender meets what another has left in a process. Those that do not
+  // fit in memory together take turns in fresh workers.
+  void KeepApart() {
+    changed_process_ = true;
+    for (Contender& contender : contenders_)
+      contender.runs = 0;  // There is no fault to show again.
+    if (CanIsolate()) return Isolate();
+    if (!isolated_) crowding_ = Crowding::kOneAtATime;
+    StartOver();
   }
 
   // Nobody fails for lack of room before having been alone on the device, in a fresh worker.
@@ -281,7 +294,9 @@ class FinalRunner {
     for (Track& track : tracks_) {
       if (&track != contender.track) one_at_a_time ? track.Release() : track.slot->Park();
     }
-    if (one_at_a_time && !contender.track->loaded.contains(index)) contender.track->loaded.clear();
+    if (one_at_a_time && !contender.track->loaded.contains(index)) {
+      changed_process_ ? contender.track->Release() : contender.track->loaded.clear();
+    }
     if (settings_ != contender.conditions.settings && course_.before_run) {
       course_.before_run(task_.contenders[index].config);
     }
@@ -293,6 +308,7 @@ class FinalRunner {
     if (contender.track->loaded.insert(turn.entrant()).second) contender.runs = 0;
     if (turn.kind() == worker::Turn::KIND_METRICS) {
       contender.metrics = {run.metrics().begin(), run.metrics().end()};
+      contender.unverified = run.unverified();
       contender.closed = true;
       return;
     }
@@ -393,7 +409,7 @@ class FinalRunner {
   bool check_all_ = false;  // After every run, which shows who does damage.
   bool isolated_ = false;
   Crowding crowding_ = Crowding::kNone;
-  bool stray_threads_ = false;
+  bool changed_process_ = false;
   int attempt_ = 0;
   int outside_kills_ = 0;
 };

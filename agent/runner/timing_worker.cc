@@ -9,7 +9,8 @@
 
 #include "agent/runner/course.h"
 #include "agent/runner/final_runner.h"
-#include "agent/runner/resident_worker.h"
+#include "agent/runner/further_checks.h"
+#include "agent/runner/single_runs.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/wire/words.h"
 
@@ -20,8 +21,9 @@ namespace {
 constexpr std::size_t kMostJobsKept = 32;
 constexpr std::chrono::minutes kJobKeptFor{10};
 
-bool IsOk(const v1::Measurement& measurement) {
-  return measurement.status() == v1::TRIAL_STATUS_OK;
+double MsTakenSince(Deadline start) {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 }  // namespace
@@ -30,10 +32,14 @@ bool IsOk(const v1::Measurement& measurement) {
 struct Yardstick {
   std::optional<TempDir> folder;  // With the right outputs, once they are known.
   std::optional<v1::Measurement> reference_failure;
+  std::optional<double> reference_ms;  // By the clock.
+  OtherOutputs other_outputs;
 
   bool baseline_ran = false;
-  std::optional<double> baseline_ms;  // By the timer.
-  std::optional<double> launch_ms;    // By the clock.
+  bool baseline_changes_process = false;
+  std::optional<v1::Measurement> baseline_again;  // Verified once more, when a config disagreed.
+  std::optional<double> baseline_ms;              // By the timer.
+  std::optional<double> launch_ms;                // By the clock.
 };
 
 struct KnownJob {
@@ -68,7 +74,26 @@ class TimingWorker::State {
     }
     if (yardstick.baseline_ms) trial.set_baseline_ms(*yardstick.baseline_ms);
     v1::Measurement measurement =
-        RunTrial(course, task.candidate, trial, LimitsFor(course, yardstick)).measurement();
+        RunTrial(worker_, course, task.candidate, trial, LimitsFor(course, yardstick))
+            .measurement();
+    if (measurement.disagrees() && course.source) {
+      if (!yardstick.baseline_again) {
+        yardstick.baseline_again =
+            RunUntimed(worker_, course, baseline, /*record=*/false, LimitsFor(course, yardstick));
+      }
+      if (yardstick.baseline_again->status() == v1::TRIAL_STATUS_WRONG_RESULT) {
+        measurement = *yardstick.baseline_again;
+        measurement.set_blameless(true);
+      }
+    }
+    // A fault that is quick and only shows on signed data must not lead the search astray.
+    if (IsOk(measurement) &&
+        (!trial.has_leader_ms() || measurement.time_ms() < trial.leader_ms())) {
+      const auto again = ChecksFor(course, yardstick)
+                             .OnOtherData(task.candidate, baseline, task.reference,
+                                          yardstick.other_outputs, /*only_signed=*/true);
+      if (again && !IsOk(*again)) measurement = *again;
+    }
     measurement.set_baseline_ms(yardstick.baseline_ms.value_or(0));
     return measurement;
   }
@@ -82,7 +107,33 @@ class TimingWorker::State {
     auto failure = RunReference(course, yardstick, baseline, task.reference);
     if (!failure) failure = RequireBaseline(course, yardstick, baseline, std::nullopt);
     if (failure) return std::vector(task.contenders.size(), *failure);
-    return RunFinal(course, task, LimitsFor(course, yardstick), worker_);
+
+    course.changes_process = yardstick.baseline_changes_process;
+    FurtherChecks checks = ChecksFor(course, yardstick);
+    std::vector<std::optional<v1::Measurement>> on_other_data;
+    FinalTask timed = task;
+    timed.contenders.clear();
+    for (const CompiledConfig& contender : task.contenders) {
+      const auto& again = on_other_data.emplace_back(checks.OnOtherData(
+          contender, baseline, task.reference, yardstick.other_outputs, /*only_signed=*/false));
+      // The others' speed-ups need the baseline's time in any case.
+      if (!again || IsOk(*again) || timed.contenders.empty()) timed.contenders.push_back(contender);
+    }
+    std::vector<v1::Measurement> results =
+        RunFinal(course, timed, LimitsFor(course, yardstick), worker_);
+    for (std::size_t index = 0; index < on_other_data.size(); ++index) {
+      const std::optional<v1::Measurement>& again = on_other_data[index];
+      if (!again) continue;
+      if (IsOk(*again)) {
+        if (again->unverified().empty()) results[index].clear_unverified();
+      } else if (index > 0) {
+        results.insert(results.begin() + static_cast<std::ptrdiff_t>(index), *again);
+      } else if (IsOk(results.front())) {
+        results.front() = *again;
+      }
+    }
+    checks.OnNeighbours(task, results);
+    return results;
   }
 
   void Release() {
@@ -115,6 +166,7 @@ class TimingWorker::State {
     if (!yardstick.folder && known.plan.verification() == v1::VERIFICATION_EXPECTED) {
       yardstick.folder = NewFolder();
     }
+    if (known.plan.verification() == v1::VERIFICATION_BASELINE) course.source = baseline.config;
     if (yardstick.folder) course.right_outputs = yardstick.folder->path();
     return {course, yardstick};
   }
@@ -125,17 +177,9 @@ class TimingWorker::State {
     return TimeLimits::Of(course.plan.job().measure(), device_, yardstick.launch_ms);
   }
 
-  worker::Reply RunTrial(const Course& course, const CompiledConfig& compiled,
-                         const worker::Trial& trial, const TimeLimits& limits) {
-    worker::Request request;
-    *request.mutable_device() = ToMessage(device_);
-    *request.mutable_trial() = trial;
-    *request.mutable_trial()->mutable_entrant() = course.EntrantFor(compiled);
-    worker_.slot().Use(course.ConditionsOf(compiled.config, device_).environment);
-    if (course.before_run) course.before_run(compiled.config);
-    Answer answer = worker_.Ask(device_, course.job, request, limits, course.stop);
-    answer.reply.mutable_measurement()->set_output(answer.output);
-    return std::move(answer.reply);
+  [[nodiscard]] FurtherChecks ChecksFor(const Course& course, const Yardstick& yardstick) {
+    return {worker_, course, LimitsFor(course, yardstick),
+            yardstick.reference_ms.value_or(yardstick.launch_ms.value_or(0))};
   }
 
   // Records the reference's outputs, if the job has one and they are not known. Returns what each
@@ -150,24 +194,11 @@ class TimingWorker::State {
     if (!reference) return Failed(v1::TRIAL_STATUS_MACHINE_ERROR, "the reference was not compiled");
     TempDir folder = NewFolder();
     course.right_outputs = folder.path();
-    worker::Request request;
-    *request.mutable_device() = ToMessage(reference->device);
-    worker::Trial& trial = *request.mutable_trial();
-    *trial.mutable_entrant() = course.EntrantFor({baseline.config, reference->artifact});
-    trial.mutable_entrant()->set_reference(true);
-    trial.set_record(true);
-
-    // On another GPU, it could wait for a worker that is waiting for ours to leave.
-    const bool elsewhere = reference->device != device_;
-    if (elsewhere && reference->device.kind == DeviceKind::kGpu) worker_.Release();
-    ResidentWorker other(worker_.options());
-    const auto other_in_use = other.Use();
-    ResidentWorker& runner = elsewhere ? other : worker_;
-    runner.slot().Use(course.ConditionsOf(baseline.config, reference->device).environment);
-    const TimeLimits limits =
-        TimeLimits::OfReference(course.plan.job().measure(), reference->device);
+    const Deadline start = std::chrono::steady_clock::now();
     const v1::Measurement outcome =
-        runner.Ask(reference->device, course.job, request, limits, course.stop).reply.measurement();
+        RecordReference(worker_, course, baseline.config, *reference,
+                        TimeLimits::OfReference(course.plan.job().measure(), reference->device));
+    yardstick.reference_ms = MsTakenSince(start);
     if (IsOk(outcome)) {
       yardstick.folder = std::move(folder);
       return std::nullopt;
@@ -191,8 +222,9 @@ class TimingWorker::State {
     const v1::Measure& measure = course.plan.job().measure();
     TimeLimits limits = TimeLimits::Of(measure, device_);
     limits.launch = std::max(limits.launch, TimeLimits::Of(measure, device_, elsewhere_ms).launch);
-    const worker::Reply reply = RunTrial(course, baseline, trial, limits);
+    const worker::Reply reply = RunTrial(worker_, course, baseline, trial, limits);
 
+    yardstick.baseline_changes_process = reply.changed_process();
     v1::Measurement measurement = reply.measurement();
     const bool outputs_right =
         IsOk(measurement) ||

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -48,12 +49,22 @@ struct TrialTask {
   BeforeRun before_run{};
 };
 
+// As a Neighbour, with what was compiled for it.
+struct NeighbourTask {
+  Values workload;
+  bool small = false;
+  bool resizes = false;
+  std::map<std::size_t, CompiledConfig> contenders{};  // By their place in the final.
+  std::optional<CompiledReference> reference{};
+};
+
 struct FinalTask {
   Values workload;
   std::vector<CompiledConfig> contenders;  // The first is the baseline.
   std::optional<CompiledReference> reference{};
   std::chrono::nanoseconds max_time = std::chrono::seconds(1);  // For this workload's sampling.
   BeforeRun before_run{};
+  std::vector<NeighbourTask> neighbours{};
 };
 
 // Verifies and times configs on one device, in a worker process that lives across trials and is

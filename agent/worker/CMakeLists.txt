@@ -1,13 +1,9 @@
 tunefleet_subfolders()
 
-tunefleet_library(worker PUBLIC tunefleet::worker_protocol tunefleet::backends tunefleet::job
+tunefleet_library(worker PUBLIC tunefleet::worker_protocol tunefleet::backends tunefleet::verify
                   PRIVATE tunefleet::runner nlohmann_json::nlohmann_json)
 tunefleet_program(tunefleet-worker INSTALL SOURCES main.cc PRIVATE tunefleet::worker)
 target_compile_definitions(tunefleet-worker PRIVATE TUNEFLEET_VERSION="${PROJECT_VERSION}")
 
 # Nearly all of each file's compile time goes into the same generated headers.
 set_target_properties(tunefleet_worker PROPERTIES UNITY_BUILD ON)
-
-# These visit every element of a buffer, which is too slow unoptimised.
-set_source_files_properties(contents.cc elements.cc recording.cc right_output.cc
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Dev>:-O2>)

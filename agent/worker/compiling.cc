@@ -7,7 +7,7 @@
 #include <chrono>
 #include <set>
 
-#include "agent/worker/failure.h"
+#include "agent/verify/failure.h"
 #include "agent/worker/kernel_metrics.h"
 #include "core/base/text.h"
 #include "core/wire/values.h"

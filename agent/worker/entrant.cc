@@ -6,9 +6,10 @@
 #include <chrono>
 #include <utility>
 
-#include "agent/worker/failure.h"
-#include "agent/worker/poison.h"
-#include "agent/worker/recording.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/other_data.h"
+#include "agent/verify/poison.h"
+#include "agent/verify/recording.h"
 #include "agent/worker/sensor_window.h"
 #include "core/stats/estimate.h"
 #include "core/wire/values.h"
@@ -38,14 +39,13 @@ Entrant::Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Ent
       job_(std::move(job)),
       config_(job_->Resolve(FromProto(entrant.config()), FromProto(entrant.workload()),
                             rig.device().limits, entrant.reference())),
-      reference_(entrant.reference()),
-      alone_(entrant.alone()),
-      right_folder_(entrant.right_outputs()),
-      options_(OptionsFor(job_->plan.job().measure(), rig.device(), reference_)),
+      given_(entrant),
+      options_(OptionsFor(job_->plan.job().measure(), rig.device(), given_.reference())),
       throttle_(rig.sensors(), config_.device_settings.sm_clock_mhz) {
   if (const auto exceeded = FindExceededLimit(config_, rig.device().limits)) {
     throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
   }
+  if (!entrant.own_data_outputs().empty()) UseOtherData(config_.arguments);
   buffers_ = rig.BuffersFor(config_.arguments, job_->blobs);
   program_ = rig.Load(entrant.artifact());
   WithRoom([this] { Prepare(); });
@@ -56,7 +56,7 @@ void Entrant::WithRoom(const std::function<void()>& attempt) {
   try {
     rig_.WithRoom(attempt);
   } catch (const NoRoom&) {
-    if (!alone_ || !std::exchange(options_.flush_cache, false)) throw;
+    if (!given_.alone() || !std::exchange(options_.flush_cache, false)) throw;
     rig_.FreeFlushBuffer();
     attempt();
   }
@@ -71,9 +71,12 @@ void Entrant::Prepare() {
   for (const ResolvedStep& resolved : config_.steps) {
     Step& step = steps.emplace_back(ToStep(resolved, config_.arguments));
     for (std::size_t place = 0; place < step.arguments.size(); ++place) {
-      if (const auto& buffer = buffers_[resolved.arguments[place]]) {
+      const std::size_t position = resolved.arguments[place];
+      const SharedMemory memory =
+          config_.arguments[position].same_as.value_or(SharedMemory{position, 0});
+      if (const auto& buffer = buffers_[memory.position]) {
         step.arguments[place].buffer = buffer->buffer();
-        step.arguments[place].offset = buffer->offset();
+        step.arguments[place].offset = buffer->offset() + memory.offset_bytes;
       }
     }
   }
@@ -131,10 +134,19 @@ RunTimes Entrant::RunCompared() {
   return Accept(run);
 }
 
+void Entrant::Verify() {
+  options_.flush_cache = false;
+  do {
+    (void)Execute(Start::kPoison);
+    Compare();
+  } while (NeedsAnotherCheck());
+}
+
 double Entrant::compare_ms() const {
   double total_ms = 0;
   for (const ResolvedArgument& argument : config_.arguments) {
-    if (argument.compare == v1::COMPARE_NONE && !TakesPoison(argument)) continue;
+    if (argument.same_as || (argument.compare == v1::COMPARE_NONE && !TakesPoison(argument)))
+      continue;
     total_ms += static_cast<double>(argument.bytes()) / kComparedBytesPerMs *
                 (argument.compare == v1::COMPARE_SORTED ? kSortingFactor : 1);
   }
@@ -149,7 +161,7 @@ std::uint64_t Entrant::buffer_bytes() const {
 
 void Entrant::Compare() {
   if (right_outputs_.empty()) {
-    right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
+    right_outputs_ = rig_.RightOutputsFor(config_.arguments, buffers_, *job_, given_);
   }
   try {
     Overwritten overwritten;
@@ -165,6 +177,12 @@ void Entrant::Compare() {
       throw Failure(failure);
     }
   } catch (const Failure& failure) {
+    if (given_.is_source()) {
+      throw WrongResult(
+          fmt::format("the baseline disagrees with itself, which is a race or a read of "
+                      "uninitialised memory: {}",
+                      failure.what()));
+    }
     if (runs_ == 1) throw;
     // It has agreed before, so the right outputs are not in doubt.
     throw WrongResult(fmt::format("right at first, but in run {}: {}", runs_, failure.what()));
@@ -177,7 +195,10 @@ bool Entrant::AgainstBaseline() const {
 
 bool Entrant::IsPassed(std::size_t position) const {
   return std::ranges::any_of(config_.steps, [&](const ResolvedStep& step) {
-    return std::ranges::count(step.arguments, position) > 0;
+    return std::ranges::any_of(step.arguments, [&](std::size_t passed) {
+      const std::optional<SharedMemory>& shared = config_.arguments[passed].same_as;
+      return (shared ? shared->position : passed) == position;
+    });
   });
 }
 
@@ -188,12 +209,12 @@ std::vector<RunTimes> Entrant::Record() {
   for (std::size_t position = 0; position < buffers_.size(); ++position) {
     const ResolvedArgument& argument = config_.arguments[position];
     if (!buffers_[position] || argument.compare == v1::COMPARE_NONE || argument.expected) continue;
-    if (reference_ && !IsPassed(position)) {
-      Recording::Skip(right_folder_, position);
+    if (given_.reference() && !IsPassed(position)) {
+      Recording::Skip(given_.right_outputs(), position);
       continue;
     }
-    recordings.emplace_back(
-        position, Recording(right_folder_, position, argument, buffers_[position]->Data()));
+    recordings.emplace_back(position, Recording(given_.right_outputs(), position, argument,
+                                                buffers_[position]->Data()));
   }
   if (std::ranges::any_of(recordings,
                           [](auto& output) { return output.second.NeedsSecondRun(); })) {
@@ -211,8 +232,8 @@ std::vector<RunTimes> Entrant::Record() {
     recording.RequireWritten();
     recording.Finish();
   }
-  right_outputs_ = rig_.RightOutputsFor(config_.arguments, *job_, right_folder_);
-  if (reference_ &&
+  right_outputs_ = rig_.RightOutputsFor(config_.arguments, buffers_, *job_, given_);
+  if (given_.reference() &&
       std::ranges::all_of(right_outputs_, [](const auto& output) { return !output; })) {
     throw WrongResult("none of the outputs is among its arguments, so nothing would be verified");
   }
@@ -226,12 +247,27 @@ bool Entrant::NeedsAnotherCheck() const {
              [](const auto& output) { return output && output->NeedsBothPoisons(); });
 }
 
-Metrics Entrant::TakeMetrics() {
-  Metrics metrics = KernelMetrics(program_->kernels());
+std::string Entrant::BlindSpot() const {
+  std::string first;
+  for (const auto& output : right_outputs_) {
+    if (output && output->blind_spot().empty()) return {};
+    if (output && first.empty()) first = output->blind_spot();
+  }
+  return first;
+}
+
+Metrics Entrant::UnwrittenMetrics() const {
+  Metrics metrics;
   for (const auto& output : right_outputs_) {
     if (!output || output->unwritten_count() == 0 || !AgainstBaseline()) continue;
     metrics["unwritten_elements"] += static_cast<double>(output->unwritten_count());
   }
+  return metrics;
+}
+
+Metrics Entrant::TakeMetrics() {
+  Metrics metrics = KernelMetrics(program_->kernels());
+  metrics.merge(UnwrittenMetrics());
   if (job_->plan.needs_sensors() && rig_.sensors() != nullptr) {
     metrics.merge(ReadSensorsUnderLoad(*rig_.sensors(), [this] { return Run().time_ms; }));
     (void)RunCompared();

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "agent/worker/kernel_metrics.h"
@@ -34,6 +34,9 @@ class Entrant {
   // With fresh poison before it, and a comparison of its outputs after it.
   [[nodiscard]] RunTimes RunCompared();
 
+  // As many compared runs as it takes, whose times are of no account.
+  void Verify();
+
   // Compares the outputs as its last run left them.
   void Compare();
 
@@ -55,6 +58,12 @@ class Entrant {
   // the job needs them. For those it runs for a while.
   [[nodiscard]] Metrics TakeMetrics();
 
+  // See Measurement.unverified. It must have been compared or recorded.
+  [[nodiscard]] std::string BlindSpot() const;
+
+  // Of the outputs that the baseline leaves unwritten: how many elements.
+  [[nodiscard]] Metrics UnwrittenMetrics() const;
+
   // Of the quickest launch so far, by the clock.
   [[nodiscard]] double launch_ms() const { return launch_ms_; }
 
@@ -75,9 +84,7 @@ class Entrant {
   Rig& rig_;
   std::shared_ptr<const OpenJob> job_;
   ResolvedConfig config_;
-  bool reference_;
-  bool alone_;
-  std::filesystem::path right_folder_;
+  worker::Entrant given_;
   RunOptions options_;
   ThrottleWatch throttle_;
 

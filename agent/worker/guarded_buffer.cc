@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "agent/worker/failure.h"
-#include "agent/worker/poison.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/poison.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -22,9 +22,10 @@ std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + 
 
 }  // namespace
 
-GuardedBuffer::GuardedBuffer(Context& context, ResolvedArgument argument, std::size_t position,
-                             Contents contents)
-    : argument_(std::move(argument)),
+GuardedBuffer::GuardedBuffer(Context& context, DeviceScreen& screen, ResolvedArgument argument,
+                             std::size_t position, Contents contents)
+    : screen_(screen),
+      argument_(std::move(argument)),
       contents_(std::move(contents)),
       guard_bytes_(GuardBytesFor(argument_.bytes())),
       guard_(GuardFor(position)),
@@ -71,6 +72,7 @@ void GuardedBuffer::FillWithProbe() {
 
 void GuardedBuffer::CheckGuards() const {
   for (const std::size_t start : {guard_bytes_ + argument_.bytes(), std::size_t{0}}) {
+    if (screen_.IsFilledWith({*buffer_, start, guard_bytes_}, guard_)) continue;
     Range(start, guard_bytes_).ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
       if (AllBytesAre(chunk, guard_)) return;
       const auto changed = std::ranges::find_if(chunk, [&](std::byte b) { return b != guard_; });
@@ -91,6 +93,7 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
   std::optional<std::string> change;
   if (argument_.access != v1::ACCESS_READ) return change;
   const std::span<const std::byte> original = contents_.bytes();
+  if (screen_.Equals({*buffer_, guard_bytes_, original.size()}, contents_)) return change;
   Range(guard_bytes_, original.size()).ForEach([&](std::size_t offset, auto chunk) {
     if (change || std::memcmp(chunk.data(), &original[offset], chunk.size()) == 0) return;
     const auto changed = std::ranges::mismatch(chunk, original.subspan(offset)).in1;
@@ -106,7 +109,14 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
   return change;
 }
 
-ChunkedData GuardedBuffer::Data() const { return Range(guard_bytes_, argument_.bytes()); }
+ChunkedData GuardedBuffer::Data() const {
+  ChunkedData data = Range(guard_bytes_, argument_.bytes());
+  data.screen = [this](const Contents& right, const Bound& bound) {
+    const std::size_t bytes = std::min<std::size_t>(argument_.bytes(), right.bytes().size());
+    return screen_.Compare(argument_.type, {*buffer_, guard_bytes_, bytes}, right, bound);
+  };
+  return data;
+}
 
 ChunkedData GuardedBuffer::Range(std::size_t start, std::size_t size) const {
   const std::span<const std::byte> whole = buffer_->View();

@@ -7,8 +7,9 @@
 #include <string>
 
 #include "agent/backends/backend.h"
-#include "agent/worker/contents.h"
-#include "agent/worker/elements.h"
+#include "agent/verify/contents.h"
+#include "agent/verify/elements.h"
+#include "agent/worker/device_screen.h"
 #include "agent/worker/spare_memory.h"
 #include "core/job/resolved.h"
 
@@ -18,8 +19,8 @@ namespace tunefleet::agent {
 class GuardedBuffer {
  public:
   // `position` is the argument's in the job.
-  GuardedBuffer(Context& context, ResolvedArgument argument, std::size_t position,
-                Contents contents);
+  GuardedBuffer(Context& context, DeviceScreen& screen, ResolvedArgument argument,
+                std::size_t position, Contents contents);
 
   // Makes restoring quick, while there is room.
   void KeepCopyOnDevice(SpareMemory& spare);
@@ -41,6 +42,7 @@ class GuardedBuffer {
   [[nodiscard]] std::optional<std::string> RepairInput();
 
   [[nodiscard]] ChunkedData Data() const;
+  [[nodiscard]] const Contents& contents() const { return contents_; }
   [[nodiscard]] Buffer* buffer() const { return buffer_.get(); }
   [[nodiscard]] std::size_t offset() const { return guard_bytes_; }
 
@@ -48,6 +50,7 @@ class GuardedBuffer {
   [[nodiscard]] ChunkedData Range(std::size_t start, std::size_t size) const;
   [[nodiscard]] bool Restored() const;
 
+  DeviceScreen& screen_;
   ResolvedArgument argument_;
   Contents contents_;
   std::size_t guard_bytes_;

@@ -1,6 +1,6 @@
 #include "agent/worker/open_job.h"
 
-#include "agent/worker/failure.h"
+#include "agent/verify/failure.h"
 
 namespace tunefleet::agent {
 namespace {

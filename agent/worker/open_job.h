@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/backends/kernel.h"
-#include "agent/worker/contents.h"
+#include "agent/verify/contents.h"
 #include "core/base/value.h"
 #include "core/job/plan.h"
 

@@ -5,22 +5,23 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/worker/closeness.h"
-#include "agent/worker/failure.h"
-#include "agent/worker/recording.h"
+#include "agent/verify/closeness.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/recording.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::agent {
 namespace {
 
-// Searches of several workloads take turns, and surveying an output reads all of it.
+// Searches of several workloads take turns.
 constexpr std::size_t kMostRightOutputs = 64;
 
 constexpr std::size_t kMostKeptBuffers = 128;
 constexpr std::uint64_t kMostKeptBytes = std::uint64_t{2} << 30;
 
 bool HasDeviceMemory(const ResolvedArgument& argument) {
-  return !argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && argument.symbol.empty();
+  return !argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && argument.symbol.empty() &&
+         !argument.same_as;
 }
 
 std::string BufferKey(const ResolvedArgument& argument, std::size_t position) {
@@ -29,18 +30,19 @@ std::string BufferKey(const ResolvedArgument& argument, std::size_t position) {
 }
 
 std::optional<RightOutput> OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
-                                           const OpenJob& job,
-                                           const std::filesystem::path& folder) {
+                                           const OpenJob& job, const std::filesystem::path& folder,
+                                           const InputData& data) {
   if (argument.expected) {
     Tolerance tolerance = argument.tolerance;
-    if (argument.expected->stored_type && IsDefaultFor(argument.type, tolerance)) {
+    if (argument.expected->stored_type && !tolerance.given) {
       tolerance = Looser(tolerance, DefaultTolerance(*argument.expected->stored_type));
     }
     return RightOutput(argument, tolerance, "the expected file " + argument.expected->path,
-                       Contents::Of(*argument.expected, argument.type, job.blobs));
+                       Contents::Of(*argument.expected, argument.type, job.blobs), {}, data);
   }
   const bool reference = job.plan.verification() == v1::VERIFICATION_REFERENCE;
-  return Recording::Read(folder, position, argument, reference ? "the reference" : "the baseline");
+  return Recording::Read(folder, position, argument, reference ? "the reference" : "the baseline",
+                         data);
 }
 
 }  // namespace
@@ -50,6 +52,7 @@ Rig::Rig(Device device, const ContextOptions& options, UsersCode& users_code)
       users_code_(users_code),
       context_(OpenContext(device_, options)),
       spare_(*context_),
+      screen_(device_, *context_, spare_),
       sensors_(OpenSensors(device_)) {}
 
 std::shared_ptr<GuardedBuffer> Rig::TakeKept(const std::string& key) {
@@ -83,6 +86,7 @@ void Rig::MakeRoom(std::uint64_t new_bytes) {
     users_code_.progress().buffer_bytes = bytes;
     if (oldest == buffers_.end() || (bytes <= room && buffers_.size() <= kMostKeptBuffers)) return;
     buffers_.erase(oldest);
+    right_outputs_.clear();  // They hold on to what buffers start with.
   }
 }
 
@@ -102,7 +106,8 @@ std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
     const Contents contents = Contents::Of(argument, blobs);
     WithRoom([&] {
-      buffers[position] = std::make_shared<GuardedBuffer>(*context_, argument, position, contents);
+      buffers[position] =
+          std::make_shared<GuardedBuffer>(*context_, screen_, argument, position, contents);
     });
     buffers_[BufferKey(argument, position)] = {buffers[position], checks_};
   }
@@ -114,18 +119,31 @@ std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
 }
 
 std::vector<std::shared_ptr<const RightOutput>> Rig::RightOutputsFor(
-    const std::vector<ResolvedArgument>& arguments, const OpenJob& job,
-    const std::filesystem::path& folder) {
+    const std::vector<ResolvedArgument>& arguments,
+    const std::vector<std::shared_ptr<GuardedBuffer>>& buffers, const OpenJob& job,
+    const worker::Entrant& entrant) {
   if (right_outputs_.size() > kMostRightOutputs) right_outputs_.clear();
+  InputData data;
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    if (!buffers[position] || buffers[position]->contents().bytes().empty()) continue;
+    data.inputs.push_back(
+        {arguments[position].name, arguments[position].type, buffers[position]->contents()});
+  }
   std::vector<std::shared_ptr<const RightOutput>> outputs(arguments.size());
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (argument.compare == v1::COMPARE_NONE) continue;
-    auto& output =
-        right_outputs_[fmt::format("{} {} {} {}", folder.string(), position, NameOf(argument.type),
-                                   argument.expected ? argument.expected->digest : "")];
+    auto& output = right_outputs_[fmt::format("{} {} {} {}", entrant.right_outputs(), position,
+                                              NameOf(argument.type),
+                                              argument.expected ? argument.expected->digest : "")];
     if (!output) {
-      std::optional<RightOutput> opened = OpenRightOutput(argument, position, job, folder);
+      const std::optional<RightOutput> own =
+          entrant.own_data_outputs().empty()
+              ? std::nullopt
+              : OpenRightOutput(argument, position, job, entrant.own_data_outputs(), {});
+      data.on_own_data = own ? &*own : nullptr;
+      std::optional<RightOutput> opened =
+          OpenRightOutput(argument, position, job, entrant.right_outputs(), data);
       if (opened) output = std::make_shared<const RightOutput>(std::move(*opened));
     }
     outputs[position] = output;
@@ -136,12 +154,14 @@ std::vector<std::shared_ptr<const RightOutput>> Rig::RightOutputsFor(
 std::shared_ptr<Program> Rig::Load(const std::filesystem::path& artifact) {
   Loaded loaded{.artifact = ReadFile(artifact), .program = nullptr};
   for (const Loaded& kept : programs_) {
-    if (kept.idle() && kept.artifact == loaded.artifact) return kept.program;
+    if (kept.idle() && !kept.program->MayHaveVariables() && kept.artifact == loaded.artifact)
+      return kept.program;
   }
   UnloadIdlePrograms();
   WithRoom([&] {
     users_code_.Call(Stage::kLoading, [&] { loaded.program = context_->Load(loaded.artifact); });
   });
+  if (loaded.program->MayChangeProcess()) users_code_.NoteChangedProcess();
   return programs_.emplace_back(std::move(loaded)).program;
 }
 

@@ -10,9 +10,10 @@
 
 #include "agent/backends/backend.h"
 #include "agent/backends/sensors.h"
+#include "agent/verify/right_output.h"
 #include "agent/worker/guarded_buffer.h"
 #include "agent/worker/open_job.h"
-#include "agent/worker/right_output.h"
+#include "agent/worker/protocol/worker.pb.h"
 #include "agent/worker/spare_memory.h"
 #include "agent/worker/users_code.h"
 
@@ -29,12 +30,14 @@ class Rig {
   [[nodiscard]] std::vector<std::shared_ptr<GuardedBuffer>> BuffersFor(
       const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs);
 
-  // One for each of `arguments`; null for those that are not compared. `folder` holds Recordings.
+  // One for each of `arguments`; null for those that are not compared. `buffers` are theirs, and
+  // `entrant` names the folders with Recordings.
   [[nodiscard]] std::vector<std::shared_ptr<const RightOutput>> RightOutputsFor(
-      const std::vector<ResolvedArgument>& arguments, const OpenJob& job,
-      const std::filesystem::path& folder);
+      const std::vector<ResolvedArgument>& arguments,
+      const std::vector<std::shared_ptr<GuardedBuffer>>& buffers, const OpenJob& job,
+      const worker::Entrant& entrant);
 
-  // A program that nobody else holds.
+  // A program that nobody else holds, and whose variables nobody has changed.
   [[nodiscard]] std::shared_ptr<Program> Load(const std::filesystem::path& artifact);
 
   // Throws Failure if a guard zone was written to or, in a job that verifies, an input was changed.
@@ -79,6 +82,7 @@ class Rig {
   UsersCode& users_code_;
   std::unique_ptr<Context> context_;
   SpareMemory spare_;
+  DeviceScreen screen_;
   std::unique_ptr<Sensors> sensors_;
   std::map<std::string, Kept> buffers_;
   std::uint64_t checks_ = 0;

@@ -9,8 +9,8 @@
 #include <memory>
 #include <optional>
 
+#include "agent/verify/failure.h"
 #include "agent/worker/compiling.h"
-#include "agent/worker/failure.h"
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/protocol/messages.h"
 #include "agent/worker/thread_watch.h"
@@ -85,9 +85,10 @@ class Responder {
     }
     users_code_.progress().Enter(Stage::kOwnWork);
     if (!users_code_.Tidy()) reply.set_retire(true);
-    if (threads_ && !reply.retire() && threads_->FindsStrays()) {
-      reply.set_stray_threads(true);
-      reply.set_retire(request.has_trial());  // In a final, the runner decides.
+    if (threads_ &&
+        (users_code_.changed_process() || (!reply.retire() && threads_->FindsStrays()))) {
+      reply.set_changed_process(true);
+      if (request.has_trial()) reply.set_retire(true);  // In a final, the runner decides.
     }
     return reply;
   }

@@ -1,6 +1,7 @@
 #include "agent/worker/thread_watch.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -10,6 +11,8 @@
 #include <string>
 #include <thread>
 
+#include "agent/worker/users_code.h"
+
 namespace tunefleet::agent {
 namespace {
 
@@ -17,7 +20,8 @@ namespace {
 constexpr int kMostWaitsForThreads = 20;
 constexpr std::chrono::milliseconds kWaitForThreads{1};
 
-// OpenMP has no list of its pool, but a team of `size` is taken from it.
+// OpenMP has no list of its pool, but a team of `size` is taken from it. A thread that
+// has a floating-point mode of its own is left out.
 std::set<pid_t> OpenMpTeam(const char* runtime, std::size_t size) {
   struct Team {
     std::mutex mutex;
@@ -30,7 +34,7 @@ std::set<pid_t> OpenMpTeam(const char* runtime, std::size_t size) {
     const auto join = [](void* data) {
       Team& joined = *static_cast<Team*>(data);
       const std::scoped_lock guard(joined.mutex);
-      joined.threads.insert(gettid());
+      if (!ChangedFloatMode()) joined.threads.insert(static_cast<pid_t>(syscall(SYS_gettid)));
     };
     parallel(join, &team, static_cast<unsigned>(size), 0);
   }
@@ -55,18 +59,20 @@ std::set<pid_t> ThreadWatch::Unknown() const {
 }
 
 bool ThreadWatch::FindsStrays() {
-  if (found_ || Unknown().empty()) return found_;
-  std::erase_if(known_, [](pid_t thread) {
-    return access(("/proc/self/task/" + std::to_string(thread)).c_str(), F_OK) != 0;
-  });
+  if (found_) return true;
+  std::set<pid_t> pool;
+  const auto strays = [&] {
+    std::set<pid_t> threads = Unknown();
+    std::erase_if(threads, [&](pid_t thread) { return pool.contains(thread); });
+    return threads.size();
+  };
   for (const char* runtime : {"libgomp.so.1", "libomp.so.5", "libomp.so"}) {
-    const std::size_t unknown = Unknown().size();
-    if (unknown > 0) known_.merge(OpenMpTeam(runtime, known_.size() + unknown));
+    if (const std::size_t count = strays(); count > 0) pool.merge(OpenMpTeam(runtime, count + 1));
   }
-  for (int waits = 0; waits < kMostWaitsForThreads && !Unknown().empty(); ++waits) {
+  for (int waits = 0; waits < kMostWaitsForThreads && strays() > 0; ++waits) {
     std::this_thread::sleep_for(kWaitForThreads);
   }
-  found_ = !Unknown().empty();
+  found_ = strays() > 0;
   return found_;
 }
 

@@ -11,7 +11,8 @@ class ThreadWatch {
  public:
   ThreadWatch();  // The threads that exist now are no strays.
 
-  // True if there is a thread that is neither one of those nor in OpenMP's pool.
+  // True if there is a thread that is neither one of those nor in OpenMP's pool, or one in that
+  // pool with a floating-point mode of its own.
   [[nodiscard]] bool FindsStrays();
 
  private:

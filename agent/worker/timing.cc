@@ -1,10 +1,12 @@
 #include "agent/worker/timing.h"
 
+#include <malloc.h>
+
 #include <functional>
 #include <utility>
 #include <vector>
 
-#include "agent/worker/failure.h"
+#include "agent/verify/failure.h"
 #include "agent/worker/protocol/messages.h"
 #include "agent/worker/sample.h"
 #include "core/stats/race.h"
@@ -32,6 +34,14 @@ constexpr double kHarmlessComparison = 0.3;
 constexpr int kFewestProbationRuns = 2;
 constexpr int kMostProbationRuns = 2000;
 constexpr double kProbationMs = 1000;
+
+// While it lasts, memory from malloc holds nothing that an earlier config has computed.
+struct ScrambledHeap {
+  ScrambledHeap() { mallopt(M_PERTURB, 1); }
+  ScrambledHeap(const ScrambledHeap&) = delete;
+  ScrambledHeap& operator=(const ScrambledHeap&) = delete;
+  ~ScrambledHeap() { mallopt(M_PERTURB, 0); }
+};
 
 StoppingRule RuleOf(const v1::Measure& measure) {
   StoppingRule rule;
@@ -95,6 +105,7 @@ worker::Run TakeTurn(Entrant& entrant, worker::Turn::Kind kind) {
   if (kind == worker::Turn::KIND_METRICS) {
     const Metrics metrics = entrant.TakeMetrics();
     message.mutable_metrics()->insert(metrics.begin(), metrics.end());
+    message.set_unverified(entrant.BlindSpot());
     return message;
   }
   const auto run_once = [&] {
@@ -137,9 +148,14 @@ void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::T
                       worker::Reply& reply) {
   DismissFinalists();
   Entrant entrant(RigFor(trial.entrant()), job, trial.entrant());
-  if (trial.entrant().reference()) {
-    RunThenCheck([&] { (void)entrant.Record(); }, [&] { rig_->CheckBuffers(*job); });
+  if (trial.untimed()) {
+    const ScrambledHeap scrambled;
+    RunThenCheck([&] { trial.record() ? (void)entrant.Record() : entrant.Verify(); },
+                 [&] { rig_->CheckBuffers(*job); });
+    const Metrics metrics = entrant.UnwrittenMetrics();
     reply.mutable_measurement()->set_status(v1::TRIAL_STATUS_OK);
+    reply.mutable_measurement()->set_unverified(entrant.BlindSpot());
+    reply.mutable_measurement()->mutable_metrics()->insert(metrics.begin(), metrics.end());
     return;
   }
 

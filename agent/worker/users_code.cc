@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cfenv>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 
-#include "agent/worker/failure.h"
+#include "agent/verify/failure.h"
 #include "agent/worker/protocol/frame.h"
 #include "core/base/error.h"
 
@@ -44,6 +44,17 @@ bool HasChildren() {
 
 }  // namespace
 
+std::optional<femode_t> ChangedFloatMode() {
+  // A mode holds the flags of past exceptions too, so no constant can stand for the default.
+  femode_t mode{};
+  femode_t usual{};
+  fegetmode(&mode);
+  fesetmode(FE_DFL_MODE);
+  fegetmode(&usual);
+  fesetmode(&mode);
+  return std::memcmp(&mode, &usual, sizeof mode) == 0 ? std::nullopt : std::optional(mode);
+}
+
 UsersCode::UsersCode(Progress& progress)
     : progress_(progress), pid_(getpid()), folder_(std::filesystem::current_path()) {
   for (int fd = 0; fd <= kChannelFd; ++fd) descriptors_.push_back(IdOf(fd));
@@ -60,12 +71,16 @@ void UsersCode::Call(Stage stage, const std::function<void()>& code) {
   const bool had_children = HasChildren();
   std::exception_ptr thrown;
   progress_.Enter(stage);
+  if (float_mode_) fesetmode(&*float_mode_);
   try {
     code();
   } catch (...) {
     thrown = std::current_exception();
   }
   if (getpid() != pid_) std::_Exit(0);
+  float_mode_ = ChangedFloatMode();
+  if (float_mode_) fesetmode(FE_DFL_MODE);
+  changed_process_ = changed_process_ || float_mode_;
   progress_.Enter(Stage::kOwnWork);
 
   if (thrown) ThrowAsOurs(thrown);
@@ -77,7 +92,6 @@ void UsersCode::Call(Stage stage, const std::function<void()>& code) {
 std::uint64_t UsersCode::Resumptions() { return resumptions; }
 
 bool UsersCode::Tidy() const {
-  std::fesetenv(FE_DFL_ENV);
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (IdOf(fd) != descriptors_[fd]) return false;
   }

@@ -3,15 +3,20 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include <cfenv>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "agent/worker/protocol/progress.h"
 
 namespace tunefleet::agent {
+
+// The calling thread's rounding, traps and flushing to zero, unless they are the default ones.
+[[nodiscard]] std::optional<femode_t> ChangedFloatMode();
 
 // The gate through which users' code is called, and the repair of what it does to the process.
 // There is one in a process.
@@ -26,7 +31,12 @@ class UsersCode {
   // Rises when the process continues after a SIGSTOP, which spoils a time taken across it.
   [[nodiscard]] static std::uint64_t Resumptions();
 
-  // Puts back the working directory and the floating-point mode, and flushes what was printed.
+  // True if another config might notice what users' code has done to the process. The code keeps
+  // its floating-point mode from call to call, and ours has the default one.
+  [[nodiscard]] bool changed_process() const { return changed_process_; }
+  void NoteChangedProcess() { changed_process_ = true; }
+
+  // Puts back the working directory, and flushes what was printed.
   // False if the standard streams were closed or replaced.
   [[nodiscard]] bool Tidy() const;
 
@@ -42,6 +52,8 @@ class UsersCode {
   pid_t pid_;
   std::filesystem::path folder_;
   std::vector<FileId> descriptors_;  // From 0 to the channel.
+  std::optional<femode_t> float_mode_;
+  bool changed_process_ = false;
 };
 
 }  // namespace tunefleet::agent

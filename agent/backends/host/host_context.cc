@@ -12,6 +12,7 @@
 #include "agent/backends/host/host_backend.h"
 #include "agent/backends/host/host_call.h"
 #include "agent/backends/host/host_memory.h"
+#include "agent/backends/host/imports.h"
 #include "agent/backends/host/loaded_library.h"
 
 namespace tunefleet::agent {
@@ -64,7 +65,12 @@ class HostLaunch final : public Launch {
 class HostProgram final : public Program {
  public:
   HostProgram(Artifact artifact, CpuCacheFlush& flush)
-      : kernels_(std::move(artifact.kernels)), library_(artifact.code), flush_(flush) {}
+      : kernels_(std::move(artifact.kernels)),
+        library_(artifact.code),
+        flush_(flush),
+        is_stateless_(CallsOnlyStatelessFunctions(artifact.code)) {}
+
+  [[nodiscard]] bool MayChangeProcess() const override { return !is_stateless_; }
 
   [[nodiscard]] const std::vector<KernelInfo>& kernels() const override { return kernels_; }
 
@@ -91,6 +97,7 @@ class HostProgram final : public Program {
   std::vector<KernelInfo> kernels_;
   LoadedLibrary library_;
   CpuCacheFlush& flush_;
+  bool is_stateless_;
 };
 
 class HostContext final : public Context {

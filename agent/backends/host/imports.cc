@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace tunefleet::agent {
 namespace {
@@ -35,9 +37,13 @@ bool IsFoundByName(const std::string& name) {
          });
 }
 
-}  // namespace
+struct Import {
+  std::string name;
+  bool linked;  // The linker found it in a library.
+};
 
-bool NeedsNoDefaultLibraries(std::string_view image) {
+// Those that the library cannot do without. Nothing if it has no table of them.
+std::optional<std::vector<Import>> ImportsOf(std::string_view image) {
   const auto header = ElfRecord<Elf64_Ehdr>(image, 0);
   std::optional<Elf64_Shdr> symbols;
   std::optional<Elf64_Shdr> versions;
@@ -46,20 +52,65 @@ bool NeedsNoDefaultLibraries(std::string_view image) {
     if (section.sh_type == SHT_DYNSYM) symbols = section;
     if (section.sh_type == SHT_GNU_versym) versions = section;
   }
-  if (!symbols || symbols->sh_size > image.size()) return false;
+  if (!symbols || symbols->sh_size > image.size()) return std::nullopt;
+  std::vector<Import> imports;
   const auto names = ElfRecord<Elf64_Shdr>(image, header.e_shoff, symbols->sh_link);
   for (std::uint64_t i = 1; i < symbols->sh_size / sizeof(Elf64_Sym); ++i) {
     const auto symbol = ElfRecord<Elf64_Sym>(image, symbols->sh_offset, i);
     if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_WEAK) continue;
     const std::string_view rest =
         image.substr(std::min<std::uint64_t>(names.sh_offset + symbol.st_name, image.size()));
-    const std::string name(rest.substr(0, rest.find('\0')));
-    const bool linked =
-        versions && ElfRecord<Elf64_Versym>(image, versions->sh_offset, i) > VER_NDX_GLOBAL;
-    if (linked && (name.starts_with("GOMP_") || name.starts_with("omp_"))) continue;
-    if (!IsFoundByName(name)) return false;
+    imports.push_back({.name = std::string(rest.substr(0, rest.find('\0'))),
+                       .linked = versions && ElfRecord<Elf64_Versym>(image, versions->sh_offset,
+                                                                     i) > VER_NDX_GLOBAL});
   }
-  return true;
+  return imports;
+}
+
+// clang-format off
+constexpr auto kStatelessPatterns = std::to_array<std::string_view>({
+    "memcpy", "memmove", "memset", "memcmp", "memchr", "bcmp", "strlen", "strcmp", "strncmp",
+    "strcpy", "strchr", "__*_chk", "__stack_chk_*", "__assert_fail", "__errno_location", "abort",
+    "exit", "malloc", "calloc", "realloc", "free", "aligned_alloc", "memalign", "posix_memalign",
+    "qsort", "bsearch", "printf", "fprintf", "snprintf", "sprintf", "puts", "putchar", "putc",
+    "fputs", "fputc", "fwrite", "fflush", "stdout", "stderr",
+    "clock", "clock_gettime", "gettimeofday", "time", "usleep", "nanosleep", "sched_yield",
+    "sysconf", "getpid", "getenv", "abs", "labs", "llabs", "ldexp*", "frexp*", "modf*", "scalbn*",
+    "pthread_create", "pthread_join", "pthread_mutex_*", "pthread_cond_*", "pthread_barrier_*",
+    "GOMP_*", "__kmpc_*", "omp_get_*", "omp_in_*", "omp_*_lock",
+    // The runtimes of C++, Fortran and the compilers.
+    "_Zn*", "_Zd*", "_ZS*", "_ZNS*", "_ZNKS*", "_ZT*", "_ZGV*", "__cxa_*", "__gxx_*", "_Unwind_*",
+    "__tls_get_addr", "__libc_single_threaded", "_gfortran_*", "__*[sdxt][cfi][23]"});
+constexpr auto kStatefulPatterns = std::to_array<std::string_view>({
+    "_gfortran_rand*", "_gfortran_srand", "_gfortran_st_open", "*filebuf*", "*fstream*"});
+// clang-format on
+
+bool IsStateless(const Import& import) {
+  const auto matches = [&](std::string_view pattern) {
+    return fnmatch(pattern.data(), import.name.c_str(), 0) == 0;
+  };
+  if (std::ranges::any_of(kStatefulPatterns, matches)) return false;
+  static void* const kMath = dlopen("libm.so.6", RTLD_LAZY | RTLD_NOLOAD);
+  static void* const kC = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+  const char* const name = import.name.c_str();
+  return (dlsym(kMath, name) != nullptr && dlsym(kC, name) == nullptr) ||
+         std::ranges::any_of(kStatelessPatterns, matches);
+}
+
+}  // namespace
+
+bool NeedsNoDefaultLibraries(std::string_view image) {
+  const std::optional<std::vector<Import>> imports = ImportsOf(image);
+  return imports && std::ranges::all_of(*imports, [](const Import& import) {
+           const bool of_openmp =
+               import.name.starts_with("GOMP_") || import.name.starts_with("omp_");
+           return (import.linked && of_openmp) || IsFoundByName(import.name);
+         });
+}
+
+bool CallsOnlyStatelessFunctions(std::string_view image) {
+  const std::optional<std::vector<Import>> imports = ImportsOf(image);
+  return imports && std::ranges::all_of(*imports, IsStateless);
 }
 
 }  // namespace tunefleet::agent

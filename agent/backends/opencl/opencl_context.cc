@@ -30,13 +30,17 @@ std::size_t OpenClFlushBytes(const Device& device) {
 class OpenClProgram final : public Program {
  public:
   OpenClProgram(OpenClSession& session, OpenClOwned<cl_program> program,
-                std::vector<KernelInfo> kernels, std::function<void()> flush_cache)
+                std::vector<KernelInfo> kernels, std::function<void()> flush_cache,
+                bool may_have_variables)
       : session_(session),
         program_(std::move(program)),
         kernels_(std::move(kernels)),
-        flush_cache_(std::move(flush_cache)) {}
+        flush_cache_(std::move(flush_cache)),
+        may_have_variables_(may_have_variables) {}
 
   [[nodiscard]] const std::vector<KernelInfo>& kernels() const override { return kernels_; }
+
+  [[nodiscard]] bool MayHaveVariables() const override { return may_have_variables_; }
 
   void WriteSymbol(const std::string& name, std::span<const std::byte> /*data*/) override {
     throw Refusal(fmt::format(
@@ -55,6 +59,7 @@ class OpenClProgram final : public Program {
   OpenClOwned<cl_program> program_;
   std::vector<KernelInfo> kernels_;
   std::function<void()> flush_cache_;
+  bool may_have_variables_;
 };
 
 class OpenClContext final : public Context {
@@ -71,8 +76,11 @@ class OpenClContext final : public Context {
                                      ? BuildAgain(artifact)
                                      : session_.BuildBinary(artifact.code, artifact.options);
     session_.Check(build.status, "loading the compiled kernel");
-    return std::make_unique<OpenClProgram>(session_, std::move(build.program),
-                                           std::move(artifact.kernels), [this] { FlushCache(); });
+    // OpenCL C 1, the default, has none outside its kernels.
+    const bool may_have_variables = artifact.options.find("-cl-std=") != std::string::npos;
+    return std::make_unique<OpenClProgram>(
+        session_, std::move(build.program), std::move(artifact.kernels), [this] { FlushCache(); },
+        may_have_variables);
   }
 
   void FreeFlushBuffer() override { flush_.reset(); }

@@ -108,6 +108,13 @@ OpenClOwned<cl_mem> OpenClBuffer::SubBuffer(const Argument& argument) const {
   cl_int status = CL_SUCCESS;
   OpenClOwned<cl_mem> part(OpenCl().clCreateSubBuffer(
       memory_.get(), CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  if (status == CL_MISALIGNED_SUB_BUFFER_OFFSET) {
+    const auto bits = OpenClNumber<cl_uint>(OpenCl().clGetDeviceInfo, session_.id(),
+                                            cl_device_info{CL_DEVICE_MEM_BASE_ADDR_ALIGN});
+    throw Refusal(
+        fmt::format("argument \"{}\": on this device its offset must be a multiple of {} bytes",
+                    argument.name, bits / 8));
+  }
   session_.Check(status, "creating a sub-buffer");
   return part;
 }

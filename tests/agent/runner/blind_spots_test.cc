@@ -153,11 +153,12 @@ verify: {expected: {y: y.bin}})"}});
 }
 
 TEST(BlindSpots, ARareCrashIsNotExcusedByOneRetry) {
-  Tuning tuning(HostJob(R"(float run(int* y) { static int runs; *y = 7;
-    if (!v) setenv("USED", "1", 1);
-    if (v && (getenv("USED") || ++runs == 40)) abort();
+  Tuning tuning(
+      HostJob(R"(float run(int* y) { static int runs; *y = 7;
+    if (!v) getenv("USED")[0] = '1';
+    if (v && (getenv("USED")[0] == '1' || ++runs == 40)) abort();
     return 1 + v; })",
-                        std::string(kOneInteger) + "measure: {timer: returned}"));
+              std::string(kOneInteger) + "measure: {timer: returned}\nenvironment: {USED: '0'}"));
   EXPECT_THAT(tuning.Try(V(0)), RanWell());
   EXPECT_THAT(tuning.Try(V(1), 1.0), Ends("crashed", "SIGABRT"));
 }
@@ -189,22 +190,22 @@ TEST(BlindSpots, OpenMpsPoolCostsNoWorker) {
 
 TEST(BlindSpots, ACrashInTheFinalIsChargedOnlyToOneThatCrashesAlone) {
   Tuning tuning(HostJob(R"(void run(int* y) { static int runs; *y = 7;
-    if (v == 1) setenv("TRAP", "1", 1);
-    if ((v == 2 && getenv("TRAP")) || (v == 3 && ++runs == 5)) abort(); })",
-                        kOneInteger));
+    if (v == 1) getenv("TRAP")[0] = '1';
+    if ((v == 2 && getenv("TRAP")[0] == '1') || (v == 3 && ++runs == 5)) abort(); })",
+                        std::string(kOneInteger) + "environment: {TRAP: '0'}"));
   EXPECT_THAT(tuning.Final({V(0), V(1), V(2), V(3)}, std::chrono::seconds(2)),
               ElementsAre(RanWell(), RanWell(), RanWell(), Ends("crashed", "SIGABRT")));
 }
 
 TEST(BlindSpots, DamageInTheFinalIsNotForgivenForComingLater) {
   // Config 1 overruns in its third run, and once the final has started over, in its thirtieth.
-  const TempDir folder;
-  Tuning tuning(HostJob(fmt::format(R"(float run(int* y) {{ static int runs, again; *y = 7;
-    if (v && !runs) {{ again = !access("{0}", F_OK); fclose(fopen("{0}", "w")); }}
-    if (v && ++runs == (again ? 30 : 3)) y[1] = 0;
-    return 1 + v; }})",
-                                    (folder.path() / "ran").string()),
-                        std::string(kOneInteger) + "measure: {timer: returned}"));
+  Tuning tuning(HostJob(
+      R"(float run(int* y) { static int runs; *y = 7;
+    if (v == 2) getenv("FIRST_WORKER")[0] = '1';
+    if (v == 1 && ++runs == (getenv("FIRST_WORKER")[0] == '1' ? 3 : 30)) y[1] = 0;
+    return 1 + v; })",
+      std::string(kOneInteger) + "measure: {timer: returned}\nenvironment: {FIRST_WORKER: '0'}"));
+  for (const int v : {0, 2}) ASSERT_THAT(tuning.Try(V(v)), RanWell());
   EXPECT_THAT(tuning.Final({V(0), V(1)}, std::chrono::seconds(20)),
               ElementsAre(RanWell(), IsWrong("past the end")));
 }

@@ -155,10 +155,10 @@ TEST(Misbehaviour, AnExceptionIsNamed) {
 
 TEST(Misbehaviour, ATrapThatIsLeftBehindIsNotBlamedOnTheNextConfig) {
   Tuning tuning(HostJob(R"(void run(int* y) {
-    if (v == 1) setenv("TRAP", "1", 1);
-    if (v == 2 && getenv("TRAP")) abort();
+    if (v == 1) getenv("TRAP")[0] = '1';  // As a stray write might.
+    if (v == 2 && getenv("TRAP")[0] == '1') abort();
     *y = 7; })",
-                        kOneOutput));
+                        std::string(kOneOutput) + "environment: {TRAP: '0'}"));
   for (const int v : {0, 1, 2}) EXPECT_THAT(tuning.Try(V(v)), RanWell());
 }
 

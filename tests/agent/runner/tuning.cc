@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "agent/runner/device_listing.h"
+#include "agent/runner/neighbours.h"
 #include "client/formats/job_file.h"
 #include "platform/system/file.h"
 
@@ -107,6 +108,15 @@ std::vector<v1::Measurement> Tuning::Final(const std::vector<Values>& configs,
       throw std::runtime_error(failure->message());
     }
     task.contenders.push_back({config, artifacts_.at(ToJsonText(config) + ToJsonText(workload_))});
+  }
+  if (auto failure = reference_ ? Compile(configs.front(), /*reference=*/true) : std::nullopt) {
+    throw std::runtime_error(failure->message());
+  }
+  for (const Neighbour& found : NeighboursOf(*plan_, configs, workload_, device_.limits)) {
+    NeighbourTask& neighbour = task.neighbours.emplace_back(
+        NeighbourTask{found.workload, found.small, found.resizes, {}, reference_});
+    for (const std::size_t index : found.contenders)
+      neighbour.contenders[index] = task.contenders[index];
   }
   return timer_->HoldFinal(staged_, task);
 }

@@ -141,12 +141,11 @@ TEST(Verification, InTheFinalBlamesOnlyTheContenderThatDoesTheDamage) {
                           Wrong("past the end"), RanWell()));
 }
 
-TEST(Verification, ReportsANanInTheReference) {
+TEST(Verification, ReportsAReferenceThatIsAllNan) {
   JobFiles job = Scaling("float", "");
   job["job.yaml"] += "verify: {reference: {file: right.c, entry: right}}";
-  job["right.c"] =
-      "void right(float* y, float* x, int n) { while (n--) y[n] = n == 4 ? 0.f / 0 : 1; }";
-  EXPECT_THAT(Tuning(job).Try(V(0)), Wrong(R"(y\[4\] is NaN in the reference)"));
+  job["right.c"] = "void right(float* y, float* x, int n) { while (n--) y[n] = 0.f / 0; }";
+  EXPECT_THAT(Tuning(job).Try(V(0)), Wrong("y is NaN throughout in the reference"));
 }
 
 TEST(Verification, TakesNoBaselineThatIsPlainlyWrong) {

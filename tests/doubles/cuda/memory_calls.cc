@@ -102,6 +102,7 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
 
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t bytes) {
   return InContext([&](DriverContext& context) {
+    Require(MayRead(bytes));
     context.Finish();
     std::memcpy(to, RangeOf(context, from, bytes), bytes);
     if (bytes > 0 && HasFault(context.card, "flipped_bit")) {

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "tests/doubles/card_use.h"
+#include "tests/doubles/faults.h"
 #include "tests/doubles/opencl/gpus.h"
 
 namespace tunefleet::doubles {
@@ -108,6 +109,13 @@ cl_int ReleaseMemory(cl_mem memory) {
   return pocl->clReleaseMemObject(memory);
 }
 
+cl_int ReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset,
+                  std::size_t bytes, void* to, cl_uint count, const cl_event* after,
+                  cl_event* done) {
+  if (!MayRead(bytes)) return CL_INVALID_VALUE;
+  return pocl->clEnqueueReadBuffer(queue, buffer, blocking, offset, bytes, to, count, after, done);
+}
+
 cl_int BuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                     const char* given, void (*notify)(cl_program, void*), void* data) {
   const std::string nvidias = "-cl-nv-verbose";
@@ -156,6 +164,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
   layer.clReleaseContext = ReleaseContext;
   layer.clCreateBuffer = CreateBuffer;
   layer.clReleaseMemObject = ReleaseMemory;
+  layer.clEnqueueReadBuffer = ReadBuffer;
   layer.clBuildProgram = BuildProgram;
   layer.clGetKernelWorkGroupInfo = GetKernelWorkGroupInfo;
   *own = &layer;  // The loader fills in the rest.

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "agent/worker/elements.h"
-#include "agent/worker/right_output.h"
+#include "agent/verify/elements.h"
+#include "agent/verify/right_output.h"
 #include "core/job/resolved.h"
 
 namespace tunefleet::agent {
@@ -18,7 +18,8 @@ class Recording {
   Recording(const std::filesystem::path& folder, std::size_t position,
             const ResolvedArgument& argument, const ChunkedData& data);
 
-  // True if some elements hold the poison, so that only a second run can tell who wrote them.
+  // True if some elements hold the poison or a NaN, so that only a second run can tell who wrote
+  // them.
   [[nodiscard]] bool NeedsSecondRun() const { return !unwritten_.empty(); }
 
   // `data` is from a run that started with the probe. Throws Failure if a float was added to.
@@ -33,11 +34,11 @@ class Recording {
   static void Skip(const std::filesystem::path& folder, std::size_t position);
 
   // What an earlier Recording wrote, in the type of `argument`; nothing if it was skipped. `source`
-  // is as for RightOutput. Throws Failure if that type cannot hold the values.
+  // and `data` are as for RightOutput. Throws Failure if that type cannot hold the values.
   [[nodiscard]] static std::optional<RightOutput> Read(const std::filesystem::path& folder,
                                                        std::size_t position,
                                                        const ResolvedArgument& argument,
-                                                       std::string source);
+                                                       std::string source, const InputData& data);
 
  private:
   std::filesystem::path folder_;

@@ -1,4 +1,4 @@
-#include "agent/worker/recording.h"
+#include "agent/verify/recording.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,9 +9,9 @@
 #include <string_view>
 #include <utility>
 
-#include "agent/worker/closeness.h"
-#include "agent/worker/failure.h"
-#include "agent/worker/poison.h"
+#include "agent/verify/closeness.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/poison.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::agent {
@@ -86,9 +86,11 @@ Recording::Recording(const std::filesystem::path& folder, std::size_t position,
   const std::byte poison = PoisonFor(type_, 0);
   data.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
     WriteAll(file.get(), {reinterpret_cast<const char*>(chunk.data()), chunk.size()});
-    if (!TakesPoison(argument)) return;
+    if (!TakesPoison(argument) || (!IsInteger(type_) && AllFinite(type_, chunk))) return;
     for (std::size_t at = 0; at < chunk.size(); at += step) {
-      if (chunk[at] != poison || !AllBytesAre(chunk.subspan(at, step), poison)) continue;
+      const bool poisoned = chunk[at] == poison && AllBytesAre(chunk.subspan(at, step), poison);
+      // A GPU turns the poison that a kernel adds to into another NaN.
+      if (!poisoned && (IsInteger(type_) || !IsNan(LoadComplex(type_, &chunk[at])))) continue;
       unwritten_.resize(argument.count);
       unwritten_[(offset + at) / step] = 1;
     }
@@ -104,7 +106,7 @@ void Recording::AddSecondRun(const ChunkedData& data) {
       char& unwritten = unwritten_[(offset + at) / step];
       if (unwritten == 0) continue;
       unwritten = AllBytesAre(chunk.subspan(at, step), ProbeFor(type_)) ? 1 : 0;
-      if (unwritten == 0 && !IsInteger(type_)) {
+      if (unwritten == 0 && !IsInteger(type_) && !IsNan(LoadComplex(type_, &chunk[at]))) {
         throw WrongResult(
             fmt::format("{}[{}] depends on what a buffer held before the run; if the kernel adds "
                         "to it, give it access: read_write and a fill",
@@ -137,7 +139,7 @@ void Recording::Skip(const std::filesystem::path& folder, std::size_t position) 
 
 std::optional<RightOutput> Recording::Read(const std::filesystem::path& folder,
                                            std::size_t position, const ResolvedArgument& argument,
-                                           std::string source) {
+                                           std::string source, const InputData& data) {
   const std::string bytes = ReadFile(TypeFile(folder, position));
   if (bytes.empty()) return std::nullopt;
   RecordedType recorded;
@@ -148,7 +150,7 @@ std::optional<RightOutput> Recording::Read(const std::filesystem::path& folder,
     values = Converted(values, recorded.type, unwritten, argument, source);
   }
   return RightOutput(argument, Looser(argument.tolerance, recorded.tolerance), std::move(source),
-                     std::move(values), std::move(unwritten));
+                     std::move(values), std::move(unwritten), data);
 }
 
 }  // namespace tunefleet::agent

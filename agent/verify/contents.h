@@ -34,6 +34,7 @@ class Contents {
                                         const std::function<void(std::span<std::byte>)>& write);
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::weak_ptr<const void> owner() const { return owner_; }  // Expires with them.
 
  private:
   Contents(std::shared_ptr<const void> owner, std::span<const std::byte> bytes)

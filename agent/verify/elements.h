@@ -3,9 +3,12 @@
 #include <complex>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "agent/verify/contents.h"
+#include "agent/verify/screen.h"
 #include "core/job/element_type.h"
 
 namespace tunefleet::agent {
@@ -26,12 +29,18 @@ void SortElements(ElementType type, std::span<std::byte> elements);
 struct ChunkedData {
   using Visit = std::function<void(std::size_t offset, std::span<const std::byte> chunk)>;
 
+  // `contents` must outlive it.
+  [[nodiscard]] static ChunkedData Of(const Contents& contents);
+
   // Visits all of it in order, in chunks of whole elements. Calls do not nest.
   void ForEach(const Visit& visit) const;
 
   std::size_t size = 0;  // In bytes.
   std::function<void(std::size_t offset, std::span<std::byte> into)> read;
   std::span<const std::byte> view{};  // If it needs no copying. At least `size` bytes.
+
+  // If set, it screens as many bytes as both have where they lie, or says that it cannot.
+  std::function<std::optional<Screening>(const Contents& right, const Bound& bound)> screen{};
 };
 
 }  // namespace tunefleet::agent

@@ -1,4 +1,4 @@
-#include "agent/worker/contents.h"
+#include "agent/verify/contents.h"
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -7,52 +7,22 @@
 #include <cstring>
 #include <vector>
 
-#include "agent/worker/elements.h"
-#include "agent/worker/failure.h"
-#include "core/base/random.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/random_fill.h"
 #include "core/expr/evaluator.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::agent {
 namespace {
 
-void FillRandomIntegers(ElementType type, const RandomContents& fill, std::span<std::byte> data) {
-  Random random(fill.seed);
-  const auto low = static_cast<std::uint64_t>(std::get<std::int64_t>(fill.low));
-  const auto width = static_cast<std::uint64_t>(std::get<std::int64_t>(fill.high)) - low;
-  for (std::size_t at = 0, step = BytesOf(type); at < data.size(); at += step) {
-    StoreInteger(type, static_cast<std::int64_t>(low + random.Below(width)), &data[at]);
-  }
-}
-
-void FillRandomFloats(ElementType type, const RandomContents& fill, std::span<std::byte> data) {
-  constexpr int kMostDraws = 16;
-  Random random(fill.seed);
-  const double low = std::get<double>(fill.low);
-  const double high = std::get<double>(fill.high);
-  for (std::size_t at = 0, step = BytesOf(type); at < data.size(); at += step) {
-    // Rounding to a narrow type can leave the range.
-    for (int draw = 0; draw < kMostDraws; ++draw) {
-      // Volatile, or some machines would fuse the multiplication and the addition.
-      const volatile double offset = (high - low) * random.Uniform();
-      StoreFloat(type, low + offset, &data[at]);
-      const double stored = LoadFloat(type, &data[at]);
-      if (stored >= low && stored < high) break;
-    }
-  }
-}
-
 void FillComputed(const ResolvedArgument& argument, const ComputedContents& fill,
                   std::span<std::byte> data) {
   Evaluator evaluator(fill.expression, fill.constants, std::vector<std::string>{"i"});
   const std::size_t step = BytesOf(argument.type);
   const bool constant = std::ranges::count(fill.expression.names(), "i") == 0;
-  for (std::size_t index = 0; index < argument.count; ++index) {
+  const std::size_t computed = constant ? 1 : argument.count;
+  for (std::size_t index = 0; index < computed; ++index) {
     std::byte* element = &data[index * step];
-    if (constant && index > 0) {
-      std::memcpy(element, data.data(), step);
-      continue;
-    }
     const Operand i = Operand::Integer(static_cast<std::int64_t>(index));
     try {
       const Operand number = evaluator.EvaluateNumber({&i, 1});
@@ -66,6 +36,9 @@ void FillComputed(const ResolvedArgument& argument, const ComputedContents& fill
                     fmt::format("cannot fill {}[{}]: {}", argument.name, index, error.what()));
     }
   }
+  for (std::size_t done = computed * step; done < data.size(); done *= 2) {
+    std::memcpy(&data[done], data.data(), std::min(done, data.size() - done));
+  }
 }
 
 void Generate(const ResolvedArgument& argument, std::span<std::byte> data) {
@@ -73,13 +46,7 @@ void Generate(const ResolvedArgument& argument, std::span<std::byte> data) {
     FillComputed(argument, *computed, data);
     return;
   }
-  const auto& random = std::get<RandomContents>(argument.contents);
-  if (IsInteger(argument.type)) {
-    FillRandomIntegers(argument.type, random, data);
-  } else {
-    FillRandomFloats(PartTypeOf(argument.type), random, data);
-  }
-  if (random.sorted) SortElements(argument.type, data);
+  FillRandomly(argument.type, std::get<RandomContents>(argument.contents), data);
 }
 
 }  // namespace

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <span>
 
 #include "core/job/element_type.h"
 
@@ -17,13 +14,8 @@ namespace tunefleet::agent {
 [[nodiscard]] inline Tolerance Looser(const Tolerance& a, const Tolerance& b) {
   return {.rtol = std::max(a.rtol, b.rtol),
           .atol = std::max(a.atol, b.atol),
-          .rms_tol = std::max(a.rms_tol, b.rms_tol)};
-}
-
-[[nodiscard]] inline bool IsDefaultFor(ElementType type, const Tolerance& tolerance) {
-  const Tolerance usual = DefaultTolerance(type);
-  return tolerance.rtol == usual.rtol && tolerance.atol == usual.atol &&
-         tolerance.rms_tol == usual.rms_tol;
+          .rms_tol = std::max(a.rms_tol, b.rms_tol),
+          .given = a.given || b.given};
 }
 
 // std::abs is slow, and most numbers are real.
@@ -37,6 +29,7 @@ namespace tunefleet::agent {
 
 [[nodiscard]] inline bool Within(std::complex<double> got, std::complex<double> right,
                                  double allowed) {
+  if (IsNan(right)) return IsNan(got);
   return got == right || (std::isfinite(Magnitude(right)) && Magnitude(got - right) <= allowed);
 }
 
@@ -49,22 +42,6 @@ namespace tunefleet::agent {
   };
   return std::abs(number(got) - number(right)) <=
          tolerance.Allowed(static_cast<double>(std::abs(number(right))), 0);
-}
-
-// A quick pass over the usual case. False is no verdict: the elements are then judged one by one.
-template <typename Float>
-[[nodiscard]] bool FloatsWithin(std::span<const std::byte> got, const std::byte* right,
-                                double slack, double rtol) {
-  bool within = true;
-  for (std::size_t at = 0; at < got.size(); at += sizeof(Float)) {
-    Float ours = 0;
-    Float theirs = 0;
-    std::memcpy(&ours, &got[at], sizeof ours);
-    std::memcpy(&theirs, right + at, sizeof theirs);
-    // An infinity or a NaN on either side, as poison is, fails this.
-    within &= std::abs(double{ours} - theirs) - rtol * std::abs(theirs) < slack;
-  }
-  return within;
 }
 
 }  // namespace tunefleet::agent

@@ -1,4 +1,4 @@
-#include "agent/worker/elements.h"
+#include "agent/verify/elements.h"
 
 #include <fmt/core.h>
 
@@ -82,6 +82,16 @@ void SortElements(ElementType type, std::span<std::byte> elements) {
 bool AllBytesAre(std::span<const std::byte> bytes, std::byte value) {
   return bytes.empty() ||
          (bytes[0] == value && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
+ChunkedData ChunkedData::Of(const Contents& contents) {
+  const std::span<const std::byte> bytes = contents.bytes();
+  return {.size = bytes.size(),
+          .read =
+              [bytes](std::size_t offset, std::span<std::byte> into) {
+                std::ranges::copy(bytes.subspan(offset, into.size()), into.begin());
+              },
+          .view = bytes};
 }
 
 void ChunkedData::ForEach(const Visit& visit) const {

@@ -3,34 +3,49 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "agent/worker/contents.h"
-#include "agent/worker/elements.h"
+#include "agent/verify/contents.h"
+#include "agent/verify/elements.h"
+#include "agent/verify/survey.h"
 #include "core/job/resolved.h"
 
 namespace tunefleet::agent {
 
-// Elements that a config wrote although the source of the right outputs did not.
+// Elements to which a config gave a value although the source of the right outputs gave them none:
+// it left them unwritten, as they were, or NaN.
 struct Overwritten {
   std::uint64_t count = 0;
   std::string message;  // About the first.
+};
+
+class RightOutput;
+
+// The data from which right outputs were computed.
+struct InputData {
+  std::vector<Input> inputs{};  // With the output's own buffer, if that has contents.
+  // Set if they are not the job's own data: the same output for those.
+  const RightOutput* on_own_data = nullptr;
 };
 
 // What one output should hold, and the comparison with it.
 class RightOutput {
  public:
   // `source` is for messages: "the reference". `unwritten` is empty, or has a byte for each element
-  // that is 1 where the source left it alone. Throws Failure if a value is NaN.
+  // that is 1 where the source left it alone. Throws Failure if all of the job's values are NaN.
   RightOutput(const ResolvedArgument& argument, const Tolerance& tolerance, std::string source,
-              Contents values, Contents unwritten = {});
+              Contents values, Contents unwritten = {}, const InputData& data = {});
 
   // Throws Failure unless `got`, after the `check`th compared run, agrees in the way that
   // `argument` asks for. Element by element, outputs of two sizes are compared as far as both go.
   // Elements whose only fault is that they were written are added to `overwritten` instead.
   void Check(const ResolvedArgument& argument, const ChunkedData& got, std::uint64_t check,
              Overwritten& overwritten) const;
+
+  // Why a config that does no work would pass. Empty if it would not.
+  [[nodiscard]] const std::string& blind_spot() const { return blind_spot_; }
 
   [[nodiscard]] std::uint64_t unwritten_count() const { return unwritten_count_; }
 
@@ -52,13 +67,18 @@ class RightOutput {
   };
 
   [[nodiscard]] bool Written(std::size_t index) const;
-  void Survey(const ResolvedArgument& argument);
+  void Collect(const ResolvedArgument& argument);
+  void AllowForCancellation(const ResolvedArgument& argument, const InputData& data);
+  void FindBlindSpot(const ResolvedArgument& argument);
+
+  // Of the elements that both outputs have.
+  [[nodiscard]] Screening ScreenAll(ElementType type, const ChunkedData& got,
+                                    const Bound& bound) const;
   void CheckElements(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison,
                      Overwritten& overwritten) const;
-  // Returns its ErrorShare.
-  [[nodiscard]] double CheckElement(const ResolvedArgument& argument, std::size_t index,
-                                    const std::byte* got, std::byte poison,
-                                    Overwritten& overwritten) const;
+  void CheckElement(const ResolvedArgument& argument, std::size_t index, const std::byte* got,
+                    std::byte poison, const Bound& bound, Overwritten& overwritten) const;
+  void CheckChanged(const ResolvedArgument& argument, const ChunkedData& got) const;
   void CheckSizes(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison) const;
   void CheckSum(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison) const;
   void CheckSorted(const ResolvedArgument& argument, const ChunkedData& got,
@@ -69,29 +89,34 @@ class RightOutput {
   void ForEachWritten(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison,
                       Visit visit) const;
 
-  // How much of its allowed difference an agreeing element uses; 0 unless the mean is bounded.
-  [[nodiscard]] double ErrorShare(ElementType type, const std::byte* got,
-                                  const std::byte* right) const;
-  void CheckMeanError(const ResolvedArgument& argument, double shares, std::size_t count) const;
+  void CheckMeanError(const ResolvedArgument& argument, double shares) const;
 
-  [[nodiscard]] bool Agrees(const ResolvedArgument& argument, const std::byte* got,
-                            const std::byte* right) const;
-  [[noreturn]] void Disagree(const ResolvedArgument& argument, const std::string& place,
-                             const std::byte* got, const std::byte* right) const;
+  [[nodiscard]] bool Agrees(ElementType type, const std::byte* got, const std::byte* right,
+                            const Bound& bound) const;
+  [[nodiscard]] std::string Difference(ElementType type, const std::string& place,
+                                       const std::byte* got, const std::byte* right,
+                                       const Bound& bound) const;
 
   Tolerance tolerance_;
   bool bounds_mean_;
+  bool on_other_data_;  // Where no finite number is right, any will do.
   std::string source_;
   Contents values_;
   Contents unwritten_;
+  Contents before_;  // Empty if the buffer has no contents of its own.
+
+  Survey survey_;
+  Bound bound_;
   std::vector<std::byte> sorted_;  // For COMPARE_SORTED.
-  Sum sum_;
-  double magnitude_ = 0;           // Of a typical element.
+  Sum sum_;                        // For COMPARE_SUM, as is the next.
   double norm_ = 0;                // The root of the sum of squares.
-  std::size_t nonzero_count_ = 0;  // Of finite floats.
   std::uint64_t unwritten_count_ = 0;
   bool needs_both_poisons_ = false;
   std::vector<std::byte> poisons_held_;  // The poisons that are also right values.
+
+  std::string blind_spot_;
+  bool must_change_ = false;  // The buffer as it was is within the bound, but is not right.
+  bool compared_ = true;
 };
 
 }  // namespace tunefleet::agent

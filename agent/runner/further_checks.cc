@@ -1,0 +1,147 @@
+#include "agent/runner/further_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "agent/verify/other_data.h"
+#include "agent/worker/protocol/messages.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using CheckMs = std::chrono::duration<double, std::milli>;
+
+// Neighbours that are not small get this share of the final's time, or this long if that is more.
+constexpr double kNeighbourShare = 0.25;
+constexpr double kLeastNeighbourMs = 2000;
+
+bool HasMetric(const v1::Measurement& measurement, const char* name) {
+  return measurement.metrics().contains(name);
+}
+
+bool IsMachineError(const v1::Measurement& measurement) {
+  return measurement.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
+}
+
+}  // namespace
+
+TempDir FurtherChecks::NewFolder() const { return TempDir("outputs", worker_.options().scratch); }
+
+// A reference that has run once need not be waited for as long, should it hang on these data.
+TimeLimits FurtherChecks::ReferenceLimits(const CompiledReference& reference) const {
+  TimeLimits limits = TimeLimits::OfReference(course_.plan.job().measure(), reference.device);
+  limits.launch = std::min(limits.launch, TimeLimits::Of({}, reference.device, source_ms_).launch);
+  return limits;
+}
+
+std::optional<v1::Measurement> FurtherChecks::OnOtherData(
+    const CompiledConfig& compiled, const CompiledConfig& baseline,
+    const std::optional<CompiledReference>& reference, OtherOutputs& outputs, bool only_signed) {
+  const v1::Verification verification = course_.plan.verification();
+  if (verification != v1::VERIFICATION_BASELINE && verification != v1::VERIFICATION_REFERENCE) {
+    return std::nullopt;
+  }
+  const std::vector<ResolvedArgument> arguments =
+      course_.plan.Resolve(compiled.config, course_.workload, course_.device.limits).arguments;
+  const bool is_signed = std::ranges::any_of(arguments, TurnsSigned);
+  if (!is_signed && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
+
+  Course other = course_;
+  other.own_data_outputs = course_.right_outputs;
+  if (!outputs.tried) {
+    TempDir folder = NewFolder();
+    other.right_outputs = folder.path();
+    const v1::Measurement recorded =
+        reference ? RecordReference(worker_, other, baseline.config, *reference,
+                                    ReferenceLimits(*reference))
+                  : RunUntimed(worker_, other, baseline, /*record=*/true, limits_);
+    if (IsMachineError(recorded)) return recorded;
+    outputs.tried = true;
+    if (IsOk(recorded)) outputs.folder = std::move(folder);
+    if (IsOk(recorded) && !reference && compiled.config == baseline.config) return recorded;
+  }
+  if (!outputs.folder) return std::nullopt;
+
+  other.right_outputs = outputs.folder->path();
+  v1::Measurement outcome = RunUntimed(worker_, other, compiled, /*record=*/false, limits_);
+  if (IsOk(outcome) || IsMachineError(outcome)) return outcome;
+  outcome.set_message(is_signed
+                          ? fmt::format("with inputs from -1 to 1, {}; if the kernel never meets "
+                                        "negative ones, say so with fill: {{random: [0, 1]}}",
+                                        outcome.message())
+                          : "with other random inputs, " + outcome.message());
+  return outcome;
+}
+
+FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbour,
+                                                   const Values& baseline,
+                                                   std::span<const v1::Measurement> results) {
+  const TempDir folder = NewFolder();
+  Course course{course_.job,        course_.plan, course_.device,      neighbour.workload,
+                course_.before_run, course_.stop, course_.synchronize, folder.path()};
+  const auto& reference = neighbour.reference;
+  if (reference &&
+      !IsOk(RecordReference(worker_, course, baseline, *reference, ReferenceLimits(*reference)))) {
+    return {};
+  }
+
+  // Without a reference, the first contender that shows no fault by itself gives the right outputs.
+  Outcomes outcomes;
+  bool recorded = reference.has_value();
+  bool trusted = recorded;
+  std::vector<TempDir> attempts;  // Workers keep right outputs by their folder.
+  for (const auto& [index, compiled] : neighbour.contenders) {
+    if (!IsOk(results[index])) continue;
+    if (!recorded) course.right_outputs = attempts.emplace_back(NewFolder()).path();
+    v1::Measurement outcome = RunUntimed(worker_, course, compiled, !recorded, limits_);
+    if (!recorded && HasMetric(outcome, "unwritten_elements") &&
+        !HasMetric(results[index], "unwritten_elements")) {
+      outcome = Failed(v1::TRIAL_STATUS_WRONG_RESULT,
+                       fmt::format("{:.0f} of its output elements were never written",
+                                   outcome.metrics().at("unwritten_elements")));
+    }
+    if (!recorded && IsOk(outcome)) {
+      recorded = true;
+      trusted = index == 0 && course_.plan.baseline();
+    }
+    if (!IsMachineError(outcome)) outcomes.emplace_back(index, std::move(outcome));
+  }
+  // It may be the number of a mode that the kernel does not have.
+  if (!recorded && !neighbour.resizes) return {};
+
+  const auto rival = std::ranges::find_if(outcomes, [&](const auto& each) {
+    return trusted ? HasMetric(each.second, "overwritten_elements") : each.second.disagrees();
+  });
+  if (rival == outcomes.end()) return outcomes;
+  const v1::Measurement doubt = Failed(
+      v1::TRIAL_STATUS_WRONG_RESULT,
+      fmt::format("the configs disagree there, and nothing tells which is right: with {}, {}",
+                  ToText(neighbour.contenders.at(rival->first).config), rival->second.message()));
+  for (auto& [index, outcome] : outcomes) {
+    if (IsOk(outcome)) outcome = doubt;
+  }
+  return outcomes;
+}
+
+void FurtherChecks::OnNeighbours(const FinalTask& task, std::span<v1::Measurement> results) {
+  const double most_ms =
+      std::max(kLeastNeighbourMs, kNeighbourShare * CheckMs(task.max_time).count());
+  const auto start = std::chrono::steady_clock::now();
+  for (const NeighbourTask& neighbour : task.neighbours) {
+    const double spent_ms = CheckMs(std::chrono::steady_clock::now() - start).count();
+    const bool is_first = &neighbour == task.neighbours.data();
+    if (!neighbour.small && !is_first && spent_ms + source_ms_ > most_ms) return;
+    for (const auto& [index, outcome] :
+         OnNeighbour(neighbour, task.contenders.front().config, results)) {
+      v1::NeighbourCheck& check = *results[index].add_neighbours();
+      *check.mutable_workload() = ToProto(neighbour.workload);
+      check.set_status(outcome.status());
+      check.set_message(outcome.message());
+    }
+  }
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "agent/runner/course.h"
+#include "agent/runner/resident_worker.h"
+
+// Requests for one config. What goes wrong is in the measurement; they throw only kCancelled.
+namespace tunefleet::agent {
+
+[[nodiscard]] inline bool IsOk(const v1::Measurement& measurement) {
+  return measurement.status() == v1::TRIAL_STATUS_OK;
+}
+
+// `trial` lacks only its entrant.
+[[nodiscard]] worker::Reply RunTrial(ResidentWorker& worker, const Course& course,
+                                     const CompiledConfig& compiled, const worker::Trial& trial,
+                                     const TimeLimits& limits);
+
+// Verifies `compiled` without timing it. With `record`, its outputs become the course's right ones.
+[[nodiscard]] v1::Measurement RunUntimed(ResidentWorker& worker, const Course& course,
+                                         const CompiledConfig& compiled, bool record,
+                                         const TimeLimits& limits);
+
+// Makes the outputs of `reference` the course's right ones.
+[[nodiscard]] v1::Measurement RecordReference(ResidentWorker& worker, const Course& course,
+                                              const Values& baseline,
+                                              const CompiledReference& reference,
+                                              const TimeLimits& limits);
+
+}  // namespace tunefleet::agent

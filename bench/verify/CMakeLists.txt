@@ -1,0 +1,1 @@
+tunefleet_program(verify_bench SOURCES verify_bench.cc PRIVATE tunefleet::verify)
