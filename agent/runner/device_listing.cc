@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <iterator>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -45,16 +46,34 @@ Listing ListInWorker(WorkerOptions options, const DeviceFilter& filter,
   return {found, {answer.reply.nvidia_uuids().begin(), answer.reply.nvidia_uuids().end()}};
 }
 
-// The entries of the variable that workers get, or else `all`.
-std::vector<std::string> VisibleCards(const WorkerOptions& options, std::vector<std::string> all) {
-  const std::optional<std::string> list = options.environment.contains(kVisibleCards)
-                                              ? options.environment.at(kVisibleCards)
-                                              : options.confinement.Variable(kVisibleCards);
-  if (!list) return all;
+std::vector<std::string> EntriesOf(const std::string& list) {
   std::vector<std::string> entries;
-  std::istringstream stream(*list);
+  std::istringstream stream(list);
   for (std::string entry; std::getline(stream, entry, ',');) entries.push_back(entry);
   return entries;
+}
+
+// The undivided cards and MIG instances that workers may use, as entries of the variable. To name a
+// divided card is to allow all its instances. `cards` is as from NvidiaUuids.
+std::vector<std::string> AllowedEntries(WorkerOptions options,
+                                        const std::vector<std::string>& cards,
+                                        const std::stop_token& stop) {
+  const std::optional<std::string> given = options.environment.contains(kVisibleCards)
+                                               ? options.environment.at(kVisibleCards)
+                                               : options.confinement.Variable(kVisibleCards);
+  std::vector<std::string> allowed;
+  for (std::string list : given ? EntriesOf(*given) : cards) {
+    if (given && !list.starts_with("MIG-")) {
+      options.environment[kVisibleCards] = list;
+      const Listing named = ListInWorker(options, {.backend = "cuda"}, stop);
+      if (named.found.devices.empty()) break;  // As CUDA does.
+      for (const std::string& card : cards) {
+        if (card.find(named.found.devices.front().uuid) != std::string::npos) list = card;
+      }
+    }
+    std::ranges::copy(EntriesOf(list), std::back_inserter(allowed));
+  }
+  return allowed;
 }
 
 // CUDA shows a process only some of the MIG instances, and before driver 570 a single one and no
@@ -64,7 +83,7 @@ Discovery ListBackend(WorkerOptions options, const DeviceFilter& filter,
   const Listing together = ListInWorker(options, filter, stop);
   if (filter.backend != "cuda" || together.nvidia_uuids.empty()) return together.found;
   std::vector<std::future<Listing>> listings;
-  for (const std::string& entry : VisibleCards(options, together.nvidia_uuids)) {
+  for (const std::string& entry : AllowedEntries(options, together.nvidia_uuids, stop)) {
     options.environment[kVisibleCards] = entry;
     listings.push_back(std::async(std::launch::async, ListInWorker, options, filter, stop));
   }

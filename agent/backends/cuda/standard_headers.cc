@@ -35,20 +35,23 @@ using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::u
 }
 )";
 
+// INFINITY and NAN have to be constant expressions. NVRTC 12.0 has no bit cast.
 constexpr const char* kMathText = R"(#pragma once
 #if __has_builtin(__builtin_bit_cast)
-#define __tunefleet_float(bits) __builtin_bit_cast(float, bits)
+#define __tunefleet_infinity __builtin_bit_cast(float, 0x7f800000)
+#define __tunefleet_nan __builtin_bit_cast(float, 0x7fc00000)
 #else
-#define __tunefleet_float(bits) __int_as_float(bits)
+#define __tunefleet_infinity (1.0f / 0.0f)
+#define __tunefleet_nan (0.0f / 0.0f)
 #endif
 #ifndef INFINITY
-#define INFINITY __tunefleet_float(0x7f800000)
+#define INFINITY __tunefleet_infinity
 #endif
 #ifndef NAN
-#define NAN __tunefleet_float(0x7fc00000)
+#define NAN __tunefleet_nan
 #endif
 #ifndef HUGE_VALF
-#define HUGE_VALF __tunefleet_float(0x7f800000)
+#define HUGE_VALF __tunefleet_infinity
 #endif
 #ifndef HUGE_VAL
 #define HUGE_VAL ((double)HUGE_VALF)

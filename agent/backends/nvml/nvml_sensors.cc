@@ -214,10 +214,11 @@ std::vector<std::string> NvidiaUuids() {
     if (CallNvml(nvml->nvmlDeviceGetHandleByIndex_v2, index, &card) != NVML_SUCCESS) continue;
     std::vector<nvmlDevice_t> devices = MigInstancesOf(*nvml, card);
     if (devices.empty()) devices.push_back(card);
+    std::string& list = uuids.emplace_back();
     for (nvmlDevice_t device : devices) {
       std::array<char, kUuidBytes> uuid{};
       if (CallNvml(nvml->nvmlDeviceGetUUID, device, uuid.data(), kUuidBytes) == NVML_SUCCESS) {
-        uuids.emplace_back(uuid.data());
+        list.append(list.empty() ? "" : ",").append(uuid.data());
       }
     }
   }

@@ -26,6 +26,8 @@ TEST_F(Gpu, EveryMigInstanceIsFoundUnlessItIsHidden) {
                                         StartsWith("MIG-")));
   options_.confinement.environment = {{"CUDA_VISIBLE_DEVICES", all[3] + "," + all[1]}};
   EXPECT_THAT(UuidsOf(options_, "cuda"), testing::ElementsAre(all[3], all[1]));
+  options_.confinement.environment->at("CUDA_VISIBLE_DEVICES") = "1,-1,0";
+  EXPECT_THAT(UuidsOf(options_, "cuda"), testing::ElementsAre(all[1], all[2], all[3]));
 }
 
 TEST_F(OnDoubles, AnAmdCardKeepsItsNameWhicheverCardsAreShown) {
