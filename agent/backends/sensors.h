@@ -47,8 +47,8 @@ class Sensors {
 // Null unless `device` is an NVIDIA card, through either backend, that NVML knows by its uuid.
 [[nodiscard]] std::unique_ptr<Sensors> OpenSensors(const Device& device);
 
-// For each of the node's NVIDIA cards, whatever CUDA_VISIBLE_DEVICES says: its uuid, or those of its
-// MIG instances with commas between them. Empty without NVML.
+// For each of the node's NVIDIA cards, whatever CUDA_VISIBLE_DEVICES says: its uuid, or those of
+// its MIG instances with commas between them. Empty without NVML.
 [[nodiscard]] std::vector<std::string> NvidiaUuids();
 
 }  // namespace tunefleet::agent

@@ -152,22 +152,6 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
   return outcome;
 }
 
-Variables DeviceEnvironment(const Device& device, const std::vector<Device>& all_devices) {
-  const bool is_gpu = device.kind == DeviceKind::kGpu;
-  Variables variables = {
-      {"TUNEFLEET_DEVICE_UUID", device.uuid},
-      {"TUNEFLEET_DEVICE_ARCHITECTURE", device.architecture},
-      {"CUDA_VISIBLE_DEVICES", is_gpu && device.vendor == "nvidia" ? device.uuid : ""}};
-  if (is_gpu && device.vendor == "amd") {
-    variables["GPU_DEVICE_ORDINAL"] =
-        std::to_string(std::ranges::count_if(all_devices, [&](const Device& other) {
-          return other.kind == device.kind && other.toolkit == device.toolkit &&
-                 other.index < device.index;
-        }));
-  }
-  return variables;
-}
-
 void SetSamples(std::span<const double> samples_ms, v1::Measurement& measurement) {
   const auto implausible = std::ranges::find_if_not(samples_ms, IsPlausibleTime);
   if (implausible != samples_ms.end()) {

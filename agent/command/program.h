@@ -30,11 +30,6 @@ namespace tunefleet::agent {
                                            const std::filesystem::path& folder,
                                            const std::stop_token& stop);
 
-// The variables that show a program `device`, and hide the node's other GPUs where that can be
-// done.
-[[nodiscard]] std::map<std::string, std::string> DeviceEnvironment(
-    const Device& device, const std::vector<Device>& all_devices);
-
 // Sets the samples and what follows from them, or a bad_timing if one of them is implausible.
 void SetSamples(std::span<const double> samples_ms, v1::Measurement& measurement);
 

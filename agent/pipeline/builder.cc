@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/command/device_environment.h"
 #include "agent/command/file_tree.h"
 #include "agent/command/program.h"
 #include "agent/inputs/libraries.h"
@@ -196,9 +197,10 @@ Builder::Made Builder::BuildCommand(const LocalJob& job, const Variant& variant,
     const TempDir& folder = build->folder.emplace("program", scratch_);
     const auto start = InputDigests::Time::clock::now();
     const ResolvedConfig& resolved = variant.resolved;
-    v1::Measurement outcome = BuildProgram(resolved, job.plan().job().measure(),
-                                           DeviceEnvironment(*variant.device, devices_),
-                                           confinement_, folder.path(), stop);
+    v1::Measurement outcome =
+        BuildProgram(resolved, job.plan().job().measure(),
+                     DeviceEnvironment(*variant.device, devices_, confinement_), confinement_,
+                     folder.path(), stop);
     const ProgramCommands built{resolved.build.commands, resolved.environment, folder.path()};
     build->inputs = digests_.Describe(FindProgramInputs(built, confinement_.environment), start);
     return outcome;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/command/device_environment.h"
 #include "core/identity/record_digest.h"
 #include "core/stats/comparison.h"
 #include "core/stats/estimate.h"
@@ -98,7 +99,7 @@ nanoseconds TimeForWorkload(const Assignment& work) {
 
 ProgramTimer::ProgramTimer(const Device& device, const std::vector<Device>& all_devices,
                            Confinement confinement)
-    : environment_(DeviceEnvironment(device, all_devices)),
+    : environment_(DeviceEnvironment(device, all_devices, confinement)),
       confinement_(std::move(confinement)),
       runs_(kRunsKept, kRunBytesKept) {}
 
