@@ -9,6 +9,7 @@
 #include "agent/command/file_tree.h"
 #include "agent/command/kept_command.h"
 #include "agent/inputs/tool_messages.h"
+#include "agent/verify/failure.h"
 #include "core/base/text.h"
 #include "core/stats/estimate.h"
 #include "core/wire/durations.h"
@@ -98,16 +99,27 @@ bool LeadsOutOf(const std::filesystem::path& folder, const std::filesystem::path
   return error || way.empty() || *way.begin() == "..";
 }
 
-void RemoveResultFile(const std::filesystem::path& folder, const std::string& name) {
+void RemoveOldFile(const std::filesystem::path& folder, const std::string& name) {
   const std::filesystem::path path = folder / name;
   if (!LeadsOutOf(folder, path.parent_path())) std::filesystem::remove_all(path);
 }
 
+// Those of an earlier run, of the build, or among the job's own.
+void RemoveFilesToBeWritten(const std::filesystem::path& folder, const ResolvedConfig& resolved) {
+  if (!resolved.result.file().empty()) RemoveOldFile(folder, resolved.result.file());
+  for (const ResolvedOutput& output : resolved.outputs) RemoveOldFile(folder, output.file);
+}
+
+std::optional<std::string> WhyUnwritten(const std::filesystem::path& folder,
+                                        const std::string& name) {
+  if (LeadsOutOf(folder, folder / name)) return "it is a link that leads out of the job's folder";
+  if (!std::filesystem::is_regular_file(folder / name)) return "the program did not write it";
+  return std::nullopt;
+}
+
 std::string ReadResultFile(const std::filesystem::path& folder, const std::string& name) {
-  const std::filesystem::path path = folder / name;
-  if (LeadsOutOf(folder, path)) throw BadInput("it is a link that leads out of the job's folder");
-  if (!std::filesystem::is_regular_file(path)) throw BadInput("the program did not write it");
-  return ReadFile(path, kMaxResultBytes);
+  if (const auto cause = WhyUnwritten(folder, name)) throw BadInput(*cause);
+  return ReadFile(folder / name, kMaxResultBytes);
 }
 
 }  // namespace
@@ -142,6 +154,7 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
                        Seconds(timeout)));
     } else if (ran && ran->out_of_memory) {
       Fail(outcome, v1::TRIAL_STATUS_MACHINE_ERROR, UsedTooMuchMemory("the build", confinement));
+      outcome.set_node_fault(v1::NODE_FAULT_LACK);
     } else if (ran && !ran->ok()) {
       Fail(outcome, StatusOfFailedBuild(*ran),
            command.front() + " ended with " + ran->status.Describe() + FromFirstError(ran->output));
@@ -185,7 +198,7 @@ ProgramRun::ProgramRun(const Options& options) {
                                .stop = options.stop};
   std::optional<KeptRun> ran;
   for (int kills = 0; kills <= kMostRepeatsAfterKills; ++kills) {
-    if (to_file) RemoveResultFile(folder, where.file());  // An earlier run's.
+    RemoveFilesToBeWritten(folder, options.resolved);
     const Clock::time_point start = Clock::now();
     ran = RunCommand(options.resolved.run, options.confinement, environment, options.folder,
                      capture, v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
@@ -204,6 +217,7 @@ ProgramRun::ProgramRun(const Options& options) {
   bytes_ = 2 * kMaxLogBytes;
   if (ran->out_of_memory) {
     Fail(outcome_, v1::TRIAL_STATUS_CRASHED, UsedTooMuchMemory("the program", options.confinement));
+    outcome_.set_node_fault(v1::NODE_FAULT_LACK);
     return;
   }
   if (!ran->ok()) {
@@ -216,7 +230,9 @@ ProgramRun::ProgramRun(const Options& options) {
     const std::string text = to_file ? ReadResultFile(folder, where.file()) : ran->output;
     results_ = ReadResults(text, {.format = where.format(),
                                   .given = options.given,
-                                  .folders = {folder, (folder / where.file()).parent_path()}});
+                                  .folders = {folder, (folder / where.file()).parent_path()},
+                                  .time = where.time(),
+                                  .unit = where.unit()});
     outcome_.set_status(v1::TRIAL_STATUS_OK);
     bytes_ += text.size();
     for (const ProgramResult& result : results_)
@@ -224,7 +240,40 @@ ProgramRun::ProgramRun(const Options& options) {
   } catch (const Error& error) {
     Fail(outcome_, v1::TRIAL_STATUS_BAD_TIMING, source_ + ": " + error.what());
     outcome_.set_output(CleanText(ran->output, kMaxLogBytes));
+    return;
   }
+  CheckOutputs(options);
+}
+
+void ProgramRun::CheckOutputs(const Options& options) try {
+  const std::filesystem::path folder = options.folder / kSourceFolder;
+  const std::vector<ResolvedOutput>& outputs = options.resolved.outputs;
+  std::vector<std::string> blind_spots;
+  outputs_.resize(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const ResolvedOutput& output = outputs[i];
+    if (const auto cause = WhyUnwritten(folder, output.file)) {
+      throw WrongResult(output.file + ": " + *cause);
+    }
+    if (output.compare == v1::COMPARE_NONE) continue;
+    const OutputFile got = ReadOutputFile(output, folder / output.file);
+    const auto check = [&](const OutputFile& right, const std::string& source) {
+      blind_spots.push_back(CheckOutputFile(output, options.verify, got, right, source));
+    };
+    if (output.expected) {
+      check(OpenExpectedFile(output, options.blobs), "the expected file " + output.expected->path);
+    } else if (options.baseline != nullptr) {
+      check(options.baseline->outputs_.at(i), options.baseline_name);
+    } else {
+      check(got, "the baseline");  // It may hold nothing that others could be compared with.
+      outputs_[i] = got;
+      bytes_ += got.elements.bytes().size();
+    }
+  }
+  blind_spot_ = CommonBlindSpot(blind_spots);
+} catch (const Failure& failure) {
+  Fail(wrong_outputs_.emplace(), failure.status(), failure.what());
+  wrong_outputs_->set_disagrees(failure.trait() == Failure::Trait::kDisagrees);
 }
 
 v1::Measurement ProgramRun::MeasurementFor(const std::string& benchmark, const Values& workload,
@@ -239,6 +288,8 @@ v1::Measurement ProgramRun::MeasurementFor(const std::string& benchmark, const V
       Fail(measurement, v1::TRIAL_STATUS_CRASHED, "the program reported: " + result.message);
     } else if (result.state == ProgramResult::State::kWrong) {
       Fail(measurement, v1::TRIAL_STATUS_WRONG_RESULT, "the program reported: " + result.message);
+    } else if (wrong_outputs_) {
+      measurement = *wrong_outputs_;
     } else {
       SetSamples(result.samples_ms, measurement);
     }
@@ -246,6 +297,9 @@ v1::Measurement ProgramRun::MeasurementFor(const std::string& benchmark, const V
       if (!std::isfinite(value) || measurement.metrics().size() >= kMaxProgramMetrics) continue;
       (*measurement.mutable_metrics())[CleanText(name, kMaxMetricNameBytes)] = value;
     }
+  } catch (const AmbiguousTime& error) {
+    Fail(measurement, v1::TRIAL_STATUS_BAD_TIMING, source_ + ": " + error.what());
+    measurement.set_blameless(true);
   } catch (const Error& error) {
     Fail(measurement, v1::TRIAL_STATUS_BAD_TIMING, source_ + ": " + error.what());
   }

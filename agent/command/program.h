@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/command/output_file.h"
 #include "agent/command/results/results.h"
 #include "core/job/resolved.h"
 #include "platform/device/device.h"
@@ -44,6 +45,12 @@ class ProgramRun {
     Values given;  // The config and a workload.
     std::chrono::nanoseconds timeout;
     std::stop_token stop;
+
+    const v1::Verify& verify;
+    const BlobPaths& blobs;
+    // The run whose outputs are right, where the job gives no files. Without one, this run's are.
+    const ProgramRun* baseline;
+    std::string baseline_name;  // For messages.
   };
 
   explicit ProgramRun(const Options& options);
@@ -52,13 +59,21 @@ class ProgramRun {
   [[nodiscard]] v1::Measurement MeasurementFor(const std::string& benchmark, const Values& workload,
                                                const Values& config) const;
 
+  // Why its outputs would have passed even if they were wrong. Empty if they would not.
+  [[nodiscard]] const std::string& blind_spot() const { return blind_spot_; }
+
   [[nodiscard]] std::chrono::nanoseconds wall_time() const { return wall_time_; }
   // False after a time-out or a kill from outside: another run may well end otherwise.
   [[nodiscard]] bool ended_by_itself() const { return ended_by_itself_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }  // Roughly what it keeps in memory.
 
  private:
+  void CheckOutputs(const Options& options);
+
   v1::Measurement outcome_;
+  std::optional<v1::Measurement> wrong_outputs_;
+  std::vector<OutputFile> outputs_;  // As in the job. Only a baseline keeps them.
+  std::string blind_spot_;
   std::string source_;  // Where the results were, for messages.
   std::vector<ProgramResult> results_;
   std::chrono::nanoseconds wall_time_{};

@@ -14,7 +14,7 @@ namespace {
 using std::chrono::nanoseconds;
 
 constexpr std::size_t kRunsKept = 4096;
-constexpr std::uint64_t kRunBytesKept = std::uint64_t{128} << 20;
+constexpr std::uint64_t kRunBytesKept = std::uint64_t{512} << 20;  // With baselines' output files.
 constexpr int kFewestFinalRounds = 3;  // So that one lucky run cannot win.
 constexpr int kRoundsToBeSure = 5;     // From here on, a clear winner ends the final.
 constexpr int kMaxFinalRounds = 25;
@@ -37,6 +37,11 @@ std::string RunKey(const LocalJob& job, const Variant& variant, const std::strin
   key.AddEach("inputs", std::array{variant.build->inputs_key, variant.run_inputs_key});
   for (const auto& [name, value] : variant.resolved.environment) {
     key.AddEach("variable", std::array{name, value});
+  }
+  for (const ResolvedOutput& output : variant.resolved.outputs) {
+    key.AddEach("output", std::array<std::string, 3>{
+                              output.file, std::string(output.type ? NameOf(*output.type) : ""),
+                              output.expected ? output.expected->digest : ""});
   }
   return key.FinishHex();
 }
@@ -106,18 +111,41 @@ ProgramTimer::ProgramTimer(const Device& device, const std::vector<Device>& all_
 v1::Measurement ProgramTimer::Measure(const Assignment& work, const Lineup& lineup,
                                       const BeforeRun& before_run) {
   Request request{.work = work, .before_run = before_run};
-  std::optional<double> baseline_ms;
-  if (lineup.baseline) {
-    const auto run = RunOnce(request, *lineup.baseline);
-    const v1::Measurement baseline = MeasurementIn(*run, *lineup.baseline);
-    if (!IsMeasured(baseline)) return BaselineFailure(lineup.baseline->config, baseline);
-    baseline_ms = baseline.time_ms();
-    request.baseline_wall_time = run->wall_time();
-  }
   const Variant& candidate = lineup.contenders.front();
+  if (!lineup.baseline) return MeasureAsBaseline(request, candidate);
+  const auto run = RunOnce(request, *lineup.baseline);
+  const v1::Measurement baseline = MeasurementIn(*run, *lineup.baseline);
+  if (!IsMeasured(baseline)) return BaselineFailure(lineup.baseline->config, baseline);
+  request.baseline_wall_time = run->wall_time();
+  CompareWith(run, *lineup.baseline, request);
   v1::Measurement measurement = MeasurementIn(*RunOnce(request, candidate), candidate);
-  measurement.set_baseline_ms(baseline_ms.value_or(measurement.time_ms()));
+  measurement.set_baseline_ms(baseline.time_ms());
   return measurement;
+}
+
+v1::Measurement ProgramTimer::MeasureAsBaseline(Request request, const Variant& candidate) {
+  const auto run = RunOnce(request, candidate);
+  v1::Measurement measurement = MeasurementIn(*run, candidate);
+  measurement.set_baseline_ms(measurement.time_ms());
+  CompareWith(run, candidate, request);
+  if (!IsMeasured(measurement) || !request.baseline) return measurement;
+
+  request.baseline_name = "its first run";
+  v1::Measurement again = MeasurementIn(*RunOnce(request, candidate), candidate);
+  if (again.status() == v1::TRIAL_STATUS_WRONG_RESULT) {
+    return FailedTrial(again.status(),
+                       "it disagrees with itself, so it has a race, reads uninitialised memory, or "
+                       "writes something like a time into an output: " +
+                           again.message());
+  }
+  return IsMeasured(again) ? measurement : again;
+}
+
+void ProgramTimer::CompareWith(std::shared_ptr<const ProgramRun> run, const Variant& baseline,
+                               Request& request) {
+  if (request.work.job.plan().verification() != v1::VERIFICATION_BASELINE) return;
+  request.baseline = std::move(run);
+  request.baseline_key = RunKey(request.work.job, baseline, request.occasion);
 }
 
 std::vector<v1::Measurement> ProgramTimer::HoldFinal(const Assignment& work, int index,
@@ -140,9 +168,18 @@ std::vector<v1::Measurement> ProgramTimer::HoldFinal(const Assignment& work, int
       const std::size_t i = (turn + round) % runners.size();
       if (contenders[i].has_failed()) continue;
       const auto run = RunOnce(request, *runners[i]);
-      contenders[i].Add(MeasurementIn(*run, *runners[i]));
+      v1::Measurement measurement = MeasurementIn(*run, *runners[i]);
+      if (IsMeasured(measurement)) measurement.set_unverified(run->blind_spot());
+      contenders[i].Add(measurement);
       spent += run->wall_time();
-      if (i == 0) request.baseline_wall_time = run->wall_time();
+      if (i != 0) continue;
+      request.baseline_wall_time = run->wall_time();
+      if (round != 0) continue;
+      CompareWith(run, *runners[i], request);
+      if (IsMeasured(measurement) || !request.baseline) continue;
+      std::vector failures(runners.size(), BaselineFailure(runners[i]->config, measurement));
+      failures.front() = measurement;
+      return failures;
     }
   }
   std::vector<v1::Measurement> summaries;
@@ -167,10 +204,15 @@ std::shared_ptr<const ProgramRun> ProgramTimer::RunOnce(const Request& request,
         .confinement = confinement_,
         .given = names,
         .timeout = RunTimeout(work.job.plan().job().measure(), request.baseline_wall_time),
-        .stop = work.stop});
+        .stop = work.stop,
+        .verify = work.job.plan().job().verify(),
+        .blobs = work.job.staged().blobs,
+        .baseline = request.baseline.get(),
+        .baseline_name = request.baseline_name});
     return {run, run->bytes(), run->ended_by_itself()};
   };
-  return runs_.Get(RunKey(work.job, variant, request.occasion), run_now, work.stop);
+  return runs_.Get(RunKey(work.job, variant, request.occasion + request.baseline_key), run_now,
+                   work.stop);
 }
 
 }  // namespace tunefleet::agent

@@ -36,7 +36,18 @@ class ProgramTimer {
     const BeforeRun& before_run;
     std::string occasion{};
     std::chrono::nanoseconds baseline_wall_time{};  // 0 if it is not known.
+
+    // The run whose outputs the others' are compared with, if any, and what tells it from others.
+    std::shared_ptr<const ProgramRun> baseline{};
+    std::string baseline_key{};
+    std::string baseline_name = "the baseline";
   };
+
+  // Has `request` compare outputs with those of `run`, if the job verifies against its baseline.
+  static void CompareWith(std::shared_ptr<const ProgramRun> run, const Variant& baseline,
+                          Request& request);
+
+  [[nodiscard]] v1::Measurement MeasureAsBaseline(Request request, const Variant& candidate);
 
   [[nodiscard]] std::shared_ptr<const ProgramRun> RunOnce(const Request& request,
                                                           const Variant& variant);

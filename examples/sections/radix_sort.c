@@ -1,4 +1,4 @@
-// Sorts N random keys, BITS bits at a time, and prints the time of its two parts as JSON.
+// Sorts N random keys, BITS bits at a time, into a file, and prints the time of its two parts.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,5 +36,7 @@ int main(int argc, char** argv) {
   for (int i = 1; i < n; ++i) {
     if (keys[i - 1] > keys[i]) return printf("{\"wrong\": \"key %d is out of order\"}\n", i), 0;
   }
+  FILE* file = fopen("sorted.bin", "wb");
+  if (!file || fwrite(keys, sizeof *keys, n, file) != (size_t)n || fclose(file) != 0) return 1;
   printf("{\"sections\": {\"count\": %g, \"move\": %g}}\n", count_ms, move_ms);
 }

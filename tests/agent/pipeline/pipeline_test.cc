@@ -248,6 +248,17 @@ TEST_F(ProgramTest, AFinalRunsItsContendersAfresh) {
   EXPECT_EQ(std::ranges::count(ReadFile(log_), 'r'), 2 * 3);
 }
 
+TEST_F(ProgramTest, AFinalSaysThatEmptyOutputsVerifyNothing) {
+  StartAgent();
+  const auto unverified = [&](const std::string& text) {
+    SetJob(R"(command {outputs {file: "out"} run {arguments: ["sh", "-c", "echo )" + text +
+           R"( >out; echo '{\"time_ms\": 1}'"]}} parameters {)" + kValuesOfP + "}");
+    return Final({0, 1}, std::chrono::nanoseconds(1)).outcomes(1).measurements(0).unverified();
+  };
+  EXPECT_EQ(unverified(""), "out is empty");
+  EXPECT_EQ(unverified("7"), "");
+}
+
 TEST_F(ProgramTest, AFinalGoesOnOnlyWhileItIsCloseAndGivesTheMedianOfEachMetric) {
   StartAgent();
   SetProgram(R"(echo >>runs; printf '{\"time_ms\": 1%s, \"run\": %s}' $((p / 2)) $(wc -l <runs))");

@@ -1,0 +1,241 @@
+#include "agent/command/output_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <utility>
+
+#include "agent/command/text_comparison.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/right_output.h"
+#include "core/job/npy.h"
+#include "core/job/tolerance.h"
+
+namespace tunefleet::agent {
+namespace {
+
+constexpr std::size_t kMaxArrayFileBytes = std::size_t{2} << 30;
+constexpr std::size_t kMaxTextFileBytes = std::size_t{32} << 20;
+
+std::string_view CharsOf(const Contents& contents) {
+  return {reinterpret_cast<const char*>(contents.bytes().data()), contents.bytes().size()};
+}
+
+std::size_t CountOf(const OutputFile& file) {
+  return file.elements.bytes().size() / BytesOf(file.type);
+}
+
+Contents NewContents(std::size_t size, const std::string& name,
+                     const std::function<void(std::span<std::byte>)>& write) {
+  return size == 0 ? Contents() : Contents::Written(size, name, write);
+}
+
+// It is copied, since a later run may write to the same file.
+Contents CopyOfFile(const std::filesystem::path& path, std::size_t offset, std::size_t size,
+                    const std::string& name) {
+  return NewContents(size, name, [&](std::span<std::byte> into) {
+    std::ifstream stream(path, std::ios::binary);
+    stream.seekg(static_cast<std::streamoff>(offset));
+    stream.read(reinterpret_cast<char*>(into.data()), std::ssize(into));
+    if (!stream) throw WrongResult(name + " cannot be read");
+  });
+}
+
+// `extents` are those of an array in Fortran's order, slowest first.
+Contents InRowMajorOrder(const OutputFile& file, const std::vector<std::int64_t>& extents,
+                         const std::string& name) {
+  const std::size_t step = BytesOf(file.type);
+  return NewContents(file.elements.bytes().size(), name, [&](std::span<std::byte> into) {
+    for (std::size_t to = 0; to < CountOf(file); ++to) {
+      std::size_t from = 0;
+      std::size_t rest = to;
+      for (const std::int64_t extent : extents) {
+        from = from * extent + rest % extent;
+        rest /= extent;
+      }
+      std::memcpy(&into[to * step], &file.elements.bytes()[from * step], step);
+    }
+  });
+}
+
+OutputFile ReadNpyFile(const ResolvedOutput& output, const std::filesystem::path& path,
+                       std::size_t size) {
+  const Contents start = CopyOfFile(path, 0, std::min(size, kMaxNpyHeaderBytes), output.file);
+  NpyHeader header;
+  try {
+    header = ParseNpyHeader(CharsOf(start), static_cast<std::int64_t>(size));
+  } catch (const Error& error) {
+    throw WrongResult(fmt::format("{} {}", output.file, error.what()));
+  }
+  const ElementType type = output.type.value_or(header.type);
+  const bool is_by_bits = type == ElementType::kBfloat16 && header.type == ElementType::kUint16;
+  if (type != header.type && !is_by_bits) {
+    throw WrongResult(fmt::format("{} holds {}, but its type is {}", output.file,
+                                  NameOf(header.type), NameOf(type)));
+  }
+  OutputFile file{
+      .type = type,
+      .elements = CopyOfFile(path, header.offset_bytes, size - header.offset_bytes, output.file),
+      .shape = header.shape};
+  if (header.is_column_major) {
+    file.elements = InRowMajorOrder(file, header.shape, output.file);
+    std::ranges::reverse(file.shape);
+  }
+  // An extent of 1 does not move an element.
+  std::erase(file.shape, 1);
+  return file;
+}
+
+Contents RoundedTo(ElementType type, const OutputFile& file, const std::string& name) {
+  if (type == file.type) return file.elements;
+  return NewContents(CountOf(file) * BytesOf(type), name, [&](std::span<std::byte> into) {
+    for (std::size_t i = 0; i < CountOf(file); ++i) {
+      StoreFloat(type, LoadFloat(file.type, &file.elements.bytes()[i * BytesOf(file.type)]),
+                 &into[i * BytesOf(type)]);
+    }
+  });
+}
+
+void RequireAlike(const ResolvedOutput& output, const OutputFile& got, const OutputFile& right,
+                  const std::string& source) {
+  const auto refuse = [&](const auto& ours, std::string_view noun, const auto& theirs) {
+    throw WrongResult(
+        fmt::format("{} has {} {}, but {} has {}", output.file, ours, noun, source, theirs),
+        Failure::Trait::kDisagrees);
+  };
+  const auto is_real = [](ElementType type) { return !IsInteger(type) && !IsComplex(type); };
+  // Only the job can allow another precision, or else a config could widen its own tolerance.
+  const bool may_round =
+      (output.type || output.expected) && is_real(got.type) && is_real(right.type);
+  if (got.type != right.type && !may_round)
+    refuse(NameOf(got.type), "elements", NameOf(right.type));
+  if (output.compare == v1::COMPARE_SUM && CountOf(got) > 0) return;
+  if (CountOf(got) != CountOf(right)) refuse(CountOf(got), "elements", CountOf(right));
+  if (output.compare == v1::COMPARE_ELEMENTS && !right.shape.empty() && got.shape != right.shape) {
+    refuse(fmt::format("{}", fmt::join(got.shape, " x ")), "elements",
+           fmt::format("{}", fmt::join(right.shape, " x ")));
+  }
+}
+
+// As CheckOutputFile, for elements of one type.
+std::string CheckAsBuffer(const std::string& name, ElementType type, v1::Compare compare,
+                          const Tolerance& tolerance, std::span<const std::byte> got,
+                          const Contents& right, const std::string& source) {
+  ResolvedArgument buffer;
+  buffer.name = name;
+  buffer.type = type;
+  buffer.count = got.size() / BytesOf(type);
+  buffer.access = v1::ACCESS_WRITE;
+  buffer.contents = FileContents{};  // A file holds no poison.
+  buffer.compare = compare;
+  buffer.tolerance = tolerance;
+  const RightOutput output(buffer, tolerance, source, right);
+  const auto read = [&](std::size_t offset, std::span<std::byte> into) {
+    std::ranges::copy(got.subspan(offset, into.size()), into.begin());
+  };
+  Overwritten overwritten;
+  output.Check(buffer, {.size = got.size(), .read = read, .view = got}, 0, overwritten);
+  return output.blind_spot();
+}
+
+Contents StoredAs(ElementType type, const std::vector<double>& numbers, const std::string& name) {
+  return NewContents(numbers.size() * BytesOf(type), name, [&](std::span<std::byte> into) {
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      StoreFloat(type, numbers[i], &into[i * BytesOf(type)]);
+    }
+  });
+}
+
+bool FitsFloat32(double number) {
+  return number == 0 || !std::isfinite(number) || std::isnormal(static_cast<float>(number));
+}
+
+// A text does not say in what precision its numbers were computed, so they get float32's tolerance.
+std::string CheckText(const ResolvedOutput& output, const v1::Verify& verify, const OutputFile& got,
+                      const OutputFile& right, const std::string& source) {
+  const Tolerance tolerance =
+      ResolveTolerance(ElementType::kFloat32, output.rtol, output.atol, verify);
+  const std::vector<NumberSeries> all_series =
+      CompareWords(CharsOf(got.elements), CharsOf(right.elements),
+                   {.file = output.file,
+                    .source = source,
+                    .sorts_lines = output.compare == v1::COMPARE_SORTED,
+                    .integers_are_exact = !output.rtol && !output.atol,
+                    .excuses_last_digit = !tolerance.given});
+  const auto is_nan = [](double number) { return std::isnan(number); };
+  std::vector<std::string> blind_spots;
+  for (const NumberSeries& series : all_series) {
+    if (std::ranges::all_of(series.got, is_nan) && std::ranges::all_of(series.right, is_nan)) {
+      blind_spots.push_back(series.name + " is NaN");
+      continue;
+    }
+    const ElementType type = std::ranges::all_of(series.right, FitsFloat32) && !tolerance.given
+                                 ? ElementType::kFloat32
+                                 : ElementType::kFloat64;
+    const Contents ours = StoredAs(type, series.got, series.name);
+    blind_spots.push_back(CheckAsBuffer(series.name, type, v1::COMPARE_ELEMENTS, tolerance,
+                                        ours.bytes(), StoredAs(type, series.right, series.name),
+                                        source));
+  }
+  return CommonBlindSpot(blind_spots);
+}
+
+}  // namespace
+
+std::string CommonBlindSpot(const std::vector<std::string>& blind_spots) {
+  return blind_spots.empty() || std::ranges::count(blind_spots, "") > 0 ? "" : blind_spots.front();
+}
+
+OutputFile ReadOutputFile(const ResolvedOutput& output, const std::filesystem::path& path) {
+  const bool is_text = output.format == ResolvedOutput::Format::kText;
+  const std::size_t size = std::filesystem::file_size(path);
+  if (const std::size_t limit = is_text ? kMaxTextFileBytes : kMaxArrayFileBytes; size > limit) {
+    throw WrongResult(fmt::format("{} is larger than the limit of {} MiB for {}", output.file,
+                                  limit >> 20, is_text ? "a text" : "an array"));
+  }
+  if (output.format == ResolvedOutput::Format::kNpy) return ReadNpyFile(output, path, size);
+  OutputFile file{.type = output.type.value_or(ElementType::kUint8),
+                  .elements = CopyOfFile(path, 0, size, output.file)};
+  if (size % BytesOf(file.type) != 0) {
+    throw WrongResult(fmt::format("{} has {} bytes, which is no whole number of {} elements",
+                                  output.file, size, NameOf(file.type)));
+  }
+  if (is_text && CharsOf(file.elements).find('\0') != std::string_view::npos) {
+    throw WrongResult(output.file +
+                      " is no text; give it a `type` in command.outputs, such as float32, or uint8 "
+                      "to compare its bytes");
+  }
+  return file;
+}
+
+OutputFile OpenExpectedFile(const ResolvedOutput& output, const BlobPaths& blobs) {
+  FileContents file = output.expected.value();
+  const ElementType type = std::exchange(file.stored_type, std::nullopt).value();
+  return {.type = type, .elements = Contents::Of(file, type, blobs)};
+}
+
+std::string CheckOutputFile(const ResolvedOutput& output, const v1::Verify& verify,
+                            const OutputFile& got, const OutputFile& right,
+                            const std::string& source) {
+  const auto is_empty = [&](const OutputFile& file) {
+    const bool is_text = output.format == ResolvedOutput::Format::kText;
+    return CharsOf(file.elements).find_first_not_of(is_text ? " \t\r\n" : "") ==
+           std::string_view::npos;
+  };
+  if (is_empty(got) && is_empty(right)) return output.file + " is empty";
+  if (output.format == ResolvedOutput::Format::kText) {
+    return CheckText(output, verify, got, right, source);
+  }
+  RequireAlike(output, got, right, source);
+  const ElementType coarser = std::ranges::max(
+      got.type, right.type, {}, [](ElementType type) { return DefaultTolerance(type).rtol; });
+  const Contents ours = RoundedTo(coarser, got, output.file);
+  return CheckAsBuffer(output.file, coarser, output.compare,
+                       ResolveTolerance(coarser, output.rtol, output.atol, verify), ours.bytes(),
+                       RoundedTo(coarser, right, output.file), source);
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,1 @@
+tunefleet_test(program_outputs PRIVATE tunefleet::command tunefleet::system)
