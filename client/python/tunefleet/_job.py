@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tunefleet._values import plain_value
+from tunefleet._values import Value, plain_value
 
 # Keys whose text is a path, which here is relative to the working folder.
 _PATH_KEYS = {"file", "include_dirs"}
@@ -59,10 +59,23 @@ def _argument(name: str, argument: Any, is_output: bool | None) -> dict[str, Any
             f"the argument {name!r} is a {type(argument).__name__}; give a NumPy array, a NumPy "
             "scalar such as np.int32(n), or a dict of a job file's keys"
         )
-    if argument.ndim > 0:
+    if argument.ndim > 0 or (is_output and isinstance(argument, np.ndarray)):
         return {"file": argument, "access": "read" if is_output is False else "read_write"}
-    value = plain_value(f"the argument {name!r}", argument)
-    return {"type": argument.dtype.name, "value": int(value) if isinstance(value, bool) else value}
+    if is_output:
+        raise ValueError(f"the output {name!r} is a scalar; give an array of one element")
+    if np.iscomplexobj(argument):
+        value: Any = [_number(name, argument.real), _number(name, argument.imag)]
+    else:
+        value = _number(name, argument)
+    return {"type": argument.dtype.name, "value": value}
+
+
+def _number(name: str, scalar: Any) -> Value:
+    """As a job file's expression."""
+    value = plain_value(f"the argument {name!r}", scalar)
+    if isinstance(value, float) and not np.isfinite(value):
+        return f"float('{value}')"
+    return int(value) if isinstance(value, bool) else value
 
 
 def write_job(job: Mapping[str, Any], folder: Path) -> Path:

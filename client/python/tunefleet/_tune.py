@@ -66,7 +66,7 @@ def tune(
     source: the kernel's text, or its file.
     arguments: by name, in the kernel's order; in a list they are named arg0, arg1, ... Each is a
         NumPy array, a NumPy scalar, or a dict of the keys that an argument has in a job file.
-        The arrays are not changed.
+        The arrays are not changed. Those that overlap share their memory in the kernel too.
     parameters: each parameter's values.
     language: by default from the file's extension, or from the text for CUDA and OpenCL.
     workload: values that describe the problem. The best is stored under them.
@@ -79,7 +79,7 @@ def tune(
     Raises Error if the job is refused, and TuningFailedError if it fails. An interrupt cancels it.
     """
     # NumPy takes longer to import than a lookup takes, so only this imports it.
-    from tunefleet import _job
+    from tunefleet import _job, _memory
 
     if isinstance(outputs, str):
         outputs = [outputs]
@@ -92,7 +92,11 @@ def tune(
         if "workloads" in job:
             raise ValueError("give workload or workloads, not both")
         job["workloads"] = [workload]
-    if expected is not None:
+    if expected is None and isinstance(job.get("verify"), Mapping):
+        expected = job["verify"].get("expected")
+    expected = dict(expected or {})
+    _memory.lay_out(job["arguments"], expected)
+    if expected:
         job["verify"] = dict(job.get("verify") or {}) | {"expected": expected}
 
     tunectl = Tunectl(server)
