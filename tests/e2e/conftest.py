@@ -3,13 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import pytest
 
 from harness.cli import Tunectl
 from harness.fleet import Fleet
+from harness.installed import skip_under_sanitizers
 from harness.postgres import Postgres
 from harness.processes import BIN_DIR, environment_in
 
@@ -95,6 +96,21 @@ def host(fleet: Fleet) -> Tunectl:
     fleet.start_server()
     fleet.start_agent()
     return fleet.tunectl
+
+
+@pytest.fixture
+def use(monkeypatch: pytest.MonkeyPatch) -> Callable[[Tunectl], None]:
+    """Gives this process the environment and the folder of a tunectl."""
+    skip_under_sanitizers()
+
+    def adopt(tunectl: Tunectl) -> None:
+        for name in os.environ.keys() - tunectl.env.keys():
+            monkeypatch.delenv(name)
+        for name, value in (tunectl.env | {"TUNEFLEET_BIN_DIR": str(BIN_DIR)}).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.chdir(tunectl.folder)
+
+    return adopt
 
 
 @pytest.fixture(scope="session")

@@ -153,7 +153,7 @@ def test_shared_winner(host):
 
 
 def test_sections(host):
-    status, trials = tune(host, "sections", 2 * 4, "none")
+    status, trials = tune(host, "sections", 2 * 4, "baseline")
     assert compilations(trials) == 4
     for trial in trials:
         metrics = trial["metrics"]

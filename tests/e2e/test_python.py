@@ -1,6 +1,5 @@
 """The Python client, in this process and as pip installs it."""
 
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +11,8 @@ import pytest
 import tunefleet
 from harness.cli import Tunectl
 from harness.fleet import Fleet
-from harness.installed import run, skip_under_sanitizers
-from harness.processes import BIN_DIR, REPOSITORY
+from harness.installed import run
+from harness.processes import REPOSITORY
 
 SCALE = """
 __kernel void scale(__global float* y, __global const float* x, float a, int n) {
@@ -31,21 +30,6 @@ float sum(double* total, const short* x, long n) {
 """
 
 Use = Callable[[Tunectl], None]
-
-
-@pytest.fixture
-def use(monkeypatch: pytest.MonkeyPatch) -> Use:
-    """Gives this process the environment and the folder of a tunectl."""
-    skip_under_sanitizers()
-
-    def adopt(tunectl: Tunectl) -> None:
-        for name in os.environ.keys() - tunectl.env.keys():
-            monkeypatch.delenv(name)
-        for name, value in (tunectl.env | {"TUNEFLEET_BIN_DIR": str(BIN_DIR)}).items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.chdir(tunectl.folder)
-
-    return adopt
 
 
 def test_tunes_on_the_local_server_and_looks_the_winner_up(

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import tunefleet
-from test_python import use  # noqa: F401
 from tunefleet import _job, _memory
 
 # Going forward is quicker, and wrong where `out` lies on or just after `in`.
@@ -28,7 +27,7 @@ def laid_out(arguments, outputs=None, expected=None):
     return {argument.pop("name"): argument for argument in listed}
 
 
-def test_a_config_that_is_wrong_in_place_does_not_win(host, use):  # noqa: F811
+def test_a_config_that_is_wrong_in_place_does_not_win(host, use):
     use(host)
     a = np.random.default_rng(1).random(70, dtype=np.float32)
 
@@ -43,7 +42,7 @@ def test_a_config_that_is_wrong_in_place_does_not_win(host, use):  # noqa: F811
     assert best(a[2:66], a[:64], expected={"out": right}, constraints=["len(out) == 64"]) == 0
 
 
-def test_scalars_and_arrays_of_any_layout_arrive_as_they_are(host, use):  # noqa: F811
+def test_scalars_and_arrays_of_any_layout_arrive_as_they_are(host, use):
     use(host)
     source = """#include <complex.h>
 #include <math.h>
