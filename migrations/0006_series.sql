@@ -17,7 +17,8 @@ CREATE INDEX ON series (kernel_hash, job_id);
 -- are null, and the bests have the series 0.
 ALTER TABLE jobs ADD series_id bigint REFERENCES series,
   ADD trust integer, -- It verifies: 0 not at all, 1 against its baseline, 2 against known outputs.
-  ADD check_key text; -- The same for jobs that hold a config to the same outputs.
+  ADD check_key text, -- The same for jobs that hold a config to the same outputs.
+  ADD changes_rules boolean; -- Its series may have bests that it does not allow.
 CREATE INDEX ON jobs (kernel_hash) WHERE series_id IS NULL;
 
 ALTER TABLE bests ADD series_id bigint NOT NULL DEFAULT 0,

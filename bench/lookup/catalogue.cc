@@ -46,6 +46,28 @@ v1::Usage GemmUsage() {
   return usage;
 }
 
+// Each kernel has one series, which has the kernel's number plus one for its id.
+server::Params SeriesRow(const v1::Best& best) {
+  v1::JobRules rules;
+  rules.set_name(best.job_name());
+  rules.set_profile(best.profile());
+  rules.set_form(Sha256Hex("form"));
+  rules.set_numbers(Sha256Hex("numbers"));
+  *rules.mutable_parameters() = best.usage().parameters();
+  for (v1::Parameter& parameter : *rules.mutable_parameters()) {
+    for (const std::int64_t value : {1, 2, 4, 8, 16, 32})
+      parameter.add_values()->set_int_value(value);
+  }
+  *rules.mutable_constraints() = best.usage().constraints();
+  return {best.kernel_hash(),
+          best.profile(),
+          "owner",
+          best.job_name(),
+          rules.form() + rules.numbers(),
+          best.job_id(),
+          server::Stored(rules)};
+}
+
 }  // namespace
 
 v1::Best NumberedBest(std::int64_t number) {
@@ -54,6 +76,7 @@ v1::Best NumberedBest(std::int64_t number) {
   best.set_kernel_hash("k1:" + Sha256Hex(std::to_string(kernel)));
   best.set_job_name(fmt::format("gemm_{}", kernel));
   best.set_job_id(kernel + 1);
+  best.set_series_id(kernel + 1);
   best.set_profile("time_ms");
   best.set_revision(1);
   *best.mutable_target() = NumberedTarget(number / kWorkloads % kTargets);
@@ -95,6 +118,7 @@ void StoreBests(server::Database& database, std::int64_t count) {
   for (std::int64_t first = 0; first < count; first += kBatch) {
     database.Transact([&](server::Transaction& tx) {
       std::vector<server::Params> problems;
+      std::vector<server::Params> series;
       std::vector<server::Params> bests;
       std::vector<server::Params> revisions;
       const std::int64_t revision = 1;
@@ -103,13 +127,16 @@ void StoreBests(server::Database& database, std::int64_t count) {
         const std::string workload = ToJsonText(FromProto(best.workload()));
         problems.push_back({best.kernel_hash(), target_ids[number / kWorkloads % kTargets],
                             workload, Sha256Hex(workload)});
-        bests.push_back({number + 1, best.profile(), revision});
+        bests.push_back({number + 1, best.profile(), best.series_id(), revision});
+        if (number % (kWorkloads * kTargets) == 0) series.push_back(SeriesRow(best));
         revisions.push_back(
             {number + 1, revision, std::string("first"), std::string(), server::Stored(best)});
       }
       tx.Insert("problems (kernel_hash, target_id, workload, workload_digest)",
                 std::move(problems));
-      tx.Insert("bests (problem_id, profile, revision)", std::move(bests));
+      tx.Insert("series (kernel_hash, profile, owner, name, form, job_id, rules)",
+                std::move(series));
+      tx.Insert("bests (problem_id, profile, series_id, revision)", std::move(bests));
       tx.Insert("best_revisions (best_id, revision, change, reason, best)", std::move(revisions));
     });
   }

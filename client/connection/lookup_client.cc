@@ -33,6 +33,16 @@ std::vector<v1::Best> LookupClient::ListBests(const v1::ListBestsRequest& reques
   return bests;
 }
 
+v1::ListBestsResponse LookupClient::ListBestsAndRules(v1::ListBestsRequest request) {
+  request.set_include_rules(true);
+  v1::ListBestsResponse all;
+  CallForPages(connection_, &LookupStub::ListBests, request, [&](const auto& page) {
+    all.MergeFrom(page);
+    return true;
+  });
+  return all;
+}
+
 std::vector<v1::Miss> LookupClient::ListMisses(std::size_t limit) {
   std::vector<v1::Miss> misses;
   CallForPages(connection_, &LookupStub::ListMisses, v1::ListMissesRequest(),

@@ -26,6 +26,8 @@ class LookupClient {
 
   [[nodiscard]] std::vector<v1::Best> ListBests(const v1::ListBestsRequest& request,
                                                 std::size_t limit = SIZE_MAX);
+  // All pages as one, with the kernels' rules.
+  [[nodiscard]] v1::ListBestsResponse ListBestsAndRules(v1::ListBestsRequest request);
   [[nodiscard]] std::vector<v1::Miss> ListMisses(std::size_t limit);
 
  private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "client/display/phrases.h"
@@ -112,6 +113,11 @@ std::string HistoryText(std::span<const v1::ListBestRevisionsResponse::Entry> en
   const bool is_one_kernel = std::ranges::all_of(entries, [&](const auto& entry) {
     return entry.key().kernel_hash() == entries.front().key().kernel_hash();
   });
+  const auto key_text = [&](const auto& entry) {
+    return (is_one_kernel ? "" : entry.key().kernel_hash() + "\n") + BestKeyText(entry.key());
+  };
+  std::map<std::string, std::set<std::int64_t>> bests_by_key;
+  for (const auto& entry : entries) bests_by_key[key_text(entry)].insert(entry.key().best_id());
   Sections sections({">REVISION", "WHEN", "CHANGE", ">TIME", ">JOB", "SERVED", "NOTE"});
   for (const auto& entry : entries) {
     const v1::BestRevision& revision = entry.revision();
@@ -122,13 +128,23 @@ std::string HistoryText(std::span<const v1::ListBestRevisionsResponse::Entry> en
       note = fmt::format("was {}{}{}", ValuesText(FromProto(revision.revoked_config()), order),
                          note.empty() ? "" : ": ", note);
     }
+    if (revision.change() == v1::BEST_CHANGE_LIFTED) {
+      note = fmt::format("{} may win again{}{}",
+                         ValuesText(FromProto(revision.revoked_config()), order),
+                         note.empty() ? "" : ": ", note);
+    }
+    std::string heading = key_text(entry);
+    if (bests_by_key[heading].size() > 1) {
+      heading += fmt::format("\nbest {}: the {} of {}{}", entry.key().best_id(),
+                             entry.shared() ? "shared winner" : "winner", OneLine(entry.job_name()),
+                             entry.owner().empty() ? "" : ", by " + OneLine(entry.owner()));
+    }
     const bool serves = revision.has_best();
-    sections
-        .Under((is_one_kernel ? "" : entry.key().kernel_hash() + "\n") + BestKeyText(entry.key()))
-        .Add({std::to_string(revision.revision()), LocalTimeText(FromProto(revision.change_time())),
-              ToWord(revision.change()), serves ? TimeText(best.time_ms()) : "",
-              serves ? std::to_string(best.job_id()) : "",
-              serves ? ValuesText(FromProto(best.config()), order) : "nothing", note});
+    sections.Under(heading).Add(
+        {std::to_string(revision.revision()), LocalTimeText(FromProto(revision.change_time())),
+         ToWord(revision.change()), serves ? TimeText(best.time_ms()) : "",
+         serves ? std::to_string(best.job_id()) : "",
+         serves ? ValuesText(FromProto(best.config()), order) : "nothing", note});
   }
   return sections.Render();
 }

@@ -11,6 +11,16 @@ namespace {
 // The contract has 0 for a time or a speed-up that is not known.
 Json IfKnown(double quantity) { return quantity > 0 ? Json(quantity) : Json(); }
 
+Json IfGiven(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json ReplacedJson(const v1::ReplacedBest& replaced, std::span<const std::string> order) {
+  return Json::Object()
+      .Set("config", Json::Of(FromProto(replaced.config()), order))
+      .Set("time_ms", IfKnown(replaced.time_ms()))
+      .Set("job_id", replaced.job_id())
+      .Set("reason", replaced.reason());
+}
+
 Json CountsJson(const v1::TrialCounts& counts) {
   return Json::Object()
       .Set("measured", counts.measured())
@@ -45,7 +55,11 @@ Json ResultJson(const v1::SearchStatus& search, const v1::Result& result,
       .Set("verified", ToWord(result.verified()))
       .Set("metrics", Json::Of(MetricsOf(measurement.metrics())))
       .Set("profile", result.profile())
-      .Set("served", result.served());
+      .Set("served", result.served())
+      .Set("replaced", result.has_replaced() ? ReplacedJson(result.replaced(), order) : Json())
+      .Set("unverified", IfGiven(measurement.unverified()))
+      .Set("exact_only", IfGiven(result.exact_only()))
+      .Set("note", IfGiven(result.note()));
 }
 
 Json SearchJson(const v1::SearchStatus& search, std::span<const std::string> order) {
@@ -107,6 +121,8 @@ Json& SetBestFields(Json& object, const v1::Best& best) {
       .Set("profile", best.profile())
       .Set("revision", best.revision())
       .Set("job_id", best.job_id())
+      .Set("job_name", best.job_name())
+      .Set("exact_only", best.has_failed_neighbour())
       .Set("publish_time", TimeJson(best.publish_time()));
 }
 
@@ -195,8 +211,7 @@ Json DeviceJson(const v1::Device& device) {
       .Set("uuid", device.uuid())
       .Set("driver", device.driver())
       .Set("languages", Json::ListOf(device.languages()))
-      .Set("out_of_service",
-           device.out_of_service().empty() ? Json() : Json(device.out_of_service()))
+      .Set("out_of_service", IfGiven(device.out_of_service()))
       .Set("limits", Json::Of(FromProto(target.limits())));
 }
 
@@ -224,8 +239,10 @@ Json RevisionJson(const v1::BestKey& key, const v1::BestRevision& revision) {
   const v1::Best& best = revision.best();
   const std::vector<std::string> order = NamesOf(best.usage().parameters());
   const bool serves = revision.has_best();
-  const bool revokes = revision.change() == v1::BEST_CHANGE_REVOKED;
+  const bool revokes =
+      revision.change() == v1::BEST_CHANGE_REVOKED || revision.change() == v1::BEST_CHANGE_LIFTED;
   return KeyJson(key)
+      .Set("best_id", key.best_id())
       .Set("revision", revision.revision())
       .Set("change", ToWord(revision.change()))
       .Set("change_time", TimeJson(revision.change_time()))

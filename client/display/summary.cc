@@ -68,6 +68,37 @@ std::string WorkloadsText(const v1::SearchStatus& search) {
   return ValuesText(FromProto(search.workloads(0).values()));
 }
 
+// What became of the winner, as labels and texts.
+std::vector<std::pair<std::string, std::string>> RemarksOn(const v1::Result& result,
+                                                           std::span<const std::string> order) {
+  std::vector<std::pair<std::string, std::string>> remarks;
+  if (const std::string& why = result.measurement().unverified(); !why.empty()) {
+    remarks.emplace_back("verified", "no: " + why);
+  }
+  if (result.has_replaced()) {
+    const v1::ReplacedBest& old = result.replaced();
+    remarks.emplace_back(
+        "replaced",
+        fmt::format("{} at {}, from job {}: {}", ValuesText(FromProto(old.config()), order),
+                    TimeText(old.time_ms()), old.job_id(), old.reason()));
+  }
+  if (!result.exact_only().empty()) remarks.emplace_back("exact only", result.exact_only());
+  if (!result.note().empty()) remarks.emplace_back("note", result.note());
+  return remarks;
+}
+
+// Those on one of several results, a line each.
+std::string RemarkLines(const v1::Result& result, std::span<const std::string> order) {
+  std::string text;
+  for (const auto& [label, remark] : RemarksOn(result, order)) {
+    text += "  " +
+            OneLine(fmt::format("{}: {}: {}", ValuesText(FromProto(result.workload())), label,
+                                remark)) +
+            "\n";
+  }
+  return text;
+}
+
 void AddWinner(Table& facts, const v1::SearchStatus& search, std::span<const std::string> order) {
   const v1::Result& result = search.results(0);
   facts.Add({"winner", ValuesText(FromProto(result.config()), order)});
@@ -87,7 +118,9 @@ void AddWinner(Table& facts, const v1::SearchStatus& search, std::span<const std
                            SpeedupText(first.worst_speedup()), SpeedupText(first.best_speedup()))});
     facts.Add({"baseline", baseline});
   }
-  facts.Add({"verified", VerifiedText(result.verified())});
+  if (result.measurement().unverified().empty()) {
+    facts.Add({"verified", VerifiedText(result.verified())});
+  }
   if (!result.served()) facts.Add({"served", "no: lookups do not give this config"});
 }
 
@@ -158,11 +191,19 @@ std::string SearchInDetail(const v1::JobStatus& job, const v1::SearchStatus& sea
     AddWinner(facts, search, order);
   }
   for (const std::string& source : search.warm_start()) facts.Add({"warm start", source});
-  if (!search.message().empty() && job.message().find(search.message()) == std::string::npos) {
+  if (search.results_size() == 1) {
+    for (const auto& [label, remark] : RemarksOn(search.results(0), order))
+      facts.Add({label, remark});
+  }
+  if (!search.message().empty() && job.message().find(search.message()) == std::string::npos &&
+      std::ranges::count(search.results(), search.message(), &v1::Result::note) == 0) {
     facts.Add({"note", search.message()});
   }
   text += facts.Render("  ");
-  if (search.results_size() > 1) text += "\n" + SharedResultsTable(search);
+  if (search.results_size() > 1) {
+    text += "\n" + SharedResultsTable(search);
+    for (const v1::Result& result : search.results()) text += RemarkLines(result, order);
+  }
   if (search.finalists_size() > 1) text += "\n" + FinalistsTable(search, job.objective(), order);
   return text;
 }
@@ -176,6 +217,7 @@ std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::strin
   for (int first = 0; first < job.searches_size(); ++first) {
     if (shown[first]) continue;
     Table table({"WORKLOAD", "WINNER", ">TIME", "95% INTERVAL", ">SPEED-UP", "NOTE"});
+    std::string remarks;
     for (int i = first; i < job.searches_size(); ++i) {
       const v1::SearchStatus& search = job.searches(i);
       if (!is_on_target_of(search, job.searches(first))) continue;
@@ -192,10 +234,11 @@ std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::strin
                    ValuesText(FromProto(result.config()), order),
                    TimeText(result.measurement().time_ms()), IntervalText(result.measurement()),
                    SpeedupCell(result.speedup()), result.served() ? "" : "not served"});
+        remarks += RemarkLines(result, order);
       }
     }
     text += fmt::format("\nOn {}, {}\n{}", OneLine(job.searches(first).device()),
-                        OneLine(job.searches(first).toolkit()), table.Render("  "));
+                        OneLine(job.searches(first).toolkit()), table.Render("  ") + remarks);
   }
   return text;
 }
@@ -239,6 +282,11 @@ std::string LookupSummary(const v1::GetBestConfigResponse& response) {
     facts.Add({"speed-up", SpeedupText(best.speedup()) + " over the baseline"});
   AddMetrics(facts, best.metrics());
   facts.Add({"verified", VerifiedText(best.verified())});
+  if (best.has_failed_neighbour()) {
+    facts.Add({"exact only",
+               fmt::format("it ended as {} for {}", ToWord(best.failed_neighbour().status()),
+                           ValuesText(FromProto(best.failed_neighbour().workload())))});
+  }
   facts.Add(
       {"found by", fmt::format("job {} ({}), {}, profile {}", best.job_id(), best.job_name(),
                                LocalTimeText(FromProto(best.publish_time())), best.profile())});

@@ -13,7 +13,6 @@
 #include "core/base/error.h"
 #include "core/identity/placeholders.h"
 #include "core/job/passing.h"
-#include "core/lookup/best_index.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::client {
@@ -21,12 +20,35 @@ namespace {
 
 using BestsByArchitecture = std::map<std::string, v1::Best>;
 
-BestsByArchitecture ChooseBests(std::span<const v1::Best> bests, const Values& workload,
-                                const std::string& profile) {
+// A header cannot tell an architecture's devices and toolkits apart. A device without a best may be
+// of any architecture. Null if there is no such evidence.
+const v1::Evidence* FindEvidenceInArchitecture(const BestSet& set, const v1::Best& best,
+                                               const Values& workload, const TargetTest& is_meant) {
+  const v1::Target& own = best.target();
+  for (const v1::KernelRules& rules : set.rules) {
+    for (const v1::Evidence& each : rules.evidence()) {
+      const auto is_elsewhere = [&](const v1::Best& other) {
+        return other.target().device() == each.device() &&
+               other.target().architecture() != own.architecture();
+      };
+      if (FromProto(each.config()) == FromProto(best.config()) &&
+          FromProto(each.workload()) == workload &&
+          (each.device() != own.device() || each.toolkit() != own.toolkit()) &&
+          (!is_meant || is_meant(each.device(), each.toolkit())) &&
+          std::ranges::none_of(set.bests, is_elsewhere)) {
+        return &each;
+      }
+    }
+  }
+  return nullptr;
+}
+
+BestsByArchitecture ChooseBests(const BestSet& set, const Values& workload,
+                                const std::string& profile, const TargetTest& is_meant) {
   BestIndex index;
+  index.PutAll(set);
   std::map<std::pair<std::string, std::string>, const v1::Best*> of_each_target;
-  for (const v1::Best& best : bests) {
-    index.Put(best);
+  for (const v1::Best& best : set.bests) {
     of_each_target.emplace(std::pair(best.target().device(), best.target().toolkit()), &best);
   }
   v1::GetBestConfigRequest request;
@@ -50,6 +72,14 @@ BestsByArchitecture ChooseBests(std::span<const v1::Best> bests, const Values& w
       continue;
     }
     const v1::Best& best = lookup.response->best();
+    if (const v1::Evidence* against = FindEvidenceInArchitecture(set, best, workload, is_meant)) {
+      refusal = fmt::format(
+          "{} failed or was revoked on {} with {}, which a header cannot tell from {} with {}; "
+          "choose with --device and --toolkit",
+          ToText(FromProto(best.config())), against->device(), against->toolkit(),
+          best.target().device(), best.target().toolkit());
+      continue;
+    }
     v1::Best& held = chosen.try_emplace(example->target().architecture(), best).first->second;
     if (merit(best) > merit(held)) held = best;
   }
@@ -234,9 +264,9 @@ class HeaderWriter {
 
 }  // namespace
 
-std::string BestsHeader(std::span<const v1::Best> bests, const Values& workload,
-                        const std::string& profile) {
-  return HeaderWriter(ChooseBests(bests, workload, profile), workload).Write();
+std::string BestsHeader(const BestSet& set, const Values& workload, const std::string& profile,
+                        const TargetTest& is_meant) {
+  return HeaderWriter(ChooseBests(set, workload, profile, is_meant), workload).Write();
 }
 
 }  // namespace tunefleet::client

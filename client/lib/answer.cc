@@ -13,7 +13,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/identity/kernel_hash.h"
-#include "core/lookup/usage_rules.h"
+#include "core/lookup/config_filter.h"
 #include "platform/system/file.h"
 #include "platform/system/host.h"
 
@@ -44,6 +44,13 @@ Request RequestFor(const Query& query) {
   }
   auto request = RequestNaming<Request>(query.kernel);
   *request.mutable_workload() = ToProto(query.FullWorkload());
+  for (const auto& entry : query.default_config) {
+    try {
+      RequireSoundValues({entry}, "default value");
+      (*request.mutable_default_config())[entry.first] = ToProto(entry.second);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no job can have such a value.
+    }
+  }
   request.set_profile(query.profile);
   for (int kind = 1; kind <= kMatchBits; ++kind) {
     const auto match = static_cast<v1::Match>(kind);
@@ -141,8 +148,10 @@ class Inquiry {
       Note(failure.what());
       // The name may now stand for several kernels, and the cached one need not be the program's.
       const auto* error = dynamic_cast<const Error*>(&failure);
-      return request_.has_job_name() && error != nullptr &&
-             error->code() == Error::Code::kInvalidArgument;
+      if (!request_.has_job_name() || error == nullptr ||
+          error->code() != Error::Code::kInvalidArgument) {
+        return false;
+      }
     }
     // Without a reply this erases the entry: a best that was revoked must not come back.
     cache.Put(request_, reply);
@@ -211,7 +220,11 @@ class Inquiry {
   bool Take(const v1::GetBestConfigResponse& response, int source) {
     try {
       const v1::Best& best = response.best();
-      // A cached answer may be from a node whose device has the same name and other limits.
+      // A cached answer may have been for a program with another default config.
+      const std::string contradiction =
+          lookup::FindContradiction(response.fixed(), request_.default_config());
+      if (!contradiction.empty()) throw BadInput(contradiction);
+      // Or it may be from a node whose device has the same name and other limits.
       const ValueMap& limits = request_.target().limits();
       const lookup::Assessment assessment =
           lookup::UsageRules(best.usage())

@@ -20,12 +20,14 @@ constexpr std::size_t kDigestLength = 64;
 constexpr std::size_t kLargestEntryBytes = 4 << 20;
 constexpr std::size_t kEntriesInSubfolder = 64;  // There are 256 of those.
 
-// The server's address is left out, since equal servers go by many.
-std::string EntryName(const v1::GetBestConfigRequest& request) {
+// The server's address is left out, since equal servers go by many. So is the default config,
+// unless it chose the answer.
+std::string EntryName(const v1::GetBestConfigRequest& request, bool by_default_config) {
   return Sha256Hex(
-      fmt::format("answer 1\n{:?}{:?}{:?}{:?}{:?}{}{}", request.kernel_hash(), request.job_name(),
+      fmt::format("answer 1\n{:?}{:?}{:?}{:?}{:?}{}{}{}", request.kernel_hash(), request.job_name(),
                   request.profile(), request.target().device(), request.target().toolkit(),
-                  ToJsonText(FromProto(request.workload())), fmt::join(request.accept(), ",")));
+                  ToJsonText(FromProto(request.workload())), fmt::join(request.accept(), ","),
+                  by_default_config ? ToJsonText(FromProto(request.default_config())) : ""));
 }
 
 fs::path EntryPath(const fs::path& folder, const std::string& name) {
@@ -34,24 +36,23 @@ fs::path EntryPath(const fs::path& folder, const std::string& name) {
 
 void DropOldestEntries(const fs::path& subfolder) {
   std::vector<std::pair<fs::file_time_type, fs::path>> entries;
+  std::error_code gone;  // Other processes do the same.
   for (const fs::directory_entry& entry : fs::directory_iterator(subfolder)) {
     // The folder is the user's choice, and may hold files that are not ours.
     if (IsSha256Hex(subfolder.filename().string() + entry.path().filename().string())) {
-      entries.emplace_back(entry.last_write_time(), entry.path());
+      entries.emplace_back(entry.last_write_time(gone), entry.path());
     }
   }
   std::ranges::sort(entries, std::greater());
-  for (std::size_t i = kEntriesInSubfolder; i < entries.size(); ++i) fs::remove(entries[i].second);
+  for (std::size_t i = kEntriesInSubfolder; i < entries.size(); ++i)
+    fs::remove(entries[i].second, gone);
 }
 
-}  // namespace
-
 // An entry is the digest of its name and message, and then the message.
-std::optional<v1::GetBestConfigResponse> AnswerCache::Get(
-    const v1::GetBestConfigRequest& request) const try {
-  const std::string name = EntryName(request);
-  const fs::path path = EntryPath(folder_, name);
-  if (folder_.empty() || !fs::is_regular_file(path)) return std::nullopt;
+std::optional<v1::GetBestConfigResponse> ReadEntry(const fs::path& folder,
+                                                   const std::string& name) try {
+  const fs::path path = EntryPath(folder, name);
+  if (folder.empty() || !fs::is_regular_file(path)) return std::nullopt;
   const std::string bytes = ReadFile(path, kLargestEntryBytes);
   const std::string message = bytes.substr(std::min(kDigestLength, bytes.size()));
   v1::GetBestConfigResponse response;
@@ -63,23 +64,43 @@ std::optional<v1::GetBestConfigResponse> AnswerCache::Get(
   return std::nullopt;
 }
 
-void AnswerCache::Put(const v1::GetBestConfigRequest& request,
-                      const std::optional<v1::GetBestConfigResponse>& response) const try {
-  if (folder_.empty()) return;
-  const std::string name = EntryName(request);
-  const fs::path path = EntryPath(folder_, name);
-  if (!response) {
-    fs::remove(path);
-    return;
-  }
+// False if it could not.
+bool WriteEntry(const fs::path& folder, const std::string& name,
+                const v1::GetBestConfigResponse& response) try {
   // Thousands of ranks that start together should not all write to a shared file system.
-  const std::optional<v1::GetBestConfigResponse> kept = Get(request);
-  if (kept && google::protobuf::util::MessageDifferencer::Equals(*kept, *response)) return;
-  const std::string message = response->SerializeAsString();
+  const std::optional<v1::GetBestConfigResponse> kept = ReadEntry(folder, name);
+  if (kept && google::protobuf::util::MessageDifferencer::Equals(*kept, response)) return true;
+  const fs::path path = EntryPath(folder, name);
+  const std::string message = response.SerializeAsString();
   fs::create_directories(path.parent_path());
   WriteFileAtomically(path, Sha256Hex(name + message) + message);
   DropOldestEntries(path.parent_path());
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the answer is good regardless.
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+}  // namespace
+
+std::optional<v1::GetBestConfigResponse> AnswerCache::Get(
+    const v1::GetBestConfigRequest& request) const {
+  auto response = ReadEntry(folder_, EntryName(request, /*by_default_config=*/false));
+  return response ? response : ReadEntry(folder_, EntryName(request, /*by_default_config=*/true));
+}
+
+void AnswerCache::Put(const v1::GetBestConfigRequest& request,
+                      const std::optional<v1::GetBestConfigResponse>& response) const {
+  if (folder_.empty()) return;
+  for (const bool by_default_config : {false, true}) {
+    const std::string name = EntryName(request, by_default_config);
+    if (response && response->by_default_config() == by_default_config &&
+        WriteEntry(folder_, name, *response)) {
+      continue;
+    }
+    // Also on a full disk: the old answer may have been revoked.
+    std::error_code ignored;
+    fs::remove(EntryPath(folder_, name), ignored);
+  }
 }
 
 // It is kept as the answer to a request without a target, which no lookup makes.

@@ -19,7 +19,7 @@ class AnswerCache {
   [[nodiscard]] std::optional<v1::GetBestConfigResponse> Get(
       const v1::GetBestConfigRequest& request) const;
 
-  // An unset `response` erases the entry.
+  // An unset `response` erases the entry, and so does one that cannot be written.
   void Put(const v1::GetBestConfigRequest& request,
            const std::optional<v1::GetBestConfigResponse>& response) const;
 

@@ -16,7 +16,7 @@ namespace {
 void PutBestsOf(const std::filesystem::path& file, BestIndex& index) {
   const std::string text = ReadFile(file);
   try {
-    for (v1::Best& best : BestsFromJson(text)) index.Put(std::move(best));
+    index.PutAll(BestsFromJson(text));
   } catch (const Error& error) {
     throw BadInput(fmt::format("{}: {}", file.string(), error.what()));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 
 #include "client/connection/lookup_client.h"
 #include "client/connection/tuning_client.h"
@@ -62,20 +61,6 @@ std::vector<v1::Target> TargetsHere(const BestQuery& query, std::span<const v1::
   return targets;
 }
 
-// The server answers such a lookup from the names that it does know, which may surprise.
-void WarnOfUnknownNames(const Values& workload, std::span<const v1::Best> stored) {
-  std::set<std::string> names;
-  for (const v1::Best& best : stored) {
-    for (const auto& entry : best.workload()) names.insert(entry.first);
-  }
-  const std::vector<std::string> known(names.begin(), names.end());
-  for (const auto& entry : workload) {
-    if (stored.empty() || names.contains(entry.first)) continue;
-    Remark(fmt::format("note: no tuned workload has \"{}\"{}", entry.first,
-                       DidYouMean(entry.first, known)));
-  }
-}
-
 // The recent jobs may show what was meant: a like name, or the kernel before it was edited.
 Error Untuned(const BestQuery& query, const std::string& kernel, Context& context) {
   std::string message = "there is no best for " + query.KernelText();
@@ -116,8 +101,9 @@ int RunBest(const LookupFlags& flags, Context& context) {
   auto request = query.MakeRequest<v1::GetBestConfigRequest>();
   for (const std::string& word : flags.accept) request.add_accept(MatchNamed(word));
   LookupClient client(context.Connect());
-  const std::vector<v1::Best> stored =
-      client.ListBests(query.MakeRequest<v1::ListBestsRequest>(), kMostBestsConsulted);
+  auto listing = query.MakeRequest<v1::ListBestsRequest>();
+  listing.clear_job();  // If only other jobs have bests, the server says why none of them suits.
+  const std::vector<v1::Best> stored = client.ListBests(listing, kMostBestsConsulted);
   if (stored.empty() && query.MayMeanFolder()) {
     LookupFlags of_folder = flags;
     of_folder.which.kernel += '/';
@@ -133,7 +119,6 @@ int RunBest(const LookupFlags& flags, Context& context) {
   *request.mutable_workload() = ToProto(workload.values);
   request.set_profile(query.profile);
   request.set_browsing(flags.browsing || !workload.left_open.empty());
-  WarnOfUnknownNames(query.workload, stored);
   for (const std::string& name : workload.left_open) {
     Remark(fmt::format("note: {0} has several values; choose one with --workload {0}=VALUE", name));
   }

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <tuple>
 
+#include "client/connection/lookup_client.h"
 #include "client/formats/job_file.h"
 #include "client/tunectl/job_paths.h"
 #include "core/base/pattern.h"
 #include "core/base/text.h"
 #include "core/identity/kernel_hash.h"
+#include "core/job/job_rules.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::client {
@@ -58,10 +61,13 @@ BestQuery::BestQuery(const BestFlags& flags)
     kernel_hash = flags.kernel;
   } else if (NamesJobFile(flags.kernel)) {
     job = ReadJobFile(FindJobFile(flags.kernel), JobFileMode::kHash).job;
+    // A T1 file's arguments are read only with their data.
+    if (job->has_kernel() && job->arguments().empty())
+      job = ReadJobFile(FindJobFile(flags.kernel)).job;
     kernel_hash = KernelHash(*job);
-    if (profile.empty()) profile = job->profile();
-    if (profile.empty()) profile = job->objective().metric();
-    if (profile.empty()) profile = "time_ms";
+    rules = RulesOf(*job);
+    if (profile.empty()) profile = rules->profile();
+    rules->set_profile(profile);
   } else if (flags.kernel.empty() || flags.kernel.starts_with("k1:")) {
     throw BadInput(fmt::format(
         R"("{}" is not a job file, a job's name, or a kernel hash ("k1:" and 64 hex digits))",
@@ -80,9 +86,40 @@ bool BestQuery::Covers(const v1::BestKey& key) const {
     const auto found = stored.find(given.first);
     return found != stored.end() && CanMean(given.second, found->second);
   };
-  return (device.empty() || MatchesPattern(device, key.device())) &&
-         (toolkit.empty() || MatchesPattern(toolkit, key.toolkit())) &&
+  return CoversTarget(key.device(), key.toolkit()) &&
          (profile.empty() || profile == key.profile()) && std::ranges::all_of(workload, agrees);
+}
+
+bool BestQuery::CoversTarget(const std::string& its_device, const std::string& its_toolkit) const {
+  return (device.empty() || MatchesPattern(device, its_device)) &&
+         (toolkit.empty() || MatchesPattern(toolkit, its_toolkit));
+}
+
+std::vector<v1::Best> BestQuery::ListServed(Connection& connection) const {
+  LookupClient client(connection);
+  std::vector<v1::Best> all = client.ListBests(MakeRequest<v1::ListBestsRequest>());
+  const auto key_of = [](const v1::Best& best) {
+    return std::tuple(best.kernel_hash(), best.profile(), best.target().device(),
+                      best.target().toolkit(), FromProto(best.workload()));
+  };
+  std::vector<v1::Best> served;
+  for (auto first = all.begin(), last = first; first != all.end(); first = last) {
+    last = std::find_if(first, all.end(),
+                        [&](const v1::Best& best) { return key_of(best) != key_of(*first); });
+    std::optional<v1::GetBestConfigResponse> answer;
+    if (last - first > 1) {
+      auto request = MakeRequest<v1::GetBestConfigRequest>();
+      *request.mutable_target() = first->target();
+      *request.mutable_workload() = first->workload();
+      request.set_profile(first->profile());
+      request.add_accept(v1::MATCH_EXACT);
+      request.set_browsing(true);
+      answer = client.GetBestConfig(request);
+    }
+    std::copy_if(first, last, std::back_inserter(served),
+                 [&](const v1::Best& best) { return !answer || answer->best().id() == best.id(); });
+  }
+  return served;
 }
 
 bool BestQuery::MayMeanFolder() const {
@@ -97,6 +134,17 @@ std::string BestQuery::KernelText() const {
   }
   return kernel_hash.empty() ? fmt::format("the job name \"{}\"", job_name)
                              : "kernel " + kernel_hash;
+}
+
+v1::BestKey KeyOfBest(const v1::Best& best) {
+  v1::BestKey key;
+  key.set_kernel_hash(best.kernel_hash());
+  key.set_device(best.target().device());
+  key.set_toolkit(best.target().toolkit());
+  *key.mutable_workload() = best.workload();
+  key.set_profile(best.profile());
+  key.set_best_id(best.id());
+  return key;
 }
 
 bool CanMean(const Value& typed, const Value& stored) {

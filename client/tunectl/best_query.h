@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/connection/connection.h"
 #include "core/base/value.h"
 #include "platform/flags/command.h"
 #include "tunefleet/v1/job.pb.h"
@@ -28,7 +29,7 @@ struct BestQuery {
   // Reads the job file, if one is named. Throws Error.
   explicit BestQuery(const BestFlags& flags);
 
-  // Sets the `kernel` of a request that has one.
+  // Sets the `kernel` and `job` of a request that has them.
   template <typename Request>
   [[nodiscard]] Request MakeRequest() const {
     Request request;
@@ -37,11 +38,17 @@ struct BestQuery {
     } else {
       request.set_kernel_hash(kernel_hash);
     }
+    if (rules) *request.mutable_job() = *rules;
     return request;
   }
 
   // Whether a key of this kernel agrees with all that was not left open.
   [[nodiscard]] bool Covers(const v1::BestKey& key) const;
+  [[nodiscard]] bool CoversTarget(const std::string& its_device,
+                                  const std::string& its_toolkit) const;
+
+  // Under each key, the best that a lookup gives. Where a hash alone cannot tell, all of them.
+  [[nodiscard]] std::vector<v1::Best> ListServed(Connection& connection) const;
 
   // True if the job's name is also that of a job's folder here, which is meant if the name has no
   // best.
@@ -53,11 +60,14 @@ struct BestQuery {
   std::string kernel_hash;
   std::string job_name;
   std::optional<v1::Job> job;
+  std::optional<v1::JobRules> rules;  // The job's, in `profile`.
   Values workload;
   std::string device;   // A name or a pattern.
   std::string toolkit;  // Likewise.
   std::string profile;  // By default the job file's.
 };
+
+[[nodiscard]] v1::BestKey KeyOfBest(const v1::Best& best);
 
 // Whether `typed` on a command line can mean `stored`. There, 1 may also be 1.0 or the string "1".
 [[nodiscard]] bool CanMean(const Value& typed, const Value& stored);

@@ -8,7 +8,6 @@
 
 #include "client/compare/output.h"
 #include "client/compare/sides.h"
-#include "client/connection/lookup_client.h"
 #include "client/connection/tuning_client.h"
 #include "client/display/phrases.h"
 #include "client/tunectl/best_query.h"
@@ -65,9 +64,7 @@ std::vector<SideResult> ReadSide(const BestFlags& flags, const char* side, Conte
   TuningClient client(context.Connect());
   const std::optional<std::int64_t> id = AsJobId(flags.kernel);
   std::vector<SideResult> results =
-      id ? ResultsOfJob(client, *id)
-         : ResultsOfBests(client, LookupClient(context.Connect())
-                                      .ListBests(query.MakeRequest<v1::ListBestsRequest>()));
+      id ? ResultsOfJob(client, *id) : ResultsOfBests(client, query.ListServed(context.Connect()));
   if (results.empty() && !id && query.MayMeanFolder()) {
     BestFlags of_folder = flags;
     of_folder.kernel += '/';
@@ -94,10 +91,17 @@ std::vector<SideResult> ReadSide(const BestFlags& flags, const char* side, Conte
                     side, subject, fmt::join(targets, "\n  ")));
   }
   std::set<std::string> versions;
-  for (const SideResult& result : results) versions.insert(result.kernel_hash);
+  std::set<std::string> keys;
+  for (const SideResult& result : results) {
+    versions.insert(result.kernel_hash);
+    keys.insert(PlaceText(result.workload, result.device, result.toolkit) + result.profile);
+  }
   if (versions.size() > 1) {
     throw BadInput(fmt::format("{} has several kernel hashes; name one, or a job's ID:\n  {}",
                                subject, fmt::join(versions, "\n  ")));
+  }
+  if (!id && keys.size() < results.size()) {
+    throw BadInput(subject + " is tuned for several problems; name a job by its file, name or ID");
   }
   return results;
 }

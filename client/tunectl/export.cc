@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -53,23 +54,24 @@ BestQuery QueryOf(const ExportFlags& flags, const std::string& kernel) {
 }
 
 // With `any_workload`, the query's workload is left to the caller.
-std::vector<v1::Best> ListCovered(BestQuery query, bool any_kernel, bool any_workload,
-                                  Context& context) {
+BestSet ListCovered(BestQuery query, bool any_kernel, bool any_workload, Context& context) {
   if (any_workload) query.workload.clear();
-  std::vector<v1::Best> bests =
+  const v1::ListBestsResponse all =
       LookupClient(context.Connect())
-          .ListBests(any_kernel ? v1::ListBestsRequest()
-                                : query.MakeRequest<v1::ListBestsRequest>());
-  const auto is_left_out = [&query](const v1::Best& best) {
-    v1::BestKey key;
-    key.set_device(best.target().device());
-    key.set_toolkit(best.target().toolkit());
-    key.set_profile(best.profile());
-    *key.mutable_workload() = best.workload();
-    return !query.Covers(key);
-  };
-  const bool has_others = std::erase_if(bests, is_left_out) > 0;
-  if (!bests.empty()) return bests;
+          .ListBestsAndRules(any_kernel ? v1::ListBestsRequest()
+                                        : query.MakeRequest<v1::ListBestsRequest>());
+  BestSet set;
+  std::set<std::string> kernels;
+  for (const v1::Best& best : all.bests()) {
+    if (!query.Covers(KeyOfBest(best))) continue;
+    set.bests.push_back(best);
+    kernels.insert(best.kernel_hash());
+  }
+  for (const v1::KernelRules& rules : all.rules()) {
+    if (kernels.contains(rules.kernel_hash())) set.rules.push_back(rules);
+  }
+  if (!set.bests.empty()) return set;
+  const bool has_others = !all.bests().empty();
   throw Error(Error::Code::kNotFound,
               fmt::format("there is no best{}{}", any_kernel ? "" : " for " + query.KernelText(),
                           has_others ? " with this device, toolkit, workload and profile" : ""));
@@ -82,14 +84,21 @@ std::string ExportedJson(const ExportFlags& flags, Context& context) {
   std::vector<BestQuery> queries;
   queries.reserve(flags.kernels.size());
   for (const std::string& kernel : flags.kernels) queries.push_back(QueryOf(flags, kernel));
-  std::vector<v1::Best> all;
-  std::set<std::vector<std::string>> keys;  // One kernel may be named in several ways.
+  // One kernel may be named in several ways. It is then for none of them in particular.
+  BestSet all;
+  std::set<std::int64_t> ids;
   for (const BestQuery& query : queries) {
-    for (v1::Best& best : ListCovered(query, false, false, context)) {
-      if (keys.insert({best.kernel_hash(), best.profile(), best.target().device(),
-                       best.target().toolkit(), ToJsonText(FromProto(best.workload()))})
-              .second) {
-        all.push_back(std::move(best));
+    BestSet set = ListCovered(query, false, false, context);
+    for (v1::Best& best : set.bests) {
+      if (ids.insert(best.id()).second) all.bests.push_back(std::move(best));
+    }
+    for (v1::KernelRules& rules : set.rules) {
+      const auto known =
+          std::ranges::find(all.rules, rules.kernel_hash(), &v1::KernelRules::kernel_hash);
+      if (known == all.rules.end()) {
+        all.rules.push_back(std::move(rules));
+      } else {
+        known->clear_asker();
       }
     }
   }
@@ -98,19 +107,20 @@ std::string ExportedJson(const ExportFlags& flags, Context& context) {
 
 std::string ExportedHeader(const ExportFlags& flags, Context& context) {
   const BestQuery query = QueryOf(flags, flags.kernels.front());
-  const std::vector<v1::Best> bests = ListCovered(query, false, true, context);
+  const BestSet set = ListCovered(query, false, true, context);
   std::set<std::string> hashes;
-  for (const v1::Best& best : bests) hashes.insert(best.kernel_hash());
+  for (const v1::Best& best : set.bests) hashes.insert(best.kernel_hash());
   if (hashes.size() > 1) {
     throw BadInput(fmt::format("{} stands for {} kernels; give one of their hashes: {}",
                                query.KernelText(), hashes.size(), fmt::join(hashes, ", ")));
   }
-  const ChosenWorkload workload = ChooseWorkload(query, bests);
+  const ChosenWorkload workload = ChooseWorkload(query, set.bests);
   if (!workload.left_open.empty()) {
     throw BadInput(fmt::format("a header is for one workload; choose it with --workload {}=VALUE",
                                fmt::join(workload.left_open, "=VALUE --workload ")));
   }
-  return BestsHeader(bests, workload.values, query.profile);
+  return BestsHeader(set, workload.values, query.profile,
+                     std::bind_front(&BestQuery::CoversTarget, &query));
 }
 
 std::optional<std::int64_t> JobIdIn(const ExportFlags& flags) {

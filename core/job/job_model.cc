@@ -8,6 +8,7 @@
 
 #include "core/identity/kernel_hash.h"
 #include "core/job/checks.h"
+#include "core/job/job_rules.h"
 #include "core/job/language.h"
 #include "core/job/limits.h"
 #include "core/job/settings.h"
@@ -63,16 +64,6 @@ std::vector<std::string> PermissionsOf(const v1::Job& job) {
   return permissions;
 }
 
-std::string NameOfJob(const JobModel& model) {
-  if (!model.job.name().empty()) return model.job.name();
-  if (model.kernel) {
-    const std::string& entry = model.kernel->steps().front().entry;
-    return entry.substr(0, entry.find('<', 1));
-  }
-  const std::string& program = model.job.command().run().arguments(0);
-  return program.substr(program.rfind('/') + 1);
-}
-
 }  // namespace
 
 JobModel::JobModel(v1::Job given)
@@ -94,7 +85,7 @@ JobModel::JobModel(v1::Job given)
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
   permissions = PermissionsOf(job);
-  name = NameOfJob(*this);
+  name = NameOfJob(job);
   profile = job.profile().empty() ? scoring.objective().metric() : job.profile();
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/identity/placeholders.h"
 #include "core/job/job_model.h"
+#include "core/job/job_rules.h"
 #include "core/job/plan.h"
 
 namespace tunefleet {
@@ -102,6 +103,7 @@ v1::Usage Plan::UsageFor(const Values& workload) const {
   *usage.mutable_constraints() = job().constraints();
   *usage.mutable_let() = job().let();
   *usage.mutable_options() = job().kernel().options();
+  for (const std::string& flag : FlagsOf(job())) usage.add_flags(flag);
   if (model_->kernel) {
     for (const KernelCode::Step& step : model_->kernel->steps()) {
       v1::Step& added = *usage.add_steps();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "core/base/error.h"
@@ -17,6 +18,7 @@ namespace {
 
 using lookup::Entries;
 using lookup::KeyPrefix;
+using lookup::Stored;
 
 constexpr const char* kDefaultProfile = "time_ms";
 constexpr std::size_t kMostNameBytes = 1024;
@@ -47,6 +49,87 @@ std::string Listed(const std::vector<std::string>& items) {
   return CleanText(fmt::to_string(fmt::join(items, ", ")), kMostListedBytes);
 }
 
+std::string EntryKey(const BestKey& key, std::int64_t id) {
+  return fmt::format("{}{}", lookup::KeyText(key), id);
+}
+
+// Fills a page of a list.
+class PageWriter {
+ public:
+  explicit PageWriter(const v1::ListBestsRequest& request)
+      : request_(request), start_(request.page_token()) {
+    if (request.page_size() < 0) throw BadInput("page_size is negative", "page_size");
+    size_ = std::min(request.page_size() == 0 ? kDefaultPageSize : request.page_size(),
+                     kLargestPageSize);
+    std::ranges::replace(start_, kTokenSeparator, '\0');
+    if (request.has_job()) job_.emplace(request.job());
+  }
+
+  [[nodiscard]] const std::string& start() const { return start_; }
+  [[nodiscard]] v1::ListBestsResponse Take() { return std::move(page_); }
+
+  // Adds the kernel's bests from the page's start on. False once the page is full.
+  bool AddKernel(const Entries& entries, const std::string& hash,
+                 const lookup::KernelFacts* facts) {
+    const std::string prefix = KeyPrefix({hash});
+    bool is_first = start_ <= prefix;
+    const Values no_workload;
+    for (const std::string& profile : lookup::PartsAfter(prefix, entries)) {
+      if (job_ && profile != job_->rules().profile()) continue;
+      const std::string part = KeyPrefix({hash, profile});
+      const lookup::View view(entries, part, facts,
+                              {.job = job_ ? &*job_ : nullptr,
+                               .job_name = request_.job_name(),
+                               .default_config = v1::Best::default_instance().config(),
+                               .workload = no_workload});
+      const bool lists_all = !job_ && !request_.has_job_name();
+      for (auto next = entries.lower_bound(std::max(part, start_));
+           next != entries.end() && next->first.starts_with(part);) {
+        const std::string& place = next->first;
+        const Stored* stored = lists_all ? &*next++ : view.Choose(next);
+        if (stored == nullptr || !(lists_all || view.Admits(*stored))) continue;
+        if (!HasRoom(is_first ? prefix : place)) return false;
+        if (std::exchange(is_first, false)) AddRules(hash, facts, view);
+        AddBest(*stored);
+      }
+    }
+    return true;
+  }
+
+ private:
+  // If not, the next page starts at `place`.
+  bool HasRoom(const std::string& place) {
+    if (page_.bests_size() < size_ && bytes_ <= kMostPageBytes) return true;
+    page_.set_next_page_token(place);
+    std::ranges::replace(*page_.mutable_next_page_token(), '\0', kTokenSeparator);
+    return false;
+  }
+
+  void AddRules(const std::string& hash, const lookup::KernelFacts* facts,
+                const lookup::View& view) {
+    if (!request_.include_rules()) return;
+    v1::KernelRules& rules = *page_.add_rules();
+    if (facts != nullptr) rules = facts->ToProto();
+    if (auto asker = view.AsAsker()) *rules.mutable_asker() = *std::move(asker);
+    rules.set_kernel_hash(hash);
+    bytes_ += rules.ByteSizeLong();
+  }
+
+  void AddBest(const Stored& stored) {
+    v1::Best& best = *page_.add_bests() = lookup::Unpack(stored);
+    *best.mutable_target() = *stored.second.target;
+    *best.mutable_usage() = stored.second.rules->usage();
+    bytes_ += best.ByteSizeLong();
+  }
+
+  const v1::ListBestsRequest& request_;
+  std::string start_;
+  int size_ = 0;
+  std::optional<lookup::ConfigFilter> job_;
+  v1::ListBestsResponse page_;
+  std::size_t bytes_ = 0;
+};
+
 }  // namespace
 
 BestKey KeyOf(const v1::Best& best) {
@@ -55,6 +138,12 @@ BestKey KeyOf(const v1::Best& best) {
 }
 
 struct BestIndex::State {
+  struct KernelEntry {
+    std::unique_ptr<const lookup::KernelFacts> facts;
+    std::size_t digest = 0;  // Of the rules as they were put.
+    bool is_stale = false;
+  };
+
   [[nodiscard]] std::string HashOf(const v1::GetBestConfigRequest& request) const {
     if (!request.has_job_name()) return request.kernel_hash();
     const std::string& name = request.job_name();
@@ -87,26 +176,14 @@ struct BestIndex::State {
     return entries.erase(stored);
   }
 
-  // Adds those from `start` on that lie under `prefix`. False once the page is full.
-  bool FillPage(const std::string& prefix, const std::string& start, int page_size,
-                std::size_t& bytes, v1::ListBestsResponse& page) const {
-    for (auto next = entries.lower_bound(std::max(prefix, start));
-         next != entries.end() && next->first.starts_with(prefix); ++next) {
-      if (page.bests_size() == page_size || bytes > kMostPageBytes) {
-        page.set_next_page_token(next->first);
-        std::ranges::replace(*page.mutable_next_page_token(), '\0', kTokenSeparator);
-        return false;
-      }
-      v1::Best& best = *page.add_bests() = lookup::Unpack(*next);
-      *best.mutable_target() = *next->second.target;
-      *best.mutable_usage() = next->second.rules->usage();
-      bytes += best.ByteSizeLong();
-    }
-    return true;
+  [[nodiscard]] const lookup::KernelFacts* FactsOf(const std::string& hash) const {
+    const auto kernel = kernels.find(hash);
+    return kernel == kernels.end() ? nullptr : kernel->second.facts.get();
   }
 
   Entries entries;
-  std::map<std::string, std::size_t> job_kernels;  // Bests, by job's name and kernel hash.
+  std::unordered_map<std::string, KernelEntry> kernels;  // Those that have rules, by hash.
+  std::map<std::string, std::size_t> job_kernels;        // Bests, by job's name and kernel hash.
   std::map<std::string, std::shared_ptr<const v1::Target>> devices;
   lookup::Interner<v1::Target> targets;
   lookup::Interner<lookup::UsageRules> usages;
@@ -128,9 +205,13 @@ void BestIndex::Put(v1::Best best) {
   entry.shape = state_->shapes.Get(shape.Key(), shape);
   entry.coordinates = shape.Coordinates(key.workload);
   entry.publish_time_s = std::max<std::int64_t>(best.publish_time().seconds(), 0);
+  entry.series_id = best.series_id();
+  entry.precedence = best.precedence();
+  entry.is_shared = best.shared();
+  entry.is_exact_only = best.has_failed_neighbour();
   lookup::Pack(best, entry);
 
-  std::string text = lookup::KeyText(key);
+  std::string text = EntryKey(key, best.id());
   auto place = state_->entries.lower_bound(text);
   if (place != state_->entries.end() && place->first == text) place = state_->Erase(place);
   ++state_->job_kernels[KeyPrefix({best.job_name(), key.kernel_hash})];
@@ -138,19 +219,42 @@ void BestIndex::Put(v1::Best best) {
   state_->entries.emplace_hint(place, std::move(text), std::move(entry));
 }
 
-void BestIndex::Erase(const BestKey& key) {
-  const auto stored = state_->entries.find(lookup::KeyText(key));
+bool BestIndex::PutRules(const v1::KernelRules& rules) {
+  if (rules.series().empty() && rules.evidence().empty() && !rules.has_asker()) {
+    return state_->kernels.erase(rules.kernel_hash()) > 0;
+  }
+  const std::size_t digest = std::hash<std::string>()(CanonicalBytes(rules));
+  const auto known = state_->kernels.find(rules.kernel_hash());
+  if (known != state_->kernels.end() && known->second.digest == digest) {
+    known->second.is_stale = false;
+    return false;
+  }
+  State::KernelEntry kernel = {.facts = std::make_unique<lookup::KernelFacts>(rules),
+                               .digest = digest};
+  state_->kernels.insert_or_assign(rules.kernel_hash(), std::move(kernel));
+  return true;
+}
+
+void BestIndex::PutAll(BestSet set) {
+  for (const v1::KernelRules& rules : set.rules) PutRules(rules);
+  for (v1::Best& best : set.bests) Put(std::move(best));
+}
+
+void BestIndex::Erase(const BestKey& key, std::int64_t id) {
+  const auto stored = state_->entries.find(EntryKey(key, id));
   if (stored != state_->entries.end()) state_->Erase(stored);
 }
 
 void BestIndex::MarkAllStale() {
   for (auto& [key, entry] : state_->entries) entry.is_stale = true;
+  for (auto& [hash, kernel] : state_->kernels) kernel.is_stale = true;
 }
 
 void BestIndex::EraseStale() {
   for (auto next = state_->entries.begin(); next != state_->entries.end();) {
     next = next->second.is_stale ? state_->Erase(next) : std::next(next);
   }
+  std::erase_if(state_->kernels, [](const auto& kernel) { return kernel.second.is_stale; });
 }
 
 Lookup BestIndex::Find(const v1::GetBestConfigRequest& request) const {
@@ -169,30 +273,32 @@ Lookup BestIndex::FindEncoded(const v1::GetBestConfigRequest& request) const {
   if (key.profile.empty()) key.profile = state_->DefaultProfile(key.kernel_hash);
   RequireSound(key);
   const auto device = state_->devices.find(key.device);
+  const lookup::KernelFacts* facts = state_->FactsOf(key.kernel_hash);
   return lookup::FindNearest(
-      state_->entries, request, std::move(key),
+      state_->entries, facts, request, std::move(key),
       device == state_->devices.end() ? v1::Target::default_instance() : *device->second);
 }
 
 v1::ListBestsResponse BestIndex::List(const v1::ListBestsRequest& request) const {
-  if (request.page_size() < 0) throw BadInput("page_size is negative", "page_size");
-  const int page_size =
-      request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kLargestPageSize);
-  std::string start = request.page_token();
-  std::ranges::replace(start, kTokenSeparator, '\0');
-
-  std::vector<std::string> prefixes = {
-      request.has_kernel_hash() ? KeyPrefix({request.kernel_hash()}) : ""};
-  if (request.has_job_name()) {
-    prefixes = lookup::PartsAfter(KeyPrefix({request.job_name()}), state_->job_kernels);
-    for (std::string& hash : prefixes) hash = KeyPrefix({hash});
+  PageWriter page(request);
+  const auto add = [&](const std::string& hash) {
+    return page.AddKernel(state_->entries, hash, state_->FactsOf(hash));
+  };
+  if (request.has_kernel_hash()) {
+    add(request.kernel_hash());
+  } else if (request.has_job_name()) {
+    for (const std::string& hash :
+         lookup::PartsAfter(KeyPrefix({request.job_name()}), state_->job_kernels)) {
+      if (!add(hash)) break;
+    }
+  } else {
+    for (auto next = state_->entries.lower_bound(page.start()); next != state_->entries.end();) {
+      const std::string hash(lookup::PartAfter("", next->first));
+      if (!add(hash)) break;
+      next = state_->entries.lower_bound(lookup::EndOfPrefix(KeyPrefix({hash})));
+    }
   }
-  v1::ListBestsResponse page;
-  std::size_t bytes = 0;
-  for (const std::string& prefix : prefixes) {
-    if (!state_->FillPage(prefix, start, page_size, bytes, page)) break;
-  }
-  return page;
+  return page.Take();
 }
 
 std::size_t BestIndex::size() const { return state_->entries.size(); }

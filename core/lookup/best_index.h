@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/value.h"
 #include "tunefleet/v1/best.pb.h"
@@ -11,7 +13,7 @@
 
 namespace tunefleet {
 
-// What a best, or a miss, is keyed by.
+// What a miss is keyed by, and with its id a best.
 struct BestKey {
   std::string kernel_hash;
   std::string profile;
@@ -22,16 +24,23 @@ struct BestKey {
 
 [[nodiscard]] BestKey KeyOf(const v1::Best& best);
 
+// Bests, with the rules of their kernels.
+struct BestSet {
+  std::vector<v1::Best> bests{};
+  std::vector<v1::KernelRules> rules{};
+};
+
 struct Lookup {
   // What was asked for, with a job's name and the default profile resolved.
   BestKey key;
-  // Whether there is a best under `key` itself. If not, the lookup is a miss.
+  // Whether the caller has a best under `key` itself. If not, the lookup is a miss.
   bool has_exact_best = false;
   // Unset if nothing suits the caller. `refusal` then says why.
-  std::optional<v1::GetBestConfigResponse> response;
-  std::string encoded;                      // The response, serialized. Empty if there is none.
+  std::optional<v1::GetBestConfigResponse> response{};
+  std::string encoded{};                    // The response, serialized. Empty if there is none.
   v1::Match match = v1::MATCH_UNSPECIFIED;  // The response's.
-  std::string refusal;
+  std::string refusal{};
+  std::string cause{};  // The end of `refusal`, without what was asked for.
 };
 
 // Bests in memory, and the rules of GetBestConfig (docs/lookups.md). What bests have in common is
@@ -43,15 +52,21 @@ class BestIndex {
   BestIndex& operator=(BestIndex&&) noexcept;
   ~BestIndex();
 
-  // Replaces the best with the same key, if any. Throws Error if it has no kernel hash, device or
-  // toolkit, or a bad workload.
+  // Replaces the best with the same key and id, if any. Throws Error if it has no kernel hash,
+  // device or toolkit, or a bad workload.
   void Put(v1::Best best);
 
+  // Replaces the kernel's rules, and returns whether they differ. Put them before the bests that
+  // they govern. Throws Error for a value that is unset.
+  bool PutRules(const v1::KernelRules& rules);
+
+  void PutAll(BestSet set);
+
   // Does nothing if there is no such best.
-  void Erase(const BestKey& key);
+  void Erase(const BestKey& key, std::int64_t id = 0);
 
   // To reload in place, without the memory for a second index: call MarkAllStale, put all bests
-  // that still exist, and call EraseStale. Lookups can go on in between.
+  // and rules that still exist, and call EraseStale. Lookups can go on in between.
   void MarkAllStale();
   void EraseStale();
 

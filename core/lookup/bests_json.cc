@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "core/base/error.h"
@@ -29,13 +30,38 @@ OrderedJson ValuesJson(const ValueMap& values) {
   return OrderedJson::parse(ToJsonText(FromProto(values)));
 }
 
-OrderedJson UsageJson(const v1::Usage& usage) {
+std::string MessageText(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string text;
-  const auto status = google::protobuf::util::MessageToJsonString(usage, &text, options);
+  const auto status = google::protobuf::util::MessageToJsonString(message, &text, options);
   if (!status.ok()) throw Error(Error::Code::kInternal, status.ToString());
-  return OrderedJson::parse(text);
+  return text;
+}
+
+// With sorted keys, since protobuf writes a map in any order.
+OrderedJson SortedJson(const google::protobuf::Message& message) {
+  return nlohmann::json::parse(MessageText(message));
+}
+
+// Only the order of the jobs matters, so one that changes nothing else leaves the file as it is.
+OrderedJson RulesAsJson(v1::KernelRules rules) {
+  std::set<std::int64_t> jobs;
+  for (const v1::Series& series : rules.series()) jobs.insert(series.job_id());
+  for (v1::Series& series : *rules.mutable_series()) {
+    series.set_job_id(std::distance(jobs.begin(), jobs.find(series.job_id())));
+  }
+  return SortedJson(rules);
+}
+
+template <typename Items, typename AsJson>
+std::string JsonLines(const Items& items, const AsJson& as_json) {
+  std::string text;
+  for (const auto& item : items) {
+    text += text.empty() ? "\n" : ",\n";
+    text += as_json(item).dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+  }
+  return text + "\n";
 }
 
 OrderedJson BestAsJson(const v1::Best& best) {
@@ -55,7 +81,15 @@ OrderedJson BestAsJson(const v1::Best& best) {
   json["verified"] = ToWord(best.verified());
   json["revision"] = best.revision();
   json["publish_time"] = TimeUtil::ToString(best.publish_time());
-  json["usage"] = UsageJson(best.usage());
+  json["id"] = best.id();
+  json["series_id"] = best.series_id();
+  json["shared"] = best.shared();
+  json["precedence"] = best.precedence();
+  if (best.has_failed_neighbour()) {
+    json["failed_neighbour"] = {{"workload", ValuesJson(best.failed_neighbour().workload())},
+                                {"status", ToWord(best.failed_neighbour().status())}};
+  }
+  json["usage"] = OrderedJson::parse(MessageText(best.usage()));
   json["limits"] = ValuesJson(best.target().limits());
   return json;
 }
@@ -82,9 +116,20 @@ class BestReader {
     best.set_speedup(Number("speedup"));
     best.set_verified(FromWord<v1::Verification>(Text("verified")).value_or(v1::Verification()));
     TimeUtil::FromString(Text("publish_time"), best.mutable_publish_time());
+    best.set_id(Integer("id"));
+    best.set_series_id(Integer("series_id"));
+    best.set_precedence(static_cast<std::int32_t>(Integer("precedence")));
+    best.set_shared(json.contains("shared") &&
+                    Member("shared", &OrderedJson::is_boolean, "true or false").get<bool>());
     const std::optional<v1::Usage>& usage = UsageOf(Object("usage").dump());
     if (!usage) return std::nullopt;
     *best.mutable_usage() = *usage;
+    if (json.contains("failed_neighbour")) {
+      json_ = &Object("failed_neighbour");
+      v1::NeighbourCheck& failed = *best.mutable_failed_neighbour();
+      *failed.mutable_workload() = NamedValues("workload");
+      failed.set_status(FromWord<v1::TrialStatus>(Text("status")).value_or(v1::TrialStatus()));
+    }
     return best;
   }
 
@@ -103,6 +148,10 @@ class BestReader {
   double Number(const char* key) const {
     const auto member = json_->find(key);
     return member != json_->end() && member->is_number() ? member->get<double>() : 0;
+  }
+  std::int64_t Integer(const char* key) const {
+    if (!json_->contains(key)) return 0;
+    return Member(key, &OrderedJson::is_number_integer, "an integer").get<std::int64_t>();
   }
   const OrderedJson& Object(const char* key) const {
     return Member(key, &OrderedJson::is_object, "an object");
@@ -152,19 +201,34 @@ OrderedJson ParseBestsDocument(std::string_view text) {
   }
 }
 
-}  // namespace
-
-std::string BestsToJson(std::span<const v1::Best> bests) {
-  std::string text =
-      fmt::format(R"({{"format": "{}", "version": {}, "bests": [)", kBestsFormat, kBestsVersion);
-  for (const v1::Best& best : bests) {
-    text += &best == bests.data() ? "\n" : ",\n";
-    text += BestAsJson(best).dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+// Adds them to `set`, and returns the kernels whose rules are not understood.
+std::set<std::string> ReadRules(const OrderedJson& list, BestSet& set) {
+  if (!list.is_array()) throw BadInput("\"rules\" must be a list");
+  std::set<std::string> unreadable;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const OrderedJson& json = list[i];
+    if (!json.is_object() || !json.value("kernel_hash", OrderedJson()).is_string()) {
+      throw BadInput(fmt::format("rules[{}]: \"kernel_hash\" must be text", i));
+    }
+    if (v1::KernelRules rules;
+        google::protobuf::util::JsonStringToMessage(json.dump(), &rules).ok()) {
+      set.rules.push_back(std::move(rules));
+    } else {
+      unreadable.insert(json["kernel_hash"].get<std::string>());
+    }
   }
-  return text + "\n]}\n";
+  return unreadable;
 }
 
-std::vector<v1::Best> BestsFromJson(std::string_view text) {
+}  // namespace
+
+std::string BestsToJson(const BestSet& set) {
+  return fmt::format("{{\"format\": \"{}\", \"version\": {}, \"bests\": [{}], \"rules\": [{}]}}\n",
+                     kBestsFormat, kBestsVersion, JsonLines(set.bests, BestAsJson),
+                     JsonLines(set.rules, RulesAsJson));
+}
+
+BestSet BestsFromJson(std::string_view text) {
   const OrderedJson document = ParseBestsDocument(text);
   if (!document.is_object() || document.value("format", OrderedJson()) != kBestsFormat ||
       !document.contains("bests") || !document["bests"].is_array()) {
@@ -173,17 +237,20 @@ std::vector<v1::Best> BestsFromJson(std::string_view text) {
   if (document.value("version", OrderedJson()) != kBestsVersion) {
     throw BadInput(fmt::format("this release reads only version {} of the format", kBestsVersion));
   }
-  std::vector<v1::Best> bests;
+  BestSet set;
+  const std::set<std::string> unreadable =
+      ReadRules(document.value("rules", OrderedJson::array()), set);
   BestReader reader;
   const OrderedJson& list = document["bests"];
   for (std::size_t i = 0; i < list.size(); ++i) {
     try {
-      if (std::optional<v1::Best> best = reader.Read(list[i])) bests.push_back(std::move(*best));
+      std::optional<v1::Best> best = reader.Read(list[i]);
+      if (best && !unreadable.contains(best->kernel_hash())) set.bests.push_back(std::move(*best));
     } catch (const Error& error) {
       throw BadInput(fmt::format("bests[{}]: {}", i, error.what()));
     }
   }
-  return bests;
+  return set;
 }
 
 std::optional<std::string> BestsFileName(std::string_view kernel_hash) {

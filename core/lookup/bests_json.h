@@ -1,22 +1,21 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "tunefleet/v1/best.pb.h"
+#include "core/lookup/best_index.h"
 
 // Bests as a JSON file (docs/lookups.md), with all that a lookup needs.
 namespace tunefleet {
 
-// One line for each best, so that a file under version control changes as little as its bests.
-[[nodiscard]] std::string BestsToJson(std::span<const v1::Best> bests);
+// One line for each best and for each kernel's rules, so that a file under version control changes
+// as little as they do.
+[[nodiscard]] std::string BestsToJson(const BestSet& set);
 
-// Unknown keys are skipped, except in a `usage`: a best whose rules are not all understood is left
-// out. Throws Error, naming the place, if `text` is not such a file.
-[[nodiscard]] std::vector<v1::Best> BestsFromJson(std::string_view text);
+// Unknown keys are skipped, except in a `usage` and in `rules`: a best whose rules are not all
+// understood is left out. Throws Error, naming the place, if `text` is not such a file.
+[[nodiscard]] BestSet BestsFromJson(std::string_view text);
 
 // In a folder of such files, "k1-HEX.json" holds the bests of the kernel "k1:HEX". Each gives
 // nothing for text of another form.

@@ -10,12 +10,7 @@ std::optional<double> AsQuantity(const Value& value) {
   return std::holds_alternative<bool>(value) ? std::nullopt : AsNumber(value);
 }
 
-double LogDistance(double a, double b) {
-  // There is no ratio across zero, so the way there and the way on are added.
-  if (a == 0 || b == 0 || (a < 0) != (b < 0))
-    return std::log1p(std::abs(a)) + std::log1p(std::abs(b));
-  return std::log(std::max(a / b, b / a));
-}
+int SignOf(double number) { return static_cast<int>(number > 0) - static_cast<int>(number < 0); }
 
 }  // namespace
 
@@ -24,7 +19,8 @@ WorkloadShape::WorkloadShape(const Values& workload, const v1::Usage& usage) {
     const bool specialized = std::ranges::any_of(
         usage.specialize(),
         [&](const v1::Parameter& known) { return known.name() == entry.first; });
-    if (specialized || !AsQuantity(entry.second)) {
+    if (specialized || std::ranges::count(usage.flags(), entry.first) > 0 ||
+        !AsQuantity(entry.second)) {
       fixed.insert(entry);
     } else {
       axes.push_back(entry.first);
@@ -57,14 +53,12 @@ std::optional<WorkloadDistance> DistanceTo(const Values& wanted, const WorkloadS
       continue;
     }
     const std::optional<double> quantity = AsQuantity(value);
-    if (!quantity) return std::nullopt;
     const auto axis = std::ranges::find(shape.axes, name);
-    if (axis == shape.axes.end()) {
-      ++distance.unshared_axes;
-    } else {
-      --distance.unshared_axes;
-      distance.log_distance += LogDistance(*quantity, coordinates[axis - shape.axes.begin()]);
-    }
+    if (!quantity || axis == shape.axes.end()) return std::nullopt;
+    const double own = coordinates[axis - shape.axes.begin()];
+    if (SignOf(*quantity) != SignOf(own)) return std::nullopt;
+    --distance.unshared_axes;
+    if (own != 0) distance.log_distance += std::log(std::max(*quantity / own, own / *quantity));
   }
   return equal == shape.fixed.size() ? std::optional(distance) : std::nullopt;
 }

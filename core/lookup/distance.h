@@ -22,18 +22,19 @@ struct WorkloadShape {
   // The values of `workload` along `axes`.
   [[nodiscard]] std::vector<double> Coordinates(const Values& workload) const;
 
-  Values fixed;  // Strings, booleans and `specialize` values.
+  Values fixed;  // Strings, booleans, flags and `specialize` values.
   std::vector<std::string> axes;
 };
 
 struct WorkloadDistance {
-  std::size_t unshared_axes = 0;  // Numbers that only one of the two workloads has.
+  std::size_t unshared_axes = 0;  // Sizes that the caller has left out.
   double log_distance = 0;        // Summed over the others.
 
   auto operator<=>(const WorkloadDistance&) const = default;
 };
 
-// Nothing if a best of this shape cannot stand in for `wanted` at any distance.
+// Nothing if a best of this shape cannot stand in for `wanted` at any distance: `wanted` has other
+// names, another fixed value, or a number of another sign, as 0 is to 1.
 [[nodiscard]] std::optional<WorkloadDistance> DistanceTo(const Values& wanted,
                                                          const WorkloadShape& shape,
                                                          std::span<const double> coordinates);

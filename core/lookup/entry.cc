@@ -34,6 +34,8 @@ std::string KeyText(const BestKey& key) {
       {key.kernel_hash, key.profile, key.device, key.toolkit, ToJsonText(key.workload)});
 }
 
+std::string_view WithoutId(std::string_view key) { return key.substr(0, key.rfind('\0') + 1); }
+
 std::string_view PartAfter(std::string_view prefix, std::string_view key) {
   key.remove_prefix(prefix.size());
   return key.substr(0, key.find('\0'));
@@ -68,7 +70,7 @@ std::string EncodeConfig(const Entry& entry) {
   return bytes;
 }
 
-void AppendBest(const Entries::value_type& stored, std::string& response) {
+void AppendBest(const Stored& stored, std::string& response) {
   const Entry& entry = stored.second;
   v1::Best head;
   head.set_kernel_hash(std::string(PartAfter("", stored.first)));
@@ -86,7 +88,7 @@ void AppendBest(const Entries::value_type& stored, std::string& response) {
   response.append(entry.rest).append(usage);
 }
 
-v1::Best Unpack(const Entries::value_type& stored) {
+v1::Best Unpack(const Stored& stored) {
   v1::Best best;
   best.ParseFromString(stored.second.rest);
   best.set_kernel_hash(std::string(PartAfter("", stored.first)));

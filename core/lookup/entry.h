@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,23 +25,36 @@ struct Entry {
   // The serialized Best without its target, usage and kernel hash. Its config comes first.
   std::string rest;
   std::int64_t publish_time_s = 0;
+  std::int64_t series_id = 0;
   std::uint32_t config_bytes = 0;
+  std::int32_t precedence = 0;
+  bool is_shared = false;
+  bool is_exact_only = false;
   bool is_stale = false;
 };
 
-// By KeyText, so that the bests of a kernel, of a profile, of a device and of a target are each a
-// range within the one before.
+// By KeyText and then the best's id, so that the bests of a kernel, of a profile, of a device, of a
+// target and of a key are each a range within the one before.
 using Entries = std::map<std::string, Entry, std::less<>>;
+using Stored = Entries::value_type;
 
 // `parts`, each followed by a NUL, which none of them holds.
 [[nodiscard]] std::string KeyPrefix(std::initializer_list<std::string_view> parts);
 [[nodiscard]] std::string KeyText(const BestKey& key);
+
+// The KeyText in a key of Entries.
+[[nodiscard]] std::string_view WithoutId(std::string_view key);
 
 // The part of `key` that comes after `prefix`.
 [[nodiscard]] std::string_view PartAfter(std::string_view prefix, std::string_view key);
 
 // The first string after all those that start with `prefix`.
 [[nodiscard]] std::string EndOfPrefix(std::string prefix);
+
+[[nodiscard]] inline auto Under(const Entries& entries, const std::string& prefix) {
+  return std::ranges::subrange(entries.lower_bound(prefix),
+                               entries.lower_bound(EndOfPrefix(prefix)));
+}
 
 // The distinct parts that come after `prefix` in the keys of `map`.
 template <typename Map>
@@ -60,9 +74,9 @@ void Pack(v1::Best& best, Entry& entry);
 [[nodiscard]] std::string EncodeConfig(const Entry& entry);
 
 // Adds the whole best, apart from its target's limits, to a serialized response.
-void AppendBest(const Entries::value_type& stored, std::string& response);
+void AppendBest(const Stored& stored, std::string& response);
 
 // The best without its target and usage.
-[[nodiscard]] v1::Best Unpack(const Entries::value_type& stored);
+[[nodiscard]] v1::Best Unpack(const Stored& stored);
 
 }  // namespace tunefleet::lookup

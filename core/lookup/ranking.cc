@@ -1,17 +1,18 @@
 #include "core/lookup/ranking.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 #include <utility>
 
+#include "core/base/suggestion.h"
 #include "core/base/text.h"
+#include "core/wire/words.h"
 
 namespace tunefleet::lookup {
 namespace {
-
-using Stored = Entries::value_type;
 
 constexpr std::size_t kMostRefusalBytes = 1500;  // It travels in a gRPC trailer.
 
@@ -29,26 +30,65 @@ struct Candidate {
   }
 };
 
+std::string DescribeKey(const BestKey& key) {
+  return fmt::format("{} with {} ({})", key.device, key.toolkit,
+                     key.workload.empty() ? "no workload" : ToText(key.workload));
+}
+
+// Empty if a best of this shape has the names of `workload`, and no others that it must be given.
+std::string DescribeOtherNames(const Values& workload, const WorkloadShape& shape) {
+  std::vector<std::string> names = shape.axes;
+  for (const auto& entry : shape.fixed) names.push_back(entry.first);
+  std::ranges::sort(names);
+  std::vector<std::string> unknown;
+  for (const auto& entry : workload) {
+    if (!std::ranges::binary_search(names, entry.first)) unknown.push_back(entry.first);
+  }
+  if (!unknown.empty()) {
+    return fmt::format("its job has no workload value \"{}\", {}{}", fmt::join(unknown, "\" or \""),
+                       names.empty() ? std::string("nor any other")
+                                     : fmt::format("only \"{}\"", fmt::join(names, "\", \"")),
+                       DidYouMean(unknown.front(), names));
+  }
+  for (const auto& entry : shape.fixed) {
+    if (!workload.contains(entry.first)) return fmt::format("\"{}\" has to be given", entry.first);
+  }
+  return "";
+}
+
+std::optional<ConfigFilter> AskingJob(const v1::GetBestConfigRequest& request) {
+  return request.has_job() ? std::optional(ConfigFilter(request.job())) : std::nullopt;
+}
+
 class Ranking {
  public:
-  Ranking(const Entries& entries, const v1::GetBestConfigRequest& request, BestKey key,
-          const v1::Target& recorded)
-      : entries_(entries), request_(request), recorded_(recorded) {
-    lookup_.key = std::move(key);
-  }
+  Ranking(const Entries& entries, const KernelFacts* facts, const v1::GetBestConfigRequest& request,
+          BestKey asked, const v1::Target& recorded)
+      : entries_(entries),
+        facts_(facts),
+        request_(request),
+        recorded_(recorded),
+        lookup_{.key = std::move(asked)},
+        job_(AskingJob(request)),
+        view_(entries, KeyPrefix({key().kernel_hash, key().profile}), facts,
+              {.job = job_ ? &*job_ : nullptr,
+               .job_name = request.job_name(),
+               .default_config = request.default_config(),
+               .workload = key().workload}) {}
 
   Lookup Run() && {
-    const auto exact = entries_.find(KeyText(key()));
-    if (exact != entries_.end()) exact_ = &*exact;
+    const std::string text = KeyText(key());
+    auto exact = entries_.lower_bound(text);
+    if (exact != entries_.end() && exact->first.starts_with(text)) exact_ = view_.Choose(exact);
     lookup_.has_exact_best = exact_ != nullptr;
     const bool served =
-        (exact_ != nullptr && Accepts(v1::MATCH_EXACT) && Offer(*exact_, v1::MATCH_EXACT)) ||
+        (exact_ != nullptr && Accepts(v1::MATCH_EXACT) && Offer(*exact_, v1::MATCH_EXACT, {})) ||
         OfferAll(v1::MATCH_NEAREST_WORKLOAD,
                  KeyPrefix({key().kernel_hash, key().profile, key().device, key().toolkit})) ||
         OfferAll(v1::MATCH_OTHER_TOOLKIT,
                  KeyPrefix({key().kernel_hash, key().profile, key().device})) ||
         OfferAll(v1::MATCH_SIMILAR_DEVICE, KeyPrefix({key().kernel_hash, key().profile}));
-    if (!served) lookup_.refusal = CleanText(Refusal(), kMostRefusalBytes);
+    if (!served) Refuse();
     return std::move(lookup_);
   }
 
@@ -75,14 +115,13 @@ class Ranking {
 
   // Offers the bests under `prefix` that are this kind of match, nearest first, until one suits.
   bool OfferAll(v1::Match match, const std::string& prefix) {
-    if (!Accepts(match)) return false;
+    if (!Accepts(match) || !view_.refusal().empty()) return false;
     std::vector<Candidate> candidates;
-    const auto end = entries_.lower_bound(EndOfPrefix(prefix));
-    for (auto next = entries_.lower_bound(prefix); next != end; ++next) {
-      const Entry& entry = next->second;
-      if (MatchOf(*next) != match) continue;
+    for (const Stored& stored : Under(entries_, prefix)) {
+      if (MatchOf(stored) != match) continue;
+      const Entry& entry = stored.second;
       if (const auto distance = DistanceTo(key().workload, *entry.shape, entry.coordinates)) {
-        candidates.push_back({*distance, entry.target->toolkit() != key().toolkit, &*next});
+        candidates.push_back({*distance, entry.target->toolkit() != key().toolkit, &stored});
       }
     }
     // A heap, since the first nearly always suits.
@@ -90,29 +129,57 @@ class Ranking {
     std::ranges::make_heap(candidates, later);
     for (; !candidates.empty(); candidates.pop_back()) {
       std::ranges::pop_heap(candidates, later);
-      if (Offer(*candidates.back().stored, match)) return true;
+      const Candidate& nearest = candidates.back();
+      auto first = entries_.lower_bound(WithoutId(nearest.stored->first));
+      if (view_.Choose(first) != nearest.stored) continue;
+      const Departure departure = {.in_workload = nearest.distance != WorkloadDistance(),
+                                   .in_toolkit = nearest.has_other_toolkit,
+                                   .in_device = match == v1::MATCH_SIMILAR_DEVICE};
+      if (Offer(*nearest.stored, match, departure)) return true;
     }
     return false;
   }
 
+  // What speaks against it as a fallback, beside its rules. Empty if nothing does.
+  [[nodiscard]] std::string FindEvidence(const Stored& stored, const ValueMap& config,
+                                         Departure departure) const {
+    std::string evidence = facts_ == nullptr ? "" : facts_->FindEvidence(config, key(), departure);
+    if (!evidence.empty()) return evidence;
+    if (view_.HasOtherConstraints(stored.second) && !view_.Admits(stored)) {
+      return "the constraints no longer allow it where it was tuned";
+    }
+    if (!stored.second.is_exact_only) return "";
+    const v1::Best best = Unpack(stored);
+    return fmt::format("{} serves only where it was tuned, since it ended as {} for {}",
+                       ToText(FromProto(config)), ToWord(best.failed_neighbour().status()),
+                       ToText(FromProto(best.failed_neighbour().workload())));
+  }
+
   // Makes it the answer if it suits the caller.
-  bool Offer(const Stored& stored, v1::Match match) {
+  bool Offer(const Stored& stored, v1::Match match, Departure departure) {
     const Entry& entry = stored.second;
     std::string encoded = EncodeConfig(entry);
     v1::GetBestConfigResponse part;
     part.ParseFromString(encoded);
     const v1::Target& own = match == v1::MATCH_SIMILAR_DEVICE ? recorded_ : *entry.target;
-    Assessment assessment = entry.rules->Assess(
-        {part.config(), request_.workload(), request_.target().limits(), own.limits()});
+    const Situation situation = {part.config(), request_.workload(), request_.target().limits(),
+                                 own.limits()};
+    Assessment assessment = entry.rules->Assess(situation);
+    view_.Restrict(entry, situation, assessment);
     // An exact match ran on this very workload and target, so it has the benefit of a doubt.
-    if (assessment.objection.empty() && match != v1::MATCH_EXACT)
-      assessment.objection = assessment.doubt;
+    if (assessment.objection.empty() && match != v1::MATCH_EXACT) {
+      assessment.objection = assessment.doubt.empty()
+                                 ? FindEvidence(stored, part.config(), departure)
+                                 : assessment.doubt;
+    }
     if (!assessment.objection.empty()) {
       if (first_objection_.empty()) first_objection_ = std::move(assessment.objection);
       return false;
     }
     part.clear_config();
     part.set_match(match);
+    if (const ConfigFilter* job = view_.JobOf(entry)) *part.mutable_fixed() = job->rules().fixed();
+    part.set_by_default_config(view_.is_by_default_config());
     *part.mutable_launches() = std::move(assessment.launches);
     encoded.reserve(kUsualResponseBytes);
     part.AppendToString(&encoded);
@@ -122,38 +189,63 @@ class Ranking {
     return true;
   }
 
-  [[nodiscard]] std::string Refusal() const {
-    const std::string prefix = KeyPrefix({key().kernel_hash, key().profile});
-    const auto other = entries_.lower_bound(prefix);
-    if (other == entries_.end() || !other->first.starts_with(prefix)) {
-      return fmt::format("kernel {} has no best for profile {}", key().kernel_hash, key().profile);
+  // The best for this asker that shows most plainly why none suits, or null.
+  [[nodiscard]] const Stored* FindExample(const std::string& prefix) const {
+    const Stored* example = nullptr;
+    std::set<const WorkloadShape*> seen;
+    const auto range = Under(entries_, prefix);
+    for (auto next = range.begin(); next != range.end();) {
+      const Stored* stored = view_.Choose(next);
+      if (stored == nullptr || !seen.insert(stored->second.shape.get()).second) continue;
+      if (DescribeOtherNames(key().workload, *stored->second.shape).empty()) return stored;
+      if (example == nullptr) example = stored;
     }
-    const auto describe = [](const BestKey& key) {
-      return fmt::format("{} with {} ({})", key.device, key.toolkit,
-                         key.workload.empty() ? "no workload" : ToText(key.workload));
-    };
-    const std::string head =
-        fmt::format("no best of kernel {} suits {}", key().kernel_hash, describe(key()));
-    if (!first_objection_.empty())
-      return fmt::format("{}; for the nearest, {}", head, first_objection_);
+    return example;
+  }
+
+  [[nodiscard]] std::string FindCause(const std::string& prefix) const {
+    if (!view_.refusal().empty()) return view_.refusal();
+    if (!first_objection_.empty()) return "for the nearest, " + first_objection_;
+    const Stored* other = FindExample(prefix);
+    if (other == nullptr) return "its bests are for other problems or other rules";
+    std::string names = DescribeOtherNames(key().workload, *other->second.shape);
+    if (!names.empty()) return names;
     v1::Best example = Unpack(*other);
     *example.mutable_target() = *other->second.target;
-    return fmt::format("{}; there is one for {}", head, describe(KeyOf(example)));
+    return "there is one for " + DescribeKey(KeyOf(example));
+  }
+
+  void Refuse() {
+    const std::string prefix = KeyPrefix({key().kernel_hash, key().profile});
+    std::string refusal;
+    if (Under(entries_, prefix).empty()) {
+      refusal = lookup_.cause =
+          fmt::format("kernel {} has no best for profile {}", key().kernel_hash, key().profile);
+    } else {
+      lookup_.cause = FindCause(prefix);
+      refusal = fmt::format("no best of kernel {} suits {}; {}", key().kernel_hash,
+                            DescribeKey(key()), lookup_.cause);
+    }
+    lookup_.refusal = CleanText(refusal, kMostRefusalBytes);
   }
 
   const Entries& entries_;
+  const KernelFacts* facts_;
   const v1::GetBestConfigRequest& request_;
   const v1::Target& recorded_;
+  Lookup lookup_;
+  const std::optional<ConfigFilter> job_;
+  const View view_;
   const Stored* exact_ = nullptr;
   std::string first_objection_;
-  Lookup lookup_;
 };
 
 }  // namespace
 
-Lookup FindNearest(const Entries& entries, const v1::GetBestConfigRequest& request, BestKey key,
+Lookup FindNearest(const Entries& entries, const KernelFacts* facts,
+                   const v1::GetBestConfigRequest& request, BestKey key,
                    const v1::Target& recorded) {
-  return Ranking(entries, request, std::move(key), recorded).Run();
+  return Ranking(entries, facts, request, std::move(key), recorded).Run();
 }
 
 }  // namespace tunefleet::lookup

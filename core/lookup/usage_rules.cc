@@ -66,6 +66,10 @@ UsageRules::UsageRules(v1::Usage usage) : usage_(std::move(usage)) {
   v1::Best best;
   *best.mutable_usage() = usage_;
   encoded_in_best_ = best.SerializeAsString();
+  v1::Usage constraints;
+  *constraints.mutable_constraints() = usage_.constraints();
+  *constraints.mutable_let() = usage_.let();
+  constraints_text_ = constraints.SerializeAsString();
   try {
     Parse();
   } catch (const Error& error) {

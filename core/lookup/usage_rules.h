@@ -43,6 +43,10 @@ class UsageRules {
   // A Best that has this usage and nothing else, serialized.
   [[nodiscard]] const std::string& encoded_in_best() const { return encoded_in_best_; }
 
+  [[nodiscard]] bool HasConstraintsOf(const UsageRules& other) const {
+    return constraints_text_ == other.constraints_text_;
+  }
+
   [[nodiscard]] Assessment Assess(const Situation& situation) const;
 
  private:
@@ -61,6 +65,7 @@ class UsageRules {
 
   v1::Usage usage_;
   std::string encoded_in_best_;
+  std::string constraints_text_;  // With the `let` entries.
   std::string parse_error_;
   LetList let_;
   std::vector<Formula> constraints_;

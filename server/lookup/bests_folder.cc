@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include <utility>
-#include <vector>
 
 #include "core/base/error.h"
 #include "core/lookup/bests_json.h"
@@ -12,16 +11,18 @@
 namespace tunefleet::server {
 namespace {
 
-std::vector<v1::Best> BestsOfKernel(const std::string& kernel_hash, const LiveIndex& index) {
-  std::vector<v1::Best> bests;
+BestSet BestsOfKernel(const std::string& kernel_hash, const LiveIndex& index) {
+  BestSet set;
   v1::ListBestsRequest request;
   request.set_kernel_hash(kernel_hash);
+  request.set_include_rules(true);
   do {
     const v1::ListBestsResponse page = index.List(request);
-    bests.insert(bests.end(), page.bests().begin(), page.bests().end());
+    set.bests.insert(set.bests.end(), page.bests().begin(), page.bests().end());
+    set.rules.insert(set.rules.end(), page.rules().begin(), page.rules().end());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
-  return bests;
+  return set;
 }
 
 }  // namespace
@@ -48,8 +49,8 @@ void BestsFolder::Update(const std::set<std::string>& kernel_hashes, const LiveI
     const std::filesystem::path file = path_ / *name;
     std::error_code ignored;
     try {
-      if (const std::vector<v1::Best> bests = BestsOfKernel(hash, index); !bests.empty()) {
-        const std::string text = BestsToJson(bests);
+      if (const BestSet set = BestsOfKernel(hash, index); !set.bests.empty()) {
+        const std::string text = BestsToJson(set);
         if (!std::filesystem::exists(file, ignored) || ReadFile(file) != text) {
           WriteFileAtomically(file, text);
         }

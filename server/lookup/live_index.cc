@@ -41,22 +41,34 @@ void LiveIndex::EraseStale() {
   ++version_;
 }
 
-void LiveIndex::Apply(std::vector<BestUpdate> updates) {
-  for (BestUpdate& update : updates) {
-    // For one best at a time, so that a reload holds up no lookup.
+std::set<std::string> LiveIndex::Apply(FeedBatch batch) {
+  std::set<std::string> changed;
+  // One at a time, so that a reload holds up no lookup.
+  const auto change = [&](const std::string& kernel_hash, const auto& apply) {
     const std::scoped_lock turn(turnstile_);
     const std::scoped_lock lock(mutex_);
     try {
+      if (!apply()) return;
+    } catch (const Error& error) {
+      spdlog::warn("a best of kernel {} is not served: {}", kernel_hash, error.what());
+    }
+    changed.insert(kernel_hash);
+    ++version_;
+  };
+  for (const v1::KernelRules& rules : batch.rules) {
+    change(rules.kernel_hash(), [&] { return index_.PutRules(rules); });
+  }
+  for (BestUpdate& update : batch.bests) {
+    change(update.key.kernel_hash, [&] {
       if (update.best) {
         index_.Put(std::move(*update.best));
       } else {
-        index_.Erase(update.key);
+        index_.Erase(update.key, update.id);
       }
-    } catch (const Error& error) {
-      spdlog::warn("a best of kernel {} is not served: {}", update.key.kernel_hash, error.what());
-    }
-    ++version_;
+      return true;
+    });
   }
+  return changed;
 }
 
 }  // namespace tunefleet::server

@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
-#include <vector>
+#include <string>
 
 #include "core/lookup/best_index.h"
 #include "server/store/best_feed.h"
@@ -24,8 +25,8 @@ class LiveIndex {
   void MarkAllStale();
   void EraseStale();
 
-  // A best that the index refuses is logged and left out.
-  void Apply(std::vector<BestUpdate> updates);
+  // Returns the kernels that it has changed. What the index refuses is logged and left out.
+  std::set<std::string> Apply(FeedBatch batch);
 
  private:
   [[nodiscard]] std::shared_lock<std::shared_mutex> LockToRead() const;

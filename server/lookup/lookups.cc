@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "platform/system/pause.h"
 #include "server/tally/tally.h"
 
@@ -13,6 +15,11 @@ constexpr std::chrono::milliseconds kLongestWaitForChanges(25);
 constexpr std::chrono::seconds kLongestCatchUp(3);
 constexpr std::chrono::milliseconds kPauseBeforeFollowingAgain(250);
 constexpr std::chrono::milliseconds kMissFlushPeriod(500);
+// News can be lost, so the index is also compared with the database, one part in so many of the
+// time.
+constexpr int kCheckDutyCycle = 100;
+constexpr std::chrono::seconds kShortestCheckPause(1);
+constexpr std::chrono::seconds kLongestCheckPause(5);
 
 // Counts a lookup when it ends, also if that is by an exception.
 class LookupTimer {
@@ -133,19 +140,19 @@ void Lookups::Follow(const std::stop_token& stop) {
 void Lookups::FollowOneFeed(const std::stop_token& stop) {
   BestFeed feed(database_.url());
   std::set<std::string> to_copy = copy_ ? copy_->Kernels() : std::set<std::string>();
-  const auto apply = [&](std::vector<BestUpdate> updates) {
-    if (copy_) {
-      for (const BestUpdate& update : updates) to_copy.insert(update.key.kernel_hash);
-    }
-    index_.Apply(std::move(updates));
+  const auto apply = [&](FeedBatch batch) {
+    std::set<std::string> changed = index_.Apply(std::move(batch));
+    if (copy_) to_copy.merge(changed);
   };
   index_.MarkAllStale();
-  for (auto batch = feed.ReadAll(); !batch.empty(); batch = feed.ReadAll()) {
+  for (auto batch = feed.ReadAll(); !batch.bests.empty(); batch = feed.ReadAll()) {
     if (stop.stop_requested()) return;
     apply(std::move(batch));
   }
   index_.EraseStale();
 
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_check = Clock::now() + kShortestCheckPause;
   std::unique_lock lock(mutex_);
   loaded_ = true;
   progress_.notify_all();
@@ -154,6 +161,14 @@ void Lookups::FollowOneFeed(const std::stop_token& stop) {
     const bool catches_up = asked > catch_ups_done_;
     lock.unlock();
     apply(feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
+    if (const Clock::time_point start = Clock::now(); start >= next_check) {
+      FeedBatch corrections = feed.ReadCorrections();
+      const bool found_some = !corrections.bests.empty();
+      apply(std::move(corrections));
+      const Clock::duration pause = std::clamp<Clock::duration>(
+          (Clock::now() - start) * kCheckDutyCycle, kShortestCheckPause, kLongestCheckPause);
+      next_check = found_some ? start : Clock::now() + pause;
+    }
     if (copy_) copy_->Update(std::exchange(to_copy, {}), index_);
     lock.lock();
     catch_ups_done_ = asked;

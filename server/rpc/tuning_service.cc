@@ -11,6 +11,7 @@
 #include "server/store/bests.h"
 #include "server/store/blobs.h"
 #include "server/store/job_status.h"
+#include "server/store/revokes.h"
 #include "server/store/trials.h"
 #include "tunefleet/v1/tuning_service.grpc.pb.h"
 
@@ -164,10 +165,7 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
     return Serve(backing_, context, request, [&](const Caller& caller) {
       CheckRequest(*request);
       *response->mutable_revision() = database_.Transact([&](Transaction& tx) {
-        if (const auto submitter = LockSubmitterOfBest(tx, *request)) {
-          caller.RequireOwner(*submitter, "revoke this job's best");
-        }
-        return server::RevokeBest(tx, *request);
+        return server::RevokeBest(tx, *request, {caller.NameOr(""), caller.is_admin()});
       });
       backing_.lookups.CatchUp();
     });

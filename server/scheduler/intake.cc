@@ -13,6 +13,7 @@
 #include "server/scheduler/targets/capabilities.h"
 #include "server/store/blobs.h"
 #include "server/store/job_status.h"
+#include "server/store/series.h"
 
 namespace tunefleet::server {
 namespace {
@@ -111,6 +112,7 @@ std::int64_t EnqueueJob(Transaction& tx, const Plan& plan, const Submission& sub
                      .remeasure = submission.remeasure,
                      .parent_id = submission.parent_id});
   if (!id) return FindJobByKey(tx, submission.idempotency_key.value()).value();
+  EnrolJobs(tx, plan.kernel_hash());
   InsertSearches(tx, *id, submission.searches);
   NoteTargets(tx, *id, submission.notes, submission.awaited_targets);
   if (submission.searches.empty()) {

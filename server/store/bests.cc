@@ -1,44 +1,48 @@
 #include "server/store/bests.h"
 
-#include <fmt/format.h>
+#include <algorithm>
 
-#include "core/identity/sha256.h"
+#include "core/lookup/config_filter.h"
 #include "core/wire/durations.h"
 #include "server/store/codec.h"
+#include "server/store/series.h"
 
 namespace tunefleet::server {
 namespace {
+
+// What ToRevision reads, of `best_revisions r` and `bests b`.
+const char* const kRevisionColumns =
+    "SELECT r.*, b.id, b.series_id, b.shared, EXISTS (SELECT FROM revoked_configs c"
+    " WHERE (c.best_id, c.revision) = (r.best_id, r.revision)) AS in_force";
 
 v1::BestRevision ToRevision(const Row& row) {
   v1::BestRevision revision;
   revision.set_revision(row.Int("revision"));
   revision.set_change(EnumIn<v1::BestChange>(row, "change"));
-  if (row.Has("best")) *revision.mutable_best() = MessageIn<v1::Best>(row, "best");
+  if (row.Has("best")) *revision.mutable_best() = BestIn(row);
   if (row.Has("revoked_config")) {
     *revision.mutable_revoked_config() = ToProto(ValuesIn(row, "revoked_config"));
   }
   revision.set_reason(row.Text("reason"));
   *revision.mutable_change_time() = ToProto(row.Time("change_time"));
+  revision.set_in_force(row.Bool("in_force"));
   return revision;
 }
 
-std::optional<v1::BestRevision> FindRevision(Transaction& tx, std::int64_t best_id,
-                                             std::int64_t revision) {
-  const auto row = tx.QueryRow("SELECT * FROM best_revisions WHERE best_id = $1 AND revision = $2",
-                               {best_id, revision});
-  return row ? std::optional(ToRevision(*row)) : std::nullopt;
-}
-
 // `head` is the best's row, as it is once it points to the new revision, and the time.
-v1::BestRevision AppendRevision(Transaction& tx, const Row& head, v1::BestRevision revision) {
-  revision.set_revision(head.Int("revision"));
-  *revision.mutable_change_time() = ToProto(head.Time("now"));
-  const bool revokes = revision.change() == v1::BEST_CHANGE_REVOKED;
-  Params row = {head.Int("id"), revision.revision(), ToWord(revision.change()), revision.reason(),
-                revokes ? Stored(revision.revoked_config()) : Param(std::nullopt)};
+v1::BestRevision InsertRevision(Transaction& tx, const std::optional<Row>& head,
+                                v1::BestRevision revision) {
+  if (!head) throw Conflict("the best has changed meanwhile");
+  revision.set_revision(head->Int("revision"));
+  *revision.mutable_change_time() = ToProto(head->Time("now"));
+  const bool names_config =
+      revision.change() == v1::BEST_CHANGE_REVOKED || revision.change() == v1::BEST_CHANGE_LIFTED;
+  Params row = {head->Int("id"), revision.revision(), ToWord(revision.change()), revision.reason(),
+                names_config ? Stored(revision.revoked_config()) : Param(std::nullopt)};
   std::string columns = "best_id, revision, change, reason, revoked_config";
   if (revision.has_best()) {
     v1::Best& best = *revision.mutable_best();
+    best.set_id(head->Int("id"));
     best.set_revision(revision.revision());
     *best.mutable_publish_time() = revision.change_time();
     row.insert(row.end(), {Stored(best), Stored(best.config()), best.time_ms(), best.speedup(),
@@ -47,123 +51,110 @@ v1::BestRevision AppendRevision(Transaction& tx, const Row& head, v1::BestRevisi
   }
   tx.Insert("best_revisions (" + columns + ")", {std::move(row)});
   tx.tally().best_changes.push_back(revision.change());
-  tx.Announce(Topic::kBest, head.Int("id"));
+  tx.Announce(Topic::kBest, head->Int("id"));
   return revision;
 }
 
-// The best that `config` displaced, if it did so by being faster and that one may still be served.
-std::optional<v1::Best> FindBeaten(Transaction& tx, std::int64_t best_id,
-                                   const std::string& config) {
-  const std::optional<Row> row = tx.QueryRow(
-      "SELECT before.best FROM (SELECT revision, change FROM best_revisions"
-      "  WHERE best_id = $1 AND config::text = $2 AND change IN ('first', 'better', 'replaced')"
-      "  ORDER BY revision DESC LIMIT 1) arrival"
-      " JOIN best_revisions before ON best_id = $1 AND before.revision = arrival.revision - 1"
-      " WHERE arrival.change = 'better' AND before.config::text NOT IN"
-      "  (SELECT config::text FROM revoked_configs WHERE best_id = $1)",
-      {best_id, config});
-  if (!row || !row->Has("best")) return std::nullopt;
-  return MessageIn<v1::Best>(*row, "best");
+// Those whose history is asked for, unless it is that of all.
+std::optional<std::vector<std::int64_t>> SeriesOfProblem(
+    Transaction& tx, const v1::ListBestRevisionsRequest& request) {
+  if (!request.has_job()) return std::nullopt;
+  std::vector<std::int64_t> ids = {0};
+  for (const v1::Series& series : ReadSeries(tx, request.kernel_hash())) {
+    if (!lookup::Conflicts(series.rules(), request.job())) ids.push_back(series.id());
+  }
+  return ids;
 }
 
 }  // namespace
 
+int TrustIn(v1::Verification verification) {
+  if (verification == v1::VERIFICATION_REFERENCE || verification == v1::VERIFICATION_EXPECTED)
+    return 2;
+  return verification == v1::VERIFICATION_BASELINE ? 1 : 0;
+}
+
+v1::Best BestIn(const Row& row) {
+  auto best = MessageIn<v1::Best>(row, "best");
+  best.set_id(row.Int("id"));
+  best.set_series_id(row.Int("series_id"));
+  best.set_shared(row.Bool("shared"));
+  return best;
+}
+
 std::vector<Incumbent> ReadIncumbents(Transaction& tx, const std::vector<std::int64_t>& problem_ids,
-                                      const std::string& profile) {
+                                      const std::string& profile, const v1::Series& series,
+                                      bool shared) {
+  tx.Query("SELECT FROM problems WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE", {problem_ids});
   std::vector<Incumbent> incumbents(problem_ids.size());
-  for (const Row& row :
-       tx.Query("SELECT place, b.revision, best,"
-                " ARRAY(SELECT config::text FROM revoked_configs WHERE best_id = b.id) AS revoked"
-                " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
-                " JOIN bests b USING (problem_id)"
-                " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-                " WHERE profile = $2",
-                {problem_ids, profile})) {
+  for (const Row& row : tx.Query(
+           "SELECT place, b.id, b.series_id, b.shared, b.revision, best,"
+           " ARRAY(SELECT config::text FROM revoked_configs WHERE best_id = b.id AND (binds_all"
+           "  OR $3 = (SELECT owner FROM series WHERE id = b.series_id))) AS revoked"
+           " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
+           " JOIN bests b USING (problem_id)"
+           " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
+           " WHERE profile = $2 ORDER BY b.id",
+           {problem_ids, profile, series.owner()})) {
     Incumbent& incumbent = incumbents.at(row.Int("place") - 1);
-    incumbent.revision = row.Int("revision");
-    if (row.Has("best")) incumbent.best = MessageIn<v1::Best>(row, "best");
     for (const std::string& config : row.Texts("revoked")) {
       incumbent.revoked.push_back(ValuesFromJsonText(config));
     }
+    if (row.Int("series_id") == series.id() && row.Bool("shared") == shared) {
+      incumbent.id = row.Int("id");
+      incumbent.revision = row.Int("revision");
+      if (row.Has("best")) incumbent.best = BestIn(row);
+    } else if (row.Has("best")) {
+      incumbent.others.push_back(BestIn(row));
+    }
+  }
+  // A revoke that has left it standing was for another problem.
+  for (Incumbent& incumbent : incumbents) {
+    if (incumbent.best) std::erase(incumbent.revoked, FromProto(incumbent.best->config()));
   }
   return incumbents;
 }
 
-void PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected_revision,
-                 v1::Best best, v1::BestChange change, const std::string& reason) {
+v1::Best PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected_revision,
+                     v1::Best best, v1::BestChange change, const std::string& reason) {
   const std::optional<Row> head = tx.QueryRow(
-      "INSERT INTO bests (problem_id, profile, revision) VALUES ($1, $2, 1)"
-      " ON CONFLICT (problem_id, profile, series_id, shared)"
+      "INSERT INTO bests (problem_id, profile, series_id, shared, revision)"
+      " VALUES ($1, $2, $3, $4, 1) ON CONFLICT (problem_id, profile, series_id, shared)"
       " DO UPDATE SET revision = bests.revision + 1"
-      " WHERE bests.revision = $3 RETURNING id, revision, now()",
-      {problem_id, best.profile(), expected_revision});
-  if (!head) throw Conflict("the best has changed meanwhile");
+      " WHERE bests.revision = $5 RETURNING id, revision, now()",
+      {problem_id, best.profile(), best.series_id(), best.shared(), expected_revision});
   v1::BestRevision revision;
   revision.set_change(change);
   revision.set_reason(reason);
   *revision.mutable_best() = std::move(best);
-  AppendRevision(tx, *head, std::move(revision));
+  return InsertRevision(tx, head, std::move(revision)).best();
 }
 
-void WithdrawBest(Transaction& tx, std::int64_t problem_id, const v1::Best& best,
-                  const std::string& reason) {
-  const std::optional<Row> head = tx.QueryRow(
-      "UPDATE bests SET revision = revision + 1"
-      " WHERE problem_id = $1 AND profile = $2 AND revision = $3 RETURNING id, revision, now()",
-      {problem_id, best.profile(), best.revision()});
-  if (!head) throw Conflict("the best has changed meanwhile");
+v1::BestRevision AppendRevision(Transaction& tx, std::int64_t best_id, std::int64_t current,
+                                v1::BestRevision revision) {
+  return InsertRevision(
+      tx,
+      tx.QueryRow("UPDATE bests SET revision = revision + 1"
+                  " WHERE id = $1 AND revision = $2 RETURNING id, revision, now()",
+                  {best_id, current}),
+      std::move(revision));
+}
+
+void WithdrawBest(Transaction& tx, const v1::Best& best, const std::string& reason) {
   v1::BestRevision revision;
   revision.set_change(v1::BEST_CHANGE_REVOKED);
   revision.set_reason(reason);
   *revision.mutable_revoked_config() = best.config();
-  AppendRevision(tx, *head, std::move(revision));
+  AppendRevision(tx, best.id(), best.revision(), std::move(revision));
 }
 
-BestHead LockBest(Transaction& tx, const v1::BestKey& key) {
-  const std::optional<Row> row = tx.QueryRow(
-      "SELECT b.id, revision FROM bests b JOIN problems p ON p.id = problem_id"
-      " JOIN targets t ON t.id = target_id WHERE kernel_hash = $1 AND device = $2 AND toolkit = $3"
-      "  AND workload_digest = $4 AND profile = $5 FOR NO KEY UPDATE OF b",
-      {key.kernel_hash(), key.device(), key.toolkit(),
-       Sha256Hex(ToJsonText(FromProto(key.workload()))),
-       key.profile().empty() ? "time_ms" : key.profile()});
-  if (!row) throw Error(Error::Code::kNotFound, "there is no best under this key");
-  return {.id = row->Int("id"), .revision = row->Int("revision")};
-}
-
-v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request) {
-  const auto [id, served] = LockBest(tx, request.key());
-  if (request.revision() != 0 && request.revision() != served) {
-    if (request.revision() < served) {
-      const std::optional<v1::BestRevision> next = FindRevision(tx, id, request.revision() + 1);
-      if (next && next->change() == v1::BEST_CHANGE_REVOKED) return *next;
-    }
-    throw Error(Error::Code::kFailedPrecondition,
-                fmt::format("the current revision is {}, not {}", served, request.revision()));
-  }
-  const std::optional<v1::BestRevision> current = FindRevision(tx, id, served);
-  if (!current || !current->has_best()) {
-    throw Error(Error::Code::kNotFound, "the best under this key was revoked already");
-  }
-
-  const std::string config = ToJsonText(FromProto(current->best().config()));
-  tx.Insert("revoked_configs (best_id, config)", {{id, config}});
-  v1::BestRevision revision;
-  revision.set_change(v1::BEST_CHANGE_REVOKED);
-  revision.set_reason(request.reason());
-  *revision.mutable_revoked_config() = current->best().config();
-  if (auto beaten = FindBeaten(tx, id, config)) *revision.mutable_best() = *std::move(beaten);
-  const Rows head = tx.Query(
-      "UPDATE bests SET revision = revision + 1 WHERE id = $1 RETURNING id, revision, now()", {id});
-  return AppendRevision(tx, head.at(0), std::move(revision));
-}
-
-void PardonRevoked(Transaction& tx, const std::vector<std::int64_t>& problem_ids,
-                   const std::string& profile) {
-  tx.Query(
-      "DELETE FROM revoked_configs USING bests"
-      " WHERE best_id = id AND problem_id = ANY($1) AND profile = $2",
-      {problem_ids, profile});
+std::optional<v1::BestRevision> FindRevision(Transaction& tx, std::int64_t best_id,
+                                             std::int64_t revision) {
+  const auto row =
+      tx.QueryRow(kRevisionColumns + std::string(" FROM best_revisions r JOIN bests b ON b.id = "
+                                                 "best_id WHERE b.id = $1 AND r.revision = $2"),
+                  {best_id, revision});
+  return row ? std::optional(ToRevision(*row)) : std::nullopt;
 }
 
 v1::ListBestRevisionsResponse ListBestRevisions(Transaction& tx,
@@ -176,14 +167,20 @@ v1::ListBestRevisionsResponse ListBestRevisions(Transaction& tx,
   v1::ListBestRevisionsResponse page;
   std::size_t bytes = 0;
   for (const Row& row :
-       tx.Query("SELECT r.*, kernel_hash, device, toolkit, workload, profile FROM best_revisions r"
-                " JOIN bests b ON b.id = best_id JOIN problems p ON p.id = problem_id"
-                " JOIN targets t ON t.id = target_id"
-                " WHERE kernel_hash IN (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE "
-                "name = $2)"
-                "  AND (best_id > $3 OR best_id = $3 AND r.revision < $4)"
-                " ORDER BY best_id, r.revision DESC LIMIT $5",
-                {request.kernel_hash(), request.job_name(), position[0], position[1], size + 1})) {
+       tx.Query(kRevisionColumns +
+                    std::string(
+                        ", p.kernel_hash, device, toolkit, workload, b.profile,"
+                        " coalesce(s.name, '') AS name, coalesce(owner, '') AS owner"
+                        " FROM best_revisions r JOIN bests b ON b.id = best_id"
+                        " JOIN problems p ON p.id = problem_id JOIN targets t ON t.id = target_id"
+                        " LEFT JOIN series s ON s.id = series_id WHERE p.kernel_hash IN"
+                        "  (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE name = $2)"
+                        "  AND ($2 = '' OR coalesce(s.name, $2) = $2)"
+                        "  AND ($6::bigint[] IS NULL OR series_id = ANY($6))"
+                        "  AND (best_id > $3 OR best_id = $3 AND r.revision < $4)"
+                        " ORDER BY best_id, r.revision DESC LIMIT $5"),
+                {request.kernel_hash(), request.job_name(), position[0], position[1], size + 1,
+                 SeriesOfProblem(tx, request)})) {
     if (page.entries_size() == size || bytes > kFullPageBytes) {
       page.set_next_page_token(PageToken(position));
       break;
@@ -196,7 +193,11 @@ v1::ListBestRevisionsResponse ListBestRevisions(Transaction& tx,
     key.set_toolkit(row.Text("toolkit"));
     *key.mutable_workload() = ToProto(ValuesIn(row, "workload"));
     key.set_profile(row.Text("profile"));
+    key.set_best_id(row.Int("id"));
     *entry.mutable_revision() = ToRevision(row);
+    entry.set_job_name(row.Text("name"));
+    entry.set_owner(row.Text("owner"));
+    entry.set_shared(row.Bool("shared"));
     bytes += entry.ByteSizeLong();
   }
   return page;

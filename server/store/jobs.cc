@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "server/store/codec.h"
+#include "server/store/faults.h"
 
 namespace tunefleet::server {
 namespace {
@@ -18,6 +19,7 @@ bool EndJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::str
                    {id, ToWord(state), message})) {
     return false;
   }
+  ReviewBests(tx, id);
   tx.tally().ended_jobs.push_back(state);
   tx.Announce(Topic::kStatus, id);
   tx.Announce(Topic::kRoster);
@@ -59,6 +61,12 @@ void NoteTargets(Transaction& tx, std::int64_t id, const std::vector<std::string
                  const std::vector<std::string>& awaited) {
   tx.Query("UPDATE jobs SET notes = notes || $2::text[], awaited_targets = $3 WHERE id = $1",
            {id, notes, awaited});
+  tx.Announce(Topic::kStatus, id);
+}
+
+void AddJobNote(Transaction& tx, std::int64_t id, const std::string& note) {
+  tx.Query("UPDATE jobs SET notes = notes || $2::text WHERE id = $1 AND cardinality(notes) < 50",
+           {id, note});
   tx.Announce(Topic::kStatus, id);
 }
 

@@ -36,6 +36,9 @@ struct NewJob {
 void NoteTargets(Transaction& tx, std::int64_t id, const std::vector<std::string>& notes,
                  const std::vector<std::string>& awaited);
 
+// Appends a note, unless the job has too many to read already.
+void AddJobNote(Transaction& tx, std::int64_t id, const std::string& note);
+
 [[nodiscard]] v1::Job ReadJob(Transaction& tx, std::int64_t id);
 
 // Whether an earlier job asked the same question: the same space, searched in the same way.

@@ -10,7 +10,8 @@
 namespace tunefleet::server {
 namespace {
 
-// For a query on `misses m`.
+// For a query on `misses m`. A best does not count if its job has since posed another problem,
+// which is to be tuned on a miss.
 const char* const kStillMissing =
     " NOT EXISTS (SELECT FROM targets t JOIN problems p ON p.target_id = t.id"
     "  JOIN bests b ON b.problem_id = p.id"
@@ -18,7 +19,10 @@ const char* const kStillMissing =
     "  WHERE (p.kernel_hash, t.device, t.toolkit, b.profile)"
     "   = (m.kernel_hash, m.device, m.toolkit, m.profile)"
     "   AND p.workload_digest = encode(sha256(convert_to(m.workload::text, 'UTF8')), 'hex')"
-    "   AND r.config IS NOT NULL) ";
+    "   AND r.config IS NOT NULL AND NOT EXISTS (SELECT FROM series s JOIN series newer"
+    "    USING (kernel_hash, profile, owner, name) WHERE s.id = b.series_id"
+    "    AND newer.job_id > s.job_id AND newer.job_id IN (SELECT id FROM jobs WHERE "
+    "tunes_on_miss))) ";
 
 }  // namespace
 

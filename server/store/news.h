@@ -19,6 +19,7 @@ enum class Topic {
   kStatus,     // The status of the job with this id has changed in some other way.
   kRoster,     // Agents, servers or unfinished jobs have come or gone.
   kBest,       // The best with this id has a new revision.
+  kSeries,     // The series with this id has new rules, or its kernel has other faults.
 };
 
 using News = std::pair<Topic, std::int64_t>;

@@ -1,6 +1,7 @@
 #include "server/store/searches.h"
 
 #include "server/store/codec.h"
+#include "server/store/faults.h"
 #include "server/store/watching.h"
 
 namespace tunefleet::server {
@@ -54,6 +55,9 @@ void SaveSearch(Transaction& tx, std::int64_t job_id, const v1::SearchStatus& st
   tx.Query("UPDATE searches SET state = $2, search_status = $3 WHERE id = $1",
            {status.id(), ToWord(status.state()), Stored(status)});
   ShowSearchInViews(tx, status);
+  if (status.state() == v1::SEARCH_STATE_SUCCEEDED || status.state() == v1::SEARCH_STATE_FAILED) {
+    WithdrawFailedBests(tx, status.id());
+  }
   tx.Announce(Topic::kStatus, job_id);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/wire/durations.h"
-#include "server/store/bests.h"
 #include "server/store/codec.h"
 #include "server/store/jobs.h"
 
@@ -104,15 +103,6 @@ std::string ReadSubmitter(Transaction& tx, std::int64_t job_id) {
       {job_id});
   if (!row) throw NoSuchJob(job_id);
   return row->Text("submitter");
-}
-
-std::optional<std::string> LockSubmitterOfBest(Transaction& tx,
-                                               const v1::RevokeBestRequest& request) {
-  const BestHead head = LockBest(tx, request.key());
-  const std::optional<Row> found = tx.QueryRow(
-      "SELECT job_id FROM best_revisions WHERE best_id = $1 AND revision = $2 AND best IS NOT NULL",
-      {head.id, request.revision() != 0 ? request.revision() : head.revision});
-  return found ? std::optional(ReadSubmitter(tx, found->Int("job_id"))) : std::nullopt;
 }
 
 }  // namespace tunefleet::server

@@ -49,9 +49,4 @@ class TokenNews {
 // kNotFound if there is no such job.
 [[nodiscard]] std::string ReadSubmitter(Transaction& tx, std::int64_t job_id);
 
-// Of the job that found the best which `request` would withdraw; nothing if that revision serves
-// none. The best cannot change during this transaction. Throws kNotFound for an unknown key.
-[[nodiscard]] std::optional<std::string> LockSubmitterOfBest(Transaction& tx,
-                                                             const v1::RevokeBestRequest& request);
-
 }  // namespace tunefleet::server

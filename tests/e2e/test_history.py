@@ -27,9 +27,10 @@ def test_a_better_config_takes_over_until_it_is_revoked(host, folder):
     ]
     assert host.json("history", job.file)[0]["reason"] == reason
 
-    assert winner(host.submit(job.file)) == {"x": 1}
+    assert winner(host.submit(job.file, "--remeasure")) == {"x": 1}
     assert host.best(job.file)["config"] == {"x": 1}
-    host.submit(job.file, "--remeasure")
+    assert host.json("revoke", job.file, "--undo")["change"] == "lifted"
+    assert host.submit(job.file)["results"][0]["replaced"]["config"] == {"x": 1}
     assert host.best(job.file)["config"] == {"x": 2}
 
 
@@ -42,11 +43,10 @@ def test_revoking_the_only_best_leaves_none(host, folder):
     assert changes(host, job) == [(1, "first", {"x": 0}), (2, "revoked", None)]
 
 
-def test_a_narrower_job_does_not_displace_a_better_best(host, folder):
+def test_a_shorter_search_does_not_displace_a_better_best(host, folder):
     job = ScriptedJob(folder, "return 10 - x + noise() / 100;", range(4))
     host.submit(job.file)
-    job.change(x=[0, 1])
-    host.submit(job.file, "--remeasure")
+    host.submit(job.file, "--remeasure", "--max-trials=2")
     assert host.best(job.file)["config"] == {"x": 3}
 
 

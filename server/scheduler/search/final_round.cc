@@ -56,8 +56,11 @@ std::string FinalRound::Key() const {
   digest.Add("objective", setting_.plan.objective().SerializeAsString());
   if (!standings_.scorer().ranks_by_time()) {
     for (const auto& each : job.metrics()) digest.Add("metric", each.SerializeAsString());
-    for (const auto& each : job.let()) digest.Add("let", each.SerializeAsString());
   }
+  // They decide on which neighbours the contenders are checked.
+  digest.Add("constraints", job.constraints_size());
+  digest.AddEach("constraint", job.constraints());
+  for (const auto& each : job.let()) digest.Add("let", each.SerializeAsString());
   for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
     digest.Add("problem", setting_.problem_ids[w]);
     digest.Add("weight", ToText(Value(setting_.group.weights[w])));
@@ -85,6 +88,9 @@ v1::FinalWork FinalRound::ChooseWork(const std::vector<Seat>& seats,
   enter(first.config, first);
   for (const Seat& seat : seats) {
     if (seat.contends) enter(FromProto(seat.incumbent.best.value().config()), first);
+    for (const Rival& rival : seat.rivals) {
+      if (rival.contends) enter(FromProto(rival.best.config()), first);
+    }
   }
 
   // Under a time limit the final gets half as much again, and leaves out who does not fit in that.
@@ -115,7 +121,7 @@ HeldFinal FinalRound::JudgeFinal(Transaction& tx, const StoredFinal& stored, boo
           space_,
           standings_,
           stored,
-          {.seats = ReadSeats(tx, setting_),
+          {.seating = ReadSeats(tx, setting_),
            .failures = ReadFailures(tx, setting_.search_id, configs),
            .is_replay = is_replay}};
 }
@@ -134,7 +140,7 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
   search_time_ = search_time;
   return TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
     v1::SearchStatus next = status;
-    const std::vector<Seat> seats = ReadSeats(tx, setting_);
+    const std::vector<Seat> seats = ReadSeats(tx, setting_).seats;
     std::optional<HeldFinal> earlier;
     if (const std::optional<StoredFinal> stored = FindDecisiveFinal(tx, Key())) {
       earlier.emplace(JudgeFinal(tx, *stored, /*is_replay=*/true));
@@ -174,24 +180,8 @@ void FinalRound::DropFailures(const HeldFinal& held) {
   const auto has_fault = [](const Finalist& finalist) { return finalist.fault.has_value(); };
   if (std::ranges::none_of(held.finalists(), has_fault)) return;
   TransactUnder(database_, setting_.tenure, [&](Transaction& tx) { OverturnFailures(tx, held); });
-  for (std::size_t index = 0; index < held.finalists().size(); ++index) {
-    const Finalist& finalist = held.finalists()[index];
-    if (!has_fault(finalist) || standings_.Find(finalist.config) == nullptr) continue;
-    const v1::Measurement* failure = held.showings()[index].failure();
-    const bool is_unsafe = failure != nullptr && failure->status() != v1::TRIAL_STATUS_TIMEOUT;
-    if (is_unsafe && (index == 0 || !held.FindDoubt())) overturned_.insert(finalist.config);
-    standings_.Remove(finalist.config);
-  }
-}
-
-// A job that fails may be at fault itself, and then it must not cost anyone a best. But a config
-// that passed its trial and failed in the final of the same job is unsafe.
-void FinalRound::WithdrawOverturnedBests(Transaction& tx, const HeldFinal& held) const {
-  for (std::size_t w = 0; w < held.seats().size(); ++w) {
-    const Seat& seat = held.seats()[w];
-    const Finalist* holder = FindHolder(seat, held.finalists());
-    if (holder == nullptr || !holder->fault || !overturned_.contains(holder->config)) continue;
-    WithdrawBest(tx, setting_.problem_ids[w], seat.incumbent.best.value(), *holder->fault);
+  for (const Finalist& finalist : held.finalists()) {
+    if (has_fault(finalist)) standings_.Remove(finalist.config);
   }
 }
 
@@ -214,10 +204,10 @@ v1::SearchStatus FinalRound::Close(const v1::SearchStatus& status) {
       held.Conclude(tx, next);
       if (!held.HasGaps()) MarkDecisive(tx, stored.id);
     } else {
-      WithdrawOverturnedBests(tx, held);
       FailSearch(next, doubt.value_or(DescribeFruitless(held)));
     }
     SaveSearch(tx, setting_.tenure.job_id, next);
+    held.RecordEvidence(tx);
     return next;
   });
 }

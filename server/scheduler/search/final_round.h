@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -37,7 +36,6 @@ class FinalRound {
   void DropFailures(const HeldFinal& held);
   void OverturnFailures(Transaction& tx, const HeldFinal& held) const;
   [[nodiscard]] bool IsSettled(const HeldFinal& held) const;
-  void WithdrawOverturnedBests(Transaction& tx, const HeldFinal& held) const;
 
   Database& database_;
   const SearchSetting& setting_;
@@ -45,7 +43,6 @@ class FinalRound {
   Standings& standings_;
   std::chrono::nanoseconds search_time_{};
   int finals_held_ = 0;
-  std::set<Values> overturned_;
 };
 
 }  // namespace tunefleet::server

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "core/wire/values.h"
+#include "server/scheduler/search/neighbour_report.h"
+#include "server/scheduler/search/publication.h"
+#include "server/store/faults.h"
 
 namespace tunefleet::server {
 namespace {
@@ -23,7 +24,9 @@ std::vector<Showing> ShowingsOf(const StoredFinal& held) {
 
 // Sensors are read once for each contender, and NVML gives power to within 5%.
 constexpr double kSensorMargin = 0.05;
-constexpr std::size_t kMostStoredContenders = 32;
+
+// Recorded for a config whose only fault is to write elements that the baseline does not.
+constexpr const char* kExtraElementsMetric = "overwritten_elements";
 
 bool IsOwnFault(const v1::Measurement& failure, bool counts_timeout) {
   if (failure.blameless() || failure.status() == v1::TRIAL_STATUS_BAD_TIMING) return false;
@@ -49,32 +52,10 @@ void FindFault(const Showing& showing, const FinalContext& context, Finalist& fi
 
 }  // namespace
 
-std::vector<Seat> ReadSeats(Transaction& tx, const SearchSetting& setting) {
-  const Plan& plan = setting.plan;
-  std::vector<Seat> seats;
-  std::map<Values, bool> admitted;
-  std::set<Values> contending;
-  for (Incumbent& incumbent : ReadIncumbents(tx, setting.problem_ids, plan.profile())) {
-    const Values& workload = setting.group.workloads[seats.size()];
-    Seat& seat = seats.emplace_back(Seat{.incumbent = std::move(incumbent)});
-    if (!seat.incumbent.best) continue;
-    const v1::Best& best = *seat.incumbent.best;
-    const Values config = FromProto(best.config());
-    if (!admitted.contains(config))
-      admitted[config] = plan.Admits(config, setting.group, setting.limits);
-    seat.admitted = admitted[config];
-    if (seat.admitted && contending.size() < kMostStoredContenders) contending.insert(config);
-    seat.contends = contending.contains(config);
-    seat.outdated = best.job_name() != plan.name() ||
-                    best.usage().SerializeAsString() != plan.UsageFor(workload).SerializeAsString();
-  }
-  return seats;
-}
-
 HeldFinal::HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
                      const StoredFinal& held, FinalContext context)
     : setting_(setting),
-      seats_(std::move(context.seats)),
+      seating_(std::move(context.seating)),
       showings_(ShowingsOf(held)),
       scorer_(setting,
               showings_.at(0).failure() == nullptr ? showings_[0] : standings.scorer().baseline()) {
@@ -86,12 +67,29 @@ HeldFinal::HeldFinal(const SearchSetting& setting, const Space& space, const Sta
       finalist.cost = cost->median;
       finalist.costs = scorer_.CostSamples(showing);
     }
+    for (std::size_t w = 0; w < showing.measurements.size(); ++w) {
+      if (!showing.measurements[w].unverified().empty()) finalist.unverified.insert(w);
+    }
     finalists_.push_back(std::move(finalist));
   }
   const bool by_sensor = setting.plan.needs_sensors() && !scorer_.ranks_by_time();
-  verdict_ =
-      Judge(finalists_, seats_,
-            {.verification = setting.plan.verification(), .margin = by_sensor ? kSensorMargin : 0});
+  rules_ = {.verification = setting.plan.verification(), .margin = by_sensor ? kSensorMargin : 0};
+  DistrustUncheckedBests();
+  verdict_ = Judge(finalists_, seating_.seats, rules_);
+}
+
+// A best from before checks had to be able to fail is not verified if its own cannot.
+void HeldFinal::DistrustUncheckedBests() {
+  for (std::size_t w = 0; w < seating_.seats.size(); ++w) {
+    Seat& seat = seating_.seats[w];
+    const Finalist* holder = FindHolder(seat, finalists_);
+    if (holder == nullptr || !holder->unverified.contains(w)) continue;
+    v1::Best& best = seat.incumbent.best.value();
+    if (best.has_passed_neighbours() || TrustIn(best.verified()) > TrustIn(rules_.verification))
+      continue;
+    best.set_verified(v1::VERIFICATION_NONE);
+    seat.outdated = true;
+  }
 }
 
 bool HeldFinal::HasGaps() const {
@@ -109,12 +107,40 @@ std::optional<std::string> HeldFinal::FindDoubt() const {
     return "the baseline failed in the final, so nothing is verified; " + *baseline.fault;
   }
   if (plan.baseline()) return std::nullopt;
-  for (const Seat& seat : seats_) {
-    const Finalist* holder = FindHolder(seat, finalists_);
-    if (holder == nullptr || !holder->disagrees) continue;
-    if (TrustIn(seat.incumbent.best.value().verified()) <= TrustIn(plan.verification())) continue;
+  std::size_t own = 0;
+  std::size_t disagreeing = 0;
+  for (std::size_t index = 0; index < finalists_.size(); ++index) {
+    const Finalist& finalist = finalists_[index];
+    if (!finalist.in_space) continue;
+    ++own;
+    const v1::Measurement* failure = showings_[index].failure();
+    if (failure == nullptr) continue;
+    disagreeing += failure->disagrees() ? 1 : 0;
+    if (failure->metrics().contains(kExtraElementsMetric)) {
+      return DoubtBaseline(baseline.config, "in the final, " + ToText(finalist.config) +
+                                                " writes elements that are left alone by");
+    }
+  }
+  if (2 * disagreeing <= own) return FindDoubtFromStoredBests();
+  return DoubtBaseline(
+      baseline.config,
+      fmt::format("{} of the {} configs in the final disagree with", disagreeing, own));
+}
+
+std::optional<std::string> HeldFinal::FindDoubtFromStoredBests() const {
+  std::vector<const v1::Best*> stored;
+  for (const Seat& seat : seating_.seats) {
+    if (seat.incumbent.best) stored.push_back(&*seat.incumbent.best);
+    for (const Rival& rival : seat.rivals) {
+      if (rival.is_own || rival.is_senior) stored.push_back(&rival.best);
+    }
+  }
+  for (const v1::Best* best : stored) {
+    if (TrustIn(best->verified()) <= TrustIn(rules_.verification)) continue;
+    const auto holder = std::ranges::find(finalists_, FromProto(best->config()), &Finalist::config);
+    if (holder == finalists_.end() || !holder->disagrees) continue;
     return DoubtBaseline(
-        baseline.config,
+        finalists_.front().config,
         fmt::format("the stored best ({}) was verified against known outputs, and disagrees with",
                     ToText(holder->config)));
   }
@@ -127,64 +153,43 @@ bool HeldFinal::ChangesAConfig() const {
   });
 }
 
-v1::Result HeldFinal::ResultOn(std::size_t workload) const {
-  const Plan& plan = setting_.plan;
-  const Showing& winner = showings_[verdict_.winner.value()];
-  const Values& values = setting_.group.workloads[workload];
-  v1::Result result;
-  *result.mutable_workload() = ToProto(values);
-  *result.mutable_config() = ToProto(winner.config);
-  v1::Measurement& measurement = *result.mutable_measurement() = winner.measurements[workload];
-  for (const auto& [name, value] :
-       plan.Metrics(measurement, winner.config, values, setting_.limits)) {
-    (*measurement.mutable_metrics())[name] = value;
+void HeldFinal::RecordEvidence(Transaction& tx) const {
+  // The others were held to the baseline's outputs, so if it failed this says nothing about them.
+  const bool lost_baseline =
+      rules_.verification == v1::VERIFICATION_BASELINE && finalists_.front().fault;
+  const std::vector<Values>& workloads = setting_.group.workloads;
+  std::vector<Fault> faults;
+  std::vector<Fault> on_neighbours;
+  std::vector<Values> passed;
+  for (std::size_t index = 0; index < (lost_baseline ? 1 : showings_.size()); ++index) {
+    const Values& config = showings_[index].config;
+    for (std::size_t w = 0; w < workloads.size(); ++w) {
+      const v1::Measurement& m = showings_[index].measurements[w];
+      const bool clears = index == verdict_.winner && m.unverified().empty();
+      if (m.status() != v1::TRIAL_STATUS_OK && IsOwnFault(m, /*counts_timeout=*/false)) {
+        faults.push_back({config, workloads[w], m.status(), m.message(), m.disagrees()});
+      }
+      if (clears) passed.push_back(workloads[w]);
+      for (NeighbourOutcome& outcome : NeighboursIn(m)) {
+        if (!outcome.passed()) {
+          on_neighbours.push_back({config, std::move(outcome.workload), outcome.status, ""});
+        } else if (clears) {
+          passed.push_back(std::move(outcome.workload));
+        }
+      }
+    }
   }
-  measurement.clear_samples_ms();
-  measurement.clear_output();
-  result.set_baseline_ms(scorer_.baseline().measurements[workload].time_ms());
-  result.set_speedup(result.baseline_ms() / measurement.time_ms());
-  result.set_verified(plan.verification());
-  result.set_profile(plan.profile());
-  result.set_served(verdict_.rulings[workload].served);
-  return result;
-}
-
-v1::Best HeldFinal::BestFrom(const v1::Result& result, std::size_t workload) const {
-  v1::Best best;
-  best.set_kernel_hash(setting_.plan.kernel_hash());
-  *best.mutable_target() = setting_.target;
-  *best.mutable_workload() = result.workload();
-  best.set_profile(result.profile());
-  *best.mutable_config() = result.config();
-  best.set_time_ms(result.measurement().time_ms());
-  best.set_time_low_ms(result.measurement().time_low_ms());
-  best.set_time_high_ms(result.measurement().time_high_ms());
-  best.set_speedup(result.speedup());
-  *best.mutable_metrics() = result.measurement().metrics();
-  // The same config keeps the better of its verifications.
-  const bool is_confirmed = verdict_.rulings[workload].change == v1::BEST_CHANGE_CONFIRMED;
-  best.set_verified(is_confirmed
-                        ? std::ranges::max(result.verified(),
-                                           seats_[workload].incumbent.best.value().verified(), {},
-                                           TrustIn)
-                        : result.verified());
-  best.set_job_id(setting_.tenure.job_id);
-  best.set_job_name(setting_.plan.name());
-  *best.mutable_usage() = setting_.plan.UsageFor(setting_.group.workloads[workload]);
-  return best;
+  const std::int64_t job_id = setting_.tenure.job_id;
+  if (!passed.empty() && !FindDoubt()) {
+    ClearFaults(tx, job_id, setting_.target_id, showings_[verdict_.winner.value()].config, passed);
+  }
+  RecordFaults(tx, job_id, setting_.target_id, faults);
+  RecordFaults(tx, job_id, setting_.target_id, on_neighbours);
+  WithdrawFailedBests(tx, setting_.search_id, faults);
 }
 
 void HeldFinal::Conclude(Transaction& tx, v1::SearchStatus& status) const {
-  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
-    const v1::Result& result = *status.add_results() = ResultOn(w);
-    const Ruling& ruling = verdict_.rulings[w];
-    if (ruling.change) {
-      PublishBest(tx, setting_.problem_ids[w], seats_[w].incumbent.revision, BestFrom(result, w),
-                  *ruling.change, ruling.reason);
-    } else if (!ruling.served) {
-      status.set_message(ruling.reason);
-    }
-  }
+  PublishWinner(tx, {setting_, seating_, scorer_, showings_, finalists_, rules_, verdict_}, status);
   for (const std::size_t index : verdict_.ranking) {
     *status.add_finalists() = scorer_.Describe(showings_[index]);
   }

@@ -10,12 +10,9 @@
 
 namespace tunefleet::server {
 
-// The stored bests of a search's workloads, as they are now.
-[[nodiscard]] std::vector<Seat> ReadSeats(Transaction& tx, const SearchSetting& setting);
-
 // What else a final is judged by.
 struct FinalContext {
-  std::vector<Seat> seats;
+  Seating seating;
   // The search's failed trials of the contenders. A config that was wrong once cannot win.
   std::vector<StoredTrial> failures;
   bool is_replay = false;  // In a search's first final, a time-out may be the node's fault.
@@ -28,7 +25,7 @@ class HeldFinal {
   HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
             const StoredFinal& held, FinalContext context);
 
-  [[nodiscard]] const std::vector<Seat>& seats() const { return seats_; }
+  [[nodiscard]] const std::vector<Seat>& seats() const { return seating_.seats; }
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
   // The baseline's comes first.
   [[nodiscard]] const std::vector<Showing>& showings() const { return showings_; }
@@ -47,15 +44,20 @@ class HeldFinal {
   // a best has changed since the seats were read.
   void Conclude(Transaction& tx, v1::SearchStatus& status) const;
 
+  // Records where its contenders failed and where its winner passed, and withdraws the bests that
+  // it has found wrong. Call it once the search has been saved.
+  void RecordEvidence(Transaction& tx) const;
+
  private:
-  [[nodiscard]] v1::Result ResultOn(std::size_t workload) const;
-  [[nodiscard]] v1::Best BestFrom(const v1::Result& result, std::size_t workload) const;
+  void DistrustUncheckedBests();
+  [[nodiscard]] std::optional<std::string> FindDoubtFromStoredBests() const;
 
   const SearchSetting& setting_;
-  std::vector<Seat> seats_;
+  Seating seating_;
   std::vector<Showing> showings_;
   Scorer scorer_;
   std::vector<Finalist> finalists_;
+  FinalRules rules_;
   Verdict verdict_;
 };
 

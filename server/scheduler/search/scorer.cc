@@ -80,6 +80,14 @@ std::vector<double> Scorer::CostSamples(const Showing& showing) const {
   return costs;
 }
 
+std::vector<double> Scorer::CostSamplesOn(std::size_t workload, const Showing& showing) const {
+  std::vector<double> costs;
+  for (const double time_ms : showing.measurements[workload].samples_ms()) {
+    if (const auto cost = CostOn(workload, showing, time_ms)) costs.push_back(*cost);
+  }
+  return costs;
+}
+
 v1::Contender Scorer::Describe(const Showing& showing) const {
   std::vector<double> speedups;
   double mean_speedup = 0;

@@ -23,6 +23,10 @@ class Scorer {
   [[nodiscard]] std::vector<double> CostSamples(const Showing& showing) const;
   [[nodiscard]] v1::Contender Describe(const Showing& showing) const;
 
+  // A cost for each round on one workload, where the showing has not failed.
+  [[nodiscard]] std::vector<double> CostSamplesOn(std::size_t workload,
+                                                  const Showing& showing) const;
+
   [[nodiscard]] const Showing& baseline() const { return baseline_; }
   // Whether a config that is slower is worse, on every workload.
   [[nodiscard]] bool ranks_by_time() const { return ranks_by_time_; }

@@ -14,8 +14,10 @@ bool Holds(const Seat& seat, const Values& config) {
   return seat.incumbent.best && FromProto(seat.incumbent.best->config()) == config;
 }
 
-bool Outdoes(const Finalist& a, const Finalist& b, const FinalRules& rules) {
-  return Beats(a.costs, b.costs) && a.cost.value() * (1 + rules.margin) < b.cost.value();
+double MiddleOf(std::vector<double> costs) {
+  const auto middle = costs.begin() + std::ssize(costs) / 2;
+  std::ranges::nth_element(costs, middle);
+  return *middle;
 }
 
 // The best of the job's own configs; but a stored best that it does not beat keeps the title.
@@ -31,7 +33,8 @@ std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
     if (!finalist.in_space || std::ranges::any_of(seats, bars)) continue;
     if (!first) first = index;
     const auto holds = [&](const Seat& seat) { return Holds(seat, finalist.config); };
-    if (std::ranges::any_of(seats, holds) && !Outdoes(finalists[*first], finalist, rules)) {
+    if (std::ranges::any_of(seats, holds) &&
+        !Outdoes(finalists[*first].costs, finalist.costs, rules)) {
       return index;
     }
   }
@@ -57,23 +60,22 @@ Ruling Rule(const Seat& seat, const Finalist& winner, const Finalist* holder,
   const auto keep = [&](std::string_view why) {
     return Ruling{.reason = fmt::format("the stored best ({}) stays, since {}", config, why)};
   };
-  if (would_lose_trust) return keep("it was verified and this job's winner was not");
   if (!seat.admitted) {
     return GiveWay(v1::BEST_CHANGE_REPLACED,
                    config + " does not fit the job's parameters and constraints");
   }
   if (holder != nullptr && holder->fault) return GiveWay(v1::BEST_CHANGE_REPLACED, *holder->fault);
+  if (would_lose_trust) return keep("it was verified and this job's winner was not");
   if (holder == nullptr || !holder->cost) return keep("it could not be compared with the winner");
-  if (!Outdoes(winner, *holder, rules)) return keep("this job's winner did not beat it");
+  if (!Outdoes(winner.costs, holder->costs, rules))
+    return keep("this job's winner did not beat it");
   return GiveWay(v1::BEST_CHANGE_BETTER, "it beat " + config);
 }
 
 }  // namespace
 
-int TrustIn(v1::Verification verification) {
-  if (verification == v1::VERIFICATION_REFERENCE || verification == v1::VERIFICATION_EXPECTED)
-    return 2;
-  return verification == v1::VERIFICATION_BASELINE ? 1 : 0;
+bool Outdoes(const std::vector<double>& a, const std::vector<double>& b, const FinalRules& rules) {
+  return Beats(a, b) && MiddleOf(a) * (1 + rules.margin) < MiddleOf(b);
 }
 
 const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists) {
@@ -92,10 +94,21 @@ Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& s
                            [&](std::size_t index) { return finalists[index].cost; });
   verdict.winner = FindWinner(finalists, verdict.ranking, seats, rules);
   if (!verdict.winner) return verdict;
+  const Finalist& winner = finalists[*verdict.winner];
   for (const Seat& seat : seats) {
     const Finalist* holder = FindHolder(seat, finalists);
-    if (seat.contends && holder == nullptr) verdict.complete = false;
-    verdict.rulings.push_back(Rule(seat, finalists[*verdict.winner], holder, rules));
+    FinalRules here = rules;
+    if (winner.unverified.contains(verdict.rulings.size()))
+      here.verification = v1::VERIFICATION_NONE;
+    const Ruling& ruling = verdict.rulings.emplace_back(Rule(seat, winner, holder, here));
+    const auto is_missing = [&](const Rival& rival) {
+      return rival.contends &&
+             std::ranges::count(finalists, FromProto(rival.best.config()), &Finalist::config) == 0;
+    };
+    if ((seat.contends && holder == nullptr) ||
+        (ruling.change && holder != &winner && std::ranges::any_of(seat.rivals, is_missing))) {
+      verdict.complete = false;
+    }
   }
   return verdict;
 }

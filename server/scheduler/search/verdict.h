@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "server/store/bests.h"
+#include "server/scheduler/search/seats.h"
 
 namespace tunefleet::server {
 
@@ -19,15 +20,8 @@ struct Finalist {
   std::vector<double> costs{};
   // How it failed, if that was its own fault rather than the machine's.
   std::optional<std::string> fault{};
-  bool disagrees = false;  // The fault is as in Measurement.disagrees.
-};
-
-// What is stored for one workload.
-struct Seat {
-  Incumbent incumbent;
-  bool admitted = false;  // The job can run the stored config, and its constraints allow it.
-  bool contends = false;  // It is admitted, and there is room for it in the final.
-  bool outdated = false;  // The stored best has another job's name, launch or constraints.
+  bool disagrees = false;              // The fault is as in Measurement.disagrees.
+  std::set<std::size_t> unverified{};  // The seats on which its check could not have failed.
 };
 
 struct Ruling {
@@ -52,8 +46,9 @@ struct FinalRules {
 [[nodiscard]] Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& seats,
                             const FinalRules& rules);
 
-// Rises from no verification, over the baseline's outputs, to outputs that are known to be right.
-[[nodiscard]] int TrustIn(v1::Verification verification);
+// Whether the costs in `a` are clearly lower than those in `b`, from the same rounds.
+[[nodiscard]] bool Outdoes(const std::vector<double>& a, const std::vector<double>& b,
+                           const FinalRules& rules);
 
 // The finalist whose config is the seat's best, or null.
 [[nodiscard]] const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists);

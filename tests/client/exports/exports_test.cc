@@ -62,7 +62,7 @@ std::string PrintedWith(const std::string& header, const std::string& arguments,
 TEST(BestsHeaderTest, SelectsByArchitecture) {
   const std::vector bests = {BestOn("sm_80", 64, {{"tile", 4}}),
                              BestOn("sm_90", 64, {{"tile", 8}})};
-  const std::string header = BestsHeader(bests, {{"n", 64}}, "");
+  const std::string header = BestsHeader({bests}, {{"n", 64}}, "");
   const std::string tile = R"("%d", tile)";
   EXPECT_EQ(PrintedWith(header, tile, {"-D__CUDACC__", "-D__CUDA_ARCH__=900"}), "8");
   EXPECT_EQ(PrintedWith(header, tile, {"-DTUNEFLEET_ARCH_sm_80", "-D__CUDA_ARCH__=900"}), "4");
@@ -80,7 +80,7 @@ TEST(BestsHeaderTest, TheHostsArchitectureIsChosenOnlyIfNoGpuCouldBeMeant) {
   cpu.mutable_target()->set_backend("opencl");
   cpu.mutable_target()->set_kind(v1::DEVICE_KIND_CPU);
   const auto tile_among = [](const std::vector<v1::Best>& bests) {
-    return PrintedWith(BestsHeader(bests, {{"n", 64}}, ""), R"("%d", tile)", {"-D__x86_64__=1"});
+    return PrintedWith(BestsHeader({bests}, {{"n", 64}}, ""), R"("%d", tile)", {"-D__x86_64__=1"});
   };
   EXPECT_EQ(tile_among({cpu}), "2");
   EXPECT_EQ(tile_among({cpu, BestOn("gfx90a", 64, {{"tile", 4}})}), "-1");
@@ -88,14 +88,28 @@ TEST(BestsHeaderTest, TheHostsArchitectureIsChosenOnlyIfNoGpuCouldBeMeant) {
 
 TEST(BestsHeaderTest, TakesTheNearestConfigThatSuitsTheWorkload) {
   std::vector bests = {BestOn("sm_80", 64, {{"tile", 4}}), BestOn("sm_80", 4096, {{"tile", 16}})};
-  EXPECT_THAT(BestsHeader(bests, {{"n", 2048}}, ""), HasSubstr("#define tile 16\n"));
-  EXPECT_THAT(BestsHeader(bests, {{"n", 4100}}, ""), HasSubstr("#define tile 4\n"));
-  EXPECT_THAT([&] { (void)BestsHeader(bests, {{"n", 4097}}, ""); },
+  EXPECT_THAT(BestsHeader({bests}, {{"n", 2048}}, ""), HasSubstr("#define tile 16\n"));
+  EXPECT_THAT(BestsHeader({bests}, {{"n", 4100}}, ""), HasSubstr("#define tile 4\n"));
+  EXPECT_THAT([&] { (void)BestsHeader({bests}, {{"n", 4097}}, ""); },
               ThrowsMessage<Error>(HasSubstr("n % tile == 0")));
   bests.push_back(BestOn("sm_80", 2048, {{"tile", 2}}));
   bests.back().mutable_target()->set_device("older, but exact");
   bests.back().mutable_publish_time()->set_seconds(1);
-  EXPECT_THAT(BestsHeader(bests, {{"n", 2048}}, ""), HasSubstr("#define tile 2\n"));
+  EXPECT_THAT(BestsHeader({bests}, {{"n", 2048}}, ""), HasSubstr("#define tile 2\n"));
+}
+
+TEST(BestsHeaderTest, LeavesOutAConfigThatIsWrongElsewhereInItsArchitecture) {
+  BestSet set = {{BestOn("sm_80", 64, {{"tile", 4}})}, {v1::KernelRules()}};
+  set.rules[0].set_kernel_hash("k1:a");
+  v1::Evidence& evidence = *set.rules[0].add_evidence();
+  *evidence.mutable_config() = set.bests[0].config();
+  *evidence.mutable_workload() = set.bests[0].workload();
+  evidence.set_device(set.bests[0].target().device());
+  evidence.set_toolkit("nvrtc 12.4");
+  EXPECT_THAT([&] { (void)BestsHeader(set, {{"n", 64}}, ""); },
+              ThrowsMessage<Error>(HasSubstr("nvrtc 12.4, which a header cannot tell")));
+  const auto is_new = [](const auto& /*device*/, const auto& kit) { return kit == "nvrtc 13.0"; };
+  EXPECT_THAT(BestsHeader(set, {{"n", 64}}, "", is_new), HasSubstr("#define tile 4\n"));
 }
 
 TEST(BestsHeaderTest, ValuesArriveExactly) {
@@ -105,7 +119,7 @@ TEST(BestsHeaderTest, ValuesArriveExactly) {
                          {"hidden", true},
                          {"low", std::numeric_limits<std::int64_t>::min()},
                          {"text", R"("a\n%d")"}};
-  EXPECT_EQ(PrintedWith(BestsHeader(std::vector{BestOn("sm_80", 1, config)}, {{"n", 1}}, ""),
+  EXPECT_EQ(PrintedWith(BestsHeader({{BestOn("sm_80", 1, config)}}, {{"n", 1}}, ""),
                         R"("%d %d %d %lld %s", (T)-1 > 0, eps == 0.1 + 0.2,
                            TUNEFLEET_my_scale_hidden, tunefleet_my_scale_low("sm_80", 0),
                            tunefleet_my_scale_text("sm_80", ""))",
@@ -118,18 +132,32 @@ TEST(BestsJsonTest, KeepsAllThatALookupUses) {
                          {{"tile", 1}, {"whole", 2.0}, {"on", true}, {"T", "\"\\é"}});
   best.mutable_target()->clear_kind();
   best.set_time_ms(0.1);
+  best.set_id(7);
+  best.set_series_id(3);
+  best.set_shared(true);
+  best.set_precedence(-1024);
+  best.mutable_failed_neighbour()->set_status(v1::TRIAL_STATUS_CRASHED);
+  *best.mutable_failed_neighbour()->mutable_workload() = ToProto(Values{{"n", 7}});
   best.set_verified(v1::VERIFICATION_REFERENCE);
   (*best.mutable_target()->mutable_limits())["max_threads"].set_int_value(1024);
-  const std::vector<v1::Best> read = BestsFromJson(BestsToJson(std::vector{best}));
+  const std::vector<v1::Best> read = BestsFromJson(BestsToJson({{best}})).bests;
   ASSERT_EQ(read.size(), 1);
   EXPECT_TRUE(google::protobuf::util::MessageDifferencer::Equals(read[0], best))
       << read[0].DebugString();
 }
 
 TEST(BestsJsonTest, LeavesOutABestWhoseRulesItDoesNotKnow) {
-  std::string text = BestsToJson(std::vector{BestOn("sm_80", 1, {{"tile", 1}})});
+  std::string text = BestsToJson({{BestOn("sm_80", 1, {{"tile", 1}})}});
   text.replace(text.find("constraints"), 3, "new");
-  EXPECT_TRUE(BestsFromJson(text).empty());
+  EXPECT_TRUE(BestsFromJson(text).bests.empty());
+
+  BestSet set = {{BestOn("sm_80", 1, {{"tile", 1}})}, {v1::KernelRules()}};
+  set.rules[0].set_kernel_hash("k1:a");
+  set.rules[0].add_evidence()->set_device("card");
+  text = BestsToJson(set);
+  EXPECT_EQ(BestsFromJson(text).bests.size(), 1);
+  text.replace(text.find("evidence"), 3, "new");
+  EXPECT_TRUE(BestsFromJson(text).bests.empty());
 }
 
 TEST(BestsJsonTest, SaysWhatIsWrong) {
@@ -138,6 +166,7 @@ TEST(BestsJsonTest, SaysWhatIsWrong) {
            {"", "not JSON"},
            {"[]", "not a file of bests"},
            {std::string(100'000, '['), "nested too deeply"},
+           {head + R"(1, "bests": [], "rules": [{}]})", R"(rules[0]: "kernel_hash" must be)"},
            {head + R"(2, "bests": []})", "only version 1"},
            {head + R"(1, "bests": [{"kernel_hash": 1}]})", R"(bests[0]: "kernel_hash" must be)"}}) {
     const std::string& json = text;

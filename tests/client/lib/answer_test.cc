@@ -5,8 +5,10 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <atomic>
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -159,10 +161,28 @@ TEST_F(AnswerTest, ARevokedBestDoesNotComeBackFromTheCache) {
   EXPECT_EQ(Outcome(), "1 from default");
 }
 
+TEST_F(AnswerTest, AnAnswerThatCannotBeWrittenStillErasesTheOneBefore) {
+  ASSERT_EQ(Outcome(), "4 from server");
+  service.index.Put(TileBest(64, 2));
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit full_disk = {.rlim_cur = 0, .rlim_max = usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &full_disk), 0);
+  const std::string outcome = Outcome();
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(outcome, "2 from server");
+  server.reset();
+  EXPECT_EQ(Outcome(), "1 from default");
+}
+
 TEST_F(AnswerTest, ANameThatHasBecomeAmbiguousIsNotAnsweredFromTheCache) {
   query.kernel = "scale";
   ASSERT_EQ(Outcome(), "4 from server");
   service.refusal = grpc::INVALID_ARGUMENT;
+  EXPECT_EQ(Outcome(), "1 from default");
+  server.reset();
   EXPECT_EQ(Outcome(), "1 from default");
 }
 
@@ -228,7 +248,7 @@ TEST_F(AnswerTest, ABestThatTheProgramCouldNotReadIsNotUsed) {
 
 TEST_F(AnswerTest, AFileComesAfterTheServerAndTheCache) {
   query.bests_path = folder.path() / "bests.json";
-  WriteFile(query.bests_path, BestsToJson(std::vector{TileBest(64, 2)}));
+  WriteFile(query.bests_path, BestsToJson({{TileBest(64, 2)}}));
   EXPECT_EQ(Outcome(), "4 from server");
   server.reset();
   EXPECT_EQ(Outcome(), "4 from cache");

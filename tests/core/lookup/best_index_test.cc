@@ -77,7 +77,8 @@ TEST_F(BestIndexTest, FallsBackByLogDistanceWithinTheConstraints) {
   EXPECT_EQ(Answer(Ask({{"n", 65540}})), "4 MATCH_NEAREST_WORKLOAD");
   EXPECT_THAT(Answer(Ask({{"n", 65537}})), HasSubstr(R"("rest == 0": it does not hold)"));
   EXPECT_THAT(Answer(Ask({})), HasSubstr("no value was given for n"));
-  EXPECT_THAT(Answer(Ask({{"n", 65537}, {"tile", 1}, {"rest", 0}})), HasSubstr("does not hold"));
+  EXPECT_THAT(Answer(Ask({{"n", 65537}, {"tile", 1}, {"rest", 0}})),
+              HasSubstr(R"(no workload value "rest" or "tile", only "n")"));
 }
 
 TEST_F(BestIndexTest, PrefersTheTargetThenTheDeviceThenTheArchitecture) {
@@ -99,12 +100,49 @@ TEST_F(BestIndexTest, PrefersTheTargetThenTheDeviceThenTheArchitecture) {
 
 TEST_F(BestIndexTest, StringsAndSpecializedValuesMustBeEqual) {
   index.Put(MakeBest({{"n", 64}, {"T", "float"}, {"rank", 2}}, 4));
-  EXPECT_TRUE(index.Find(Ask({{"n", 128}, {"T", "float"}, {"rank", 2}, {"batch", 9}})).response);
+  EXPECT_TRUE(index.Find(Ask({{"n", 128}, {"T", "float"}, {"rank", 2}})).response);
   EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"T", "double"}, {"rank", 2}})).response);
   EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"T", "float"}, {"rank", 3}})).response);
   EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"T", "float"}})).response);
   EXPECT_FALSE(
       index.Find(Ask({{"n", 64}, {"T", "float"}, {"rank", 2}, {"layout", "row"}})).response);
+}
+
+TEST_F(BestIndexTest, AFlagIsNotNearToAnotherValue) {
+  v1::Best best = MakeBest({{"n", 64}, {"reverse", 0}, {"mode", 1}}, 4);
+  best.mutable_usage()->add_flags("mode");
+  index.Put(best);
+  EXPECT_TRUE(index.Find(Ask({{"n", 128}, {"reverse", 0}, {"mode", 1}})).response);
+  EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"reverse", 1}, {"mode", 1}})).response);
+  EXPECT_FALSE(index.Find(Ask({{"n", 64}, {"reverse", 0}, {"mode", 2}})).response);
+  EXPECT_THAT(Answer(Ask({{"n", 64}, {"reverse", 0}})), HasSubstr(R"("mode" has to be given)"));
+}
+
+TEST_F(BestIndexTest, EvidenceCountsWhereAFallbackDepartsFromItsOwnKey) {
+  index.Put(MakeBest({{"n", 64}}, 4));
+  const auto against = [&](const v1::Target& target, std::int64_t n) {
+    v1::KernelRules rules;
+    rules.set_kernel_hash("k1:a");
+    v1::Evidence& evidence = *rules.add_evidence();
+    *evidence.mutable_config() = ToProto(Values{{"tile", 4}});
+    evidence.set_device(target.device());
+    evidence.set_toolkit(target.toolkit());
+    *evidence.mutable_workload() = ToProto(Values{{"n", n}});
+    evidence.set_status(v1::TRIAL_STATUS_CRASHED);
+    index.PutRules(rules);
+  };
+  const v1::Target old = TargetNamed("A100", "nvrtc 12.4");
+  against(TargetNamed("H100"), 128);
+  EXPECT_THAT(Answer(Ask({{"n", 128}})), HasSubstr("tile=4 ended as crashed on H100"));
+  EXPECT_FALSE(index.Find(Ask({{"n", 128.0}})).response);
+  EXPECT_EQ(Answer(Ask({{"n", 132}})), "4 MATCH_NEAREST_WORKLOAD");
+  against(old, 8);
+  EXPECT_FALSE(index.Find(Ask({{"n", 64}}, old)).response);
+  EXPECT_EQ(Answer(Ask({{"n", 64}}, TargetNamed("A100", "nvrtc 11"))), "4 MATCH_OTHER_TOOLKIT");
+  against(TargetNamed("A30"), 64);
+  EXPECT_FALSE(index.Find(Ask({{"n", 256}}, TargetNamed("A30"))).response);
+  EXPECT_EQ(Answer(Ask({{"n", 64}}, TargetNamed("A10"))), "4 MATCH_SIMILAR_DEVICE");
+  EXPECT_EQ(Answer(Ask({{"n", 64}})), "4 MATCH_EXACT");
 }
 
 TEST_F(BestIndexTest, ChecksTheCallersOwnDevice) {
@@ -128,7 +166,10 @@ TEST_F(BestIndexTest, GivesTheLaunchForTheCallersWorkload) {
   EXPECT_THAT(response.launches(0).block(), ElementsAre(32, 1));
   EXPECT_THAT(response.launches(0).grid(), ElementsAre(3, 3));
   EXPECT_EQ(response.best().workload().at("n").int_value(), 64);
-  EXPECT_THAT(Answer(Ask({{"n", 0}})), HasSubstr("at least 1"));
+  v1::Best tiny = MakeBest({{"n", 64}}, 4);
+  tiny.mutable_usage()->clear_constraints();
+  index.Put(tiny);
+  EXPECT_THAT(Answer(Ask({{"n", 3}})), HasSubstr("at least 1"));
 }
 
 TEST_F(BestIndexTest, TheResponseHoldsAllThatWasPut) {
@@ -199,13 +240,17 @@ TEST_F(BestIndexTest, ListsInPages) {
   v1::ListBestsRequest request;
   request.set_job_name("scale");
   request.set_page_size(2);
+  request.set_include_rules(true);
   std::vector<std::int64_t> sizes;
+  std::vector<std::string> kernels;
   do {
     const v1::ListBestsResponse page = index.List(request);
+    for (const v1::KernelRules& rules : page.rules()) kernels.push_back(rules.kernel_hash());
     for (const v1::Best& best : page.bests()) sizes.push_back(best.workload().at("n").int_value());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   EXPECT_THAT(sizes, ElementsAre(0, 1, 2, 6, 7, 8));
+  EXPECT_THAT(kernels, ElementsAre("k1:0", "k1:2"));
   EXPECT_EQ(index.List({}).bests(8).usage().constraints_size(), 2);
 }
 
@@ -224,7 +269,7 @@ TEST(LookupProperty, NeverBreaksAConstraintAndFindsAConfigIfThereIsOne) {
     for (int i = 0; i < 5; ++i) {
       tiles.push_back(up_to(60));
       index.Put(
-          MakeBest({{"n", tiles.back() * up_to(4)}, {"copy", i}}, tiles.back(), any_target()));
+          MakeBest({{"n", tiles.back() * up_to(4)}, {"copy", 1 + i}}, tiles.back(), any_target()));
     }
     for (int i = 0; i < 25; ++i) {
       const std::int64_t n = up_to(240);
@@ -232,7 +277,7 @@ TEST(LookupProperty, NeverBreaksAConstraintAndFindsAConfigIfThereIsOne) {
       v1::Target target = any_target();
       (*target.mutable_limits())["max_threads"].set_int_value(max_threads);
       const auto suits = [&](std::int64_t tile) { return n % tile == 0 && tile <= max_threads; };
-      const Lookup lookup = index.Find(Ask({{"n", n}, {"copy", i % 5}}, target));
+      const Lookup lookup = index.Find(Ask({{"n", n}, {"copy", 1 + i % 5}}, target));
       ASSERT_EQ(lookup.response.has_value(), std::ranges::any_of(tiles, suits));
       if (!lookup.response) continue;
       ASSERT_TRUE(suits(lookup.response->config().at("tile").int_value()));

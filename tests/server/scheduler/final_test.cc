@@ -78,9 +78,28 @@ TEST_F(FinalTest, ABaselineThatNobodyNamedCannotConvictABestWithAReference) {
 TEST_F(FinalTest, ABestThatProvesUnsafeIsWithdrawnEvenWithoutASuccessor) {
   const auto rising = [](const Question& q) { return static_cast<double>(1 + q.x); };
   EXPECT_EQ(ServedX(TuneWith(rising)), 0);
-  EXPECT_EQ(ServedX(TuneWith([](const Question&) { return kWrong; })), 0);  // The job may be wrong.
+  // Another's job may itself be wrong.
+  EXPECT_EQ(ServedX(TuneWith([](const Question&) { return kWrong; }, "name: 'other'")), 0);
   EXPECT_FALSE(
       Served(TuneWith([&](const Question& q) { return q.in_final ? kWrong : rising(q); })));
+}
+
+TEST_F(FinalTest, ABaselineThatNobodyNamedIsInDoubtIfMostFinalistsDisagree) {
+  const auto script = [](const Question& q) { return q.in_final && q.x > 0 ? kDisagrees : 1; };
+  const v1::JobStatus job = TuneWith(script);
+  EXPECT_THAT(job.message(), HasSubstr("configs in the final disagree with the baseline"));
+  EXPECT_FALSE(Served(job));
+  EXPECT_EQ(WinnerOf(TuneWith(script, R"(baseline { key: "x" value { int_value: 0 } })")), 0);
+}
+
+TEST_F(FinalTest, ABaselineThatNobodyNamedIsInDoubtIfAFinalistWritesMore) {
+  const auto amend = [](const Question& q, const Values& /*config*/, v1::Measurement& measurement) {
+    if (!q.in_final || q.x != 17) return;
+    measurement.set_status(v1::TRIAL_STATUS_WRONG_RESULT);
+    (*measurement.mutable_metrics())["overwritten_elements"] = 3;
+  };
+  const ScriptedAgent agent(*server, "card", Valley, 1, 2, {.amend = amend});
+  EXPECT_THAT(Tune(JobOfSize(20)).message(), HasSubstr("x=17 writes elements that are left alone"));
 }
 
 TEST_F(FinalTest, ADisagreementInTheFinalIsNotReusedUnderAnotherBaseline) {

@@ -88,7 +88,6 @@ TEST(VerdictTest, TrustIsGainedButNeverLost) {
             v1::BEST_CHANGE_CONFIRMED);
   for (Seat seat : {HeldBy(0), HeldBy(1), HeldBy(2)}) {
     seat.outdated = true;
-    seat.admitted = false;
     const Verdict verdict =
         Judge({Timed(0, 1), Timed(1, 5)}, {seat}, {.verification = v1::VERIFICATION_NONE});
     EXPECT_EQ(verdict.rulings.at(0).change, std::nullopt);

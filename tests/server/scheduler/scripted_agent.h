@@ -24,15 +24,25 @@ inline constexpr double kDisagrees = -100;
 inline constexpr double kReferenceCrashed = -101;
 using Script = std::function<double(const Question&)>;
 
+struct AgentExtras {
+  std::string toolkit = "gcc 1";
+  // May change what the script has made of a config and workload.
+  std::function<void(const Question&, const Values& config, v1::Measurement&)> amend{};
+};
+
 // The agent's side of the protocol, with the times of a script. A card that is `slowness` times
 // slower takes so much longer for everything.
 class ScriptedAgent {
  public:
   ScriptedAgent(Scheduler& scheduler, const std::string& card, Script script, double slowness = 1,
-                int slots = 2)
-      : dispatcher_(scheduler.dispatcher()), script_(std::move(script)), slowness_(slowness) {
+                int slots = 2, const AgentExtras& extras = {})
+      : dispatcher_(scheduler.dispatcher()),
+        script_(std::move(script)),
+        extras_(extras),
+        slowness_(slowness) {
     auto request = Parse<v1::WorkRequest>(R"(hello { host: "node" allow: "cpu" devices {
-        target { device: "model" toolkit: "gcc 1" backend: "host" } languages: "c" driver: "1" } })");
+        target { device: "model" architecture: "cpu" backend: "host" } languages: "c" driver: "1" } })");
+    request.mutable_hello()->mutable_devices(0)->mutable_target()->set_toolkit(extras.toolkit);
     static std::atomic<int> count = 0;
     request.mutable_hello()->set_agent_id(std::to_string(count++));
     request.mutable_hello()->mutable_devices(0)->set_uuid(card);
@@ -101,9 +111,10 @@ class ScriptedAgent {
 
   v1::Measurement Time(const v1::Lease& lease, const v1::Config& config, int w) {
     const auto& workload = lease.workloads(w).values();
-    const double time_ms = script_({.x = config.values().at("x").int_value(),
-                                    .n = workload.empty() ? 0 : workload.at("n").int_value(),
-                                    .in_final = lease.has_final()});
+    const Question question = {.x = config.values().at("x").int_value(),
+                               .n = workload.empty() ? 0 : workload.at("n").int_value(),
+                               .in_final = lease.has_final()};
+    const double time_ms = script_(question);
     v1::Measurement measurement;
     measurement.set_status(time_ms > 0 ? v1::TRIAL_STATUS_OK
                                        : static_cast<v1::TrialStatus>(-time_ms));
@@ -114,11 +125,13 @@ class ScriptedAgent {
     measurement.set_time_ms(time_ms * slowness_);
     measurement.mutable_samples_ms()->Resize(20, measurement.time_ms());
     if (lease.has_baseline()) measurement.set_baseline_ms(lease.baseline().time_ms(w) * slowness_);
+    if (extras_.amend) extras_.amend(question, FromProto(config.values()), measurement);
     return measurement;
   }
 
   Dispatcher& dispatcher_;
   Script script_;
+  AgentExtras extras_;
   double slowness_;
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   Dispatcher::StreamId stream_ = dispatcher_.Open(inbox_);

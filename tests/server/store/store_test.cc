@@ -215,6 +215,27 @@ TEST_F(StoreTest, LookupsFollowTheDatabaseWhileTheyAreRead) {
   EXPECT_THAT(lookups.ListMisses({}).misses(), IsEmpty());
 }
 
+TEST_F(StoreTest, LookupsNoticeWhatNoNewsTellsThem) {
+  Publish(0, 1);
+  Lookups lookups(*database);
+  ASSERT_TRUE(lookups.AwaitLoaded(120s));
+  const auto await_count = [&](std::int64_t count) {
+    for (int tries = 0; lookups.best_count() != count && tries < 6000; ++tries) {
+      std::this_thread::sleep_for(20ms);
+    }
+    return lookups.best_count();
+  };
+  const auto run = [&](const char* sql) { Do([&](Transaction& tx) { tx.Query(sql); }); };
+  ASSERT_EQ(lookups.best_count(), 1);
+  run("INSERT INTO best_revisions (best_id, revision, change, reason) VALUES (1, 2, 'revoked', '');"
+      "UPDATE bests SET revision = 2");
+  EXPECT_EQ(await_count(0), 0);
+  run("UPDATE bests SET revision = 1");
+  EXPECT_EQ(await_count(1), 1);
+  run("TRUNCATE bests CASCADE");
+  EXPECT_EQ(await_count(0), 0);
+}
+
 TEST(MissCounterTest, KeepsAFrequentKeyAmongAFloodOfOthers) {
   MissCounter counter(8);
   for (std::int64_t n = 0; n < 1000; ++n) {
