@@ -38,7 +38,7 @@ struct HeaderScanner::Inclusions {
   struct Include {
     std::string name;
     bool quoted = false;  // It is looked for beside the includer first.
-    bool tested = false;  // By __has_include.
+    bool tested = false;  // By __has_include, or otherwise unknown to the compiler's list.
   };
 
   void Add(std::string_view operand, bool tested) {
@@ -79,6 +79,13 @@ HeaderScanner::Inclusions HeaderScanner::Parse(const std::string& text) {
   constexpr std::string_view kTest = "__has_include";
   for (std::size_t at = text.find(kTest); at != std::string::npos; at = text.find(kTest, at + 1)) {
     found.Add(AfterBlanks(std::string_view(text).substr(at + kTest.size()), "_next( \t"), true);
+  }
+  // The assembler reads these, and no compiler lists them. Their quotes are within a string.
+  constexpr std::string_view kBinary = ".incbin \\\"";
+  for (std::size_t at = 0; (at = text.find(kBinary, at)) != std::string::npos;) {
+    at += kBinary.size();
+    found.includes.push_back(
+        {.name = text.substr(at, text.find_first_of("\\\n", at) - at), .tested = true});
   }
   return found;
 }
