@@ -77,7 +77,7 @@ v1::NodeInputs InputsOf(const std::vector<Variant*>& built, Builder& builder) {
   std::map<CommandLine, v1::NodeInputs> of_runs;
   std::vector<const v1::NodeInputs*> parts;
   for (Variant* variant : built) {
-    if (builds.insert(variant->build->inputs_key).second) parts.push_back(&variant->build->inputs);
+    if (builds.insert(variant->build->keys.all).second) parts.push_back(&variant->build->inputs);
     if (variant->resolved.run.empty()) continue;
     const auto [run, is_new] = of_runs.try_emplace(variant->resolved.run);
     if (is_new) parts.push_back(&(run->second = builder.InputsOfRun(variant->resolved)));

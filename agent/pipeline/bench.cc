@@ -19,13 +19,9 @@ class RefusedSetting : public Error {
   explicit RefusedSetting(const Error& cause) : Error(cause) {}
 };
 
-CompiledConfig Compiled(const Variant& variant) {
-  return {variant.config, variant.build->artifact()};
-}
-
 std::optional<CompiledReference> ReferenceOf(const Lineup& lineup) {
   if (!lineup.reference) return std::nullopt;
-  return CompiledReference{*lineup.reference->device, lineup.reference->build->artifact()};
+  return lineup.reference->AsReference();
 }
 
 std::optional<double> TimeAt(const google::protobuf::RepeatedField<double>& times_ms, int index) {
@@ -107,7 +103,7 @@ Bench::Measurements Bench::Measure(const Assignment& work, int index,
                  .before_run = before_run};
   if (work.job.plan().job().has_command())
     return programs_.HoldFinal(work, index, runners, before_run);
-  for (const Variant* runner : runners) task.contenders.push_back(Compiled(*runner));
+  for (const Variant* runner : runners) task.contenders.push_back(runner->AsConfig());
   task.reference = ReferenceOf(lineup);
   task.neighbours = neighbours;
   return worker_.HoldFinal(work.job.staged(), task, work.stop);
@@ -118,12 +114,12 @@ v1::Measurement Bench::MeasureTrial(const Assignment& work, int index,
   const Lineup& lineup = work.lineups[index];
   if (work.job.plan().job().has_command()) return programs_.Measure(work, lineup, before_run);
   TrialTask task{.workload = lineup.contenders.front().workload,
-                 .candidate = Compiled(lineup.contenders.front()),
+                 .candidate = lineup.contenders.front().AsConfig(),
                  .reference = ReferenceOf(lineup),
                  .baseline_ms = TimeAt(work.lease.baseline().time_ms(), index),
                  .leader_ms = TimeAt(work.lease.trial().leader_ms(), index),
                  .before_run = before_run};
-  if (lineup.baseline) task.baseline = Compiled(*lineup.baseline);
+  if (lineup.baseline) task.baseline = lineup.baseline->AsConfig();
 
   // The lease's leader is as old as the lease. With a shared winner, no workload has its own.
   if (best_share_.size() > kSearchesRemembered) best_share_.clear();

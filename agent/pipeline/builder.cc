@@ -70,7 +70,7 @@ bool IsSelfContained(const ResolvedBuild& build) {
 }
 
 SharedWork<Build>::Made Conclude(const std::shared_ptr<Build>& build) {
-  build->inputs_key = Sha256Hex(build->inputs.SerializeAsString());
+  build->keys = {Sha256Hex(build->inputs.SerializeAsString()), SharedLibrariesKey(build->inputs)};
   if (build->ok()) return {build, BytesUnder(build->folder->path())};
   build->folder.reset();
   return {.result = build, .keep = build->outcome.status() == v1::TRIAL_STATUS_COMPILE_ERROR};

@@ -13,6 +13,7 @@
 #include "agent/pipeline/input_digests.h"
 #include "agent/pipeline/job_store.h"
 #include "agent/pipeline/shared_work.h"
+#include "agent/runner/timing_worker.h"
 #include "core/job/resolved.h"
 #include "platform/device/device.h"
 #include "platform/system/temp_dir.h"
@@ -31,13 +32,19 @@ struct Build {
 
   v1::Measurement outcome;
   v1::NodeInputs inputs;
-  std::string inputs_key;         // The same for the same inputs.
+  InputKeys keys;                 // Of `inputs`.
   std::optional<TempDir> folder;  // Only if it is ok.
   mutable std::atomic<bool> claimed = false;
 };
 
 // One config on one workload, on its way to being run.
 struct Variant {
+  // Once its build is ok.
+  [[nodiscard]] CompiledConfig AsConfig() const { return {config, build->artifact(), build->keys}; }
+  [[nodiscard]] CompiledReference AsReference() const {
+    return {*device, build->artifact(), build->keys};
+  }
+
   Values config;
   Values workload;
   const Device* device = nullptr;
@@ -45,7 +52,7 @@ struct Variant {
 
   ResolvedConfig resolved{};
   std::shared_ptr<const Build> build{};
-  std::string run_inputs_key{};  // As Build::inputs_key, for a whole program's `run` command.
+  std::string run_inputs_key{};  // As InputKeys::all, for a whole program's `run` command.
 };
 
 // Turns configs into what can be run. Those that compile alike share one compilation, for as

@@ -34,20 +34,22 @@ NeighbourBuilds BuildNeighbours(const Assignment& work, const Lineup& lineup,
 
   NeighbourBuilds built;
   for (const Neighbour& neighbour : neighbours) {
-    const auto artifact_of = [&](const Variant& own) -> std::optional<std::filesystem::path> {
+    const auto find_built = [&](const Variant& own) -> const Variant* {
       const auto found = moved.find({&neighbour, &own});
-      if (found == moved.end() || !found->second->build->ok()) return std::nullopt;
-      return built.builds.emplace_back(found->second->build)->artifact();
+      if (found == moved.end() || !found->second->build->ok()) return nullptr;
+      built.builds.push_back(found->second->build);
+      return found->second;
     };
     NeighbourTask task{neighbour.workload, neighbour.small, neighbour.resizes};
     if (lineup.reference) {
-      const auto artifact = artifact_of(*lineup.reference);
-      if (!artifact) continue;
-      task.reference = {*lineup.reference->device, *artifact};
+      const Variant* reference = find_built(*lineup.reference);
+      if (reference == nullptr) continue;
+      task.reference = reference->AsReference();
     }
     for (const std::size_t index : neighbour.contenders) {
-      if (const auto artifact = artifact_of(*contenders[index]))
-        task.contenders[index] = {configs[index], *artifact};
+      if (const Variant* variant = find_built(*contenders[index])) {
+        task.contenders[index] = variant->AsConfig();
+      }
     }
     built.tasks.push_back(std::move(task));
   }

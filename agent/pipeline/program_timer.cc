@@ -34,7 +34,7 @@ std::string RunKey(const LocalJob& job, const Variant& variant, const std::strin
   key.AddEach("of", std::array{job.staged().digest, occasion, ToJsonText(variant.config),
                                variant.resolved.build.key, variant.resolved.result.file()});
   key.AddEach("run", variant.resolved.run);
-  key.AddEach("inputs", std::array{variant.build->inputs_key, variant.run_inputs_key});
+  key.AddEach("inputs", std::array{variant.build->keys.all, variant.run_inputs_key});
   for (const auto& [name, value] : variant.resolved.environment) {
     key.AddEach("variable", std::array{name, value});
   }

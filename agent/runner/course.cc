@@ -6,15 +6,22 @@
 
 namespace tunefleet::agent {
 
-Conditions Course::ConditionsOf(const Values& config, const Device& on) const {
+Conditions Course::ConditionsOf(const CompiledConfig& compiled, const Device& on) const {
+  Conditions conditions;
   const bool has_settings = std::ranges::count(plan.permissions(), "device_settings") > 0;
-  if (plan.job().environment().empty() && !has_settings) return {};
   try {
-    const ResolvedConfig resolved = plan.Resolve(config, workload, on.limits);
-    return {resolved.environment, resolved.device_settings};
+    if (!plan.job().environment().empty() || has_settings) {
+      const ResolvedConfig resolved = plan.Resolve(compiled.config, workload, on.limits);
+      conditions = {resolved.environment, resolved.device_settings};
+    }
   } catch (const Error&) {
-    return {};
+    conditions = {};
   }
+  // A process keeps the first library of each name that it loads, so other ones need another.
+  if (!compiled.inputs.shared_libraries.empty()) {
+    conditions.environment["TUNEFLEET_SHARED_LIBRARIES"] = compiled.inputs.shared_libraries;
+  }
+  return conditions;
 }
 
 worker::Entrant Course::EntrantFor(const CompiledConfig& compiled) const {

@@ -21,8 +21,8 @@ struct Conditions {
 // What configs run on: one job, workload and device, with its right outputs. It lasts for one call
 // of TimingWorker.
 struct Course {
-  // If `config` does not resolve there are none, and the worker will say why.
-  [[nodiscard]] Conditions ConditionsOf(const Values& config, const Device& on) const;
+  // If the config does not resolve it has none of the job's, and the worker will say why.
+  [[nodiscard]] Conditions ConditionsOf(const CompiledConfig& compiled, const Device& on) const;
 
   // For a config that is to run here.
   [[nodiscard]] worker::Entrant EntrantFor(const CompiledConfig& compiled) const;

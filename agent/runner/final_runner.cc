@@ -77,7 +77,7 @@ class FinalRunner {
         resident_(resident),
         final_(task.contenders.size(), OptionsOf(course, task)) {
     for (const CompiledConfig& compiled : task.contenders) {
-      const Conditions conditions = course.ConditionsOf(compiled.config, course.device);
+      const Conditions conditions = course.ConditionsOf(compiled, course.device);
       auto track = std::ranges::find(tracks_, conditions.environment, &Track::environment);
       if (track == tracks_.end()) {
         WorkerSlot& own =

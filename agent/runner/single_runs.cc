@@ -12,7 +12,7 @@ worker::Reply RunTrial(ResidentWorker& worker, const Course& course, const Compi
   *request.mutable_device() = ToMessage(course.device);
   *request.mutable_trial() = trial;
   *request.mutable_trial()->mutable_entrant() = course.EntrantFor(compiled);
-  worker.slot().Use(course.ConditionsOf(compiled.config, course.device).environment);
+  worker.slot().Use(course.ConditionsOf(compiled, course.device).environment);
   if (course.before_run) course.before_run(compiled.config);
   Answer answer = worker.Ask(course.device, course.job, request, limits, course.stop);
   answer.reply.mutable_measurement()->set_output(answer.output);
@@ -33,7 +33,8 @@ v1::Measurement RecordReference(ResidentWorker& worker, const Course& course,
   worker::Request request;
   *request.mutable_device() = ToMessage(reference.device);
   worker::Trial& trial = *request.mutable_trial();
-  *trial.mutable_entrant() = course.EntrantFor({baseline, reference.artifact});
+  const CompiledConfig compiled{baseline, reference.artifact, reference.inputs};
+  *trial.mutable_entrant() = course.EntrantFor(compiled);
   trial.mutable_entrant()->set_reference(true);
   trial.set_untimed(true);
   trial.set_record(true);
@@ -44,7 +45,7 @@ v1::Measurement RecordReference(ResidentWorker& worker, const Course& course,
   ResidentWorker other(worker.options());
   const auto other_in_use = other.Use();
   ResidentWorker& runner = elsewhere ? other : worker;
-  runner.slot().Use(course.ConditionsOf(baseline, reference.device).environment);
+  runner.slot().Use(course.ConditionsOf(compiled, reference.device).environment);
   return runner.Ask(reference.device, course.job, request, limits, course.stop).reply.measurement();
 }
 

@@ -57,7 +57,8 @@ class TimingWorker::State {
                           const std::stop_token& stop) {
     const auto in_use = worker_.Use();
     const CompiledConfig& baseline = task.baseline ? *task.baseline : task.candidate;
-    auto [course, yardstick] = Open(job, task.workload, baseline, task.before_run, stop);
+    auto [course, yardstick] =
+        Open(job, task.workload, baseline, task.reference, task.before_run, stop);
     if (auto failure = RunReference(course, yardstick, baseline, task.reference)) return *failure;
     if (baseline.config == task.candidate.config) {
       return RunBaseline(course, yardstick, baseline, task.baseline_ms);
@@ -103,7 +104,8 @@ class TimingWorker::State {
     if (task.contenders.empty()) return {};
     const auto in_use = worker_.Use();
     const CompiledConfig& baseline = task.contenders.front();
-    auto [course, yardstick] = Open(job, task.workload, baseline, task.before_run, stop);
+    auto [course, yardstick] =
+        Open(job, task.workload, baseline, task.reference, task.before_run, stop);
     auto failure = RunReference(course, yardstick, baseline, task.reference);
     if (!failure) failure = RequireBaseline(course, yardstick, baseline, std::nullopt);
     if (failure) return std::vector(task.contenders.size(), *failure);
@@ -151,15 +153,18 @@ class TimingWorker::State {
   }
 
   std::pair<Course, Yardstick&> Open(const StagedJob& job, const Values& workload,
-                                     const CompiledConfig& baseline, const BeforeRun& before_run,
-                                     const std::stop_token& stop) {
+                                     const CompiledConfig& baseline,
+                                     const std::optional<CompiledReference>& reference,
+                                     const BeforeRun& before_run, const std::stop_token& stop) {
     if (!jobs_.contains(job.digest)) {
       ForgetOldJobs();
       jobs_.emplace(job.digest, KnownJob{Plan(*job.job)});
     }
     KnownJob& known = jobs_.at(job.digest);
     known.last_use = std::chrono::steady_clock::now();
-    Yardstick& yardstick = known.yardsticks[ToJsonText(workload) + ToJsonText(baseline.config)];
+    Yardstick& yardstick =
+        known.yardsticks[ToJsonText(workload) + ToJsonText(baseline.config) + baseline.inputs.all +
+                         (reference ? reference->inputs.all : "")];
     Course course{
         job, known.plan, device_, workload, before_run, stop, worker_.options().synchronize};
     // Workers keep right outputs by their folder, so a job with only expected files has one too.
@@ -249,10 +254,12 @@ class TimingWorker::State {
     if (yardstick.baseline_ran) return std::nullopt;
     const v1::Measurement outcome = RunBaseline(course, yardstick, baseline, elsewhere_ms);
     if (yardstick.baseline_ran) return std::nullopt;
-    return Failed(
-        v1::TRIAL_STATUS_MACHINE_ERROR,
-        fmt::format("the baseline ({}) failed on this device ({}): {}", ToText(baseline.config),
-                    ToWord(outcome.status()), outcome.message()));
+    v1::Measurement failure =
+        Failed(v1::TRIAL_STATUS_MACHINE_ERROR,
+               fmt::format("the baseline ({}) failed on this device ({}): {}",
+                           ToText(baseline.config), ToWord(outcome.status()), outcome.message()));
+    if (outcome.node_fault() == v1::NODE_FAULT_LACK) failure.set_node_fault(v1::NODE_FAULT_UNFIT);
+    return failure;
   }
 
   const Device device_;

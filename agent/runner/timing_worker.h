@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include "agent/runner/staged_job.h"
@@ -17,15 +18,23 @@
 
 namespace tunefleet::agent {
 
+// Each is the same for artifacts that take the same from the node.
+struct InputKeys {
+  std::string all{};
+  std::string shared_libraries{};  // Empty if it has none of its own.
+};
+
 // A config and the file that CompileWorker made of it.
 struct CompiledConfig {
   Values config;
   std::filesystem::path artifact;
+  InputKeys inputs{};
 };
 
 struct CompiledReference {
   Device device;  // What it was compiled for, and runs on.
   std::filesystem::path artifact;
+  InputKeys inputs{};
 };
 
 // Called before a config runs, and again whenever another one takes its turn: the place to apply

@@ -26,8 +26,31 @@ def put(path, text):
     path.write_text(text + "\n")
 
 
+def build_library(path, source):
+    path.parent.mkdir(exist_ok=True)
+    command = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", path]
+    subprocess.run(command, input=source, text=True, check=True)
+
+
 def finals_held(fleet):
     return int(fleet.postgres.query(fleet.database_url, "SELECT count(*) FROM finals"))
+
+
+def test_a_rebuilt_library_is_measured_again_and_an_unchanged_one_is_not(host, fleet, folder):
+    library = folder / "lib/libanswer.so"
+    build_library(library, "int answer(int x) { return 7; }")
+    body = "*out = answer(x); return 3 - x;"
+    job = job_after(folder, "int answer(int);", body, range(3), baseline={"x": 0})
+    job.change(kernel={"libraries": ["answer"], "options": [f"-L{library.parent}"]})
+    assert winner(host.submit(job.file)) == {"x": 2}
+    build_library(library, "int answer(int x) { return 7; }")
+    assert (counts(host.submit(job.file)), finals_held(fleet)) == ((0, 3), 1)
+
+    build_library(library, "int answer(int x) { return x == 2 ? 8 : 7; }")
+    status = host.submit(job.file)
+    assert (counts(status), winner(status)) == ((3, 0), {"x": 1})
+    assert host.best(job.file)["config"] == {"x": 1}
+    assert counts(host.submit(job.file)) == (0, 3)
 
 
 def test_headers_of_some_configs_and_of_the_reference_count(fleet, folder):
@@ -202,7 +225,7 @@ def test_results_of_the_first_check_stay_served_but_are_not_reused(fleet):
     assert counts(fleet.tunectl.submit(FIRST_CHECK / "job.yaml")) == (0, 4)
 
 
-def test_what_an_agent_with_the_first_check_measures_is_neither_reused_nor_verified(fleet, folder):
+def test_what_an_agent_with_the_first_check_measures_is_not_reused(fleet, folder):
     def as_first_release(request):
         if request.HasField("hello"):
             request.hello.check_version = 0

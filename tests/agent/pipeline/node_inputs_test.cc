@@ -112,6 +112,14 @@ TEST_F(NodeInputsTest, AHeaderThatWasOnlyTestedForAppears) {
   ExpectChangeIsSeen(0, "1", "touch second/a.h", "2");
 }
 
+TEST_F(NodeInputsTest, AFileThatTheAssemblerIncludesCounts) {
+  Shell("printf 1 > digit");
+  StartAgent();
+  SetKernel(R"(asm(\".pushsection .rodata; digit: .incbin \\\")" + PathOf("digit") +
+            R"(\\\"; .popsection\"); extern const char digit[];\n#define VALUE *digit - 48)");
+  ExpectChangeIsSeen(0, "1", "printf 2 > digit", "2");
+}
+
 TEST_F(NodeInputsTest, AHeaderCountsOnlyForTheConfigsThatIncludeIt) {
   StartAgent();
   SetKernel(R"(#if p == 1\n#include <a.h>\n#else\n#define VALUE 9\n#endif)");
@@ -152,6 +160,32 @@ TEST_F(NodeInputsTest, AStaticLibraryIsInstalledRebuiltOrShadowed) {
   ExpectChangeIsSeen(0, "compile_error", Library("second/libouter.a", "outer", "1"), "1");
   ExpectChangeIsSeen(0, "1", Library("second/libouter.a", "outer", "2"), "2");
   ExpectChangeIsSeen(0, "2", Library("second/libouter.so", "outer", "3"), "3");
+}
+
+TEST_F(NodeInputsTest, ASharedLibraryOrOneThatItNeedsIsRebuilt) {
+  Shell("mkdir apart;" + Library("apart/libinner.so", "inner", "1"));
+  const std::string link = "-Lapart -linner -Wl,-rpath," + PathOf("apart");
+  Shell(Library("second/libouter.so", "outer", "inner()", link));
+  StartAgent();
+  SetKernel("#define VALUE outer()", "libraries: 'outer'");
+  ExpectChangeIsSeen(0, "1", Library("apart/libinner.so", "inner", "2"), "2");
+  ExpectChangeIsSeen(0, "2", Library("second/libouter.so", "outer", "10 + inner()", link), "12");
+}
+
+TEST_F(NodeInputsTest, ConfigsWithLibrariesOfOneNameEachGetTheirOwn) {
+  for (const std::string p : {"0", "1"}) {
+    Shell("mkdir v" + p + ";" +
+          Library("v" + p + "/libouter.so", "outer", "1 + " + p, "-Wl,-soname,libouter.so"));
+  }
+  StartAgent();
+  SetKernel("#define VALUE outer()", "libraries: '" + PathOf("v") + "{p}/libouter.so'");
+  EXPECT_EQ(Trial(0).time_ms(), 1);
+  EXPECT_EQ(Trial(1).time_ms(), 2);
+  v1::Lease lease = LeaseOn({{}});
+  for (const int p : {0, 1}) *lease.mutable_final()->add_contenders() = ConfigOf(p);
+  pipeline_->Accept(lease);
+  const v1::Report report = AwaitReport(lease.id());
+  for (const int p : {0, 1}) EXPECT_EQ(report.outcomes(p).measurements(0).time_ms(), 1 + p);
 }
 
 TEST_F(NodeInputsTest, ABaselineThatDoesNotBuildMakesTheNodeUnfitWhateverTheConfigDoes) {
