@@ -18,8 +18,12 @@ namespace {
 constexpr std::size_t kJudgedBytes = 4096;  // At once, where the screen has left a doubt.
 
 // Values that scatter so much more on signed data come from dividing by a sum that cancels.
-constexpr double kWideSpread = 64;
-constexpr double kWiderSpread = 8;
+constexpr double kWideSpread = 16;
+constexpr double kWiderSpread = 4;
+
+// An integer may tell on which side of a threshold a sum falls, and some signed sums are too close
+// to call: one in this many.
+constexpr std::size_t kCloseCallsAmong = 16384;
 
 // The defaults for 16-bit floats have to be wide. But rounding errors scatter: where the worst of
 // many is just allowed, their mean is about a quarter of that. More is a fault in all of them.
@@ -92,6 +96,10 @@ RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tole
     survey_ = Survey::Of(type, values_.bytes(), unwritten_.bytes(), data.inputs);
   Collect(argument);
   if (on_other_data_ && !IsInteger(type)) AllowForCancellation(argument, data);
+  if (on_other_data_ && IsInteger(type) &&
+      !std::ranges::all_of(data.inputs, IsInteger, &Input::type)) {
+    close_calls_ = argument.count / kCloseCallsAmong;
+  }
 
   // A tolerance of the user's, or that of a narrower type, is not tightened.
   const bool capped = !tolerance.given && tolerance.rtol == DefaultTolerance(type).rtol &&
@@ -162,7 +170,7 @@ void RightOutput::AllowForCancellation(const ResolvedArgument& argument, const I
   // Where there are few elements, all may be small by chance.
   survey_.typical = std::max(survey_.typical, own.survey_.typical / std::sqrt(terms));
   norm_ = std::max(norm_, Magnitude(std::complex<double>(own.sum_.value)) / std::sqrt(terms));
-  tolerance_.rms_tol = std::max(2 * tolerance_.rms_tol, tolerance_.rtol);
+  tolerance_.rms_tol = 2 * std::max(tolerance_.rms_tol, tolerance_.rtol);
   if (survey_.spread > std::max(kWideSpread, kWiderSpread * own.survey_.spread)) compared_ = false;
   // Sorting gives no place to leave out.
   if (argument.compare == v1::COMPARE_SORTED && !AllFinite(argument.type, sorted_))
@@ -175,6 +183,7 @@ void RightOutput::FindBlindSpot(const ResolvedArgument& argument) {
     return;
   }
   if (survey_.lost_in_rounding && !tolerance_.given) {
+    hides_work_ = true;
     blind_spot_ = fmt::format("the right {} differs from {} by no more than the rounding of {}",
                               argument.name, *survey_.lost_in_rounding, NameOf(argument.type));
   }
@@ -187,6 +196,7 @@ void RightOutput::FindBlindSpot(const ResolvedArgument& argument) {
   }
   const std::size_t common = std::min(before_.bytes().size(), values_.bytes().size());
   const bool changes = std::memcmp(before_.bytes().data(), values_.bytes().data(), common) != 0;
+  hides_work_ = hides_work_ || changes;
   must_change_ = changes && !tolerance_.given && argument.compare == v1::COMPARE_ELEMENTS;
   blind_spot_ = fmt::format("{} {}, so a kernel that does next to nothing would pass", source_,
                             changes ? "changes " + argument.name + " by less than is tolerated"
@@ -249,9 +259,8 @@ void RightOutput::CheckSizes(const ResolvedArgument& argument, const ChunkedData
 
 Screening RightOutput::ScreenAll(ElementType type, const ChunkedData& got,
                                  const Bound& bound) const {
-  // What a device holds may have been damaged, so only the host can call an output wrong.
-  const std::optional<Screening> in_place = got.screen ? got.screen(values_, bound) : std::nullopt;
-  if (in_place && in_place->clear) return *in_place;
+  if (const auto in_place = got.screen ? got.screen(values_, bound) : std::nullopt)
+    return *in_place;
   Screening all;
   got.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
     const Screening screened = Screen(type, chunk, &values_.bytes()[offset], bound);
@@ -268,18 +277,25 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
   ChunkedData common = got;
   common.size = std::min(got.size, values_.bytes().size());
 
-  Bound bound = bound_;
-  Screening screened = ScreenAll(type, common, bound);
-  if (!screened.clear && survey_.rounded_count > 0) {
+  Bound bound;
+  Screening screened;
+  const auto screen = [&] {
+    bound = bound_;
+    screened = ScreenAll(type, common, bound);
+    if (screened.clear || survey_.rounded_count == 0) return;
     const double mean_share = screened.shares / survey_.rounded_count / (IsComplex(type) ? 2 : 1);
     bound.cap = survey_.Cap(mean_share * bound.Tolerated(survey_.typical));
     if (bound.cap > bound_.cap) screened = ScreenAll(type, common, bound);
-  }
+  };
+  screen();
+  // What a device holds may have been damaged, so only the host can call an output wrong.
+  if (!screened.clear && std::exchange(common.screen, nullptr)) screen();
 
   // Unwritten integers were recorded with one poison, and this run may have had the other. With a
   // tolerance, an integer near the poison passes the screen.
   const bool screen_tells = !IsInteger(type) || unwritten_count_ == 0;
   const std::uint64_t overwritten_before = overwritten.count;
+  std::size_t close_calls = close_calls_;
   if (!screened.clear || !screen_tells) {
     common.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
       for (std::size_t at = 0; at < chunk.size(); at += kJudgedBytes) {
@@ -291,7 +307,13 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
           continue;
         }
         for (std::size_t i = 0; i < count; ++i) {
-          CheckElement(argument, first + i, &block[i * step], poison, bound, overwritten);
+          const std::byte* const element = &block[i * step];
+          if (close_calls > 0 && !IsPoison(argument, element, poison) &&
+              !Agrees(type, element, &values_.bytes()[(first + i) * step], bound)) {
+            --close_calls;
+          } else {
+            CheckElement(argument, first + i, element, poison, bound, overwritten);
+          }
         }
       }
     });

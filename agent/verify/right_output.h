@@ -47,6 +47,9 @@ class RightOutput {
   // Why a config that does no work would pass. Empty if it would not.
   [[nodiscard]] const std::string& blind_spot() const { return blind_spot_; }
 
+  // True if that is although the right output does take work, which a config could skip unseen.
+  [[nodiscard]] bool hides_work() const { return hides_work_; }
+
   [[nodiscard]] std::uint64_t unwritten_count() const { return unwritten_count_; }
 
   // True if one compared run cannot show that exactly the right elements are written.
@@ -114,7 +117,10 @@ class RightOutput {
   bool needs_both_poisons_ = false;
   std::vector<std::byte> poisons_held_;  // The poisons that are also right values.
 
+  std::size_t close_calls_ = 0;  // How many elements may differ.
+
   std::string blind_spot_;
+  bool hides_work_ = false;
   bool must_change_ = false;  // The buffer as it was is within the bound, but is not right.
   bool compared_ = true;
 };

@@ -33,6 +33,7 @@ constexpr double kFineUlps = 64;
 // In 16 bits, the most that rounding explains in values that hardly differ.
 constexpr double kShortSumUlps = 12;
 
+constexpr double kDriftingSum = 0.125;  // Its number of terms, times epsilon.
 constexpr std::size_t kFewestForAMean = 16;
 constexpr std::size_t kFewestForAShare = 64;
 
@@ -163,7 +164,7 @@ class Surveyor {
     // A few huge values, such as FLT_MAX for "no path", must not excuse errors in all the others.
     const double median = magnitudes[(magnitudes.size() - 1) / 2];
     survey_.typical = std::min(Rms(magnitudes), kHugeFactor * median);
-    survey_.spread = magnitudes.back() / median;
+    survey_.spread = magnitudes.back() / magnitudes[(magnitudes.size() - 1) * 9 / 10];
 
     const auto rounded =
         static_cast<std::size_t>(std::ranges::count_if(anywhere, [&](std::size_t index) {
@@ -247,11 +248,14 @@ class Surveyor {
       if (IsShort()) survey_.mean_cap = kShortSumUlps * ulp;
       return;
     }
+    // Sums of n random terms differ from each other by about one part in the root of n.
+    const double root_of_terms = 2 * signal->size / signal->difference;
+    // Once terms are hardly larger than the sum's last place, rounding moves all sums one way.
+    const double terms = std::min(likely_terms, root_of_terms * root_of_terms);
+    if (!IsShort() && terms * EpsilonOf(type_) > kDriftingSum) return;
     survey_.mean_signal = signal->difference;
     survey_.mean_cap = CapFor(*signal);
-    // Sums of n random terms differ from each other by about one part in the root of n.
-    const double sum_ulps =
-        2 * std::min(std::sqrt(longest_input), 2 * signal->size / signal->difference);
+    const double sum_ulps = 2 * std::min(std::sqrt(longest_input), root_of_terms);
     survey_.sum_error = (IsShort() ? std::min(sum_ulps, kShortSumUlps) : sum_ulps) * ulp;
   }
 

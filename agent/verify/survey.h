@@ -37,7 +37,7 @@ struct Survey {
   [[nodiscard]] double Cap(double mean_error) const;
 
   double typical = 0;  // The size of an element, leaving out masks, padding and a few huge ones.
-  double spread = 0;   // The largest magnitude over the median one.
+  double spread = 0;   // The largest magnitude over the ninth decile.
   double rounded_count = 0;  // About how many elements can have a rounding error.
 
   // How far an element may be off: by the buffer as it was and the inputs, and by the mean.

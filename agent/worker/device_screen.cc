@@ -84,11 +84,8 @@ KERNEL void tunefleet_screen(GLOBAL const unsigned char* got, GLOBAL const unsig
     if (our_bits == their_bits) continue;
     const NUMBER theirs = LOAD(their_bits), error = fabs(LOAD(our_bits) - theirs);
     const NUMBER tolerated = slack + rtol * fabs(theirs);
-    if (error < fmin(tolerated, fmax(cap, rounding * BINADE(theirs)))) {
-      shares += (float)(error / tolerated);
-    } else {
-      doubts = 1;
-    }
+    if (!(error < fmin(tolerated, fmax(cap, rounding * BINADE(theirs))))) doubts = 1;
+    if (error < tolerated) shares += (float)(error / tolerated);
   }
 #else
   const U64 words = fill < 0 && offset % 4 == 0 ? size / 4 : 0;

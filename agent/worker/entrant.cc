@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "agent/backends/checks.h"
 #include "agent/verify/failure.h"
 #include "agent/verify/other_data.h"
 #include "agent/verify/poison.h"
@@ -51,12 +52,13 @@ Entrant::Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Ent
   WithRoom([this] { Prepare(); });
 }
 
-// A config that leaves no room to flush the cache has buffers that are far larger than the cache.
+// Buffers that take an eighth of the device are far larger than its cache, and flush it themselves.
 void Entrant::WithRoom(const std::function<void()>& attempt) {
   try {
     rig_.WithRoom(attempt);
   } catch (const NoRoom&) {
-    if (!given_.alone() || !std::exchange(options_.flush_cache, false)) throw;
+    const bool outgrows_cache = buffer_bytes() > LimitOf(device(), "memory_bytes") / 8;
+    if (!given_.alone() || !outgrows_cache || !std::exchange(options_.flush_cache, false)) throw;
     rig_.FreeFlushBuffer();
     attempt();
   }
@@ -113,7 +115,7 @@ RunTimes Entrant::Execute(Start from) {
     run.cost_ms = options_.returned_time ? launch_ms : std::min(launch_ms, 2 * run.time_ms + 0.1);
   }
   launch_ms_ = runs_++ == 0 ? launch_ms : std::min(launch_ms_, launch_ms);
-  run.throttled = throttle_.Dipped();
+  run.throttled = throttle_.Dipped(Milliseconds(run.time_ms));
   return run;
 }
 
@@ -248,6 +250,9 @@ bool Entrant::NeedsAnotherCheck() const {
 }
 
 std::string Entrant::BlindSpot() const {
+  for (const auto& output : right_outputs_) {
+    if (output && output->hides_work()) return output->blind_spot();
+  }
   std::string first;
   for (const auto& output : right_outputs_) {
     if (output && output->blind_spot().empty()) return {};

@@ -111,6 +111,7 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
 
 ChunkedData GuardedBuffer::Data() const {
   ChunkedData data = Range(guard_bytes_, argument_.bytes());
+  if (!data.view.empty()) return data;
   data.screen = [this](const Contents& right, const Bound& bound) {
     const std::size_t bytes = std::min<std::size_t>(argument_.bytes(), right.bytes().size());
     return screen_.Compare(argument_.type, {*buffer_, guard_bytes_, bytes}, right, bound);

@@ -16,6 +16,10 @@ constexpr double kPauseGrowth = 2.5;
 // For one config. A card that needs more will not recover.
 constexpr Milliseconds kAllPauses{600};
 
+// A lower clock starts to count as the new level after so much work, or so many runs.
+constexpr Milliseconds kLongestDip{20};
+constexpr int kMostRunsInADip = 128;
+
 }  // namespace
 
 ThrottleWatch::ThrottleWatch(Sensors* sensors, std::optional<double> locked_mhz)
@@ -23,15 +27,18 @@ ThrottleWatch::ThrottleWatch(Sensors* sensors, std::optional<double> locked_mhz)
   if (sensors != nullptr) full_mhz_ = locked_mhz.value_or(sensors->DefaultSmClockMhz().value_or(0));
 }
 
-bool ThrottleWatch::Dipped() {
+bool ThrottleWatch::Dipped(Milliseconds time) {
   const std::optional<double> mhz = sensors_ == nullptr ? std::nullopt : sensors_->SmClockMhz();
   if (!mhz) return false;
   const bool below_recent = *mhz < kDipBelow * std::ranges::max(recent_mhz_);
-  recent_mhz_[readings_++ % recent_mhz_.size()] = *mhz;
   const bool low = below_recent || *mhz < kDipBelow * full_mhz_;
   cause_ = low ? sensors_->ClockSlowdown().value_or(Slowdown::kPowerCap) : Slowdown::kNone;
   const bool dipped = cause_ == Slowdown::kBrake || (below_recent && cause_ != Slowdown::kNone);
   dips_in_a_row_ = dipped ? dips_in_a_row_ + 1 : 0;
+  time_in_dip_ = dipped ? time_in_dip_ + time : Milliseconds(0);
+  if (!dipped || time_in_dip_ >= kLongestDip || dips_in_a_row_ >= kMostRunsInADip) {
+    recent_mhz_[readings_++ % recent_mhz_.size()] = *mhz;
+  }
   return dipped;
 }
 

@@ -16,8 +16,8 @@ class ThrottleWatch {
   // `sensors` may be null. `locked_mhz` is the clock that the config sets, if it sets one.
   ThrottleWatch(Sensors* sensors, std::optional<double> locked_mhz);
 
-  // Call it right after each run.
-  [[nodiscard]] bool Dipped();
+  // Call it right after each run, with that run's time.
+  [[nodiscard]] bool Dipped(Milliseconds time);
 
   // Lets the card cool, if heat has caused the last dip. Returns how long that took.
   Milliseconds Pause();
@@ -29,6 +29,7 @@ class ThrottleWatch {
   std::size_t readings_ = 0;
   Slowdown cause_ = Slowdown::kNone;
   int dips_in_a_row_ = 0;
+  Milliseconds time_in_dip_{0};
   Milliseconds paused_{0};
 };
 

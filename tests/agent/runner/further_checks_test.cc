@@ -124,6 +124,19 @@ TEST(Baseline, MayBeTheOneThatLeavesElementsAlone) {
   EXPECT_FALSE(tuning.Try(V(2)).metrics().contains("overwritten_elements"));
 }
 
+TEST(Finalists, AreUnverifiedIfAnyOfTheirWorkCannotBeSeen) {
+  const auto unverified = [](const std::string& update) {
+    const std::string job = R"(arguments:
+    - {name: y, type: float, size: 1, access: write}
+    - {name: w, type: float, size: 1, access: read_write, fill: 1})";
+    return Tuning(HostJob("void run(float* y, float* w) { *y = 3; " + update + " }", job))
+        .Final({V(0)}, kBriefFinal)[0]
+        .unverified();
+  };
+  EXPECT_THAT(unverified(""), IsEmpty());
+  EXPECT_THAT(unverified("*w += 2e-7f;"), HasSubstr("changes w by less than is tolerated"));
+}
+
 TEST(SharedBuffers, MakeAConfigThatIsWrongInPlaceWrong) {
   Tuning tuning(HostJob(R"(void run(float* y, const float* x) {
     for (int j = 0; j < 99; ++j) { int i = v ? j : 98 - j; y[i] = x[i] + 1; } })",

@@ -100,7 +100,7 @@ TEST_F(Gpu, DropsTheDipsOfACapButNotItsNewLevel) {
   Steer("HOT_FROM", "3");
   const v1::Measurement capped = Tuning(AddJob("measure: {samples: 20}"), options_).Try(V(0));
   EXPECT_EQ(capped.sample_count(), 20);
-  EXPECT_LE(capped.dropped_samples(), 4);
+  EXPECT_THAT(capped.dropped_samples(), testing::AllOf(testing::Gt(100), testing::Lt(200)));
 }
 
 TEST_F(Gpu, PausesForAHotCardToRecover) {

@@ -188,6 +188,26 @@ TEST(RightOutput, PassesRoundingInAConstantOrACopyByNature) {
   }
 }
 
+TEST(RightOutput, PassesTheDriftOfVeryLongSums) {
+  const Numbers exact = Uniform(16, 523'700, 524'800);
+  const Judge judge(kFloat32, Each(16, [&](std::size_t i) { return exact[i] - 270; }),
+                    {{"x", Numbers(1 << 23)}});
+  EXPECT_THAT(judge(exact), IsEmpty());
+}
+
+TEST(RightOutput, OnOtherDataLetsAFewThresholdsFallEitherWay) {
+  Numbers flags(100'000, 1);
+  const ResolvedArgument argument = OutputOf(kUint8, flags.size());
+  const Judge own(kUint8, flags);
+  const RightOutput other(argument, {}, "the baseline", ContentsOf(kUint8, flags), {},
+                          {{{"x", kFloat32, ContentsOf(kFloat32, {1})}}, &own.right});
+  flags[5] = 0;
+  EXPECT_THAT(own(flags), HasSubstr("y[5]"));
+  EXPECT_THAT(FaultOf(other, argument, flags), IsEmpty());
+  std::fill_n(flags.begin(), 10, 0);
+  EXPECT_THAT(FaultOf(other, argument, flags), Not(IsEmpty()));
+}
+
 TEST(RightOutput, HoldsNanToNan) {
   const double nan = std::nan("");
   const Judge judge(kFloat32, {1, nan, 3});
@@ -209,11 +229,21 @@ TEST(RightOutput, OnOtherDataLeavesOutWhatHasNoStableValue) {
   EXPECT_THAT(other(ratios), IsEmpty());
   EXPECT_THAT(other.right.blind_spot(), Not(IsEmpty()));
 
+  // An activation squashes half of the values, which is no reason to leave them out.
+  const Numbers sums = Uniform(1000, -20, 20);
+  const Judge silu(kFloat32,
+                   Each(1000,
+                        [&](std::size_t i) {
+                          return sums[i] / (1 + std::exp(-sums[i])) * (i % 3 == 0 ? 1 : 1e-3);
+                        }),
+                   {}, {}, &own);
+  EXPECT_THAT(silu(sums), HasSubstr("y["));
+
   // A million signed terms that happen to cancel.
   const Judge total(kFloat32, {5e5});
   const Judge cancelled(kFloat32, {0.01}, {{"x", Numbers(1'000'000)}}, {}, &total);
   EXPECT_THAT(cancelled({0.03}), IsEmpty());
-  EXPECT_THAT(cancelled({1}), HasSubstr("y[0]"));
+  EXPECT_THAT(cancelled({3}), HasSubstr("y[0]"));
 }
 
 }  // namespace
