@@ -24,7 +24,7 @@ Runs = dict[str, Any]  # By tool: a Run of its module, with "busy".
 
 def our_environment() -> dict[str, str]:
     """One card, as Kernel Tuner has, and those of our variables that describe the machine."""
-    kept = ("TUNEFLEET_POSTGRES_", "TUNEFLEET_CUDA_", "TUNEFLEET_DOUBLE_")
+    kept = ("TUNEFLEET_POSTGRES_", "TUNEFLEET_NVIDIA_", "TUNEFLEET_CUDA_", "TUNEFLEET_DOUBLE_")
     variables = {name: value for name, value in os.environ.items() if name.startswith(kept)}
     return variables | {"TUNEFLEET_DEVICES": "cuda:0"}
 

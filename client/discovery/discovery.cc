@@ -63,7 +63,17 @@ void AddLoadedVendorLibraries(std::vector<std::string>& words) {
 }
 
 // Not a Process, whose fork() would copy the program's page tables and run its fork handlers.
-pid_t Spawn(std::vector<std::string> words, const Fd& output) {
+pid_t Spawn(std::vector<std::string> words, const std::string& visible_cards, const Fd& output) {
+  constexpr std::string_view kVisible = "CUDA_VISIBLE_DEVICES=";
+  std::string visible = std::string(kVisible) + visible_cards;
+  std::vector<char*> variables;
+  if (!visible_cards.empty()) variables.push_back(visible.data());
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (visible_cards.empty() || !std::string_view(*entry).starts_with(kVisible)) {
+      variables.push_back(*entry);
+    }
+  }
+  variables.push_back(nullptr);
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
@@ -74,7 +84,7 @@ pid_t Spawn(std::vector<std::string> words, const Fd& output) {
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &files, nullptr, argv.data(), environ);
+  const int error = posix_spawn(&child, argv[0], &files, nullptr, argv.data(), variables.data());
   posix_spawn_file_actions_destroy(&files);
   if (error == 0) return child;
   throw Error(Error::Code::kFailedPrecondition,
@@ -113,12 +123,12 @@ Discovery DiscoverInProcess(const std::string& backend, DevicesFor purpose) try 
 }
 
 Discovery DiscoverInChild(const std::string& backend, DevicesFor purpose,
-                          std::chrono::milliseconds limit) {
+                          std::chrono::milliseconds limit, const std::string& visible_cards) {
   std::vector<std::string> words = {FindProgram().string(),
                                     purpose == DevicesFor::kTuning ? "tuning" : "lookups", backend};
   AddLoadedVendorLibraries(words);
   Pipe output = MakePipe();
-  const pid_t child = Spawn(words, output.write);
+  const pid_t child = Spawn(words, visible_cards, output.write);
   output.write.Reset();
   std::string text;
   if (!ReadToEnd(output.read, DeadlineIn(limit), text)) {

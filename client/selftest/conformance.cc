@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
+#include <vector>
 
 #include "client/display/phrases.h"
-#include "client/selftest/findings.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "platform/flags/program.h"
@@ -23,16 +24,13 @@ std::string SummaryOfTests(const nlohmann::json& report) {
   int passed = 0;
   int failed = 0;
   std::string skips;
-  std::string failures;
+  std::map<std::string, std::vector<std::string>> failed_tests;  // By their first failure.
   for (const nlohmann::json& suite : report.at("testsuites")) {
     for (const nlohmann::json& test : suite.at("testsuite")) {
       const std::string name = test.at("name");
       if (test.contains("failures")) {
         ++failed;
-        const std::string cause = test.at("failures").at(0).at("failure");
-        failures += fmt::format("\n{}\n{}", name,
-                                client::Indented(CleanText(cause, kLongestFailureBytes), "  "));
-        failures.pop_back();
+        failed_tests[test.at("failures").at(0).at("failure").get<std::string>()].push_back(name);
       } else if (test.at("result") == "SKIPPED") {
         skips += (skips.empty() ? "; skipped " : ", ") + name;
       } else {
@@ -41,20 +39,28 @@ std::string SummaryOfTests(const nlohmann::json& report) {
     }
   }
   if (failed == 0 && passed > 0) return fmt::format("{} tests passed{}", passed, skips);
+  std::string failures;
+  for (const auto& [cause, names] : failed_tests) {
+    failures += fmt::format("{}{}\n{}", names.front(),
+                            names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "",
+                            client::Indented(CleanText(cause, kLongestFailureBytes), "  "));
+  }
   throw Error(Error::Code::kInternal,
-              fmt::format("{} of {} tests failed{}", failed, passed + failed, failures));
+              fmt::format("{} of {} tests failed\n{}", failed, passed + failed, failures));
 }
 
 }  // namespace
 
-std::string CheckConformance(const Device& device, const std::filesystem::path& folder,
+std::string CheckConformance(const TestedDevice& tested, const std::filesystem::path& folder,
                              const std::stop_token& stop) {
+  ProcessOptions program{.argv = {FindSiblingProgram("tunefleet-conformance"),
+                                  tested.is_shown_alone ? "cuda:0" : LabelOf(tested.device),
+                                  "--gtest_filter=*", "--gtest_output=json:conformance.json"},
+                         .environment = VariablesFor(tested),
+                         .working_dir = folder};
+  program.environment["TMPDIR"] = folder;
   const Captured run =
-      RunAndCapture({.argv = {FindSiblingProgram("tunefleet-conformance"), LabelOf(device),
-                              "--gtest_filter=*", "--gtest_output=json:conformance.json"},
-                     .environment = {{"TMPDIR", folder}},
-                     .working_dir = folder},
-                    {.output_limit_bytes = 2000, .keep_end = true, .stop = stop});
+      RunAndCapture(program, {.output_limit_bytes = 2000, .keep_end = true, .stop = stop});
   const std::filesystem::path report = folder / "conformance.json";
   if (std::filesystem::exists(report)) {
     std::string summary = SummaryOfTests(nlohmann::json::parse(Printable(ReadFile(report))));

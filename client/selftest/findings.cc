@@ -81,6 +81,11 @@ std::string LabelOf(const Device& device) {
   return fmt::format("{}:{}", device.backend, device.index);
 }
 
+std::map<std::string, std::string> VariablesFor(const TestedDevice& tested) {
+  if (!tested.is_shown_alone) return {};
+  return {{"CUDA_VISIBLE_DEVICES", tested.device.uuid}};
+}
+
 std::string FindingsText(const Findings& findings) {
   client::Table machine({"", ""});
   for (const auto& [name, value] : findings.machine) machine.Add({name, value});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,6 +21,9 @@ struct Check {
 struct TestedDevice {
   Device device;
   std::vector<Check> checks{};
+
+  // With MIG, CUDA shows it only to a process whose CUDA_VISIBLE_DEVICES names it, as device 0.
+  bool is_shown_alone = false;
 };
 
 struct AbsentBackend {
@@ -39,6 +43,9 @@ struct Findings {
 
 // "cuda:0".
 [[nodiscard]] std::string LabelOf(const Device& device);
+
+// What a process needs in order to see it.
+[[nodiscard]] std::map<std::string, std::string> VariablesFor(const TestedDevice& tested);
 
 [[nodiscard]] std::string FindingsText(const Findings& findings);
 [[nodiscard]] client::Json FindingsJson(const Findings& findings);

@@ -48,8 +48,12 @@ struct JobChecks::Outcome {
   nlohmann::json trials;
 };
 
-JobChecks::JobChecks(const OwnServer& server, Device device, std::filesystem::path folder)
-    : server_(server), device_(std::move(device)), folder_(std::move(folder)) {}
+JobChecks::JobChecks(const OwnServer& server, const TestedDevice& tested,
+                     std::filesystem::path folder)
+    : server_(server),
+      device_(tested.device),
+      is_shown_alone_(tested.is_shown_alone),
+      folder_(std::move(folder)) {}
 
 JobChecks::Outcome JobChecks::Run(const std::filesystem::path& job) const {
   Outcome outcome;
@@ -121,6 +125,8 @@ std::string JobChecks::Lookup() {
   query.target.backend = device_.backend;
   if (device_.backend == "host") {
     query.target.toolkit = device_.toolkit;  // By itself the library knows one compiler.
+  } else if (is_shown_alone_) {
+    query.target.device = device_.name;  // This process may be shown another.
   } else {
     query.target.device_index = device_.index;
   }

@@ -14,7 +14,7 @@ namespace tunefleet::selftest {
 class JobChecks {
  public:
   // The jobs' files go into `folder`.
-  JobChecks(const OwnServer& server, Device device, std::filesystem::path folder);
+  JobChecks(const OwnServer& server, const TestedDevice& tested, std::filesystem::path folder);
 
   std::string PlantedFaults();
 
@@ -38,6 +38,7 @@ class JobChecks {
 
   const OwnServer& server_;
   Device device_;
+  bool is_shown_alone_;
   std::filesystem::path folder_;
   std::string gemm_hash_;
   Values gemm_winner_;

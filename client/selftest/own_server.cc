@@ -19,17 +19,19 @@ constexpr std::size_t kLongestReplyBytes = 4 << 20;
 
 }  // namespace
 
-OwnServer::OwnServer(const std::filesystem::path& home, const std::string& device_uuid,
+OwnServer::OwnServer(const std::filesystem::path& home, const TestedDevice& tested,
                      int compile_jobs, std::stop_token stop)
     : folder_(home), stop_(std::move(stop)) {
   folder_.Make();
   const Fd lock = client::TakeInheritableLock(folder_.supervisor_lock(), kNoDeadline);
   const Fd log = folder_.StartLog("supervisor");
+  std::map<std::string, std::string> variables = VariablesFor(tested);
+  variables["TUNEFLEET_HOME"] = home;
+  variables["TUNEFLEET_DEVICES"] = tested.device.uuid;
+  variables["TUNEFLEET_COMPILE_JOBS"] = std::to_string(compile_jobs);
   supervisor_.emplace(
       ProcessOptions{.argv = {FindSiblingProgram("tunectl"), "local", "run"},
-                     .environment = {{"TUNEFLEET_HOME", home},
-                                     {"TUNEFLEET_DEVICES", device_uuid},
-                                     {"TUNEFLEET_COMPILE_JOBS", std::to_string(compile_jobs)}},
+                     .environment = variables,
                      .working_dir = "/",
                      .descriptors = {{0, lock.get()}, {1, log.get()}, {2, log.get()}},
                      .death_signal = SIGTERM});

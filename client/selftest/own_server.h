@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/local/run_folder.h"
+#include "client/selftest/findings.h"
 #include "platform/system/process.h"
 
 namespace tunefleet::selftest {
@@ -17,7 +18,7 @@ namespace tunefleet::selftest {
 class OwnServer {
  public:
   // Starts it.
-  OwnServer(const std::filesystem::path& home, const std::string& device_uuid, int compile_jobs,
+  OwnServer(const std::filesystem::path& home, const TestedDevice& tested, int compile_jobs,
             std::stop_token stop);
   OwnServer(const OwnServer&) = delete;
   OwnServer& operator=(const OwnServer&) = delete;

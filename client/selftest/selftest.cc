@@ -32,7 +32,8 @@ constexpr int kMostCompileJobs = 4;
 
 // Ours that describe the machine. All others may lead to the user's server, data or secrets.
 constexpr const char* kKeptVariables[] = {"TUNEFLEET_POSTGRES_BIN", "TUNEFLEET_LOCK_DIR",
-                                          "TUNEFLEET_CUDA_*", "TUNEFLEET_DOUBLE_*"};
+                                          "TUNEFLEET_NVIDIA_PATH", "TUNEFLEET_CUDA_*",
+                                          "TUNEFLEET_DOUBLE_*"};
 
 constexpr std::pair<const char*, std::string (JobChecks::*)()> kJobChecks[] = {
     {"planted_faults", &JobChecks::PlantedFaults},
@@ -80,21 +81,20 @@ class HardwareTest {
   void Run(const Hardware& hardware) const {
     // Before there is an agent, whose workers may keep a card in exclusive mode to themselves.
     for (TestedDevice* tested : hardware) {
-      Record(*tested, Try("conformance", [&] {
-        return CheckConformance(tested->device, FolderOf(*tested), stop_);
-      }));
+      Record(*tested, Try("conformance",
+                          [&] { return CheckConformance(*tested, FolderOf(*tested), stop_); }));
     }
     std::optional<OwnServer> server;
     const Check start = Try("server", [&] {
-      server.emplace(folder_ / "home", hardware.front()->device.uuid,
-                     std::min(UsableCores(), kMostCompileJobs), stop_);
+      server.emplace(folder_ / "home", *hardware.front(), std::min(UsableCores(), kMostCompileJobs),
+                     stop_);
       server->AwaitReady();
       return "a server, its database and an agent started";
     });
     for (TestedDevice* tested : hardware) {
       Record(*tested, start);
       if (!start.ok) continue;
-      JobChecks jobs(*server, tested->device, FolderOf(*tested));
+      JobChecks jobs(*server, *tested, FolderOf(*tested));
       for (const auto& check : kJobChecks) {
         Record(*tested, Try(check.first, [&] { return std::invoke(check.second, jobs); }));
       }

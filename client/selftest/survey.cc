@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <future>
+#include <sstream>
 
 #include "client/discovery/discovery.h"
 #include "core/base/error.h"
@@ -67,12 +68,39 @@ bool HasUnusableCards(const MissingBackend& missing) {
               .devices.empty();
 }
 
+// CUDA shows a process only some of the MIG instances, so each is looked for by itself.
+std::vector<TestedDevice> EachCardAlone() {
+  std::istringstream entries(
+      GetEnv("CUDA_VISIBLE_DEVICES")
+          .value_or(RunAndCapture(
+                        {.argv = {FindSiblingProgram("tunefleet-conformance"), "--nvidia-uuids"}},
+                        {.timeout = kLongestDiscovery, .separate_errors = true})
+                        .output));
+  std::vector<std::future<Discovery>> listings;
+  for (std::string entry; std::getline(entries, entry, ',');) {
+    listings.push_back(std::async(std::launch::async, client::DiscoverInChild, "cuda",
+                                  client::DevicesFor::kTuning, kLongestDiscovery, entry));
+  }
+  std::vector<TestedDevice> cards;
+  for (std::future<Discovery>& listing : listings) {
+    for (Device& device : listing.get().devices) {
+      device.index = static_cast<int>(cards.size());
+      cards.push_back({.device = device, .is_shown_alone = true});
+    }
+  }
+  return cards;
+}
+
 Findings SurveyBackend(const std::string& backend) {
   Findings found;
   try {
     const Discovery discovery =
         client::DiscoverInChild(backend, client::DevicesFor::kTuning, kLongestDiscovery);
     for (const Device& device : discovery.devices) found.devices.push_back({device});
+    const auto is_mig = [](const Device& device) { return device.uuid.starts_with("MIG-"); };
+    if (backend == "cuda" && std::ranges::any_of(discovery.devices, is_mig)) {
+      if (auto cards = EachCardAlone(); !cards.empty()) found.devices = std::move(cards);
+    }
     for (const MissingBackend& missing : discovery.missing) {
       found.absent.push_back({missing, HasUnusableCards(missing)});
     }
@@ -108,12 +136,13 @@ Findings SurveyMachine(const std::vector<std::string>& patterns) {
   all.machine = MachineFacts();
   for (std::future<Findings>& survey : surveys) {
     const Findings found = survey.get();
-    for (const auto& [device, checks] : found.devices) {
+    for (const TestedDevice& tested : found.devices) {
+      const Device& device = tested.device;
       const std::string kind = device.kind == DeviceKind::kGpu ? "gpu" : "cpu";
       if (patterns.empty() && IsFurtherCompiler(device, all.devices)) continue;
       if (MatchesAny(patterns, {device.name, device.toolkit, device.architecture, device.uuid,
                                 device.backend, kind, LabelOf(device)})) {
-        all.devices.push_back({device});
+        all.devices.push_back(tested);
       }
     }
     for (const AbsentBackend& absent : found.absent) {

@@ -12,10 +12,14 @@ namespace {
 using testing::ElementsAre;
 using testing::Optional;
 
-class CudaBackend : public SubjectTest {
+class CudaBackend : public SubjectTest {};
+
+// It opens no context, since a card in exclusive mode would then be closed to its children.
+class CudaFaults : public testing::TestWithParam<Subject> {
  protected:
   // Ends the process, with 0 if the fault poisons the context for good.
-  [[noreturn]] void Provoke(const std::string& statement) {
+  [[noreturn]] static void Provoke(const std::string& statement) {
+    Workbench bench(GetParam().device, GetParam().language);
     const Argument x = bench.Upload(std::vector{0, 0});
     Program& program = bench.Load("__global__ void k(int* x) { " + statement + "; }", "k");
     try {
@@ -210,7 +214,7 @@ TEST_P(CudaBackend, ReadsPlausibleSensors) {
   EXPECT_THAT(sensors->TemperatureC(), absent_or_within(1, 120));
 }
 
-TEST_P(CudaBackend, ReportsAFaultAsPoisonThatLasts) {
+TEST_P(CudaFaults, ReportsAFaultAsPoisonThatLasts) {
   const auto poisoned = testing::ExitedWithCode(0);
   EXPECT_EXIT(Provoke("x[1LL << 40] = 1"), poisoned, "CUDA_ERROR_ILLEGAL_ADDRESS");
   EXPECT_EXIT(Provoke("*(volatile int*)((char*)x + *x + 1) = 1"), poisoned,
@@ -220,6 +224,7 @@ TEST_P(CudaBackend, ReportsAFaultAsPoisonThatLasts) {
 }
 
 TUNEFLEET_RUN_ON(CudaBackend, "cuda");
+TUNEFLEET_RUN_ON(CudaFaults, "cuda");
 
 }  // namespace
 }  // namespace tunefleet::agent

@@ -1,7 +1,7 @@
 // tunefleet-conformance [BACKEND[:INDEX]] [GoogleTest's flags]
 //
 // Holds every device of this machine, those of one backend, or one of them, to what
-// agent/backends/backend.h promises.
+// agent/backends/backend.h promises. With --nvidia-uuids it only lists the cards and MIG instances.
 
 #include <fmt/core.h>
 
@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 
+#include "agent/backends/sensors.h"
 #include "platform/system/temp_dir.h"
 #include "tests/conformance/subject.h"
 
@@ -70,6 +71,10 @@ std::string SubjectTest::Portable(const std::string& source) {
 }  // namespace tunefleet::agent
 
 int main(int argc, char** argv) {
+  if (argc == 2 && std::string(argv[1]) == "--nvidia-uuids") {
+    for (const std::string& uuid : tunefleet::agent::NvidiaUuids()) fmt::print("{},", uuid);
+    return 0;
+  }
   tunefleet::DeviceFilter filter;
   std::string only;       // "cuda:1".
   bool is_child = false;  // Of a death test.

@@ -36,6 +36,8 @@ def test_it_tells_a_faulty_card_from_its_twin_and_leaves_the_user_alone(
     tunectl.env |= cuda_double | FEW_TESTS
     tunectl.env |= {
         "CUDA_VISIBLE_DEVICES": "0,1",
+        "TUNEFLEET_DOUBLE_NODE": str(folder),
+        "TUNEFLEET_DOUBLE_EXCLUSIVE": "1",
         "TUNEFLEET_DOUBLE_CARDS": "a100,a100",
         "TUNEFLEET_DOUBLE_FAULT": "lost_block",
         "TUNEFLEET_DOUBLE_FAULTY_CARD": "1",
@@ -67,10 +69,16 @@ def test_it_passes_on_pocl_and_says_what_is_missing(tunectl: Tunectl) -> None:
         assert fact in report
 
 
-def test_a_card_that_hangs_fails_in_time(tunectl: Tunectl, cuda_double: dict[str, str]) -> None:
-    tunectl.env |= cuda_double | {"TUNEFLEET_DOUBLE_FAULT": "hang"}
-    (card,) = tunectl.json("selftest", "--devices", "cuda", "--timeout", 2, status=1)["devices"]
-    assert [check["ok"] for check in card["checks"]] == [False, False]
+def test_mig_instances_that_hang_fail_in_time(
+    tunectl: Tunectl, cuda_double: dict[str, str]
+) -> None:
+    tunectl.env |= cuda_double | {
+        "TUNEFLEET_DOUBLE_FAULT": "hang",
+        "TUNEFLEET_DOUBLE_CARDS": "a100/3",
+    }
+    del tunectl.env["CUDA_VISIBLE_DEVICES"]
+    parts = tunectl.json("selftest", "--devices", "cuda", "--timeout", 2, status=1)["devices"]
+    assert [[check["ok"] for check in part["checks"]] for part in parts] == 3 * [[False, False]]
     assert_nothing_is_left(tunectl)
 
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -18,18 +20,27 @@ OpenClSession::OpenClSession(Device device, const ContextOptions& options)
     throw MachineFailure(fmt::format("there is no OpenCL device {}", device_.index));
   }
   id_ = ids[device_.index];
+  // A process's sessions share one, as in CUDA: a card in exclusive mode admits no second.
+  static std::mutex mutex;
+  static std::map<cl_device_id, decltype(context_)::weak_type> open_contexts;
+  const std::scoped_lock lock(mutex);
+  context_ = open_contexts[id_].lock();
+  if (context_) return;
   auto* const platform = OpenClNumber<cl_platform_id>(OpenCl().clGetDeviceInfo, id_,
                                                       cl_device_info{CL_DEVICE_PLATFORM});
   const std::array<cl_context_properties, 3> properties = {
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;
-  context_.reset(OpenCl().clCreateContext(properties.data(), 1, &id_, nullptr, nullptr, &status));
+  OpenClOwned<cl_context> made(
+      OpenCl().clCreateContext(properties.data(), 1, &id_, nullptr, nullptr, &status));
   // NVIDIA's answer in exclusive-process mode, and the standard's.
   if (status == CL_INVALID_DEVICE || status == CL_DEVICE_NOT_AVAILABLE) {
     throw NoRoom(DeviceError::Kind::kMachine,
                  "creating a context failed with " + OpenClErrorName(status));
   }
   Check(status, "creating a context");
+  context_ = std::move(made);
+  open_contexts[id_] = context_;
 }
 
 cl_command_queue OpenClSession::queue() {

@@ -66,7 +66,7 @@ class OpenClSession {
   Device device_;
   ContextOptions options_;
   cl_device_id id_ = nullptr;
-  OpenClOwned<cl_context> context_;
+  std::shared_ptr<std::remove_pointer_t<cl_context>> context_;
   OpenClOwned<cl_command_queue> queue_;
   std::string fault_;
 };
