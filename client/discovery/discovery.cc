@@ -122,6 +122,10 @@ Discovery DiscoverInProcess(const std::string& backend, DevicesFor purpose) try 
   return {{}, {{backend, error.what(), ""}}};
 }
 
+bool CanDiscoverInChild() try { return !FindProgram().empty(); } catch (const Error&) {
+  return false;
+}
+
 Discovery DiscoverInChild(const std::string& backend, DevicesFor purpose,
                           std::chrono::milliseconds limit, const std::string& visible_cards) {
   std::vector<std::string> words = {FindProgram().string(),

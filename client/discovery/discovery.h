@@ -27,4 +27,7 @@ enum class DevicesFor : std::uint8_t {
                                         std::chrono::milliseconds limit,
                                         const std::string& visible_cards = {});
 
+// Whether that program is installed.
+[[nodiscard]] bool CanDiscoverInChild();
+
 }  // namespace tunefleet::client

@@ -36,12 +36,13 @@ Device CpuWithoutCompiler() {
 Discovery DiscoverForLookups(const std::string& backend, bool has_started,
                              std::chrono::milliseconds limit) {
   constexpr auto kPurpose = client::DevicesFor::kLookups;
+  if (has_started) return client::DiscoverInProcess(backend, kPurpose);
   Discovery found;
-  try {
-    found = has_started ? client::DiscoverInProcess(backend, kPurpose)
-                        : client::DiscoverInChild(backend, kPurpose, limit);
-  } catch (const Error&) {
-    if (backend != "host") throw;
+  if (client::CanDiscoverInChild()) {
+    found = client::DiscoverInChild(backend, kPurpose, limit);
+  } else {
+    const ForksAllowed forking;  // Asking a compiler forks, and a driver may take long.
+    found = client::DiscoverInProcess(backend, kPurpose);
   }
   if (backend == "host" && found.devices.empty()) return {{CpuWithoutCompiler()}, {}};
   return found;

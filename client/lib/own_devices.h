@@ -19,7 +19,8 @@ struct CudaUse {
 
 // A backend's devices, discovered once in a process for each choice of visible ones. Unless the
 // program `has_started` the driver, a child process does it: a driver that has started is of no use
-// in the program's forked children, and no longer heeds CUDA_VISIBLE_DEVICES.
+// in the program's forked children, and no longer heeds CUDA_VISIBLE_DEVICES. Only a
+// library that was shipped without tunefleet-devices starts the driver itself.
 //
 // Throws Error (kUnavailable) if the driver has not answered within 10 s of the first call, or
 // within `deadline` if that is longer. Thread-safe.

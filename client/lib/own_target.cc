@@ -62,15 +62,15 @@ v1::Target OwnTarget(const TargetChoice& choice, std::chrono::milliseconds deadl
   if (!wanted.empty() && std::ranges::count(kBackendsByPreference, wanted) == 0) {
     throw BadInput(fmt::format("backend \"{}\" is not one of cuda, opencl and host", wanted));
   }
-  int index = has_handle ? IndexOfOpenClDevice(choice.opencl_device) : choice.device_index;
+  const int index = has_handle ? IndexOfOpenClDevice(choice.opencl_device) : choice.device_index;
   std::string reason;
   for (const std::string_view backend : kBackendsByPreference) {
     if (!wanted.empty() && backend != wanted) continue;
     const CudaUse cuda = backend == "cuda" ? OwnCudaUse() : CudaUse();
-    if (index < 0 && choice.device.empty()) index = cuda.current_device.value_or(-1);
+    const int meant = index < 0 && choice.device.empty() ? cuda.current_device.value_or(-1) : index;
     const Discovery found =
         DevicesOf(std::string(backend), has_handle || cuda.is_started, deadline);
-    if (const std::optional<Device> device = PickDevice(found.devices, index, choice)) {
+    if (const std::optional<Device> device = PickDevice(found.devices, meant, choice)) {
       return Renamed(TargetOf(*device), choice);
     }
     if (!wanted.empty() && !found.missing.empty()) reason = ": " + found.missing.front().reason;

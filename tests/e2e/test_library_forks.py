@@ -1,6 +1,7 @@
 """A lookup leaves a program's CUDA as it found it, and the program may fork at any moment."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -87,6 +88,12 @@ use_card(0)
 in_child(lambda: (print(ctypes.CDLL("libcuda.so.1").cuInit(0), flush=True), ask()))
 """
     assert said_by(spoilt, env) == ["3", a100]
+
+    # The library also works where it was shipped without the programs.
+    (folder / "alone").mkdir()
+    shutil.copy(next(BIN_DIR.parent.rglob("libtunefleet.so.1")), folder / "alone")
+    alone = f"tunefleet._library.find_library = lambda: '{folder}/alone/libtunefleet.so.1'; ask()"
+    assert said_by(alone, env | {"PATH": ""}) == [a100]
 
     # A program needs no NVRTC. Under this driver, that of CUDA 13 is as good as none.
     old_driver = env | {"TUNEFLEET_DOUBLE_CUDA_VERSION": "12000"}
