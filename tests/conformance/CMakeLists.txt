@@ -10,6 +10,7 @@ set_tests_properties(conformance PROPERTIES TIMEOUT 600)
 if(TARGET tunefleet::cuda_headers)
   add_test(NAME conformance_cuda_double COMMAND tunefleet-conformance --gtest_brief=1 cuda)
   set(environment LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/doubles TUNEFLEET_CUDA_LINEINFO=1
-                  CUDA_VISIBLE_DEVICES=0)
+                  CUDA_VISIBLE_DEVICES=0 TUNEFLEET_DOUBLE_EXCLUSIVE=1
+                  TUNEFLEET_DOUBLE_NODE=${CMAKE_CURRENT_BINARY_DIR})
   set_tests_properties(conformance_cuda_double PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endif()
