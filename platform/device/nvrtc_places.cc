@@ -51,8 +51,11 @@ class NvrtcSearch {
   void AddEnvironment(const std::filesystem::path& prefix) {
     std::vector<std::filesystem::path> pythons;
     std::error_code missing;
-    for (const auto& entry : std::filesystem::directory_iterator(prefix / "lib", missing)) {
-      if (entry.path().filename().string().starts_with("python3")) pythons.push_back(entry.path());
+    for (const char* libraries : {"lib", "lib64"}) {
+      for (const auto& entry : std::filesystem::directory_iterator(prefix / libraries, missing)) {
+        if (entry.path().filename().string().starts_with("python3"))
+          pythons.push_back(entry.path());
+      }
     }
     std::ranges::sort(pythons);
     for (const std::filesystem::path& python : pythons) {
@@ -99,6 +102,7 @@ std::vector<std::string> NvrtcCandidates(int major) {
     search.AddEnvironment(python->parent_path().parent_path());
   }
   if (const auto home = GetEnv("HOME")) search.AddEnvironment(*home + "/.local");
+  search.AddEnvironment("/usr/local");
   return search.candidates();
 }
 

@@ -49,7 +49,7 @@ struct NewestPostgres {
   int version = 0;
 };
 
-NewestPostgres FindNewestPostgres() {
+NewestPostgres NewestInstalled() {
   NewestPostgres newest;
   for (const std::filesystem::path& folder : CandidateFolders()) {
     const int version = MajorVersionIn(folder);
@@ -76,7 +76,7 @@ std::filesystem::path FindPostgres(const std::optional<std::string>& version) {
       return folder;
     }
   }
-  const NewestPostgres newest = FindNewestPostgres();
+  const NewestPostgres newest = NewestInstalled();
   if (!version && newest.version > 0) return newest.programs;
   std::string or_else =
       "set TUNEFLEET_POSTGRES_BIN to the folder of its programs, or give the server a "
@@ -90,8 +90,13 @@ std::filesystem::path FindPostgres(const std::optional<std::string>& version) {
   throw PostgresMissing(version, or_else);
 }
 
+std::filesystem::path FindNewestPostgres() {
+  const NewestPostgres newest = NewestInstalled();
+  return newest.version > 0 ? newest.programs : FindPostgres(std::nullopt);
+}
+
 PostgresUpgrade FindPostgresUpgrade(const std::string& version) {
-  const NewestPostgres newest = FindNewestPostgres();
+  const NewestPostgres newest = NewestInstalled();
   if (newest.version <= std::strtol(version.c_str(), nullptr, 10)) {
     throw Error(Error::Code::kFailedPrecondition,
                 fmt::format("the data was made by PostgreSQL {}, and no later one was found: set "

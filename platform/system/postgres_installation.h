@@ -12,6 +12,9 @@ namespace tunefleet {
 // saying what to do, if there is none.
 [[nodiscard]] std::filesystem::path FindPostgres(const std::optional<std::string>& version);
 
+// The newest in those places, even if it is not our package's. Throws likewise.
+[[nodiscard]] std::filesystem::path FindNewestPostgres();
+
 struct PostgresUpgrade {
   std::filesystem::path from;
   std::filesystem::path to;

@@ -40,7 +40,8 @@ void RestoreDump(const std::filesystem::path& data_dir, const std::filesystem::p
   if (cluster.Version()) {
     throw BadInput(data_dir.string() + " already holds a database; restore into a new --data-dir");
   }
-  ReplaceWithDump(cluster, PostgresPrograms(FindPostgres(std::nullopt), cluster.user()),
+  // pg_restore cannot read what a later pg_dump wrote.
+  ReplaceWithDump(cluster, PostgresPrograms(FindNewestPostgres(), cluster.user()),
                   std::filesystem::absolute(dump));
 }
 

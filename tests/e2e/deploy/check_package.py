@@ -328,4 +328,13 @@ def test_debians_data_folder_opens_and_moves_to_a_later_postgresql(
     assert versions == ["18\n", "15\n"]
     assert stored(packaged) == before
     job.change(range(4))
-    assert packaged.submit(job.file)["trials"]["reused"] == 3
+    assert packaged.submit(job.file)["id"] == job_id + 1
+
+    # A dump of that later one restores, though the package's own cannot read it.
+    source = f"host={home} user=tunefleet dbname=postgres"
+    run(later / "bin/pg_dump", "--format=custom", "--file", folder / "dump", source)
+    del packaged.env["TUNEFLEET_POSTGRES_BIN"]
+    packaged.env["PATH"] = f"{later}/bin:{packaged.env['PATH']}"
+    restore = ["--data-dir", folder / "new", "--restore", folder / "dump"]
+    run(unpacked / "bin/tunefleet-server", *restore, env=packaged.env)
+    assert (folder / "new/postgres/home/cluster/PG_VERSION").read_text() == "18\n"

@@ -12,7 +12,7 @@ namespace {
 
 TEST(NvrtcPlaces, AnEnvironmentsPackagesComeAfterTheSystems) {
   const TempDir prefix;
-  const std::filesystem::path nvidia = prefix.path() / "lib/python3.12/site-packages/nvidia";
+  const std::filesystem::path nvidia = prefix.path() / "lib64/python3.12/site-packages/nvidia";
   std::filesystem::create_directories(nvidia);
   setenv("CONDA_PREFIX", prefix.path().c_str(), 1);
   const std::vector<std::string> twelve = NvrtcCandidates(12);
