@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
-from beside import gpu, nvrtc, own_cost, replay, search, whole_space
+from beside import gpu, large_outputs, nvrtc, own_cost, replay, search, whole_space
 from beside.cases import GEMM, OPENMP
 from beside.findings import Findings, Line, table
 from beside.journal import Journal, PausedError
@@ -23,6 +23,7 @@ MEASURES: dict[str, Callable[[Settings, Journal], Findings]] = {
     "overhead": own_cost.measure_overhead,
     "again": own_cost.measure_again,
     "memory": own_cost.measure_memory,
+    "types": large_outputs.measure,
     "gpu": gpu.measure,
 }
 

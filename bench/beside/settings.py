@@ -17,6 +17,7 @@ ROWS = {
     "overhead": "the cost of a trial of an empty kernel",
     "again": "a job that is submitted again",
     "memory": "the agent's and the server's memory over many trials",
+    "types": "a job with 128 MiB of output, in 32 and 16 bits",
     "gpu": "a CUDA GEMM and a convolution on an NVIDIA card; by itself, and with no network",
 }
 
