@@ -8,6 +8,7 @@
 
 #include "agent/command/file_tree.h"
 #include "agent/command/kept_command.h"
+#include "agent/inputs/program_inputs.h"
 #include "agent/inputs/tool_messages.h"
 #include "agent/verify/failure.h"
 #include "core/base/text.h"
@@ -37,13 +38,6 @@ void Fail(v1::Measurement& measurement, v1::TrialStatus status, const std::strin
 
 std::string EndOf(const std::string& log) {
   return log.empty() ? "" : ":\n" + log.substr(log.size() - std::min(log.size(), kMaxLogBytes));
-}
-
-// A build tool's last words rarely hold the cause, so this starts at the first error.
-std::string FromFirstError(const std::string& log) {
-  const std::size_t error = std::min(log.find("error:"), log.find("Error"));
-  if (error == std::string::npos) return EndOf(log);
-  return ":\n" + log.substr(log.rfind('\n', error) + 1, kMaxLogBytes);
 }
 
 // By a signal that operators and the system send. A shell passes it on as an exit status.
@@ -128,6 +122,7 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
                              Variables environment, const Confinement& confinement,
                              const std::filesystem::path& folder, const std::stop_token& stop) {
   environment.insert(resolved.environment.begin(), resolved.environment.end());
+  environment.merge(VariablesThatListHeaders(folder));
   const std::chrono::nanoseconds timeout =
       measure.has_compile_timeout() ? FromProto(measure.compile_timeout()) : kBuildTimeout;
   const Clock::time_point start = Clock::now();
@@ -143,6 +138,7 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
                                  .stop = stop};
     const std::optional<KeptRun> ran = RunCommand(command, confinement, environment, folder,
                                                   capture, v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
+    if (ran) KeepBuildLog(folder, next, ran->output);
     if (ran && BuildWasKilled(*ran) && kills++ < kMostRepeatsAfterKills) {
       // From the start, since a half-written file can look up to date.
       std::filesystem::remove_all(folder / kSourceFolder);
@@ -157,7 +153,8 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
       outcome.set_node_fault(v1::NODE_FAULT_LACK);
     } else if (ran && !ran->ok()) {
       Fail(outcome, StatusOfFailedBuild(*ran),
-           command.front() + " ended with " + ran->status.Describe() + FromFirstError(ran->output));
+           command.front() + " ended with " + ran->status.Describe() +
+               (ran->output.empty() ? "" : ":\n" + CauseInBuildLog(ran->output, kMaxLogBytes)));
     }
     if (outcome.status() != v1::TRIAL_STATUS_OK) break;
   }

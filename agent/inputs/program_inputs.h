@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "agent/inputs/file_search.h"
@@ -16,10 +17,17 @@ struct ProgramCommands {
   std::filesystem::path folder{};  // For a build: holds its sources, and what it has made.
 };
 
-// The node's code that a whole program shows signs of using. Its build tool does not tell us, so
-// this goes by the paths, libraries and programs that its commands and its text files name (among
-// them the dependency files that the build left), by its #include lines, and by the libraries that
-// its binaries load. Data files are left out, since they cannot be told from logs.
+// With these, GCC and Clang note in `folder` which headers they read, whoever starts them.
+[[nodiscard]] std::map<std::string, std::string> VariablesThatListHeaders(
+    const std::filesystem::path& folder);
+
+// Leaves in `folder` what command number `step` printed: make shows its commands as it ran them.
+void KeepBuildLog(const std::filesystem::path& folder, std::size_t step, std::string_view log);
+
+// The node's code that a whole program shows signs of using. This goes by the headers that the
+// compilers listed and the archives installed with them; by the paths, libraries and programs that
+// its commands, its text files and its build's log name; by its #include lines; and by the
+// libraries that its binaries load. Data files are left out, since they cannot be told from logs.
 [[nodiscard]] FileSearches FindProgramInputs(const ProgramCommands& program,
                                              const NodeVariables& variables);
 

@@ -45,11 +45,33 @@ bool RanOutOfMemoryOrDisk(std::string_view log) {
 
 bool ReportsMissingFile(std::string_view log) {
   return !MissingHeaders(log).empty() ||
-         SaysAny(log,
-                 {"cannot find -l", "cannot find /", "unable to find library", "library not found",
-                  "no such file or directory: '/", "error: cannot open /",
-                  "cannot open shared object file", "Could NOT find", "Could not find a package",
-                  "ModuleNotFoundError", "command not found", ": not found"});
+         SaysAny(log, {"cannot find -l", "cannot find /", "unable to find library",
+                       "library not found", "no such file or directory: '/", "error: cannot open /",
+                       "cannot open shared object file", "Could NOT find",
+                       "Could not find a package", "ModuleNotFoundError", "command not found",
+                       ": not found", "] Error 127", "No rule to make target '/"});
+}
+
+std::string CauseInBuildLog(std::string_view log, std::size_t bytes) {
+  constexpr std::size_t kLineBytes = 500;
+  constexpr int kMostEarlierLines = 3;
+  std::size_t first = std::string_view::npos;
+  for (const char* mark :
+       {"error:", "Error", "undefined reference", ": No such file or directory\nmake"}) {
+    first = std::min(first, log.find(mark));
+  }
+  const std::size_t start = first == std::string_view::npos
+                                ? log.size() - std::min(log.size(), bytes)
+                                : log.rfind('\n', first) + 1;
+  std::string cause(log.substr(start, bytes));
+  const std::vector<std::string> lines = SplitAtAny(log, "\n");
+  int added = 0;
+  for (auto line = lines.rbegin(); line != lines.rend() && added < kMostEarlierLines; ++line) {
+    if (!ReportsMissingFile(*line) || cause.find(*line) != std::string::npos) continue;
+    cause.insert(0, line->substr(line->size() - std::min(line->size(), kLineBytes)) + '\n');
+    ++added;
+  }
+  return cause;
 }
 
 std::set<std::string> MissingHeaders(std::string_view log) {

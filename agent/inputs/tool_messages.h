@@ -18,6 +18,10 @@ namespace tunefleet::agent {
 // A header, a library, a package or a program.
 [[nodiscard]] bool ReportsMissingFile(std::string_view log);
 
+// About `bytes` of a failed build's log, whose last words rarely hold the cause: from its first
+// error on. If any line reports a missing file, then one of these does.
+[[nodiscard]] std::string CauseInBuildLog(std::string_view log, std::size_t bytes);
+
 // The headers and Fortran modules that a compiler could not find.
 [[nodiscard]] std::set<std::string> MissingHeaders(std::string_view log);
 

@@ -126,6 +126,7 @@ std::optional<v1::Measurement> FindObstacle(const Lineup& lineup, std::size_t in
 void DescribeNodesPart(const Assignment& work, const Confinement& confinement, v1::Report& report) {
   bool lacks = false;
   bool misses_file = false;
+  bool fails_to_compile = false;
   for (v1::Outcome& outcome : *report.mutable_outcomes()) {
     for (v1::Measurement& measurement : *outcome.mutable_measurements()) {
       if (measurement.status() == v1::TRIAL_STATUS_OK) continue;
@@ -137,12 +138,14 @@ void DescribeNodesPart(const Assignment& work, const Confinement& confinement, v
         measurement.set_node_fault(v1::NODE_FAULT_LACK);
       }
       misses_file = misses_file || misses;
+      fails_to_compile = fails_to_compile || measurement.status() == v1::TRIAL_STATUS_COMPILE_ERROR;
       lacks = lacks || misses || measurement.node_fault() == v1::NODE_FAULT_LACK;
     }
   }
   v1::NodeInputs& inputs = *report.mutable_inputs() = work.inputs;
+  // Any compile error may be for lack of a newer header or library.
+  inputs.set_lacking(lacks || (fails_to_compile && !inputs.searches().empty()));
   if (!lacks) return;
-  inputs.set_lacking(true);
   inputs.set_memory_limit_bytes(confinement.memory_bytes);
   // There is no telling where a build tool or a script would have found it.
   if (misses_file && work.job.plan().job().has_command()) AddUnknownInput(inputs);

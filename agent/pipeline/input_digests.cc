@@ -57,7 +57,8 @@ v1::NodeInputs InputDigests::Describe(const FileSearches& searches, Time start) 
 }
 
 bool InputDigests::IsUnchanged(const v1::NodeInputs& inputs) {
-  if (inputs.lacking() && inputs.memory_limit_bytes() != confinement_.memory_bytes) return false;
+  const std::uint64_t memory_bytes = inputs.memory_limit_bytes();
+  if (memory_bytes != 0 && memory_bytes != confinement_.memory_bytes) return false;
   return std::ranges::all_of(inputs.searches(), [&](const v1::FileSearch& search) {
     FileFinder finder(FoldersOf(search), confinement_.environment);
     return std::ranges::all_of(search.files(), [&](const v1::SoughtFile& file) {

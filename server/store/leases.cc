@@ -261,6 +261,14 @@ bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handov
       .has_value();
 }
 
+bool HasUntriedAgent(Transaction& tx, const Holding& holding) {
+  return tx
+      .QueryRow(std::string("SELECT FROM leases l,") + kHeldAsSaid + "AND " +
+                    HasAgentBesides("l.passed_agents || l.agent_id"),
+                HoldingParams({holding}))
+      .has_value();
+}
+
 void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry) {
   Params params = HoldingParams({holding});
   params.insert(params.end(), {retry.attempts, retry.device_uuid, retry.pause});

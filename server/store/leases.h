@@ -145,6 +145,9 @@ struct Handover {
 // has had its attempts.
 bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handover);
 
+// True if a connected agent could run the lease, and has not had it.
+[[nodiscard]] bool HasUntriedAgent(Transaction& tx, const Holding& holding);
+
 struct Retry {
   int attempts = 0;
   std::string device_uuid;  // The device that failed may not take the lease during the pause.

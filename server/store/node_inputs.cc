@@ -76,12 +76,14 @@ bool AnswerInputCheck(Transaction& tx, const Holding& holding, const v1::Report&
                   {holding.id, holding.epoch, holding.agent_id});
   if (!held) return false;
   const auto lease = MessageIn<v1::Lease>(*held, "lease");
-  if (lease.input_check().inputs_size() != report.unchanged_size()) return false;
+  if (!lease.has_input_check()) return false;
   std::vector<std::string> digests;
   for (const v1::NodeInputs& inputs : lease.input_check().inputs()) {
     digests.push_back(DigestOfInputs(inputs));
   }
-  const std::vector<int> answers(report.unchanged().begin(), report.unchanged().end());
+  std::vector<int> answers(report.unchanged().begin(), report.unchanged().end());
+  // An agent that could not tell has confirmed nothing.
+  if (answers.size() != digests.size()) answers.assign(digests.size(), 0);
   return tx
       .QueryRow(
           "WITH answered AS (UPDATE input_checks c SET unchanged = CASE WHEN lacking"
@@ -92,6 +94,13 @@ bool AnswerInputCheck(Transaction& tx, const Holding& holding, const v1::Report&
           " SELECT FROM answered WHERE unchanged = lacking",
           {lease.search_id(), digests, answers})
       .has_value();
+}
+
+void DoubtLacks(Transaction& tx, const Holding& holding) {
+  tx.Query(
+      "UPDATE input_checks c SET unchanged = false FROM node_inputs n, leases l"
+      " WHERE l.id = $1 AND c.search_id = l.search_id AND c.digest = n.digest AND n.lacking",
+      {holding.id});
 }
 
 std::set<std::string> CloseInputCheck(Transaction& tx, std::int64_t search_id,

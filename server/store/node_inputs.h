@@ -31,6 +31,9 @@ void SaveFinalInputs(Transaction& tx, std::int64_t final_id, std::int64_t proble
 // Takes in one agent's answers. True if another's could change the outcome.
 bool AnswerInputCheck(Transaction& tx, const Holding& holding, const v1::Report& report);
 
+// For a check that ends before every agent has answered: one of the others may not lack anything.
+void DoubtLacks(Transaction& tx, const Holding& holding);
+
 // The digests that were found unchanged. The problems' finals that had others no longer stand in
 // for a new one.
 [[nodiscard]] std::set<std::string> CloseInputCheck(Transaction& tx, std::int64_t search_id,

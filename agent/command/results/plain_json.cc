@@ -60,8 +60,9 @@ std::vector<std::string> WordsOfKey(const std::string& key) {
 // For a key without a unit.
 bool MayBeTime(const std::string& key) {
   static const std::set<std::string> kKeys = {"total", "mean", "median", "avg", "average", "min"};
-  static const std::set<std::string> kWords = {"times",   "elapsed", "wall", "duration", "latency",
-                                               "seconds", "secs",    "sec",  "ms",       "us"};
+  static const std::set<std::string> kWords = {"times",   "elapsed", "wall",   "duration",
+                                               "latency", "seconds", "secs",   "sec",
+                                               "ms",      "us",      "timing", "timings"};
   const std::vector<std::string> words = WordsOfKey(key);
   if (std::ranges::count(words, "per") > 0) return false;
   return kKeys.contains(key) || std::ranges::any_of(words, [](const std::string& word) {
@@ -142,14 +143,28 @@ std::string AskForTime(const nlohmann::json& entry, const ResultSource& source) 
          "as \"time_ms\"; or print times that add up as {\"sections\": {...}}";
 }
 
+// `is_within_time` if a key further out, such as "timings", says so.
+bool HoldsTime(const std::string& key, const nlohmann::json& value, bool is_within_time) {
+  const bool is_time = SplitUnit(key) ? !MayBeOtherThanTime(key) : is_within_time || MayBeTime(key);
+  if (!value.is_structured()) return is_time && value.is_number();
+  for (const auto& item : value.items()) {
+    if (HoldsTime(value.is_array() ? key : item.key(), item.value(), is_time)) return true;
+  }
+  return false;
+}
+
 // The keys of an entry's own numbers.
 struct Keys {
   std::vector<std::string> marked;  // As times: by a unit, or as "time".
   std::vector<std::string> others;
+  bool may_nest_time = false;
+
+  [[nodiscard]] bool MayHaveUnmarkedTime() const {
+    return may_nest_time || std::ranges::any_of(others, MayBeTime);
+  }
 
   [[nodiscard]] bool HasOnlyOneTime() const {
-    return marked.size() == 1 && !MayBeOtherThanTime(marked.front()) &&
-           std::ranges::none_of(others, MayBeTime);
+    return marked.size() == 1 && !MayBeOtherThanTime(marked.front()) && !MayHaveUnmarkedTime();
   }
 };
 
@@ -157,7 +172,12 @@ Keys SortKeys(const nlohmann::json& entry, const ResultSource& source) {
   Keys keys;
   for (const auto& item : entry.items()) {
     const std::string& key = item.key();
-    if (source.given.contains(key) || !IsNumbers(item.value())) continue;
+    if (source.given.contains(key)) continue;
+    if (!IsNumbers(item.value())) {
+      keys.may_nest_time |=
+          key != "metrics" && key != "workload" && HoldsTime(key, item.value(), false);
+      continue;
+    }
     // By itself, a total may well be a count.
     const bool is_marked =
         SplitUnit(key) || key == "time" || (key == "total" && entry.contains("sections"));
@@ -184,7 +204,7 @@ void ReadTimes(const nlohmann::json& entry, const ResultSource& source, ProgramR
 
   if (source.time.empty()) {
     if (!result.samples_ms.empty() || !sections.empty() || keys.HasOnlyOneTime()) return;
-    result.may_be_log = keys.marked.empty() && std::ranges::none_of(keys.others, MayBeTime);
+    result.may_be_log = keys.marked.empty() && !keys.MayHaveUnmarkedTime();
   } else {
     const nlohmann::json& value = MemberAt(entry, source.time);
     result.sections_ms.clear();

@@ -20,6 +20,7 @@ constexpr std::chrono::seconds kTimeToReturn(4);
 // that few have.
 constexpr int kAttemptsAtFailure = 5;
 constexpr int kAttemptsAtLack = 16;
+constexpr int kAttemptsAtCompileError = 2;
 constexpr std::chrono::nanoseconds kPauseAtMachineError = std::chrono::milliseconds(500);
 
 // An input check that other nodes are too busy for costs at most some trials that are repeated.
@@ -79,11 +80,17 @@ void RetryIfNodeMayBeAtFault(Transaction& tx, const Session& session, std::int64
                     measurement.node_fault() != v1::NODE_FAULT_UNSPECIFIED;
     }
   }
-  if (!by_machine && !is_doubtful) return;
   const Holding holding = session.HoldingOf(lease_id);
+  if (!by_machine && !is_doubtful) {
+    // What it lacks can then only be a newer header or library.
+    if (report.inputs().lacking()) PassLeaseOn(tx, holding, {.attempts = kAttemptsAtCompileError});
+    return;
+  }
   Handover handover;
   if (!is_unfit || !MarkUnfit(tx, holding)) {
-    handover.attempts = report.inputs().lacking() ? kAttemptsAtLack : kAttemptsAtFailure;
+    // An agent gives its limit only with a lack that it is sure of.
+    const bool lacks = report.inputs().memory_limit_bytes() != 0;
+    handover.attempts = lacks ? kAttemptsAtLack : kAttemptsAtFailure;
   }
   if (PassLeaseOn(tx, holding, handover) || !by_machine) return;
   RetryLease(tx, holding,
@@ -93,8 +100,11 @@ void RetryIfNodeMayBeAtFault(Transaction& tx, const Session& session, std::int64
 }
 
 void ContinueInputCheck(Transaction& tx, const Holding& holding, const v1::Report& report) {
-  if (report.unchanged().empty() || !AnswerInputCheck(tx, holding, report)) return;
-  PassLeaseOn(tx, holding, {.attempts = kAttemptsAtFailure, .patience = kPatienceAtInputCheck});
+  const bool has_measurements =
+      !report.outcomes().empty() && !report.outcomes(0).measurements().empty();
+  if (has_measurements || !AnswerInputCheck(tx, holding, report)) return;
+  const Handover handover{.attempts = kAttemptsAtLack, .patience = kPatienceAtInputCheck};
+  if (!PassLeaseOn(tx, holding, handover) && HasUntriedAgent(tx, holding)) DoubtLacks(tx, holding);
 }
 
 bool HasOlderCheck(const v1::Hello& hello) {

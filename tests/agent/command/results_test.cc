@@ -78,6 +78,21 @@ TEST(PlainJsonTest, ATimeThatIsNotNamedIsRefused) {
   EXPECT_THAT(Refusal(R"({"n": 1, "a": 2, "b": {"c": [3]}})", {Size(1)}), HasSubstr("(a, b.c)"));
 }
 
+TEST(PlainJsonTest, AKeyThatMayBeATimeCountsAtAnyDepth) {
+  for (const char* text :
+       {R"({"init_ms": 5, "timings": {"solve_ms": 100}})",
+        R"({"dt_s": 0.01, "stats": {"wall_ms": 3.2}})", R"({"init_ms": 5, "timings": {"a": 9}})",
+        R"({"init_ms": 5, "runs": [{"a": {"elapsed": [9]}}]})",
+        "{\"init_ms\": 5}\n{\"stats\": {\"wall_ms\": 9}}"}) {
+    EXPECT_THROW((void)Read(text), AmbiguousTime) << text;
+  }
+  for (const char* text : {R"({"solve_ms": 5, "metrics": {"init_ms": 9}})",
+                           R"({"solve_ms": 5, "options": {"timeout_s": 9, "size": 3}})",
+                           R"({"time_ms": 5, "timings": {"init_ms": 9}})"}) {
+    EXPECT_THAT(Read(text).samples_ms, ElementsAre(5)) << text;
+  }
+}
+
 TEST(PlainJsonTest, TheJobCanNameTheTime) {
   const char* text = R"({"elapsed": 2, "gflops": 50, "time": 9, "stats": {"wall_us": [500, 250]}})";
   const ProgramResult result = Read(text, {.time = "elapsed", .unit = "s"});

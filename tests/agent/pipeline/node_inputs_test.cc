@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "agent/inputs/program_words.h"
 #include "core/wire/words.h"
 #include "platform/system/capture.h"
 #include "platform/system/host.h"
@@ -24,6 +25,7 @@ class NodeInputsTest : public NodeTest {
 
   ~NodeInputsTest() override {
     pipeline_.reset();
+    unsetenv("FOO_HOME");
     for (const auto& [name, value] : before_) setenv(name.c_str(), value.c_str(), 1);
   }
 
@@ -61,6 +63,24 @@ class NodeInputsTest : public NodeTest {
         kernel {language: "c" entry: "k" sources: "k.c" )" +
            fields + R"( files {path: "k.c" content: ")" + head +
            R"(\nint outer(void); float k(int* out) { *out = p; return VALUE; }"}})");
+  }
+
+  // A program that prints VALUE + outer() as its time, and is made by `recipe`.
+  void SetMakefile(const std::string& recipe, const std::string& head = "#include <foo.h>") {
+    SetJob(R"(parameters {name: "p" values {int_value: 0} values {int_value: 1}} command {
+        files {path: "m.c" content: ")" +
+           head + R"(\nint printf(const char*, ...), outer(void);"
+            "int main() { printf(\"{\\\"time_ms\\\": %d}\", VALUE + outer()); }"}
+        files {path: "Makefile" content: "m: m.c\n\t)" +
+           recipe + R"(\n"}
+        build {arguments: "make"} run {arguments: "./m"}})");
+  }
+
+  // As a script that installs foo.h and libfoo.a.
+  static std::string Package(const std::string& home, const std::string& in_header,
+                             const std::string& in_archive) {
+    return "mkdir -p " + home + "/include " + home + "/lib; echo '#define VALUE " + in_header +
+           "' > " + home + "/include/foo.h;" + Library(home + "/lib/libfoo.a", "outer", in_archive);
   }
 
   bool IsUnchanged(const v1::NodeInputs& inputs) {
@@ -222,6 +242,90 @@ TEST_F(NodeInputsTest, AWholeProgramDependsOnItsHeadersLibrariesAndTools) {
   ExpectChangeIsSeen(0, "122", Library("libinner.a", "inner", "200"), "222");
   ExpectChangeIsSeen(0, "222", R"(printf '#!/bin/sh\necho {\\"time_ms\\":5}' > second/launch)",
                      "5");
+}
+
+TEST_F(NodeInputsTest, WhatABuildToolLacksIsNamedAndHeldAgainstTheNode) {
+  StartAgent();
+  for (const auto& [recipe, line] : {std::pair{"gcc m.c -labsent", "cannot find -labsent"},
+                                     {"absent m.c; exit 2", "absent: not found"},
+                                     {"absent m.c", "absent: No such file"}}) {
+    SetMakefile(std::string("@") + recipe, "#define VALUE 1");
+    const v1::Report report = AwaitReport(LeaseTrial(0));
+    EXPECT_THAT(Shown(report), testing::HasSubstr(line));
+    EXPECT_TRUE(report.inputs().lacking()) << recipe;
+    EXPECT_FALSE(IsUnchanged(report.inputs())) << recipe;
+  }
+}
+
+TEST_F(NodeInputsTest, AMakefileNamesAPackageByAVariable) {
+  Shell(Package("v1", "1", "10") + Package("v2", "3", "30"));
+  setenv("FOO_HOME", PathOf("v1").c_str(), 1);
+  StartAgent();
+  SetMakefile("@gcc -I$(FOO_HOME)/include m.c $(FOO_HOME)/lib/libfoo.a -o m");
+  ExpectChangeIsSeen(0, "11", "echo '#define VALUE 2' > v1/include/foo.h", "12");
+  ExpectChangeIsSeen(0, "12", Library("v1/lib/libfoo.a", "outer", "20"), "22");
+  const v1::Report before = AwaitReport(LeaseTrial(0));
+  pipeline_.reset();
+  setenv("FOO_HOME", PathOf("v2").c_str(), 1);
+  StartAgent();
+  EXPECT_FALSE(IsUnchanged(before.inputs()));
+}
+
+TEST_F(NodeInputsTest, AWrapperOfTheCompilerAddsAPackageUnseen) {
+  StartAgent();
+  for (const std::string compiler : {"gcc", "clang"}) {
+    Shell(
+        Package("'a b'", "1", "10") + "printf '#!/bin/sh\\nh=\"%s\"; exec " + compiler +
+        R"( -I"$h/include" "$@" -L"$h/lib" -lfoo' "$PWD/a b" > first/foocc; chmod +x first/foocc)");
+    SetMakefile("@foocc m.c -o m # " + compiler);
+    ExpectChangeIsSeen(0, "11", "echo '#define VALUE 2' > 'a b/include/foo.h'", "12");
+    ExpectChangeIsSeen(0, "12", Library("'a b'/lib/libfoo.a", "outer", "20"), "22");
+  }
+}
+
+TEST_F(NodeInputsTest, AnArchiveThatOnlyTheLogNamesCounts) {
+  Shell(Library("libfoo.a", "outer", "10") + "echo $PWD/libfoo.a > flags");
+  StartAgent();
+  SetMakefile("gcc m.c $(shell cat " + PathOf("flags") + ") -o m", "#define VALUE 1");
+  ExpectChangeIsSeen(0, "11", Library("libfoo.a", "outer", "20"), "21");
+}
+
+TEST_F(NodeInputsTest, TheProgramsThatAScriptCallsCountWithTheirLibraries) {
+  const auto solver = [](const std::string& factor) {
+    return R"(echo 'int printf(const char*, ...), outer(void);
+        int main() { printf("{\"time_ms\": %d}", outer() * )" +
+           factor + "); }' | gcc -x c - -o second/solver -louter;";
+  };
+  StartAgent();
+  for (const std::string& call : {std::string("solver"), PathOf("second/solver")}) {
+    Shell(Library("second/libouter.so", "outer", "1") + solver("1"));
+    SetJob(R"(parameters {name: "p" values {int_value: 0} values {int_value: 1}} command {
+        files {path: "bench.sh" content: ")" +
+           call + R"("} run {arguments: ["sh", "bench.sh"]}})");
+    ExpectChangeIsSeen(0, "1", solver("10"), "10");
+    ExpectChangeIsSeen(0, "10", Library("second/libouter.so", "outer", "2"), "20");
+  }
+}
+
+TEST_F(NodeInputsTest, ACompileErrorMayBeForAnOutdatedHeader) {
+  Shell("echo '#define VALUE 1' > second/a.h");
+  StartAgent();
+  SetKernel(R"(#include <a.h>\n#if p == 1\nint newer = NEWER;\n#endif)");
+  EXPECT_FALSE(AwaitReport(LeaseTrial(2)).inputs().lacking());
+  EXPECT_TRUE(AwaitReport(LeaseTrial(1)).inputs().lacking());
+  ExpectChangeIsSeen(1, "compile_error", "echo '#define NEWER 1' >> second/a.h", "1");
+}
+
+TEST(ProgramWordsTest, OnlyWhatMayNameAFileIsKeptOnceAndUpToALimit) {
+  const std::map<std::string, std::string> jobs = {{"A", "/a"}};
+  const NodeVariables nodes = std::map<std::string, std::string>{{"B", "/b"}};
+  ProgramWords words(jobs, nodes);
+  words.Take("1,-2.5,cell\n-I ${A}/i -lm -lm $$B/x.a $ENV{B}/x.a $(C) $");
+  EXPECT_THAT(words.paths_and_options(), testing::ElementsAre("-I /a/i", "/a/i", "-lm", "/b/x.a"));
+  EXPECT_THAT(words.names(), testing::IsEmpty());
+  EXPECT_THAT(words.node_folder_variables(), testing::ElementsAre("B"));
+  for (int i = 0; i < 60'000; ++i) words.Take("/" + std::to_string(i));
+  EXPECT_EQ(words.paths_and_options().size(), 50'000);
 }
 
 }  // namespace

@@ -112,6 +112,41 @@ TEST_F(SchedulerTest, AMachineErrorIsTriedAgainElsewhere) {
   EXPECT_EQ(job.trials().failed(), 0);
 }
 
+double NeedsNewHeader(const Question& q) { return q.x % 2 == 1 ? kCompileError : Valley(q); }
+
+TEST_F(SchedulerTest, ACompileErrorGoesToASecondNodeAndIsReusedOnlyIfAllHaveItsInputs) {
+  const ScriptedAgent outdated(*server, "old", NeedsNewHeader, 1, 2, {.header = "1"});
+  EXPECT_NE(WinnerOf(Tune(JobOfSize(20))), 17);
+  EXPECT_EQ(MeasuredAndReused(Tune(JobOfSize(20))), std::pair(0L, 20L));
+  const ScriptedAgent current(*server, "new", Valley, 1, 2, {.header = "2"});
+  const v1::JobStatus job = Tune(JobOfSize(20));
+  EXPECT_EQ(MeasuredAndReused(job), std::pair(10L, 10L));
+  EXPECT_THAT(Tried(job.id(), /*failed_only=*/true), SizeIs(0));
+  EXPECT_EQ(WinnerOf(job), 17);
+}
+
+TEST_F(SchedulerTest, ALackIsNotReusedUnlessEveryAgentWasAsked) {
+  std::list<ScriptedAgent> agents;
+  const auto measured_with = [&](std::size_t count) {
+    while (agents.size() < count) {
+      agents.emplace_back(*server, "card", NeedsNewHeader, 1, 1, AgentExtras{.header = "1"});
+    }
+    return Tune(JobOfSize(4)).trials().measured();
+  };
+  EXPECT_EQ(measured_with(1), 4);
+  EXPECT_EQ(measured_with(16), 0);
+  EXPECT_EQ(measured_with(17), 2);
+}
+
+TEST_F(SchedulerTest, TheFinalOfAnOlderAgentIsNotCalledVerified) {
+  for (const bool is_older : {false, true}) {
+    const ScriptedAgent agent(*server, "card", Valley, 1, 2, {.release = is_older ? "0.1.0" : ""});
+    const v1::JobStatus job = Tune(JobOfSize(4, WorkloadN(is_older ? 1 : 2)));
+    ASSERT_EQ(WinnerOf(job), 3);
+    EXPECT_EQ(job.searches(0).results(0).verified() == v1::VERIFICATION_NONE, is_older);
+  }
+}
+
 TEST_F(SchedulerTest, ANodeThatFailsAtAJobLeavesItToTheOthers) {
   const ScriptedAgent good(*server, "good", Valley);
   std::int64_t n = 0;

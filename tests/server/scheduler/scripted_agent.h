@@ -28,6 +28,9 @@ struct AgentExtras {
   std::string toolkit = "gcc 1";
   // May change what the script has made of a config and workload.
   std::function<void(const Question&, const Values& config, v1::Measurement&)> amend{};
+  // The version of a header that all configs read. Empty if there is none.
+  std::string header{};
+  std::string release{};  // If set, it is one with the first check.
 };
 
 // The agent's side of the protocol, with the times of a script. A card that is `slowness` times
@@ -43,6 +46,7 @@ class ScriptedAgent {
     auto request = Parse<v1::WorkRequest>(R"(hello { host: "node" allow: "cpu" devices {
         target { device: "model" architecture: "cpu" backend: "host" } languages: "c" driver: "1" } })");
     request.mutable_hello()->mutable_devices(0)->mutable_target()->set_toolkit(extras.toolkit);
+    request.mutable_hello()->set_version(extras.release);
     static std::atomic<int> count = 0;
     request.mutable_hello()->set_agent_id(std::to_string(count++));
     request.mutable_hello()->mutable_devices(0)->set_uuid(card);
@@ -106,7 +110,20 @@ class ScriptedAgent {
       for (int w = 0; w < lease.workloads_size(); ++w)
         *outcome.add_measurements() = Time(lease, config, w);
     }
+    if (!extras_.header.empty()) AddHeader(lease, *request.mutable_report());
     return request;
+  }
+
+  void AddHeader(const v1::Lease& lease, v1::Report& report) const {
+    for (const v1::NodeInputs& inputs : lease.input_check().inputs()) {
+      report.add_unchanged(inputs.searches(0).files(0).digest() == extras_.header);
+    }
+    if (lease.has_input_check()) return;
+    report.mutable_inputs()->add_searches()->add_files()->set_digest(extras_.header);
+    for (const v1::Outcome& outcome : report.outcomes()) {
+      if (outcome.measurements(0).status() != v1::TRIAL_STATUS_COMPILE_ERROR) continue;
+      report.mutable_inputs()->set_lacking(true);
+    }
   }
 
   v1::Measurement Time(const v1::Lease& lease, const v1::Config& config, int w) {
