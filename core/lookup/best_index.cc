@@ -209,6 +209,7 @@ void BestIndex::Put(v1::Best best) {
   entry.precedence = best.precedence();
   entry.is_shared = best.shared();
   entry.is_exact_only = best.has_failed_neighbour();
+  entry.has_passed_neighbours = best.passed_neighbours() > 0;
   lookup::Pack(best, entry);
 
   std::string text = EntryKey(key, best.id());

@@ -85,6 +85,7 @@ OrderedJson BestAsJson(const v1::Best& best) {
   json["series_id"] = best.series_id();
   json["shared"] = best.shared();
   json["precedence"] = best.precedence();
+  if (best.has_passed_neighbours()) json["passed_neighbours"] = best.passed_neighbours();
   if (best.has_failed_neighbour()) {
     json["failed_neighbour"] = {{"workload", ValuesJson(best.failed_neighbour().workload())},
                                 {"status", ToWord(best.failed_neighbour().status())}};
@@ -124,6 +125,9 @@ class BestReader {
     const std::optional<v1::Usage>& usage = UsageOf(Object("usage").dump());
     if (!usage) return std::nullopt;
     *best.mutable_usage() = *usage;
+    if (json.contains("passed_neighbours")) {
+      best.set_passed_neighbours(static_cast<std::int32_t>(Integer("passed_neighbours")));
+    }
     if (json.contains("failed_neighbour")) {
       json_ = &Object("failed_neighbour");
       v1::NeighbourCheck& failed = *best.mutable_failed_neighbour();

@@ -30,6 +30,7 @@ struct Entry {
   std::int32_t precedence = 0;
   bool is_shared = false;
   bool is_exact_only = false;
+  bool has_passed_neighbours = false;
   bool is_stale = false;
 };
 

@@ -50,6 +50,10 @@ class KernelFacts {
 
   [[nodiscard]] const std::optional<ConfigFilter>& asker() const { return asker_; }
 
+  [[nodiscard]] bool HasEvidenceAbout(const ValueMap& config) const {
+    return !evidence_.empty() && evidence_.contains(FromProto(config));
+  }
+
   // Where the config failed or was revoked, if that was for the very key that is `asked`, or for
   // the workload, toolkit or device in which the fallback departs from its own. Else empty.
   [[nodiscard]] std::string FindEvidence(const ValueMap& config, const BestKey& asked,

@@ -140,6 +140,31 @@ class Ranking {
     return false;
   }
 
+  // Its own. Or, if it has had no such checks, that of another best with its config, on a workload
+  // that it could serve.
+  [[nodiscard]] std::optional<v1::NeighbourCheck> FindFailedNeighbour(
+      const Stored& stored, const ValueMap& config) const {
+    const Entry& entry = stored.second;
+    if (entry.is_exact_only) return Unpack(stored).failed_neighbour();
+    if (entry.has_passed_neighbours || facts_ == nullptr || !facts_->HasEvidenceAbout(config)) {
+      return std::nullopt;
+    }
+    for (const Stored& other : Under(entries_, KeyPrefix({key().kernel_hash, key().profile}))) {
+      if (!other.second.is_exact_only) continue;
+      const v1::Best best = Unpack(other);
+      const ValueMap& workload = best.failed_neighbour().workload();
+      if (FromProto(best.config()) != FromProto(config) ||
+          !DistanceTo(FromProto(workload), *entry.shape, entry.coordinates)) {
+        continue;
+      }
+      const Situation there = {config, workload, entry.target->limits(), entry.target->limits()};
+      Assessment assessment = entry.rules->Assess(there);
+      view_.Restrict(entry, there, assessment);
+      if (assessment.objection.empty()) return best.failed_neighbour();
+    }
+    return std::nullopt;
+  }
+
   // What speaks against it as a fallback, beside its rules. Empty if nothing does.
   [[nodiscard]] std::string FindEvidence(const Stored& stored, const ValueMap& config,
                                          Departure departure) const {
@@ -148,11 +173,11 @@ class Ranking {
     if (view_.HasOtherConstraints(stored.second) && !view_.Admits(stored)) {
       return "the constraints no longer allow it where it was tuned";
     }
-    if (!stored.second.is_exact_only) return "";
-    const v1::Best best = Unpack(stored);
+    const std::optional<v1::NeighbourCheck> failed = FindFailedNeighbour(stored, config);
+    if (!failed) return "";
     return fmt::format("{} serves only where it was tuned, since it ended as {} for {}",
-                       ToText(FromProto(config)), ToWord(best.failed_neighbour().status()),
-                       ToText(FromProto(best.failed_neighbour().workload())));
+                       ToText(FromProto(config)), ToWord(failed->status()),
+                       ToText(FromProto(failed->workload())));
   }
 
   // Makes it the answer if it suits the caller.

@@ -75,6 +75,16 @@ TEST_F(StoryTest, AStoredBestGainsItsNeighbourChecks) {
   EXPECT_EQ(X(ByHash(alice, 67)), 0);
 }
 
+TEST_F(StoryTest, ABestWithoutChecksDoesNotTravelOnceItsConfigHasFailedOneElsewhere) {
+  Change([&] { skips_tail = true; });
+  Submitted({.n = {256}, .verify = "false"});
+  EXPECT_EQ(X(ByHash(alice, 259)), 8);
+  Submitted(alice);
+  EXPECT_EQ(X(ByHash(alice, 259)), 0);
+  Submitted({.divides = true, .n = {16}});
+  EXPECT_EQ(BestOf(ByHash(alice, 264)).workload().at("n").int_value(), 256);
+}
+
 TEST_F(StoryTest, AWinnerWhoseCheckCouldNotFailIsNotCalledVerified) {
   Change([&] { unverified = "y is as it was"; });
   const v1::Result result = ResultOf(alice);
