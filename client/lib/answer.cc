@@ -198,7 +198,7 @@ class Inquiry {
     try {
       const std::shared_ptr<const BestIndex> index = LoadBests(path, query_.kernel);
       const v1::ListBestsResponse any = index->List(AnyBestOf(query_.kernel));
-      if (any.bests().empty()) {
+      if (any.bests().empty() && !index->HasJobNamed(query_.kernel)) {
         Note(fmt::format("{} has no best for {}", path.string(), query_.kernel));
         return true;
       }

@@ -302,6 +302,10 @@ v1::ListBestsResponse BestIndex::List(const v1::ListBestsRequest& request) const
   return page.Take();
 }
 
+bool BestIndex::HasJobNamed(const std::string& name) const {
+  return !lookup::PartsAfter(KeyPrefix({name}), state_->job_kernels).empty();
+}
+
 std::size_t BestIndex::size() const { return state_->entries.size(); }
 
 }  // namespace tunefleet

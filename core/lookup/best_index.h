@@ -79,6 +79,9 @@ class BestIndex {
   // In order of key. A page has at most 1,000 bests, and fewer if they are large.
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
 
+  // Whether a job of this name has a best, be it for a problem that the name no longer poses.
+  [[nodiscard]] bool HasJobNamed(const std::string& name) const;
+
   [[nodiscard]] std::size_t size() const;
 
  private:

@@ -365,10 +365,12 @@ TEST_P(LookupHistoryTest, NoAnswerBreaksARule) {
 // TUNEFLEET_HISTORIES=200 tries more.
 int HistoryCount() {
   const char* count = std::getenv("TUNEFLEET_HISTORIES");
-  return count == nullptr ? 4 : std::stoi(count);
+  return count == nullptr ? 3 : std::stoi(count);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, LookupHistoryTest, ::testing::Range(0, HistoryCount()));
+// There, only the default config leads to a best of the name.
+INSTANTIATE_TEST_SUITE_P(Known, LookupHistoryTest, ::testing::Values(20));
 
 }  // namespace
 }  // namespace tunefleet::server
