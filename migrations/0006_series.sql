@@ -34,7 +34,7 @@ ALTER TABLE revoked_configs ADD revision bigint, -- The one that the revoke made
 UPDATE revoked_configs c SET revision = (SELECT max(revision) FROM best_revisions r
   WHERE r.best_id = c.best_id AND revoked_config::text = c.config::text);
 
--- Where a config has failed through its own fault: in a trial, in a final, or on a workload close
+-- Where a config has been wrong or has crashed: in a trial, in a final, or on a workload close
 -- to a final's.
 CREATE TABLE faults (
   key bytea PRIMARY KEY, -- A series that finds the same again adds no row.
@@ -57,7 +57,7 @@ DECLARE
   j record;
 BEGIN
   SELECT kernel_hash, series_id, trust, imported INTO j FROM jobs WHERE id = finder;
-  IF j.imported OR how IN ('ok', 'bad_timing', 'machine_error') THEN
+  IF j.imported OR how NOT IN ('wrong_result', 'crashed') THEN
     RETURN;
   END IF;
   INSERT INTO faults
@@ -87,5 +87,5 @@ SELECT digest_of(t.id::text), kernel_hash, digest_of(config::text), config, p.ta
 FROM search_trials JOIN searches s ON s.id = search_id JOIN trials t ON t.id = trial_id
 JOIN problems p ON p.id = problem_id
 WHERE failed AND NOT reused AND NOT blameless AND kernel_hash NOT LIKE 'imported:%'
-  AND status NOT IN ('ok', 'bad_timing', 'machine_error')
+  AND status IN ('wrong_result', 'crashed')
 ON CONFLICT DO NOTHING;

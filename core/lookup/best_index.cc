@@ -207,6 +207,7 @@ void BestIndex::Put(v1::Best best) {
   entry.publish_time_s = std::max<std::int64_t>(best.publish_time().seconds(), 0);
   entry.series_id = best.series_id();
   entry.precedence = best.precedence();
+  entry.is_verified = best.verified() != v1::VERIFICATION_NONE;
   entry.is_shared = best.shared();
   entry.is_exact_only = best.has_failed_neighbour();
   entry.has_passed_neighbours = best.passed_neighbours() > 0;

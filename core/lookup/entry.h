@@ -28,6 +28,7 @@ struct Entry {
   std::int64_t series_id = 0;
   std::uint32_t config_bytes = 0;
   std::int32_t precedence = 0;
+  bool is_verified = false;
   bool is_shared = false;
   bool is_exact_only = false;
   bool has_passed_neighbours = false;

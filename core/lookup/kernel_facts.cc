@@ -29,7 +29,8 @@ KernelFacts::KernelFacts(const v1::KernelRules& rules) {
                        .has_published = series.has_published(),
                        .filter = ConfigFilter(series.rules())});
   }
-  std::ranges::sort(series_, {}, &KnownSeries::id);
+  for (const KnownSeries& series : series_) by_id_.push_back(&series);
+  std::ranges::sort(by_id_, {}, &KnownSeries::id);
 
   const auto name_of = [](const KnownSeries& series) {
     return std::tuple(series.owner, series.rules().name(), series.rules().profile());
@@ -45,7 +46,14 @@ KernelFacts::KernelFacts(const v1::KernelRules& rules) {
     series.name_index = place->second;
     names_[place->second].push_back(&series);
   }
-  for (Name& name : names_) std::ranges::stable_sort(name, std::greater(), &KnownSeries::job_id);
+  for (Name& name : names_) {
+    std::ranges::stable_sort(name, std::greater(), &KnownSeries::job_id);
+    // Other arguments may be a slip, so they count only once they have given a best.
+    const KnownSeries* proven = *std::ranges::find_if(name, &KnownSeries::has_published);
+    std::erase_if(name, [proven](const KnownSeries* series) {
+      return !series->has_published && !SameForm(series->rules(), proven->rules());
+    });
+  }
 
   for (const v1::Evidence& each : rules.evidence()) {
     evidence_[FromProto(each.config())].push_back(
@@ -79,8 +87,8 @@ v1::KernelRules KernelFacts::ToProto() const {
 }
 
 const KnownSeries* KernelFacts::FindSeries(std::int64_t id) const {
-  const auto found = std::ranges::lower_bound(series_, id, {}, &KnownSeries::id);
-  return found != series_.end() && found->id == id ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(by_id_, id, {}, &KnownSeries::id);
+  return found != by_id_.end() && (*found)->id == id ? *found : nullptr;
 }
 
 std::string KernelFacts::FindEvidence(const ValueMap& config, const BestKey& asked,

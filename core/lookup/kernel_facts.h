@@ -45,7 +45,7 @@ class KernelFacts {
   // Null if there is none.
   [[nodiscard]] const KnownSeries* FindSeries(std::int64_t id) const;
 
-  // Those that have had a best, in the order in which they were first used.
+  // Those that have had a best, in the order of their first ones.
   [[nodiscard]] const std::vector<Name>& names() const { return names_; }
 
   [[nodiscard]] const std::optional<ConfigFilter>& asker() const { return asker_; }
@@ -67,7 +67,8 @@ class KernelFacts {
     v1::TrialStatus status = v1::TRIAL_STATUS_UNSPECIFIED;
   };
 
-  std::vector<KnownSeries> series_;  // By id.
+  std::vector<KnownSeries> series_;  // As given: in the order of their first bests.
+  std::vector<const KnownSeries*> by_id_;
   std::vector<Name> names_;
   std::map<Values, std::vector<Evidence>> evidence_;  // By config.
   std::optional<ConfigFilter> asker_;

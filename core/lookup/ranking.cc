@@ -88,6 +88,9 @@ class Ranking {
         OfferAll(v1::MATCH_OTHER_TOOLKIT,
                  KeyPrefix({key().kernel_hash, key().profile, key().device})) ||
         OfferAll(v1::MATCH_SIMILAR_DEVICE, KeyPrefix({key().kernel_hash, key().profile}));
+    if (exact_ != nullptr && lookup_.match != v1::MATCH_EXACT) {
+      lookup_.has_exact_best = view_.Admits(*exact_);
+    }
     if (!served) Refuse();
     return std::move(lookup_);
   }

@@ -108,24 +108,26 @@ bool View::HasConflict() const {
   return false;
 }
 
-// The workload, the default config, and who first used a name, in that order, tell what is meant.
+// The workload, who first used a name, and the default config, in that order, tell what is meant.
 void View::SettleConflicts(const Asker& asker) {
   if (!HasConflict()) return;
   Narrow(heads_, [&](const KnownSeries* head) { return MayAnswer(*head, asker.workload); });
-  for (const auto& given : FromProto(asker.default_config)) {
-    const auto pins_it = [&](const KnownSeries* head) {
-      const Values& pins = head->filter.pins();
-      const auto pin = pins.find(given.first);
-      return pin != pins.end() && Alike(pin->second, given.second);
-    };
-    if (HasConflict() && Narrow(heads_, pins_it)) is_by_default_config_ = true;
-  }
   const std::vector<const KnownSeries*> all = heads_;
   Narrow(heads_, [&](const KnownSeries* head) {
     const KnownSeries* first = *std::ranges::find_if(
         all, [&](const KnownSeries* each) { return each->rules().name() == head->rules().name(); });
     return !Conflicts(first->rules(), head->rules());
   });
+  for (const auto& given : FromProto(asker.default_config)) {
+    const auto may_mean = [&](const KnownSeries* head) {
+      const Values& pins = head->filter.pins();
+      const auto pin = pins.find(given.first);
+      // A job that tunes a number may have any default for it.
+      return pin == pins.end() ? AsNumber(given.second).has_value()
+                               : Alike(pin->second, given.second);
+    };
+    if (HasConflict() && Narrow(heads_, may_mean)) is_by_default_config_ = true;
+  }
   if (HasConflict()) refusal_ = DescribeProblems(heads_);
 }
 
@@ -163,7 +165,18 @@ bool View::Includes(const Entry& entry) const {
   if (series == nullptr) return true;
   const ConfigFilter* job = JobOf(entry);
   if (job == nullptr || (is_by_file_ && job->rules().shared() && !entry.is_shared)) return false;
+  if (!entry.is_verified && !TakesUnverified(*series)) return false;
   return job == &series->filter || SameForm(job->rules(), series->rules());
+}
+
+// Another job's unverified best does not answer for a job that may verify.
+bool View::TakesUnverified(const KnownSeries& series) const {
+  if (is_by_file_) return series.rules().name() == job_->rules().name();
+  return series.owner == senior_->owner ||
+         std::ranges::none_of(Under(entries_, prefix_), [&](const Stored& stored) {
+           const KnownSeries* other = SeriesOf(stored.second);
+           return stored.second.is_verified && other != nullptr && other->owner == senior_->owner;
+         });
 }
 
 // The lowest comes first.

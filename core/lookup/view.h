@@ -55,6 +55,7 @@ class View {
   [[nodiscard]] const KnownSeries* SeriesOf(const Entry& entry) const;
   [[nodiscard]] const KnownSeries* HeadOf(const KnownSeries& series) const;
   [[nodiscard]] bool Includes(const Entry& entry) const;
+  [[nodiscard]] bool TakesUnverified(const KnownSeries& series) const;
   [[nodiscard]] Rank RankOf(const Entry& entry) const;
 
   // Calls `apply` with each job's rules that are in force, and whether its values count.

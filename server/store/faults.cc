@@ -124,8 +124,9 @@ void ClearFaults(Transaction& tx, std::int64_t job_id, std::int64_t target_id, c
   for (const Values& workload : workloads) texts.push_back(ToJsonText(workload));
   for (const Row& row :
        tx.Query(std::string("DELETE FROM faults f USING") + kJobsOfFault +
-                    "AND workload::text = ANY($4) AND (status NOT IN ('wrong_result', 'crashed')"
-                    " OR j.trust > finder.trust OR (j.trust = finder.trust OR j.remeasure)"
+                    "AND workload::text = ANY($4) AND (theirs.form = mine.form"
+                    "  OR (mine.owner, mine.name) = (theirs.owner, theirs.name))"
+                    " AND (j.trust > finder.trust OR (j.trust = finder.trust OR j.remeasure)"
                     "  AND (mine.owner = theirs.owner OR mine.id < theirs.id)) RETURNING mine.id",
                 {job_id, ToJsonText(config), target_id, texts})) {
     tx.Announce(Topic::kSeries, row.Int("id"));
@@ -141,6 +142,7 @@ std::optional<std::int64_t> FindRefutation(Transaction& tx, std::int64_t job_id,
           "AND workload::text = $4 AND status = 'wrong_result' AND theirs.form = mine.form"
           " AND (finder.trust = 2 OR finder.state = 'succeeded')"
           " AND CASE WHEN mine.owner <> theirs.owner AND mine.id > theirs.id"
+          "   AND EXISTS (SELECT FROM bests WHERE series_id = theirs.id)"
           "  THEN finder.trust >= j.trust ELSE finder.trust > j.trust AND NOT j.remeasure END"
           " ORDER BY finder.id DESC LIMIT 1",
       {job_id, ToJsonText(config), target_id, ToJsonText(workload)});

@@ -18,6 +18,9 @@ namespace {
 const char* const kSelectSeries =
     "SELECT s.*, EXISTS (SELECT FROM bests WHERE series_id = s.id) AS has_published FROM series s ";
 
+const char* const kByFirstBest =
+    " ORDER BY (SELECT min(b.id + 0) FROM bests b WHERE series_id = s.id) NULLS LAST, id";
+
 v1::Series ToSeries(const Row& row) {
   v1::Series series;
   series.set_id(row.Int("id"));
@@ -182,8 +185,8 @@ v1::Series ReadSeriesOfJob(Transaction& tx, std::int64_t job_id) {
 
 std::vector<v1::Series> ReadSeries(Transaction& tx, const std::string& kernel_hash) {
   std::vector<v1::Series> series;
-  for (const Row& row :
-       tx.Query(kSelectSeries + std::string("WHERE kernel_hash = $1 ORDER BY id"), {kernel_hash})) {
+  for (const Row& row : tx.Query(
+           kSelectSeries + std::string("WHERE kernel_hash = $1") + kByFirstBest, {kernel_hash})) {
     series.push_back(ToSeries(row));
   }
   return series;
@@ -199,7 +202,7 @@ std::vector<v1::KernelRules> ReadKernelRules(Transaction& tx,
     by_hash[kernel_hashes[i]] = &kernels[i];
   }
   for (const Row& row :
-       tx.Query(kSelectSeries + std::string("WHERE kernel_hash = ANY($1) ORDER BY id"),
+       tx.Query(kSelectSeries + std::string("WHERE kernel_hash = ANY($1)") + kByFirstBest,
                 {kernel_hashes})) {
     *by_hash.at(row.Text("kernel_hash"))->add_series() = ToSeries(row);
   }

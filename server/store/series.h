@@ -16,7 +16,7 @@ void EnrolJobs(Transaction& tx, const std::string& kernel_hash);
 
 [[nodiscard]] v1::Series ReadSeriesOfJob(Transaction& tx, std::int64_t job_id);
 
-// A kernel's, in the order of their ids.
+// A kernel's, in the order of their first bests, and then those that have had none.
 [[nodiscard]] std::vector<v1::Series> ReadSeries(Transaction& tx, const std::string& kernel_hash);
 
 // One for each of `kernel_hashes`.

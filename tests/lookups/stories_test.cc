@@ -85,6 +85,51 @@ TEST_F(StoryTest, ABestWithoutChecksDoesNotTravelOnceItsConfigHasFailedOneElsewh
   EXPECT_EQ(BestOf(ByHash(alice, 264)).workload().at("n").int_value(), 256);
 }
 
+TEST_F(StoryTest, ABestIsWithdrawnIfItsWorkloadIsANeighbourOnWhichItFails) {
+  Change([&] { skips_tail = true; });
+  Submitted({.n = {63}, .verify = "false"});
+  EXPECT_EQ(X(ByHash(alice, 63)), 8);
+  Submitted(alice);
+  EXPECT_EQ(X(ByHash(alice, 63)), 0);
+}
+
+TEST_F(StoryTest, AJobThatNeverHadABestGivesNoRights) {
+  Change([&] { broken = {1, 2, 8}; });
+  bob.name = alice.name;
+  Submitted(bob);
+  Change([&] { broken = {}; });
+  const std::int64_t job = Submitted({.divides = true, .remeasure = true}).id();
+  Submitted(bob);
+  EXPECT_EQ(BestOf(ByName(alice, 64)).job_id(), job);
+  EXPECT_EQ(X(ByHash(alice, 67)), 0);
+
+  Change([&] { broken = {1, 2, 8}; });
+  Submitted({.size = "n - 1"});
+  EXPECT_EQ(X(ByHash(alice, 64)), 8);
+}
+
+TEST_F(StoryTest, ALaterOwnerGainsNothingByPinningTheDefaultOrByNotVerifying) {
+  Submitted(alice);
+  Submitted({.owner = "bob", .x = {1}, .size = "2 * n"});
+  v1::GetBestConfigRequest request = ByName(alice, 64);
+  (*request.mutable_default_config())["x"].set_int_value(1);
+  EXPECT_EQ(X(request), 8);
+
+  Submitted({.owner = "carol", .name = "quick", .n = {128}, .verify = "false"});
+  for (const auto by : {ByHash, ByName, ByFile}) {
+    EXPECT_EQ(Ask(by(alice, 128)).value().match(), v1::MATCH_NEAREST_WORKLOAD);
+  }
+}
+
+TEST_F(StoryTest, APassInAnotherProblemClearsNoEvidence) {
+  Submitted(alice);
+  Change([&] { broken = {1, 2, 8}; });
+  Submitted({.n = {128}});
+  Change([&] { broken = {}; });
+  Submitted({.name = "long", .n = {128}, .size = "2 * n"});
+  EXPECT_EQ(X(ByFile(alice, 128)), 0);
+}
+
 TEST_F(StoryTest, AWinnerWhoseCheckCouldNotFailIsNotCalledVerified) {
   Change([&] { unverified = "y is as it was"; });
   const v1::Result result = ResultOf(alice);

@@ -160,6 +160,9 @@ void HeldFinal::RecordEvidence(Transaction& tx) const {
   const std::vector<Values>& workloads = setting_.group.workloads;
   std::vector<Fault> faults;
   std::vector<Fault> on_neighbours;
+  // There, a baseline that nobody named may well be the wrong one.
+  const bool neighbours_convict =
+      rules_.verification != v1::VERIFICATION_BASELINE || setting_.plan.baseline();
   std::vector<Values> passed;
   for (std::size_t index = 0; index < (lost_baseline ? 1 : showings_.size()); ++index) {
     const Values& config = showings_[index].config;
@@ -172,7 +175,9 @@ void HeldFinal::RecordEvidence(Transaction& tx) const {
       if (clears) passed.push_back(workloads[w]);
       for (NeighbourOutcome& outcome : NeighboursIn(m)) {
         if (!outcome.passed()) {
-          on_neighbours.push_back({config, std::move(outcome.workload), outcome.status, ""});
+          on_neighbours.push_back({config, std::move(outcome.workload), outcome.status,
+                                   outcome.message,
+                                   outcome.status == v1::TRIAL_STATUS_WRONG_RESULT});
         } else if (clears) {
           passed.push_back(std::move(outcome.workload));
         }
@@ -186,6 +191,7 @@ void HeldFinal::RecordEvidence(Transaction& tx) const {
   RecordFaults(tx, job_id, setting_.target_id, faults);
   RecordFaults(tx, job_id, setting_.target_id, on_neighbours);
   WithdrawFailedBests(tx, setting_.search_id, faults);
+  if (neighbours_convict) WithdrawFailedBests(tx, setting_.search_id, on_neighbours);
 }
 
 void HeldFinal::Conclude(Transaction& tx, v1::SearchStatus& status) const {

@@ -70,7 +70,7 @@ class SeatReader {
         lookup::Conflicts(theirs->rules(), series_.rules())) {
       return;
     }
-    const bool is_senior = !is_own && FirstIdOf(theirs->owner()) < FirstIdOf(series_.owner());
+    const bool is_senior = !is_own && PlaceOfOwner(theirs->owner()) < PlaceOfOwner(series_.owner());
     seat.rivals.push_back(
         {.best = best,
          .is_own = is_own,
@@ -79,14 +79,9 @@ class SeatReader {
          .contends = Contends(FromProto(best.config()))});
   }
 
-  // Of the owner's series that have a best, or are about to.
-  [[nodiscard]] std::int64_t FirstIdOf(const std::string& owner) const {
-    return std::ranges::find_if(all_,
-                                [&](const v1::Series& each) {
-                                  return each.owner() == owner &&
-                                         (each.has_published() || each.id() == series_.id());
-                                })
-        ->id();
+  // It is before that of every owner whose first best came later, or has yet to come.
+  [[nodiscard]] std::ptrdiff_t PlaceOfOwner(const std::string& owner) const {
+    return std::ranges::find(all_, owner, &v1::Series::owner) - all_.begin();
   }
 
   Transaction& tx_;
