@@ -32,6 +32,7 @@ worker::Entrant Course::EntrantFor(const CompiledConfig& compiled) const {
   entrant.set_right_outputs(right_outputs);
   entrant.set_own_data_outputs(own_data_outputs);
   entrant.set_is_source(compiled.config == source);
+  entrant.set_extremes_last(extremes_last);
   entrant.set_synchronize(synchronize);
   return entrant;
 }

@@ -38,7 +38,8 @@ struct Course {
   // If set, configs run on the other data, and these are the right outputs for the job's own.
   std::filesystem::path own_data_outputs{};
   std::optional<Values> source{};  // The config whose outputs are the right ones.
-  bool changes_process = false;    // Some config is known to; see Reply.changed_process.
+  bool extremes_last = false;
+  bool changes_process = false;  // Some config is known to; see Reply.changed_process.
 };
 
 }  // namespace tunefleet::agent

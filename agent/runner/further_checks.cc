@@ -46,10 +46,12 @@ std::optional<v1::Measurement> FurtherChecks::OnOtherData(
   }
   const std::vector<ResolvedArgument> arguments =
       course_.plan.Resolve(compiled.config, course_.workload, course_.device.limits).arguments;
-  const bool is_signed = std::ranges::any_of(arguments, TurnsSigned);
-  if (!is_signed && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
+  const bool widens =
+      std::ranges::any_of(arguments, TurnsSigned) || std::ranges::any_of(arguments, TakesAllBytes);
+  if (!widens && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
 
   Course other = course_;
+  other.extremes_last = true;
   other.own_data_outputs = course_.right_outputs;
   if (!outputs.tried) {
     TempDir folder = NewFolder();
@@ -68,11 +70,19 @@ std::optional<v1::Measurement> FurtherChecks::OnOtherData(
   other.right_outputs = outputs.folder->path();
   v1::Measurement outcome = RunUntimed(worker_, other, compiled, /*record=*/false, limits_);
   if (IsOk(outcome) || IsMachineError(outcome)) return outcome;
-  outcome.set_message(is_signed
-                          ? fmt::format("with inputs from -1 to 1, {}; if the kernel never meets "
-                                        "negative ones, say so with fill: {{random: [0, 1]}}",
-                                        outcome.message())
-                          : "with other random inputs, " + outcome.message());
+  if (std::ranges::any_of(arguments, TurnsSigned)) {
+    outcome.set_message(
+        fmt::format("with inputs from -1 to 1, {}; if the kernel never meets negative ones, say so "
+                    "with fill: {{random: [0, 1]}}",
+                    outcome.message()));
+  } else if (widens) {
+    outcome.set_message(
+        fmt::format("with bytes of any value, {}; if the kernel never meets those, give its inputs "
+                    "a range, as with fill: {{random: [0, 100]}}",
+                    outcome.message()));
+  } else {
+    outcome.set_message("with other random inputs, " + outcome.message());
+  }
   return outcome;
 }
 
@@ -82,6 +92,7 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
   const TempDir folder = NewFolder();
   Course course{course_.job,        course_.plan, course_.device,      neighbour.workload,
                 course_.before_run, course_.stop, course_.synchronize, folder.path()};
+  course.extremes_last = true;
   const auto& reference = neighbour.reference;
   if (reference &&
       !IsOk(RecordReference(worker_, course, baseline, *reference, ReferenceLimits(*reference)))) {

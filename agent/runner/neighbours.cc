@@ -42,16 +42,12 @@ class NeighbourFinder {
   void Vary(const std::string& name, std::int64_t value) {
     const bool resizes = Resizes(name, value);
     if (!resizes && value < 2) return;  // A flag.
+    if (resizes) sizes_.emplace_back(name, value);
     for (std::size_t contender = 0; contender < contenders_.size(); ++contender) {
       const auto add = [&](std::int64_t other) {
         Values workload = With(name, other);
         if (other < 1 || other == value || !Allows(contender, workload)) return false;
-        auto found = std::ranges::find(found_, workload, &Neighbour::workload);
-        if (found == found_.end()) {
-          found = found_.insert(found, {std::move(workload), other <= value / 2, resizes});
-        }
-        if (std::ranges::count(found->contenders, contender) == 0)
-          found->contenders.push_back(contender);
+        Add(contender, {std::move(workload), other <= value / 2, resizes});
         return true;
       };
       const std::int64_t small = SmallOddValue(value);
@@ -67,11 +63,35 @@ class NeighbourFinder {
   }
 
   std::vector<Neighbour> Finish() {
+    for (std::size_t contender = 0; contender < contenders_.size(); ++contender)
+      VaryAllSizes(contender);
     std::ranges::stable_partition(found_, &Neighbour::small);
     return std::move(found_);
   }
 
  private:
+  // A product of sizes keeps its factors while one of them does. They all differ, too.
+  void VaryAllSizes(std::size_t contender) {
+    Values workload = workload_;
+    std::int64_t changed = 0;
+    for (const auto& [name, value] : sizes_) {
+      Values next = workload;
+      const std::int64_t odd = SmallOddValue(value) + 2 * changed;
+      next[name] = odd;
+      if (odd >= value || !Allows(contender, next)) continue;
+      workload = std::move(next);
+      ++changed;
+    }
+    if (changed > 1) Add(contender, {std::move(workload), /*small=*/true, /*resizes=*/true});
+  }
+
+  void Add(std::size_t contender, Neighbour neighbour) {
+    auto found = std::ranges::find(found_, neighbour.workload, &Neighbour::workload);
+    if (found == found_.end()) found = found_.insert(found, std::move(neighbour));
+    if (std::ranges::count(found->contenders, contender) == 0)
+      found->contenders.push_back(contender);
+  }
+
   [[nodiscard]] Values With(const std::string& name, std::int64_t value) const {
     Values workload = workload_;
     workload[name] = value;
@@ -96,6 +116,7 @@ class NeighbourFinder {
   const std::vector<Values>& contenders_;
   const Values& workload_;
   const Values& limits_;
+  std::vector<std::pair<std::string, std::int64_t>> sizes_;
   std::vector<Neighbour> found_;
 };
 
@@ -104,14 +125,23 @@ class NeighbourFinder {
 std::vector<Neighbour> NeighboursOf(const Plan& plan, const std::vector<Values>& contenders,
                                     const Values& workload, const Values& limits) {
   const v1::Job& job = plan.job();
-  if (job.has_command() || !job.data().empty() || plan.verification() == v1::VERIFICATION_NONE)
+  if (job.has_command() || !job.verify().expected().empty() ||
+      plan.verification() == v1::VERIFICATION_NONE)
     return {};
   NeighbourFinder finder(plan, contenders, workload, limits);
   const v1::Usage usage = plan.UsageFor(workload);
+  // A file that has half as many elements as an integer says may well follow that integer.
+  std::int64_t least_value = 1;
+  const ResolvedConfig baseline = plan.Resolve(contenders.front(), workload, limits);
+  for (const ResolvedArgument& argument : baseline.arguments) {
+    if (!std::holds_alternative<FileContents>(argument.contents)) continue;
+    least_value = std::max(least_value, 2 * static_cast<std::int64_t>(argument.count) + 1);
+  }
   std::size_t axes = 0;
   for (const auto& [name, given] : workload) {
     const auto* value = std::get_if<std::int64_t>(&given);
-    if (value == nullptr || *value < 1 || *value > std::numeric_limits<std::int64_t>::max() / 4 ||
+    if (value == nullptr || *value < least_value ||
+        *value > std::numeric_limits<std::int64_t>::max() / 4 ||
         std::ranges::count(usage.flags(), name) > 0 ||
         std::ranges::count(job.specialize(), name, &v1::Parameter::name) > 0) {
       continue;

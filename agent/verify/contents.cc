@@ -4,11 +4,14 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
 #include <vector>
 
 #include "agent/verify/failure.h"
 #include "agent/verify/random_fill.h"
+#include "agent/verify/screen.h"
 #include "core/expr/evaluator.h"
 #include "platform/system/file.h"
 
@@ -49,9 +52,30 @@ void Generate(const ResolvedArgument& argument, std::span<std::byte> data) {
   FillRandomly(argument.type, std::get<RandomContents>(argument.contents), data);
 }
 
+void PutExtremesLast(const ResolvedArgument& argument, std::span<std::byte> data) {
+  constexpr std::size_t kFewest = 16;
+  const auto* fill = std::get_if<RandomContents>(&argument.contents);
+  const ElementType type = argument.type;
+  if (fill == nullptr || fill->sorted || IsInteger(type) || argument.count < kFewest) return;
+  const double low =
+      fill->usual ? std::floor(std::get<double>(fill->low)) : std::get<double>(fill->low);
+  const double high = fill->usual ? 1 : std::get<double>(fill->high);
+  const auto put = [&](std::size_t from_end, double number) {
+    std::array<std::byte, 16> element{};
+    StoreFloat(type, number, element.data());
+    if (const double stored = LoadFloat(type, element.data()); stored < low || stored >= high)
+      return;
+    std::memcpy(&data[data.size() - from_end * BytesOf(type)], element.data(), BytesOf(type));
+  };
+  put(1, high - UlpOf(type, std::nextafter(high, low)));
+  // Not side by side, or a sum without both would be right.
+  if (low < 0) put(3, low);
+}
+
 }  // namespace
 
-Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs) {
+Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs,
+                      bool extremes_last) {
   if (const auto* file = std::get_if<FileContents>(&argument.contents)) {
     return Of(*file, argument.type, blobs);
   }
@@ -61,7 +85,10 @@ Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs) 
   }
   const std::size_t size = argument.bytes();
   if (size == 0 || std::holds_alternative<std::monostate>(argument.contents)) return {};
-  return Written(size, argument.name, [&](std::span<std::byte> data) { Generate(argument, data); });
+  return Written(size, argument.name, [&](std::span<std::byte> data) {
+    Generate(argument, data);
+    if (extremes_last) PutExtremesLast(argument, data);
+  });
 }
 
 Contents Contents::Written(std::size_t size, const std::string& name,

@@ -23,7 +23,10 @@ class Contents {
 
   // What `argument` holds before a run; empty if it names nothing. A longer buffer with the same
   // unsorted fill starts with the same elements. Throws Failure if a fill's expression fails.
-  [[nodiscard]] static Contents Of(const ResolvedArgument& argument, const BlobPaths& blobs);
+  // With `extremes_last`, random floats end in the top of their range, just after its bottom if
+  // that is negative.
+  [[nodiscard]] static Contents Of(const ResolvedArgument& argument, const BlobPaths& blobs,
+                                   bool extremes_last = false);
 
   [[nodiscard]] static Contents Of(const FileContents& file, ElementType type,
                                    const BlobPaths& blobs);

@@ -20,6 +20,12 @@ namespace tunefleet::agent {
          !IsInteger(argument.type);
 }
 
+// Wider integers are often indices, which have to stay small.
+[[nodiscard]] inline bool TakesAllBytes(const ResolvedArgument& argument) {
+  return IsRandom(argument) && std::get<RandomContents>(argument.contents).usual &&
+         (argument.type == ElementType::kInt8 || argument.type == ElementType::kUint8);
+}
+
 inline void UseOtherData(std::vector<ResolvedArgument>& arguments) {
   for (ResolvedArgument& argument : arguments) {
     if (argument.expected) {
@@ -29,7 +35,16 @@ inline void UseOtherData(std::vector<ResolvedArgument>& arguments) {
     if (!IsRandom(argument)) continue;
     auto& fill = std::get<RandomContents>(argument.contents);
     fill.seed = Random(fill.seed).Next();
-    if (TurnsSigned(argument)) fill.low = -1.0;
+    if (TurnsSigned(argument)) {
+      // The extremes, which come last, stand out at -1 and 1.
+      fill.low = -0.75;
+      fill.high = 0.75;
+    }
+    if (TakesAllBytes(argument)) {
+      const std::int64_t low = IsSignedInteger(argument.type) ? -128 : 0;
+      fill.low = low;
+      fill.high = low + 256;
+    }
     argument.contents_key += fill.usual ? " other" : " reseeded";
   }
 }

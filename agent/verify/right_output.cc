@@ -472,6 +472,10 @@ std::string RightOutput::Difference(ElementType type, const std::string& place,
   if (!IsInteger(type) && std::isfinite(magnitude) && !IsNan(LoadComplex(type, got))) {
     message += fmt::format(" (allowed difference {:.3g})", bound.Allowed(type, magnitude));
   }
+  if (IsInteger(type) && type != ElementType::kBool &&
+      std::abs(LoadFloat(type, got) - LoadFloat(type, right)) == 1) {
+    message += "; if rounding explains that, give it atol: 1";
+  }
   return message;
 }
 

@@ -47,7 +47,7 @@ Entrant::Entrant(Rig& rig, std::shared_ptr<const OpenJob> job, const worker::Ent
     throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
   }
   if (!entrant.own_data_outputs().empty()) UseOtherData(config_.arguments);
-  buffers_ = rig.BuffersFor(config_.arguments, job_->blobs);
+  buffers_ = rig.BuffersFor(config_.arguments, job_->blobs, entrant.extremes_last());
   program_ = rig.Load(entrant.artifact());
   WithRoom([this] { Prepare(); });
 }

@@ -7,6 +7,7 @@
 
 #include "agent/verify/closeness.h"
 #include "agent/verify/failure.h"
+#include "agent/verify/other_data.h"
 #include "agent/verify/recording.h"
 #include "platform/system/file.h"
 
@@ -24,9 +25,10 @@ bool HasDeviceMemory(const ResolvedArgument& argument) {
          !argument.same_as;
 }
 
-std::string BufferKey(const ResolvedArgument& argument, std::size_t position) {
-  return fmt::format("{} {} {} {} {} {}", position, argument.name, NameOf(argument.type),
-                     argument.count, static_cast<int>(argument.access), argument.contents_key);
+std::string BufferKey(const ResolvedArgument& argument, std::size_t position, bool extremes_last) {
+  return fmt::format("{} {} {} {} {} {} {}", position, extremes_last && IsRandom(argument),
+                     argument.name, NameOf(argument.type), argument.count,
+                     static_cast<int>(argument.access), argument.contents_key);
 }
 
 std::optional<RightOutput> OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
@@ -91,12 +93,12 @@ void Rig::MakeRoom(std::uint64_t new_bytes) {
 }
 
 std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
-    const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs) {
+    const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs, bool extremes_last) {
   std::vector<std::shared_ptr<GuardedBuffer>> buffers(arguments.size());
   std::uint64_t new_bytes = 0;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (!HasDeviceMemory(arguments[position])) continue;
-    buffers[position] = TakeKept(BufferKey(arguments[position], position));
+    buffers[position] = TakeKept(BufferKey(arguments[position], position, extremes_last));
     if (!buffers[position]) new_bytes += arguments[position].bytes();
   }
   MakeRoom(new_bytes);
@@ -104,12 +106,12 @@ std::vector<std::shared_ptr<GuardedBuffer>> Rig::BuffersFor(
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
-    const Contents contents = Contents::Of(argument, blobs);
+    const Contents contents = Contents::Of(argument, blobs, extremes_last);
     WithRoom([&] {
       buffers[position] =
           std::make_shared<GuardedBuffer>(*context_, screen_, argument, position, contents);
     });
-    buffers_[BufferKey(argument, position)] = {buffers[position], checks_};
+    buffers_[BufferKey(argument, position, extremes_last)] = {buffers[position], checks_};
   }
   // Last, so that no copy takes the room of a buffer.
   for (const auto& buffer : buffers) {

@@ -28,7 +28,7 @@ class Rig {
   // One for each of `arguments`; null for those without device memory. Buffers that nobody holds
   // are kept while there is room, since workloads take turns and filling is slow.
   [[nodiscard]] std::vector<std::shared_ptr<GuardedBuffer>> BuffersFor(
-      const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs);
+      const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs, bool extremes_last);
 
   // One for each of `arguments`; null for those that are not compared. `buffers` are theirs, and
   // `entrant` names the folders with Recordings.

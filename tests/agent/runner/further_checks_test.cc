@@ -97,6 +97,46 @@ TEST(Neighbours, KeepToTheConstraints) {
   EXPECT_EQ(NeighboursIn(results[2]), "40 ok, 44 wrong_result");
 }
 
+TEST(OtherData, ShowAMaximumThatSkipsItsTail) {
+  const auto final = [](int n) {
+    return Tuning(HostJob("void run(float* y, const float* x, int n) { *y = x[0];"
+                          "for (int i = 0; i < n / v * v; ++i) *y = fmaxf(*y, x[i]); }",
+                          fmt::format(R"(workloads: {{n: [{}]}}
+arguments:
+  - {{name: y, type: float, size: 1, access: write}}
+  - {{name: x, type: float, size: n}}
+  - {{name: n, type: int32, value: n}})",
+                                      n)))
+        .Final({V(1), V(4)}, kBriefFinal)[1];
+  };
+  EXPECT_THAT(final(1001), Refused("from -1 to 1"));
+  EXPECT_THAT(NeighboursIn(final(1024)), testing::StartsWith("37 wrong_result"));
+}
+
+TEST(OtherData, HaveBytesOfAnyValue) {
+  Tuning tuning(HostJob(R"(void run(uint8_t* y, const uint8_t* x) {
+    for (int i = 0; i < 64; ++i) y[i] = v || x[i] < 128 ? 2 * x[i] : 255; })",
+                        R"(arguments:
+    - {name: y, type: uint8, size: 64, access: write}
+    - {name: x, type: uint8, size: 64})"));
+  EXPECT_THAT(tuning.Final({V(0), V(1)}, kBriefFinal),
+              ElementsAre(RanWell(), Refused("bytes of any value")));
+}
+
+TEST(Neighbours, MakeAllSizesOddTogetherAndKeepASmallFile) {
+  JobFiles job = HostJob(
+      "void run(float* y, const char* w, int count) {"
+      "for (int i = 0; i < count / v * v; ++i) y[i] = w[i % 3]; }",
+      R"(workloads: {m: [64], n: [64]}
+arguments:
+  - {name: y, type: float, size: m * n, access: write}
+  - {name: w, type: int8, file: w.bin}
+  - {name: count, type: int32, value: m * n})");
+  job["w.bin"] = "abc";
+  EXPECT_THAT(NeighboursIn(Tuning(job).Final({V(1), V(4)}, kBriefFinal)[1]),
+              HasSubstr("5 wrong_result"));
+}
+
 TEST(Baseline, ThatDisagreesWithItselfIsCalledARace) {
   EXPECT_THAT(Tuning(Mapping("x[i] + (i == 5 ? ({ static int runs; ++runs; }) : 0)")).Try(V(0)),
               Refused("disagrees with itself.*race.*uninitialised"));

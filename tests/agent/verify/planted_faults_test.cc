@@ -207,7 +207,7 @@ void PlantIn(const PlantedKernel& kernel, ElementType type,
   const double largest =
       std::abs(std::ranges::max(own.plain(), {}, [](double x) { return std::abs(x); }));
   if (!std::isfinite(largest)) return;
-  const PlantedRun other(kernel, type, range ? low : -1, high, random, &own);
+  const PlantedRun other(kernel, type, range ? low : -0.75, range ? high : 0.75, random, &own);
   const auto judge = [&](Variant variant, const Numbers& got, const std::string& row) {
     std::string fault = own.Fault(got);
     if (fault.empty()) fault = other.Fault(other.Output(variant));
