@@ -282,6 +282,8 @@ std::map<std::string, std::string> VariablesThatListHeaders(const std::filesyste
   // GCC takes what follows a space for the name of a target.
   if (folder.native().find(' ') == std::string::npos) {
     variables.emplace("SUNPRO_DEPENDENCIES", folder / kListOfGcc);
+    // ccache would hide that from GCC, and caches nothing while it is set.
+    variables.emplace("CCACHE_DISABLE", "1");
   }
   return variables;
 }

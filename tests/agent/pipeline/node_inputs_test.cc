@@ -273,7 +273,7 @@ TEST_F(NodeInputsTest, AMakefileNamesAPackageByAVariable) {
 
 TEST_F(NodeInputsTest, AWrapperOfTheCompilerAddsAPackageUnseen) {
   StartAgent();
-  for (const std::string compiler : {"gcc", "clang"}) {
+  for (const std::string compiler : {"gcc", "clang", "ccache gcc"}) {
     Shell(
         Package("'a b'", "1", "10") + "printf '#!/bin/sh\\nh=\"%s\"; exec " + compiler +
         R"( -I"$h/include" "$@" -L"$h/lib" -lfoo' "$PWD/a b" > first/foocc; chmod +x first/foocc)");
