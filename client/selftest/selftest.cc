@@ -172,7 +172,10 @@ Findings RunSelftest(const Options& options) {
   const std::optional<int> signal =
       TestUntil(start + options.time_limit, findings, options, folder->path());
   folder.reset();
-  if (signal) std::raise(*signal);
+  if (signal) {
+    std::signal(*signal, SIG_DFL);  // A shell starts its background jobs with SIGINT ignored.
+    std::raise(*signal);
+  }
   findings.time = Clock::now() - start;
   return findings;
 }

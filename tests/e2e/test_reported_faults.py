@@ -66,7 +66,7 @@ def test_an_error_beside_a_negative_reference_is_caught(host, folder):
 
 def test_a_nan_in_the_reference_is_reported_as_such(host, folder):
     job = float_job(folder, "y[i] = 1;", "y[i] = i == 5 ? NAN : 1;")
-    assert "y[5] is NaN in the reference" in host.submit(job, status=1)["message"]
+    assert "y[5] is 1, but the reference has NaN" in host.submit(job, status=1)["message"]
     host.run("best", job, status=1)
 
 

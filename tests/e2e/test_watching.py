@@ -42,7 +42,7 @@ def test_metrics_count_what_happened_and_gain_no_series(fleet, folder):
     served, worked = scrape(server), scrape(agent)
     assert family(served, "trials_total") == statuses
     assert served["trials_reused_total"] == 5
-    assert served["queue_wait_seconds_count"] == 6  # With the final.
+    assert served["queue_wait_seconds_count"] == 7  # With the final and the inputs' check.
     assert family(served, "best_changes_total") == {"first": 1}
     assert family(served, "lookups_total") == {"exact": 3, "nearest_workload": 1, "none": 1}
     assert served["lookup_seconds_count"] == 5
