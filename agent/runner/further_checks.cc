@@ -56,10 +56,10 @@ std::optional<v1::Measurement> FurtherChecks::OnOtherData(
   if (!outputs.tried) {
     TempDir folder = NewFolder();
     other.right_outputs = folder.path();
-    const v1::Measurement recorded =
-        reference ? RecordReference(worker_, other, baseline.config, *reference,
-                                    ReferenceLimits(*reference))
-                  : RunUntimed(worker_, other, baseline, /*record=*/true, limits_);
+    v1::Measurement recorded = reference
+                                   ? RecordReference(worker_, other, baseline.config, *reference,
+                                                     ReferenceLimits(*reference))
+                                   : RunUntimed(worker_, other, baseline, /*record=*/true, limits_);
     if (IsMachineError(recorded)) return recorded;
     outputs.tried = true;
     if (IsOk(recorded)) outputs.folder = std::move(folder);

@@ -40,10 +40,18 @@ bool Convicts(const Row& row, const Fault& fault, const v1::Best& best) {
          (!fault.disagrees || trust > TrustIn(best.verified()) || row.Bool("checks_alike"));
 }
 
-void WithdrawIfConvicted(Transaction& tx, std::int64_t search_id, const Fault& fault) {
+// With `elsewhere`, the owner's bests of that config on other workloads go too if nothing speaks
+// for them: they had no check, or the weaker one that this fault has just shown to be no good.
+void WithdrawIfConvicted(Transaction& tx, std::int64_t search_id, const Fault& fault,
+                         bool elsewhere) {
   for (const Row& row : tx.Query(
            "SELECT b.id, b.series_id, b.shared, best, j.id AS job_id, j.trust,"
-           " s.state = 'succeeded' AS succeeded,"
+           " s.state = 'succeeded' AS succeeded, p.workload_digest = $3 AS is_here,"
+           " EXISTS (SELECT FROM problems q JOIN bests c ON c.problem_id = q.id"
+           "  JOIN best_revisions e ON e.best_id = c.id"
+           "  WHERE (q.kernel_hash, q.target_id, q.workload_digest) = (p.kernel_hash, p.target_id, "
+           "$3)"
+           "  AND e.job_id = r.job_id AND e.config::text = $2) AS won_here_too,"
            " default_baseline_of IS NOT NULL AND baseline::text <> $2 AS may_blame_baseline,"
            " (mine.owner, mine.name) = (theirs.owner, theirs.name) AS is_own,"
            " EXISTS (SELECT FROM search_trials WHERE search_id = s.id AND NOT failed) AS ran_some,"
@@ -54,17 +62,30 @@ void WithdrawIfConvicted(Transaction& tx, std::int64_t search_id, const Fault& f
            " JOIN problems p ON (p.kernel_hash, p.target_id) = (j.kernel_hash, s.target_id)"
            " JOIN bests b ON b.problem_id = p.id JOIN series theirs ON theirs.id = b.series_id"
            " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-           " WHERE s.id = $1 AND r.config::text = $2 AND workload_digest = $3"
-           "  AND theirs.form = mine.form ORDER BY b.id",
+           " WHERE s.id = $1 AND r.config::text = $2 AND theirs.form = mine.form"
+           " ORDER BY b.id",
            {search_id, ToJsonText(fault.config), Sha256Hex(ToJsonText(fault.workload))})) {
     const v1::Best best = BestIn(row);
-    if (!Convicts(row, fault, best)) continue;
+    const bool was_weaker = TrustIn(best.verified()) < row.SmallInt("trust");
+    const bool is_baseless = elsewhere && was_weaker && row.Bool("is_own") &&
+                             best.job_id() < row.Int("job_id") &&
+                             (best.verified() == v1::VERIFICATION_NONE || row.Bool("won_here_too"));
+    if (!(row.Bool("is_here") || is_baseless) || !Convicts(row, fault, best)) continue;
     const std::string reason = fmt::format("it ended as {} in job {}: {}", ToWord(fault.status),
                                            row.Int("job_id"), fault.message);
     WithdrawBest(tx, best, reason);
     AddJobNote(tx, row.Int("job_id"),
                fmt::format("the best of job {}, {}, is withdrawn, since it ended as {}",
                            best.job_id(), PlaceOf(best), ToWord(fault.status)));
+  }
+}
+
+void WithdrawConvictedBests(Transaction& tx, std::int64_t search_id,
+                            const std::vector<Fault>& faults, bool elsewhere) {
+  for (const Fault& fault : faults) {
+    if (fault.status == v1::TRIAL_STATUS_WRONG_RESULT || fault.status == v1::TRIAL_STATUS_CRASHED) {
+      WithdrawIfConvicted(tx, search_id, fault, elsewhere);
+    }
   }
 }
 
@@ -155,9 +176,12 @@ void WithdrawFailedBests(Transaction& tx, std::int64_t search_id) {
        tx.Query("SELECT t.config, workload, status, left(message, 600) AS message, disagrees"
                 " FROM search_trials, LATERAL (SELECT * FROM trials WHERE id = trial_id OFFSET 0) t"
                 " JOIN problems p ON p.id = t.problem_id"
-                " WHERE search_id = $1 AND failed AND NOT blameless AND EXISTS (SELECT FROM bests b"
+                " WHERE search_id = $1 AND failed AND NOT blameless AND t.config::text IN ("
+                "  SELECT r.config::text FROM searches s JOIN jobs j ON j.id = s.job_id"
+                "  JOIN problems q ON (q.kernel_hash, q.target_id) = (j.kernel_hash, s.target_id)"
+                "  JOIN bests b ON b.problem_id = q.id"
                 "  JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-                "  WHERE b.problem_id = p.id AND r.config::text = t.config::text OFFSET 0)",
+                "  WHERE s.id = $1)",
                 {search_id})) {
     faults.push_back({.config = ValuesIn(row, "config"),
                       .workload = ValuesIn(row, "workload"),
@@ -165,16 +189,12 @@ void WithdrawFailedBests(Transaction& tx, std::int64_t search_id) {
                       .message = row.Text("message"),
                       .disagrees = row.Bool("disagrees")});
   }
-  WithdrawFailedBests(tx, search_id, faults);
+  WithdrawConvictedBests(tx, search_id, faults, /*elsewhere=*/true);
 }
 
 void WithdrawFailedBests(Transaction& tx, std::int64_t search_id,
                          const std::vector<Fault>& faults) {
-  for (const Fault& fault : faults) {
-    if (fault.status == v1::TRIAL_STATUS_WRONG_RESULT || fault.status == v1::TRIAL_STATUS_CRASHED) {
-      WithdrawIfConvicted(tx, search_id, fault);
-    }
-  }
+  WithdrawConvictedBests(tx, search_id, faults, /*elsewhere=*/false);
 }
 
 void ReviewBests(Transaction& tx, std::int64_t job_id) {

@@ -63,6 +63,16 @@ TEST_F(StoryTest, AWinnerThatFailsANeighbourServesOnlyItsOwnKeyUntilItHasAConstr
   EXPECT_EQ(X(ByHash(alice, 129)), 0);
 }
 
+TEST_F(StoryTest, ABetterCheckWithdrawsWhatAWeakerOneLetThroughAtOtherSizes) {
+  Submitted({.n = {32}, .verify = "false"});
+  Submitted({.n = {64, 128}, .verify = "{}"});
+  Submitted({.n = {256}, .verify = "{}"});
+  Change([&] { broken = {8}; });
+  Submitted({.n = {128}});
+  for (const int n : {32, 64, 128}) EXPECT_EQ(X(ByHash(alice, n)), 2) << n;
+  EXPECT_EQ(X(ByHash(alice, 256)), 8);  // Nothing speaks against that job's check.
+}
+
 TEST_F(StoryTest, AStoredBestGainsItsNeighbourChecks) {
   Change([&] {
     skips_tail = true;
