@@ -197,7 +197,8 @@ class ProgramInputs {
       std::ifstream file(program_.folder / list);
       for (std::string line(kLongestListedLine, '\0');
            file.getline(line.data(), std::ssize(line));) {
-        for (std::string& path : PathsInListedLine(line.c_str(), list == kListOfGcc)) {
+        const std::string_view text(line.data(), line.find('\0'));
+        for (std::string& path : PathsInListedLine(text, list == kListOfGcc)) {
           if (IsOnNode(path) && !headers.contains(path) && StampOf(path)) {
             headers.insert(std::move(path));
           }

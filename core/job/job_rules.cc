@@ -37,8 +37,8 @@ JobWords WordsReadBy(const JobTexts& texts, const v1::Job& job) {
     for (const std::string_view token : TokensOf(text)) words.insert(token);
   };
   std::ranges::for_each(texts, add);
-  for (auto entry = job.let().rbegin(); entry != job.let().rend(); ++entry) {
-    if (words.contains(entry->name())) add(entry->expression());
+  for (int index = job.let_size() - 1; index >= 0; --index) {
+    if (words.contains(job.let(index).name())) add(job.let(index).expression());
   }
   return words;
 }
