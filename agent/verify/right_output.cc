@@ -263,9 +263,7 @@ Screening RightOutput::ScreenAll(ElementType type, const ChunkedData& got,
     return *in_place;
   Screening all;
   got.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
-    const Screening screened = Screen(type, chunk, &values_.bytes()[offset], bound);
-    all.clear = all.clear && screened.clear;
-    all.shares += screened.shares;
+    all += Screen(type, chunk, &values_.bytes()[offset], bound);
   });
   return all;
 }

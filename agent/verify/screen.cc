@@ -1,5 +1,9 @@
 #include "agent/verify/screen.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -74,6 +78,41 @@ TUNEFLEET_VECTORISED Screening ScreenUnequal(ElementType type, std::span<const s
   return {.clear = false};
 }
 
+#ifdef __x86_64__
+// The vectoriser does not use the instruction that widens float16, and takes ten in its place.
+__attribute__((target("avx,f16c"))) Screening ScreenWidened(std::span<const std::byte> got,
+                                                            const std::byte* right,
+                                                            const PartBound& bound) {
+  constexpr std::size_t kWidened = 1024;
+  alignas(64) std::array<std::array<float, kWidened>, 2> wide;
+  Screening all;
+  std::size_t at = 0;
+  for (; at + 2 * kWidened <= got.size(); at += 2 * kWidened) {
+    for (std::size_t i = 0; i < kWidened; i += 8) {
+      const auto* const ours = reinterpret_cast<const __m128i*>(got.data() + at + 2 * i);
+      const auto* const theirs = reinterpret_cast<const __m128i*>(right + at + 2 * i);
+      __builtin_prefetch(ours + kWidened / 4);
+      __builtin_prefetch(theirs + kWidened / 4);
+      _mm256_store_ps(&wide[0][i], _mm256_cvtph_ps(_mm_loadu_si128(ours)));
+      _mm256_store_ps(&wide[1][i], _mm256_cvtph_ps(_mm_loadu_si128(theirs)));
+    }
+    all += ScreenUnequal(ElementType::kFloat32, std::as_bytes(std::span(wide[0])),
+                         std::as_bytes(std::span(wide[1])).data(), bound);
+  }
+  return all += ScreenUnequal(ElementType::kFloat16, got.subspan(at), right + at, bound);
+}
+#endif
+
+Screening ScreenQuickly(ElementType type, std::span<const std::byte> got, const std::byte* right,
+                        const PartBound& bound) {
+#ifdef __x86_64__
+  if (type == ElementType::kFloat16 && __builtin_cpu_supports("avx2") != 0) {
+    return ScreenWidened(got, right, bound);
+  }
+#endif
+  return ScreenUnequal(type, got, right, bound);
+}
+
 TUNEFLEET_VECTORISED bool AreFinite(ElementType type, std::span<const std::byte> elements) {
   return WithFloatFormat(type, [&]<typename Format>(Format) {
     using Bits = typename Format::Bits;
@@ -125,9 +164,7 @@ Screening Screen(ElementType type, std::span<const std::byte> got, const std::by
   Screening all;
   const auto add = [&](std::span<const std::byte> ours, const std::byte* theirs) {
     if (std::memcmp(ours.data(), theirs, ours.size()) == 0) return;
-    const Screening screened = ScreenUnequal(type, ours, theirs, of_parts);
-    all.clear = all.clear && screened.clear;
-    all.shares += screened.shares;
+    all += ScreenQuickly(type, ours, theirs, of_parts);
   };
   std::array<std::array<std::byte, 8>, 2> rest{};
   const std::size_t whole = got.size() - got.size() % rest[0].size();

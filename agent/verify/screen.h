@@ -43,6 +43,12 @@ struct PartBound {
 };
 
 struct Screening {
+  Screening& operator+=(const Screening& more) {
+    clear = clear && more.clear;
+    shares += more.shares;
+    return *this;
+  }
+
   // Each element has the right one's bits, or both are finite and within the bound. False is no
   // verdict: the elements have to be judged one by one.
   bool clear = true;

@@ -192,10 +192,7 @@ std::optional<Screening> DeviceScreen::Run(ElementType type, const Range& got, B
   verdict_.get()->Read(0, std::as_writable_bytes(std::span(verdicts)));
 
   Screening all;
-  for (const auto& [doubts, shares] : verdicts) {
-    all.clear = all.clear && doubts == 0;
-    all.shares += shares;
-  }
+  for (const auto& [doubts, shares] : verdicts) all += {.clear = doubts == 0, .shares = shares};
   return all;
 } catch (const DeviceError& error) {
   const bool lacks_room = dynamic_cast<const NoRoom*>(&error) != nullptr;

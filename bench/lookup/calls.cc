@@ -51,7 +51,10 @@ struct CallKind {
     call->Finish(&reply, &status, &status);
     void* tag = nullptr;
     bool is_done = false;
-    if (!caller.queue.Next(&tag, &is_done) || !is_done || !status.ok()) return false;
+    if (!caller.queue.Next(&tag, &is_done) || !is_done || !status.ok()) {
+      fmt::print(stderr, "{}\n", status.error_message());
+      return false;
+    }
     return messages.empty() || (reply.DumpToSingleSlice(&bytes).ok() &&
                                 v1::GetBestConfigResponse().ParseFromArray(
                                     bytes.begin(), static_cast<int>(bytes.size())));
