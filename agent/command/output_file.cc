@@ -122,22 +122,20 @@ void RequireAlike(const ResolvedOutput& output, const OutputFile& got, const Out
 
 // As CheckOutputFile, for elements of one type.
 std::string CheckAsBuffer(const std::string& name, ElementType type, v1::Compare compare,
-                          const Tolerance& tolerance, std::span<const std::byte> got,
-                          const Contents& right, const std::string& source) {
+                          const Tolerance& tolerance, const Contents& got, const Contents& right,
+                          const std::string& source) {
   ResolvedArgument buffer;
   buffer.name = name;
   buffer.type = type;
-  buffer.count = got.size() / BytesOf(type);
+  buffer.count = got.bytes().size() / BytesOf(type);
   buffer.access = v1::ACCESS_WRITE;
   buffer.contents = FileContents{};  // A file holds no poison.
   buffer.compare = compare;
   buffer.tolerance = tolerance;
   const RightOutput output(buffer, tolerance, source, right);
-  const auto read = [&](std::size_t offset, std::span<std::byte> into) {
-    std::ranges::copy(got.subspan(offset, into.size()), into.begin());
-  };
   Overwritten overwritten;
-  output.Check(buffer, {.size = got.size(), .read = read, .view = got}, 0, overwritten);
+  output.Check(buffer, ChunkedData::Of(got), 0, overwritten);
+  if (overwritten.count > 0) throw WrongResult(overwritten.message, Failure::Trait::kDisagrees);
   return output.blind_spot();
 }
 
@@ -176,9 +174,8 @@ std::string CheckText(const ResolvedOutput& output, const v1::Verify& verify, co
                                  ? ElementType::kFloat32
                                  : ElementType::kFloat64;
     const Contents ours = StoredAs(type, series.got, series.name);
-    blind_spots.push_back(CheckAsBuffer(series.name, type, v1::COMPARE_ELEMENTS, tolerance,
-                                        ours.bytes(), StoredAs(type, series.right, series.name),
-                                        source));
+    blind_spots.push_back(CheckAsBuffer(series.name, type, v1::COMPARE_ELEMENTS, tolerance, ours,
+                                        StoredAs(type, series.right, series.name), source));
   }
   return CommonBlindSpot(blind_spots);
 }
@@ -234,7 +231,7 @@ std::string CheckOutputFile(const ResolvedOutput& output, const v1::Verify& veri
       got.type, right.type, {}, [](ElementType type) { return DefaultTolerance(type).rtol; });
   const Contents ours = RoundedTo(coarser, got, output.file);
   return CheckAsBuffer(output.file, coarser, output.compare,
-                       ResolveTolerance(coarser, output.rtol, output.atol, verify), ours.bytes(),
+                       ResolveTolerance(coarser, output.rtol, output.atol, verify), ours,
                        RoundedTo(coarser, right, output.file), source);
 }
 

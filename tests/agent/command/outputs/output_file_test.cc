@@ -47,6 +47,7 @@ TEST(TextOutputTest, WordsAndIntegersAreExactAndOtherNumbersClose) {
   EXPECT_THAT(Verdict("1\n2", "1"), HasSubstr("2 lines"));
   EXPECT_THAT(Verdict("0.6", "0.5"), HasSubstr("out[0] is 0.6"));
   EXPECT_THAT(Verdict("1.5 nan", "1.5 2.5"), HasSubstr("out[1] is NaN"));
+  EXPECT_THAT(Verdict("1.5 2.5", "1.5 nan"), HasSubstr("out[1] is 2.5, but it has NaN"));
   EXPECT_THAT(Verdict("2e300", "1e300"), HasSubstr("out[0] is"));
   EXPECT_THAT(Verdict(std::string("a\0", 2), "a"), HasSubstr("give it a `type`"));
 }
