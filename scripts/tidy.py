@@ -19,8 +19,9 @@ from pathlib import Path
 
 ROOT = Path.cwd()
 BUILD = ROOT / "build"
-# The commands are GCC's, and warnings are its job.
-TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-w"]
+# The commands are GCC's, and warnings are its job. Only Clang can check the use of mutexes.
+WARNINGS = ["--extra-arg=-Wno-everything", "--extra-arg=-Wthread-safety"]
+TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD), *WARNINGS]
 
 
 @dataclass(frozen=True)
