@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "agent/command/file_tree.h"
-#include "agent/command/kept_command.h"
+#include "agent/command/supervised_command.h"
 #include "agent/inputs/program_inputs.h"
 #include "agent/inputs/tool_messages.h"
 #include "agent/verify/failure.h"
@@ -41,19 +41,19 @@ std::string EndOf(const std::string& log) {
 }
 
 // By a signal that operators and the system send. A shell passes it on as an exit status.
-bool WasKilled(const KeptRun& ran) {
+bool WasKilled(const SupervisedRun& ran) {
   constexpr int kShellOffset = 128;
   const int signal = ran.status.signal != 0 ? ran.status.signal : ran.status.code - kShellOffset;
   return !ran.timed_out && !ran.out_of_memory &&
          (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
 }
 
-bool BuildWasKilled(const KeptRun& build) {
+bool BuildWasKilled(const SupervisedRun& build) {
   return !build.out_of_memory && WasEndedFromOutside(build);
 }
 
 // Later jobs reuse a compile error, which must not happen if the node ran out of memory or disk.
-v1::TrialStatus StatusOfFailedBuild(const KeptRun& build) {
+v1::TrialStatus StatusOfFailedBuild(const SupervisedRun& build) {
   const bool starved = BuildWasKilled(build) || RanOutOfMemoryOrDisk(build.output);
   return starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR;
 }
@@ -64,13 +64,14 @@ double Seconds(std::chrono::nanoseconds time) {
 
 // Nothing, and a failure in `outcome`, if the program cannot be started. A program of the job's is
 // the config's to make; any other is the node's to have.
-std::optional<KeptRun> RunCommand(const CommandLine& command, const Confinement& confinement,
-                                  const Variables& environment, const std::filesystem::path& folder,
-                                  const CaptureOptions& capture, v1::TrialStatus if_missing,
-                                  v1::Measurement& outcome) {
+std::optional<SupervisedRun> RunCommand(const CommandLine& command, const Confinement& confinement,
+                                        const Variables& environment,
+                                        const std::filesystem::path& folder,
+                                        const CaptureOptions& capture, v1::TrialStatus if_missing,
+                                        v1::Measurement& outcome) {
   try {
-    return RunUnderKeeper(command, confinement, environment, folder / kSourceFolder, folder,
-                          capture);
+    return RunSupervised(command, confinement, environment, folder / kSourceFolder, folder,
+                         capture);
   } catch (const Error& error) {
     if (error.code() != Error::Code::kFailedPrecondition) throw;
     const bool is_own = command.front().find('/') != std::string::npos && command.front()[0] != '/';
@@ -136,8 +137,9 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
                                  .output_limit_bytes = std::size_t{1} << 20,
                                  .keep_end = true,
                                  .stop = stop};
-    const std::optional<KeptRun> ran = RunCommand(command, confinement, environment, folder,
-                                                  capture, v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
+    const std::optional<SupervisedRun> ran =
+        RunCommand(command, confinement, environment, folder, capture,
+                   v1::TRIAL_STATUS_COMPILE_ERROR, outcome);
     if (ran) KeepBuildLog(folder, next, ran->output);
     if (ran && BuildWasKilled(*ran) && kills++ < kMostRepeatsAfterKills) {
       // From the start, since a half-written file can look up to date.
@@ -193,7 +195,7 @@ ProgramRun::ProgramRun(const Options& options) {
                                .keep_end = true,
                                .separate_errors = !to_file,
                                .stop = options.stop};
-  std::optional<KeptRun> ran;
+  std::optional<SupervisedRun> ran;
   for (int kills = 0; kills <= kMostRepeatsAfterKills; ++kills) {
     RemoveFilesToBeWritten(folder, options.resolved);
     const Clock::time_point start = Clock::now();

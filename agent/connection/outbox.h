@@ -10,7 +10,7 @@
 #include <stop_token>
 #include <string>
 
-#include "agent/pipeline/coordinator.h"
+#include "agent/connection/coordinator.h"
 #include "tunefleet/v1/agent_service.pb.h"
 
 namespace tunefleet::agent {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/pipeline/coordinator.h"
+#include "agent/connection/coordinator.h"
 #include "core/base/error.h"
 #include "platform/access/settings.h"
 #include "tunefleet/v1/agent_service.pb.h"

@@ -41,7 +41,7 @@ void Declare(Command& program, AgentFlags& flags);
 [[nodiscard]] std::vector<std::string> ServersOf(const AgentFlags& flags);
 [[nodiscard]] std::vector<std::string> DevicePatternsOf(const AgentFlags& flags);
 
-// Without `settings_keeper`. With a worker user it also makes that user's folders, and checks that
+// Without `settings_command`. With a worker user it also makes that user's folders, and checks that
 // the user can reach what jobs need.
 [[nodiscard]] PipelineOptions OptionsOf(const AgentFlags& flags);
 

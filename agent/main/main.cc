@@ -9,7 +9,7 @@
 #include "agent/pipeline/pipeline.h"
 #include "agent/pipeline/work_folder.h"
 #include "agent/runner/device_listing.h"
-#include "agent/settings/keeper.h"
+#include "agent/settings/settings_process.h"
 #include "core/job/check_version.h"
 #include "platform/flags/program.h"
 #include "platform/logging/log_scope.h"
@@ -20,19 +20,19 @@
 namespace tunefleet::agent {
 namespace {
 
-// The first argument with which the agent starts itself as the keeper of a GPU's settings.
-constexpr char kKeeperArgument[] = "--keep-device-settings";
+// The first argument with which the agent starts itself to apply and undo a GPU's settings.
+constexpr char kSettingsArgument[] = "--keep-device-settings";
 
 constexpr std::chrono::milliseconds kLookForIdlenessEvery(250);
 
-v1::Hello Introduce(const std::vector<Offer>& offers, const PipelineOptions& options) {
+v1::Hello Introduce(const std::vector<OfferedDevice>& offers, const PipelineOptions& options) {
   v1::Hello hello;
   hello.set_agent_id(RandomId());
   hello.set_host(HostName());
   hello.set_version(std::string(Version()));
   hello.set_check_version(kCheckVersion);
   hello.mutable_allow()->Add(options.allow.begin(), options.allow.end());
-  for (const Offer& offer : offers) {
+  for (const OfferedDevice& offer : offers) {
     const LogScope scope({.agent = hello.agent_id(),
                           .host = hello.host(),
                           .device = offer.device.name,
@@ -67,7 +67,7 @@ void GuardSecrets(const AgentFlags& flags) {
 void Work(const AgentFlags& flags, std::stop_source& stop) {
   std::vector<std::string> servers = ServersOf(flags);
   PipelineOptions options = OptionsOf(flags);
-  options.settings_keeper = {ExecutablePath(), kKeeperArgument};
+  options.settings_command = {ExecutablePath(), kSettingsArgument};
   GuardSecrets(flags);
   const auto metrics = flags.metrics_listen ? ServeMetrics(*flags.metrics_listen) : nullptr;
   if (metrics) spdlog::info("metrics are at http://{}/metrics", metrics->address());
@@ -84,7 +84,7 @@ void Work(const AgentFlags& flags, std::stop_source& stop) {
                                        .pocl_cache = options.cache_dir / "pocl",
                                        .confinement = options.confinement},
                                       {}, stop.get_token());
-  const std::vector<Offer> offers = ChooseOffers(found, DevicePatternsOf(flags), options);
+  const std::vector<OfferedDevice> offers = ChooseOffers(found, DevicePatternsOf(flags), options);
   std::optional<Error> refusal;
   const auto on_refused = [&](const Error& why) {
     refusal = why;
@@ -128,9 +128,9 @@ int AgentMain(int argc, char** argv) {
   Command program("tunefleet-agent",
                   "Compiles, verifies and times kernels for a Tunefleet server.");
   AgentFlags flags;
-  if (argc == 4 && std::string_view(argv[1]) == kKeeperArgument) {
+  if (argc == 4 && std::string_view(argv[1]) == kSettingsArgument) {
     program.OnRun([&] {
-      KeepSettings(argv[2], argv[3]);
+      ServeSettings(argv[2], argv[3]);
       return kExitDone;
     });
     return RunProgram(program, 1, argv);

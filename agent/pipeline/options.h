@@ -25,9 +25,9 @@ struct PipelineOptions {
   // Of workers and programs. With a `user`, the pipeline must be made under that user's FileRights.
   Confinement confinement{};
 
-  // The command that runs KeepSettings, and the folder of its records, in which a separate worker
+  // The command that runs ServeSettings, and the folder of its records, in which a separate worker
   // user must not be able to write. Needed only with "device_settings".
-  std::vector<std::string> settings_keeper{};
+  std::vector<std::string> settings_command{};
   std::filesystem::path settings_dir{};
 
   // How often unused workers and files are let go, and devices that are out of service are probed.

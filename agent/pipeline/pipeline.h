@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "agent/pipeline/coordinator.h"
-#include "agent/pipeline/offer.h"
+#include "agent/connection/coordinator.h"
+#include "agent/pipeline/offered_device.h"
 #include "agent/pipeline/options.h"
 
 namespace tunefleet::agent {
@@ -16,7 +16,7 @@ class Pipeline final : public LeaseTaker {
  public:
   // Leases name `offers` by their index. `devices` are all that the node has. `scratch` is a folder
   // that the pipeline has to itself. Throws Error if a folder in `options` cannot be used.
-  Pipeline(const PipelineOptions& options, const std::vector<Offer>& offers,
+  Pipeline(const PipelineOptions& options, const std::vector<OfferedDevice>& offers,
            std::vector<Device> devices, const std::filesystem::path& scratch,
            Coordinator& coordinator);
   ~Pipeline() override;

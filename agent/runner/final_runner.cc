@@ -35,7 +35,7 @@ constexpr std::size_t kLongestStretch = 128;
 enum class Crowding : std::uint8_t { kNone, kOthersCleared, kOneAtATime };
 
 // A worker, and the contenders that it has loaded.
-struct Track {
+struct FinalWorker {
   void Release() {
     slot->Release();
     loaded.clear();
@@ -48,7 +48,7 @@ struct Track {
 
 struct Contender {
   Conditions conditions;
-  Track* track = nullptr;
+  FinalWorker* process = nullptr;
   std::optional<v1::Measurement> failure{};
   std::uint64_t runs = 0;       // Since it was loaded.
   std::uint64_t runs_owed = 0;  // After the final has started over.
@@ -59,46 +59,47 @@ struct Contender {
   std::string unverified{};
 };
 
-Final::Options OptionsOf(const Course& course, const FinalTask& task) {
-  const v1::Measure& measure = course.plan.job().measure();
+Final::Options OptionsOf(const RunContext& context, const FinalTask& task) {
+  const v1::Measure& measure = context.plan.job().measure();
   return {.max_time_ms = FinalMs(task.max_time).count(),
           .drop_losers = (!measure.has_racing() || measure.racing()) &&
-                         course.plan.RanksByTime(course.workload, course.device.limits),
-          .ramp_ms = RampMs(course.device)};
+                         context.plan.RanksByTime(context.workload, context.device.limits),
+          .ramp_ms = RampMs(context.device)};
 }
 
 class FinalRunner {
  public:
-  FinalRunner(const Course& course, const FinalTask& task, const TimeLimits& limits,
+  FinalRunner(const RunContext& context, const FinalTask& task, const TimeLimits& limits,
               ResidentWorker& resident)
-      : course_(course),
+      : context_(context),
         task_(task),
         limits_(limits),
         resident_(resident),
-        final_(task.contenders.size(), OptionsOf(course, task)) {
+        final_(task.contenders.size(), OptionsOf(context, task)) {
     for (const CompiledConfig& compiled : task.contenders) {
-      const Conditions conditions = course.ConditionsOf(compiled, course.device);
-      auto track = std::ranges::find(tracks_, conditions.environment, &Track::environment);
-      if (track == tracks_.end()) {
+      const Conditions conditions = context.ConditionsOf(compiled, context.device);
+      auto process =
+          std::ranges::find(processes_, conditions.environment, &FinalWorker::environment);
+      if (process == processes_.end()) {
         WorkerSlot& own =
-            tracks_.empty() ? resident.slot() : more_slots_.emplace_back(resident.options());
+            processes_.empty() ? resident.slot() : more_slots_.emplace_back(resident.options());
         own.Use(conditions.environment);
-        track = tracks_.insert(track, {conditions.environment, &own});
+        process = processes_.insert(process, {conditions.environment, &own});
       }
-      contenders_.push_back({conditions, &*track});
+      contenders_.push_back({conditions, &*process});
     }
   }
 
   std::vector<v1::Measurement> Hold() {
-    resident_.Enter(course_.device, course_.stop);
-    if (course_.changes_process) KeepApart();
+    resident_.Enter(context_.device, context_.stop);
+    if (context_.changes_process) KeepApart();
     do {
       for (auto order = final_.Next(elapsed_ms_); !order.empty();
            order = final_.Next(elapsed_ms_)) {
         crowding_ == Crowding::kOneAtATime ? VisitEach(order) : RunBatch(order);
       }
     } while (!Close());
-    if (changed_process_) tracks_.front().slot->Release();
+    if (changed_process_) processes_.front().slot->Release();
 
     std::vector<v1::Measurement> results;
     for (std::size_t index = 0; index < contenders_.size(); ++index) {
@@ -120,7 +121,7 @@ class FinalRunner {
       const Contender& head = contenders_[*first];
       const auto last = std::stable_partition(first, order.end(), [&](std::size_t index) {
         return contenders_[index].conditions == head.conditions &&
-               contenders_[index].track == head.track;
+               contenders_[index].process == head.process;
       });
       std::vector<worker::Turn> turns;
       const worker::Turn::Kind kind = SampleKind();
@@ -161,7 +162,7 @@ class FinalRunner {
 
   static worker::Turn TurnOf(std::size_t index, worker::Turn::Kind kind) {
     worker::Turn turn;
-    turn.set_entrant(static_cast<std::int32_t>(index));
+    turn.set_contender(static_cast<std::int32_t>(index));
     turn.set_kind(kind);
     return turn;
   }
@@ -173,7 +174,7 @@ class FinalRunner {
       Contender& contender = contenders_[index];
       while (!contender.failure && !contender.closed) {
         std::vector<worker::Turn> turns;
-        const bool loaded = contender.track->loaded.contains(index);
+        const bool loaded = contender.process->loaded.contains(index);
         const std::uint64_t runs = loaded ? contender.runs : 0;
         if (runs < contender.runs_owed)
           turns.assign(contender.runs_owed - runs, TurnOf(index, SampleKind()));
@@ -199,27 +200,28 @@ class FinalRunner {
 
   // `turns` all have the same conditions and worker.
   void Take(std::vector<worker::Turn>& turns, bool sampling) {
-    const std::size_t first = turns.front().entrant();
-    Track& track = *contenders_[first].track;
+    const std::size_t first = turns.front().contender();
+    FinalWorker& process = *contenders_[first].process;
     const auto start = std::chrono::steady_clock::now();
     Prepare(first);
-    const bool alone = crowding_ == Crowding::kOneAtATime && !track.slot->running();
+    const bool alone = crowding_ == Crowding::kOneAtATime && !process.slot->running();
 
     worker::Request request;
-    *request.mutable_device() = ToMessage(course_.device);
+    *request.mutable_device() = ToMessage(context_.device);
     worker::Turns& message = *request.mutable_turns();
-    message.set_reset(track.loaded.empty());
+    message.set_reset(process.loaded.empty());
     std::map<std::size_t, std::uint64_t> runs;
-    for (const std::size_t index : track.loaded) runs[index] = contenders_[index].runs;
+    for (const std::size_t index : process.loaded) runs[index] = contenders_[index].runs;
     const bool spot_checks = turns.front().kind() == worker::Turn::KIND_UNCHECKED;
     for (worker::Turn& turn : turns) {
-      if (IsSpotCheck(++runs[turn.entrant()]) && turn.kind() == worker::Turn::KIND_UNCHECKED) {
+      if (IsSpotCheck(++runs[turn.contender()]) && turn.kind() == worker::Turn::KIND_UNCHECKED) {
         turn.set_kind(worker::Turn::KIND_COMPARED);
       }
-      if (!track.loaded.contains(turn.entrant()) && !message.entrants().contains(turn.entrant())) {
-        worker::Entrant& entrant = (*message.mutable_entrants())[turn.entrant()];
-        entrant = course_.EntrantFor(task_.contenders[turn.entrant()]);
-        entrant.set_alone(alone);
+      if (!process.loaded.contains(turn.contender()) &&
+          !message.contenders().contains(turn.contender())) {
+        worker::ConfigSpec& spec = (*message.mutable_contenders())[turn.contender()];
+        spec = context_.SpecFor(task_.contenders[turn.contender()]);
+        spec.set_alone(alone);
         turn.set_kind(worker::Turn::KIND_CHECKED);
       }
       *message.add_turns() = turn;
@@ -227,16 +229,16 @@ class FinalRunner {
     // The time allowed is for sampling. Loading, or a time-out, can take longer than all of it.
     // But loading again for each visit has to come to an end.
     const bool revisit = crowding_ == Crowding::kOneAtATime && final_.series(first).runs() > 0;
-    const bool loading = !message.entrants().empty() && !revisit;
+    const bool loading = !message.contenders().empty() && !revisit;
     const Answer answer =
-        track.slot->AskOnce(&course_.job, std::move(request), limits_, course_.stop);
+        process.slot->AskOnce(&context_.job, std::move(request), limits_, context_.stop);
 
     double runs_ms = 0;
     double excused_ms = 0;
     std::size_t done = 0;
     for (worker::Run run : answer.reply.runs()) {
       if (spot_checks && turns[done].kind() == worker::Turn::KIND_COMPARED) {
-        excused_ms += Excuse(contenders_[turns[done].entrant()], run);
+        excused_ms += Excuse(contenders_[turns[done].contender()], run);
       }
       Note(turns[done++], run, sampling);
       runs_ms += run.cost_ms();
@@ -245,12 +247,12 @@ class FinalRunner {
     const bool plain = !loading && done == turns.size();
     elapsed_ms_ +=
         plain ? FinalMs(std::chrono::steady_clock::now() - start).count() - excused_ms : runs_ms;
-    const bool nothing_loaded = track.loaded.empty();
+    const bool nothing_loaded = process.loaded.empty();
     const std::span<const worker::Turn> missed = std::span(turns).subspan(done);
     if (answer.ending) NoteLostRuns(runs);
-    if (!track.slot->running()) track.loaded.clear();
+    if (!process.slot->running()) process.loaded.clear();
     if (answer.reply.changed_process() && !changed_process_) return KeepApart();
-    if (answer.reply.no_room() && !alone) return MakeRoom(track);
+    if (answer.reply.no_room() && !alone) return MakeRoom(process);
     if (!missed.empty()) Blame(answer, missed, nothing_loaded);
   }
 
@@ -266,10 +268,10 @@ class FinalRunner {
   }
 
   // Nobody fails for lack of room before having been alone on the device, in a fresh worker.
-  void MakeRoom(Track& track) {
-    if (crowding_ == Crowding::kOneAtATime) return track.Release();
+  void MakeRoom(FinalWorker& process) {
+    if (crowding_ == Crowding::kOneAtATime) return process.Release();
     StartOver();
-    resident_.Clear(course_.device, course_.stop);
+    resident_.Clear(context_.device, context_.stop);
     crowding_ = crowding_ == Crowding::kNone ? Crowding::kOthersCleared : Crowding::kOneAtATime;
   }
 
@@ -291,21 +293,21 @@ class FinalRunner {
   void Prepare(std::size_t index) {
     const Contender& contender = contenders_[index];
     const bool one_at_a_time = crowding_ == Crowding::kOneAtATime;
-    for (Track& track : tracks_) {
-      if (&track != contender.track) one_at_a_time ? track.Release() : track.slot->Park();
+    for (FinalWorker& process : processes_) {
+      if (&process != contender.process) one_at_a_time ? process.Release() : process.slot->Park();
     }
-    if (one_at_a_time && !contender.track->loaded.contains(index)) {
-      changed_process_ ? contender.track->Release() : contender.track->loaded.clear();
+    if (one_at_a_time && !contender.process->loaded.contains(index)) {
+      changed_process_ ? contender.process->Release() : contender.process->loaded.clear();
     }
-    if (settings_ != contender.conditions.settings && course_.before_run) {
-      course_.before_run(task_.contenders[index].config);
+    if (settings_ != contender.conditions.settings && context_.before_run) {
+      context_.before_run(task_.contenders[index].config);
     }
     settings_ = contender.conditions.settings;
   }
 
   void Note(const worker::Turn& turn, const worker::Run& run, bool sampling) {
-    Contender& contender = contenders_[turn.entrant()];
-    if (contender.track->loaded.insert(turn.entrant()).second) contender.runs = 0;
+    Contender& contender = contenders_[turn.contender()];
+    if (contender.process->loaded.insert(turn.contender()).second) contender.runs = 0;
     if (turn.kind() == worker::Turn::KIND_METRICS) {
       contender.metrics = {run.metrics().begin(), run.metrics().end()};
       contender.unverified = run.unverified();
@@ -320,7 +322,7 @@ class FinalRunner {
     contender.least_cost_ms = std::min(contender.least_cost_ms, run.cost_ms());
     compare_ms_ = std::max(compare_ms_, run.compare_ms());
     quickest_ms_ = std::min(quickest_ms_.value_or(run.time_ms()), run.time_ms());
-    Series& series = final_.series(turn.entrant());
+    Series& series = final_.series(turn.contender());
     run.throttled() ? series.AddDropped(run.cost_ms()) : series.Add(run.time_ms(), run.cost_ms());
   }
 
@@ -332,12 +334,12 @@ class FinalRunner {
       check_all_ = true;
       return StartOver();
     }
-    std::size_t culprit = suspects.empty() ? missed.front().entrant() : suspects[0];
-    if (const std::optional<Ending>& ending = answer.ending) {
+    std::size_t culprit = suspects.empty() ? missed.front().contender() : suspects[0];
+    if (const std::optional<WorkerExit>& ending = answer.ending) {
       if (ending->FromOutside() && outside_kills_++ < kMostOutsideKills) return;
       if (ending->MayBeInherited() && nothing_loaded) return;  // From the trials before.
-      if (std::ranges::count(missed, ending->entrant, &worker::Turn::entrant) > 0) {
-        culprit = ending->entrant;
+      if (std::ranges::count(missed, ending->contender, &worker::Turn::contender) > 0) {
+        culprit = ending->contender;
       }
     }
     // Another contender may have damaged the heap, or used up the memory.
@@ -351,12 +353,12 @@ class FinalRunner {
   // Kernels on a GPU share no heap and start no threads, and its memory would not hold all their
   // buffers.
   [[nodiscard]] bool CanIsolate() const {
-    if (isolated_ || course_.device.kind != DeviceKind::kCpu) return false;
+    if (isolated_ || context_.device.kind != DeviceKind::kCpu) return false;
     std::uint64_t bytes = 0;
     try {
       for (const CompiledConfig& compiled : task_.contenders) {
         const ResolvedConfig resolved =
-            course_.plan.Resolve(compiled.config, course_.workload, course_.device.limits);
+            context_.plan.Resolve(compiled.config, context_.workload, context_.device.limits);
         for (const ResolvedArgument& argument : resolved.arguments) bytes += argument.bytes();
       }
     } catch (const Error&) {
@@ -368,12 +370,13 @@ class FinalRunner {
   // Starts over with a worker for each contender.
   void Isolate() {
     isolated_ = true;
-    std::set<const Track*> taken;
+    std::set<const FinalWorker*> taken;
     for (Contender& contender : contenders_) {
-      if (taken.insert(contender.track).second) continue;
-      WorkerSlot& own = more_slots_.emplace_back(contender.track->slot->options());
+      if (taken.insert(contender.process).second) continue;
+      WorkerSlot& own = more_slots_.emplace_back(contender.process->slot->options());
       own.Use(contender.conditions.environment);
-      contender.track = &tracks_.emplace_back(Track{contender.conditions.environment, &own});
+      contender.process =
+          &processes_.emplace_back(FinalWorker{contender.conditions.environment, &own});
     }
     StartOver();
   }
@@ -382,23 +385,23 @@ class FinalRunner {
   void StartOver() {
     ++attempt_;
     elapsed_ms_ = 0;
-    final_ = Final(contenders_.size(), OptionsOf(course_, task_));
+    final_ = Final(contenders_.size(), OptionsOf(context_, task_));
     for (std::size_t index = 0; index < contenders_.size(); ++index) {
       Contender& contender = contenders_[index];
       contender.runs_owed = std::max(contender.runs_owed, kRetrialFactor * contender.runs);
       contender.closed = false;
       if (contender.failure) final_.Remove(index);
     }
-    for (Track& track : tracks_) track.Release();
+    for (FinalWorker& process : processes_) process.Release();
   }
 
-  const Course& course_;
+  const RunContext& context_;
   const FinalTask& task_;
   const TimeLimits& limits_;
   ResidentWorker& resident_;
   Final final_;
   std::list<WorkerSlot> more_slots_;
-  std::list<Track> tracks_;
+  std::list<FinalWorker> processes_;
   std::vector<Contender> contenders_;
 
   std::optional<DeviceSettings> settings_;  // Those that are applied.
@@ -416,9 +419,9 @@ class FinalRunner {
 
 }  // namespace
 
-std::vector<v1::Measurement> RunFinal(const Course& course, const FinalTask& task,
+std::vector<v1::Measurement> RunFinal(const RunContext& context, const FinalTask& task,
                                       const TimeLimits& limits, ResidentWorker& resident) {
-  return FinalRunner(course, task, limits, resident).Hold();
+  return FinalRunner(context, task, limits, resident).Hold();
 }
 
 }  // namespace tunefleet::agent

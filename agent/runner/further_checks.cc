@@ -32,7 +32,7 @@ TempDir FurtherChecks::NewFolder() const { return TempDir("outputs", worker_.opt
 
 // A reference that has run once need not be waited for as long, should it hang on these data.
 TimeLimits FurtherChecks::ReferenceLimits(const CompiledReference& reference) const {
-  TimeLimits limits = TimeLimits::OfReference(course_.plan.job().measure(), reference.device);
+  TimeLimits limits = TimeLimits::OfReference(context_.plan.job().measure(), reference.device);
   limits.launch = std::min(limits.launch, TimeLimits::Of({}, reference.device, source_ms_).launch);
   return limits;
 }
@@ -40,19 +40,19 @@ TimeLimits FurtherChecks::ReferenceLimits(const CompiledReference& reference) co
 std::optional<v1::Measurement> FurtherChecks::OnOtherData(
     const CompiledConfig& compiled, const CompiledConfig& baseline,
     const std::optional<CompiledReference>& reference, OtherOutputs& outputs, bool only_signed) {
-  const v1::Verification verification = course_.plan.verification();
+  const v1::Verification verification = context_.plan.verification();
   if (verification != v1::VERIFICATION_BASELINE && verification != v1::VERIFICATION_REFERENCE) {
     return std::nullopt;
   }
   const std::vector<ResolvedArgument> arguments =
-      course_.plan.Resolve(compiled.config, course_.workload, course_.device.limits).arguments;
+      context_.plan.Resolve(compiled.config, context_.workload, context_.device.limits).arguments;
   const bool widens =
       std::ranges::any_of(arguments, TurnsSigned) || std::ranges::any_of(arguments, TakesAllBytes);
   if (!widens && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
 
-  Course other = course_;
+  RunContext other = context_;
   other.extremes_last = true;
-  other.own_data_outputs = course_.right_outputs;
+  other.own_data_outputs = context_.right_outputs;
   if (!outputs.tried) {
     TempDir folder = NewFolder();
     other.right_outputs = folder.path();
@@ -90,12 +90,12 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
                                                    const Values& baseline,
                                                    std::span<const v1::Measurement> results) {
   const TempDir folder = NewFolder();
-  Course course{course_.job,        course_.plan, course_.device,      neighbour.workload,
-                course_.before_run, course_.stop, course_.synchronize, folder.path()};
-  course.extremes_last = true;
+  RunContext context{context_.job,        context_.plan, context_.device,      neighbour.workload,
+                     context_.before_run, context_.stop, context_.synchronize, folder.path()};
+  context.extremes_last = true;
   const auto& reference = neighbour.reference;
   if (reference &&
-      !IsOk(RecordReference(worker_, course, baseline, *reference, ReferenceLimits(*reference)))) {
+      !IsOk(RecordReference(worker_, context, baseline, *reference, ReferenceLimits(*reference)))) {
     return {};
   }
 
@@ -106,8 +106,8 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
   std::vector<TempDir> attempts;  // Workers keep right outputs by their folder.
   for (const auto& [index, compiled] : neighbour.contenders) {
     if (!IsOk(results[index])) continue;
-    if (!recorded) course.right_outputs = attempts.emplace_back(NewFolder()).path();
-    v1::Measurement outcome = RunUntimed(worker_, course, compiled, !recorded, limits_);
+    if (!recorded) context.right_outputs = attempts.emplace_back(NewFolder()).path();
+    v1::Measurement outcome = RunUntimed(worker_, context, compiled, !recorded, limits_);
     if (!recorded && HasMetric(outcome, "unwritten_elements") &&
         !HasMetric(results[index], "unwritten_elements")) {
       outcome = Failed(v1::TRIAL_STATUS_WRONG_RESULT,
@@ -116,7 +116,7 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
     }
     if (!recorded && IsOk(outcome)) {
       recorded = true;
-      trusted = index == 0 && course_.plan.baseline();
+      trusted = index == 0 && context_.plan.baseline();
     }
     if (!IsMachineError(outcome)) outcomes.emplace_back(index, std::move(outcome));
   }

@@ -19,10 +19,10 @@ struct OtherOutputs {
 // TimingWorker.
 class FurtherChecks {
  public:
-  // `source_ms` is how long the right outputs of `course` took, by the clock.
-  FurtherChecks(ResidentWorker& worker, const Course& course, const TimeLimits& limits,
+  // `source_ms` is how long the right outputs of `context` took, by the clock.
+  FurtherChecks(ResidentWorker& worker, const RunContext& context, const TimeLimits& limits,
                 double source_ms)
-      : worker_(worker), course_(course), limits_(limits), source_ms_(source_ms) {}
+      : worker_(worker), context_(context), limits_(limits), source_ms_(source_ms) {}
 
   // Nothing if the job has no other data, or no right outputs can be had for them. With
   // `only_signed`, data that are merely drawn again do not count.
@@ -42,7 +42,7 @@ class FurtherChecks {
                                      std::span<const v1::Measurement> results);
 
   ResidentWorker& worker_;
-  const Course& course_;
+  const RunContext& context_;
   const TimeLimits limits_;
   const double source_ms_;
 };

@@ -18,7 +18,7 @@ Answer ResidentWorker::Ask(const Device& device, const StagedJob& job, worker::R
   Answer answer = slot_.Ask(&job, request, limits, stop);
   if (!answer.reply.no_room()) return answer;
   Clear(device, stop);
-  if (request.has_trial()) request.mutable_trial()->mutable_entrant()->set_alone(true);
+  if (request.has_trial()) request.mutable_trial()->mutable_spec()->set_alone(true);
   return slot_.Ask(&job, std::move(request), limits, stop);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/runner/course.h"
 #include "agent/runner/resident_worker.h"
+#include "agent/runner/run_context.h"
 
 // Requests for one config. What goes wrong is in the measurement; they throw only kCancelled.
 namespace tunefleet::agent {
@@ -10,18 +10,19 @@ namespace tunefleet::agent {
   return measurement.status() == v1::TRIAL_STATUS_OK;
 }
 
-// `trial` lacks only its entrant.
-[[nodiscard]] worker::Reply RunTrial(ResidentWorker& worker, const Course& course,
+// `trial` lacks only its spec.
+[[nodiscard]] worker::Reply RunTrial(ResidentWorker& worker, const RunContext& context,
                                      const CompiledConfig& compiled, const worker::Trial& trial,
                                      const TimeLimits& limits);
 
-// Verifies `compiled` without timing it. With `record`, its outputs become the course's right ones.
-[[nodiscard]] v1::Measurement RunUntimed(ResidentWorker& worker, const Course& course,
+// Verifies `compiled` without timing it. With `record`, its outputs become the context's right
+// ones.
+[[nodiscard]] v1::Measurement RunUntimed(ResidentWorker& worker, const RunContext& context,
                                          const CompiledConfig& compiled, bool record,
                                          const TimeLimits& limits);
 
-// Makes the outputs of `reference` the course's right ones.
-[[nodiscard]] v1::Measurement RecordReference(ResidentWorker& worker, const Course& course,
+// Makes the outputs of `reference` the context's right ones.
+[[nodiscard]] v1::Measurement RecordReference(ResidentWorker& worker, const RunContext& context,
                                               const Values& baseline,
                                               const CompiledReference& reference,
                                               const TimeLimits& limits);

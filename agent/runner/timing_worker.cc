@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
-#include "agent/runner/course.h"
 #include "agent/runner/final_runner.h"
 #include "agent/runner/further_checks.h"
+#include "agent/runner/run_context.h"
 #include "agent/runner/single_runs.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/wire/words.h"
@@ -29,7 +29,7 @@ double MsTakenSince(Deadline start) {
 }  // namespace
 
 // What the reference and one baseline have shown on one workload.
-struct Yardstick {
+struct BaselineRecord {
   std::optional<TempDir> folder;  // With the right outputs, once they are known.
   std::optional<v1::Measurement> reference_failure;
   std::optional<double> reference_ms;  // By the clock.
@@ -44,7 +44,7 @@ struct Yardstick {
 
 struct KnownJob {
   Plan plan;
-  std::map<std::string, Yardstick> yardsticks{};
+  std::map<std::string, BaselineRecord> records{};
   Deadline last_use{};
 };
 
@@ -57,45 +57,43 @@ class TimingWorker::State {
                           const std::stop_token& stop) {
     const auto in_use = worker_.Use();
     const CompiledConfig& baseline = task.baseline ? *task.baseline : task.candidate;
-    auto [course, yardstick] =
+    auto [context, record] =
         Open(job, task.workload, baseline, task.reference, task.before_run, stop);
-    if (auto failure = RunReference(course, yardstick, baseline, task.reference)) return *failure;
+    if (auto failure = RunReference(context, record, baseline, task.reference)) return *failure;
     if (baseline.config == task.candidate.config) {
-      return RunBaseline(course, yardstick, baseline, task.baseline_ms);
+      return RunBaseline(context, record, baseline, task.baseline_ms);
     }
-    if (auto failure = RequireBaseline(course, yardstick, baseline, task.baseline_ms)) {
+    if (auto failure = RequireBaseline(context, record, baseline, task.baseline_ms)) {
       return *failure;
     }
 
     worker::Trial trial;
     if (task.leader_ms) {
-      const bool scaled = task.baseline_ms && yardstick.baseline_ms;
-      trial.set_leader_ms(*task.leader_ms *
-                          (scaled ? *yardstick.baseline_ms / *task.baseline_ms : 1));
+      const bool scaled = task.baseline_ms && record.baseline_ms;
+      trial.set_leader_ms(*task.leader_ms * (scaled ? *record.baseline_ms / *task.baseline_ms : 1));
     }
-    if (yardstick.baseline_ms) trial.set_baseline_ms(*yardstick.baseline_ms);
+    if (record.baseline_ms) trial.set_baseline_ms(*record.baseline_ms);
     v1::Measurement measurement =
-        RunTrial(worker_, course, task.candidate, trial, LimitsFor(course, yardstick))
-            .measurement();
-    if (measurement.disagrees() && course.source) {
-      if (!yardstick.baseline_again) {
-        yardstick.baseline_again =
-            RunUntimed(worker_, course, baseline, /*record=*/false, LimitsFor(course, yardstick));
+        RunTrial(worker_, context, task.candidate, trial, LimitsFor(context, record)).measurement();
+    if (measurement.disagrees() && context.source) {
+      if (!record.baseline_again) {
+        record.baseline_again =
+            RunUntimed(worker_, context, baseline, /*record=*/false, LimitsFor(context, record));
       }
-      if (yardstick.baseline_again->status() == v1::TRIAL_STATUS_WRONG_RESULT) {
-        measurement = *yardstick.baseline_again;
+      if (record.baseline_again->status() == v1::TRIAL_STATUS_WRONG_RESULT) {
+        measurement = *record.baseline_again;
         measurement.set_blameless(true);
       }
     }
     // A fault that is quick and only shows on signed data must not lead the search astray.
     if (IsOk(measurement) &&
         (!trial.has_leader_ms() || measurement.time_ms() < trial.leader_ms())) {
-      const auto again = ChecksFor(course, yardstick)
+      const auto again = ChecksFor(context, record)
                              .OnOtherData(task.candidate, baseline, task.reference,
-                                          yardstick.other_outputs, /*only_signed=*/true);
+                                          record.other_outputs, /*only_signed=*/true);
       if (again && !IsOk(*again)) measurement = *again;
     }
-    measurement.set_baseline_ms(yardstick.baseline_ms.value_or(0));
+    measurement.set_baseline_ms(record.baseline_ms.value_or(0));
     return measurement;
   }
 
@@ -104,25 +102,25 @@ class TimingWorker::State {
     if (task.contenders.empty()) return {};
     const auto in_use = worker_.Use();
     const CompiledConfig& baseline = task.contenders.front();
-    auto [course, yardstick] =
+    auto [context, record] =
         Open(job, task.workload, baseline, task.reference, task.before_run, stop);
-    auto failure = RunReference(course, yardstick, baseline, task.reference);
-    if (!failure) failure = RequireBaseline(course, yardstick, baseline, std::nullopt);
+    auto failure = RunReference(context, record, baseline, task.reference);
+    if (!failure) failure = RequireBaseline(context, record, baseline, std::nullopt);
     if (failure) return std::vector(task.contenders.size(), *failure);
 
-    course.changes_process = yardstick.baseline_changes_process;
-    FurtherChecks checks = ChecksFor(course, yardstick);
+    context.changes_process = record.baseline_changes_process;
+    FurtherChecks checks = ChecksFor(context, record);
     std::vector<std::optional<v1::Measurement>> on_other_data;
     FinalTask timed = task;
     timed.contenders.clear();
     for (const CompiledConfig& contender : task.contenders) {
       const auto& again = on_other_data.emplace_back(checks.OnOtherData(
-          contender, baseline, task.reference, yardstick.other_outputs, /*only_signed=*/false));
+          contender, baseline, task.reference, record.other_outputs, /*only_signed=*/false));
       // The others' speed-ups need the baseline's time in any case.
       if (!again || IsOk(*again) || timed.contenders.empty()) timed.contenders.push_back(contender);
     }
     std::vector<v1::Measurement> results =
-        RunFinal(course, timed, LimitsFor(course, yardstick), worker_);
+        RunFinal(context, timed, LimitsFor(context, record), worker_);
     for (std::size_t index = 0; index < on_other_data.size(); ++index) {
       const std::optional<v1::Measurement>& again = on_other_data[index];
       if (!again) continue;
@@ -152,108 +150,110 @@ class TimingWorker::State {
     if (jobs_.size() >= kMostJobsKept) jobs_.erase(std::ranges::min_element(jobs_, {}, last_use));
   }
 
-  std::pair<Course, Yardstick&> Open(const StagedJob& job, const Values& workload,
-                                     const CompiledConfig& baseline,
-                                     const std::optional<CompiledReference>& reference,
-                                     const BeforeRun& before_run, const std::stop_token& stop) {
+  std::pair<RunContext, BaselineRecord&> Open(const StagedJob& job, const Values& workload,
+                                              const CompiledConfig& baseline,
+                                              const std::optional<CompiledReference>& reference,
+                                              const BeforeRun& before_run,
+                                              const std::stop_token& stop) {
     if (!jobs_.contains(job.digest)) {
       ForgetOldJobs();
       jobs_.emplace(job.digest, KnownJob{Plan(*job.job)});
     }
     KnownJob& known = jobs_.at(job.digest);
     known.last_use = std::chrono::steady_clock::now();
-    Yardstick& yardstick =
-        known.yardsticks[ToJsonText(workload) + ToJsonText(baseline.config) + baseline.inputs.all +
-                         (reference ? reference->inputs.all : "")];
-    Course course{
+    BaselineRecord& record =
+        known.records[ToJsonText(workload) + ToJsonText(baseline.config) + baseline.inputs.all +
+                      (reference ? reference->inputs.all : "")];
+    RunContext context{
         job, known.plan, device_, workload, before_run, stop, worker_.options().synchronize};
     // Workers keep right outputs by their folder, so a job with only expected files has one too.
-    if (!yardstick.folder && known.plan.verification() == v1::VERIFICATION_EXPECTED) {
-      yardstick.folder = NewFolder();
+    if (!record.folder && known.plan.verification() == v1::VERIFICATION_EXPECTED) {
+      record.folder = NewFolder();
     }
-    if (known.plan.verification() == v1::VERIFICATION_BASELINE) course.source = baseline.config;
-    if (yardstick.folder) course.right_outputs = yardstick.folder->path();
-    return {course, yardstick};
+    if (known.plan.verification() == v1::VERIFICATION_BASELINE) context.source = baseline.config;
+    if (record.folder) context.right_outputs = record.folder->path();
+    return {context, record};
   }
 
   [[nodiscard]] TempDir NewFolder() const { return TempDir("outputs", worker_.options().scratch); }
 
-  [[nodiscard]] TimeLimits LimitsFor(const Course& course, const Yardstick& yardstick) const {
-    return TimeLimits::Of(course.plan.job().measure(), device_, yardstick.launch_ms);
+  [[nodiscard]] TimeLimits LimitsFor(const RunContext& context,
+                                     const BaselineRecord& record) const {
+    return TimeLimits::Of(context.plan.job().measure(), device_, record.launch_ms);
   }
 
-  [[nodiscard]] FurtherChecks ChecksFor(const Course& course, const Yardstick& yardstick) {
-    return {worker_, course, LimitsFor(course, yardstick),
-            yardstick.reference_ms.value_or(yardstick.launch_ms.value_or(0))};
+  [[nodiscard]] FurtherChecks ChecksFor(const RunContext& context, const BaselineRecord& record) {
+    return {worker_, context, LimitsFor(context, record),
+            record.reference_ms.value_or(record.launch_ms.value_or(0))};
   }
 
   // Records the reference's outputs, if the job has one and they are not known. Returns what each
   // trial is to say if it fails.
-  std::optional<v1::Measurement> RunReference(Course& course, Yardstick& yardstick,
+  std::optional<v1::Measurement> RunReference(RunContext& context, BaselineRecord& record,
                                               const CompiledConfig& baseline,
                                               const std::optional<CompiledReference>& reference) {
-    if (course.plan.verification() != v1::VERIFICATION_REFERENCE || yardstick.folder ||
-        yardstick.reference_failure) {
-      return yardstick.reference_failure;
+    if (context.plan.verification() != v1::VERIFICATION_REFERENCE || record.folder ||
+        record.reference_failure) {
+      return record.reference_failure;
     }
     if (!reference) return Failed(v1::TRIAL_STATUS_MACHINE_ERROR, "the reference was not compiled");
     TempDir folder = NewFolder();
-    course.right_outputs = folder.path();
+    context.right_outputs = folder.path();
     const Deadline start = std::chrono::steady_clock::now();
     const v1::Measurement outcome =
-        RecordReference(worker_, course, baseline.config, *reference,
-                        TimeLimits::OfReference(course.plan.job().measure(), reference->device));
-    yardstick.reference_ms = MsTakenSince(start);
+        RecordReference(worker_, context, baseline.config, *reference,
+                        TimeLimits::OfReference(context.plan.job().measure(), reference->device));
+    record.reference_ms = MsTakenSince(start);
     if (IsOk(outcome)) {
-      yardstick.folder = std::move(folder);
+      record.folder = std::move(folder);
       return std::nullopt;
     }
     v1::Measurement failure =
         Failed(outcome.status(), "the reference failed: " + outcome.message());
     failure.set_blameless(true);
-    if (failure.status() != v1::TRIAL_STATUS_MACHINE_ERROR) yardstick.reference_failure = failure;
+    if (failure.status() != v1::TRIAL_STATUS_MACHINE_ERROR) record.reference_failure = failure;
     return failure;
   }
 
   // `elsewhere_ms` is its time on another device, if it has one.
-  v1::Measurement RunBaseline(Course& course, Yardstick& yardstick, const CompiledConfig& baseline,
-                              std::optional<double> elsewhere_ms) {
+  v1::Measurement RunBaseline(RunContext& context, BaselineRecord& record,
+                              const CompiledConfig& baseline, std::optional<double> elsewhere_ms) {
     std::optional<TempDir> folder;
     worker::Trial trial;
-    if (course.plan.verification() == v1::VERIFICATION_BASELINE && !yardstick.folder) {
-      course.right_outputs = folder.emplace(NewFolder()).path();
+    if (context.plan.verification() == v1::VERIFICATION_BASELINE && !record.folder) {
+      context.right_outputs = folder.emplace(NewFolder()).path();
       trial.set_record(true);
     }
-    const v1::Measure& measure = course.plan.job().measure();
+    const v1::Measure& measure = context.plan.job().measure();
     TimeLimits limits = TimeLimits::Of(measure, device_);
     limits.launch = std::max(limits.launch, TimeLimits::Of(measure, device_, elsewhere_ms).launch);
-    const worker::Reply reply = RunTrial(worker_, course, baseline, trial, limits);
+    const worker::Reply reply = RunTrial(worker_, context, baseline, trial, limits);
 
-    yardstick.baseline_changes_process = reply.changed_process();
+    record.baseline_changes_process = reply.changed_process();
     v1::Measurement measurement = reply.measurement();
     const bool outputs_right =
         IsOk(measurement) ||
         (reply.recorded() && measurement.status() == v1::TRIAL_STATUS_BAD_TIMING);
-    if (folder && outputs_right) yardstick.folder = std::move(folder);
+    if (folder && outputs_right) record.folder = std::move(folder);
     if (IsOk(measurement)) {
-      yardstick.baseline_ms = measurement.time_ms();
-      yardstick.launch_ms = reply.launch_ms();
+      record.baseline_ms = measurement.time_ms();
+      record.launch_ms = reply.launch_ms();
       measurement.set_baseline_ms(measurement.time_ms());
     }
     // Others can do without its time, but not without its outputs.
-    yardstick.baseline_ran = course.plan.verification() == v1::VERIFICATION_BASELINE
-                                 ? yardstick.folder.has_value()
-                                 : measurement.status() != v1::TRIAL_STATUS_MACHINE_ERROR;
+    record.baseline_ran = context.plan.verification() == v1::VERIFICATION_BASELINE
+                              ? record.folder.has_value()
+                              : measurement.status() != v1::TRIAL_STATUS_MACHINE_ERROR;
     return measurement;
   }
 
   // Runs the baseline unless it has run. Returns what each trial is to say if none can be judged.
-  std::optional<v1::Measurement> RequireBaseline(Course& course, Yardstick& yardstick,
+  std::optional<v1::Measurement> RequireBaseline(RunContext& context, BaselineRecord& record,
                                                  const CompiledConfig& baseline,
                                                  std::optional<double> elsewhere_ms) {
-    if (yardstick.baseline_ran) return std::nullopt;
-    const v1::Measurement outcome = RunBaseline(course, yardstick, baseline, elsewhere_ms);
-    if (yardstick.baseline_ran) return std::nullopt;
+    if (record.baseline_ran) return std::nullopt;
+    const v1::Measurement outcome = RunBaseline(context, record, baseline, elsewhere_ms);
+    if (record.baseline_ran) return std::nullopt;
     v1::Measurement failure =
         Failed(v1::TRIAL_STATUS_MACHINE_ERROR,
                fmt::format("the baseline ({}) failed on this device ({}): {}",

@@ -42,7 +42,7 @@ class WorkerProcess::Watch {
   [[nodiscard]] Deadline next_look() const { return last_look_ + kLookEvery; }
 
   // Why the worker has to be killed, if it has.
-  [[nodiscard]] std::optional<Ending> Look() {
+  [[nodiscard]] std::optional<WorkerExit> Look() {
     const Deadline now = std::chrono::steady_clock::now();
     if (now < next_look()) return std::nullopt;
     // A long gap means that we were suspended, and the worker probably with us.
@@ -58,7 +58,8 @@ class WorkerProcess::Watch {
     const std::uint64_t allowed =
         worker_.memory_limit_bytes_ + kCopiesOfBuffers * progress.buffer_bytes;
     if (tree.resident_bytes > allowed) {
-      return Ending{.cause = Ending::Cause::kMemory, .memory_limit_bytes = allowed, .stage = stage};
+      return WorkerExit{
+          .cause = WorkerExit::Cause::kMemory, .memory_limit_bytes = allowed, .stage = stage};
     }
     const std::chrono::nanoseconds limit = limits_.For(stage, progress.buffer_bytes);
     if (waited_ < limit) return std::nullopt;
@@ -67,7 +68,7 @@ class WorkerProcess::Watch {
       waited_ = {};
       return std::nullopt;
     }
-    return Ending{.cause = Ending::Cause::kTimeout, .waited = limit, .stage = stage};
+    return WorkerExit{.cause = WorkerExit::Cause::kTimeout, .waited = limit, .stage = stage};
   }
 
  private:
@@ -93,7 +94,7 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options)
                                          {STDERR_FILENO, output.write.get()},
                                          {kChannelFd, theirs.get()},
                                          {kProgressFd, progress_file_.get()}},
-                         .death_signal = SIGTERM};  // The keeper cleans up first.
+                         .death_signal = SIGTERM};  // The supervisor cleans up first.
   options.confinement.ApplyTo(process, folder_.path());
   if (!options.pocl_cache.empty()) process.environment["POCL_CACHE_DIR"] = options.pocl_cache;
   process_.emplace(process);
@@ -136,17 +137,18 @@ Answer WorkerProcess::Ask(const worker::Request& request, const TimeLimits& limi
     }
     const Stage stage = page_.get().stage;
     if (state == FrameState::kGarbled) {
-      return Conclude({.cause = Ending::Cause::kGarbled, .stage = stage}, printed);
+      return Conclude({.cause = WorkerExit::Cause::kGarbled, .stage = stage}, printed);
     }
     if (fds[2].revents != 0) return Conclude({.status = process_->Wait(), .stage = stage}, printed);
-    if (std::optional<Ending> ending = watch.Look()) return Conclude(std::move(*ending), printed);
+    if (std::optional<WorkerExit> ending = watch.Look())
+      return Conclude(std::move(*ending), printed);
   }
   throw Error(Error::Code::kCancelled, "the worker was stopped");
 }
 
 void WorkerProcess::Park() {
   if (std::exchange(parked_, true)) return;
-  // Not the keeper, which must be able to clean up if we die.
+  // Not the supervisor, which must be able to clean up if we die.
   for (const pid_t pid : Descendants(process_->pid())) kill(pid, SIGSTOP);
 }
 
@@ -180,9 +182,9 @@ void WorkerProcess::Drain(PrintedText& printed) {
   }
 }
 
-Answer WorkerProcess::Conclude(Ending ending, PrintedText& printed) {
+Answer WorkerProcess::Conclude(WorkerExit ending, PrintedText& printed) {
   Drain(printed);
-  ending.entrant = page_.get().entrant;
+  ending.contender = page_.get().contender;
   ending.ran_users_code = page_.get().ran_users_code;
   ending.answered_before = answered_;
   ending.last_lines = printed.LastLines();

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "agent/runner/ending.h"
 #include "agent/runner/printed_text.h"
 #include "agent/runner/time_limits.h"
+#include "agent/runner/worker_exit.h"
 #include "agent/runner/worker_options.h"
 #include "agent/worker/protocol/progress.h"
 #include "agent/worker/protocol/worker.pb.h"
@@ -19,7 +19,7 @@ namespace tunefleet::agent {
 
 struct Answer {
   worker::Reply reply{};  // Empty if there is an `ending`.
-  std::optional<Ending> ending{};
+  std::optional<WorkerExit> ending{};
   std::string output{};  // The start of what was printed meanwhile.
 };
 
@@ -49,7 +49,7 @@ class WorkerProcess {
   void Receive(std::string& received);
   void Drain(PrintedText& printed);
 
-  [[nodiscard]] Answer Conclude(Ending ending, PrintedText& printed);
+  [[nodiscard]] Answer Conclude(WorkerExit ending, PrintedText& printed);
 
   TempDir folder_;
   Fd progress_file_ = ProgressPage::MakeFile();

@@ -8,7 +8,7 @@
 namespace tunefleet::agent {
 namespace {
 
-constexpr std::chrono::seconds kKeeperPatience(30);
+constexpr std::chrono::seconds kSettingsPatience(30);
 
 }  // namespace
 
@@ -20,24 +20,25 @@ Settings::Restorer::~Restorer() {
   }
 }
 
-Settings::Settings(const Device& device, std::vector<std::string> keeper,
+Settings::Settings(const Device& device, std::vector<std::string> command,
                    const std::filesystem::path& folder)
     : record_(folder / ("settings-" + device.uuid)),
-      command_(std::move(keeper)),
+      command_(std::move(command)),
       may_be_changed_(std::filesystem::exists(record_)) {
   command_.insert(command_.end(), {device.uuid, record_});
 }
 
 Settings::~Settings() {
   channel_.Reset();
-  if (keeper_ && !keeper_->WaitFor(kKeeperPatience)) spdlog::error("the settings keeper hangs");
+  if (process_ && !process_->WaitFor(kSettingsPatience))
+    spdlog::error("the settings process hangs");
 }
 
 void Settings::Apply(const DeviceSettings& wanted) {
   may_be_changed_ = true;
-  std::optional<KeeperReply> reply = keeper_ ? Ask(wanted) : std::nullopt;
+  std::optional<SettingsReply> reply = process_ ? Ask(wanted) : std::nullopt;
   if (!reply) {
-    StartKeeper();
+    StartProcess();
     reply = Ask(wanted);
   }
   if (!reply) throw Error(Error::Code::kInternal, "the process that changes device settings died");
@@ -45,10 +46,10 @@ void Settings::Apply(const DeviceSettings& wanted) {
   if (reply->failure) throw Error(*reply->failure, reply->message.data());
 }
 
-void Settings::StartKeeper() {
+void Settings::StartProcess() {
   auto [ours, theirs] = MakeSocketPair();
-  keeper_.reset();
-  keeper_.emplace(
+  process_.reset();
+  process_.emplace(
       ProcessOptions{.argv = command_,
                      .environment = {{kTokenVariable, ""}},
                      .descriptors = {{STDIN_FILENO, theirs.get()}, {STDERR_FILENO, STDERR_FILENO}},
@@ -56,10 +57,10 @@ void Settings::StartKeeper() {
   channel_ = std::move(ours);
 }
 
-std::optional<KeeperReply> Settings::Ask(const DeviceSettings& wanted) {
-  KeeperReply reply;
+std::optional<SettingsReply> Settings::Ask(const DeviceSettings& wanted) {
+  SettingsReply reply;
   const bool answered = SendWhole(channel_.get(), wanted) &&
-                        WaitReadable(channel_.get(), DeadlineIn(kKeeperPatience)) &&
+                        WaitReadable(channel_.get(), DeadlineIn(kSettingsPatience)) &&
                         ReceiveWhole(channel_.get(), reply);
   return answered ? std::optional(reply) : std::nullopt;
 }

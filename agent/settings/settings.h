@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "agent/settings/keeper.h"
+#include "agent/settings/settings_process.h"
 #include "core/job/resolved.h"
 #include "platform/device/device.h"
 #include "platform/system/process.h"
 
 namespace tunefleet::agent {
 
-// The power limit and clocks of one GPU. A keeper process makes the changes, and undoes them when
+// The power limit and clocks of one GPU. A separate process makes the changes, and undoes them when
 // the agent ends, however it ends. The caller holds the device's lock. Not thread-safe.
 class Settings {
  public:
@@ -28,9 +28,9 @@ class Settings {
     Settings* settings_;
   };
 
-  // `keeper` is a command that calls KeepSettings with the two arguments that are added to it. The
-  // record of what to undo is kept in `folder`.
-  Settings(const Device& device, std::vector<std::string> keeper,
+  // `command` calls ServeSettings with the two arguments that are added to it.
+  // The record of what to undo is kept in `folder`.
+  Settings(const Device& device, std::vector<std::string> command,
            const std::filesystem::path& folder);
   Settings(const Settings&) = delete;
   Settings& operator=(const Settings&) = delete;
@@ -44,13 +44,13 @@ class Settings {
   [[nodiscard]] bool MayBeChanged() const { return may_be_changed_; }
 
  private:
-  void StartKeeper();
-  [[nodiscard]] std::optional<KeeperReply> Ask(const DeviceSettings& wanted);
+  void StartProcess();
+  [[nodiscard]] std::optional<SettingsReply> Ask(const DeviceSettings& wanted);
 
   const std::filesystem::path record_;
   std::vector<std::string> command_;
   bool may_be_changed_;
-  std::optional<Process> keeper_;
+  std::optional<Process> process_;
   Fd channel_;
 };
 

@@ -61,26 +61,27 @@ void LeaveQueue(const Fd& file) {
   fcntl(file.get(), F_OFD_SETLK, &everything);
 }
 
-struct Rival {
+struct OtherTurn {
   std::int64_t place;
   milliseconds last_life;
 };
 
 // Any one of the other turns in the places [first, end) that conflict with `type`.
-std::optional<Rival> FindRival(const Fd& file, int type, std::int64_t first, std::int64_t end) {
+std::optional<OtherTurn> FindConflict(const Fd& file, int type, std::int64_t first,
+                                      std::int64_t end) {
   if (first >= end) return std::nullopt;
   struct flock range = ByteRange(type, first * kPlaceBytes, (end - first) * kPlaceBytes);
   if (fcntl(file.get(), F_OFD_GETLK, &range) != 0) throw SystemError("cannot read a device lock");
   if (range.l_type == F_UNLCK) return std::nullopt;
-  return Rival{std::max(first, range.l_start / kPlaceBytes), milliseconds(range.l_len)};
+  return OtherTurn{std::max(first, range.l_start / kPlaceBytes), milliseconds(range.l_len)};
 }
 
-bool HasLiveRival(const Fd& file, int type, std::int64_t first, std::int64_t end,
-                  milliseconds alive_since) {
-  const std::optional<Rival> rival = FindRival(file, type, first, end);
-  return rival && (rival->last_life >= alive_since ||
-                   HasLiveRival(file, type, first, rival->place, alive_since) ||
-                   HasLiveRival(file, type, rival->place + 1, end, alive_since));
+bool HasLiveConflict(const Fd& file, int type, std::int64_t first, std::int64_t end,
+                     milliseconds alive_since) {
+  const std::optional<OtherTurn> other = FindConflict(file, type, first, end);
+  return other && (other->last_life >= alive_since ||
+                   HasLiveConflict(file, type, first, other->place, alive_since) ||
+                   HasLiveConflict(file, type, other->place + 1, end, alive_since));
 }
 
 // Occupies a place before looking behind it, so of two that join at once one sees the other.
@@ -89,7 +90,7 @@ std::optional<std::int64_t> JoinQueue(const Fd& file, int type, milliseconds now
   for (std::int64_t place = 0; place < kPlaces;) {
     const bool occupied = TryOccupy(file, type, place, now);
     if (!occupied && errno != EAGAIN && errno != EACCES) throw SystemError("cannot lock a device");
-    const std::optional<Rival> later = FindRival(file, F_WRLCK, place, kPlaces);
+    const std::optional<OtherTurn> later = FindConflict(file, F_WRLCK, place, kPlaces);
     if (occupied && !later) return place;
     LeaveQueue(file);
     if (later) place = later->place + 1;
@@ -111,7 +112,7 @@ DeviceLock::Turn::Turn(DeviceLock& lock, Mode mode)
     : lock_(lock), mode_(mode), file_(OpenSharedLockFile(lock.path_)) {
   const std::scoped_lock guard(lock_.mutex_);
   lock_.turns_.insert(this);
-  if (lock_.keeper_asleep_) lock_.keeper_needed_.notify_one();
+  if (lock_.heartbeat_asleep_) lock_.heartbeat_needed_.notify_one();
 }
 
 DeviceLock::Turn::~Turn() {
@@ -128,7 +129,7 @@ bool DeviceLock::Turn::Lapsed() const {
 
 bool DeviceLock::Turn::Awaited() const {
   const std::scoped_lock guard(lock_.mutex_);
-  return HasLiveRival(file_, LockType(mode_), *place_ + 1, kPlaces, Uptime() - lock_.patience_);
+  return HasLiveConflict(file_, LockType(mode_), *place_ + 1, kPlaces, Uptime() - lock_.patience_);
 }
 
 bool DeviceLock::Turn::LapsedAt(milliseconds now) const {
@@ -142,7 +143,7 @@ bool DeviceLock::Turn::TryToBegin() {
     place_ = JoinQueue(file_, LockType(mode_), now);
     last_life_ = now;
   }
-  return place_ && !HasLiveRival(file_, LockType(mode_), 0, *place_, now - lock_.patience_);
+  return place_ && !HasLiveConflict(file_, LockType(mode_), 0, *place_, now - lock_.patience_);
 }
 
 void DeviceLock::Turn::ShowLife() {
@@ -156,7 +157,7 @@ DeviceLock::DeviceLock(const std::filesystem::path& folder, std::string_view uui
   std::error_code reported_below;
   std::filesystem::create_directories(folder, reported_below);
   OpenSharedLockFile(path_);  // So that a bad folder is reported at the start.
-  keeper_ = std::jthread([this](const std::stop_token& stop) { KeepTurnsAlive(stop); });
+  heartbeat_ = std::jthread([this](const std::stop_token& stop) { KeepTurnsAlive(stop); });
 }
 
 std::unique_ptr<DeviceLock::Turn> DeviceLock::Take(Mode mode, const std::stop_token& stop) {
@@ -179,11 +180,11 @@ std::unique_ptr<DeviceLock::Turn> DeviceLock::TryTake(Mode mode) {
 void DeviceLock::KeepTurnsAlive(const std::stop_token& stop) {
   std::unique_lock guard(mutex_);
   while (!stop.stop_requested()) {
-    keeper_asleep_ = true;
-    keeper_needed_.wait(guard, stop, [this] { return !turns_.empty(); });
-    keeper_asleep_ = false;
+    heartbeat_asleep_ = true;
+    heartbeat_needed_.wait(guard, stop, [this] { return !turns_.empty(); });
+    heartbeat_asleep_ = false;
     for (Turn* turn : turns_) turn->ShowLife();
-    keeper_needed_.wait_for(guard, stop, patience_ / 5, [] { return false; });
+    heartbeat_needed_.wait_for(guard, stop, patience_ / 5, [] { return false; });
   }
 }
 

@@ -75,10 +75,10 @@ class DeviceLock {
   const std::chrono::milliseconds patience_;
   std::mutex mutex_;
   std::condition_variable turn_ended_;
-  std::condition_variable_any keeper_needed_;
+  std::condition_variable_any heartbeat_needed_;
   std::set<Turn*> turns_;
-  bool keeper_asleep_ = false;
-  std::jthread keeper_;
+  bool heartbeat_asleep_ = false;
+  std::jthread heartbeat_;
 };
 
 }  // namespace tunefleet::agent

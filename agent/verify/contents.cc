@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "agent/verify/failure.h"
+#include "agent/verify/quick_check.h"
 #include "agent/verify/random_fill.h"
-#include "agent/verify/screen.h"
 #include "core/expr/evaluator.h"
 #include "platform/system/file.h"
 

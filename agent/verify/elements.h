@@ -8,7 +8,7 @@
 #include <string>
 
 #include "agent/verify/contents.h"
-#include "agent/verify/screen.h"
+#include "agent/verify/quick_check.h"
 #include "core/job/element_type.h"
 
 namespace tunefleet::agent {
@@ -39,8 +39,9 @@ struct ChunkedData {
   std::function<void(std::size_t offset, std::span<std::byte> into)> read;
   std::span<const std::byte> view{};  // If it needs no copying. At least `size` bytes.
 
-  // If set, it screens as many bytes as both have where they lie, or says that it cannot.
-  std::function<std::optional<Screening>(const Contents& right, const Bound& bound)> screen{};
+  // If set, it checks as many bytes as both have where they lie, or says that it cannot.
+  std::function<std::optional<QuickVerdict>(const Contents& right, const Bound& bound)>
+      quick_check{};
 };
 
 }  // namespace tunefleet::agent

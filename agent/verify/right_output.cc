@@ -15,7 +15,7 @@
 namespace tunefleet::agent {
 namespace {
 
-constexpr std::size_t kJudgedBytes = 4096;  // At once, where the screen has left a doubt.
+constexpr std::size_t kJudgedBytes = 4096;  // At once, where the quick check has left a doubt.
 
 // Values that scatter so much more on signed data come from dividing by a sum that cancels.
 constexpr double kWideSpread = 16;
@@ -93,7 +93,7 @@ RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tole
     before_ = own->contents;
   }
   if (!IsInteger(type))
-    survey_ = Survey::Of(type, values_.bytes(), unwritten_.bytes(), data.inputs);
+    stats_ = OutputStats::Of(type, values_.bytes(), unwritten_.bytes(), data.inputs);
   Collect(argument);
   if (on_other_data_ && !IsInteger(type)) AllowForCancellation(argument, data);
   if (on_other_data_ && IsInteger(type) &&
@@ -104,10 +104,10 @@ RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tole
   // A tolerance of the user's, or that of a narrower type, is not tightened.
   const bool capped = !tolerance.given && tolerance.rtol == DefaultTolerance(type).rtol &&
                       argument.compare == v1::COMPARE_ELEMENTS;
-  if (!capped) survey_.input_cap = survey_.mean_cap = bound_.cap;
-  bound_ = {.slack = tolerance_.Allowed(0, survey_.typical),
+  if (!capped) stats_.input_cap = stats_.mean_cap = bound_.cap;
+  bound_ = {.slack = tolerance_.Allowed(0, stats_.typical),
             .rtol = tolerance_.rtol,
-            .cap = survey_.Cap(0)};
+            .cap = stats_.Cap(0)};
   if (!tolerance.given && !IsInteger(type)) bound_.slack += UlpOf(type, 0);
   FindBlindSpot(argument);
 }
@@ -168,10 +168,10 @@ void RightOutput::AllowForCancellation(const ResolvedArgument& argument, const I
     terms = std::max(terms, static_cast<double>(count));
   }
   // Where there are few elements, all may be small by chance.
-  survey_.typical = std::max(survey_.typical, own.survey_.typical / std::sqrt(terms));
+  stats_.typical = std::max(stats_.typical, own.stats_.typical / std::sqrt(terms));
   norm_ = std::max(norm_, Magnitude(std::complex<double>(own.sum_.value)) / std::sqrt(terms));
   tolerance_.rms_tol = 2 * std::max(tolerance_.rms_tol, tolerance_.rtol);
-  if (survey_.spread > std::max(kWideSpread, kWiderSpread * own.survey_.spread)) compared_ = false;
+  if (stats_.spread > std::max(kWideSpread, kWiderSpread * own.stats_.spread)) compared_ = false;
   // Sorting gives no place to leave out.
   if (argument.compare == v1::COMPARE_SORTED && !AllFinite(argument.type, sorted_))
     compared_ = false;
@@ -182,10 +182,10 @@ void RightOutput::FindBlindSpot(const ResolvedArgument& argument) {
     blind_spot_ = argument.name + " cannot be compared";
     return;
   }
-  if (survey_.lost_in_rounding && !tolerance_.given) {
+  if (stats_.lost_in_rounding && !tolerance_.given) {
     hides_work_ = true;
     blind_spot_ = fmt::format("the right {} differs from {} by no more than the rounding of {}",
-                              argument.name, *survey_.lost_in_rounding, NameOf(argument.type));
+                              argument.name, *stats_.lost_in_rounding, NameOf(argument.type));
   }
   if (before_.bytes().empty()) return;
   try {
@@ -257,13 +257,13 @@ void RightOutput::CheckSizes(const ResolvedArgument& argument, const ChunkedData
   });
 }
 
-Screening RightOutput::ScreenAll(ElementType type, const ChunkedData& got,
-                                 const Bound& bound) const {
-  if (const auto in_place = got.screen ? got.screen(values_, bound) : std::nullopt)
+QuickVerdict RightOutput::QuickCheckAll(ElementType type, const ChunkedData& got,
+                                        const Bound& bound) const {
+  if (const auto in_place = got.quick_check ? got.quick_check(values_, bound) : std::nullopt)
     return *in_place;
-  Screening all;
+  QuickVerdict all;
   got.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
-    all += Screen(type, chunk, &values_.bytes()[offset], bound);
+    all += QuickCheck(type, chunk, &values_.bytes()[offset], bound);
   });
   return all;
 }
@@ -276,32 +276,33 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
   common.size = std::min(got.size, values_.bytes().size());
 
   Bound bound;
-  Screening screened;
-  const auto screen = [&] {
+  QuickVerdict verdict;
+  const auto quick_check = [&] {
     bound = bound_;
-    screened = ScreenAll(type, common, bound);
-    if (screened.clear || survey_.rounded_count == 0) return;
-    const double mean_share = screened.shares / survey_.rounded_count / (IsComplex(type) ? 2 : 1);
-    bound.cap = survey_.Cap(mean_share * bound.Tolerated(survey_.typical));
-    if (bound.cap > bound_.cap) screened = ScreenAll(type, common, bound);
+    verdict = QuickCheckAll(type, common, bound);
+    if (verdict.clear || stats_.rounded_count == 0) return;
+    const double mean_share = verdict.shares / stats_.rounded_count / (IsComplex(type) ? 2 : 1);
+    bound.cap = stats_.Cap(mean_share * bound.Tolerated(stats_.typical));
+    if (bound.cap > bound_.cap) verdict = QuickCheckAll(type, common, bound);
   };
-  screen();
+  quick_check();
   // What a device holds may have been damaged, so only the host can call an output wrong.
-  if (!screened.clear && std::exchange(common.screen, nullptr)) screen();
+  if (!verdict.clear && std::exchange(common.quick_check, nullptr)) quick_check();
 
   // Unwritten integers were recorded with one poison, and this run may have had the other. With a
-  // tolerance, an integer near the poison passes the screen.
-  const bool screen_tells = !IsInteger(type) || unwritten_count_ == 0;
+  // tolerance, an integer near the poison passes the quick check.
+  const bool verdict_tells = !IsInteger(type) || unwritten_count_ == 0;
   const std::uint64_t overwritten_before = overwritten.count;
   std::size_t close_calls = close_calls_;
-  if (!screened.clear || !screen_tells) {
+  if (!verdict.clear || !verdict_tells) {
     common.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
       for (std::size_t at = 0; at < chunk.size(); at += kJudgedBytes) {
         const auto block = chunk.subspan(at, std::min(kJudgedBytes, chunk.size() - at));
         const std::size_t first = (offset + at) / step;
         const std::size_t count = block.size() / step;
-        if ((screen_tells || AllBytesAre(unwritten_.bytes().subspan(first, count), std::byte{0})) &&
-            Screen(type, block, &values_.bytes()[offset + at], bound).clear) {
+        if ((verdict_tells ||
+             AllBytesAre(unwritten_.bytes().subspan(first, count), std::byte{0})) &&
+            QuickCheck(type, block, &values_.bytes()[offset + at], bound).clear) {
           continue;
         }
         for (std::size_t i = 0; i < count; ++i) {
@@ -316,7 +317,7 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
       }
     });
   }
-  if (overwritten.count == overwritten_before) CheckMeanError(argument, screened.shares);
+  if (overwritten.count == overwritten_before) CheckMeanError(argument, verdict.shares);
 }
 
 void RightOutput::CheckElement(const ResolvedArgument& argument, std::size_t index,
@@ -429,19 +430,19 @@ void RightOutput::CheckSorted(const ResolvedArgument& argument, const ChunkedDat
         Failure::Trait::kDisagrees);
   }
   SortElements(argument.type, sorted);
-  const Screening screened = Screen(argument.type, sorted, right.data(), bound_);
-  for (std::size_t at = 0; !screened.clear && at < sorted.size(); at += step) {
+  const QuickVerdict verdict = QuickCheck(argument.type, sorted, right.data(), bound_);
+  for (std::size_t at = 0; !verdict.clear && at < sorted.size(); at += step) {
     if (Agrees(argument.type, &sorted[at], &right[at], bound_)) continue;
     const std::string place = fmt::format("once sorted, {}[{}]", argument.name, at / step);
     throw Disagreement(Difference(argument.type, place, &sorted[at], &right[at], bound_),
                        argument.type, &sorted[at]);
   }
-  CheckMeanError(argument, screened.shares);
+  CheckMeanError(argument, verdict.shares);
 }
 
 void RightOutput::CheckMeanError(const ResolvedArgument& argument, double shares) const {
-  if (!bounds_mean_ || survey_.rounded_count < kFewestForMean) return;
-  const double mean = shares / survey_.rounded_count;
+  if (!bounds_mean_ || stats_.rounded_count < kFewestForMean) return;
+  const double mean = shares / stats_.rounded_count;
   if (mean <= kMostMeanShare) return;
   throw WrongResult(fmt::format("{} differs from {} throughout: on average by {:.0f}% of an "
                                 "element's allowed difference, where rounding explains {:.0f}%; an "

@@ -9,7 +9,7 @@
 
 #include "agent/verify/contents.h"
 #include "agent/verify/elements.h"
-#include "agent/verify/survey.h"
+#include "agent/verify/output_stats.h"
 #include "core/job/resolved.h"
 
 namespace tunefleet::agent {
@@ -75,8 +75,8 @@ class RightOutput {
   void FindBlindSpot(const ResolvedArgument& argument);
 
   // Of the elements that both outputs have.
-  [[nodiscard]] Screening ScreenAll(ElementType type, const ChunkedData& got,
-                                    const Bound& bound) const;
+  [[nodiscard]] QuickVerdict QuickCheckAll(ElementType type, const ChunkedData& got,
+                                           const Bound& bound) const;
   void CheckElements(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison,
                      Overwritten& overwritten) const;
   void CheckElement(const ResolvedArgument& argument, std::size_t index, const std::byte* got,
@@ -108,7 +108,7 @@ class RightOutput {
   Contents unwritten_;
   Contents before_;  // Empty if the buffer has no contents of its own.
 
-  Survey survey_;
+  OutputStats stats_;
   Bound bound_;
   std::vector<std::byte> sorted_;  // For COMPARE_SORTED.
   Sum sum_;                        // For COMPARE_SUM, as is the next.

@@ -22,9 +22,9 @@ std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + 
 
 }  // namespace
 
-GuardedBuffer::GuardedBuffer(Context& context, DeviceScreen& screen, ResolvedArgument argument,
-                             std::size_t position, Contents contents)
-    : screen_(screen),
+GuardedBuffer::GuardedBuffer(Context& context, DeviceQuickCheck& quick_check,
+                             ResolvedArgument argument, std::size_t position, Contents contents)
+    : quick_check_(quick_check),
       argument_(std::move(argument)),
       contents_(std::move(contents)),
       guard_bytes_(GuardBytesFor(argument_.bytes())),
@@ -72,7 +72,7 @@ void GuardedBuffer::FillWithProbe() {
 
 void GuardedBuffer::CheckGuards() const {
   for (const std::size_t start : {guard_bytes_ + argument_.bytes(), std::size_t{0}}) {
-    if (screen_.IsFilledWith({*buffer_, start, guard_bytes_}, guard_)) continue;
+    if (quick_check_.IsFilledWith({*buffer_, start, guard_bytes_}, guard_)) continue;
     Range(start, guard_bytes_).ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
       if (AllBytesAre(chunk, guard_)) return;
       const auto changed = std::ranges::find_if(chunk, [&](std::byte b) { return b != guard_; });
@@ -93,7 +93,7 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
   std::optional<std::string> change;
   if (argument_.access != v1::ACCESS_READ) return change;
   const std::span<const std::byte> original = contents_.bytes();
-  if (screen_.Equals({*buffer_, guard_bytes_, original.size()}, contents_)) return change;
+  if (quick_check_.Equals({*buffer_, guard_bytes_, original.size()}, contents_)) return change;
   Range(guard_bytes_, original.size()).ForEach([&](std::size_t offset, auto chunk) {
     if (change || std::memcmp(chunk.data(), &original[offset], chunk.size()) == 0) return;
     const auto changed = std::ranges::mismatch(chunk, original.subspan(offset)).in1;
@@ -112,9 +112,9 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
 ChunkedData GuardedBuffer::Data() const {
   ChunkedData data = Range(guard_bytes_, argument_.bytes());
   if (!data.view.empty()) return data;
-  data.screen = [this](const Contents& right, const Bound& bound) {
+  data.quick_check = [this](const Contents& right, const Bound& bound) {
     const std::size_t bytes = std::min<std::size_t>(argument_.bytes(), right.bytes().size());
-    return screen_.Compare(argument_.type, {*buffer_, guard_bytes_, bytes}, right, bound);
+    return quick_check_.Compare(argument_.type, {*buffer_, guard_bytes_, bytes}, right, bound);
   };
   return data;
 }

@@ -9,7 +9,7 @@
 #include "agent/backends/backend.h"
 #include "agent/verify/contents.h"
 #include "agent/verify/elements.h"
-#include "agent/worker/device_screen.h"
+#include "agent/worker/device_quick_check.h"
 #include "agent/worker/spare_memory.h"
 #include "core/job/resolved.h"
 
@@ -19,7 +19,7 @@ namespace tunefleet::agent {
 class GuardedBuffer {
  public:
   // `position` is the argument's in the job.
-  GuardedBuffer(Context& context, DeviceScreen& screen, ResolvedArgument argument,
+  GuardedBuffer(Context& context, DeviceQuickCheck& quick_check, ResolvedArgument argument,
                 std::size_t position, Contents contents);
 
   // Makes restoring quick, while there is room.
@@ -50,7 +50,7 @@ class GuardedBuffer {
   [[nodiscard]] ChunkedData Range(std::size_t start, std::size_t size) const;
   [[nodiscard]] bool Restored() const;
 
-  DeviceScreen& screen_;
+  DeviceQuickCheck& quick_check_;
   ResolvedArgument argument_;
   Contents contents_;
   std::size_t guard_bytes_;

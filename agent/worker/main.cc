@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "agent/worker/check_job.h"
-#include "agent/worker/keeper.h"
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/run_command.h"
 #include "agent/worker/serve.h"
+#include "agent/worker/supervisor.h"
 
 namespace {
 
@@ -41,8 +41,8 @@ int main(int argc, char** argv) {
     return mode == "--help" ? 0 : 2;
   }
   try {
-    if (runs_command) tunefleet::agent::RunKeptCommand(words[1], {argv + 3, argv + argc});
-    tunefleet::agent::ForkUnderKeeper(words[1]);
+    if (runs_command) tunefleet::agent::RunSupervisedCommand(words[1], {argv + 3, argv + argc});
+    tunefleet::agent::ForkUnderSupervisor(words[1]);
     tunefleet::agent::Serve();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tunefleet-worker: %s\n", error.what());

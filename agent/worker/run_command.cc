@@ -8,16 +8,16 @@
 #include <string_view>
 #include <system_error>
 
-#include "agent/worker/keeper.h"
 #include "agent/worker/protocol/frame.h"
+#include "agent/worker/supervisor.h"
 #include "platform/system/fd.h"
 
 namespace tunefleet::agent {
 
-void RunKeptCommand(const std::filesystem::path& folder, std::span<char*> words) {
+void RunSupervisedCommand(const std::filesystem::path& folder, std::span<char*> words) {
   const auto dashes = std::ranges::find(words, std::string_view("--"));
   if (words.end() - dashes < 2) throw BadInput("no command follows \"--\"");
-  ForkUnderKeeper(folder);
+  ForkUnderSupervisor(folder);
   std::for_each(words.begin(), dashes, putenv);
   fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
   execvp(dashes[1], &dashes[1]);

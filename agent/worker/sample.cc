@@ -9,15 +9,15 @@ constexpr double kBatchCostMs = 20;  // Restoring large buffers can cost far mor
 
 }  // namespace
 
-RunTimes TakeSample(Entrant& entrant, const std::function<RunTimes()>& run) {
-  const int most_runs = entrant.device().kind == DeviceKind::kGpu ? kLargestBatch : 1;
+RunTimes TakeSample(LoadedConfig& config, const std::function<RunTimes()>& run) {
+  const int most_runs = config.device().kind == DeviceKind::kGpu ? kLargestBatch : 1;
   RunTimes sample;
   int runs = 0;
   while (runs < most_runs && sample.time_ms < kBatchTimeMs && sample.cost_ms < kBatchCostMs) {
     const RunTimes next = run();
     sample.cost_ms += next.cost_ms;
     if (next.throttled) {
-      sample.paused_ms = entrant.throttle().Pause().count();
+      sample.paused_ms = config.throttle().Pause().count();
       if (runs > 0) break;
       return {next.time_ms, next.cost_ms, /*throttled=*/true, sample.paused_ms};
     }

@@ -69,54 +69,54 @@ Rivals RivalsOf(const worker::Trial& trial, const v1::Measure& measure) {
 }
 
 // Samples until `race` is done, after the compared runs in `first`, and verifies once more.
-void Sample(Entrant& entrant, const std::vector<RunTimes>& first, Race& race) {
+void Sample(LoadedConfig& config, const std::vector<RunTimes>& first, Race& race) {
   const auto add = [&](const RunTimes& run) {
     run.throttled ? race.AddDropped(run.cost_ms) : race.Add(run.time_ms, run.cost_ms);
   };
-  for (const RunTimes& run : first) add(Entrant::Accept(run));
+  for (const RunTimes& run : first) add(LoadedConfig::Accept(run));
 
-  const double compare_ms = entrant.compare_ms();
+  const double compare_ms = config.compare_ms();
   const bool compare_each = WorthComparing(compare_ms, first.back().time_ms);
   const bool quick = !compare_each && compare_ms + first.back().cost_ms <= kQuickComparedRunMs;
   // These are no samples: what a comparison does to the caches could lose a config its race.
-  while (quick && entrant.runs() < kEarlyRuns) (void)entrant.RunCompared();
+  while (quick && config.runs() < kEarlyRuns) (void)config.RunCompared();
   const bool spot_checks = quick || compare_ms <= kHarmlessComparison * first.back().time_ms;
   bool compared = true;
   const auto run_once = [&] {
-    compared = compare_each || (spot_checks && IsSpotCheck(entrant.runs() + 1));
-    return compared ? entrant.RunCompared() : entrant.Run();
+    compared = compare_each || (spot_checks && IsSpotCheck(config.runs() + 1));
+    return compared ? config.RunCompared() : config.Run();
   };
-  while (!race.Done()) add(TakeSample(entrant, run_once));
-  if (!compared) entrant.Compare();
+  while (!race.Done()) add(TakeSample(config, run_once));
+  if (!compared) config.Compare();
   // Only fresh poison shows a kernel that has stopped writing. A loser is not worth another run.
-  if ((!compared && !race.Lost()) || entrant.NeedsAnotherCheck()) (void)entrant.RunCompared();
+  if ((!compared && !race.Lost()) || config.NeedsAnotherCheck()) (void)config.RunCompared();
 }
 
-void ServeProbation(Entrant& entrant) {
+void ServeProbation(LoadedConfig& config) {
   double spent_ms = 0;
   for (int run = 0;
        run < kFewestProbationRuns || (run < kMostProbationRuns && spent_ms < kProbationMs); ++run) {
-    spent_ms += entrant.Run().cost_ms;
+    spent_ms += config.Run().cost_ms;
   }
 }
 
-worker::Run TakeTurn(Entrant& entrant, worker::Turn::Kind kind) {
+worker::Run TakeTurn(LoadedConfig& config, worker::Turn::Kind kind) {
   worker::Run message;
   if (kind == worker::Turn::KIND_METRICS) {
-    const Metrics metrics = entrant.TakeMetrics();
+    const Metrics metrics = config.TakeMetrics();
     message.mutable_metrics()->insert(metrics.begin(), metrics.end());
-    message.set_unverified(entrant.BlindSpot());
+    message.set_unverified(config.BlindSpot());
     return message;
   }
   const auto run_once = [&] {
-    return kind == worker::Turn::KIND_UNCHECKED ? entrant.Run() : entrant.RunCompared();
+    return kind == worker::Turn::KIND_UNCHECKED ? config.Run() : config.RunCompared();
   };
   // In a batch, a second run could undo the damage that a checked turn looks for.
   const RunTimes run =
-      kind == worker::Turn::KIND_CHECKED ? run_once() : TakeSample(entrant, run_once);
+      kind == worker::Turn::KIND_CHECKED ? run_once() : TakeSample(config, run_once);
   message.set_time_ms(run.time_ms);
   message.set_cost_ms(run.cost_ms);
-  message.set_compare_ms(entrant.compare_ms());
+  message.set_compare_ms(config.compare_ms());
   message.set_throttled(run.throttled);
   message.set_paused_ms(run.paused_ms);
   return message;
@@ -139,22 +139,22 @@ void RunThenCheck(const std::function<void()>& run, const std::function<void()>&
 
 }  // namespace
 
-Rig& Timing::RigFor(const worker::Entrant& entrant) {
-  if (!rig_) rig_.emplace(device_, ContextOptions{entrant.synchronize()}, users_code_);
-  return *rig_;
+DeviceResources& Timing::ResourcesFor(const worker::ConfigSpec& spec) {
+  if (!resources_) resources_.emplace(device_, ContextOptions{spec.synchronize()}, users_code_);
+  return *resources_;
 }
 
 void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::Trial& trial,
                       worker::Reply& reply) {
   DismissFinalists();
-  Entrant entrant(RigFor(trial.entrant()), job, trial.entrant());
+  LoadedConfig config(ResourcesFor(trial.spec()), job, trial.spec());
   if (trial.untimed()) {
     const ScrambledHeap scrambled;
-    RunThenCheck([&] { trial.record() ? (void)entrant.Record() : entrant.Verify(); },
-                 [&] { rig_->CheckBuffers(*job); });
-    const Metrics metrics = entrant.UnwrittenMetrics();
+    RunThenCheck([&] { trial.record() ? (void)config.Record() : config.Verify(); },
+                 [&] { resources_->CheckBuffers(*job); });
+    const Metrics metrics = config.UnwrittenMetrics();
     reply.mutable_measurement()->set_status(v1::TRIAL_STATUS_OK);
-    reply.mutable_measurement()->set_unverified(entrant.BlindSpot());
+    reply.mutable_measurement()->set_unverified(config.BlindSpot());
     reply.mutable_measurement()->mutable_metrics()->insert(metrics.begin(), metrics.end());
     return;
   }
@@ -165,19 +165,20 @@ void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::T
   Metrics metrics;
   const auto run = [&] {
     const std::vector<RunTimes> first =
-        trial.record() ? entrant.Record() : std::vector{entrant.RunCompared()};
+        trial.record() ? config.Record() : std::vector{config.RunCompared()};
     reply.set_recorded(trial.record());
     // A second run could undo the damage, or die of it and so hide the cause.
-    if (!trial.record() && entrant.buffer_bytes() <= kQuicklyCheckedBytes) rig_->CheckBuffers(*job);
-    Sample(entrant, first, race);
-    if (trial.suspect()) ServeProbation(entrant);
-    metrics = entrant.TakeMetrics();
+    if (!trial.record() && config.buffer_bytes() <= kQuicklyCheckedBytes)
+      resources_->CheckBuffers(*job);
+    Sample(config, first, race);
+    if (trial.suspect()) ServeProbation(config);
+    metrics = config.TakeMetrics();
   };
-  RunThenCheck(run, [&] { rig_->CheckBuffers(*job); });
+  RunThenCheck(run, [&] { resources_->CheckBuffers(*job); });
   last_busy_ = std::chrono::steady_clock::now();
   *reply.mutable_measurement() = Measured(race.series());
   reply.mutable_measurement()->mutable_metrics()->insert(metrics.begin(), metrics.end());
-  reply.set_launch_ms(entrant.launch_ms());
+  reply.set_launch_ms(config.launch_ms());
 }
 
 void Timing::DismissFinalists() {
@@ -189,7 +190,7 @@ void Timing::CheckAfterSuspects(const OpenJob& job, worker::Reply& reply) {
   const std::set<std::int32_t> suspects = std::exchange(suspects_, {});
   if (suspects.empty()) return;
   try {
-    rig_->CheckBuffers(job);
+    resources_->CheckBuffers(job);
   } catch (const Failure& failure) {
     reply.mutable_suspects()->Assign(suspects.begin(), suspects.end());
     throw WrongResult(failure.what(), Failure::Trait::kDamaging);
@@ -203,16 +204,16 @@ void Timing::RunTurns(const std::shared_ptr<const OpenJob>& job, const worker::T
     const bool checked =
         turn.kind() == worker::Turn::KIND_CHECKED || turn.kind() == worker::Turn::KIND_METRICS;
     if (checked) CheckAfterSuspects(*job, reply);
-    users_code_.progress().entrant = turn.entrant();
-    if (!finalists_.contains(turn.entrant())) {
-      const worker::Entrant& entrant = turns.entrants().at(turn.entrant());
-      finalists_.try_emplace(turn.entrant(), RigFor(entrant), job, entrant);
+    users_code_.progress().contender = turn.contender();
+    if (!finalists_.contains(turn.contender())) {
+      const worker::ConfigSpec& spec = turns.contenders().at(turn.contender());
+      finalists_.try_emplace(turn.contender(), ResourcesFor(spec), job, spec);
     }
-    if (!checked) suspects_.insert(turn.entrant());
+    if (!checked) suspects_.insert(turn.contender());
     std::optional<worker::Run> run;
-    RunThenCheck([&] { run = TakeTurn(finalists_.at(turn.entrant()), turn.kind()); },
+    RunThenCheck([&] { run = TakeTurn(finalists_.at(turn.contender()), turn.kind()); },
                  [&] {
-                   if (checked) rig_->CheckBuffers(*job);
+                   if (checked) resources_->CheckBuffers(*job);
                    if (!run) CheckAfterSuspects(*job, reply);
                  });
     *reply.add_runs() = std::move(*run);

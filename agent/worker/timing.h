@@ -7,9 +7,9 @@
 #include <optional>
 #include <set>
 
-#include "agent/worker/entrant.h"
+#include "agent/worker/device_resources.h"
+#include "agent/worker/loaded_config.h"
 #include "agent/worker/protocol/worker.pb.h"
-#include "agent/worker/rig.h"
 
 namespace tunefleet::agent {
 
@@ -26,7 +26,7 @@ class Timing {
                 worker::Reply& reply);
 
  private:
-  Rig& RigFor(const worker::Entrant& entrant);
+  DeviceResources& ResourcesFor(const worker::ConfigSpec& spec);
   void DismissFinalists();
 
   // Throws if buffers were damaged in the turns since they were last checked.
@@ -34,9 +34,9 @@ class Timing {
 
   Device device_;
   UsersCode& users_code_;
-  std::optional<Rig> rig_;
+  std::optional<DeviceResources> resources_;
   std::chrono::steady_clock::time_point last_busy_;
-  std::map<std::int32_t, Entrant> finalists_;
+  std::map<std::int32_t, LoadedConfig> finalists_;
   std::set<std::int32_t> suspects_;  // Those who had such turns.
 };
 

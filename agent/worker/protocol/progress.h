@@ -27,7 +27,7 @@ struct Progress {
 
   std::atomic<std::uint64_t> steps;
   std::atomic<std::uint64_t> buffer_bytes;  // Of the arguments that it holds.
-  std::atomic<std::int32_t> entrant;        // Whose turn it is or last was, in a final.
+  std::atomic<std::int32_t> contender;      // Whose turn it is or last was, in a final.
   std::atomic<Stage> stage;
   std::atomic<bool> ran_users_code;
 };

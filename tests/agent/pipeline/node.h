@@ -37,8 +37,8 @@ class NodeTest : public testing::Test, public Coordinator {
                                   .cache_dir = home_.path() / "cache",
                                   .lock_dir = home_.path(),
                                   .tidy_period = tidy_period_};
-    pipeline_.emplace(options, std::vector<Offer>{{kFound.devices.at(0), 4}}, kFound.devices,
-                      scratch_, *this);
+    pipeline_.emplace(options, std::vector<OfferedDevice>{{kFound.devices.at(0), 4}},
+                      kFound.devices, scratch_, *this);
   }
 
   // The job of the leases that follow, whose one parameter is `p`.

@@ -2,10 +2,10 @@
 
 #include <thread>
 
-#include "agent/pipeline/compile_cache.h"
-#include "agent/pipeline/offer.h"
-#include "agent/pipeline/shared_work.h"
+#include "agent/executor/compile_cache.h"
+#include "agent/pipeline/offered_device.h"
 #include "agent/pipeline/work_folder.h"
+#include "agent/session/shared_work.h"
 #include "platform/system/file.h"
 #include "platform/system/host.h"
 
@@ -133,7 +133,7 @@ std::vector<std::string> Offered(std::set<std::string> allow, std::vector<std::s
   }
   std::vector<std::string> names;
   try {
-    for (const Offer& offer : ChooseOffers(found, patterns, {.allow = std::move(allow)})) {
+    for (const OfferedDevice& offer : ChooseOffers(found, patterns, {.allow = std::move(allow)})) {
       names.push_back(offer.device.name);
     }
   } catch (const Error& error) {

@@ -6,8 +6,8 @@
 #include <future>
 
 #include "agent/turns/device_lock.h"
-#include "agent/turns/lane.h"
-#include "agent/turns/seats.h"
+#include "agent/turns/fair_semaphore.h"
+#include "agent/turns/timing_queue.h"
 #include "platform/system/temp_dir.h"
 
 namespace tunefleet::agent {
@@ -151,12 +151,14 @@ TEST(DeviceLockTest, MakesItsFolderOrSaysThatItCannot) {
   EXPECT_THROW(DeviceLock(folder.path() / "new" / "tunefleet-card.lock", "card"), Error);
 }
 
-TEST(SeatsTest, AFreedSeatGoesToWhoeverWaits) {
-  Seats seats(2);
-  const Seats::Seat first(seats, {});
-  std::optional<Seats::Seat> second(std::in_place, seats, std::stop_token());
+TEST(FairSemaphoreTest, AFreedPermitGoesToWhoeverWaits) {
+  FairSemaphore semaphore(2);
+  const FairSemaphore::Permit first(semaphore, {});
+  std::optional<FairSemaphore::Permit> second(std::in_place, semaphore, std::stop_token());
   std::stop_source stop;
-  const auto ask = [&](const std::stop_token& token) { return Seats::Seat(seats, token).number(); };
+  const auto ask = [&](const std::stop_token& token) {
+    return FairSemaphore::Permit(semaphore, token).number();
+  };
   auto impatient = std::async(std::launch::async, ask, stop.get_token());
   auto patient = std::async(std::launch::async, ask, std::stop_token());
   EXPECT_TRUE(StillWaits(patient));
@@ -166,11 +168,11 @@ TEST(SeatsTest, AFreedSeatGoesToWhoeverWaits) {
   EXPECT_EQ(patient.get(), 1);
 }
 
-TEST(LaneTest, OnTheCpuCompilingAndTimingTakeTurns) {
+TEST(TimingQueueTest, OnTheCpuCompilingAndTimingTakeTurns) {
   const TempDir folder;
   DeviceLock cpu(folder.path(), "cpu", kNeverFrozen);
-  Seats cores(2);
-  Lane lane(cpu, 4, &cores);
+  FairSemaphore cores(2);
+  TimingQueue timings(cpu, 4, &cores);
   std::atomic<int> compiling = 0;
   std::atomic<int> timed = 0;
   const auto timing = [&] {
@@ -182,13 +184,13 @@ TEST(LaneTest, OnTheCpuCompilingAndTimingTakeTurns) {
   const auto slot = [&] {
     for (int lease = 0; lease < 10; ++lease) {
       {
-        const Seats::Seat core(cores, {});
+        const FairSemaphore::Permit core(cores, {});
         const Turn turn = cpu.Take(Mode::kShared, {});
         ++compiling;
         std::this_thread::sleep_for(1ms);
         --compiling;
       }
-      lane.Pass(timing, {});
+      timings.Run(timing, {});
     }
   };
   {
@@ -197,11 +199,11 @@ TEST(LaneTest, OnTheCpuCompilingAndTimingTakeTurns) {
   EXPECT_EQ(timed, 30);
 }
 
-TEST(LaneTest, ATimingThatThrowsGivesTheDeviceBack) {
+TEST(TimingQueueTest, ATimingThatThrowsGivesTheDeviceBack) {
   const TempDir folder;
   DeviceLock lock(folder.path(), "card", kNeverFrozen);
-  Lane lane(lock, 4, nullptr);
-  EXPECT_THROW(lane.Pass([] { throw BadInput("no"); }, {}), Error);
+  TimingQueue timings(lock, 4, nullptr);
+  EXPECT_THROW(timings.Run([] { throw BadInput("no"); }, {}), Error);
   EXPECT_TRUE(Ends(Ask(lock, Mode::kExclusive)));
 }
 

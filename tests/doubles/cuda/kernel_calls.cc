@@ -8,7 +8,7 @@
 
 #include "tests/doubles/cuda/cubin.h"
 #include "tests/doubles/cuda/driver.h"
-#include "tests/doubles/cuda/screen_shortcut.h"
+#include "tests/doubles/cuda/quick_check_shortcut.h"
 #include "tests/doubles/faults.h"
 #include "tests/doubles/ptx/grid.h"
 
@@ -50,9 +50,9 @@ void ReserveStacks(DriverContext& context, const Kernel& kernel) {
 std::uint64_t RunKernel(DriverContext& context, const Kernel& kernel, const Grid& grid) {
   constexpr double kStartNs = 2000;
   constexpr double kColdCacheNs = 1000;
-  const auto screen = kernel.module.functions.find("tunefleet_screen");
-  if (screen != kernel.module.functions.end() && &screen->second == &kernel.function) {
-    RunScreen(kernel.module, kernel.function, grid, context.memory);
+  const auto quick_check = kernel.module.functions.find("tunefleet_quick_check");
+  if (quick_check != kernel.module.functions.end() && &quick_check->second == &kernel.function) {
+    RunQuickCheck(kernel.module, kernel.function, grid, context.memory);
     return static_cast<std::uint64_t>(kStartNs);
   }
   const Effort effort = RunGrid(kernel.module, kernel.function, grid, context.memory);

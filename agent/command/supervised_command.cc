@@ -1,0 +1,47 @@
+#include "agent/command/supervised_command.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "agent/worker/protocol/frame.h"
+#include "agent/worker/protocol/process_tree.h"
+#include "platform/system/host.h"
+#include "platform/system/temp_dir.h"
+
+namespace tunefleet::agent {
+
+SupervisedRun RunSupervised(const CommandLine& command, const Confinement& confinement,
+                            const std::map<std::string, std::string>& environment,
+                            const std::filesystem::path& working_dir,
+                            const std::filesystem::path& scratch, CaptureOptions capture) {
+  const TempDir temporary("tmp", scratch);
+  // The supervisor itself must not start with the job's LD_LIBRARY_PATH.
+  CommandLine argv = {FindSiblingProgram("tunefleet-worker"), "--run", temporary.path()};
+  for (const auto& [name, value] : environment) argv.push_back(fmt::format("{}={}", name, value));
+  argv.emplace_back("--");
+  argv.insert(argv.end(), command.begin(), command.end());
+
+  const auto [ours, theirs] = MakeSocketPair();
+  ProcessOptions supervisor{.argv = argv,
+                            .working_dir = working_dir,
+                            .descriptors = {{kChannelFd, theirs.get()}},
+                            .death_signal = SIGTERM};
+  confinement.ApplyTo(supervisor, temporary.path());
+  bool out_of_memory = false;
+  capture.ask_to_end = true;
+  capture.watch = [&](pid_t pid) {
+    out_of_memory = InspectDescendants(pid).resident_bytes > confinement.memory_bytes;
+    return !out_of_memory;
+  };
+  Captured captured = RunAndCapture(supervisor, capture);
+  if (capture.stop.stop_requested()) throw Error(Error::Code::kCancelled, "the run was stopped");
+  if (!WaitReadable(ours.get(), DeadlineIn({}))) return {std::move(captured), out_of_memory};
+  std::array<char, 256> cause{};
+  if (read(ours.get(), cause.data(), cause.size() - 1) < 0) throw SystemError("cannot read");
+  throw Error(Error::Code::kFailedPrecondition,
+              fmt::format("cannot run {}: {}", command.front(), cause.data()));
+}
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,5 @@
+tunefleet_library(
+  executor
+  PUBLIC tunefleet::inputs tunefleet::session tunefleet::turns
+  PRIVATE tunefleet::identity tunefleet::stats tunefleet::wire)
+target_compile_definitions(tunefleet_executor PRIVATE TUNEFLEET_VERSION="${PROJECT_VERSION}")

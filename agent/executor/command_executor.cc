@@ -1,0 +1,221 @@
+#include "agent/executor/command_executor.h"
+
+#include <algorithm>
+
+#include "agent/command/device_environment.h"
+#include "core/identity/record_digest.h"
+#include "core/stats/comparison.h"
+#include "core/stats/estimate.h"
+#include "core/wire/durations.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using std::chrono::nanoseconds;
+
+constexpr std::size_t kRunsKept = 4096;
+constexpr std::uint64_t kRunBytesKept = std::uint64_t{512} << 20;  // With baselines' output files.
+constexpr int kFewestFinalRounds = 3;  // So that one lucky run cannot win.
+constexpr int kRoundsToBeSure = 5;     // From here on, a clear winner ends the final.
+constexpr int kMaxFinalRounds = 25;
+constexpr int kTimeoutFactor = 50;
+constexpr nanoseconds kShortestRunTimeout = std::chrono::seconds(10);
+constexpr nanoseconds kBaselineRunTimeout = std::chrono::minutes(15);
+
+nanoseconds RunTimeout(const v1::Measure& measure, nanoseconds baseline_wall_time) {
+  if (measure.has_timeout()) return FromProto(measure.timeout());
+  if (baseline_wall_time == nanoseconds::zero()) return kBaselineRunTimeout;
+  return std::max(kTimeoutFactor * baseline_wall_time, kShortestRunTimeout);
+}
+
+// The config is part of it: the program may be the same, and sweep over a parameter itself.
+std::string RunKey(const LocalJob& job, const PreparedConfig& prepared,
+                   const std::string& occasion) {
+  RecordDigest key;
+  key.AddEach("of", std::array{job.staged().digest, occasion, ToJsonText(prepared.config),
+                               prepared.resolved.build.key, prepared.resolved.result.file()});
+  key.AddEach("run", prepared.resolved.run);
+  key.AddEach("inputs", std::array{prepared.build->keys.all, prepared.run_inputs_key});
+  for (const auto& [name, value] : prepared.resolved.environment) {
+    key.AddEach("variable", std::array{name, value});
+  }
+  for (const ResolvedOutput& output : prepared.resolved.outputs) {
+    key.AddEach("output", std::array<std::string, 3>{
+                              output.file, std::string(output.type ? NameOf(*output.type) : ""),
+                              output.expected ? output.expected->digest : ""});
+  }
+  return key.FinishHex();
+}
+
+v1::Measurement MeasurementIn(const ProgramRun& run, const PreparedConfig& prepared) {
+  return run.MeasurementFor(prepared.resolved.result.benchmark(), prepared.workload,
+                            prepared.config);
+}
+
+bool IsMeasured(const v1::Measurement& measurement) {
+  return measurement.status() == v1::TRIAL_STATUS_OK;
+}
+
+// One contender's runs in a final. Runs differ more from each other than the samples within one
+// do, so each counts once.
+class Rounds {
+ public:
+  void Add(v1::Measurement round) {
+    last_ = std::move(round);
+    times_ms_.push_back(last_.time_ms());
+    for (const auto& [name, value] : last_.metrics()) metrics_[name].push_back(value);
+  }
+
+  [[nodiscard]] bool has_failed() const { return !times_ms_.empty() && !IsMeasured(last_); }
+  [[nodiscard]] const std::vector<double>& times_ms() const { return times_ms_; }
+
+  // The medians of the time and of each metric, or the failure.
+  [[nodiscard]] v1::Measurement Summary() const {
+    v1::Measurement summary = last_;
+    if (has_failed()) return summary;
+    SetSamples(times_ms_, summary);
+    for (const auto& [name, values] : metrics_)
+      (*summary.mutable_metrics())[name] = EstimateMedian(values).median;
+    return summary;
+  }
+
+ private:
+  v1::Measurement last_;
+  std::vector<double> times_ms_;
+  std::map<std::string, std::vector<double>> metrics_;
+};
+
+bool HasClearWinner(const std::vector<Rounds>& contenders) {
+  return std::ranges::any_of(contenders, [&](const Rounds& one) {
+    return !one.has_failed() && std::ranges::all_of(contenders, [&](const Rounds& other) {
+      return &other == &one || other.has_failed() || Beats(one.times_ms(), other.times_ms());
+    });
+  });
+}
+
+// Workloads that need runs of their own share the final's time.
+nanoseconds TimeForWorkload(const PreparedLease& work) {
+  const std::string key = RunKey(work.job, work.workloads.front().contenders.front(), "");
+  const bool run_together = std::ranges::all_of(work.workloads, [&](const WorkloadConfigs& needed) {
+    return RunKey(work.job, needed.contenders.front(), "") == key;
+  });
+  return FromProto(work.lease.final().max_time()) / (run_together ? 1 : std::ssize(work.workloads));
+}
+
+}  // namespace
+
+CommandExecutor::CommandExecutor(const Device& device, const std::vector<Device>& all_devices,
+                                 Confinement confinement)
+    : environment_(DeviceEnvironment(device, all_devices, confinement)),
+      confinement_(std::move(confinement)),
+      runs_(kRunsKept, kRunBytesKept) {}
+
+v1::Measurement CommandExecutor::Measure(const PreparedLease& work, const WorkloadConfigs& needed,
+                                         const BeforeRun& before_run) {
+  Request request{.work = work, .before_run = before_run};
+  const PreparedConfig& candidate = needed.contenders.front();
+  if (!needed.baseline) return MeasureAsBaseline(request, candidate);
+  const auto run = RunOnce(request, *needed.baseline);
+  const v1::Measurement baseline = MeasurementIn(*run, *needed.baseline);
+  if (!IsMeasured(baseline)) return BaselineFailure(needed.baseline->config, baseline);
+  request.baseline_wall_time = run->wall_time();
+  CompareWith(run, *needed.baseline, request);
+  v1::Measurement measurement = MeasurementIn(*RunOnce(request, candidate), candidate);
+  measurement.set_baseline_ms(baseline.time_ms());
+  return measurement;
+}
+
+v1::Measurement CommandExecutor::MeasureAsBaseline(Request request,
+                                                   const PreparedConfig& candidate) {
+  const auto run = RunOnce(request, candidate);
+  v1::Measurement measurement = MeasurementIn(*run, candidate);
+  measurement.set_baseline_ms(measurement.time_ms());
+  CompareWith(run, candidate, request);
+  if (!IsMeasured(measurement) || !request.baseline) return measurement;
+
+  request.baseline_name = "its first run";
+  v1::Measurement again = MeasurementIn(*RunOnce(request, candidate), candidate);
+  if (again.status() == v1::TRIAL_STATUS_WRONG_RESULT) {
+    return FailedTrial(again.status(),
+                       "it disagrees with itself, so it has a race, reads uninitialised memory, or "
+                       "writes something like a time into an output: " +
+                           again.message());
+  }
+  return IsMeasured(again) ? measurement : again;
+}
+
+void CommandExecutor::CompareWith(std::shared_ptr<const ProgramRun> run,
+                                  const PreparedConfig& baseline, Request& request) {
+  if (request.work.job.plan().verification() != v1::VERIFICATION_BASELINE) return;
+  request.baseline = std::move(run);
+  request.baseline_key = RunKey(request.work.job, baseline, request.occasion);
+}
+
+std::vector<v1::Measurement> CommandExecutor::HoldFinal(
+    const PreparedLease& work, int index, const std::vector<const PreparedConfig*>& runners,
+    const BeforeRun& before_run) {
+  // The rounds of a final's first workload serve the later ones, unless their runs differ.
+  if (index == 0) ++finals_;
+  const Plan& plan = work.job.plan();
+  const nanoseconds max_time = TimeForWorkload(work);
+  const int fewest = plan.job().search().has_max_time() ? 1 : kFewestFinalRounds;
+  const bool fastest_wins = work.workloads.size() == 1 && plan.objective().metric() == "time_ms" &&
+                            !plan.objective().maximize();
+  Request request{.work = work, .before_run = before_run};
+  std::vector<Rounds> contenders(runners.size());
+  nanoseconds spent{};
+  for (int round = 0; round < fewest || (round < kMaxFinalRounds && spent < max_time); ++round) {
+    if (round >= kRoundsToBeSure && fastest_wins && HasClearWinner(contenders)) break;
+    request.occasion = "final " + std::to_string(finals_) + " round " + std::to_string(round);
+    for (std::size_t turn = 0; turn < runners.size(); ++turn) {
+      const std::size_t i = (turn + round) % runners.size();
+      if (contenders[i].has_failed()) continue;
+      const auto run = RunOnce(request, *runners[i]);
+      v1::Measurement measurement = MeasurementIn(*run, *runners[i]);
+      if (IsMeasured(measurement)) measurement.set_unverified(run->blind_spot());
+      contenders[i].Add(measurement);
+      spent += run->wall_time();
+      if (i != 0) continue;
+      request.baseline_wall_time = run->wall_time();
+      if (round != 0) continue;
+      CompareWith(run, *runners[i], request);
+      if (IsMeasured(measurement) || !request.baseline) continue;
+      std::vector failures(runners.size(), BaselineFailure(runners[i]->config, measurement));
+      failures.front() = measurement;
+      return failures;
+    }
+  }
+  std::vector<v1::Measurement> summaries;
+  for (const Rounds& rounds : contenders) {
+    summaries.push_back(rounds.Summary());
+    summaries.back().set_baseline_ms(summaries.front().time_ms());
+  }
+  return summaries;
+}
+
+std::shared_ptr<const ProgramRun> CommandExecutor::RunOnce(const Request& request,
+                                                           const PreparedConfig& prepared) {
+  const PreparedLease& work = request.work;
+  const auto run_now = [&]() -> SharedWork<ProgramRun>::Made {
+    request.before_run(prepared.config);
+    Values names = prepared.workload;
+    names.insert(prepared.config.begin(), prepared.config.end());
+    const auto run = std::make_shared<ProgramRun>(ProgramRun::Options{
+        .resolved = prepared.resolved,
+        .folder = prepared.build->folder->path(),
+        .environment = environment_,
+        .confinement = confinement_,
+        .given = names,
+        .timeout = RunTimeout(work.job.plan().job().measure(), request.baseline_wall_time),
+        .stop = work.stop,
+        .verify = work.job.plan().job().verify(),
+        .blobs = work.job.staged().blobs,
+        .baseline = request.baseline.get(),
+        .baseline_name = request.baseline_name});
+    return {run, run->bytes(), run->ended_by_itself()};
+  };
+  return runs_.Get(RunKey(work.job, prepared, request.occasion + request.baseline_key), run_now,
+                   work.stop);
+}
+
+}  // namespace tunefleet::agent

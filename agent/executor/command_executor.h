@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/command/program.h"
+#include "agent/executor/prepared_lease.h"
+#include "agent/runner/timing_worker.h"
+#include "agent/session/shared_work.h"
+
+namespace tunefleet::agent {
+
+// Times whole programs on one device, as TimingWorker times kernels. A run that reports several
+// workloads serves them all, also across leases. The caller holds the device. Not thread-safe.
+class CommandExecutor {
+ public:
+  CommandExecutor(const Device& device, const std::vector<Device>& all_devices,
+                  Confinement confinement);
+
+  [[nodiscard]] v1::Measurement Measure(const PreparedLease& work, const WorkloadConfigs& needed,
+                                        const BeforeRun& before_run);
+
+  // For workload number `index`. The programs run in turn, and each run gives one sample.
+  [[nodiscard]] std::vector<v1::Measurement> HoldFinal(
+      const PreparedLease& work, int index, const std::vector<const PreparedConfig*>& runners,
+      const BeforeRun& before_run);
+
+  void Tidy() { runs_.Tidy(); }
+
+ private:
+  // What a run is for. Runs are shared only between requests with the same `occasion`.
+  struct Request {
+    const PreparedLease& work;
+    const BeforeRun& before_run;
+    std::string occasion{};
+    std::chrono::nanoseconds baseline_wall_time{};  // 0 if it is not known.
+
+    // The run whose outputs the others' are compared with, if any, and what tells it from others.
+    std::shared_ptr<const ProgramRun> baseline{};
+    std::string baseline_key{};
+    std::string baseline_name = "the baseline";
+  };
+
+  // Has `request` compare outputs with those of `run`, if the job verifies against its baseline.
+  static void CompareWith(std::shared_ptr<const ProgramRun> run, const PreparedConfig& baseline,
+                          Request& request);
+
+  [[nodiscard]] v1::Measurement MeasureAsBaseline(Request request, const PreparedConfig& candidate);
+
+  [[nodiscard]] std::shared_ptr<const ProgramRun> RunOnce(const Request& request,
+                                                          const PreparedConfig& prepared);
+
+  const std::map<std::string, std::string> environment_;
+  const Confinement confinement_;
+  SharedWork<ProgramRun> runs_;
+  std::uint64_t finals_ = 0;
+};
+
+}  // namespace tunefleet::agent

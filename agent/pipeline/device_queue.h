@@ -1,0 +1,61 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "agent/pipeline/device_runner.h"
+#include "agent/pipeline/offered_device.h"
+#include "agent/pipeline/shared_services.h"
+
+namespace tunefleet::agent {
+
+// One offered device. Each of its slots is a thread that takes a lease from arrival to report; they
+// meet at the compile pool and at the DeviceRunner. It also decides when the device is out of
+// service. Thread-safe.
+class DeviceQueue {
+ public:
+  // `index` is the device's in Hello. The rest is as for DeviceRunner.
+  DeviceQueue(int index, const OfferedDevice& offer, TimingQueue& timings, Settings* settings,
+              SharedServices& services);
+
+  void Accept(v1::Lease lease);
+  void Revoke(const v1::LeaseId& lease);  // Any that it does not have is ignored.
+
+  [[nodiscard]] bool HasWork();
+
+  // Lets go of an idle worker, and probes the device if it is out of service. Returns true if
+  // it has no work.
+  bool Tidy();
+
+  // Abandons all work, now and later, without waiting. The destructor waits.
+  void Stop();
+
+ private:
+  void ServeSlot(const std::stop_token& stop);
+  void Serve(const v1::Lease& lease, const std::stop_token& stop);
+  void Probe(const std::stop_token& stop);
+  [[nodiscard]] std::string FindFault(const std::stop_token& stop);
+
+  const int index_;
+  const OfferedDevice offer_;
+  SharedServices& services_;
+  DeviceRunner runner_;
+
+  std::mutex mutex_;
+  std::condition_variable_any work_arrived_;
+  std::deque<v1::Lease> queue_;
+  std::map<LeaseKey, std::stop_source> unfinished_;
+  int suspicion_ = 0;  // Grows with each failure that may be the device's, until a config runs.
+  std::string out_of_service_;
+  bool probe_wanted_ = false;
+  bool probing_ = false;
+  std::vector<std::jthread> slots_;
+};
+
+}  // namespace tunefleet::agent

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+namespace tunefleet::agent {
+
+// Numbered permits that threads get in the order in which they ask. Thread-safe.
+class FairSemaphore {
+ public:
+  // Waits for a permit and holds it. Throws Error (kCancelled) if `stop` comes first.
+  class Permit {
+   public:
+    Permit(FairSemaphore& semaphore, const std::stop_token& stop);
+    Permit(const Permit&) = delete;
+    Permit& operator=(const Permit&) = delete;
+    ~Permit();
+
+    [[nodiscard]] int number() const { return number_; }  // From 0.
+
+   private:
+    FairSemaphore& semaphore_;
+    int number_ = 0;
+  };
+
+  // The permit that was free last is given out first, so that few are used when few will do.
+  explicit FairSemaphore(int count);
+
+ private:
+  struct Waiter {
+    std::condition_variable_any granted;
+    std::optional<int> number;
+  };
+
+  std::mutex mutex_;
+  std::vector<int> free_;
+  std::list<Waiter*> queue_;
+};
+
+}  // namespace tunefleet::agent

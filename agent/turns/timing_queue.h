@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include "agent/turns/device_lock.h"
+#include "agent/turns/fair_semaphore.h"
+
+namespace tunefleet::agent {
+
+// The timings that wait for one physical device. They run one at a time, in order, and those that
+// are ready together run as a batch, in one turn of the node's lock. Thread-safe.
+class TimingQueue {
+ public:
+  // `compilers` is given for the CPU, where a batch begins only when the compilations that were
+  // asked for before it are done: so all cores compile, and then none does.
+  TimingQueue(DeviceLock& lock, int batch_size, FairSemaphore* compilers);
+
+  // Calls `timing` with the device to itself; and again if the process was frozen meanwhile, which
+  // spoils times and time-outs. Throws what `timing` throws, or kCancelled.
+  void Run(const std::function<void()>& timing, const std::stop_token& stop);
+
+ private:
+  class Caller;
+
+  void JoinBatch(const std::stop_token& stop);
+
+  DeviceLock& lock_;
+  const int batch_size_;
+  FairSemaphore* const compilers_;
+  FairSemaphore device_{1};
+
+  std::mutex mutex_;
+  int callers_ = 0;  // Threads in Run.
+
+  // These belong to whoever has the device's permit; to the mutex while nobody is in Run.
+  std::unique_ptr<DeviceLock::Turn> turn_;
+  int left_in_batch_ = 0;
+};
+
+}  // namespace tunefleet::agent

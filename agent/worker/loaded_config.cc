@@ -1,0 +1,285 @@
+#include "agent/worker/loaded_config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "agent/backends/checks.h"
+#include "agent/verify/failure.h"
+#include "agent/verify/other_data.h"
+#include "agent/verify/poison.h"
+#include "agent/verify/recording.h"
+#include "agent/worker/sensor_window.h"
+#include "core/stats/estimate.h"
+#include "core/wire/values.h"
+
+namespace tunefleet::agent {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMostInterruptions = 3;
+constexpr double kComparedBytesPerMs = 1e6;
+constexpr double kSortingFactor = 50;
+
+double MsSince(Clock::time_point start) { return Milliseconds(Clock::now() - start).count(); }
+
+RunOptions OptionsFor(const v1::Measure& measure, const Device& device, bool reference) {
+  if (reference) return {};
+  const bool cold = measure.cache() == v1::CACHE_UNSPECIFIED ? device.kind == DeviceKind::kGpu
+                                                             : measure.cache() == v1::CACHE_COLD;
+  return {.flush_cache = cold, .returned_time = measure.timer() == v1::TIMER_RETURNED};
+}
+
+}  // namespace
+
+LoadedConfig::LoadedConfig(DeviceResources& resources, std::shared_ptr<const OpenJob> job,
+                           const worker::ConfigSpec& spec)
+    : resources_(resources),
+      job_(std::move(job)),
+      config_(job_->Resolve(FromProto(spec.config()), FromProto(spec.workload()),
+                            resources.device().limits, spec.reference())),
+      given_(spec),
+      options_(OptionsFor(job_->plan.job().measure(), resources.device(), given_.reference())),
+      throttle_(resources.sensors(), config_.device_settings.sm_clock_mhz) {
+  if (const auto exceeded = FindExceededLimit(config_, resources.device().limits)) {
+    throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
+  }
+  if (!spec.own_data_outputs().empty()) UseOtherData(config_.arguments);
+  buffers_ = resources.BuffersFor(config_.arguments, job_->blobs, spec.extremes_last());
+  program_ = resources.Load(spec.artifact());
+  WithRoom([this] { Prepare(); });
+}
+
+// Buffers that take an eighth of the device are far larger than its cache, and flush it themselves.
+void LoadedConfig::WithRoom(const std::function<void()>& attempt) {
+  try {
+    resources_.WithRoom(attempt);
+  } catch (const NoRoom&) {
+    const bool outgrows_cache = buffer_bytes() > LimitOf(device(), "memory_bytes") / 8;
+    if (!given_.alone() || !outgrows_cache || !std::exchange(options_.flush_cache, false)) throw;
+    resources_.FreeFlushBuffer();
+    attempt();
+  }
+}
+
+void LoadedConfig::Prepare() {
+  for (const ResolvedArgument& argument : config_.arguments) {
+    if (argument.symbol.empty()) continue;
+    program_->WriteSymbol(argument.symbol, Contents::Of(argument, job_->blobs).bytes());
+  }
+  std::vector<Step> steps;
+  for (const ResolvedStep& resolved : config_.steps) {
+    Step& step = steps.emplace_back(ToStep(resolved, config_.arguments));
+    for (std::size_t place = 0; place < step.arguments.size(); ++place) {
+      const std::size_t position = resolved.arguments[place];
+      const SharedMemory memory =
+          config_.arguments[position].same_as.value_or(SharedMemory{position, 0});
+      if (const auto& buffer = buffers_[memory.position]) {
+        step.arguments[place].buffer = buffer->buffer();
+        step.arguments[place].offset = buffer->offset() + memory.offset_bytes;
+      }
+    }
+  }
+  resources_.users_code().Call(Stage::kLoading, [&] { launch_ = program_->Prepare(steps); });
+}
+
+RunTimes LoadedConfig::Execute(Start from) {
+  const bool compared = from != Start::kAsTheyAre;
+  RunTimes run;
+  double launch_ms = 0;
+  if (compared) ++checks_;
+  const auto restore_and_launch = [&] {
+    const auto start = Clock::now();
+    for (const auto& buffer : buffers_) {
+      if (buffer) compared ? buffer->BeforeComparedRun(checks_ - 1) : buffer->BeforeRun();
+      if (buffer && from == Start::kProbe) buffer->FillWithProbe();
+    }
+    const double setup_ms = MsSince(start);
+    resources_.users_code().Call(Stage::kRunning,
+                                 [&] { run.time_ms = launch_->Run(options_).count(); });
+    run.cost_ms = MsSince(start);
+    launch_ms = run.cost_ms - setup_ms;
+  };
+  for (int attempt = 0; attempt <= kMostInterruptions; ++attempt) {
+    const std::uint64_t resumptions = UsersCode::Resumptions();
+    WithRoom(restore_and_launch);
+    if (UsersCode::Resumptions() == resumptions) break;
+  }
+  // Our own clock is not broken, but an empty function is quicker than it can tell.
+  if (!options_.returned_time && resources_.device().backend == "host") {
+    run.time_ms = std::max(run.time_ms, kShortestTimeMs);
+  }
+  // One-time set-up, ours or a driver's, is no reason to take fewer samples.
+  if (runs_ == 0) {
+    run.cost_ms = options_.returned_time ? launch_ms : std::min(launch_ms, 2 * run.time_ms + 0.1);
+  }
+  launch_ms_ = runs_++ == 0 ? launch_ms : std::min(launch_ms_, launch_ms);
+  run.throttled = throttle_.Dipped(Milliseconds(run.time_ms));
+  return run;
+}
+
+RunTimes LoadedConfig::Accept(const RunTimes& run) {
+  if (IsPlausibleTime(run.time_ms)) return run;
+  throw Failure(v1::TRIAL_STATUS_BAD_TIMING,
+                fmt::format("the timer gave {:g} ms, but a time must be finite and at least 0.1 µs",
+                            run.time_ms));
+}
+
+RunTimes LoadedConfig::Run() { return Accept(Execute(Start::kAsTheyAre)); }
+
+RunTimes LoadedConfig::RunCompared() {
+  RunTimes run = Execute(Start::kPoison);
+  const auto start = Clock::now();
+  Compare();
+  if (runs_ > 1) run.cost_ms += MsSince(start);
+  return Accept(run);
+}
+
+void LoadedConfig::Verify() {
+  options_.flush_cache = false;
+  do {
+    (void)Execute(Start::kPoison);
+    Compare();
+  } while (NeedsAnotherCheck());
+}
+
+double LoadedConfig::compare_ms() const {
+  double total_ms = 0;
+  for (const ResolvedArgument& argument : config_.arguments) {
+    if (argument.same_as || (argument.compare == v1::COMPARE_NONE && !TakesPoison(argument)))
+      continue;
+    total_ms += static_cast<double>(argument.bytes()) / kComparedBytesPerMs *
+                (argument.compare == v1::COMPARE_SORTED ? kSortingFactor : 1);
+  }
+  return total_ms;
+}
+
+std::uint64_t LoadedConfig::buffer_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const ResolvedArgument& argument : config_.arguments) bytes += argument.bytes();
+  return bytes;
+}
+
+void LoadedConfig::Compare() {
+  if (right_outputs_.empty()) {
+    right_outputs_ = resources_.RightOutputsFor(config_.arguments, buffers_, *job_, given_);
+  }
+  try {
+    Overwritten overwritten;
+    for (std::size_t position = 0; position < buffers_.size(); ++position) {
+      if (!right_outputs_[position] || !buffers_[position]) continue;
+      right_outputs_[position]->Check(config_.arguments[position], buffers_[position]->Data(),
+                                      checks_ - 1, overwritten);
+    }
+    if (overwritten.count > 0) {
+      Failure failure = WrongResult(overwritten.message, Failure::Trait::kDisagrees);
+      if (AgainstBaseline())
+        failure.metrics["overwritten_elements"] = static_cast<double>(overwritten.count);
+      throw Failure(failure);
+    }
+  } catch (const Failure& failure) {
+    if (given_.is_source()) {
+      throw WrongResult(
+          fmt::format("the baseline disagrees with itself, which is a race or a read of "
+                      "uninitialised memory: {}",
+                      failure.what()));
+    }
+    if (runs_ == 1) throw;
+    // It has agreed before, so the right outputs are not in doubt.
+    throw WrongResult(fmt::format("right at first, but in run {}: {}", runs_, failure.what()));
+  }
+}
+
+bool LoadedConfig::AgainstBaseline() const {
+  return job_->plan.verification() == v1::VERIFICATION_BASELINE;
+}
+
+bool LoadedConfig::IsPassed(std::size_t position) const {
+  return std::ranges::any_of(config_.steps, [&](const ResolvedStep& step) {
+    return std::ranges::any_of(step.arguments, [&](std::size_t passed) {
+      const std::optional<SharedMemory>& shared = config_.arguments[passed].same_as;
+      return (shared ? shared->position : passed) == position;
+    });
+  });
+}
+
+std::vector<RunTimes> LoadedConfig::Record() {
+  std::vector<RunTimes> runs = {Execute(Start::kPoison)};
+  resources_.CheckBuffers(*job_);
+  std::vector<std::pair<std::size_t, Recording>> recordings;
+  for (std::size_t position = 0; position < buffers_.size(); ++position) {
+    const ResolvedArgument& argument = config_.arguments[position];
+    if (!buffers_[position] || argument.compare == v1::COMPARE_NONE || argument.expected) continue;
+    if (given_.reference() && !IsPassed(position)) {
+      Recording::Skip(given_.right_outputs(), position);
+      continue;
+    }
+    recordings.emplace_back(position, Recording(given_.right_outputs(), position, argument,
+                                                buffers_[position]->Data()));
+  }
+  if (std::ranges::any_of(recordings,
+                          [](auto& output) { return output.second.NeedsSecondRun(); })) {
+    runs.push_back(Execute(Start::kProbe));
+    for (auto& [position, recording] : recordings) {
+      recording.AddSecondRun(buffers_[position]->Data());
+    }
+    resources_.CheckBuffers(*job_);
+    // A later comparison expects the poison in what stays unwritten.
+    for (const auto& buffer : buffers_) {
+      if (buffer) buffer->BeforeComparedRun(checks_ - 1);
+    }
+  }
+  for (const auto& [position, recording] : recordings) {
+    recording.RequireWritten();
+    recording.Finish();
+  }
+  right_outputs_ = resources_.RightOutputsFor(config_.arguments, buffers_, *job_, given_);
+  if (given_.reference() &&
+      std::ranges::all_of(right_outputs_, [](const auto& output) { return !output; })) {
+    throw WrongResult("none of the outputs is among its arguments, so nothing would be verified");
+  }
+  return runs;
+}
+
+bool LoadedConfig::NeedsAnotherCheck() const {
+  return checks_ < 2 &&
+         std::ranges::any_of(
+             right_outputs_,
+             [](const auto& output) { return output && output->NeedsBothPoisons(); });
+}
+
+std::string LoadedConfig::BlindSpot() const {
+  for (const auto& output : right_outputs_) {
+    if (output && output->hides_work()) return output->blind_spot();
+  }
+  std::string first;
+  for (const auto& output : right_outputs_) {
+    if (output && output->blind_spot().empty()) return {};
+    if (output && first.empty()) first = output->blind_spot();
+  }
+  return first;
+}
+
+Metrics LoadedConfig::UnwrittenMetrics() const {
+  Metrics metrics;
+  for (const auto& output : right_outputs_) {
+    if (!output || output->unwritten_count() == 0 || !AgainstBaseline()) continue;
+    metrics["unwritten_elements"] += static_cast<double>(output->unwritten_count());
+  }
+  return metrics;
+}
+
+Metrics LoadedConfig::TakeMetrics() {
+  Metrics metrics = KernelMetrics(program_->kernels());
+  metrics.merge(UnwrittenMetrics());
+  if (job_->plan.needs_sensors() && resources_.sensors() != nullptr) {
+    metrics.merge(ReadSensorsUnderLoad(*resources_.sensors(), [this] { return Run().time_ms; }));
+    (void)RunCompared();
+  }
+  return metrics;
+}
+
+}  // namespace tunefleet::agent
