@@ -12,6 +12,7 @@
 #include "core/job/language.h"
 #include "core/job/limits.h"
 #include "core/job/settings.h"
+#include "core/job/unresolved_fields.h"
 
 namespace tunefleet {
 namespace {
@@ -85,6 +86,7 @@ JobModel::JobModel(v1::Job given)
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
   permissions = PermissionsOf(job);
+  key_of_unresolved_fields = KeyOfUnresolvedFields(job);
   name = NameOfJob(job);
   profile = job.profile().empty() ? scoring.objective().metric() : job.profile();
 }

@@ -41,6 +41,7 @@ struct JobModel {
   std::string name;
   std::string profile;
   std::string kernel_hash;
+  std::string key_of_unresolved_fields;
   std::optional<Values> baseline;
   v1::Verification verification = v1::VERIFICATION_NONE;
   std::vector<std::string> permissions;

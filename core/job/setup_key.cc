@@ -1,5 +1,6 @@
 // Stored trials are found by this key. Changing a record makes every one of them a miss, so a new
-// setting adds its record only where a job uses it.
+// setting adds its record only where a job uses it. A field without a record counts all the same:
+// see unresolved_fields.h.
 
 #include <algorithm>
 
@@ -133,6 +134,9 @@ std::string Plan::SetupKey(const Values& config, const Values& workload,
   digest.Add("verification", job().verify().disabled() ? "off" : ToWord(verification()));
   AddMeasure(job().measure(), digest);
   if (needs_sensors()) digest.Add("sensors", "on");
+  if (const std::string& key = model_->key_of_unresolved_fields; !key.empty()) {
+    digest.Add("as_written", key);
+  }
   try {
     AddResolved(*model_, config, model_->Bind(config, workload, limits), digest);
   } catch (const Error& error) {
