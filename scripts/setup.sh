@@ -49,7 +49,7 @@ build_packages=(
   build-essential ccache cmake file mold ninja-build pkg-config
   libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libjemalloc-dev libnghttp2-dev libpqxx-dev
   libprotobuf-dev libspdlog-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-  libmicrohttpd-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libmicrohttpd-dev libutf8proc-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
   libgmock-dev libgtest-dev librapidcheck-dev
   libdw-dev libffi-dev libjs-chart.js ocl-icd-opencl-dev pocl-opencl-icd postgresql
 )

@@ -45,7 +45,7 @@ class SourceReader {
   std::string ReadText(const fs::path& file) {
     std::string text = Read(file);
     try {
-      return NormalizeText(WithoutUtf16(std::move(text)));
+      return DecodeSource(std::move(text));
     } catch (const Error& failure) {
       throw BadInput(job_checks::Quoted(file.string()) + ": " + failure.what(), field_);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "client/formats/document.h"
 #include "core/base/text.h"
@@ -13,21 +14,7 @@
 namespace tunefleet::formats {
 namespace {
 
-void AppendLatin1(std::string_view line, std::string& text) {
-  for (const unsigned char byte : line) {
-    if (byte < 0x80) {
-      text += static_cast<char>(byte);
-    } else if (byte < 0xA0) {
-      text += "\uFFFD";  // Windows puts punctuation here, and YAML forbids Latin-1's controls.
-    } else {
-      text += static_cast<char>(0xC0 | byte >> 6);
-      text += static_cast<char>(0x80 | (byte & 0x3F));
-    }
-  }
-}
-
-}  // namespace
-
+// As PowerShell writes it.
 std::string WithoutUtf16(std::string bytes) {
   if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return bytes;
   iconv_t opened = iconv_open("UTF-8", "UTF-16");
@@ -46,22 +33,24 @@ std::string WithoutUtf16(std::string bytes) {
   return text;
 }
 
+}  // namespace
+
+std::string DecodeSource(std::string bytes) {
+  return NormalizeText(WithoutUtf16(std::move(bytes)));
+}
+
 std::string DecodeText(std::string_view bytes) {
-  std::string normal = NormalizeText(WithoutUtf16(std::string(bytes)));
-  if (IsCleanText(normal)) return normal;
-  std::string text;
+  std::string text = DecodeSource(std::string(bytes));
   int number = 1;
-  for (std::string_view rest = normal; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+  for (std::string_view rest = text; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
     if (line.find('\0') != std::string_view::npos) {
       throw LineError(number, "this is not a text file: it holds a NUL byte");
     }
-    if (IsCleanText(line)) {
-      text += line;
-    } else {
-      AppendLatin1(line, text);
+    if (!IsCleanText(line)) {
+      throw LineError(number, "this line is not UTF-8; save the file as UTF-8");
     }
-    rest.remove_prefix(line.size());
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
   }
   return text;
 }

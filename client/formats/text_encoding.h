@@ -5,12 +5,11 @@
 
 namespace tunefleet::formats {
 
-// `bytes` in UTF-8 if they start with a UTF-16 BOM, as PowerShell writes; otherwise unchanged.
-// Throws Error for broken UTF-16.
-[[nodiscard]] std::string WithoutUtf16(std::string bytes);
+// A source as a compiler wants it: with LF and no BOM, and in UTF-8 if its BOM says UTF-16. Other
+// bytes stay as they are. Throws Error for broken UTF-16.
+[[nodiscard]] std::string DecodeSource(std::string bytes);
 
-// A file as an editor saved it, in UTF-8 with LF and no BOM. A line that is not UTF-8 is taken as
-// Latin-1. Throws LineError if it holds a NUL.
+// The same for a file that has to be text. Throws LineError for a NUL, and for what is not UTF-8.
 [[nodiscard]] std::string DecodeText(std::string_view bytes);
 
 }  // namespace tunefleet::formats

@@ -260,7 +260,7 @@ class Preprocessor {
       const std::filesystem::path file = std::filesystem::canonical(place / name, error);
       if (error || !formats::IsRegularFile(file)) continue;
       if (included_.insert(file).second) {
-        Read(formats::DecodeText(ReadFile(file, kMaxSourceBytes)), file.parent_path(), false);
+        Read(formats::DecodeSource(ReadFile(file, kMaxSourceBytes)), file.parent_path(), false);
       }
       return;
     }

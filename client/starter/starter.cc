@@ -251,7 +251,7 @@ FirstJob DraftJob(const Request& request) {
     for (const fs::path& dir : request.include_dirs) {
       if (!formats::IsFolder(dir)) throw BadInput(dir.string() + " is not a folder of headers");
     }
-    const std::string text = formats::DecodeText(bytes);
+    const std::string text = formats::DecodeSource(bytes);
     const std::string language = LanguageFor(request, text);
     const std::string extension = formats::LowerCase(request.source.extension().string());
     const bool is_fixed_form = extension == ".f" || extension == ".for" || extension == ".f77";

@@ -188,13 +188,22 @@ TEST(JobFile, IsTheSameHoweverItWasSaved) {
   const std::string latin1 = "name: \xB5s\nparameters:\n  t: [1, 2]\n";
   for (const char c : latin1) utf16 += {c, '\0'};
   for (const std::string& saved :
-       {"\xEF\xBB\xBFname: \u00B5s\r\nparameters:\r\n  t: [1, 2]"s, latin1, utf16,
+       {"\xEF\xBB\xBFname: \u00B5s\r\nparameters:\r\n  t: [1, 2]"s, utf16,
         "%YAML 1.2\n---\n" + yaml + "...\n", yaml + "\t\n\t# a note\n---\n",
         yaml + "constraints:\n", "name: \u00B5s\nparameters: {<<: &common {t: [1, 2]}}"s,
         R"({"name": "\u00b5s", /* a note */ "parameters": {"t": [1, 2]}})"s,
         R"({"name": "\u00b5s", "parameters": {"t": [1, 2,],},})"s}) {
     EXPECT_TRUE(IsSameJob(Parsed(saved), Parsed(yaml))) << saved;
   }
+}
+
+TEST(JobFile, NamesTheLineThatIsNotText) {
+  EXPECT_THAT(
+      [] { return Parsed("name: \u00B5s\r\n\r\n# 5 \xB5s\r\nparameters: {t: 1}"); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("job.yaml:3: this line is not UTF-8")));
+  EXPECT_THAT(
+      [] { return Parsed("name: a\nprofile: \0"s); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("job.yaml:2: this is not a text file")));
 }
 
 TEST(JobFile, ReadsTheSpaceOfAT1File) {
