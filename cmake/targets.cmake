@@ -24,6 +24,25 @@ function(tunefleet_library name)
   endif()
 endfunction()
 
+# Makes `function` the entry `key` in the table of the library `name`, and the folder's sources part
+# of that library. So a backend or a compiler is added by adding its folder.
+function(tunefleet_table_entry name key function)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "PRIVATE")
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  target_sources(tunefleet_${name} PRIVATE ${sources})
+  target_link_libraries(tunefleet_${name} PRIVATE ${arg_PRIVATE})
+  set_property(TARGET tunefleet_${name} APPEND_STRING PROPERTY TABLE " F(\"${key}\", ${function})")
+endfunction()
+
+# Adds the subfolders, and writes <name>_table.inc, in which TUNEFLEET_TABLE(F) expands to
+# F("key", function) for each of their entries.
+function(tunefleet_table name)
+  tunefleet_subfolders()
+  get_target_property(table tunefleet_${name} TABLE)
+  file(CONFIGURE OUTPUT ${name}_table.inc CONTENT "#define TUNEFLEET_TABLE(F)@table@\n" @ONLY)
+  target_include_directories(tunefleet_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # A program in bin/. INSTALL marks those that users get.
 function(tunefleet_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "INSTALL" "" "SOURCES;PRIVATE")

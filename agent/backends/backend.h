@@ -1,13 +1,11 @@
 #pragma once
 
-// What every backend does: compile, allocate, copy, launch and read a timer. Both halves run
-// users' code, so they belong in a worker process. Nothing here is thread-safe.
+// What every backend does: allocate, copy, launch and read a timer. It runs users' code, so it
+// belongs in a worker process. Nothing here is thread-safe.
 //
-//   Compilation built = OpenCompiler(device)->Compile(request);    // In one process.
-//
-//   auto context = OpenContext(device);                            // In the same or another.
+//   auto context = OpenContext(device, {.compile = CompileOwnKernel});
 //   auto buffer = context->Allocate(bytes);
-//   auto program = context->Load(built.artifact);
+//   auto program = context->Load(artifact);  // From a Compiler, in this process or another.
 //   auto launch = program->Prepare(steps);
 //   Milliseconds time = launch->Run({.flush_cache = true});
 //
@@ -16,8 +14,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,7 +21,6 @@
 #include <vector>
 
 #include "agent/backends/kernel.h"
-#include "agent/inputs/file_search.h"
 #include "core/base/error.h"
 #include "platform/device/device.h"
 
@@ -60,53 +55,6 @@ class DeviceError : public Error {
 class NoRoom : public DeviceError {
  public:
   using DeviceError::DeviceError;
-};
-
-struct CompileRequest {
-  std::string language{};  // "cuda", "opencl", "c", "c++" or "fortran".
-  std::string source{};    // The finished text, with the parameters and #line.
-
-  // The source's path within `folder`. Its extension tells fixed-form Fortran from free-form, and
-  // its folder is searched first for headers.
-  std::string file_name{};
-  std::filesystem::path folder{};  // Holds the user's headers, and is only read. May be empty.
-  std::vector<std::string> include_dirs{};  // Relative to `folder`, or absolute.
-
-  std::vector<std::string> options{};
-  std::vector<std::string> entries{};    // C++ and CUDA: also "space::scale<float, 128>".
-  std::vector<std::string> symbols{};    // CUDA: the variables that WriteSymbol will name.
-  std::string compiler{};                // Host code: the job's choice, if it made one.
-  std::vector<std::string> libraries{};  // Host code: "m", "-lfftw3" or a path.
-
-  // The launches to come, for toolkits that compile again for each shape of block (PoCL). That work
-  // is then done here, into the cache that POCL_CACHE_DIR names, without running the kernel.
-  struct Shape {
-    std::string entry;
-    Geometry geometry;
-  };
-  std::vector<Shape> shapes{};
-
-  // A backend that runs its compiler more than once calls this before each run, so that each has
-  // the whole of the caller's time limit.
-  std::function<void()> before_attempt = [] {};
-};
-
-struct Compilation {
-  bool ok = false;         // If not, it is a compile_error, and `log` says why.
-  std::string log{};       // The compiler's bytes: pass them through CleanText.
-  std::string artifact{};  // Opaque and self-contained, for Context::Load on the same target.
-  std::vector<KernelInfo> kernels{};  // One for each of the request's entries.
-  FileSearches searches{};            // What it depends on outside the request, ok or not.
-};
-
-class Compiler {
- public:
-  virtual ~Compiler() = default;
-
-  // Has no time limit: the caller kills the process group. Temporary files go under $TMPDIR. They
-  // are gone on return, but for precompiled headers, which go with the compiler. Throws only for a
-  // failure of the machine.
-  [[nodiscard]] virtual Compilation Compile(const CompileRequest& request) = 0;
 };
 
 // Device memory. A call's effect is seen by every later call, and it keeps no pointer to `data`.
@@ -183,13 +131,16 @@ class Context {
 
 struct ContextOptions {
   bool synchronize = false;  // Waits and checks after each device call. Times are then too long.
+
+  // Gives the artifact of a kernel that the backend needs for itself.
+  std::string (*compile)(const Device&, const std::string& source,
+                         const std::string& entry) = nullptr;
 };
 
-// Both read the device's backend, index, architecture and toolkit, and OpenContext also its limits.
-// A CUDA compiler needs no GPU or driver: see CudaDeviceForArchitecture.
-[[nodiscard]] std::unique_ptr<Compiler> OpenCompiler(const Device& device);
+// The context of the device's backend, whose folder defines a function like this one and names it
+// in its CMakeLists.txt.
 [[nodiscard]] std::unique_ptr<Context> OpenContext(const Device& device,
-                                                   const ContextOptions& options = {});
+                                                   const ContextOptions& options);
 
 // False for an artifact that was cut short or changed, as in a damaged cache.
 [[nodiscard]] bool IsIntactArtifact(std::string_view artifact);

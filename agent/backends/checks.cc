@@ -17,6 +17,13 @@ void RequireWithinLimit(const Device& device, const std::string& limit, std::uin
 
 }  // namespace
 
+void FailToOpen(const Device& device, const Error& cause) {
+  const std::string message = fmt::format("cannot open {}: {}", device.name, cause.what());
+  const auto* const no_room = dynamic_cast<const NoRoom*>(&cause);
+  if (no_room == nullptr) throw MachineFailure(message);
+  throw NoRoom(no_room->kind(), message + "; another process may be using it");
+}
+
 std::uint64_t LimitOf(const Device& device, const std::string& name) {
   const auto entry = device.limits.find(name);
   const auto* const limit =

@@ -19,6 +19,9 @@ namespace tunefleet::agent {
   return {DeviceError::Kind::kMachine, message};
 }
 
+// Whatever keeps a device from opening, such as a missing library, is no config's fault.
+[[noreturn]] void FailToOpen(const Device& device, const Error& cause);
+
 // One of DeviceLimitNames(). A limit that the device does not tell excludes nothing.
 [[nodiscard]] std::uint64_t LimitOf(const Device& device, const std::string& name);
 

@@ -8,6 +8,7 @@
 #include "agent/executor/prepared_lease.h"
 #include "agent/inputs/libraries.h"
 #include "agent/inputs/program_inputs.h"
+#include "agent/pocl/pocl.h"
 #include "core/identity/record_digest.h"
 
 namespace tunefleet::agent {
@@ -18,18 +19,6 @@ constexpr std::uint64_t kBuildBytesKept = std::uint64_t{2} << 30;
 
 // Of a job's `environment`, only this bears on which files a kernel is made of.
 constexpr char kLoaderPath[] = "LD_LIBRARY_PATH";
-
-// PoCL compiles again for each block, and for grids of fewer threads than this in every dimension.
-constexpr std::uint64_t kPoclSmallGrid = 65535;
-
-void AddPoclShape(const ResolvedLaunch& launch, RecordDigest& key) {
-  key.AddEach("block", launch.block);
-  bool small = true;
-  for (std::size_t axis = 0; axis < launch.grid.size(); ++axis) {
-    small = small && launch.block[axis] * launch.grid[axis] < kPoclSmallGrid;
-  }
-  key.Add("small_grid", static_cast<int>(small));
-}
 
 // Compiling also checks the arguments against the kernel's signature, so they are part of the key.
 std::string CompileKey(const PreparedConfig& prepared) {
@@ -48,9 +37,7 @@ std::string CompileKey(const PreparedConfig& prepared) {
       key.AddEach("argument", std::array<int, 3>{static_cast<int>(argument.type), argument.memory,
                                                  static_cast<int>(argument.is_scalar())});
     }
-    if (device.backend == "opencl" && device.kind == DeviceKind::kCpu) {
-      AddPoclShape(step.launch, key);
-    }
+    if (IsPocl(device.toolkit)) key.Add("shape", PoclShapeKey(step.launch.grid, step.launch.block));
   }
   return key.FinishHex();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/command/file_tree.h"
+#include "agent/pocl/cache.h"
 #include "core/identity/sha256.h"
 #include "platform/system/file.h"
 
@@ -17,10 +18,6 @@ namespace fs = std::filesystem;
 // An entry is the digest of the rest, the length of its head and a newline, the head, which is a
 // Report, and the artifact.
 constexpr std::size_t kDigestLength = 64;
-
-// PoCL fails if a folder that it is working in disappears.
-constexpr std::chrono::minutes kPoclEntryInUse(10);
-constexpr std::chrono::hours kPoclFileInUse(6);
 
 // Trimming visits every entry and holds up the CPU's timings, so it gets a hundredth of the time.
 constexpr int kRestPerTrim = 100;
@@ -44,15 +41,6 @@ void RemoveOldest(const std::vector<fs::path>& entries, std::uint64_t max_bytes,
   for (const auto& [last_use, entry] : newest_first) {
     bytes += BytesUnder(entry);
     if (bytes > max_bytes && last_use < spared_since) fs::remove_all(entry, ignored);
-  }
-}
-
-// PoCL leaves a temporary file for each process, and more for one that is killed.
-void RemoveIfLeftOver(const fs::path& path) {
-  if (!path.filename().string().starts_with("tempfile_")) return;
-  std::error_code ignored;
-  if (fs::last_write_time(path, ignored) < fs::file_time_type::clock::now() - kPoclFileInUse) {
-    fs::remove(path, ignored);
   }
 }
 
@@ -101,12 +89,8 @@ void CompileCache::Trim() {
   const auto start = std::chrono::steady_clock::now();
   grown_ = false;
   RemoveOldest(ListFolder(kernels_), max_bytes_each_, fs::file_time_type::max());
-  std::vector<fs::path> programs;  // PoCL keeps each in XX/DIGEST.
-  for (const fs::path& shard : ListFolder(pocl_)) {
-    std::ranges::move(ListFolder(shard), std::back_inserter(programs));
-    RemoveIfLeftOver(shard);
-  }
-  RemoveOldest(programs, max_bytes_each_, fs::file_time_type::clock::now() - kPoclEntryInUse);
+  RemoveOldest(PoclCacheEntries(pocl_), max_bytes_each_,
+               fs::file_time_type::clock::now() - kPoclEntryInUse);
   const auto end = std::chrono::steady_clock::now();
   rest_until_ = end + kRestPerTrim * (end - start);
 }

@@ -16,7 +16,7 @@ constexpr int kMaxSlots = 64;
 
 bool IsAllowed(const Device& device, const PipelineOptions& options) {
   return device.kind == DeviceKind::kGpu || options.allow.contains("cpu") ||
-         (device.backend == "host" && options.allow.contains("command"));
+         (device.is_host() && options.allow.contains("command"));
 }
 
 bool IsChosen(const Device& device, const std::vector<std::string>& patterns) {

@@ -8,27 +8,21 @@ namespace {
 
 constexpr std::int64_t kProbeMark = 1;
 
-std::string ProbeSource(const std::string& language) {
-  if (language == "cuda") return R"(extern "C" __global__ void probe(int* out) { *out = mark; })";
-  if (language == "opencl") return "kernel void probe(global int* out) { *out = mark; }";
-  if (language == "c") return "void probe(int* out) { *out = mark; }";
-  if (language == "c++") return R"(extern "C" void probe(int* out) { *out = mark; })";
-  return "subroutine probe(out) bind(c)\ninteger :: out(1)\nout(1) = mark\nend subroutine";
-}
-
 }  // namespace
 
 v1::Job ProbeJob(const Device& device) {
   v1::Job job;
   v1::Kernel& kernel = *job.mutable_kernel();
-  kernel.set_language(device.languages.front());
+  const Language& language = LanguageOfBackend(device.backend);
+  kernel.set_language(std::string(language.name));
   kernel.set_entry("probe");
   kernel.add_sources("probe");
   v1::SourceFile& file = *kernel.add_files();
   file.set_path("probe");
   // No cache may answer for the compiler.
-  file.set_content("#define PROBE_" + RandomId() + "\n" + ProbeSource(kernel.language()) + "\n");
-  if (device.backend != "host") {
+  file.set_content("#define PROBE_" + RandomId() + std::string(language.portable_macros) +
+                   "KERNEL probe(GLOBAL int* out) { *out = mark; }\n");
+  if (!device.is_host()) {
     job.mutable_launch()->add_block("1");
     job.mutable_launch()->add_grid("1");
   }

@@ -1,4 +1,4 @@
-tunefleet_library(runner PUBLIC tunefleet::device tunefleet::messages
+tunefleet_library(runner PUBLIC tunefleet::pocl tunefleet::messages
                   PRIVATE tunefleet::job tunefleet::turns tunefleet::worker_protocol)
 add_dependencies(tunefleet_runner tunefleet_worker_generated)
 

@@ -27,8 +27,7 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
 
   const TimeLimits limits = TimeLimits::Of(job.job->measure(), task.device);
   const auto in_use = worker_->Use();
-  // OpenCL alone compiles within a context.
-  Answer answer = task.device.backend == "opencl"
+  Answer answer = LanguageOfBackend(task.device.backend).compiles_in_context
                       ? worker_->Ask(task.device, job, request, limits, stop)
                       : worker_->slot().Ask(&job, request, limits, stop);
   signature_checked_ = answer.reply.signature_checked();

@@ -14,7 +14,7 @@
 namespace tunefleet::agent {
 
 struct CompileTask {
-  // What to compile for. A CUDA device need not exist: see CudaDeviceForArchitecture.
+  // What to compile for. It need not exist: see DeviceForArchitecture.
   Device device;
   Values config;
 

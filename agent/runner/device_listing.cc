@@ -105,7 +105,7 @@ Discovery ListDevices(const WorkerOptions& options, const DeviceFilter& filter,
                       const std::stop_token& stop) {
   std::vector<std::future<Discovery>> listings;
   // One after the other, their devices are in the order of preference.
-  for (const char* backend : {"cuda", "opencl", "host"}) {
+  for (const std::string& backend : BackendNames()) {
     if (!filter.backend.empty() && filter.backend != backend) continue;
     listings.push_back(std::async(std::launch::async, ListBackend, options,
                                   DeviceFilter{backend, filter.language}, stop));

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/job/language.h"
+#include "core/language/language.h"
 
 namespace tunefleet::agent {
 namespace {

@@ -37,8 +37,8 @@ TimeLimits TimeLimits::Of(const v1::Measure& measure, const Device& device,
         kShortestTimeout, TimesTheFactor(std::chrono::duration<double, std::milli>(*baseline_ms)));
   }
   // Loading host code runs its constructors; a driver may compile again when it loads.
-  limits.load = device.backend == "host" ? std::max(limits.launch, kShortestHostLoadTimeout)
-                                         : std::max(limits.compile, kCompileTimeout);
+  limits.load = device.is_host() ? std::max(limits.launch, kShortestHostLoadTimeout)
+                                 : std::max(limits.compile, kCompileTimeout);
   return limits;
 }
 

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <utility>
 
+#include "agent/pocl/cache.h"
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/protocol/process_tree.h"
 #include "platform/system/host.h"
@@ -96,7 +97,7 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options)
                                          {kProgressFd, progress_file_.get()}},
                          .death_signal = SIGTERM};  // The supervisor cleans up first.
   options.confinement.ApplyTo(process, folder_.path());
-  if (!options.pocl_cache.empty()) process.environment["POCL_CACHE_DIR"] = options.pocl_cache;
+  if (!options.pocl_cache.empty()) process.environment[kPoclCacheVariable] = options.pocl_cache;
   process_.emplace(process);
   channel_ = std::move(ours);
   output_ = std::move(output.read);

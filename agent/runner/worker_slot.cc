@@ -1,6 +1,7 @@
 #include "agent/runner/worker_slot.h"
 
-#include "agent/runner/pocl_cache.h"
+#include "agent/pocl/cache.h"
+#include "agent/pocl/pocl.h"
 #include "agent/worker/protocol/messages.h"
 
 namespace tunefleet::agent {
@@ -45,7 +46,7 @@ Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const 
     if (error.code() == Error::Code::kCancelled) throw;
     *answer.reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
   }
-  if (answer.ending && request.device().toolkit().starts_with("pocl ")) {
+  if (answer.ending && IsPocl(request.device().toolkit())) {
     answer.ending->cache_was_damaged = RepairPoclCache(options_.pocl_cache, start);
   }
   if (answer.ending) *answer.reply.mutable_measurement() = answer.ending->Verdict();

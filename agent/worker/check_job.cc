@@ -28,17 +28,21 @@ constexpr std::size_t kMostGroupsChecked = 64;
 constexpr std::uint64_t kMostConfigsResolved = 10'000;
 constexpr int kMostConfigsCompiled = 4;
 
-// Both CUDA 12 and CUDA 13 compile for it.
-constexpr std::string_view kDefaultArchitecture = "sm_80";
+bool CompilesWithoutDevice(const v1::Kernel& kernel) {
+  return !LanguageNamed(kernel.language()).default_architecture.empty();
+}
 
 Device DeviceToCheckOn(const v1::Kernel& kernel, std::string_view architecture) {
-  const bool cuda = kernel.language() == "cuda";
-  if (cuda && !architecture.empty()) return CudaDeviceForArchitecture(architecture);
+  if (CompilesWithoutDevice(kernel) && !architecture.empty()) {
+    return DeviceForArchitecture(kernel.language(), architecture, kernel.compiler());
+  }
   const Discovery found = DiscoverDevices({.language = kernel.language()});
   for (const Device& device : found.devices) {
     if (CanCompile(device, kernel.language(), kernel.compiler())) return device;
   }
-  if (cuda) return CudaDeviceForArchitecture(kDefaultArchitecture);
+  if (CompilesWithoutDevice(kernel)) {
+    return DeviceToCheckOn(kernel, LanguageNamed(kernel.language()).default_architecture);
+  }
   throw Error(Error::Code::kFailedPrecondition,
               found.missing.empty()
                   ? fmt::format("the compiler \"{}\" is not on this machine", kernel.compiler())
@@ -156,9 +160,10 @@ Json CompilationsOf(const std::filesystem::path& job_file, std::string_view arch
   if (!job.ParseFromString(ReadFile(job_file))) {
     throw BadInput(job_file.string() + " does not hold a serialized job");
   }
-  const bool has_cuda =
-      job.kernel().language() == "cuda" || job.verify().reference().kernel().language() == "cuda";
-  if (!architecture.empty() && !has_cuda) throw BadInput("--arch is only for CUDA kernels");
+  if (!architecture.empty() && !CompilesWithoutDevice(job.kernel()) &&
+      !CompilesWithoutDevice(job.verify().reference().kernel())) {
+    throw BadInput("--arch is only for kernels that compile without a device, as CUDA's do");
+  }
   Plan plan(std::move(job));
   if (plan.job().has_command()) return Json::array();
   return Checker(std::move(plan), architecture).Check();

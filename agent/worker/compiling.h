@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "agent/backends/backend.h"
+#include "agent/compilers/compiler.h"
 #include "agent/worker/open_job.h"
 #include "agent/worker/protocol/progress.h"
 #include "agent/worker/protocol/worker.pb.h"

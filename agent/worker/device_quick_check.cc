@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "agent/compilers/compiler.h"
+
 namespace tunefleet::agent {
 namespace {
 
@@ -18,25 +20,14 @@ constexpr std::size_t kMostQuickCheckBlocks = 2048;
 constexpr std::size_t kStretchStep = 16384;
 constexpr const char* kQuickCheckEntry = "tunefleet_quick_check";
 
-// CUDA and OpenCL. Each block takes `stretch` bytes, and gives its doubts and its shares as in
+// In portable macros. Each block takes `stretch` bytes, and gives its doubts and its shares as in
 // quick_check.cc. A `fill` of 0 or more stands for each byte of `right`.
 constexpr const char* kQuickCheckSource = R"(
+#define U64 unsigned LONG
 #ifdef __OPENCL_VERSION__
-#define KERNEL __kernel
-#define GLOBAL __global
-#define SHARED __local
-#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
-#define THREAD get_local_id(0)
-#define BLOCK get_group_id(0)
-#define U64 ulong
+#define LINKAGE
 #else
-#define KERNEL extern "C" __global__
-#define GLOBAL
-#define SHARED __shared__
-#define BARRIER __syncthreads()
-#define THREAD threadIdx.x
-#define BLOCK blockIdx.x
-#define U64 unsigned long long
+#define LINKAGE extern "C"
 #define as_float __uint_as_float
 #define as_uint __float_as_uint
 #define as_double __longlong_as_double
@@ -70,16 +61,18 @@ constexpr const char* kQuickCheckSource = R"(
 #define LOAD(bits) as_float(as_uint(SIZE(AS_NORMAL(bits))) | ((bits) & 0x8000u) << 16)
 #endif
 
-KERNEL void tunefleet_quick_check(GLOBAL const unsigned char* got, GLOBAL const unsigned char* right,
-                             GLOBAL float* verdict, U64 offset, U64 bytes, U64 stretch, int fill,
-                             NUMBER slack, NUMBER rtol, NUMBER cap, NUMBER rounding) {
-  const U64 begin = BLOCK * stretch;
+LINKAGE KERNEL tunefleet_quick_check(
+    GLOBAL const unsigned char* got, GLOBAL const unsigned char* right, GLOBAL float* verdict,
+    U64 offset, U64 bytes, U64 stretch, int fill, NUMBER slack, NUMBER rtol, NUMBER cap,
+    NUMBER rounding) {
+  const unsigned thread = THREAD(x, 0), block = BLOCK(x, 0);
+  const U64 begin = block * stretch;
   const U64 size = bytes - begin < stretch ? bytes - begin : stretch;
   got += offset + begin;
   right += begin;
   float doubts = 0, shares = 0;
 #ifdef BITS
-  for (U64 i = THREAD; i < size / sizeof(BITS); i += THREADS) {
+  for (U64 i = thread; i < size / sizeof(BITS); i += THREADS) {
     const BITS our_bits = ((GLOBAL const BITS*)got)[i], their_bits = ((GLOBAL const BITS*)right)[i];
     if (our_bits == their_bits) continue;
     const NUMBER theirs = LOAD(their_bits), error = fabs(LOAD(our_bits) - theirs);
@@ -89,21 +82,21 @@ KERNEL void tunefleet_quick_check(GLOBAL const unsigned char* got, GLOBAL const 
   }
 #else
   const U64 words = fill < 0 && offset % 4 == 0 ? size / 4 : 0;
-  for (U64 i = THREAD; i < words; i += THREADS) {
+  for (U64 i = thread; i < words; i += THREADS) {
     if (((GLOBAL const unsigned*)got)[i] != ((GLOBAL const unsigned*)right)[i]) doubts = 1;
   }
-  for (U64 i = 4 * words + THREAD; i < size; i += THREADS) {
+  for (U64 i = 4 * words + thread; i < size; i += THREADS) {
     if (got[i] != (fill < 0 ? right[i] : fill)) doubts = 1;
   }
 #endif
-  SHARED float sums[2 * THREADS];
-  sums[2 * THREAD] = doubts;
-  sums[2 * THREAD + 1] = shares;
+  LOCAL float sums[2 * THREADS];
+  sums[2 * thread] = doubts;
+  sums[2 * thread + 1] = shares;
   BARRIER;
-  if (THREAD < 2) {
+  if (thread < 2) {
     float sum = 0;
-    for (int i = 0; i < THREADS; ++i) sum += sums[2 * i + THREAD];
-    verdict[2 * BLOCK + THREAD] = sum;
+    for (int i = 0; i < THREADS; ++i) sum += sums[2 * i + thread];
+    verdict[2 * block + thread] = sum;
   }
 }
 )";
@@ -154,12 +147,12 @@ Buffer* DeviceQuickCheck::CopyOf(const Contents& contents) {
 Program* DeviceQuickCheck::ProgramFor(ElementType part) {
   const auto [program, is_new] = programs_.try_emplace(part);
   if (is_new) {
-    const std::string definitions =
-        fmt::format("#define FORMAT_{}\n#define THREADS {}\n", NameOf(part), kQuickCheckThreads);
-    const Compilation built =
-        OpenCompiler(device_)->Compile({.language = device_.backend,
-                                        .source = definitions + kQuickCheckSource,
-                                        .entries = {kQuickCheckEntry}});
+    const Language& language = LanguageOfBackend(device_.backend);
+    const std::string source =
+        fmt::format("#define FORMAT_{}\n#define THREADS {}{}{}", NameOf(part), kQuickCheckThreads,
+                    language.portable_macros, kQuickCheckSource);
+    const Compilation built = OpenCompiler(device_)->Compile(
+        {.language = std::string(language.name), .source = source, .entries = {kQuickCheckEntry}});
     if (built.ok) program->second = context_.Load(built.artifact);
   }
   return program->second.get();

@@ -109,7 +109,7 @@ RunTimes LoadedConfig::Execute(Start from) {
     if (UsersCode::Resumptions() == resumptions) break;
   }
   // Our own clock is not broken, but an empty function is quicker than it can tell.
-  if (!options_.returned_time && resources_.device().backend == "host") {
+  if (!options_.returned_time && resources_.device().is_host()) {
     run.time_ms = std::max(run.time_ms, kShortestTimeMs);
   }
   // One-time set-up, ours or a driver's, is no reason to take fewer samples.

@@ -109,7 +109,7 @@ class Responder {
       compiling_.Compile(*job_, FromMessage(request.device()), request.compile(), reply);
     } else {
       // Other backends have threads of their own, and their kernels can start none.
-      if (!threads_ && request.device().backend() == "host") threads_.emplace();
+      if (!threads_ && request.device().backend() == kHostBackend) threads_.emplace();
       if (!timing_) timing_.emplace(FromMessage(request.device()), users_code_);
       request.has_trial() ? timing_->RunTrial(job_, request.trial(), reply)
                           : timing_->RunTurns(job_, request.turns(), reply);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "agent/compilers/compiler.h"
 #include "agent/verify/failure.h"
 #include "agent/worker/protocol/messages.h"
 #include "agent/worker/sample.h"
@@ -140,7 +141,8 @@ void RunThenCheck(const std::function<void()>& run, const std::function<void()>&
 }  // namespace
 
 DeviceResources& Timing::ResourcesFor(const worker::ConfigSpec& spec) {
-  if (!resources_) resources_.emplace(device_, ContextOptions{spec.synchronize()}, users_code_);
+  if (!resources_)
+    resources_.emplace(device_, ContextOptions{spec.synchronize(), CompileOwnKernel}, users_code_);
   return *resources_;
 }
 

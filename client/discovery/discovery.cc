@@ -17,7 +17,6 @@
 
 #include "client/discovery/discovery_text.h"
 #include "core/base/error.h"
-#include "platform/device/cuda_devices.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/fd.h"
 #include "platform/system/host.h"
@@ -111,15 +110,8 @@ void Reap(pid_t child) {
 
 }  // namespace
 
-Discovery DiscoverInProcess(const std::string& backend, DevicesFor purpose) try {
-  if (purpose == DevicesFor::kLookups) {
-    if (backend == "cuda") return {FindCudaCards(), {}};
-    // Each compiler takes longer to start than a lookup takes.
-    if (backend == "host") return {{FindDevice("host", 0)}, {}};
-  }
-  return DiscoverDevices({.backend = backend});
-} catch (const Error& error) {
-  return {{}, {{backend, error.what(), ""}}};
+Discovery DiscoverInProcess(const std::string& backend, DevicesFor purpose) {
+  return DiscoverDevices({.backend = backend, .for_lookups = purpose == DevicesFor::kLookups});
 }
 
 bool CanDiscoverInChild() try { return !FindProgram().empty(); } catch (const Error&) {

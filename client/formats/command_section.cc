@@ -4,6 +4,7 @@
 #include "client/formats/scalars.h"
 #include "client/formats/sections.h"
 #include "client/formats/source_files.h"
+#include "core/language/language.h"
 
 namespace tunefleet::formats {
 namespace {
@@ -70,7 +71,7 @@ v1::Command ReadCommand(const Field& section, const v1::Job& job, const JobFolde
   }
   if (const auto field = section.Find("toolkit")) {
     const std::string word = field->AsWord();
-    command.set_toolkit(word == "cuda" || word == "opencl" ? word : field->AsText());
+    command.set_toolkit(std::ranges::count(BackendNames(), word) > 0 ? word : field->AsText());
   }
   std::vector<WrittenPath> paths;
   if (const auto field = section.Find("files")) {

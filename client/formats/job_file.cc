@@ -7,7 +7,6 @@
 
 #include "client/formats/code_sections.h"
 #include "client/formats/data_file.h"
-#include "client/formats/languages.h"
 #include "client/formats/sections.h"
 #include "client/formats/t1.h"
 #include "client/formats/text_encoding.h"
@@ -15,6 +14,7 @@
 #include "core/job/checks.h"
 #include "core/job/data_paths.h"
 #include "core/job/limits.h"
+#include "core/language/language.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::client {
@@ -102,7 +102,8 @@ void AddDataFiles(const JobFolder& folder, JobFileMode mode, JobFile& file) {
     }
     try {
       v1::DataFile& data = *file.job.add_data();
-      data = formats::DescribeDataFile(local, file.job.kernel().language() == "fortran");
+      data = formats::DescribeDataFile(local,
+                                       LanguageNamed(file.job.kernel().language()).is_fortran());
       data.set_path(named.path);
       data.set_digest(Sha256Hex(""));
     } catch (const Error& error) {
@@ -131,7 +132,7 @@ void RequireKnownVersion(const Field& root) {
 }
 
 void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
-  if (!formats::LanguageOfPath(file.path.string()).empty()) {
+  if (!LanguageOfPath(file.path.string()).empty()) {
     throw BadInput(
         fmt::format("this is a kernel's source; `tunectl init {}` writes a job file for it",
                     file.path.string()));

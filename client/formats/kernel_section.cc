@@ -1,24 +1,25 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include "client/formats/code_sections.h"
-#include "client/formats/languages.h"
-#include "client/formats/scalars.h"
 #include "client/formats/source_files.h"
 #include "core/job/checks.h"
-#include "core/job/language.h"
 #include "core/job/limits.h"
+#include "core/language/language.h"
 
 namespace tunefleet::formats {
 namespace {
 
 std::string ReadLanguage(const Field& field) {
-  std::string name = LowerCase(field.AsText());
-  if (name == "cpp" || name == "cxx") return "c++";
-  if (std::ranges::count(kLanguages, name) > 0) return name;
-  const std::vector<std::string> known(kLanguages.begin(), kLanguages.end());
-  job_checks::RefuseUnknown("language", field.AsText(), known, field.path());
+  const std::string_view name = LanguageOfWord(field.AsText());
+  if (name.empty()) {
+    job_checks::RefuseUnknown("language", field.AsText(), LanguageNames(), field.path());
+  }
+  return std::string(name);
 }
 
 // Empty if nothing tells it. Headers tend to come first, so the last file is asked first.
@@ -132,8 +133,8 @@ v1::Kernel ReadKernelKeys(const Field& section, const Field& files_from,
     section.Refuse("give either a `file` or a `source` with the text");
   }
   if (kernel.language().empty()) {
-    section.Refuse(
-        "cannot tell its language; add `language:` with cuda, opencl, c, c++ or fortran");
+    section.Refuse(fmt::format("cannot tell its language; add `language:` with one of {}",
+                               fmt::join(LanguageNames(), ", ")));
   }
   GatherKernelFiles(paths, section, *folder, kernel);
   return kernel;

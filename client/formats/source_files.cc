@@ -13,6 +13,7 @@
 #include "core/identity/source_text.h"
 #include "core/job/checks.h"
 #include "core/job/limits.h"
+#include "core/language/language.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::formats {
@@ -217,9 +218,7 @@ void AddAbsoluteIncludes(IncludeWalk& walk, const std::string& language) {
 }
 
 std::string NameOfInlineSource(const std::string& language, const JobFolder& folder) {
-  static const std::map<std::string, std::string> kExtensions = {
-      {"cuda", ".cu"}, {"opencl", ".cl"}, {"c", ".c"}, {"c++", ".cc"}, {"fortran", ".f90"}};
-  std::string name = "source" + kExtensions.at(language);
+  std::string name = "source" + std::string(LanguageNamed(language).extensions.front());
   // It may include a file of that name.
   while (IsRegularFile(folder.path() / name)) name.insert(0, "_");
   return name;

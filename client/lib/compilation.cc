@@ -8,6 +8,7 @@
 #include "core/identity/placeholders.h"
 #include "core/identity/source_text.h"
 #include "core/job/passing.h"
+#include "core/language/language.h"
 
 namespace tunefleet::library {
 namespace {
@@ -38,7 +39,7 @@ Compilation::Compilation(const v1::Usage& usage, const Values& config, const Val
     flags_.push_back(
         fmt::format("-D{}={}", passed.name, bindings.FindText(passed.name).value_or("")));
   }
-  if (usage.language() == "cuda") cuda_values_ = config;
+  if (LanguageNamed(usage.language()).unrolls_by_constants) unroll_values_ = config;
 }
 
 Compilation Compilation::OfMacros(const Values& values) {
@@ -53,8 +54,8 @@ Compilation Compilation::OfMacros(const Values& values) {
 
 std::string Compilation::Apply(std::string_view source) const {
   std::vector<PassedName> names;
-  for (const auto& [name, value] : cuda_values_) names.push_back({.name = name});
-  const Bindings bindings(LetOf({}), cuda_values_, {}, {});
+  for (const auto& [name, value] : unroll_values_) names.push_back({.name = name});
+  const Bindings bindings(LetOf({}), unroll_values_, {}, {});
   return definitions_ + "#line 1\n" + DropUnrollPragmas(NormalizeText(source), names, bindings);
 }
 

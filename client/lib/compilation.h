@@ -31,7 +31,7 @@ class Compilation {
   std::string definitions_;
   std::vector<std::string> flags_;
   std::vector<std::string> options_;
-  Values cuda_values_;  // Of which the unroll factors may change the source.
+  Values unroll_values_;  // Of which the unroll factors may change the source.
 };
 
 }  // namespace tunefleet::library

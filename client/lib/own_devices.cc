@@ -13,6 +13,7 @@
 
 #include "client/discovery/discovery.h"
 #include "core/base/error.h"
+#include "core/language/language.h"
 #include "platform/device/naming.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
@@ -26,7 +27,7 @@ constexpr std::chrono::milliseconds kLongestDriverStart(10'000);
 // A program that was compiled elsewhere can still use what was tuned for its processor.
 Device CpuWithoutCompiler() {
   Device cpu;
-  cpu.backend = "host";
+  cpu.backend = kHostBackend;
   cpu.name = CpuName(UsableCores());
   cpu.architecture = CpuArchitecture();
   cpu.toolkit = "no compiler";
@@ -44,7 +45,7 @@ Discovery DiscoverForLookups(const std::string& backend, bool has_started,
     const ForksAllowed forking;  // Asking a compiler forks, and a driver may take long.
     found = client::DiscoverInProcess(backend, kPurpose);
   }
-  if (backend == "host" && found.devices.empty()) return {{CpuWithoutCompiler()}, {}};
+  if (backend == kHostBackend && found.devices.empty()) return {{CpuWithoutCompiler()}, {}};
   return found;
 }
 

@@ -1,22 +1,21 @@
 #include "client/lib/own_target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "client/lib/own_devices.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/language/language.h"
 #include "core/wire/values.h"
 #include "platform/describe/describe.h"
 #include "platform/device/opencl_api.h"
 
 namespace tunefleet::library {
 namespace {
-
-constexpr std::array<std::string_view, 3> kBackendsByPreference = {"cuda", "opencl", "host"};
 
 int IndexOfOpenClDevice(void* device) {
   const std::vector<cl_device_id> ids = OpenClDeviceIds();
@@ -59,17 +58,18 @@ v1::Target OwnTarget(const TargetChoice& choice, std::chrono::milliseconds deadl
 
   const bool has_handle = choice.opencl_device != nullptr;
   const std::string wanted = has_handle ? "opencl" : choice.backend;
-  if (!wanted.empty() && std::ranges::count(kBackendsByPreference, wanted) == 0) {
-    throw BadInput(fmt::format("backend \"{}\" is not one of cuda, opencl and host", wanted));
+  const std::vector<std::string> backends = BackendNames();
+  if (!wanted.empty() && std::ranges::count(backends, wanted) == 0) {
+    throw BadInput(
+        fmt::format("backend \"{}\" is not one of {}", wanted, fmt::join(backends, ", ")));
   }
   const int index = has_handle ? IndexOfOpenClDevice(choice.opencl_device) : choice.device_index;
   std::string reason;
-  for (const std::string_view backend : kBackendsByPreference) {
+  for (const std::string& backend : backends) {
     if (!wanted.empty() && backend != wanted) continue;
     const CudaUse cuda = backend == "cuda" ? OwnCudaUse() : CudaUse();
     const int meant = index < 0 && choice.device.empty() ? cuda.current_device.value_or(-1) : index;
-    const Discovery found =
-        DevicesOf(std::string(backend), has_handle || cuda.is_started, deadline);
+    const Discovery found = DevicesOf(backend, has_handle || cuda.is_started, deadline);
     if (const std::optional<Device> device = PickDevice(found.devices, meant, choice)) {
       return Renamed(TargetOf(*device), choice);
     }

@@ -123,7 +123,7 @@ std::string JobChecks::Lookup() {
   query.server = server_.address();
   query.deadline = std::chrono::seconds(15);
   query.target.backend = device_.backend;
-  if (device_.backend == "host") {
+  if (device_.is_host()) {
     query.target.toolkit = device_.toolkit;  // By itself the library knows one compiler.
   } else if (is_shown_alone_) {
     query.target.device = device_.name;  // This process may be shown another.

@@ -3,51 +3,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <map>
 #include <random>
 #include <string>
 
+#include "core/language/language.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::selftest {
 namespace {
 
-// What lets one text serve every backend.
-struct Dialect {
-  std::string_view language;
-  std::string_view macros;
-};
-
-const Dialect& DialectOf(const Device& device) {
-  static const std::map<std::string, Dialect> kDialects = {
-      {"cuda", {"cuda", R"(#define KERNEL __global__ void
-#define GLOBAL
-#define SHARED __shared__
-#define SYNC __syncthreads()
-#define LOCAL_ID(axis) (axis == 0 ? threadIdx.x : threadIdx.y)
-#define GROUP_ID(axis) (axis == 0 ? blockIdx.x : blockIdx.y)
-#define EACH(i) const int i = blockIdx.x * blockDim.x + threadIdx.x;
-)"}},
-      {"opencl", {"opencl", R"(#define KERNEL __kernel void
-#define GLOBAL __global
-#define SHARED __local
-#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
-#define LOCAL_ID(axis) get_local_id(axis)
-#define GROUP_ID(axis) get_group_id(axis)
-#define EACH(i) const int i = get_global_id(0);
-)"}},
-      {"host", {"c", R"(#define KERNEL void
-#define GLOBAL
-#define EACH(i) for (int i = 0; i < n; ++i)
-)"}}};
-  return kDialects.at(device.backend);
-}
-
 constexpr std::size_t kFaultsSize = 1024;
 
 constexpr std::string_view kScaleSource = R"(
 KERNEL scale(GLOBAL float* y, GLOBAL float* x, int n) {{
-  EACH(i) {{
+  EACH(i, n) {{
     float value = 2.0f * x[i] + 1.0f;
 {}    y[i] = value;
   }}
@@ -68,17 +37,17 @@ measure: {{timeout: 3s}}
 
 constexpr std::string_view kBlocksGemmSource = R"(
 KERNEL gemm(GLOBAL float* c, GLOBAL const float* a, GLOBAL const float* b, int n) {
-  SHARED float a_tile[tile][tile];
-  SHARED float b_tile[tile][tile];
-  const int x = LOCAL_ID(0), y = LOCAL_ID(1);
-  const int column = GROUP_ID(0) * tile + x, row = GROUP_ID(1) * tile + y;
+  LOCAL float a_tile[tile][tile];
+  LOCAL float b_tile[tile][tile];
+  const int x = THREAD(x, 0), y = THREAD(y, 1);
+  const int column = BLOCK(x, 0) * tile + x, row = BLOCK(y, 1) * tile + y;
   float sum = 0.0f;
   for (int k0 = 0; k0 < n; k0 += tile) {
     a_tile[y][x] = a[row * n + k0 + x];
     b_tile[y][x] = b[(k0 + y) * n + column];
-    SYNC;
+    BARRIER;
     for (int k = 0; k < tile; ++k) sum += a_tile[y][k] * b_tile[k][x];
-    SYNC;
+    BARRIER;
   }
   c[row * n + column] = sum;
 }
@@ -86,7 +55,7 @@ KERNEL gemm(GLOBAL float* c, GLOBAL const float* a, GLOBAL const float* b, int n
 
 constexpr std::string_view kHostGemmSource = R"(
 KERNEL gemm(float* c, const float* a, const float* b, int n) {
-  EACH(row) for (int column = 0; column < n; column += tile) {
+  EACH(row, n) for (int column = 0; column < n; column += tile) {
     float sum[tile] = {0};
     for (int k = 0; k < n; ++k) {
       for (int x = 0; x < tile; ++x) sum[x] += a[row * n + k] * b[k * n + column + x];
@@ -122,12 +91,12 @@ void WriteFloats(const std::filesystem::path& path, const std::vector<float>& nu
 std::filesystem::path WriteJob(const Device& device, const std::filesystem::path& folder,
                                const std::string& entry, std::string_view source,
                                std::string_view launch, std::string_view other_keys) {
-  const Dialect& dialect = DialectOf(device);
-  WriteFile(folder / entry, fmt::format("{}{}", dialect.macros, source));
+  const Language& language = LanguageOfBackend(device.backend);
+  WriteFile(folder / entry, fmt::format("{}{}", language.portable_macros, source));
   std::string job = fmt::format(
       "kernel: {{file: {0}, entry: {0}, language: {1}}}\nsearch: {{strategy: brute_force}}{2}",
-      entry, dialect.language, other_keys);
-  if (device.backend != "host") job += fmt::format("launch: {}\n", launch);
+      entry, language.name, other_keys);
+  if (!device.is_host()) job += fmt::format("launch: {}\n", launch);
   WriteFile(folder / "job.yaml", job);
   return folder / "job.yaml";
 }
@@ -160,8 +129,7 @@ std::filesystem::path WriteGemmJob(const Device& device, const std::filesystem::
   WriteFloats(folder / "a.bin", a);
   WriteFloats(folder / "b.bin", b);
   WriteFloats(folder / "c.bin", c);
-  return WriteJob(device, folder, "gemm",
-                  device.backend == "host" ? kHostGemmSource : kBlocksGemmSource,
+  return WriteJob(device, folder, "gemm", device.is_host() ? kHostGemmSource : kBlocksGemmSource,
                   "{block: [tile, tile], threads: [n, n]}\n"
                   "constraints: [tile * tile <= device.max_threads]",
                   fmt::format(kGemmJob, kGemmSize));

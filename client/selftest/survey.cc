@@ -14,6 +14,7 @@
 #include "client/discovery/discovery.h"
 #include "core/base/error.h"
 #include "core/base/pattern.h"
+#include "core/language/language.h"
 #include "platform/device/naming.h"
 #include "platform/system/capture.h"
 #include "platform/system/host.h"
@@ -120,8 +121,8 @@ bool MatchesAny(const std::vector<std::string>& patterns, const std::vector<std:
 // Another version of a compiler that is tested. A node may have a dozen, and all share the CPU.
 bool IsFurtherCompiler(const Device& device, const std::vector<TestedDevice>& tested) {
   const std::string family = device.toolkit.substr(0, device.toolkit.find(' ') + 1);
-  return device.backend == "host" && std::ranges::any_of(tested, [&](const TestedDevice& other) {
-           return other.device.backend == "host" && other.device.toolkit.starts_with(family);
+  return device.is_host() && std::ranges::any_of(tested, [&](const TestedDevice& other) {
+           return other.device.is_host() && other.device.toolkit.starts_with(family);
          });
 }
 
@@ -129,7 +130,7 @@ bool IsFurtherCompiler(const Device& device, const std::vector<TestedDevice>& te
 
 Findings SurveyMachine(const std::vector<std::string>& patterns) {
   std::vector<std::future<Findings>> surveys;
-  for (const char* backend : {"cuda", "opencl", "host"}) {
+  for (const std::string& backend : BackendNames()) {
     surveys.push_back(std::async(std::launch::async, SurveyBackend, backend));
   }
   Findings all;
@@ -147,7 +148,7 @@ Findings SurveyMachine(const std::vector<std::string>& patterns) {
     }
     for (const AbsentBackend& absent : found.absent) {
       const std::string& backend = absent.missing.backend;
-      if (MatchesAny(patterns, {backend, backend == "host" ? "cpu" : "gpu"})) {
+      if (MatchesAny(patterns, {backend, backend == kHostBackend ? "cpu" : "gpu"})) {
         all.absent.push_back(absent);
       }
     }

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "client/formats/job_folder.h"
-#include "client/formats/languages.h"
 #include "client/formats/scalars.h"
 #include "client/formats/text_encoding.h"
 #include "client/starter/argument_guess.h"
@@ -14,8 +13,8 @@
 #include "client/starter/fortran_sketch.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/job/language.h"
 #include "core/job/limits.h"
+#include "core/language/language.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::starter {
@@ -26,18 +25,18 @@ namespace fs = std::filesystem;
 std::string LanguageFor(const Request& request, const std::string& text) {
   std::string language = formats::LowerCase(request.language);
   if (language == "cpp" || language == "cxx") return "c++";
-  if (language.empty()) language = formats::LanguageOfPath(request.source.string());
+  if (language.empty()) language = LanguageOfPath(request.source.string());
   if (request.language.empty() && (language.empty() || language.starts_with('c'))) {
     // CUDA and OpenCL also come in files that are named as C's are.
     std::string code;
     for (const Tokens& line : TokenizeLines(text)) code += TextOf(line) + ' ';
-    const std::string_view told = formats::LanguageOfSource(code);
+    const std::string_view told = LanguageOfSource(code);
     if (!told.empty() && language != "cuda") language = told;
   }
-  if (std::ranges::count(kLanguages, language) > 0) return language;
+  if (!LanguageNamed(language).name.empty()) return language;
   throw BadInput(fmt::format("{}; give --language with one of {}",
                              language.empty() ? "cannot tell its language" : "unknown language",
-                             fmt::join(kLanguages, ", ")));
+                             fmt::join(LanguageNames(), ", ")));
 }
 
 std::string OriginText(const Knob& knob) {
@@ -117,7 +116,7 @@ class JobDrafter {
                       is_guess ? fmt::format("GUESS: the source also has {}",
                                              fmt::join(job_.other_entries, ", "))
                                : ""});
-    if (!copy_.empty() || formats::LanguageOfPath(request_.source.string()) != job_.language) {
+    if (!copy_.empty() || LanguageOfPath(request_.source.string()) != job_.language) {
       lines_.push_back({"  language: " + job_.language});
     }
     tunes_options_ = study_.is_host() &&

@@ -5,7 +5,6 @@
 
 #include "client/connection/lookup_client.h"
 #include "client/connection/tuning_client.h"
-#include "client/discovery/discovery.h"
 #include "client/display/phrases.h"
 #include "client/display/records.h"
 #include "client/display/summary.h"
@@ -51,9 +50,8 @@ std::vector<v1::Target> TargetsHere(const BestQuery& query, std::span<const v1::
   }
   std::vector<v1::Target> targets;
   // As for an application, a card needs no NVRTC.
-  const Discovery here = filter.backend == "cuda" ? DiscoverInProcess("cuda", DevicesFor::kLookups)
-                                                  : DiscoverHere(filter);
-  for (const Device& device : here.devices) {
+  filter.for_lookups = !filter.backend.empty() && filter.backend != kHostBackend;
+  for (const Device& device : DiscoverHere(filter).devices) {
     if (compiler.empty() || CanCompile(device, filter.language, compiler)) {
       targets.push_back(TargetOf(device));
     }

@@ -1,1 +1,2 @@
-tunefleet_library(identity PUBLIC tunefleet::base tunefleet::messages PRIVATE OpenSSL::Crypto)
+tunefleet_library(identity PUBLIC tunefleet::base tunefleet::messages
+                  PRIVATE tunefleet::language OpenSSL::Crypto)

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <optional>
 
+#include "core/language/language.h"
+
 namespace tunefleet {
 namespace {
 
@@ -57,7 +59,7 @@ std::string NormalizeText(std::string_view text) {
 }
 
 std::vector<std::string_view> IncludedNames(std::string_view text, std::string_view language) {
-  const bool is_fortran = language == "fortran";
+  const bool is_fortran = LanguageNamed(language).is_fortran();
   std::vector<std::string_view> names;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));

@@ -1,4 +1,4 @@
-tunefleet_library(job PUBLIC tunefleet::space tunefleet::wire
+tunefleet_library(job PUBLIC tunefleet::language tunefleet::space tunefleet::wire
                   PRIVATE tunefleet::identity tunefleet::search)
 
 # Nearly all of each file's compile time goes into the same generated headers.

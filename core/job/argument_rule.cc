@@ -7,9 +7,9 @@
 #include "core/identity/placeholders.h"
 #include "core/job/checks.h"
 #include "core/job/contents.h"
-#include "core/job/language.h"
 #include "core/job/limits.h"
 #include "core/job/tolerance.h"
+#include "core/language/language.h"
 #include "core/space/big_count.h"
 
 namespace tunefleet {
@@ -85,10 +85,11 @@ void ArgumentRule::CheckKind(const std::string& language) const {
   refuse_if(is_scalar && (is_local || is_texture), "a scalar has no `memory`", "memory");
   refuse_if(has_file && HasFill(given), "it has both a `file` and a `fill`", "fill");
 
-  refuse_if(has_symbol && language != "cuda", "`symbol` is for CUDA's constant memory", "symbol");
+  refuse_if(has_symbol && !LanguageNamed(language).has_symbols,
+            "`symbol` is for CUDA's constant memory", "symbol");
   refuse_if(has_symbol && (!is_read || is_local || is_texture),
             "a `symbol` is read-only constant memory", "symbol");
-  refuse_if(is_local && language != "opencl",
+  refuse_if(is_local && !LanguageNamed(language).has_local_arguments,
             "`memory: local` is OpenCL's; in CUDA use `launch: {shared_bytes: ...}`", "memory");
   refuse_if(is_local && (has_file || HasFill(given) || IsOutput(given)),
             "local memory has a `size`, and cannot be filled or read back", "memory");

@@ -9,10 +9,10 @@
 #include "core/identity/kernel_hash.h"
 #include "core/job/checks.h"
 #include "core/job/job_rules.h"
-#include "core/job/language.h"
 #include "core/job/limits.h"
 #include "core/job/settings.h"
 #include "core/job/unresolved_fields.h"
+#include "core/language/language.h"
 
 namespace tunefleet {
 namespace {

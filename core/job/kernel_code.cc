@@ -9,8 +9,8 @@
 #include "core/identity/kernel_hash.h"
 #include "core/identity/placeholders.h"
 #include "core/job/checks.h"
-#include "core/job/language.h"
 #include "core/job/limits.h"
+#include "core/language/language.h"
 
 namespace tunefleet {
 namespace {
@@ -25,9 +25,8 @@ void CheckTemplates(const TextList& texts, const std::string& field, const Probl
 }
 
 void CheckToolchain(const v1::Kernel& kernel, const std::string& field, const Problem& problem) {
-  if (std::ranges::count(kLanguages, kernel.language()) == 0) {
-    const std::vector<std::string> known(kLanguages.begin(), kLanguages.end());
-    job_checks::RefuseUnknown("language", kernel.language(), known, field + ".language");
+  if (LanguageNamed(kernel.language()).name.empty()) {
+    job_checks::RefuseUnknown("language", kernel.language(), LanguageNames(), field + ".language");
   }
   CheckTemplates(kernel.options(), field + ".options", problem);
   CheckTemplates(kernel.libraries(), field + ".libraries", problem);
@@ -93,7 +92,7 @@ KernelCode KernelCode::OfReference(const v1::Job& job, const Problem& problem) {
   KernelCode code(job, reference.kernel(), problem, "verify.reference");
   const std::string& language = reference.kernel().language();
   for (const v1::Argument& argument : job.arguments()) {
-    code.has_symbol_.push_back(language == "cuda" && !argument.symbol().empty() &&
+    code.has_symbol_.push_back(LanguageNamed(language).has_symbols && !argument.symbol().empty() &&
                                std::ranges::count(reference.arguments(), argument.name()) == 0 &&
                                TreeMentions(*code.tree_.files, argument.symbol()));
   }
@@ -153,8 +152,8 @@ std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step,
   std::vector<std::string> names;
   std::vector<std::size_t> by_position;
   for (const v1::Argument& argument : job_->arguments()) {
-    const bool is_foreign =
-        argument.memory() == v1::MEMORY_LOCAL && kernel_->language() != "opencl";
+    const bool is_foreign = argument.memory() == v1::MEMORY_LOCAL &&
+                            !LanguageNamed(kernel_->language()).has_local_arguments;
     if (!has_symbol_[names.size()] && !is_foreign && !argument.not_passed()) {
       by_position.push_back(names.size());
     }
@@ -236,7 +235,7 @@ ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings) const {
     if (build.source.ends_with("\\\n")) build.source += '\n';
     job_checks::RequireAtMost(build.source.size(), 2 * kMaxSourceBytes, "bytes of sources", field_);
   }
-  if (build.language == "cuda") {
+  if (LanguageNamed(build.language).unrolls_by_constants) {
     build.source = DropUnrollPragmas(std::move(build.source), passed_names_, bindings);
   }
 
@@ -264,7 +263,9 @@ void KernelCode::AddToKey(const Bindings& bindings, RecordDigest& digest) const 
   }
   const std::string first = SourcePaths(bindings).front();
   // The extension tells fixed-form Fortran from free-form.
-  if (kernel_->language() == "fortran") digest.Add("form", first.substr(first.rfind('.') + 1));
+  if (LanguageNamed(kernel_->language()).is_fortran()) {
+    digest.Add("form", first.substr(first.rfind('.') + 1));
+  }
   digest.AddEach("option", bindings.ExpandEach(kernel_->options()));
   digest.Add("compiler", kernel_->compiler());
   digest.AddEach("library", bindings.ExpandEach(kernel_->libraries()));

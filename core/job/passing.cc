@@ -9,7 +9,7 @@
 
 #include "core/identity/placeholders.h"
 #include "core/job/checks.h"
-#include "core/job/language.h"
+#include "core/language/language.h"
 
 namespace tunefleet {
 namespace {
@@ -79,13 +79,15 @@ std::string DefinitionLine(const PassedName& passed, const Value& value,
                            std::string_view language) {
   const std::string text = ToCodeText(value);
   if (passed.passing == v1::PASSING_CONSTEXPR) {
-    if (language == "cuda" || language == "c++") {
+    const Language::Syntax syntax = LanguageNamed(language).syntax;
+    if (syntax == Language::Syntax::kCxx) {
       return fmt::format("constexpr auto {} = {};\n", passed.name, text);
     }
     // An enumerator is the nearest that C has. It holds nothing but an int.
     const auto* integer = std::get_if<std::int64_t>(&value);
-    if (language != "fortran" && (std::holds_alternative<bool>(value) ||
-                                  (integer != nullptr && std::in_range<std::int32_t>(*integer)))) {
+    if (syntax == Language::Syntax::kC &&
+        (std::holds_alternative<bool>(value) ||
+         (integer != nullptr && std::in_range<std::int32_t>(*integer)))) {
       return fmt::format("enum {{ {} = {} }};\n", passed.name, text);
     }
   }
@@ -121,8 +123,9 @@ std::vector<PassedName> PassedNames(const v1::Job& job, std::string_view languag
     if (language.empty()) return v1::PASSING_NONE;
     if (axis.passing() != v1::PASSING_UNSPECIFIED) return axis.passing();
     if (in_entries.contains(axis.name())) return v1::PASSING_NONE;
-    return language == "cuda" && IsUnrollFactor(axis.name()) ? v1::PASSING_CONSTEXPR
-                                                             : v1::PASSING_MACRO;
+    return LanguageNamed(language).unrolls_by_constants && IsUnrollFactor(axis.name())
+               ? v1::PASSING_CONSTEXPR
+               : v1::PASSING_MACRO;
   };
   std::vector<PassedName> names;
   for (const auto* axes : {&job.specialize(), &job.parameters()}) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/job/checks.h"
-#include "core/job/language.h"
 #include "core/job/limits.h"
+#include "core/language/language.h"
 #include "core/search/strategy.h"
 #include "core/wire/durations.h"
 #include "core/wire/values.h"

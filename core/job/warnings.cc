@@ -11,6 +11,7 @@
 #include "core/job/first_space.h"
 #include "core/job/macro_scan.h"
 #include "core/job/passing.h"
+#include "core/language/language.h"
 
 namespace tunefleet {
 namespace {
@@ -94,9 +95,9 @@ void WarnOfUnusedParameters(const Plan& plan, const MacroScan& macros,
   for (const v1::Parameter& parameter : job.parameters()) {
     const std::string& name = parameter.name();
     // Fortran finds a constant whatever its case.
-    const bool may_be_unseen =
-        parameter.passing() == v1::PASSING_DEVICE_SETTING ||
-        (parameter.passing() == v1::PASSING_CONSTEXPR && plan.language() == "fortran");
+    const bool may_be_unseen = parameter.passing() == v1::PASSING_DEVICE_SETTING ||
+                               (parameter.passing() == v1::PASSING_CONSTEXPR &&
+                                LanguageNamed(plan.language()).is_fortran());
     if (parameter.values_size() < 2 || may_be_unseen || used.contains(name)) continue;
     warnings.push_back({"parameters." + name,
                         fmt::format("neither the code nor its launch names the parameter \"{}\", "

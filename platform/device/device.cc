@@ -3,33 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/base/error.h"
-#include "platform/device/cuda_devices.h"
-#include "platform/device/host_devices.h"
-#include "platform/device/opencl_devices.h"
+#include "device_table.inc"
+#include "platform/device/finder.h"
 
 namespace tunefleet {
+
+#define TUNEFLEET_DECLARE(backend, function) DeviceFinder function();
+TUNEFLEET_TABLE(TUNEFLEET_DECLARE)
+
 namespace {
 
-struct DeviceFinder {
-  std::string_view backend;
-  std::vector<Device> (*find)();
-  std::string_view remedy;
-};
+std::vector<Device> FindWithoutBackend() {
+  throw Error(Error::Code::kNotFound, "Tunefleet was built without the headers of its toolkit");
+}
 
-// For one piece of hardware, the earlier backend is preferred.
-constexpr std::array<DeviceFinder, 3> kDeviceFinders = {{
-    {"cuda", FindCudaDevices,
-     "CUDA needs an NVIDIA GPU, its driver (525 or later), and an NVRTC (12 or 13) that the driver "
-     "supports: install Tunefleet's wheel with the extra [cuda], or set CUDA_HOME to a toolkit"},
-    {"opencl", FindOpenClDevices,
-     "install the ICD loader (ocl-icd-libopencl1) and the GPU vendor's OpenCL driver, or "
-     "pocl-opencl-icd for the CPU"},
-    {"host", FindHostDevices, "install gcc, with g++ for C++ and gfortran for Fortran"},
-}};
+DeviceFinder FinderOf(std::string_view backend) {
+#define TUNEFLEET_CHOOSE(name, function) \
+  if (backend == (name)) return function();
+  TUNEFLEET_TABLE(TUNEFLEET_CHOOSE)
+  return {.find = FindWithoutBackend, .remedy = "install them, and build it again"};
+}
 
 int PreferenceRank(const Device& device) {
   if (device.kind == DeviceKind::kCpu) return 3;
@@ -37,8 +33,10 @@ int PreferenceRank(const Device& device) {
   return device.vendor == "amd" ? 1 : 2;
 }
 
-std::vector<Device> FindForLanguage(const DeviceFinder& finder, const std::string& language) {
-  std::vector<Device> devices = finder.find();
+std::vector<Device> FindWith(const DeviceFinder& finder, const DeviceFilter& filter) {
+  const std::string& language = filter.language;
+  const bool for_lookups = filter.for_lookups && finder.find_for_lookups != nullptr;
+  std::vector<Device> devices = for_lookups ? finder.find_for_lookups() : finder.find();
   if (language.empty()) return devices;
   std::erase_if(devices, [&](const Device& device) { return !CanCompile(device, language); });
   if (devices.empty()) throw Error(Error::Code::kNotFound, "no compiler for " + language);
@@ -49,16 +47,16 @@ std::vector<Device> FindForLanguage(const DeviceFinder& finder, const std::strin
 
 Discovery DiscoverDevices(const DeviceFilter& filter) {
   Discovery found;
-  for (const DeviceFinder& finder : kDeviceFinders) {
-    if (!filter.backend.empty() && filter.backend != finder.backend) continue;
-    if (!filter.language.empty() && BackendForLanguage(filter.language) != finder.backend) continue;
+  for (const std::string& backend : BackendNames()) {
+    if (!filter.backend.empty() && filter.backend != backend) continue;
+    if (!filter.language.empty() && LanguageNamed(filter.language).backend != backend) continue;
+    const DeviceFinder finder = FinderOf(backend);
     try {
-      for (Device& device : FindForLanguage(finder, filter.language)) {
+      for (Device& device : FindWith(finder, filter)) {
         found.devices.push_back(std::move(device));
       }
     } catch (const Error& error) {
-      found.missing.push_back(
-          {std::string(finder.backend), error.what(), std::string(finder.remedy)});
+      found.missing.push_back({backend, error.what(), std::string(finder.remedy)});
     }
   }
   std::ranges::stable_sort(found.devices, {}, PreferenceRank);
@@ -66,7 +64,7 @@ Discovery DiscoverDevices(const DeviceFilter& filter) {
 }
 
 Device FindDevice(std::string_view backend, int index) {
-  if (backend == "host") return FindHostDevice(index);
+  if (const auto find_one = FinderOf(backend).find_one) return find_one(index);
   Discovery found = DiscoverDevices({.backend = std::string(backend)});
   for (Device& device : found.devices) {
     if (device.backend == backend && device.index == index) return std::move(device);
@@ -76,16 +74,17 @@ Device FindDevice(std::string_view backend, int index) {
                           found.missing.empty() ? "" : ": " + found.missing[0].reason));
 }
 
-std::string_view BackendForLanguage(std::string_view language) {
-  if (language == "cuda") return "cuda";
-  if (language == "opencl") return "opencl";
-  if (language == "c" || language == "c++" || language == "fortran") return "host";
-  return {};
+Device DeviceForArchitecture(std::string_view language, std::string_view architecture,
+                             std::string_view compiler) {
+  const DeviceFinder finder = FinderOf(LanguageNamed(language).backend);
+  if (finder.for_architecture != nullptr) return finder.for_architecture(architecture, compiler);
+  throw Error(Error::Code::kNotFound,
+              fmt::format("this build of Tunefleet compiles no {} without a device", language));
 }
 
 bool CanCompile(const Device& device, std::string_view language, std::string_view compiler) {
   if (std::ranges::count(device.languages, language) == 0) return false;
-  return compiler.empty() || device.backend != "host" ||
+  return compiler.empty() || !device.is_host() ||
          std::ranges::count(device.compilers, compiler) > 0;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/value.h"
+#include "core/language/language.h"
 
 namespace tunefleet {
 
@@ -14,7 +15,9 @@ enum class DeviceKind { kGpu, kCpu };
 // One device as one toolkit sees it. A card that both CUDA and OpenCL drive is two Devices with one
 // `uuid`, and so is the CPU with two compilers. `name` and `toolkit` together make the target.
 struct Device {
-  std::string backend;  // "cuda", "opencl" or "host".
+  [[nodiscard]] bool is_host() const { return backend == kHostBackend; }
+
+  std::string backend;  // One of BackendNames().
   DeviceKind kind = DeviceKind::kCpu;
   std::string vendor;  // "nvidia", "amd", "intel", or the vendor's own words in lower case.
   int index = 0;       // Among its backend's devices, for processes with the same environment.
@@ -30,7 +33,7 @@ struct Device {
   // this machine's CPU has the same one.
   std::string uuid;
 
-  std::vector<std::string> languages;  // Of "cuda", "opencl", "c", "c++", "fortran".
+  std::vector<std::string> languages;  // Of LanguageNames().
 
   // Host code only: the values of a job's `compiler` that choose this Device ("gcc", "g++").
   std::vector<std::string> compilers;
@@ -58,6 +61,10 @@ struct Discovery {
 struct DeviceFilter {
   std::string backend{};
   std::string language{};
+
+  // An application was compiled elsewhere, and is in a hurry. So it also gets the cards that
+  // nothing here compiles for, and of the host's compilers only the first.
+  bool for_lookups = false;
 };
 
 // Finds this machine's devices, as far as CUDA_VISIBLE_DEVICES and its like show them. It creates
@@ -69,13 +76,11 @@ struct DeviceFilter {
 // the reason if it is not there.
 [[nodiscard]] Device FindDevice(std::string_view backend, int index);
 
-// A CUDA device that need not exist, for compiling without a GPU or driver. It has the limits
-// that every card of `architecture` ("sm_90") shares. Throws Error without NVRTC, or if NVRTC does
-// not know the architecture.
-[[nodiscard]] Device CudaDeviceForArchitecture(std::string_view architecture);
-
-// The backend that runs `language`; empty for an unknown language.
-[[nodiscard]] std::string_view BackendForLanguage(std::string_view language);
+// A device that need not exist, for compiling without a GPU or driver. It has the limits that every
+// card of `architecture` ("sm_90") shares. `compiler` is a job's choice. Throws Error unless the
+// language has a default_architecture, and its compiler is here and knows this one.
+[[nodiscard]] Device DeviceForArchitecture(std::string_view language, std::string_view architecture,
+                                           std::string_view compiler = {});
 
 // Whether `device` builds `language` with `compiler`, a job's choice that may be empty.
 [[nodiscard]] bool CanCompile(const Device& device, std::string_view language,

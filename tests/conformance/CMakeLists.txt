@@ -1,6 +1,6 @@
 # Installed with the other programs, for `tunectl selftest`.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-tunefleet_program(tunefleet-conformance INSTALL SOURCES ${sources} PRIVATE tunefleet::backends
+tunefleet_program(tunefleet-conformance INSTALL SOURCES ${sources} PRIVATE tunefleet::compilers
                   tunefleet::system GTest::gmock)
 target_compile_options(tunefleet-conformance PRIVATE -O0)
 

@@ -131,7 +131,7 @@ __kernel void fetch(__global float* out, __read_only image2d_t flat, __read_only
               IsRefused("is a 3D texture"));
 }
 
-TUNEFLEET_RUN_ON(BlockBackend, "cuda", "opencl");
+TUNEFLEET_RUN_IF(BlockBackend, !language.is_host());
 
 class OpenClBackend : public SubjectTest {};
 
@@ -167,7 +167,7 @@ TEST_P(OpenClBackend, HoldsALaunchToTheRequiredBlock) {
               IsRefused("reqd_work_group_size(8, 1, 1)"));
 }
 
-TUNEFLEET_RUN_ON(OpenClBackend, "opencl");
+TUNEFLEET_RUN_IF(OpenClBackend, language.backend == "opencl");
 
 }  // namespace
 }  // namespace tunefleet::agent

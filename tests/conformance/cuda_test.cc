@@ -223,8 +223,8 @@ TEST_P(CudaFaults, ReportsAFaultAsPoisonThatLasts) {
   EXPECT_EXIT(Provoke("__trap()"), poisoned, "the kernel failed on the GPU");
 }
 
-TUNEFLEET_RUN_ON(CudaBackend, "cuda");
-TUNEFLEET_RUN_ON(CudaFaults, "cuda");
+TUNEFLEET_RUN_IF(CudaBackend, language.backend == "cuda");
+TUNEFLEET_RUN_IF(CudaFaults, language.backend == "cuda");
 
 }  // namespace
 }  // namespace tunefleet::agent

@@ -236,7 +236,7 @@ TEST_P(EveryBackend, NeverLoadsADamagedArtifact) {
   }
 }
 
-TUNEFLEET_RUN_ON(EveryBackend, "cuda", "opencl", "host");
+TUNEFLEET_RUN_IF(EveryBackend, true);
 
 }  // namespace
 }  // namespace tunefleet::agent

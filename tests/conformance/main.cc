@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <optional>
 
 #include "agent/backends/sensors.h"
@@ -19,41 +18,14 @@ namespace {
 
 Discovery conformance_devices;
 
-const std::map<std::string, std::string> kPreludes = {{"cuda", R"(
-#define KERNEL __global__ void
-#define GLOBAL
-#define LONG long long
-#define EACH(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i = (n))
-#define LOCAL __shared__
-#define BARRIER __syncthreads()
-#define THREAD(name, number) threadIdx.name
-#define BLOCK(name, number) blockIdx.name
-)"},
-                                                      {"opencl", R"(
-#define KERNEL __kernel void
-#define GLOBAL __global
-#define LONG long
-#define EACH(i, n) for (int i = get_global_id(0); i < (n); i = (n))
-#define LOCAL __local
-#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
-#define THREAD(name, number) get_local_id(number)
-#define BLOCK(name, number) get_group_id(number)
-)"},
-                                                      {"host", R"(
-#define KERNEL void
-#define GLOBAL
-#define LONG long long
-#define EACH(i, n) for (int i = 0; i < (n); ++i)
-)"}};
-
 }  // namespace
 
-std::vector<Subject> SubjectsOf(const std::vector<std::string>& backends) {
+std::vector<Subject> SubjectsOf(bool (*fits)(const Language&)) {
   std::vector<Subject> subjects;
   for (const Device& device : conformance_devices.devices) {
-    if (std::ranges::count(backends, device.backend) == 0) continue;
     for (const std::string& language : device.languages) {
-      if (language != "fortran") subjects.push_back({device, language});
+      const Language& traits = LanguageNamed(language);
+      if (!traits.portable_macros.empty() && fits(traits)) subjects.push_back({device, language});
     }
   }
   return subjects;
@@ -65,7 +37,7 @@ std::string SubjectName(const testing::TestParamInfo<Subject>& subject) {
 }
 
 std::string SubjectTest::Portable(const std::string& source) {
-  return kPreludes.at(device().backend) + "#line 1\n" + source;
+  return std::string(LanguageNamed(GetParam().language).portable_macros) + "#line 1\n" + source;
 }
 
 }  // namespace tunefleet::agent

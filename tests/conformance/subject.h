@@ -21,8 +21,8 @@ struct Subject {
   }
 };
 
-// Those of this machine that belong to one of `backends`.
-[[nodiscard]] std::vector<Subject> SubjectsOf(const std::vector<std::string>& backends);
+// Those of this machine whose language `fits`.
+[[nodiscard]] std::vector<Subject> SubjectsOf(bool (*fits)(const Language&));
 
 [[nodiscard]] std::string SubjectName(const testing::TestParamInfo<Subject>& subject);
 
@@ -33,9 +33,7 @@ class SubjectTest : public testing::TestWithParam<Subject> {
     return std::get<std::int64_t>(device().limits.at(name));
   }
 
-  // `source` after macros that let one text serve every language: KERNEL, GLOBAL, LONG,
-  // EACH(i, n) for the indices of this thread, and where there are blocks LOCAL, BARRIER, and
-  // THREAD(x, 0) and BLOCK(x, 0) for an axis by its name and number.
+  // `source` after Language::portable_macros.
   [[nodiscard]] static std::string Portable(const std::string& source);
 
   Workbench bench{device(), GetParam().language};
@@ -43,7 +41,11 @@ class SubjectTest : public testing::TestWithParam<Subject> {
 
 }  // namespace tunefleet::agent
 
-// Runs a suite on each subject of these backends. A machine may have none.
-#define TUNEFLEET_RUN_ON(Suite, ...)                                                            \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(SubjectsOf({__VA_ARGS__})), SubjectName); \
+// Runs a suite on each subject whose `language` meets a condition. A machine may have none.
+#define TUNEFLEET_RUN_IF(Suite, condition)                                                  \
+  INSTANTIATE_TEST_SUITE_P(                                                                 \
+      , Suite, testing::ValuesIn(SubjectsOf([]([[maybe_unused]] const Language& language) { \
+        return (condition);                                                                 \
+      })),                                                                                  \
+      SubjectName);                                                                         \
   GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite)

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "agent/backends/backend.h"
+#include "agent/compilers/compiler.h"
 
 namespace tunefleet::agent {
 
@@ -56,7 +56,7 @@ class Workbench {
   Workbench(const Device& device, std::string language, const ContextOptions& options = {})
       : language_(std::move(language)),
         compiler_(OpenCompiler(device)),
-        context_(OpenContext(device, options)) {}
+        context_(OpenContext(device, {options.synchronize, CompileOwnKernel})) {}
 
   [[nodiscard]] Context& context() { return *context_; }
 

@@ -6,8 +6,6 @@
 #include <new>
 
 #include "agent/backends/artifact.h"
-#include "agent/backends/checks.h"
-#include "agent/backends/cuda/cuda_backend.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -42,10 +40,9 @@ BlockingKernel::BlockingKernel(const CudaSession& session)
     : session_(session),
       module_(session, CudaDriver().cuModuleUnload),
       flags_(session, CudaDriver().cuMemFreeHost) {
-  const CompileRequest request{.language = "cuda", .source = kHoldSource, .entries = {kHoldEntry}};
-  const Compilation built = OpenCudaCompiler(session.device())->Compile(request);
-  if (!built.ok) throw MachineFailure("cannot compile the blocking kernel: " + built.log);
-  const Artifact artifact = Artifact::Decode(built.artifact, session.device().toolkit);
+  const Device& device = session.device();
+  const Artifact artifact =
+      Artifact::Decode(session.options().compile(device, kHoldSource, kHoldEntry), device.toolkit);
 
   constexpr std::string_view kDoing = "setting up the blocking kernel";
   const CudaDriverApi& cuda = session.Driver();

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "agent/backends/artifact.h"
+#include "agent/backends/backend.h"
 #include "agent/backends/checks.h"
-#include "agent/backends/cuda/cuda_backend.h"
 #include "agent/backends/cuda/cuda_launch.h"
 #include "agent/backends/cuda/cuda_memory.h"
 #include "agent/backends/cuda/cuda_timer.h"

@@ -38,6 +38,7 @@ class CudaSession {
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] CUstream stream() const { return stream_.get(); }
+  [[nodiscard]] const ContextOptions& options() const { return options_; }
   [[nodiscard]] bool synchronize() const { return options_.synchronize; }
 
   // The driver, with this context made the current one: a process may hold several cards.

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "agent/backends/artifact.h"
+#include "agent/backends/backend.h"
 #include "agent/backends/checks.h"
 #include "agent/backends/host/entry_pointer.h"
-#include "agent/backends/host/host_backend.h"
 #include "agent/backends/host/host_call.h"
 #include "agent/backends/host/host_memory.h"
 #include "agent/backends/host/imports.h"

@@ -5,14 +5,15 @@
 #include <utility>
 
 #include "agent/backends/artifact.h"
+#include "agent/backends/backend.h"
 #include "agent/backends/checks.h"
-#include "agent/backends/opencl/opencl_backend.h"
 #include "agent/backends/opencl/opencl_launch.h"
 #include "agent/backends/opencl/opencl_memory.h"
 #include "agent/backends/opencl/session.h"
-#include "agent/backends/search_path.h"
+#include "agent/pocl/pocl.h"
 #include "platform/system/file.h"
 #include "platform/system/temp_dir.h"
+#include "platform/system/working_folder.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -72,7 +73,7 @@ class OpenClContext final : public Context {
 
   std::unique_ptr<Program> Load(std::string_view bytes) override {
     Artifact artifact = Artifact::Decode(bytes, session_.device().toolkit);
-    OpenClSession::Build build = session_.is_pocl()
+    OpenClSession::Build build = IsPocl(session_.device().toolkit)
                                      ? BuildAgain(artifact)
                                      : session_.BuildBinary(artifact.code, artifact.options);
     session_.Check(build.status, "loading the compiled kernel");

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "agent/backends/checks.h"
+#include "agent/pocl/pocl.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -25,7 +26,7 @@ std::optional<cl_image_format> ImageFormatOf(NumberType type) {
 
 // Not so a CPU that PoCL reaches over the network.
 bool WorksInOurMemory(const OpenClSession& session) {
-  return session.is_pocl() && session.device().kind == DeviceKind::kCpu &&
+  return IsPocl(session.device().toolkit) && session.device().kind == DeviceKind::kCpu &&
          OpenClNumber<cl_bool>(OpenCl().clGetDeviceInfo, session.id(),
                                cl_device_info{CL_DEVICE_HOST_UNIFIED_MEMORY}) == CL_TRUE;
 }

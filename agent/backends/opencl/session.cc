@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "agent/backends/checks.h"
+#include "agent/pocl/pocl.h"
 
 namespace tunefleet::agent {
 
@@ -98,11 +99,7 @@ OpenClSession::Build OpenClSession::Finish(OpenClOwned<cl_program> program,
       OpenCl().clBuildProgram(program.get(), 1, &id_, options.c_str(), nullptr, nullptr);
   std::string log = OpenClText(OpenCl().clGetProgramBuildInfo, program.get(), id_,
                                cl_program_build_info{CL_PROGRAM_BUILD_LOG});
-  // PoCL points into a temporary file for what came from a macro.
-  for (std::size_t at = 0; (at = log.find(" <Spelling=", at)) != std::string::npos;) {
-    log.erase(at, std::min(log.find('>', at), log.size()) + 1 - at);
-  }
-  return {std::move(program), status, std::move(log)};
+  return {std::move(program), status, WithoutPoclSpellings(std::move(log))};
 }
 
 }  // namespace tunefleet::agent

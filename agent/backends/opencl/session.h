@@ -38,10 +38,6 @@ class OpenClSession {
   [[nodiscard]] cl_command_queue queue();  // Made on first use: a compiler needs none.
   [[nodiscard]] bool synchronize() const { return options_.synchronize; }
 
-  // Exporting a binary makes PoCL compile every kernel once more, for blocks of any shape. So its
-  // artifacts hold source, and its own cache makes building them again cheap.
-  [[nodiscard]] bool is_pocl() const { return device_.toolkit.starts_with("pocl "); }
-
   // For calls that no config can make fail, unless by having faulted before.
   void Check(cl_int status, std::string_view doing) const;
 

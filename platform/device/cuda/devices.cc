@@ -10,7 +10,7 @@
 #include "platform/device/cuda/cards.h"
 #include "platform/device/cuda/driver_api.h"
 #include "platform/device/cuda/nvrtc_api.h"
-#include "platform/device/cuda_devices.h"
+#include "platform/device/finder.h"
 #include "platform/device/limits.h"
 #include "platform/device/naming.h"
 
@@ -185,24 +185,7 @@ std::vector<Device> DescribeCards(ToolkitNamer name_toolkit) {
   return devices;
 }
 
-}  // namespace
-
-std::vector<Device> FindCudaDevices() { return DescribeCards(NameOfNvrtc); }
-
-std::vector<Device> FindCudaCards() { return DescribeCards(NameOfNvrtcIfAny); }
-
-CUdevice CudaCardOf(const Device& device) {
-  int count = 0;
-  CheckQuery(CudaDriver().cuDeviceGetCount(&count));
-  for (int index = 0; index < count; ++index) {
-    CUdevice card = 0;
-    CheckQuery(CudaDriver().cuDeviceGet(&card, index));
-    if (device.uuid.ends_with(CardUuid(card))) return card;
-  }
-  throw Error(Error::Code::kNotFound, "the CUDA driver does not show " + device.uuid);
-}
-
-Device CudaDeviceForArchitecture(std::string_view architecture) {
+Device CudaDeviceForArchitecture(std::string_view architecture, std::string_view /*compiler*/) {
   constexpr std::string_view kPrefix = "sm_";
   int capability = 0;
   std::string_view suffix;
@@ -217,6 +200,30 @@ Device CudaDeviceForArchitecture(std::string_view architecture) {
   device.architecture = architecture;
   device.name = fmt::format("any {} GPU", architecture);
   return device;
+}
+
+}  // namespace
+
+DeviceFinder CudaFinder() {
+  return {.find = [] { return DescribeCards(NameOfNvrtc); },
+          .remedy =
+              "CUDA needs an NVIDIA GPU, its driver (525 or later), and an NVRTC (12 or 13) that "
+              "the driver "
+              "supports: install Tunefleet's wheel with the extra [cuda], or set CUDA_HOME to a "
+              "toolkit",
+          .find_for_lookups = [] { return DescribeCards(NameOfNvrtcIfAny); },
+          .for_architecture = CudaDeviceForArchitecture};
+}
+
+CUdevice CudaCardOf(const Device& device) {
+  int count = 0;
+  CheckQuery(CudaDriver().cuDeviceGetCount(&count));
+  for (int index = 0; index < count; ++index) {
+    CUdevice card = 0;
+    CheckQuery(CudaDriver().cuDeviceGet(&card, index));
+    if (device.uuid.ends_with(CardUuid(card))) return card;
+  }
+  throw Error(Error::Code::kNotFound, "the CUDA driver does not show " + device.uuid);
 }
 
 }  // namespace tunefleet

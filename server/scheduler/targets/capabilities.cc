@@ -6,6 +6,8 @@
 #include <array>
 #include <set>
 
+#include "core/language/language.h"
+
 namespace tunefleet::server {
 namespace {
 
@@ -23,14 +25,10 @@ constexpr std::array<NeedKind, 4> kNeedKinds = {{
 }};
 
 void AddCommandNeeds(const std::string& toolkit, std::set<std::string>& needs) {
-  if (toolkit == "cuda" || toolkit == "nvcc" || toolkit == "nvrtc") {
-    needs.insert("backend:cuda");
-  } else if (toolkit == "opencl") {
-    needs.insert("backend:opencl");
-  } else {
-    needs.insert("backend:host");
-    if (!toolkit.empty()) needs.insert("compiler:" + toolkit);
-  }
+  const std::string backend = toolkit == "nvcc" || toolkit == "nvrtc" ? "cuda" : toolkit;
+  const bool names_backend = !LanguageOfBackend(backend).name.empty();
+  needs.insert(fmt::format("backend:{}", names_backend ? backend : kHostBackend));
+  if (!names_backend && !toolkit.empty()) needs.insert("compiler:" + toolkit);
 }
 
 }  // namespace

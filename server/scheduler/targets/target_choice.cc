@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/pattern.h"
+#include "core/language/language.h"
 #include "core/wire/words.h"
 #include "server/scheduler/targets/capabilities.h"
 
@@ -100,7 +101,8 @@ TargetChoice ChooseTargets(const FleetView& fleet, const Capabilities& needs,
       if (!chosen.insert(match.id).second) continue;
       choice.targets.push_back({.id = match.id, .target = *match.target});
       const v1::Target& target = *match.target;
-      if (pattern.empty() && target.kind() != v1::DEVICE_KIND_GPU && target.backend() != "host") {
+      if (pattern.empty() && target.kind() != v1::DEVICE_KIND_GPU &&
+          target.backend() != kHostBackend) {
         choice.notes.push_back("no GPU can run this kernel, so the CPU is used: " +
                                DescribeTarget(target));
       }

@@ -1,7 +1,7 @@
 #include <complex>
 #include <optional>
 
-#include "agent/backends/precompiled_headers.h"
+#include "agent/compilers/precompiled_headers.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
 #include "platform/system/temp_dir.h"

@@ -1,8 +1,8 @@
 #include <cstdlib>
 
 #include "agent/backends/artifact.h"
-#include "agent/backends/opencl/builtin_header.h"
-#include "agent/backends/ptxas_report.h"
+#include "agent/compilers/ptxas_report.h"
+#include "agent/pocl/builtin_header.h"
 #include "platform/system/file.h"
 #include "platform/system/temp_dir.h"
 #include "tests/conformance/workbench.h"

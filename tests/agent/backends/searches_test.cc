@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "agent/backends/backend.h"
+#include "agent/compilers/compiler.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
 #include "platform/system/temp_dir.h"
@@ -9,7 +9,7 @@ namespace tunefleet::agent {
 namespace {
 
 std::vector<Device> DevicesFor(const std::string& language) try {
-  if (language == "cuda") return {CudaDeviceForArchitecture("sm_80")};
+  if (language == "cuda") return {DeviceForArchitecture("cuda", "sm_80")};
   return DiscoverDevices({.language = language}).devices;
 } catch (const Error&) {
   return {};

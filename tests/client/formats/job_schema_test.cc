@@ -7,7 +7,7 @@
 #include "client/formats/field.h"
 #include "client/formats/job_keys.h"
 #include "core/job/element_type.h"
-#include "core/job/language.h"
+#include "core/language/language.h"
 #include "core/wire/words.h"
 #include "tunefleet/v1/job.pb.h"
 
@@ -59,7 +59,7 @@ TEST_F(JobSchema, HasExactlyTheReadersWords) {
   EXPECT_EQ(WordsFor("measure", "stop"), WordsOf(*v1::StoppingRule_descriptor()));
   EXPECT_EQ(WordsFor("search", "level"), WordsOf(*v1::Level_descriptor()));
   for (const char* section : {"kernel", "reference"}) {
-    EXPECT_THAT(WordsFor(section, "language"), testing::UnorderedElementsAreArray(kLanguages));
+    EXPECT_THAT(WordsFor(section, "language"), testing::UnorderedElementsAreArray(LanguageNames()));
   }
   std::set<std::string> types;
   for (const std::string& name : ElementTypeNames()) {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "platform/device/host_devices.h"
+#include "platform/device/host/compilers.h"
 #include "platform/device/naming.h"
 #include "platform/device/shared_library.h"
 #include "platform/system/file.h"
@@ -100,7 +100,7 @@ TEST_F(HostCompilers, AreOneDeviceForEachVersionThatWorks) {
   Install("gcc-14", "echo 14.1.0");
   Install("gfortran-14", "");
 
-  const std::vector<Device> devices = FindHostDevices();
+  const std::vector<Device> devices = DiscoverDevices({.backend = "host"}).devices;
   ASSERT_EQ(devices.size(), 2);
   EXPECT_EQ(devices[0].toolkit, "gcc 12.2.0");
   EXPECT_THAT(devices[0].languages, ElementsAre("c", "c++"));

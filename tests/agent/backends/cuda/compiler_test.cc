@@ -15,7 +15,7 @@ using testing::ThrowsMessage;
 Compilation CompileFor(const std::string& architecture, const std::string& source,
                        const std::vector<std::string>& options = {},
                        const std::filesystem::path& folder = {}) {
-  return OpenCompiler(CudaDeviceForArchitecture(architecture))
+  return OpenCompiler(DeviceForArchitecture("cuda", architecture))
       ->Compile({.language = "cuda",
                  .source = source,
                  .folder = folder,
@@ -30,19 +30,19 @@ MATCHER(Compiles, "") {
 
 TEST(Nvrtc, KnowsArchitecturesAndTheirLimits) {
   EXPECT_EQ(
-      std::get<std::int64_t>(CudaDeviceForArchitecture("sm_90a").limits.at("max_shared_bytes")),
+      std::get<std::int64_t>(DeviceForArchitecture("cuda", "sm_90a").limits.at("max_shared_bytes")),
       227 * 1024);
   for (const char* wrong : {"", "90", "sm_", "sm_90x", "compute_90"}) {
-    EXPECT_THAT([&] { return CudaDeviceForArchitecture(wrong); },
+    EXPECT_THAT([&] { return DeviceForArchitecture("cuda", wrong); },
                 ThrowsMessage<Error>(HasSubstr("such as sm_90")));
   }
-  EXPECT_THAT([] { return CudaDeviceForArchitecture("sm_20"); },
+  EXPECT_THAT([] { return DeviceForArchitecture("cuda", "sm_20"); },
               ThrowsMessage<Error>(HasSubstr("does not compile for sm_20")));
 }
 
 TEST(Nvrtc, MakesTheSameCodeWithPrecompiledHeaders) {
   const TempDir temporary;
-  const std::unique_ptr<Compiler> compiler = OpenCompiler(CudaDeviceForArchitecture("sm_80"));
+  const std::unique_ptr<Compiler> compiler = OpenCompiler(DeviceForArchitecture("cuda", "sm_80"));
   const auto compile = [&](const std::string& definition) {
     const std::string before = GetEnv("TMPDIR").value_or("/tmp");
     setenv("TMPDIR", temporary.path().c_str(), 1);
@@ -63,14 +63,14 @@ TEST(Nvrtc, MakesTheSameCodeWithPrecompiledHeaders) {
   const Compilation quick = compile("scale 3");
   EXPECT_THAT(quick, Compiles());
   EXPECT_TRUE(quick.artifact == plain.artifact);
-  const bool can = CudaDeviceForArchitecture("sm_80").toolkit >= "nvrtc 12.8";
+  const bool can = DeviceForArchitecture("cuda", "sm_80").toolkit >= "nvrtc 12.8";
   EXPECT_EQ(std::filesystem::is_empty(temporary.path()), !can) << "they are kept while they work";
 }
 
 TEST(Nvrtc, PrecompilesNoHeadersThatAParameterMaySetUp) {
   const auto attempts_for_second_config = [](const std::string& name,
                                              const std::string& header = "assert.h") {
-    const std::unique_ptr<Compiler> compiler = OpenCompiler(CudaDeviceForArchitecture("sm_80"));
+    const std::unique_ptr<Compiler> compiler = OpenCompiler(DeviceForArchitecture("cuda", "sm_80"));
     int attempts = 0;
     for (const char* value : {" 0", " 1"}) {
       attempts = 0;
@@ -90,7 +90,7 @@ TEST(Nvrtc, PrecompilesNoHeadersThatAParameterMaySetUp) {
   // It stands for another library's header in the toolkit's folder, which may well read TILE.
   EXPECT_EQ(attempts_for_second_config("TILE", "library_types.h"), 1);
   // Precompiling is an attempt of its own, with its own time limit.
-  const bool can = CudaDeviceForArchitecture("sm_80").toolkit >= "nvrtc 12.8";
+  const bool can = DeviceForArchitecture("cuda", "sm_80").toolkit >= "nvrtc 12.8";
   EXPECT_EQ(attempts_for_second_config("TILE"), can ? 2 : 1);
 }
 

@@ -1,0 +1,1 @@
+tunefleet_table_entry(backends opencl OpenOpenClContext PRIVATE tunefleet::pocl)

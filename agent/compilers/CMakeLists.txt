@@ -1,0 +1,2 @@
+tunefleet_library(compilers PUBLIC tunefleet::backends tunefleet::inputs)
+tunefleet_table(compilers)

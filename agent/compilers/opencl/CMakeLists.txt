@@ -1,0 +1,2 @@
+tunefleet_table_entry(compilers opencl OpenOpenClCompiler PRIVATE tunefleet::pocl)
+add_dependencies(tunefleet_compilers tunefleet-precompile)

@@ -1,0 +1,1 @@
+tunefleet_library(language PUBLIC tunefleet::base)

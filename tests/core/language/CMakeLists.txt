@@ -1,0 +1,1 @@
+tunefleet_test(language PRIVATE tunefleet::language)
