@@ -1,4 +1,4 @@
-pkg_check_modules(pqxx REQUIRED IMPORTED_TARGET libpqxx)
+pkg_check_modules(pqxx REQUIRED IMPORTED_TARGET libpqxx libpq)
 
 tunefleet_library(
   store

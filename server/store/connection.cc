@@ -1,9 +1,12 @@
 #include "server/store/connection.h"
 
+#include <libpq-fe.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <list>
 #include <optional>
 #include <pqxx/connection>
@@ -31,6 +34,9 @@ constexpr const char* kSessionSettings =
     "SET default_transaction_isolation = 'read committed'; SET jit = off;"
     "SET enable_seqscan = off; SET enable_bitmapscan = off;"
     "SET idle_in_transaction_session_timeout = '10s'";
+
+// The user, the password, the database's name, the right to connect.
+constexpr std::array kDenials = {" 28000\n", " 28P01\n", " 3D000\n", " 42501\n"};
 
 #if PQXX_VERSION_MAJOR >= 7
 
@@ -110,34 +116,33 @@ Rows ToRows(const pqxx::result& result) {
   return rows;
 }
 
-// libpq quotes the part of a URL that it cannot read, and that may hold the password.
-void RefuseIfUnreadable(const std::string& cause) {
-  const bool has_odd_host =
-      cause.starts_with("could not translate host name") && cause.find('@') != std::string::npos;
-  if (!has_odd_host && !cause.starts_with("invalid ") && !cause.starts_with("missing ") &&
-      cause.find(" in URI") == std::string::npos && !cause.starts_with("unterminated ")) {
-    return;
+// libpqxx gives no code for a failure to connect, so libpq tries once more and is asked for it.
+[[noreturn]] void ThrowNoConnection(const std::string& url, const std::string& cause) {
+  const std::unique_ptr<PGconn, void (*)(PGconn*)> again(PQconnectStart(url.c_str()), PQfinish);
+  const std::string host = PQhost(again.get());
+  const std::string port = PQport(again.get()) == nullptr ? "" : PQport(again.get());
+  // libpq quotes the part of a URL that it cannot read, and that may hold the password.
+  if ((PQstatus(again.get()) == CONNECTION_BAD && PQping(url.c_str()) == PQPING_NO_ATTEMPT) ||
+      (!host.starts_with('/') && host.find('@', 1) != std::string::npos) ||
+      port.find_first_not_of("0123456789") != std::string::npos) {
+    throw BadInput(
+        "cannot use the database: its URL has a wrong setting, or is not like postgresql://"
+        "USER:PASSWORD@HOST/NAME, with signs such as @ and / in the password percent-encoded");
   }
-  throw Error(Error::Code::kFailedPrecondition,
-              "cannot use the database: its URL is not like postgresql://USER:PASSWORD@HOST/NAME, "
-              "with signs such as @ and / in the password percent-encoded (libpq: " +
-                  cause.substr(0, cause.find('"')) + "...)");
-}
-
-pqxx::connection Connect(const std::string& url) {
-  try {
-    return pqxx::connection(url);
-  } catch (const pqxx::broken_connection& error) {
-    // libpq gives no code for a failure to connect.
-    const std::string cause = FirstLine(error.what());
-    RefuseIfUnreadable(cause);
-    for (const char* lasting : {"authentication failed", "does not exist", "no password supplied",
-                                "pg_hba.conf", "permission denied for", "invalid "}) {
-      if (cause.find(lasting) == std::string::npos) continue;
-      throw Error(Error::Code::kFailedPrecondition, "cannot use the database: " + cause);
-    }
+  PQsetErrorVerbosity(again.get(), PQERRORS_SQLSTATE);
+  PQreset(again.get());
+  const std::string codes = PQerrorMessage(again.get());
+  const auto has = [&](const char* code) { return codes.find(code) != std::string::npos; };
+  if (PQconnectionNeedsPassword(again.get()) == 0 && std::ranges::none_of(kDenials, has)) {
     throw Away(cause);
   }
+  throw Error(Error::Code::kFailedPrecondition, "cannot use the database: " + FirstLine(cause));
+}
+
+pqxx::connection Connect(const std::string& url) try {
+  return pqxx::connection(url);
+} catch (const pqxx::broken_connection& error) {
+  ThrowNoConnection(url, error.what());
 }
 
 // By default the system takes a quarter of an hour to notice a peer that has vanished. On a unix

@@ -167,6 +167,7 @@ def test_a_backup_from_the_middle_of_a_job_restores_elsewhere(fleet, folder, pri
         "postgresql://localhost:hunter2/@127.0.0.1/x",
         "postgresql://tunefleet:hunter2@[::1/x",
         "host=/nowhere password=a hunter2",
+        "host=/nowhere password=hunter2 sslmode=maybe",
     ],
 )
 def test_a_mistyped_database_url_does_not_show_its_password(fleet, url):
@@ -177,11 +178,19 @@ def test_a_mistyped_database_url_does_not_show_its_password(fleet, url):
     assert "hunter2" not in server.output()
 
 
-def test_a_database_that_is_away_is_not_taken_for_a_mistyped_url(fleet):
-    fleet.database_url = f"host={fleet.folder}/ZURICH"
+def test_a_database_that_is_away_is_waited_for_whatever_words_its_error_has(fleet):
+    fleet.database_url = f"host='{fleet.folder}/me@home does not exist in URI'"
     server = fleet.launch_server()
-    wait_until(lambda: "ZURICH" in server.output(), "the server names the socket")
-    assert "percent-encoded" not in server.output()
+    wait_until(lambda: "me@home" in server.output(), "the server names the socket")
+    assert "waiting" in server.output()
+
+
+@pytest.mark.parametrize("setting", ["user", "dbname"])
+def test_a_database_that_turns_the_server_down_is_not_waited_for(fleet, setting):
+    fleet.database_url += f"&{setting}=unheard_of"
+    server = fleet.launch_server()
+    assert server.wait() == 2
+    assert "unheard_of" in server.output()
 
 
 def test_a_server_takes_more_connections_than_its_soft_limit_of_open_files(fleet):
