@@ -129,11 +129,12 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
   Keyring keyring(database, flags.trust_socket ? Keyring::Mode::kAlwaysOpen
                                                : Keyring::Mode::kOpenUntilFirstToken);
   CheckExposure(flags, keyring);
-  Lookups lookups(database,
+  Database for_calls(database_url, /*most_connections=*/12);
+  Lookups lookups(for_calls,
                   flags.bests_dir ? std::optional(BestsFolder(*flags.bests_dir)) : std::nullopt);
   Scheduler scheduler(database, RandomId(), std::chrono::seconds(flags.lease_s),
                       std::clamp(UsableCores(), 2, 8));
-  Backing backing{.scheduler = scheduler, .lookups = lookups, .keyring = keyring};
+  Backing backing{for_calls, scheduler, lookups, keyring};
   // Jobs and agents are served while the bests are being loaded.
   Endpoint endpoint(flags.listening, backing);
   while (!lookups.AwaitLoaded(milliseconds(100))) {

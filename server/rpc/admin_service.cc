@@ -8,8 +8,7 @@ namespace {
 
 class AdminHandlers final : public Handlers, public v1::AdminService::Service {
  public:
-  explicit AdminHandlers(Backing& backing)
-      : backing_(backing), database_(backing.scheduler.database()) {}
+  explicit AdminHandlers(Backing& backing) : backing_(backing) {}
 
   grpc::Service& service() override { return *this; }
 
@@ -44,7 +43,7 @@ class AdminHandlers final : public Handlers, public v1::AdminService::Service {
 
  private:
   Backing& backing_;
-  Database& database_;
+  Database& database_ = backing_.database;
 };
 
 }  // namespace

@@ -10,13 +10,12 @@ class AgentHandlers final
     : public Handlers,
       public v1::AgentService::WithAsyncMethod_Work<v1::AgentService::Service> {
  public:
-  explicit AgentHandlers(Backing& backing)
-      : scheduler_(backing.scheduler), keyring_(backing.keyring) {}
+  explicit AgentHandlers(Backing& backing) : backing_(backing) {}
 
   grpc::Service& service() override { return *this; }
 
   void Start(EventLoop& loop) override {
-    AcceptWorkStreams(loop, scheduler_.dispatcher(), keyring_,
+    AcceptWorkStreams(loop, backing_.scheduler.dispatcher(), keyring_,
                       [this, &loop](auto* context, auto* channel, auto* event) {
                         RequestWork(context, channel, loop.queue(), loop.queue(), event);
                       });
@@ -25,7 +24,7 @@ class AgentHandlers final
   grpc::Status FetchJob(grpc::ServerContext* context, const v1::FetchJobRequest* request,
                         v1::FetchJobResponse* response) override {
     return HandleAdmitted<v1::FetchJobRequest>(keyring_, *context, [&] {
-      *response->mutable_job() = scheduler_.database().Transact(
+      *response->mutable_job() = backing_.database.Transact(
           [&](Transaction& tx) { return ReadJob(tx, request->job_id()); });
     });
   }
@@ -33,7 +32,7 @@ class AgentHandlers final
   grpc::Status FetchBlob(grpc::ServerContext* context, const v1::FetchBlobRequest* request,
                          grpc::ServerWriter<v1::FetchBlobResponse>* writer) override {
     return HandleAdmitted<v1::FetchBlobRequest>(keyring_, *context, [&](const Caller& caller) {
-      ReadBlob(scheduler_.database(), request->digest(), [&](std::string data) {
+      ReadBlob(backing_.database, request->digest(), [&](std::string data) {
         keyring_.Recheck(caller);
         v1::FetchBlobResponse piece;
         piece.set_data(std::move(data));
@@ -43,8 +42,8 @@ class AgentHandlers final
   }
 
  private:
-  Scheduler& scheduler_;
-  const Keyring& keyring_;
+  Backing& backing_;
+  const Keyring& keyring_ = backing_.keyring;
 };
 
 }  // namespace

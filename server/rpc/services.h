@@ -16,6 +16,7 @@ namespace tunefleet::server {
 
 // What the handlers call down to. It must outlive them.
 struct Backing {
+  Database& database;  // Not the scheduler's pool: no slow call may hold up a heartbeat.
   Scheduler& scheduler;
   Lookups& lookups;
   Keyring& keyring;

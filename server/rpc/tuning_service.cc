@@ -25,8 +25,7 @@ constexpr int kWatchDutyCycle = 10;
 
 class TuningHandlers final : public Handlers, public v1::TuningService::Service {
  public:
-  explicit TuningHandlers(Backing& backing)
-      : backing_(backing), database_(backing.scheduler.database()) {}
+  explicit TuningHandlers(Backing& backing) : backing_(backing) {}
 
   grpc::Service& service() override { return *this; }
 
@@ -207,7 +206,7 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   }
 
   Backing& backing_;
-  Database& database_;
+  Database& database_ = backing_.database;
 };
 
 }  // namespace

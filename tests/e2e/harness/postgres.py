@@ -1,11 +1,13 @@
 """A PostgreSQL that no server owns, as a site would run it."""
 
+import contextlib
 import itertools
 import os
 import pwd
 import shutil
 import signal
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +64,18 @@ class Postgres:
     def query(self, url: str, sql: str) -> str:
         psql = [self._programs / "psql", "--no-psqlrc", "-qAt", "--dbname", url, "--command", sql]
         return subprocess.check_output(psql, env=self._env, text=True).strip()
+
+    @contextlib.contextmanager
+    def locked(self, url: str, table: str) -> Iterator[None]:
+        """Nobody else can read or write the table meanwhile."""
+        psql = [self._programs / "psql", "--no-psqlrc", "-qAt", "--dbname", url]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(psql, env=self._env, stdin=pipe, stdout=pipe, text=True) as session:
+            assert session.stdin
+            assert session.stdout
+            print(f"BEGIN; LOCK {table}; SELECT 1;", file=session.stdin, flush=True)
+            assert session.stdout.readline()
+            yield
 
     def start(self) -> None:
         """Starts it again, unless it is running."""
