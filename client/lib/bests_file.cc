@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <cstdint>
-#include <mutex>
 #include <tuple>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/lookup/bests_json.h"
 #include "platform/system/file.h"
 
@@ -46,12 +46,13 @@ std::shared_ptr<const BestIndex> LoadBests(const std::filesystem::path& path,
     throw BadInput(fmt::format("{} is not a file or a folder", path.string()));
   }
   struct LastFile {
-    std::mutex mutex;
-    std::tuple<std::filesystem::path, std::filesystem::file_time_type, std::uintmax_t> version;
-    std::shared_ptr<const BestIndex> index;
+    Mutex mutex;
+    std::tuple<std::filesystem::path, std::filesystem::file_time_type, std::uintmax_t> version
+        GUARDED_BY(mutex);
+    std::shared_ptr<const BestIndex> index GUARDED_BY(mutex);
   };
   static auto& last = *new LastFile;  // Never destroyed: see DevicesOf.
-  const std::scoped_lock lock(last.mutex);
+  const MutexLock lock(last.mutex);
   const std::tuple version(std::filesystem::absolute(path), std::filesystem::last_write_time(path),
                            std::filesystem::file_size(path));
   if (version != last.version) {

@@ -9,10 +9,10 @@
 #include <future>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "client/discovery/discovery.h"
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/language/language.h"
 #include "platform/device/naming.h"
 #include "platform/fork_guard/fork_guard.h"
@@ -89,16 +89,22 @@ CudaUse OwnCudaUse() {
 
 Discovery DevicesOf(const std::string& backend, bool has_started,
                     std::chrono::milliseconds deadline) {
+  struct Known {
+    Mutex mutex;
+    std::map<std::string, std::shared_ptr<DeviceSearch>> searches GUARDED_BY(mutex);
+  };
   // Never destroyed, since another thread may be here while the program exits.
-  static auto& mutex = *new std::mutex;
-  static auto& searches = *new std::map<std::string, std::shared_ptr<DeviceSearch>>;
+  static auto& known = *new Known;
   const std::string key = backend + (has_started ? " started" : VisibleDevices());
-  std::unique_lock lock(mutex);
-  std::shared_ptr<DeviceSearch>& known = searches[key];
-  const bool is_ours = !known || known->IsOrphan();
-  if (is_ours) known = std::make_shared<DeviceSearch>();
-  const std::shared_ptr<DeviceSearch> search = known;
-  lock.unlock();
+  std::shared_ptr<DeviceSearch> search;
+  bool is_ours = false;
+  {
+    const MutexLock lock(known.mutex);
+    std::shared_ptr<DeviceSearch>& latest = known.searches[key];
+    is_ours = !latest || latest->IsOrphan();
+    if (is_ours) latest = std::make_shared<DeviceSearch>();
+    search = latest;
+  }
 
   if (is_ours) {
     try {
@@ -108,8 +114,8 @@ Discovery DevicesOf(const std::string& backend, bool has_started,
       search->promise.set_exception(std::current_exception());
       // A driver that hangs is waited for only once. After any other failure, the next call tries.
       const auto* error = dynamic_cast<const Error*>(&failure);
-      lock.lock();
-      if (error == nullptr || error->code() != Error::Code::kUnavailable) searches.erase(key);
+      const MutexLock lock(known.mutex);
+      if (error == nullptr || error->code() != Error::Code::kUnavailable) known.searches.erase(key);
     }
   } else {
     const ForksAllowed waiting;

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "client/lib/own_target.h"
 #include "client/local/run_folder.h"
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/wire/encoding.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
@@ -29,12 +29,12 @@ class SlowServers {
   }
 
   void Add(const std::string& address, milliseconds deadline) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     delays_[address] = {deadline, steady_clock::now() + kRest};
   }
 
   [[nodiscard]] bool WouldMiss(const std::string& address, milliseconds deadline) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase_if(delays_, [](const auto& slow) { return slow.second.end < steady_clock::now(); });
     const auto delay = delays_.find(address);
     return delay != delays_.end() && deadline <= delay->second.missed;
@@ -47,8 +47,8 @@ class SlowServers {
     steady_clock::time_point end;
   };
 
-  std::mutex mutex_;
-  std::map<std::string, Delay> delays_;
+  Mutex mutex_;
+  std::map<std::string, Delay> delays_ GUARDED_BY(mutex_);
 };
 
 std::string LocalServerAddress() {

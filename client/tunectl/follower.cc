@@ -40,47 +40,53 @@ Follower::Follower(Context& context, bool as_list)
       ticker_([this](const std::stop_token& stop) { Tick(stop); }) {}
 
 void Follower::Add(KnownJob job) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   jobs_.push_back(std::move(job));
 }
 
 int Follower::Follow() {
   int exit_status = kExitDone;
-  for (KnownJob& job : jobs_) {
-    AwaitEnd(job);
+  for (std::size_t index = 0; const std::optional<KnownJob> begun = Begin(index); ++index) {
+    const KnownJob job = AwaitEnd(index, *begun);
     if (job.status.state() != v1::JOB_STATE_SUCCEEDED) exit_status = kExitFailed;
     if (context_.json) continue;
-    Print((&job == jobs_.data() ? "" : "\n") + JobReport(job, context_));
+    Print((index == 0 ? "" : "\n") + JobReport(job, context_));
     std::fflush(stdout);
   }
   ticker_ = {};
+  const MutexLock lock(mutex_);
   PrintAsJson();
   return exit_status;
 }
 
-void Follower::AwaitEnd(KnownJob& job) {
-  std::unique_lock lock(mutex_);
-  const std::int64_t id = job.status.id();
-  label_ = jobs_.size() > 1 || !is_live_ ? fmt::format("job {}: ", id) : "";
+std::optional<KnownJob> Follower::Begin(std::size_t index) {
+  const MutexLock lock(mutex_);
+  if (index == jobs_.size()) return std::nullopt;
+  KnownJob& job = jobs_[index];
+  label_ = jobs_.size() > 1 || !is_live_ ? fmt::format("job {}: ", job.status.id()) : "";
   started_at_ = plain_line_at_ = Clock::now();
   progress_.emplace(job.order);
   Take(job, v1::JobStatus(job.status));
+  return job;
+}
+
+KnownJob Follower::AwaitEnd(std::size_t index, const KnownJob& begun) {
   bool is_explained = false;
-  while (!HasEnded(job.status)) {
-    lock.unlock();
+  bool has_ended = HasEnded(begun.status);
+  const auto on_status = [&](const v1::JobStatus& status) {
+    {
+      const MutexLock lock(mutex_);
+      Take(jobs_[index], status);
+    }
+    has_ended = HasEnded(status);
+    is_explained = is_explained || ExplainBadStart(status, begun.order);
+  };
+  while (!has_ended) {
     try {
-      const auto on_status = [&](const v1::JobStatus& status) {
-        {
-          const std::lock_guard held(mutex_);
-          Take(job, status);
-        }
-        is_explained = is_explained || ExplainBadStart(status, job.order);
-      };
-      TuningClient(context_.Connect()).WatchJob(id, on_status, {});
-      lock.lock();
+      TuningClient(context_.Connect()).WatchJob(begun.status.id(), on_status, {});
     } catch (const Error& error) {
-      lock.lock();
       if (error.code() != Error::Code::kUnavailable) throw;
+      const MutexLock lock(mutex_);
       const bool is_hopeless = dynamic_cast<const LocalServerDown*>(&error) != nullptr ||
                                (lost_at_ && Clock::now() - *lost_at_ > kLongestOutage);
       if (is_hopeless) throw Error(error.code(), error.what() + ("\n" + HowToResume()));
@@ -89,9 +95,11 @@ void Follower::AwaitEnd(KnownJob& job) {
       Say(fmt::format("{}; trying again", error.what()));
     }
   }
+  const MutexLock lock(mutex_);
   if (!is_live_) Say(progress_->Line(std::chrono::system_clock::now()));
   progress_.reset();
   status_line_.Clear();
+  return jobs_[index];
 }
 
 bool Follower::ExplainBadStart(const v1::JobStatus& status, std::span<const std::string> order) {
@@ -108,7 +116,7 @@ bool Follower::ExplainBadStart(const v1::JobStatus& status, std::span<const std:
     if (first.empty()) first = FailureText(trial, order);
   });
   if (first.empty()) return false;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Say("no config has worked yet; " + first);
   return true;
 }
@@ -131,7 +139,7 @@ void Follower::Tick(const std::stop_token& stop) {
   while (true) {
     const std::optional<int> signal = signals_.WaitUntil(DeadlineIn(kRedrawInterval));
     if (stop.stop_requested()) return;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (signal) {
       status_line_.Clear();
       if (const std::string how = HowToResume(); !how.empty()) Remark(how);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +11,7 @@
 #include "client/tunectl/context.h"
 #include "client/tunectl/job_report.h"
 #include "client/tunectl/status_line.h"
+#include "core/base/mutex.h"
 #include "platform/system/signals.h"
 
 namespace tunefleet::client {
@@ -35,32 +35,33 @@ class Follower {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void AwaitEnd(KnownJob& job);
+  // Of the job at this place in `jobs_`: as it is now, unless there is none, and at its end.
+  [[nodiscard]] std::optional<KnownJob> Begin(std::size_t index);
+  [[nodiscard]] KnownJob AwaitEnd(std::size_t index, const KnownJob& begun);
   // When all that has been tried has failed, says why at once and returns true.
   bool ExplainBadStart(const v1::JobStatus& status, std::span<const std::string> order);
   void Tick(const std::stop_token& stop);
 
-  // These need `mutex_` held.
-  void Take(KnownJob& job, const v1::JobStatus& status);
-  void Say(const std::string& line);
-  void ShowProgress();
-  void PrintAsJson() const;
-  [[nodiscard]] std::string HowToResume() const;
+  void Take(KnownJob& job, const v1::JobStatus& status) REQUIRES(mutex_);
+  void Say(const std::string& line) REQUIRES(mutex_);
+  void ShowProgress() REQUIRES(mutex_);
+  void PrintAsJson() const REQUIRES(mutex_);
+  [[nodiscard]] std::string HowToResume() const REQUIRES(mutex_);
 
   Context& context_;
   const bool as_list_;
   const bool is_live_ = StatusLine::IsPossible();
   StopSignals signals_;
 
-  std::mutex mutex_;
-  std::vector<KnownJob> jobs_;
-  std::optional<Progress> progress_;  // Of the job that is being followed.
-  std::string label_;
-  std::optional<Clock::time_point> lost_at_;  // While the server is away.
-  StatusLine status_line_;
-  Clock::time_point started_at_;
-  Clock::time_point plain_line_at_;
-  std::string plain_line_;
+  Mutex mutex_;
+  std::vector<KnownJob> jobs_ GUARDED_BY(mutex_);
+  std::optional<Progress> progress_ GUARDED_BY(mutex_);  // Of the job that is being followed.
+  std::string label_ GUARDED_BY(mutex_);
+  std::optional<Clock::time_point> lost_at_ GUARDED_BY(mutex_);  // While the server is away.
+  StatusLine status_line_ GUARDED_BY(mutex_);
+  Clock::time_point started_at_ GUARDED_BY(mutex_);
+  Clock::time_point plain_line_at_ GUARDED_BY(mutex_);
+  std::string plain_line_ GUARDED_BY(mutex_);
 
   std::jthread ticker_;
 };

@@ -54,7 +54,7 @@ Keyring::Keyring(Database& database, Mode mode) : database_(database), mode_(mod
 }
 
 bool Keyring::HasValidAdmin() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::ranges::any_of(tokens_, [](const auto& entry) {
     return entry.second->token.role() == v1::ROLE_ADMIN && IsValidNow(entry.second->token);
   });
@@ -78,15 +78,13 @@ void Keyring::Recheck(const Caller& caller) const {
 }
 
 std::shared_ptr<const StoredToken> Keyring::RequireValid(const std::string& digest) const {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = tokens_.find(digest);
-  std::shared_ptr<const StoredToken> stored = found == tokens_.end() ? nullptr : found->second;
-  lock.unlock();
-  if (!stored) {
+  if (found == tokens_.end()) {
     throw Unauthenticated("the server does not know this token; is it whole, and for this server?");
   }
-  const v1::Token& token = stored->token;
-  if (IsValidNow(token)) return stored;
+  const v1::Token& token = found->second->token;
+  if (IsValidNow(token)) return found->second;
   const bool is_revoked = token.has_revoke_time();
   const std::time_t end = (is_revoked ? token.revoke_time() : token.expire_time()).seconds();
   throw Unauthenticated(
@@ -96,7 +94,7 @@ std::shared_ptr<const StoredToken> Keyring::RequireValid(const std::string& dige
 
 void Keyring::CatchUp() {
   if (mode_ == Mode::kAlwaysOpen) return;
-  const std::scoped_lock reading(reading_);
+  const MutexLock reading(reading_);
   const std::string version = database_.Transact(ReadTokensVersion);
   if (version == version_) return;
   Tokens fresh;
@@ -104,7 +102,7 @@ void Keyring::CatchUp() {
     fresh.emplace(stored.digest, std::make_shared<StoredToken>(stored));
   }
   version_ = version;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   tokens_.swap(fresh);
   if (!tokens_.empty()) open_ = false;
 }

@@ -3,12 +3,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <unordered_map>
 
+#include "core/base/mutex.h"
 #include "server/access/caller.h"
 #include "server/access/rules.h"
 
@@ -51,11 +51,11 @@ class Keyring {
   const Mode mode_;
   std::atomic<bool> open_ = true;
 
-  mutable std::mutex mutex_;
-  Tokens tokens_;  // By digest.
+  mutable Mutex mutex_;
+  Tokens tokens_ GUARDED_BY(mutex_);  // By digest.
 
-  std::mutex reading_;  // So that an older reading never replaces a newer.
-  std::string version_;
+  Mutex reading_;  // So that an older reading never replaces a newer.
+  std::string version_ GUARDED_BY(reading_);
 
   std::jthread thread_;
 };

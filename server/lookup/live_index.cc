@@ -8,35 +8,28 @@
 
 namespace tunefleet::server {
 
-std::shared_lock<std::shared_mutex> LiveIndex::LockToRead() const {
-  const std::scoped_lock turn(turnstile_);
-  return std::shared_lock(mutex_);
-}
-
 Lookup LiveIndex::FindEncoded(const v1::GetBestConfigRequest& request) const {
-  const auto lock = LockToRead();
+  const ReaderLock lock(mutex_);
   return index_.FindEncoded(request);
 }
 
 v1::ListBestsResponse LiveIndex::List(const v1::ListBestsRequest& request) const {
-  const auto lock = LockToRead();
+  const ReaderLock lock(mutex_);
   return index_.List(request);
 }
 
 std::size_t LiveIndex::size() const {
-  const auto lock = LockToRead();
+  const ReaderLock lock(mutex_);
   return index_.size();
 }
 
 void LiveIndex::MarkAllStale() {
-  const std::scoped_lock turn(turnstile_);
-  const std::scoped_lock lock(mutex_);
+  const WriterLock lock(mutex_);
   index_.MarkAllStale();
 }
 
 void LiveIndex::EraseStale() {
-  const std::scoped_lock turn(turnstile_);
-  const std::scoped_lock lock(mutex_);
+  const WriterLock lock(mutex_);
   index_.EraseStale();
   ++version_;
 }
@@ -45,10 +38,9 @@ std::set<std::string> LiveIndex::Apply(FeedBatch batch) {
   std::set<std::string> changed;
   // One at a time, so that a reload holds up no lookup.
   const auto change = [&](const std::string& kernel_hash, const auto& apply) {
-    const std::scoped_lock turn(turnstile_);
-    const std::scoped_lock lock(mutex_);
+    const WriterLock lock(mutex_);
     try {
-      if (!apply()) return;
+      if (!apply(index_)) return;
     } catch (const Error& error) {
       spdlog::warn("a best of kernel {} is not served: {}", kernel_hash, error.what());
     }
@@ -56,14 +48,14 @@ std::set<std::string> LiveIndex::Apply(FeedBatch batch) {
     ++version_;
   };
   for (const v1::KernelRules& rules : batch.rules) {
-    change(rules.kernel_hash(), [&] { return index_.PutRules(rules); });
+    change(rules.kernel_hash(), [&](BestIndex& index) { return index.PutRules(rules); });
   }
   for (BestUpdate& update : batch.bests) {
-    change(update.key.kernel_hash, [&] {
+    change(update.key.kernel_hash, [&](BestIndex& index) {
       if (update.best) {
-        index_.Put(std::move(*update.best));
+        index.Put(std::move(*update.best));
       } else {
-        index_.Erase(update.key, update.id);
+        index.Erase(update.key, update.id);
       }
       return true;
     });

@@ -3,11 +3,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <set>
-#include <shared_mutex>
 #include <string>
 
+#include "core/base/shared_mutex.h"
 #include "core/lookup/best_index.h"
 #include "server/store/best_feed.h"
 
@@ -29,13 +28,8 @@ class LiveIndex {
   std::set<std::string> Apply(FeedBatch batch);
 
  private:
-  [[nodiscard]] std::shared_lock<std::shared_mutex> LockToRead() const;
-
-  // Readers pass through it and the writer holds it, since a shared mutex alone lets a steady
-  // stream of lookups keep a new best out for ever.
-  mutable std::mutex turnstile_;
-  mutable std::shared_mutex mutex_;
-  BestIndex index_;
+  mutable SharedMutex mutex_;
+  BestIndex index_ GUARDED_BY(mutex_);
   std::atomic<std::uint64_t> version_ = 0;
 };
 

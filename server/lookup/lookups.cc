@@ -54,8 +54,8 @@ Lookups::Lookups(Database& database, std::optional<BestsFolder> copy)
       feed_thread_([this](const std::stop_token& stop) { Follow(stop); }) {}
 
 bool Lookups::AwaitLoaded(std::chrono::milliseconds timeout) {
-  std::unique_lock lock(mutex_);
-  return progress_.wait_for(lock, timeout, [this] { return loaded_.load(); });
+  const MutexLock lock(mutex_);
+  return progress_.wait_for(mutex_, timeout, [this] { return loaded_.load(); });
 }
 
 void Lookups::RequireLoaded() const {
@@ -107,7 +107,7 @@ v1::ListMissesResponse Lookups::ListMisses(const v1::ListMissesRequest& request)
 }
 
 void Lookups::FlushMisses() {
-  const std::scoped_lock lock(flush_mutex_);
+  const MutexLock lock(flush_mutex_);
   std::vector<MissCount> misses = misses_.Take();
   if (misses.empty()) return;
   try {
@@ -121,9 +121,10 @@ void Lookups::FlushMisses() {
 }
 
 void Lookups::CatchUp() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::uint64_t ticket = ++catch_ups_asked_;
-  progress_.wait_for(lock, kLongestCatchUp, [&] { return catch_ups_done_ >= ticket; });
+  progress_.wait_for(mutex_, kLongestCatchUp,
+                     [&]() REQUIRES(mutex_) { return catch_ups_done_ >= ticket; });
 }
 
 void Lookups::Follow(const std::stop_token& stop) {
@@ -153,13 +154,15 @@ void Lookups::FollowOneFeed(const std::stop_token& stop) {
 
   using Clock = std::chrono::steady_clock;
   Clock::time_point next_check = Clock::now() + kShortestCheckPause;
-  std::unique_lock lock(mutex_);
-  loaded_ = true;
-  progress_.notify_all();
-  while (!stop.stop_requested()) {
-    const std::uint64_t asked = catch_ups_asked_;
-    const bool catches_up = asked > catch_ups_done_;
-    lock.unlock();
+  for (std::uint64_t asked = 0; !stop.stop_requested();) {
+    bool catches_up = false;
+    {
+      const MutexLock lock(mutex_);
+      loaded_ = true;
+      catch_ups_done_ = std::max(catch_ups_done_, std::exchange(asked, catch_ups_asked_));
+      catches_up = asked > catch_ups_done_;
+      progress_.notify_all();
+    }
     apply(feed.ReadChanges(catches_up ? std::chrono::milliseconds(0) : kLongestWaitForChanges));
     if (const Clock::time_point start = Clock::now(); start >= next_check) {
       FeedBatch corrections = feed.ReadCorrections();
@@ -170,9 +173,6 @@ void Lookups::FollowOneFeed(const std::stop_token& stop) {
       next_check = found_some ? start : Clock::now() + pause;
     }
     if (copy_) copy_->Update(std::exchange(to_copy, {}), index_);
-    lock.lock();
-    catch_ups_done_ = asked;
-    if (catches_up) progress_.notify_all();
   }
 }
 

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <thread>
 
+#include "core/base/mutex.h"
 #include "server/lookup/bests_folder.h"
 #include "server/lookup/live_index.h"
 #include "server/lookup/miss_counter.h"
@@ -50,13 +50,13 @@ class Lookups {
   LiveIndex index_;
   ReplyMemo memo_;
   MissCounter misses_;
-  std::mutex flush_mutex_;
+  Mutex flush_mutex_;
 
-  std::mutex mutex_;
-  std::condition_variable progress_;
+  Mutex mutex_;
+  std::condition_variable_any progress_;
   std::atomic<bool> loaded_ = false;
-  std::uint64_t catch_ups_asked_ = 0;
-  std::uint64_t catch_ups_done_ = 0;
+  std::uint64_t catch_ups_asked_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t catch_ups_done_ GUARDED_BY(mutex_) = 0;
 
   std::jthread miss_thread_;
   std::jthread feed_thread_;

@@ -18,7 +18,7 @@ std::string MissKeyText(const BestKey& key) {
 void MissCounter::Add(MissCount miss) {
   std::string key = MissKeyText(miss.key);
   if (key.size() > kMostMissKeyBytes) return;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto known = misses_.find(key); known != misses_.end()) {
     known->second.count += miss.count;
     known->second.last_time = std::max(known->second.last_time, miss.last_time);
@@ -33,14 +33,10 @@ void MissCounter::Add(MissCount miss) {
 }
 
 std::vector<MissCount> MissCounter::Take() {
-  std::unordered_map<std::string, MissCount> taken;
-  {
-    const std::scoped_lock lock(mutex_);
-    taken.swap(misses_);
-  }
+  const MutexLock lock(mutex_);
   std::vector<MissCount> misses;
-  misses.reserve(taken.size());
-  for (auto& [key, miss] : taken) misses.push_back(std::move(miss));
+  misses.reserve(misses_.size());
+  for (auto& [key, miss] : std::exchange(misses_, {})) misses.push_back(std::move(miss));
   return misses;
 }
 

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "server/store/misses.h"
 
 namespace tunefleet::server {
@@ -26,8 +26,8 @@ class MissCounter {
 
  private:
   std::size_t capacity_;
-  std::mutex mutex_;
-  std::unordered_map<std::string, MissCount> misses_;
+  Mutex mutex_;
+  std::unordered_map<std::string, MissCount> misses_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::server

@@ -9,7 +9,7 @@ constexpr std::size_t kMostMemoBytes = 1 << 20;
 }  // namespace
 
 std::optional<std::string> ReplyMemo::Find(const std::string& request, std::uint64_t version) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto known = replies_.find(request);
   if (version != version_ || known == replies_.end()) return std::nullopt;
   return known->second;
@@ -17,7 +17,7 @@ std::optional<std::string> ReplyMemo::Find(const std::string& request, std::uint
 
 void ReplyMemo::Keep(const std::string& request, const std::string& reply, std::uint64_t version) {
   const std::size_t bytes = request.size() + reply.size();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (version < version_ || bytes > kMostMemoBytes) return;
   if (version > version_ || bytes_ + bytes > kMostMemoBytes) {
     replies_.clear();

@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
+
+#include "core/base/mutex.h"
 
 namespace tunefleet::server {
 
@@ -17,10 +18,10 @@ class ReplyMemo {
   void Keep(const std::string& request, const std::string& reply, std::uint64_t version);
 
  private:
-  std::mutex mutex_;
-  std::uint64_t version_ = 0;
-  std::size_t bytes_ = 0;
-  std::unordered_map<std::string, std::string> replies_;
+  Mutex mutex_;
+  std::uint64_t version_ GUARDED_BY(mutex_) = 0;
+  std::size_t bytes_ GUARDED_BY(mutex_) = 0;
+  std::unordered_map<std::string, std::string> replies_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::server

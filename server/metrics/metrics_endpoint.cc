@@ -1,8 +1,8 @@
 #include "server/metrics/metrics_endpoint.h"
 
 #include <future>
-#include <mutex>
 
+#include "core/base/mutex.h"
 #include "platform/metrics/endpoint.h"
 #include "server/store/watching.h"
 #include "server/tally/tally.h"
@@ -40,19 +40,20 @@ struct MetricsEndpoint::State {
       : database(database), lookups(lookups), endpoint(address, [this] { return Read(); }) {}
 
   // Scrapes share a census that is under way, so they hold one connection at most.
-  std::optional<Census> AwaitCensus() {
-    std::unique_lock lock(mutex);
+  std::shared_future<Census> StartCensus() {
+    const MutexLock lock(mutex);
     if (!census.valid() || census.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
       census = std::async(std::launch::async, [this] { return database.Transact(TakeCensus); });
     }
-    const std::shared_future<Census> awaited = census;
-    lock.unlock();
+    return census;
+  }
+
+  std::optional<Census> AwaitCensus() try {
+    const std::shared_future<Census> awaited = StartCensus();
     if (awaited.wait_for(kLongestWaitForCensus) != std::future_status::ready) return std::nullopt;
-    try {
-      return awaited.get();
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+    return awaited.get();
+  } catch (const Error&) {
+    return std::nullopt;
   }
 
   std::vector<metrics::Reading> Read() {
@@ -67,8 +68,8 @@ struct MetricsEndpoint::State {
 
   Database& database;
   const Lookups& lookups;
-  std::mutex mutex;
-  std::shared_future<Census> census;
+  Mutex mutex;
+  std::shared_future<Census> census GUARDED_BY(mutex);
   metrics::Endpoint endpoint;
 };
 

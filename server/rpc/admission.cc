@@ -3,8 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <chrono>
-#include <mutex>
 #include <set>
+
+#include "core/base/mutex.h"
 
 namespace tunefleet::server {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 class RefusalLog {
  public:
   void Add(const std::string& line) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (const auto now = std::chrono::steady_clock::now(); now > end_) {
       said_.clear();
       end_ = now + std::chrono::minutes(1);
@@ -24,9 +25,9 @@ class RefusalLog {
  private:
   static constexpr std::size_t kMostLines = 60;
 
-  std::mutex mutex_;
-  std::set<std::string> said_;
-  std::chrono::steady_clock::time_point end_;
+  Mutex mutex_;
+  std::set<std::string> said_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point end_ GUARDED_BY(mutex_);
 };
 
 // Without the port, which differs for each connection.

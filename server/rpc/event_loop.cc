@@ -3,12 +3,12 @@
 namespace tunefleet::server {
 
 EventLoop::Hold::Hold(EventLoop& loop) : loop_(loop) {
-  const std::scoped_lock lock(loop_.mutex_);
+  const MutexLock lock(loop_.mutex_);
   ++loop_.holds_;
 }
 
 EventLoop::Hold::~Hold() {
-  const std::scoped_lock lock(loop_.mutex_);
+  const MutexLock lock(loop_.mutex_);
   if (--loop_.holds_ == 0) loop_.released_.notify_all();
 }
 
@@ -26,8 +26,8 @@ EventLoop::EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, int thr
 }
 
 void EventLoop::Drain() {
-  std::unique_lock lock(mutex_);
-  released_.wait(lock, [this] { return holds_ == 0; });
+  const MutexLock lock(mutex_);
+  while (holds_ > 0) released_.wait(mutex_);
 }
 
 }  // namespace tunefleet::server

@@ -5,9 +5,10 @@
 #include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
+
+#include "core/base/mutex.h"
 
 namespace tunefleet::server {
 
@@ -40,9 +41,9 @@ class EventLoop {
 
  private:
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::mutex mutex_;
-  std::condition_variable released_;
-  int holds_ = 0;
+  Mutex mutex_;
+  std::condition_variable_any released_;
+  int holds_ GUARDED_BY(mutex_) = 0;
   std::vector<std::jthread> threads_;
 };
 

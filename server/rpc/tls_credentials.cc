@@ -6,13 +6,13 @@
 #include <spdlog/spdlog.h>
 
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <type_traits>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "platform/system/pause.h"
 #include "server/rpc/tls_files.h"
 
@@ -103,7 +103,7 @@ class RenewingCredentials final : public EmptyCredentials<grpc::ServerCredential
   static grpc_ssl_certificate_config_reload_status Fetch(
       void* credentials, grpc_ssl_server_certificate_config** config) {
     auto& self = *static_cast<RenewingCredentials*>(credentials);
-    const std::scoped_lock lock(self.mutex_);
+    const MutexLock lock(self.mutex_);
     if (!std::exchange(self.is_new_, false)) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair = {.private_key = self.identity_.key_pem.c_str(),
                                              .cert_chain = self.identity_.chain_pem.c_str()};
@@ -119,7 +119,9 @@ class RenewingCredentials final : public EmptyCredentials<grpc::ServerCredential
           identity_watch_.Poll([this] { return ReadIdentity(files_.tls_cert, files_.tls_key); });
       if (!identity) return;
       CheckServable(*identity, files_.tls_cert);
-      Replace(identity_, *identity);
+      const MutexLock lock(mutex_);
+      identity_ = *identity;
+      is_new_ = true;
       spdlog::info("now using the certificate in {}, which lasts until {}", files_.tls_cert,
                    ExpiryText(*identity));
       WarnIfExpired(*identity, files_.tls_cert);
@@ -134,25 +136,20 @@ class RenewingCredentials final : public EmptyCredentials<grpc::ServerCredential
           client_cas_watch_.Poll([this] { return files_.ReadClientCas(); });
       if (!cas) return;
       CheckEachCertificate(*cas, files_.tls_client_ca, "--tls-client-ca");
-      Replace(client_cas_, *cas);
+      const MutexLock lock(mutex_);
+      client_cas_ = *cas;
+      is_new_ = true;
       spdlog::info("now using the client CAs in {}", files_.tls_client_ca);
     } catch (const Error& error) {
       spdlog::warn("keeping the last good client CAs: {}", error.what());
     }
   }
 
-  template <typename Content>
-  void Replace(Content& member, const Content& content) {
-    const std::scoped_lock lock(mutex_);
-    member = content;
-    is_new_ = true;
-  }
-
   const Listening files_;
-  std::mutex mutex_;
-  TlsIdentity identity_;
-  std::string client_cas_;
-  bool is_new_ = true;  // To gRPC.
+  Mutex mutex_;
+  TlsIdentity identity_ GUARDED_BY(mutex_);
+  std::string client_cas_ GUARDED_BY(mutex_);
+  bool is_new_ GUARDED_BY(mutex_) = true;  // To gRPC.
   RenewalWatch<TlsIdentity> identity_watch_;
   RenewalWatch<std::string> client_cas_watch_;
   std::jthread thread_;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <deque>
 #include <iterator>
-#include <mutex>
 #include <utility>
 
+#include "core/base/mutex.h"
 #include "server/rpc/admission.h"
 #include "server/tally/tally.h"
 
@@ -27,7 +27,7 @@ class WorkStream final : public AgentLink {
 
   void Send(std::vector<v1::WorkResponse> responses) override {
     if (!IsStillAdmitted()) return;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (ending_) return;
     std::ranges::move(responses, std::back_inserter(unsent_));
     if (unsent_.size() > kMostUnsentResponses) {
@@ -39,7 +39,7 @@ class WorkStream final : public AgentLink {
   }
 
   void End(const std::optional<Error>& error) override {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (ending_) return;
     ending_ = error ? StatusOf(*error) : grpc::Status::OK;
     if (error) unsent_.clear();
@@ -95,18 +95,15 @@ class WorkStream final : public AgentLink {
   }
 
   void ReadNext(bool may_have_more) {
-    std::unique_lock lock(mutex_);
-    if (may_have_more && !ending_) {
+    if (const MutexLock lock(mutex_); may_have_more && !ending_) {
       call_->channel.Read(&incoming_, &on_read_);
       return;
     }
-    lock.unlock();
     dispatcher_.Close(id_);
     EndOneSide();
   }
 
-  // Under the lock.
-  void WriteNext() {
+  void WriteNext() REQUIRES(mutex_) {
     if (writing_) return;
     writing_ = !unsent_.empty() || ending_;
     if (!unsent_.empty()) {
@@ -123,7 +120,7 @@ class WorkStream final : public AgentLink {
   }
 
   void OnWritten(bool ok) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     writing_ = false;
     if (!ok) unsent_.clear();
     WriteNext();
@@ -131,7 +128,7 @@ class WorkStream final : public AgentLink {
 
   void EndOneSide() {
     std::shared_ptr<WorkStream> last;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (--open_sides_ > 0) return;
     call_.reset();
     last = std::move(self_);
@@ -152,12 +149,12 @@ class WorkStream final : public AgentLink {
   EventLoop::Event on_written_ = [this](bool ok) { OnWritten(ok); };
   EventLoop::Event on_finished_ = [this](bool /*ok*/) { EndOneSide(); };
 
-  std::mutex mutex_;
-  std::deque<v1::WorkResponse> unsent_;
-  bool has_written_ = false;
-  bool writing_ = false;  // Stays set after the last write.
-  std::optional<grpc::Status> ending_;
-  int open_sides_ = 2;
+  Mutex mutex_;
+  std::deque<v1::WorkResponse> unsent_ GUARDED_BY(mutex_);
+  bool has_written_ GUARDED_BY(mutex_) = false;
+  bool writing_ GUARDED_BY(mutex_) = false;  // Stays set after the last write.
+  std::optional<grpc::Status> ending_ GUARDED_BY(mutex_);
+  int open_sides_ GUARDED_BY(mutex_) = 2;
 };
 
 }  // namespace

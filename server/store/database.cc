@@ -70,9 +70,9 @@ void Transaction::SendNews() {
 class Database::Loan {
  public:
   explicit Loan(Database& pool) : pool_(pool) {
-    std::unique_lock lock(pool_.mutex_);
-    if (!pool_.place_freed_.wait_for(lock, kLongestWaitForConnection,
-                                     [this] { return pool_.free_places_ > 0; })) {
+    const MutexLock lock(pool_.mutex_);
+    const auto has_place = [this]() REQUIRES(pool_.mutex_) { return pool_.free_places_ > 0; };
+    if (!pool_.place_freed_.wait_for(pool_.mutex_, kLongestWaitForConnection, has_place)) {
       throw Error(Error::Code::kUnavailable, "the database does not answer");
     }
     --pool_.free_places_;
@@ -86,7 +86,7 @@ class Database::Loan {
 
   ~Loan() {
     if (connection_) connection_->Rollback();
-    const std::scoped_lock lock(pool_.mutex_);
+    const MutexLock lock(pool_.mutex_);
     if (connection_) pool_.idle_.push_back(std::move(connection_));
     ++pool_.free_places_;
     pool_.place_freed_.notify_one();
@@ -103,7 +103,7 @@ class Database::Loan {
   void DiscardAll() {
     connection_.reset();
     std::vector<std::unique_ptr<Connection>> idle;
-    const std::scoped_lock lock(pool_.mutex_);
+    const MutexLock lock(pool_.mutex_);
     idle.swap(pool_.idle_);
   }
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "server/store/connection.h"
 #include "server/store/news.h"
 #include "server/tally/tally.h"
@@ -88,10 +88,10 @@ class Database {
   void Run(const std::function<void(Transaction&)>& work);
 
   const std::string url_;
-  std::mutex mutex_;
-  std::condition_variable place_freed_;
-  std::size_t free_places_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  Mutex mutex_;
+  std::condition_variable_any place_freed_;
+  std::size_t free_places_ GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::server

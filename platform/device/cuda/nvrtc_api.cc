@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <mutex>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "platform/device/nvrtc_places.h"
 
 namespace tunefleet {
@@ -39,13 +39,15 @@ NvrtcApi LoadNvrtc(const std::string& name) {
 }  // namespace
 
 const NvrtcApi* FindNvrtc(int major) {
-  static std::mutex mutex;
-  static std::map<int, NvrtcApi> loaded;
-  const std::scoped_lock lock(mutex);
-  if (const auto known = loaded.find(major); known != loaded.end()) return &known->second;
+  static struct {
+    Mutex mutex;
+    std::map<int, NvrtcApi> by_major GUARDED_BY(mutex);
+  } loaded;
+  const MutexLock lock(loaded.mutex);
+  if (loaded.by_major.contains(major)) return &loaded.by_major.at(major);
   for (const std::string& candidate : NvrtcCandidates(major)) {
     try {
-      return &loaded.emplace(major, LoadNvrtc(candidate)).first->second;
+      return &loaded.by_major.emplace(major, LoadNvrtc(candidate)).first->second;
     } catch (const Error&) {
       continue;
     }
