@@ -43,7 +43,7 @@ grpc::ChannelArguments AgentArguments() {
 
 // Each attempt gets a channel of its own, so gRPC's own back-off never delays one.
 struct Route {
-  Route(const std::string& server, const Credentials& credentials)
+  Route(const ServerAddress& server, const Credentials& credentials)
       : credentials(credentials), stub(OpenChannel(server, credentials, AgentArguments())) {}
 
   Credentials credentials;
@@ -150,7 +150,7 @@ class GrpcServerLink final : public ServerLink {
       const std::string& server = servers_[attempt % servers_.size()];
       const auto began = std::chrono::steady_clock::now();
       if (attempt > 0) RenewCredentials();
-      const grpc::Status status = Converse(server, taker, stop);
+      const grpc::Status status = Converse(server, attempt / servers_.size(), taker, stop);
       std::unique_lock guard(mutex_);
       const bool was_welcome = std::exchange(route_, nullptr) != nullptr;
       changed_.notify_all();
@@ -202,8 +202,15 @@ class GrpcServerLink final : public ServerLink {
   }
 
   // One stream, from Hello to its end.
-  grpc::Status Converse(const std::string& server, LeaseTaker& taker, const std::stop_token& stop) {
-    const auto route = std::make_shared<Route>(server, credentials_);
+  grpc::Status Converse(const std::string& server, std::size_t turn, LeaseTaker& taker,
+                        const std::stop_token& stop) {
+    std::shared_ptr<Route> route;
+    try {
+      route = std::make_shared<Route>(RouteInTurn(server, turn), credentials_);
+    } catch (const Error& error) {
+      return {grpc::PERMISSION_DENIED,
+              error.what()};  // It ends only an agent that never connected.
+    }
     grpc::ClientContext context;
     Authorize(context, credentials_);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });

@@ -84,7 +84,7 @@ void LogAllButTls(const GrpcLogLine& line) {
 
 grpc::ChannelArguments ClientArguments() {
   grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kLargestMessageBytes);
+  arguments.SetMaxReceiveMessageSize(-1);  // One search, of a shared winner, may be of any size.
   arguments.SetMaxSendMessageSize(kLargestMessageBytes);
   // A cluster's http_proxy is for the internet.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -137,17 +137,32 @@ void Connection::Run(const Rpc& rpc, bool with_deadline) {
   }
 }
 
+grpc::Status Connection::TryEachRoute(const Rpc& rpc, bool with_deadline,
+                                      std::optional<grpc::ClientContext>& context) {
+  if (!channel_) routes_ = ChannelRoutes(servers_[current_]);
+  for (std::size_t tried = 1;; ++tried) {
+    if (!channel_) channel_ = OpenChannel(routes_.front(), options_.credentials, ClientArguments());
+    Authorize(context.emplace(), options_.credentials);
+    if (with_deadline) context->set_deadline(std::chrono::system_clock::now() + options_.deadline);
+    grpc::Status status = rpc(channel_, *context);
+    if (status.ok() || CodeOf(status.error_code()) != Error::Code::kUnavailable) return status;
+    channel_.reset();
+    // gRPC fails to connect only once it has tried every address.
+    if (tried >= routes_.size() || status.error_message().starts_with("failed to connect")) {
+      return status;
+    }
+    std::ranges::rotate(routes_, routes_.begin() + 1);
+  }
+}
+
 void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
   const Credentials& credentials = options_.credentials;
   std::optional<Error> tls_fault;
   std::size_t tls_faults = 0;
   for (std::size_t tried = 1;; ++tried) {
     const std::string& server = servers_[current_];
-    if (!channel_) channel_ = OpenChannel(server, credentials, ClientArguments());
-    grpc::ClientContext context;
-    Authorize(context, credentials);
-    if (with_deadline) context.set_deadline(std::chrono::system_clock::now() + options_.deadline);
-    const grpc::Status status = rpc(channel_, context);
+    std::optional<grpc::ClientContext> context;
+    const grpc::Status status = TryEachRoute(rpc, with_deadline, context);
     if (status.ok()) return;
     // Elsewhere this status may come from a proxy, while its server restarts.
     if (status.error_code() == grpc::UNIMPLEMENTED && options_.revive) {
@@ -155,16 +170,15 @@ void Connection::TryEachServer(const Rpc& rpc, bool with_deadline) {
           "the local server does not know this call; after an upgrade, run `tunectl local stop`");
     }
     if (CodeOf(status.error_code()) != Error::Code::kUnavailable) {
-      throw ErrorOf(status, context, options_.address);
+      throw ErrorOf(status, *context, options_.address);
     }
-    channel_.reset();
     current_ = (current_ + 1) % servers_.size();
     if (std::optional<Error> fault = FindTlsFault(status, server, credentials)) {
       tls_fault = std::move(fault);
       ++tls_faults;
     }
     if (tried < servers_.size()) continue;
-    if (!tls_fault) throw ErrorOf(status, context, options_.address);
+    if (!tls_fault) throw ErrorOf(status, *context, options_.address);
     // A server that is only away is still worth waiting for.
     throw Error(tls_faults == tried ? tls_fault->code() : Error::Code::kUnavailable,
                 tls_fault->what());

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,10 +52,14 @@ class Connection {
  private:
   void Run(const Rpc& rpc, bool with_deadline);
   void TryEachServer(const Rpc& rpc, bool with_deadline);
+  // Those to the current server. `context` is left as that of the last try.
+  grpc::Status TryEachRoute(const Rpc& rpc, bool with_deadline,
+                            std::optional<grpc::ClientContext>& context);
 
   ConnectionOptions options_;
   std::vector<std::string> servers_;
   std::size_t current_ = 0;
+  std::vector<ServerAddress> routes_;  // To the current server. The channel is on the first.
   std::shared_ptr<grpc::Channel> channel_;
 };
 

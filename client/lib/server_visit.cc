@@ -11,6 +11,7 @@
 #include "core/base/error.h"
 #include "core/base/mutex.h"
 #include "core/wire/encoding.h"
+#include "platform/dial/dial.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
 
@@ -111,10 +112,17 @@ void ServerVisit::Call(const std::string& method, const google::protobuf::Messag
   const Deadline start = steady_clock::now();
   const Deadline end = allowance_.EndOfWaiting();
   for (;; ++current_) {
-    const std::int64_t untried = std::ssize(servers_) - static_cast<std::int64_t>(current_);
-    const Deadline now = steady_clock::now();
-    const Deadline own_end = now + (end - now) / untried;
+    const auto untried = [this] { return static_cast<std::int64_t>(servers_.size() - current_); };
+    const auto end_of_share = [&] {
+      return steady_clock::now() + (end - steady_clock::now()) / untried();
+    };
     try {
+      if (!channel_ && servers_[current_].ips.empty()) {
+        const std::vector<ServerAddress> routes = RoutesTo(servers_[current_], end_of_share());
+        const auto place = servers_.erase(servers_.end() - untried());
+        servers_.insert(place, routes.begin(), routes.end());
+      }
+      const Deadline own_end = end_of_share();
       if (!channel_) channel_.emplace(servers_[current_], own_end, credentials_);
       if (reply.ParseFromString(
               channel_->Call("/tunefleet.v1." + method, CanonicalBytes(request), own_end))) {
@@ -127,7 +135,7 @@ void ServerVisit::Call(const std::string& method, const google::protobuf::Messag
         throw;
       }
       channel_.reset();
-      if (untried > 1) continue;
+      if (untried() > 1) continue;
       if (steady_clock::now() - start > (end - start) / 2) {
         SlowServers::OfProcess().Add(addresses_, allowance_.deadline());
       }

@@ -53,7 +53,7 @@ class ServerVisit {
  private:
   std::string addresses_;
   const Allowance& allowance_;
-  std::vector<ServerAddress> servers_;
+  std::vector<ServerAddress> servers_;  // In its turn, each is replaced by the routes to it.
   Credentials credentials_;
   std::size_t current_ = 0;
   std::optional<client::UnaryChannel> channel_;

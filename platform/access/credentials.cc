@@ -1,5 +1,6 @@
 #include "platform/access/credentials.h"
 
+#include "core/base/error.h"
 #include "platform/access/secret.h"
 #include "platform/system/host.h"
 
@@ -21,6 +22,13 @@ bool Credentials::UsesTls(const ServerAddress& server) const {
   if (server.host.empty()) return false;
   if (!ca_pem.empty() || !identity.chain_pem.empty()) return true;
   return !token.empty() && !insecure && !IsLoopback(server.host);
+}
+
+std::string CasOfEnvironment() try {
+  const std::optional<std::string> file = GetEnv("SSL_CERT_FILE");
+  return file ? ReadCertificates(*file, "SSL_CERT_FILE") : "";
+} catch (const Error& error) {
+  throw Error(Error::Code::kUnauthenticated, error.what());
 }
 
 }  // namespace tunefleet

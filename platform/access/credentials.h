@@ -27,4 +27,8 @@ struct Credentials {
   bool insecure = false;
 };
 
+// The certificates in SSL_CERT_FILE, which stand in for the system's CAs. Empty if it is not set.
+// Throws kUnauthenticated if they cannot be read.
+[[nodiscard]] std::string CasOfEnvironment();
+
 }  // namespace tunefleet

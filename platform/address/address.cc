@@ -88,16 +88,28 @@ bool IsLoopback(const std::string& host) {
          (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == IN_LOOPBACKNET);
 }
 
-std::string GrpcTarget(std::string_view address) {
-  const auto [socket_path, host, port] = ParseAddress(address);
+std::string GrpcTarget(std::string_view address) { return GrpcTarget(ParseAddress(address)); }
+
+std::string GrpcTarget(const ServerAddress& server) {
+  const auto& [socket_path, host, port, ips] = server;
   if (host.empty()) return "unix:" + PercentEncoded(socket_path);
+  if (ips.size() > 1) {
+    // A list has one family. gRPC reaches a mapped address even where there is no IPv6.
+    std::string list;
+    for (const std::string& ip : ips) {
+      const char* const prefix = ip.find(':') == std::string::npos ? "::ffff:" : "";
+      list += (list.empty() ? "ipv6:" : ",") +
+              PercentEncoded(fmt::format("[{}{}]:{}", prefix, ip, port));
+    }
+    return list;
+  }
   const bool is_ipv6 = host.find(':') != std::string::npos;
   return fmt::format("dns:///{}:{}", PercentEncoded(is_ipv6 ? "[" + host + "]" : host), port);
 }
 
 std::vector<std::string> GrpcTargets(std::string_view addresses) {
   std::vector<std::string> targets = SplitAddresses(addresses);
-  std::ranges::transform(targets, targets.begin(), GrpcTarget);
+  for (std::string& target : targets) target = GrpcTarget(target);
   return targets;
 }
 

@@ -16,6 +16,8 @@ struct ServerAddress {
   std::string socket_path{};
   std::string host{};  // Without brackets.
   std::uint16_t port = 0;
+  // The numeric addresses of `host`, in the order to try. Empty until it has been resolved.
+  std::vector<std::string> ips{};
 };
 
 // Reads "unix:PATH" or "HOST[:PORT]". The port is 7470 by default, and an IPv6 address is in
@@ -28,6 +30,9 @@ struct ServerAddress {
 
 // The gRPC target for such an address. Throws likewise.
 [[nodiscard]] std::string GrpcTarget(std::string_view address);
+
+// The same, with its `ips` in their order if it has several.
+[[nodiscard]] std::string GrpcTarget(const ServerAddress& server);
 
 // Of each address in a list.
 [[nodiscard]] std::vector<std::string> GrpcTargets(std::string_view addresses);

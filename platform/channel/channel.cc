@@ -4,43 +4,54 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
+
+#include "platform/dial/dial.h"
 #include "platform/dial/wire.h"
-#include "platform/system/file.h"
-#include "platform/system/host.h"
 
 namespace tunefleet {
 namespace {
 
 constexpr std::chrono::seconds kTimeToFindFault(3);
-
-// Empty for gRPC's own idea of the system's CAs. OpenSSL, and so libtunefleet, first looks at
-// SSL_CERT_FILE, and all clients should trust the same.
-std::string TrustedCas(const Credentials& credentials) {
-  const std::optional<std::string> file = GetEnv("SSL_CERT_FILE");
-  if (!credentials.ca_pem.empty() || !file) return credentials.ca_pem;
-  try {
-    return ReadFile(*file);
-  } catch (const Error&) {
-    return "";
-  }
-}
+constexpr std::chrono::seconds kTimeToResolve(3);
 
 std::shared_ptr<grpc::ChannelCredentials> TlsWith(const Credentials& credentials) {
-  return grpc::SslCredentials({.pem_root_certs = TrustedCas(credentials),
-                               .pem_private_key = credentials.identity.key_pem,
-                               .pem_cert_chain = credentials.identity.chain_pem});
+  return grpc::SslCredentials(
+      {.pem_root_certs = credentials.ca_pem.empty() ? CasOfEnvironment() : credentials.ca_pem,
+       .pem_private_key = credentials.identity.key_pem,
+       .pem_cert_chain = credentials.identity.chain_pem});
 }
 
 }  // namespace
 
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
+std::vector<ServerAddress> ChannelRoutes(const std::string& address) {
+  const ServerAddress server = ParseAddress(address);
+  try {
+    return RoutesTo(server, DeadlineIn(kTimeToResolve));
+  } catch (const Error&) {
+    return {server};
+  }
+}
+
+ServerAddress RouteInTurn(const std::string& address, std::size_t turn) {
+  std::vector<ServerAddress> routes = ChannelRoutes(address);
+  // A name server may rotate its answers in step with the turns.
+  if (turn > 0) std::ranges::sort(routes, {}, &ServerAddress::ips);
+  return routes[turn % routes.size()];
+}
+
+std::shared_ptr<grpc::Channel> OpenChannel(const ServerAddress& route,
                                            const Credentials& credentials,
                                            const grpc::ChannelArguments& arguments) {
-  return grpc::CreateCustomChannel(GrpcTarget(address),
-                                   credentials.UsesTls(ParseAddress(address))
-                                       ? TlsWith(credentials)
-                                       : grpc::InsecureChannelCredentials(),
-                                   arguments);
+  grpc::ChannelArguments named = arguments;
+  if (route.ips.size() > 1) {
+    // The certificate is checked against this.
+    named.SetString(GRPC_ARG_DEFAULT_AUTHORITY, fmt::format("{}:{}", route.host, route.port));
+  }
+  return grpc::CreateCustomChannel(
+      GrpcTarget(route),
+      credentials.UsesTls(route) ? TlsWith(credentials) : grpc::InsecureChannelCredentials(),
+      named);
 }
 
 void Authorize(grpc::ClientContext& context, const Credentials& credentials) {

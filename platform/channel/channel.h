@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/error.h"
 #include "platform/access/credentials.h"
@@ -14,7 +15,15 @@
 // Credentials, as gRPC's clients take them. `address` is one address, as ParseAddress reads it.
 namespace tunefleet {
 
-[[nodiscard]] std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
+// As RoutesTo. A name that cannot be resolved has one route, on which a call fails and says why.
+[[nodiscard]] std::vector<ServerAddress> ChannelRoutes(const std::string& address);
+
+// For a client that keeps trying: turn 0 is the resolver's choice, and later ones go round them
+// all.
+[[nodiscard]] ServerAddress RouteInTurn(const std::string& address, std::size_t turn);
+
+// Throws kUnauthenticated if it needs the CAs of SSL_CERT_FILE, and cannot read them.
+[[nodiscard]] std::shared_ptr<grpc::Channel> OpenChannel(const ServerAddress& route,
                                                          const Credentials& credentials,
                                                          const grpc::ChannelArguments& arguments);
 

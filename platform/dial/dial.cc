@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
+#include <array>
 #include <future>
 #include <memory>
 #include <system_error>
@@ -49,6 +51,19 @@ std::shared_ptr<addrinfo> Resolve(const ServerAddress& address, Deadline deadlin
   return found.list;
 }
 
+std::vector<std::string> IpsOf(const ServerAddress& address, Deadline deadline) {
+  std::vector<std::string> ips;
+  const std::shared_ptr<addrinfo> list = Resolve(address, deadline);
+  for (const addrinfo* peer = list.get(); peer != nullptr; peer = peer->ai_next) {
+    std::array<char, NI_MAXHOST> ip{};
+    const int status = getnameinfo(peer->ai_addr, peer->ai_addrlen, ip.data(), ip.size(), nullptr,
+                                   0, NI_NUMERICHOST);
+    if (status != 0) throw Error(Error::Code::kUnavailable, gai_strerror(status));
+    if (std::ranges::find(ips, ip.data()) == ips.end()) ips.emplace_back(ip.data());
+  }
+  return ips;
+}
+
 // Waits for the `events` of a socket, or for nothing if it is -1.
 int PollSocket(int socket, short events, int timeout_ms) {
   const ForksAllowed waiting;
@@ -82,12 +97,13 @@ Fd Dial(const ServerAddress& address, Deadline deadline) {
     address.socket_path.copy(peer.sun_path, sizeof(peer.sun_path) - 1);
     return ConnectTo(reinterpret_cast<const sockaddr&>(peer), sizeof(peer), deadline);
   }
-  const std::shared_ptr<addrinfo> list = Resolve(address, deadline);
-  for (const addrinfo* peer = list.get();; peer = peer->ai_next) {
+  const std::vector<std::string> ips = address.ips.empty() ? IpsOf(address, deadline) : address.ips;
+  for (std::size_t index = 0;; ++index) {
     // An address that is filtered, as IPv6 often is, must leave time for the next.
-    const bool is_last = peer->ai_next == nullptr;
+    const bool is_last = index + 1 == ips.size();
     const Deadline now = std::chrono::steady_clock::now();
     try {
+      const auto peer = Resolve({.host = ips[index], .port = address.port}, deadline);
       Fd socket = ConnectTo(*peer->ai_addr, peer->ai_addrlen,
                             is_last ? deadline : now + (deadline - now) / 2);
       const int on = 1;
@@ -97,6 +113,18 @@ Fd Dial(const ServerAddress& address, Deadline deadline) {
       if (is_last) throw;
     }
   }
+}
+
+std::vector<ServerAddress> RoutesTo(const ServerAddress& address, Deadline deadline) {
+  if (address.host.empty()) return {address};
+  ServerAddress route = address;
+  route.ips = IpsOf(address, deadline);
+  std::vector<ServerAddress> routes;
+  while (routes.size() < route.ips.size()) {
+    routes.push_back(route);
+    std::ranges::rotate(route.ips, route.ips.begin() + 1);
+  }
+  return routes;
 }
 
 void AwaitSocket(const Fd& socket, short events, Deadline deadline) {

@@ -41,7 +41,7 @@ bool HasHashedCas(const char* folder) {
 // Debian, SUSE and Red Hat follow OpenSSL's own. A folder comes first: OpenSSL finds one CA in it
 // at once, while reading a whole bundle can take longer than a lookup may.
 bool TrustSystemCas(SSL_CTX* context) {
-  if (GetEnv("SSL_CERT_FILE")) return SSL_CTX_set_default_verify_paths(context) == 1;
+  if (!CasOfEnvironment().empty()) return SSL_CTX_set_default_verify_paths(context) == 1;
   if (HasHashedCas(X509_get_default_cert_dir())) {
     return SSL_CTX_set_default_verify_dir(context) == 1;
   }
