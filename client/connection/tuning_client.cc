@@ -1,5 +1,7 @@
 #include "client/connection/tuning_client.h"
 
+#include <optional>
+
 #include "client/connection/calls.h"
 #include "platform/system/host.h"
 #include "tunefleet/v1/tuning_service.grpc.pb.h"
@@ -11,18 +13,44 @@ using TuningStub = v1::TuningService::Stub;
 
 constexpr std::size_t kChunkBytes = 1 << 20;
 
+// The first page with the searches of all, unless they have more than `most_bytes`.
+std::optional<v1::GetJobResponse> ReadPages(Connection& connection, v1::GetJobRequest request,
+                                            std::size_t most_bytes) {
+  v1::GetJobResponse whole = CallOnce(connection, &TuningStub::GetJob, request);
+  request.set_include_job(false);
+  for (std::size_t bytes = whole.status().ByteSizeLong(); bytes <= most_bytes;) {
+    if (whole.next_page_token().empty()) return whole;
+    request.set_page_token(whole.next_page_token());
+    v1::GetJobResponse page = CallOnce(connection, &TuningStub::GetJob, request);
+    bytes += page.ByteSizeLong();
+    for (v1::SearchStatus& search : *page.mutable_status()->mutable_searches()) {
+      *whole.mutable_status()->add_searches() = std::move(search);
+    }
+    whole.set_next_page_token(page.next_page_token());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 v1::JobStatus TuningClient::SubmitJob(v1::SubmitJobRequest request) {
   if (request.idempotency_key().empty()) request.set_idempotency_key(RandomId());
-  return CallOnce(connection_, &TuningStub::SubmitJob, request).status();
+  return Whole(CallOnce(connection_, &TuningStub::SubmitJob, request).status());
 }
 
 v1::GetJobResponse TuningClient::GetJob(std::int64_t id) {
   v1::GetJobRequest request;
   request.set_id(id);
   request.set_include_job(true);
-  return CallOnce(connection_, &TuningStub::GetJob, request);
+  return ReadPages(connection_, request, kAnySize).value();
+}
+
+v1::JobStatus TuningClient::Whole(v1::JobStatus job, std::size_t most_bytes) {
+  if (job.searches_size() >= job.search_count()) return job;
+  v1::GetJobRequest request;
+  request.set_id(job.id());
+  std::optional<v1::GetJobResponse> whole = ReadPages(connection_, request, most_bytes);
+  return std::move(whole ? *whole->mutable_status() : job);
 }
 
 std::vector<v1::JobStatus> TuningClient::ListJobs(bool active_only, std::size_t limit) {
@@ -37,7 +65,7 @@ std::vector<v1::JobStatus> TuningClient::ListJobs(bool active_only, std::size_t 
 v1::JobStatus TuningClient::CancelJob(std::int64_t id) {
   v1::CancelJobRequest request;
   request.set_id(id);
-  return CallOnce(connection_, &TuningStub::CancelJob, request).status();
+  return Whole(CallOnce(connection_, &TuningStub::CancelJob, request).status());
 }
 
 void TuningClient::WatchJob(std::int64_t id,
@@ -45,19 +73,23 @@ void TuningClient::WatchJob(std::int64_t id,
                             const std::stop_token& stop) {
   v1::WatchJobRequest request;
   request.set_id(id);
+  std::optional<v1::JobStatus> last;
   connection_.Stream([&](const auto& channel, grpc::ClientContext& context) {
     const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
     const auto reader = TuningStub(channel).WatchJob(&context, request);
     v1::WatchJobResponse response;
-    bool ended = false;
     while (reader->Read(&response)) {
-      ended = HasEnded(response.status());
-      on_status(response.status());
+      if (HasEnded(response.status())) {
+        last = std::move(*response.mutable_status());
+      } else {
+        on_status(response.status());
+      }
     }
     const grpc::Status status = reader->Finish();
-    if (ended || stop.stop_requested()) return grpc::Status::OK;
+    if (last || stop.stop_requested()) return grpc::Status::OK;
     return status.ok() ? grpc::Status(grpc::UNAVAILABLE, "it is stopping") : status;
   });
+  if (last) on_status(Whole(*std::move(last)));
 }
 
 void TuningClient::ForEachTrial(const v1::ListTrialsRequest& request,
@@ -97,6 +129,7 @@ v1::ImportTrialsResponse TuningClient::ImportTrials(
     writer->WritesDone();
     return writer->Finish();
   });
+  *response.mutable_status() = Whole(std::move(*response.mutable_status()));
   return response;
 }
 

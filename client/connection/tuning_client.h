@@ -19,15 +19,22 @@ using HistoryEntry = v1::ListBestRevisionsResponse::Entry;
 // are thrown as Connection::Call throws them.
 class TuningClient {
  public:
+  static constexpr std::size_t kAnySize = SIZE_MAX;
+
   explicit TuningClient(Connection& connection) : connection_(connection) {}
 
   // Gives the request an idempotency key if it has none, so that a retry makes no second job.
   v1::JobStatus SubmitJob(v1::SubmitJobRequest request);
   [[nodiscard]] v1::GetJobResponse GetJob(std::int64_t id);  // With what was submitted.
-  [[nodiscard]] std::vector<v1::JobStatus> ListJobs(bool active_only, std::size_t limit);
   v1::JobStatus CancelJob(std::int64_t id);
 
+  // These are summaries, which may lack searches.
+  [[nodiscard]] std::vector<v1::JobStatus> ListJobs(bool active_only, std::size_t limit);
+  // With all its searches, unless they have more than `most_bytes`.
+  [[nodiscard]] v1::JobStatus Whole(v1::JobStatus job, std::size_t most_bytes = kAnySize);
+
   // Calls `on_status` for each change, and returns once the job has ended or `stop` is requested.
+  // Only the status of its end is sure to have all searches.
   void WatchJob(std::int64_t id, const std::function<void(const v1::JobStatus&)>& on_status,
                 const std::stop_token& stop);
 

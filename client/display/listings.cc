@@ -24,6 +24,9 @@ std::string NoteOn(const v1::JobStatus& job) {
   if (!job.waiting_for().empty()) return "waiting for " + job.waiting_for();
   if (!job.message().empty()) return job.message();
   if (job.imported() && !job.notes().empty()) return job.notes(0);
+  if (job.searches_size() < job.search_count()) {
+    return job.search_count() == 1 ? "1 search" : fmt::format("{} searches", job.search_count());
+  }
   std::vector<const v1::Result*> results;
   for (const v1::SearchStatus& search : job.searches()) {
     for (const v1::Result& result : search.results()) results.push_back(&result);

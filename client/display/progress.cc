@@ -22,6 +22,16 @@ bool HasTrialsAhead(const v1::SearchStatus& search) {
   return search.state() == v1::SEARCH_STATE_QUEUED || search.state() == v1::SEARCH_STATE_SEARCHING;
 }
 
+// Those of the searches that a large job's status leaves out.
+std::int64_t UnlistedTrialsAhead(const v1::JobStatus& job) {
+  if (job.searches_size() >= job.search_count()) return 0;
+  std::int64_t ahead = job.trials().planned() - Tried(job.trials());
+  for (const v1::SearchStatus& search : job.searches()) {
+    ahead -= std::min(ahead, search.trials().planned() - Tried(search.trials()));
+  }
+  return ahead;
+}
+
 bool IsInFinal(const v1::SearchStatus& search) { return search.state() == v1::SEARCH_STATE_FINAL; }
 
 }  // namespace
@@ -62,7 +72,7 @@ std::optional<double> Progress::TrialsPerSecond(Time now) const {
 std::optional<std::chrono::nanoseconds> Progress::TimeLeft(Time now) const {
   const std::optional<double> rate = TrialsPerSecond(now);
   if (!rate) return std::nullopt;
-  double left_s = 0;
+  double left_s = static_cast<double>(UnlistedTrialsAhead(job_)) / *rate;
   for (const v1::SearchStatus& search : job_.searches()) {
     if (!HasTrialsAhead(search)) continue;
     double search_s =
@@ -107,7 +117,8 @@ std::string Progress::Line(Time now) const {
     line += ", waiting";
   } else if (job_.state() == v1::JOB_STATE_QUEUED) {
     line += ", queued";
-  } else if (std::ranges::any_of(job_.searches(), HasTrialsAhead)) {
+  } else if (std::ranges::any_of(job_.searches(), HasTrialsAhead) ||
+             UnlistedTrialsAhead(job_) > 0) {
     if (const auto rate = TrialsPerSecond(now)) {
       line +=
           *rate < 0.1 ? fmt::format(", {:.1f}/min", *rate * 60) : fmt::format(", {:.1f}/s", *rate);

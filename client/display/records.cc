@@ -168,6 +168,7 @@ Json JobJson(const v1::JobStatus& job, std::span<const std::string> order) {
       .Set("submit_time", TimeJson(job.submit_time()))
       .Set("start_time", TimeJson(job.start_time()))
       .Set("finish_time", TimeJson(job.finish_time()))
+      .Set("search_count", std::max<std::int64_t>(job.search_count(), job.searches_size()))
       .Set("searches", searches);
 }
 

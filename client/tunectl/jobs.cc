@@ -14,6 +14,7 @@ namespace tunefleet::client {
 namespace {
 
 constexpr std::size_t kJobsInTable = 50;
+constexpr std::size_t kMostBytesOfListedJob = 64 << 20;
 
 struct JobsFlags {
   bool active = false;
@@ -25,7 +26,9 @@ int RunJobs(const JobsFlags& flags, Context& context) {
   if (context.json) {
     const std::size_t limit = flags.limit.value_or(std::numeric_limits<std::size_t>::max());
     Json list = Json::List();
-    for (const v1::JobStatus& job : client.ListJobs(flags.active, limit)) list.Add(JobJson(job));
+    for (v1::JobStatus& job : client.ListJobs(flags.active, limit)) {
+      list.Add(JobJson(client.Whole(std::move(job), kMostBytesOfListedJob)));
+    }
     PrintJson(list);
     return kExitDone;
   }

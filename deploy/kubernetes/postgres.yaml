@@ -48,7 +48,8 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: {storage: 50Gi}
+          # Two weeks of 1,000 busy GPUs: see "Sizing" in docs/operating.md.
+          requests: {storage: 1Ti}
 ---
 apiVersion: v1
 kind: Service

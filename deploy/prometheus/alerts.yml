@@ -21,12 +21,43 @@ groups:
           description: The others have taken over its agents and jobs. Read the end of its log.
 
       - alert: TunefleetDatabaseDown
-        expr: tunefleet_database_up == 0
+        expr: >-
+          tunefleet_database_up == 0
+          unless on (instance) increase(tunefleet_database_errors_total{cause=~"full|denied"}[2m]) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "The server {{ $labels.instance }} cannot reach PostgreSQL."
           description: It tunes nothing, and answers lookups with the bests that it last knew.
+
+      - alert: TunefleetDatabaseFull
+        expr: sum(increase(tunefleet_database_errors_total{cause="full"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The database's disk is full.
+          description: Tuning waits. Enlarge the disk, or run `tunectl gc --older-than 0`.
+
+      # The kubelet gives these series, for the volume of deploy/kubernetes/postgres.yaml.
+      - alert: TunefleetDatabaseVolumeFilling
+        expr: >-
+          kubelet_volume_stats_available_bytes{persistentvolumeclaim=~"data-tunefleet-postgres-.*"}
+          < 0.15 * kubelet_volume_stats_capacity_bytes
+          or predict_linear(
+          kubelet_volume_stats_available_bytes{persistentvolumeclaim=~"data-tunefleet-postgres-.*"}[6h],
+          2 * 86400) < 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The volume {{ $labels.persistentvolumeclaim }} is nearly full, or will be in two days."
+          description: Enlarge the claim, or run `tunectl gc`.
+
+      - alert: TunefleetDatabaseRefuses
+        expr: increase(tunefleet_database_errors_total{cause=~"timeout|denied"}[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "PostgreSQL keeps turning {{ $labels.instance }} down: {{ $labels.cause }}."
+          description: The server's log has the cause. Look at its user's rights and time-outs.
 
       - alert: TunefleetDatabaseSlow
         expr: histogram_quantile(0.99, rate(tunefleet_database_transaction_seconds_bucket[5m])) > 1
@@ -59,6 +90,13 @@ groups:
         annotations:
           summary: Calls keep being denied.
           description: Something uses a token that is wrong, expired or revoked, or has the wrong role.
+
+      - alert: TunefleetCertificateExpiring
+        expr: tunefleet_certificate_expiry_time_seconds - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has less than 14 days left."
+          description: Renew its file. Once it has expired, no agent or client can connect.
 
       - alert: TunefleetDescriptorsRunningOut
         expr: tunefleet_process_open_fds / tunefleet_process_max_fds > 0.8

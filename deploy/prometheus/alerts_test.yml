@@ -52,6 +52,79 @@ tests:
               summary: The server a cannot reach PostgreSQL.
               description: It tunes nothing, and answers lookups with the bests that it last knew.
 
+  - name: a full disk is not taken for an outage
+    interval: 1m
+    input_series:
+      - {series: 'tunefleet_database_up{instance="a"}', values: 1x4 0x9 1x15}
+      - {series: 'tunefleet_database_errors_total{instance="a",cause="full"}', values: 0x4 9+9x9 90x15}
+    alert_rule_test:
+      - {alertname: TunefleetDatabaseFull, eval_time: 4m, exp_alerts: []}
+      - alertname: TunefleetDatabaseFull
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The database's disk is full.
+              description: Tuning waits. Enlarge the disk, or run `tunectl gc --older-than 0`.
+      - {alertname: TunefleetDatabaseDown, eval_time: 10m, exp_alerts: []}
+      - {alertname: TunefleetDatabaseFull, eval_time: 25m, exp_alerts: []}
+
+  - name: one time-out is quiet, lasting refusals are not
+    interval: 1m
+    input_series:
+      - {series: 'tunefleet_database_errors_total{instance="a",cause="timeout"}', values: 0 1x20}
+      - {series: 'tunefleet_database_errors_total{instance="a",cause="denied"}', values: 0+60x20}
+      - {series: 'tunefleet_database_errors_total{instance="a",cause="away"}', values: 0+60x20}
+    alert_rule_test:
+      - {alertname: TunefleetDatabaseRefuses, eval_time: 2m, exp_alerts: []}
+      - alertname: TunefleetDatabaseRefuses
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, cause: denied}
+            exp_annotations:
+              summary: "PostgreSQL keeps turning a down: denied."
+              description: The server's log has the cause. Look at its user's rights and time-outs.
+
+  - name: of our volumes, one is nearly full, one fills fast and one has room
+    interval: 1m
+    input_series:
+      - {series: 'kubelet_volume_stats_available_bytes{persistentvolumeclaim="data-tunefleet-postgres-0"}', values: 100x60}
+      - {series: 'kubelet_volume_stats_available_bytes{persistentvolumeclaim="data-tunefleet-postgres-1"}', values: 900-1x60}
+      - {series: 'kubelet_volume_stats_available_bytes{persistentvolumeclaim="data-tunefleet-postgres-2"}', values: 500x60}
+      - {series: 'kubelet_volume_stats_available_bytes{persistentvolumeclaim="other"}', values: 100-1x60}
+      - {series: 'kubelet_volume_stats_capacity_bytes{persistentvolumeclaim="data-tunefleet-postgres-0"}', values: 1000x60}
+      - {series: 'kubelet_volume_stats_capacity_bytes{persistentvolumeclaim="data-tunefleet-postgres-1"}', values: 1000x60}
+      - {series: 'kubelet_volume_stats_capacity_bytes{persistentvolumeclaim="data-tunefleet-postgres-2"}', values: 1000x60}
+      - {series: 'kubelet_volume_stats_capacity_bytes{persistentvolumeclaim="other"}', values: 1000x60}
+    alert_rule_test:
+      - {alertname: TunefleetDatabaseVolumeFilling, eval_time: 20m, exp_alerts: []}
+      - alertname: TunefleetDatabaseVolumeFilling
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, persistentvolumeclaim: data-tunefleet-postgres-0}
+            exp_annotations:
+              summary: The volume data-tunefleet-postgres-0 is nearly full, or will be in two days.
+              description: Enlarge the claim, or run `tunectl gc`.
+          - exp_labels: {severity: warning, persistentvolumeclaim: data-tunefleet-postgres-1}
+            exp_annotations:
+              summary: The volume data-tunefleet-postgres-1 is nearly full, or will be in two days.
+              description: Enlarge the claim, or run `tunectl gc`.
+
+  - name: a certificate enters its last 14 days, and a server without TLS has none
+    interval: 1m
+    input_series:
+      - {series: 'tunefleet_certificate_expiry_time_seconds{instance="a"}', values: 1210200x20}
+      - {series: 'tunefleet_certificate_expiry_time_seconds{instance="b"}', values: Inf Inf Inf Inf Inf Inf Inf Inf Inf Inf}
+    alert_rule_test:
+      - {alertname: TunefleetCertificateExpiring, eval_time: 9m, exp_alerts: []}
+      - alertname: TunefleetCertificateExpiring
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The certificate of a has less than 14 days left.
+              description: Renew its file. Once it has expired, no agent or client can connect.
+
   - name: only the server with slow transactions
     interval: 1m
     input_series:

@@ -61,6 +61,12 @@ void ServerFlags::Declare(Command& program) {
               "Keep a copy of the bests here, for programs that reach no server")
       .Env("TUNEFLEET_BESTS_DIR");
   program
+      .Option("--data-quota-mib", "N", data_quota_mib,
+              fmt::format("The most data that one submitter may have stored (default: {})",
+                          kUsualDataQuotaMib))
+      .Env("TUNEFLEET_DATA_QUOTA_MIB")
+      .Within(0);
+  program
       .Option("--lease-seconds", "N", lease_s,
               "How long a silent agent keeps its work (default: 15)")
       .Env("TUNEFLEET_LEASE_SECONDS")

@@ -10,6 +10,7 @@
 namespace tunefleet::server {
 
 inline constexpr const char* kUsualMetricsAddress = "127.0.0.1:7471";
+inline constexpr int kUsualDataQuotaMib = 100 << 10;
 
 struct ServerFlags {
   void Declare(Command& program);
@@ -24,6 +25,7 @@ struct ServerFlags {
   std::optional<std::string> restore;
   bool upgrade_postgres = false;
   std::optional<std::string> bests_dir;
+  std::optional<int> data_quota_mib;
   int lease_s = 15;
   std::optional<int> idle_exit_s;
   std::optional<std::string> admin_token_file;

@@ -17,6 +17,7 @@
 #include "server/postgres/private_postgres.h"
 #include "server/rpc/endpoint.h"
 #include "server/store/migrate.h"
+#include "server/store/suitability.h"
 
 namespace tunefleet::server {
 namespace {
@@ -32,11 +33,12 @@ bool PrepareDatabase(Database& database, const StopSignals& signals) {
   const Deadline end = DeadlineIn(kLongestWaitForDatabase);
   for (bool is_first = true;; is_first = false) {
     try {
+      RequireSuitable(database.url());
       Migrate(database);
       return true;
-    } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable || std::chrono::steady_clock::now() > end)
-        throw;
+    } catch (const DatabaseError& error) {
+      if (error.trouble() == Trouble::kDenied) throw BadInput(error.what());
+      if (std::chrono::steady_clock::now() > end) throw;
       if (is_first)
         spdlog::warn("{}; waiting {} s for it", error.what(), kLongestWaitForDatabase.count());
     }
@@ -121,6 +123,20 @@ void AwaitEnd(const ServerFlags& flags, const StopSignals& signals, Database& da
   }
 }
 
+std::filesystem::path DataDir(const ServerFlags& flags) {
+  return flags.data_dir ? std::filesystem::absolute(*flags.data_dir) : TunefleetHome() / "server";
+}
+
+// Whoever has a server to themselves needs no quota.
+UploadLimits UploadLimitsOf(const ServerFlags& flags) {
+  UploadLimits limits;
+  if (flags.data_quota_mib || !flags.trust_socket) {
+    limits.quota_bytes = std::int64_t{flags.data_quota_mib.value_or(kUsualDataQuotaMib)} << 20;
+  }
+  if (!flags.database_url) limits.folder = DataDir(flags) / "postgres";
+  return limits;
+}
+
 void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens,
            const std::string& database_url, const StopSignals& signals) {
   Database database(database_url);
@@ -129,12 +145,12 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
   Keyring keyring(database, flags.trust_socket ? Keyring::Mode::kAlwaysOpen
                                                : Keyring::Mode::kOpenUntilFirstToken);
   CheckExposure(flags, keyring);
-  Database for_calls(database_url, /*most_connections=*/12);
+  Database for_calls(database_url, Database::Use::kCalls);
   Lookups lookups(for_calls,
                   flags.bests_dir ? std::optional(BestsFolder(*flags.bests_dir)) : std::nullopt);
   Scheduler scheduler(database, RandomId(), std::chrono::seconds(flags.lease_s),
                       std::clamp(UsableCores(), 2, 8));
-  Backing backing{for_calls, scheduler, lookups, keyring};
+  Backing backing{for_calls, scheduler, lookups, keyring, UploadLimitsOf(flags)};
   // Jobs and agents are served while the bests are being loaded.
   Endpoint endpoint(flags.listening, backing);
   while (!lookups.AwaitLoaded(milliseconds(100))) {
@@ -148,12 +164,9 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
   spdlog::info("stopping");
 }
 
-std::filesystem::path DataDir(const ServerFlags& flags) {
-  return flags.data_dir ? std::filesystem::absolute(*flags.data_dir) : TunefleetHome() / "server";
-}
-
 int RunServer(const ServerFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);  // There is nothing to read again: the TLS files are followed.
   setenv("PGCONNECT_TIMEOUT", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread yet.
   RaiseOpenFileLimit();
   flags.Check();

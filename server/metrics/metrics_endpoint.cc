@@ -62,7 +62,10 @@ struct MetricsEndpoint::State {
     if (taken) gauges = GaugesOf(*taken);
     gauges.push_back(Gauge({"bests", "Bests that this server serves."}, lookups.best_count()));
     gauges.push_back(
-        Gauge({"database_up", "Whether the database answered this scrape."}, taken.has_value()));
+        Gauge({"database_up", "Whether the database answered this scrape, and has room."},
+              taken && !IsDiskFull()));
+    gauges.push_back(Gauge({"certificate_expiry_time_seconds", "When the TLS certificate expires."},
+                           CertificateExpiry()));
     return gauges;
   }
 

@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include "server/access/issuing.h"
 #include "server/rpc/admission.h"
 #include "server/store/garbage.h"
@@ -15,8 +17,15 @@ class AdminHandlers final : public Handlers, public v1::AdminService::Service {
   grpc::Status CollectGarbage(grpc::ServerContext* context,
                               const v1::CollectGarbageRequest* request,
                               v1::CollectGarbageResponse* response) override {
-    return Serve(backing_, context, request,
-                 [&] { *response = server::CollectGarbage(database_, *request); });
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      *response = server::CollectGarbage(database_, *request);
+      if (request->dry_run()) return;
+      spdlog::info(
+          "gc by \"{}\" deleted {} data files, and the samples of {} trials and {} finals: {} "
+          "bytes",
+          caller.NameOr("anyone"), response->blobs(), response->trials(), response->finals(),
+          response->freed_bytes());
+    });
   }
 
   grpc::Status CreateToken(grpc::ServerContext* context, const v1::CreateTokenRequest* request,

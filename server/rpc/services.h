@@ -7,6 +7,7 @@
 #include "server/lookup/lookups.h"
 #include "server/rpc/activity.h"
 #include "server/scheduler/scheduler.h"
+#include "server/store/blobs.h"
 
 namespace grpc {
 class Service;
@@ -16,10 +17,11 @@ namespace tunefleet::server {
 
 // What the handlers call down to. It must outlive them.
 struct Backing {
-  Database& database;  // Not the scheduler's pool: no slow call may hold up a heartbeat.
+  Database& database;  // The pool for calls.
   Scheduler& scheduler;
   Lookups& lookups;
   Keyring& keyring;
+  UploadLimits upload_limits;
   Activity activity{};
   std::atomic<bool> stopping = false;
 };

@@ -15,6 +15,7 @@
 #include "core/base/mutex.h"
 #include "platform/system/pause.h"
 #include "server/rpc/tls_files.h"
+#include "server/tally/tally.h"
 
 namespace tunefleet::server {
 namespace {
@@ -79,7 +80,10 @@ class RenewingCredentials final : public EmptyCredentials<grpc::ServerCredential
             RenewIdentity();
             RenewClientCas();
           }
-        }) {}
+        }) {
+    const MutexLock lock(mutex_);
+    SetCertificateExpiry(ExpiryTime(identity_));
+  }
 
   void SetAuthMetadataProcessor(
       const std::shared_ptr<grpc::AuthMetadataProcessor>& /*processor*/) override {
@@ -121,6 +125,7 @@ class RenewingCredentials final : public EmptyCredentials<grpc::ServerCredential
       CheckServable(*identity, files_.tls_cert);
       const MutexLock lock(mutex_);
       identity_ = *identity;
+      SetCertificateExpiry(ExpiryTime(identity_));
       is_new_ = true;
       spdlog::info("now using the certificate in {}, which lasts until {}", files_.tls_cert,
                    ExpiryText(*identity));

@@ -4,6 +4,10 @@
 #include <openssl/ssl.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <ctime>
+#include <limits>
+
 #include "core/base/error.h"
 
 namespace tunefleet::server {
@@ -27,6 +31,16 @@ void WarnIfExpired(const TlsIdentity& identity, const std::string& path) {
     spdlog::warn("a certificate in {} expired at {}; clients refuse it until the file is renewed",
                  path, CertificateTimeText(*end));
   }
+}
+
+double ExpiryTime(const TlsIdentity& identity) {
+  double earliest = std::numeric_limits<double>::infinity();
+  for (const Certificate& certificate : CertificatesIn(identity.chain_pem)) {
+    std::tm end{};
+    if (ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &end) != 1) return 0;
+    earliest = std::min(earliest, static_cast<double>(timegm(&end)));
+  }
+  return earliest;
 }
 
 std::string ExpiryText(const TlsIdentity& identity) {

@@ -12,6 +12,9 @@ void CheckServable(const TlsIdentity& identity, const std::string& path);
 
 void WarnIfExpired(const TlsIdentity& identity, const std::string& path);
 
+// When the chain stops being valid, in seconds since 1970.
+[[nodiscard]] double ExpiryTime(const TlsIdentity& identity);
+
 // When the first certificate expires, as CertificateTimeText.
 [[nodiscard]] std::string ExpiryText(const TlsIdentity& identity);
 

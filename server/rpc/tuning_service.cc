@@ -1,8 +1,10 @@
 #include <google/protobuf/util/message_differencer.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <thread>
 
+#include "platform/logging/log_scope.h"
 #include "server/rpc/admission.h"
 #include "server/rpc/request_checks.h"
 #include "server/scheduler/intake.h"
@@ -48,7 +50,8 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   grpc::Status GetJob(grpc::ServerContext* context, const v1::GetJobRequest* request,
                       v1::GetJobResponse* response) override {
     return Serve(backing_, context, request, [&] {
-      *response->mutable_status() = ReadStatus(request->id());
+      *response = database_.Transact([&](Transaction& tx) { return ReadJobPage(tx, *request); });
+      AwaitWinners(response->status());
       if (!request->include_job()) return;
       *response->mutable_job() =
           database_.Transact([&](Transaction& tx) { return ReadJob(tx, request->id()); });
@@ -70,12 +73,17 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   grpc::Status CancelJob(grpc::ServerContext* context, const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {
     return Serve(backing_, context, request, [&](const Caller& caller) {
+      bool was_active = false;
       *response->mutable_status() = database_.Transact([&](Transaction& tx) {
         caller.RequireOwner(ReadSubmitter(tx, request->id()),
                             "cancel job " + std::to_string(request->id()));
         StopJob(tx, request->id(), v1::JOB_STATE_CANCELLED, "");
+        was_active = !tx.tally().ended_jobs.empty();
         return ReadJobStatus(tx, request->id());
       });
+      if (!was_active) return;
+      const LogScope scope({.job = request->id()});
+      spdlog::info("job {} was cancelled by \"{}\"", request->id(), caller.NameOr("anyone"));
     });
   }
 
@@ -139,17 +147,8 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   grpc::Status UploadBlob(grpc::ServerContext* context,
                           grpc::ServerReader<v1::UploadBlobRequest>* reader,
                           v1::UploadBlobResponse* /*response*/) override {
-    v1::UploadBlobRequest piece;
-    return Serve(backing_, context, &piece, [&](const Caller& caller) {
-      reader->Read(&piece);
-      CheckRequest(piece);
-      BlobWriter blob(database_, piece.digest(), piece.size_bytes());
-      do {
-        backing_.keyring.Recheck(caller);
-        blob.Append(piece.data());
-      } while (reader->Read(&piece));
-      blob.Finish();
-    });
+    const v1::UploadBlobRequest* const kind = nullptr;
+    return Serve(backing_, context, kind, [&](const Caller& caller) { Upload(caller, *reader); });
   }
 
   grpc::Status ListBestRevisions(grpc::ServerContext* context,
@@ -177,11 +176,26 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
   }
 
   // Whoever learns that a job has ended can look its winners up.
-  v1::JobStatus ReadStatus(std::int64_t id) {
-    v1::JobStatus status =
-        database_.Transact([&](Transaction& tx) { return ReadJobStatus(tx, id); });
+  void AwaitWinners(const v1::JobStatus& status) {
     if (status.has_finish_time()) backing_.lookups.CatchUp();
-    return status;
+  }
+
+  void Upload(const Caller& caller, grpc::ServerReader<v1::UploadBlobRequest>& reader) try {
+    v1::UploadBlobRequest piece;
+    reader.Read(&piece);
+    CheckRequest(piece);
+    BlobWriter blob(database_, piece.digest(), piece.size_bytes(), caller.NameOr(""),
+                    backing_.upload_limits);
+    do {
+      backing_.keyring.Recheck(caller);
+      blob.Append(piece.data());
+    } while (reader.Read(&piece));
+    blob.Finish();
+  } catch (const DatabaseError& error) {
+    // A client that tried again would fill the disk again.
+    if (error.trouble() == Trouble::kFull)
+      throw Error(Error::Code::kFailedPrecondition, error.what());
+    throw;
   }
 
   void Watch(const grpc::ServerContext& context, const Caller& caller, std::int64_t id,
@@ -193,7 +207,9 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
       if (backing_.stopping) throw Error(Error::Code::kUnavailable, "the server is stopping");
       backing_.keyring.Recheck(caller);
       const Clock::time_point start = Clock::now();
-      v1::JobStatus status = ReadStatus(id);
+      v1::JobStatus status =
+          database_.Transact([&](Transaction& tx) { return ReadJobStatus(tx, id); });
+      AwaitWinners(status);
       const Clock::duration pause = std::clamp<Clock::duration>(
           (Clock::now() - start) * kWatchDutyCycle, kShortestWatchPause, 4 * kLongestWatchPause);
       if (!google::protobuf::util::MessageDifferencer::Equals(status, sent.status())) {

@@ -3,7 +3,8 @@ pkg_check_modules(pqxx REQUIRED IMPORTED_TARGET libpqxx libpq)
 tunefleet_library(
   store
   PUBLIC tunefleet::lookup tunefleet::tally tunefleet::wire
-  PRIVATE tunefleet::identity tunefleet::job PkgConfig::pqxx PkgConfig::zstd fmt::fmt)
+  PRIVATE tunefleet::identity tunefleet::job PkgConfig::pqxx PkgConfig::zstd fmt::fmt
+          spdlog::spdlog)
 
 # Nearly all of each file's compile time goes into the same generated headers.
 set_target_properties(tunefleet_store PROPERTIES UNITY_BUILD ON)

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,12 +18,27 @@ namespace tunefleet::server {
 [[nodiscard]] std::map<std::string, std::int64_t> FindBlobs(
     Transaction& tx, const std::vector<std::string>& digests);
 
+// Deletes a blob that no job names. A large one's space goes back to the file system at the commit,
+// even if the disk is full.
+void DeleteBlob(Transaction& tx, std::int64_t id);
+
+// For a query on `blobs`: its upload has stopped, as when its server died.
+inline constexpr const char* kBlobIsAbandoned =
+    "(digest IS NULL AND create_time < now() - interval '1 minute')";
+
+struct UploadLimits {
+  std::optional<std::int64_t> quota_bytes{};      // For all the blobs of one submitter.
+  std::optional<std::filesystem::path> folder{};  // The database's, if it is on this machine.
+};
+
 // Stores one blob, holding little of it in memory and no transaction between calls. Nothing is
 // kept unless Finish succeeds. Not thread-safe.
 class BlobWriter {
  public:
-  // `digest` and `size_bytes` are what the data are said to have.
-  BlobWriter(Database& database, std::string digest, std::int64_t size_bytes);
+  // `digest` and `size_bytes` are what the data are said to have. This and the other calls throw
+  // kFailedPrecondition if the blob is past `limits`.
+  BlobWriter(Database& database, std::string digest, std::int64_t size_bytes,
+             const std::string& submitter = "", UploadLimits limits = {});
   BlobWriter(const BlobWriter&) = delete;
   BlobWriter& operator=(const BlobWriter&) = delete;
   ~BlobWriter();
@@ -31,12 +48,15 @@ class BlobWriter {
   void Finish();
 
  private:
+  [[nodiscard]] std::int64_t Reserve(Transaction& tx, const std::string& submitter) const;
+  void RequireRoom() const;
   void Flush();
 
   Database& database_;
   std::string digest_;
   std::int64_t size_bytes_;
-  std::int64_t id_;
+  UploadLimits limits_;
+  std::int64_t id_ = 0;
   std::int64_t flushed_bytes_ = 0;
   std::string buffer_;
   Sha256 hash_;

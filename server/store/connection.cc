@@ -68,27 +68,31 @@ std::string FirstLine(std::string_view message) {
   return std::string(message.substr(0, message.find('\n')));
 }
 
-Error Away(std::string_view cause) {
-  return {Error::Code::kUnavailable, "the database is away: " + FirstLine(cause)};
-}
+DatabaseError Away(const std::string& cause) { return {Trouble::kAway, cause}; }
 
 [[noreturn]] void ThrowRefusal(const pqxx::sql_error& error) {
   const std::string& state = error.sqlstate();
   // A deadlock, or a row that went away between being read and being referred to.
   if (state.starts_with("40") || state == "23503") throw Conflict(FirstLine(error.what()));
-  // The connection, a standby or time-out, resources, the operator, I/O.
+  if (state == "57014" || state == "55P03") throw DatabaseError(Trouble::kTimeout, error.what());
+  // The connection, a standby, resources, the operator, I/O.
   for (const char* kind : {"08", "25", "53", "57", "58"}) {
     if (state.empty() || state.starts_with(kind)) throw Away(error.what());
   }
   throw Error(Error::Code::kInternal, "the database refused: " + FirstLine(error.what()));
 }
 
+// libpqxx chooses an exception's class by the code, but does not always pass the code on.
 template <typename Call>
 auto Translated(const Call& call) {
   try {
     return call();
   } catch (const pqxx::transaction_rollback& error) {
     throw Conflict(FirstLine(error.what()));
+  } catch (const pqxx::disk_full& error) {
+    throw DatabaseError(Trouble::kFull, error.what());
+  } catch (const pqxx::insufficient_privilege& error) {
+    throw DatabaseError(Trouble::kDenied, error.what());
   } catch (const pqxx::sql_error& error) {
     ThrowRefusal(error);
   } catch (const pqxx::failure& error) {
@@ -133,10 +137,10 @@ Rows ToRows(const pqxx::result& result) {
   PQreset(again.get());
   const std::string codes = PQerrorMessage(again.get());
   const auto has = [&](const char* code) { return codes.find(code) != std::string::npos; };
-  if (PQconnectionNeedsPassword(again.get()) == 0 && std::ranges::none_of(kDenials, has)) {
-    throw Away(cause);
+  if (PQconnectionNeedsPassword(again.get()) != 0 || std::ranges::any_of(kDenials, has)) {
+    throw DatabaseError(Trouble::kDenied, cause);
   }
-  throw Error(Error::Code::kFailedPrecondition, "cannot use the database: " + FirstLine(cause));
+  throw DatabaseError(has(" 53100\n") ? Trouble::kFull : Trouble::kAway, cause);
 }
 
 pqxx::connection Connect(const std::string& url) try {

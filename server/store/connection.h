@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "server/store/rows.h"
+#include "server/store/trouble.h"
 
 namespace tunefleet::server {
 
@@ -23,11 +24,11 @@ struct Notification {
 
 // One session with PostgreSQL, and the only code that knows libpqxx. Not thread-safe.
 //
-// Calls throw Error: kUnavailable if the database is away or short of something, after which the
-// session is of no more use, and kInternal if it refuses a statement.
+// Calls throw Conflict, DatabaseError, or kInternal if a statement is at fault. Once the database
+// has been away, the session is of no more use.
 class Connection {
  public:
-  // Throws kFailedPrecondition if trying again cannot help, as with a wrong password.
+  // Throws kInvalidArgument for a URL that cannot be read.
   explicit Connection(const std::string& url);
   ~Connection();
 

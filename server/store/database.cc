@@ -73,7 +73,7 @@ class Database::Loan {
     const MutexLock lock(pool_.mutex_);
     const auto has_place = [this]() REQUIRES(pool_.mutex_) { return pool_.free_places_ > 0; };
     if (!pool_.place_freed_.wait_for(pool_.mutex_, kLongestWaitForConnection, has_place)) {
-      throw Error(Error::Code::kUnavailable, "the database does not answer");
+      throw Error(Error::Code::kUnavailable, "all connections to the database are busy");
     }
     --pool_.free_places_;
     if (pool_.idle_.empty()) return;
@@ -116,8 +116,9 @@ void Database::RunAlone(const std::string& sql) {
   Loan loan(*this);
   try {
     loan.connection().Execute(sql);
-  } catch (const Error& error) {
-    if (error.code() == Error::Code::kUnavailable) loan.DiscardAll();
+  } catch (const DatabaseError& error) {
+    if (error.trouble() == Trouble::kAway) loan.DiscardAll();
+    NoteTrouble(error, /*holds_up_tuning=*/false);
     throw;
   }
 }
@@ -139,10 +140,12 @@ void Database::Run(const std::function<void(Transaction&)>& work) {
       return;
     } catch (const Conflict&) {
       if (attempt == kMostAttempts) throw;
-    } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable) throw;
-      loan.DiscardAll();
-      if (!may_repeat || attempt == kMostAttempts) throw;
+    } catch (const DatabaseError& error) {
+      const bool is_lost = error.trouble() == Trouble::kAway;
+      if (is_lost) loan.DiscardAll();
+      if (is_lost && may_repeat && attempt < kMostAttempts) continue;
+      NoteTrouble(error, /*holds_up_tuning=*/use_ == Use::kTuning);
+      throw;
     }
   }
 }

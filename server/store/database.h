@@ -59,8 +59,11 @@ class Transaction {
 // A pool of connections. Thread-safe. Its calls throw as those of Connection do.
 class Database {
  public:
-  explicit Database(std::string url, std::size_t most_connections = 16)
-      : url_(std::move(url)), free_places_(most_connections) {}
+  // Calls have a pool of their own, so that no slow one holds up a heartbeat.
+  enum class Use : std::uint8_t { kTuning, kCalls };
+
+  explicit Database(std::string url, Use use = Use::kTuning)
+      : url_(std::move(url)), use_(use), free_places_(use == Use::kTuning ? 16 : 12) {}
 
   // Runs `work` in a transaction, commits, and returns its result. After a lost race or on a stale
   // connection it starts again, so `work` must change nothing outside the transaction. It must not
@@ -88,6 +91,7 @@ class Database {
   void Run(const std::function<void(Transaction&)>& work);
 
   const std::string url_;
+  const Use use_;
   Mutex mutex_;
   std::condition_variable_any place_freed_;
   std::size_t free_places_ GUARDED_BY(mutex_);

@@ -15,9 +15,16 @@ const char* const kAgentIsConnected =
 void RenewServer(Transaction& tx, const std::string& server_id, std::chrono::nanoseconds duration) {
   tx.Query(
       "WITH swept AS (DELETE FROM servers WHERE id <> $1 AND expire_time < now() - interval '1 h')"
-      " INSERT INTO servers (id, expire_time) VALUES ($1, now() + $2::interval)"
-      " ON CONFLICT (id) DO UPDATE SET expire_time = excluded.expire_time",
-      {server_id, duration});
+      " INSERT INTO servers (id, expire_time, hold_up) VALUES ($1, now() + $2::interval, $3)"
+      " ON CONFLICT (id) DO UPDATE SET expire_time = excluded.expire_time, hold_up = $3",
+      {server_id, duration, RecentHoldUp()});
+}
+
+std::string ReadHoldUp(Transaction& tx) {
+  if (std::string own = RecentHoldUp(); !own.empty()) return own;
+  const std::optional<Row> row = tx.QueryRow(
+      "SELECT hold_up FROM servers WHERE hold_up <> '' AND expire_time > now() LIMIT 1");
+  return row ? row->Text("hold_up") : "";
 }
 
 void RemoveServer(Transaction& tx, const std::string& server_id) {

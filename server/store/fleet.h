@@ -17,6 +17,9 @@ namespace tunefleet::server {
 void RenewServer(Transaction& tx, const std::string& server_id, std::chrono::nanoseconds duration);
 void RemoveServer(Transaction& tx, const std::string& server_id);
 
+// The RecentHoldUp of any server. RenewServer tells the others of it.
+[[nodiscard]] std::string ReadHoldUp(Transaction& tx);
+
 // One stream of one agent. Once the agent has opened another, calls about this one do nothing.
 struct AgentStream {
   std::string agent_id;

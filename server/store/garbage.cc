@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "core/wire/durations.h"
+#include "server/store/blobs.h"
 #include "server/store/codec.h"
+#include "server/store/fleet.h"
 #include "tunefleet/v1/lease.pb.h"
 
 namespace tunefleet::server {
@@ -98,16 +100,17 @@ void SweepFinals(Sweep& sweep) {
 }
 
 // A kernel's latest job with tune_on_miss may be run again at any time. A blob that no job has
-// named yet may be waiting for one.
+// named yet may be waiting for one, unless the disk has no room for that job.
 void SweepBlobs(Sweep& sweep) {
+  const bool is_full = IsDiskFull() || !sweep.database.Transact(ReadHoldUp).empty();
   const std::string unused = fmt::format(
-      "SELECT id, size_bytes FROM blobs b WHERE digest IS NOT NULL AND create_time < $1"
-      " AND (create_time < now() - interval '1 hour'"
+      "SELECT id, size_bytes FROM blobs b WHERE ({} OR digest IS NOT NULL AND create_time < $1"
+      " AND ({} OR create_time < now() - interval '1 hour'"
       "  OR EXISTS (SELECT FROM job_blobs WHERE blob_id = b.id))"
       " AND NOT EXISTS (SELECT FROM job_blobs JOIN jobs j ON j.id = job_id"
       "  WHERE blob_id = b.id AND ({} OR j.id IN (SELECT max(id) FROM jobs"
-      "   WHERE tunes_on_miss AND state <> 'cancelled' GROUP BY kernel_hash, profile)))",
-      kJobIsRecent);
+      "   WHERE tunes_on_miss AND state <> 'cancelled' GROUP BY kernel_hash, profile))))",
+      kBlobIsAbandoned, is_full, kJobIsRecent);
   for (const Row& blob : sweep.database.Transact(
            [&](Transaction& tx) { return tx.Query(unused, {sweep.cut_off}); })) {
     const std::int64_t id = blob.Int("id");
@@ -116,13 +119,25 @@ void SweepBlobs(Sweep& sweep) {
       tx.Query("SELECT FROM blobs WHERE id = $1 FOR UPDATE", {id});
       if (!tx.QueryRow(unused + " AND id = $2", {sweep.cut_off, id})) return false;
       tx.Query("DELETE FROM job_blobs WHERE blob_id = $1", {id});
-      tx.Query("DELETE FROM blobs WHERE id = $1", {id});
+      DeleteBlob(tx, id);
       return true;
     };
     if (!sweep.dry_run && !sweep.database.Transact(remove)) continue;
     sweep.done.set_blobs(sweep.done.blobs() + 1);
     sweep.Free(blob.Int("size_bytes"));
   }
+}
+
+// Small blobs share a table, which VACUUM shortens. It needs a little room for that.
+void VacuumBlobs(Database& database) {
+  try {
+    database.RunAlone("VACUUM blob_chunks");
+  } catch (const DatabaseError& error) {
+    if (error.trouble() != Trouble::kFull) throw;
+    database.RunAlone("DROP TABLE IF EXISTS spare_room");
+    database.RunAlone("VACUUM blob_chunks");
+  }
+  database.RunAlone("SELECT pg_advisory_xact_lock(7479); SELECT keep_spare_room()");
 }
 
 }  // namespace
@@ -139,9 +154,14 @@ v1::CollectGarbageResponse CollectGarbage(Database& database,
     return tx.Query("SELECT now() - $1::interval AS time", {age}).at(0).Time("time");
   });
   Sweep sweep{.database = database, .cut_off = cut_off, .dry_run = request.dry_run()};
+  // Blobs go first, since the other sweeps write rows anew and so need room.
+  SweepBlobs(sweep);
+  if (!sweep.dry_run) VacuumBlobs(database);
   SweepTrials(sweep);
   SweepFinals(sweep);
-  SweepBlobs(sweep);
+  if (sweep.done.freed_bytes() > 0 && !sweep.dry_run) {
+    database.RunAlone("VACUUM (TRUNCATE false) trials, finals");
+  }
   return sweep.done;
 }
 

@@ -17,19 +17,12 @@ constexpr auto kMigrations = std::to_array<Migration>({
 #include "migrations.inc"
 });
 
-void RequireUnicode(Transaction& tx) {
-  const std::string encoding = tx.Query("SHOW server_encoding").at(0).Text("server_encoding");
-  if (encoding == "UTF8" || encoding == "SQL_ASCII") return;
-  throw Error(
-      Error::Code::kFailedPrecondition,
-      fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
-}
-
 }  // namespace
 
 void Migrate(Database& database) {
   database.Transact([](Transaction& tx) {
-    RequireUnicode(tx);
+    // A limit that suits the daily work would keep a large database from ever being upgraded.
+    tx.Query("SET LOCAL statement_timeout = 0");
     tx.Query("SELECT pg_advisory_xact_lock(7470, 1)");
     tx.Query(
         "CREATE TABLE IF NOT EXISTS schema_migrations (version integer PRIMARY KEY,"

@@ -10,10 +10,11 @@ void InsertSearches(Transaction& tx, std::int64_t job_id, const std::vector<NewS
   std::vector<Params> rows;
   rows.reserve(searches.size());
   for (const NewSearch& search : searches) {
-    rows.push_back({job_id, search.target_id, search.group_index, Stored(search.status)});
+    rows.push_back({job_id, search.target_id, search.group_index, Stored(search.status),
+                    search.status.trials().planned()});
   }
-  tx.Insert("searches (job_id, target_id, group_index, search_status)", std::move(rows),
-            "ON CONFLICT DO NOTHING");
+  tx.Insert("searches (job_id, target_id, group_index, search_status, planned_trials)",
+            std::move(rows), "ON CONFLICT DO NOTHING");
 }
 
 std::vector<SearchHead> ReadUnfinishedSearches(Transaction& tx, std::int64_t job_id) {

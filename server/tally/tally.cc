@@ -1,5 +1,7 @@
 #include "server/tally/tally.h"
 
+#include <atomic>
+#include <limits>
 #include <map>
 
 #include "core/wire/words.h"
@@ -48,6 +50,18 @@ std::map<Error::Code, Counter> RefusalCounters() {
   return counters;
 }
 
+std::map<Trouble, Counter> TroubleCounters() {
+  using enum Trouble;
+  std::map<Trouble, Counter> counters;
+  for (const auto& [trouble, word] :
+       {std::pair{kAway, "away"}, {kFull, "full"}, {kTimeout, "timeout"}, {kDenied, "denied"}}) {
+    counters.emplace(trouble, Counter({"database_errors_total",
+                                       "Transactions that the database did not serve.",
+                                       {{"cause", word}}}));
+  }
+  return counters;
+}
+
 // Indexed by v1::Match.
 std::vector<Counter> LookupCounters() {
   std::vector<Counter> counters;
@@ -76,7 +90,10 @@ struct ServerSeries {
   std::vector<Counter> lookups = LookupCounters();
   Histogram lookup{{"lookup_seconds", "How long lookups took inside the server."}, 10us, 100ms};
   std::map<Error::Code, Counter> refusals = RefusalCounters();
+  std::map<Trouble, Counter> troubles = TroubleCounters();
 };
+
+std::atomic<double> certificate_expiry = std::numeric_limits<double>::infinity();
 
 const ServerSeries& AllSeries() {
   static const auto* const kSeries = new ServerSeries;  // Threads may count during the exit.
@@ -106,6 +123,12 @@ void CountLookup(v1::Match match, std::chrono::nanoseconds duration) {
 }
 
 void CountRefusedCall(Error::Code code) { CountIn(AllSeries().refusals, code); }
+
+void CountTrouble(Trouble trouble) { CountIn(AllSeries().troubles, trouble); }
+
+void SetCertificateExpiry(double seconds) { certificate_expiry = seconds; }
+
+double CertificateExpiry() { return certificate_expiry; }
 
 void StartCounting() { AllSeries(); }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "core/base/error.h"
@@ -15,6 +16,9 @@ enum TrialStatus : int;
 
 // The server's counters and histograms (docs/watching.md). Every label is a word from a fixed list.
 namespace tunefleet::server {
+
+// Why the database did not serve.
+enum class Trouble : std::uint8_t { kAway, kFull, kTimeout, kDenied };
 
 // What one transaction did. It is counted only if that commits. Not thread-safe.
 struct Tally {
@@ -47,6 +51,11 @@ class TransactionTimer {
 // `match` is unspecified if nothing was served.
 void CountLookup(v1::Match match, std::chrono::nanoseconds duration);
 void CountRefusedCall(Error::Code code);
+void CountTrouble(Trouble trouble);
+
+// When the server's certificate expires, in seconds since 1970. Without one, that is infinite.
+void SetCertificateExpiry(double seconds);
+[[nodiscard]] double CertificateExpiry();
 
 // Makes every series exist, at zero, so that Prometheus sees its first rise.
 void StartCounting();

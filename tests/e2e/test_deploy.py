@@ -71,3 +71,10 @@ def test_renewing_the_certificate_keeps_the_other_secrets(folder):
     refusal = subprocess.run(argv, capture_output=True, text=True, check=False)
     assert refusal.returncode == 2
     assert "give no port" in refusal.stderr
+
+
+def test_the_sample_volume_lasts_two_weeks_by_our_own_sizing():
+    manual = (DEPLOY.parent / "docs/operating.md").read_text()
+    (daily_gb,) = re.findall(r"(\d+) GB a day", manual)
+    (tib,) = re.findall(r"storage: (\d+)Ti", (DEPLOY / "kubernetes/postgres.yaml").read_text())
+    assert int(tib) << 40 > 14 * int(daily_gb) * 10**9

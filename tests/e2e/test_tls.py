@@ -1,6 +1,8 @@
 """TLS at the server, and in each of its clients."""
 
 import os
+import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +16,7 @@ from harness.fleet import Fleet
 from harness.installed import skip_under_sanitizers
 from harness.jobs import ScriptedJob, winner
 from harness.processes import BIN_DIR, wait_until
+from harness.prometheus import scrape
 
 # Both stay on this machine, but are not among the spellings that count as loopback.
 LISTEN_BEYOND = "127.1:0"
@@ -248,3 +251,30 @@ def test_a_token_leaves_in_clear_only_if_the_user_says_so(fleet: Fleet, ca: Auth
     assert_told(remote, "not sent in clear without --insecure")
     remote.run("jobs", "--insecure")
     assert "scripted" in look_up(remote.having(insecure=1)).note
+
+
+def test_an_unreadable_ssl_cert_file_is_an_error_where_tls_needs_it(fleet, ca):
+    server = fleet.start_server(*ca.issue("server").flags(), listen="127.0.0.1:0")
+    fleet.tunectl.env["SSL_CERT_FILE"] = missing = str(fleet.folder / "missing.pem")
+    fleet.tunectl.having(tls_ca=ca.cert).run("jobs")
+    client = ca.issue("client")
+    assert_told(fleet.tunectl.having(tls_cert=client.cert, tls_key=client.key), "SSL_CERT_FILE: ")
+    agent = fleet.launch_agent(
+        *client.flags(), server=server.address, env={"SSL_CERT_FILE": missing}
+    )
+    assert agent.wait() == 3
+    assert missing in agent.output()
+
+
+def test_a_metric_follows_the_certificates_expiry_and_sighup_ends_nothing(fleet, ca):
+    flags = [*ca.issue("server", days=2).flags(), "--metrics-listen", "127.0.0.1:0"]
+    server = fleet.start_server(*flags, listen="127.0.0.1:0")
+
+    def days_left():
+        return round((scrape(server)["certificate_expiry_time_seconds"] - time.time()) / 86400)
+
+    assert days_left() == 2
+    server.signal(signal.SIGHUP)
+    ca.issue("server", days=30)
+    wait_until(lambda: days_left() == 30, "the metric is the new certificate's")
+    assert server.stop() == 0

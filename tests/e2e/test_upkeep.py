@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.jobs import ScriptedJob, assert_gated_job_succeeds, counts, gated_job, winner
+from harness.jobs import assert_gated_job_succeeds, counts, gated_job, job_with_data, winner
 from harness.processes import REPOSITORY, wait_until
 
 RELEASED = Path(__file__).parent / "released/schema_1"
@@ -31,17 +31,6 @@ def keeps(new, old):
     if isinstance(old, list):
         return len(new) == len(old) and all(map(keeps, new, old))
     return new == old
-
-
-def job_with_data(folder, data, **keys):
-    job = ScriptedJob(folder, "return 1 + x + noise() / 100;", range(4), **keys)
-    (folder / "data.bin").write_bytes(data)
-    source = folder / "scripted.c"
-    source.write_text(source.read_text().replace("int x)", "int x, const char* data)"))
-    job.change(
-        arguments=[*job.keys["arguments"], {"name": "data", "type": "int8", "file": "data.bin"}]
-    )
-    return job
 
 
 def samples_of(tunectl, job_id):

@@ -8,7 +8,10 @@ from harness.installed import skip_under_sanitizers
 from harness.processes import BIN_DIR, REPOSITORY, paused, wait_until
 from harness.views import as_new_user
 
-LOOKUP = "import tunefleet; print(tunefleet.get_best_config('untuned', backend='host', deadline_ms=9000).note)"
+LOOKUP = """
+import tunefleet
+print(tunefleet.get_best_config("untuned", backend="host", deadline_ms=9000).note)
+"""
 
 
 def test_agents_tunectl_and_the_library_go_on_to_the_next_address(fleet, folder):

@@ -98,6 +98,19 @@ def gated_job(folder: Path) -> ScriptedJob:
     return ScriptedJob(folder, body, range(12), baseline={"x": 0})
 
 
+def job_with_data(
+    folder: Path, data: bytes, body: str = "return 1 + x + noise() / 100;", **keys: Any
+) -> ScriptedJob:
+    job = ScriptedJob(folder, body, range(4), **keys)
+    (folder / "data.bin").write_bytes(data)
+    source = folder / "scripted.c"
+    source.write_text(source.read_text().replace("int x)", "int x, const char* data)"))
+    job.change(
+        arguments=[*job.keys["arguments"], {"name": "data", "type": "int8", "file": "data.bin"}]
+    )
+    return job
+
+
 def by_x(trials: list[dict[str, Any]]) -> dict[int, dict[str, Any]]:
     """Also asserts that no config has two rows."""
     rows = {trial["config"]["x"]: trial for trial in trials}

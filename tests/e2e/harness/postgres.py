@@ -7,7 +7,7 @@ import pwd
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,12 @@ def _programs() -> Path:
 
 
 class Postgres:
-    """Listens on a unix socket in `folder`, which any user must be able to reach."""
+    """Listens on a unix socket in `folder`, which any user must be able to reach.
 
-    def __init__(self, folder: Path) -> None:
+    `wrapper` is a command that runs the one after it.
+    """
+
+    def __init__(self, folder: Path, wrapper: Sequence[str] = ()) -> None:
         self.folder = folder
         self._programs = _programs()
         self._names = (f"test{number}" for number in itertools.count())
@@ -48,17 +51,17 @@ class Postgres:
         # The tests kill processes, never the machine, so nothing needs to reach the disk.
         settings = ["--listen_addresses=", "--dynamic_shared_memory_type=mmap", "--fsync=off"]
         self.daemon = Daemon(
-            [self._programs / "postgres", "-D", "data", "-k", folder, *settings],
+            [*wrapper, self._programs / "postgres", "-D", "data", "-k", folder, *settings],
             self._env,
             folder / "postgres.log",
             **options,
         )
         self._await_ready()
 
-    def new_database(self) -> str:
-        """The URL of an empty database."""
+    def new_database(self, options: str = "") -> str:
+        """The URL of an empty database. `options` are those of CREATE DATABASE."""
         name = next(self._names)
-        self.query(self._url("postgres"), f"CREATE DATABASE {name}")
+        self.query(self._url("postgres"), f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def query(self, url: str, sql: str) -> str:
