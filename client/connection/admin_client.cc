@@ -29,9 +29,8 @@ std::vector<v1::Token> AdminClient::ListTokens() {
   return tokens;
 }
 
-std::vector<v1::Token> AdminClient::RevokeToken(const v1::RevokeTokenRequest& request) {
-  const auto response = CallOnce(connection_, &AdminStub::RevokeToken, request);
-  return {response.tokens().begin(), response.tokens().end()};
+v1::RevokeTokenResponse AdminClient::RevokeToken(const v1::RevokeTokenRequest& request) {
+  return CallOnce(connection_, &AdminStub::RevokeToken, request);
 }
 
 }  // namespace tunefleet::client

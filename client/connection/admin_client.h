@@ -18,7 +18,7 @@ class AdminClient {
 
   [[nodiscard]] v1::CreateTokenResponse CreateToken(const v1::CreateTokenRequest& request);
   [[nodiscard]] std::vector<v1::Token> ListTokens();
-  std::vector<v1::Token> RevokeToken(const v1::RevokeTokenRequest& request);
+  v1::RevokeTokenResponse RevokeToken(const v1::RevokeTokenRequest& request);
 
  private:
   Connection& connection_;

@@ -80,7 +80,9 @@ int RunTokenRevoke(const std::string& which, Context& context) {
   } else {
     request.set_name(CleanText(which, which.size() + 3));
   }
-  ShowTokens(AdminClient(context.Connect()).RevokeToken(request), context);
+  const v1::RevokeTokenResponse revoked = AdminClient(context.Connect()).RevokeToken(request);
+  ShowTokens({revoked.tokens().begin(), revoked.tokens().end()}, context);
+  if (!revoked.warning().empty()) Remark("warning: " + revoked.warning());
   return kExitDone;
 }
 

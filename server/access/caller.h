@@ -9,7 +9,7 @@
 
 namespace tunefleet::server {
 
-// Who makes a call: a token's holder, or anyone at an open server, who may do everything.
+// Who makes a call: a token's holder, or whoever an open server lets in, who may do everything.
 class Caller {
  public:
   Caller() = default;

@@ -102,6 +102,12 @@ v1::RevokeTokenResponse RevokeToken(Database& database, Keyring& keyring, const 
     spdlog::info("token {} (\"{}\") was revoked by {}", token.id(), token.name(), WhoIs(caller));
   }
   CatchUpIfPossible(keyring);
+  if (!keyring.is_open() && !keyring.HasValidAdmin()) {
+    response.set_warning(
+        "no admin token is valid now, so nobody can make or revoke tokens; to get one, restart a "
+        "server with a new --admin-token-file");
+    spdlog::warn("{}", response.warning());
+  }
   return response;
 }
 

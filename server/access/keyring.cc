@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <spdlog/spdlog.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -10,6 +11,7 @@
 #include "core/wire/durations.h"
 #include "core/wire/words.h"
 #include "platform/system/pause.h"
+#include "server/access/loopback_peer.h"
 
 namespace tunefleet::server {
 namespace {
@@ -60,8 +62,32 @@ bool Keyring::HasValidAdmin() const {
   });
 }
 
-Caller Keyring::Admit(std::string_view authorization, const Rule& rule) const {
+void Keyring::KeepToOwner(std::string address) {
+  const MutexLock lock(mutex_);
+  loopback_address_ = std::move(address);
+}
+
+void Keyring::RequireOwner(const std::string& peer, const Rule& rule) const {
+  std::string address;
+  {
+    const MutexLock lock(mutex_);
+    address = loopback_address_;
+  }
+  if (address.empty()) return;
+  const std::optional<uid_t> user = UserOfLoopbackPeer(peer, address);
+  if (user == geteuid() || user == 0U) return;
+  throw Error(Error::Code::kPermissionDenied,
+              fmt::format("this server has no tokens, so only its owner (user {}) may call {}, and "
+                          "{}; the owner can let others in with `tunectl token create`",
+                          geteuid(), rule.method,
+                          user ? fmt::format("you are user {}", *user)
+                               : "the system does not tell who you are"));
+}
+
+Caller Keyring::Admit(std::string_view authorization, const Rule& rule,
+                      const std::function<std::string()>& peer) const {
   Caller caller = open_ ? Caller() : Caller(RequireValid(Sha256Hex(BearerOf(authorization))));
+  if (caller.stored() == nullptr && rule.least != v1::ROLE_LOOKUP) RequireOwner(peer(), rule);
   if (rule.Allows(caller.role())) return caller;
   throw Error(
       Error::Code::kPermissionDenied,

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -31,9 +32,15 @@ class Keyring {
 
   [[nodiscard]] bool HasValidAdmin() const;
 
+  // While it is open, other users of the machine than this process's and root may only look up.
+  // `address` is the HOST:PORT on loopback that they call.
+  void KeepToOwner(std::string address);
+
   // The caller whose metadata "authorization" this is. Throws kUnauthenticated, or
   // kPermissionDenied if the rule does not allow its role. It never waits for the database.
-  [[nodiscard]] Caller Admit(std::string_view authorization, const Rule& rule) const;
+  // `peer` gives gRPC's name for the other end.
+  [[nodiscard]] Caller Admit(std::string_view authorization, const Rule& rule,
+                             const std::function<std::string()>& peer) const;
 
   // For streams: throws kUnauthenticated if the caller would no longer be admitted.
   void Recheck(const Caller& caller) const;
@@ -45,6 +52,7 @@ class Keyring {
   using Tokens = std::unordered_map<std::string, std::shared_ptr<const StoredToken>>;
 
   [[nodiscard]] std::shared_ptr<const StoredToken> RequireValid(const std::string& digest) const;
+  void RequireOwner(const std::string& peer, const Rule& rule) const;
   void Follow(const std::stop_token& stop);
 
   Database& database_;
@@ -53,6 +61,8 @@ class Keyring {
 
   mutable Mutex mutex_;
   Tokens tokens_ GUARDED_BY(mutex_);  // By digest.
+  // Empty: whoever reaches an open server may do everything.
+  std::string loopback_address_ GUARDED_BY(mutex_);
 
   Mutex reading_;  // So that an older reading never replaces a newer.
   std::string version_ GUARDED_BY(reading_);

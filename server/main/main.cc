@@ -66,11 +66,12 @@ void CheckExposure(const ServerFlags& flags, const Keyring& keyring) {
                     "made: give --admin-token-file, or else --insecure",
                     flags.listening.address));
   }
-  if (keyring.is_open() && !flags.listening.is_socket()) {
+  if (keyring.is_open() && is_remote) {
     spdlog::warn(
-        "this server is open: {} can submit jobs, whose code its agents run; `tunectl token create "
-        "NAME --role admin` closes it",
-        is_remote ? "everyone who can reach it" : "every user of this machine");
+        "this server is open: everyone who can reach it can submit jobs, whose code its agents "
+        "run; `tunectl token create NAME --role admin` closes it");
+  } else if (keyring.is_open() && !flags.listening.is_socket()) {
+    spdlog::info("this server has no tokens, so other users of this machine may only look up");
   }
   if (is_remote && !flags.listening.has_tls()) {
     spdlog::warn("this server has no TLS: tokens, code and results cross the network in clear");

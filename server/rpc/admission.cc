@@ -41,9 +41,10 @@ std::string PeerHost(const grpc::ServerContextBase& context) {
 Caller Admit(const Keyring& keyring, const grpc::ServerContextBase& context, const Rule& rule) {
   const auto& metadata = context.client_metadata();
   const auto found = metadata.find("authorization");
+  const auto peer = [&] { return context.peer(); };
   try {
-    if (found == metadata.end()) return keyring.Admit({}, rule);
-    return keyring.Admit({found->second.data(), found->second.size()}, rule);
+    if (found == metadata.end()) return keyring.Admit({}, rule, peer);
+    return keyring.Admit({found->second.data(), found->second.size()}, rule, peer);
   } catch (const Error& error) {
     static auto& log = *new RefusalLog;  // Never destroyed: calls may end while the process exits.
     log.Add(fmt::format("refused {} from {}: {}", rule.method, PeerHost(context), error.what()));

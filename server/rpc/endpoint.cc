@@ -64,6 +64,8 @@ Endpoint::Endpoint(const Listening& listening, Backing& backing)
   builder.AddListeningPort(address_, state_->credentials, &port);
   for (const auto& handlers : state_->services) builder.RegisterService(&handlers->service());
   auto queue = builder.AddCompletionQueue();
+  const bool is_on_loopback = !listening.is_socket() && !listening.is_beyond_loopback();
+  if (is_on_loopback) backing.keyring.KeepToOwner(address_);
   state_->server = builder.BuildAndStart();
   state_->loop = std::make_unique<EventLoop>(std::move(queue), std::clamp(UsableCores(), 2, 16));
   if (!state_->server) {
@@ -75,6 +77,7 @@ Endpoint::Endpoint(const Listening& listening, Backing& backing)
   if (!listening.is_socket()) {
     address_ = fmt::format("{}:{}", address_.substr(0, address_.rfind(':')), port);
   }
+  if (is_on_loopback) backing.keyring.KeepToOwner(address_);  // Port 0 has a number by now.
 }
 
 void Endpoint::SetReady() { SetHealth(*state_->server, true); }

@@ -1,17 +1,28 @@
 """Tokens and their roles."""
 
 import hashlib
+import os
+import pwd
 import re
+import subprocess
 from base64 import b64encode
 from pathlib import Path
+from typing import Any
 
 import grpc
 import pytest
 
 from harness.cli import Tunectl
-from harness.fleet import Fleet
+from harness.fleet import Fleet, Server
 from harness.jobs import ScriptedJob, gated_job, winner
-from harness.processes import REPOSITORY, wait_until
+from harness.processes import (
+    BIN_DIR,
+    PATIENCE_S,
+    REPOSITORY,
+    environment_in,
+    skip_unless_others_reach_the_programs,
+    wait_until,
+)
 from harness.reflection import ReflectingClient
 
 Code = grpc.StatusCode
@@ -91,7 +102,7 @@ def test_every_rpc_with_every_role_no_token_and_a_revoked_one(fleet: Fleet, admi
 
 def test_the_first_token_closes_a_server_for_good(fleet: Fleet) -> None:
     server = fleet.start_server(listen="127.0.0.1:0")
-    assert "this server is open" in server.output()
+    assert "this server has no tokens" in server.output()
     agent = fleet.start_agent()
     anyone = fleet.tunectl
     assert "role admin" in anyone.run("token", "create", "a", "--role=lookup", status=2).stderr
@@ -101,12 +112,46 @@ def test_the_first_token_closes_a_server_for_good(fleet: Fleet) -> None:
     assert agent.wait() == 3
     assert "asks for a token" in agent.output()
 
-    admin.run("token", "revoke", 1)
+    make(admin, "deputy", "admin")
+    assert "no admin token" not in admin.run("token", "revoke", "deputy").stderr
+    assert "warning: no admin token is valid" in admin.run("token", "revoke", 1).stderr
     assert '"root" was revoked' in refusal(admin, "jobs")
     server.stop()
     server.start_again()
     assert "no admin token is valid" in server.output()
     refusal(anyone.having(server=server.address), "jobs")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as several users")
+@pytest.mark.parametrize("owner", ["root", "nobody"])
+def test_without_tokens_other_users_may_only_look_up(fleet: Fleet, owner: str) -> None:
+    skip_unless_others_reach_the_programs()
+    fleet.folder.chmod(0o755)
+    job = ScriptedJob(fleet.folder / "job", "return 1;", [0])
+    node = fleet.folder / "node"
+    env = environment_in(node)
+    node.chmod(0o777)
+    argv = [BIN_DIR / "tunefleet-server", "--listen", "localhost:0", "--data-dir", node / "data"]
+    argv += ["--metrics-listen", "127.0.0.1:0"]
+    fleet.servers.append(server := Server(argv, env, node / "server.log", cwd=node, user=owner))
+    env["TUNEFLEET_SERVER"] = server.await_address()
+
+    def as_user(user: str, program: str, *words: object) -> subprocess.CompletedProcess[str]:
+        command = [str(BIN_DIR / program), *map(str, words)]
+        options: dict[str, Any] = {"capture_output": True, "timeout": PATIENCE_S}
+        return subprocess.run(command, user=user, env=env, cwd=node, text=True, **options)
+
+    submit = ["submit", job.file, "--detach", "--queue", "--target", "host"]
+    for words in (submit, ["jobs"], ["token", "create", "me", "--role", "admin"]):
+        refused = as_user("daemon", "tunectl", *words)
+        assert refused.returncode == 3, refused.stderr
+        assert f"you are user {pwd.getpwnam('daemon').pw_uid}" in refused.stderr
+    (node / "locks").chmod(0o777)
+    refused = as_user("daemon", "tunefleet-agent", "--allow", "cpu", "--devices", "host")
+    assert (refused.returncode, "only its owner" in refused.stderr) == (3, True), refused.stderr
+    assert as_user("daemon", "tunectl", "history", job.file).returncode == 0
+    for user in (owner, "root"):
+        assert as_user(user, "tunectl", *submit).returncode == 0
 
 
 def test_tokens_are_listed_hashed_and_never_logged(fleet: Fleet, admin: Tunectl) -> None:

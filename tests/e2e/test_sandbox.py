@@ -10,7 +10,14 @@ import pytest
 
 from harness.fleet import Agent
 from harness.jobs import ScriptedJob, by_x
-from harness.processes import BIN_DIR, PATIENCE_S, environment_in, is_alive, wait_until
+from harness.processes import (
+    BIN_DIR,
+    PATIENCE_S,
+    environment_in,
+    is_alive,
+    skip_unless_others_reach_the_programs,
+    wait_until,
+)
 from harness.tap import Tap
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change to another user")
@@ -183,9 +190,7 @@ def test_bad_flags_are_refused(folder, flags, message):
 @pytest.fixture
 def nobody(folder):
     """A user who can reach the test's folder and the programs."""
-    closed = [path for path in (BIN_DIR, *BIN_DIR.parents) if not path.stat().st_mode & 0o001]
-    if closed:
-        pytest.skip(f"{closed[0]} is closed to other users, who so cannot run tunefleet-worker")
+    skip_unless_others_reach_the_programs()
     folder.chmod(0o711)
     return pwd.getpwnam("nobody")
 

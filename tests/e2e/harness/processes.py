@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
+import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[3]
 BIN_DIR = Path(os.environ.get("TUNEFLEET_BIN_DIR", REPOSITORY / "build/bin")).resolve()
@@ -50,6 +51,12 @@ def environment_in(folder: Path) -> dict[str, str]:
         "TMPDIR": str(folder / "tmp"),
         "CUDA_VISIBLE_DEVICES": "",
     }
+
+
+def skip_unless_others_reach_the_programs() -> None:
+    closed = [path for path in (BIN_DIR, *BIN_DIR.parents) if not path.stat().st_mode & 0o001]
+    if closed:
+        pytest.skip(f"{closed[0]} is closed to other users, who so cannot run the programs")
 
 
 def is_alive(process: psutil.Process) -> bool:
