@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <optional>
 
 #include "agent/worker/protocol/frame.h"
-#include "agent/worker/protocol/process_tree.h"
 #include "platform/system/host.h"
 #include "platform/system/temp_dir.h"
 
@@ -17,25 +17,33 @@ SupervisedRun RunSupervised(const CommandLine& command, const Confinement& confi
                             const std::filesystem::path& working_dir,
                             const std::filesystem::path& scratch, CaptureOptions capture) {
   const TempDir temporary("tmp", scratch);
-  // The supervisor itself must not start with the job's LD_LIBRARY_PATH.
-  CommandLine argv = {FindSiblingProgram("tunefleet-worker"), "--run", temporary.path()};
+  // The supervisor itself must not start with the job's LD_LIBRARY_PATH, or among its files.
+  CommandLine argv = {FindSiblingProgram("tunefleet-worker"), "--run", temporary.path(),
+                      working_dir};
   for (const auto& [name, value] : environment) argv.push_back(fmt::format("{}={}", name, value));
   argv.emplace_back("--");
   argv.insert(argv.end(), command.begin(), command.end());
 
   const auto [ours, theirs] = MakeSocketPair();
   ProcessOptions supervisor{.argv = argv,
-                            .working_dir = working_dir,
+                            .working_dir = temporary.path(),
                             .descriptors = {{kChannelFd, theirs.get()}},
                             .death_signal = SIGTERM};
-  confinement.ApplyTo(supervisor, temporary.path());
+  Confinement own = confinement;
+  own.isolation.writable.push_back(scratch);
+  own.ApplyTo(supervisor, temporary.path());
+  std::optional<MemoryBudget::Share> memory;
   bool out_of_memory = false;
   capture.ask_to_end = true;
   capture.watch = [&](pid_t pid) {
-    out_of_memory = InspectDescendants(pid).resident_bytes > confinement.memory_bytes;
+    if (!memory) memory.emplace(*confinement.memory_budget, pid);
+    out_of_memory = memory->Look().resident_bytes > confinement.memory_bytes;
     return !out_of_memory;
   };
   Captured captured = RunAndCapture(supervisor, capture);
+  if (memory) memory->Rest(capture.stop);
+  // We go on to read and remove files in there, with more rights than the command had.
+  if (std::filesystem::is_symlink(working_dir)) std::filesystem::remove(working_dir);
   if (capture.stop.stop_requested()) throw Error(Error::Code::kCancelled, "the run was stopped");
   if (!WaitReadable(ours.get(), DeadlineIn({}))) return {std::move(captured), out_of_memory};
   std::array<char, 256> cause{};

@@ -14,9 +14,10 @@ struct SupervisedRun : Captured {
   bool out_of_memory = false;  // It was killed for passing Confinement::memory_bytes.
 };
 
-// Runs `command` in `working_dir`, with a TMPDIR of its own under `scratch`. All that it starts
-// ends with it, or with the agent, whatever its process group: ninja and mpirun make their own.
-// Throws kFailedPrecondition if it cannot be started, and kCancelled after `capture.stop`.
+// Runs `command` in `working_dir`, with a TMPDIR of its own. Both lie in `scratch`, which is all
+// that it may write if it is isolated. All that it starts ends with it, or with the agent, whatever
+// its process group: ninja and mpirun make their own. Throws kFailedPrecondition if it cannot be
+// started, and kCancelled after `capture.stop`.
 [[nodiscard]] SupervisedRun RunSupervised(const CommandLine& command,
                                           const Confinement& confinement,
                                           const std::map<std::string, std::string>& environment,

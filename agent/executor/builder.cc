@@ -144,8 +144,9 @@ v1::NodeInputs Builder::InputsOfRun(const ResolvedConfig& resolved) {
 Builder::Made Builder::CompileKernel(const LocalJob& job, const PreparedConfig& prepared,
                                      const std::stop_token& stop) {
   const auto build = std::make_shared<Build>();
-  build->folder.emplace("kernel", scratch_);
-  const std::string key = CompileKey(prepared);
+  build->folder.emplace("build", job.staged().root);
+  const std::string sharers = confinement_.isolation.is_on() ? job.staged().code_digest : "";
+  const std::string key = CompileKey(prepared) + sharers;
   if (std::optional<CompileCache::Entry> cached = cache_.Load(key, build->artifact());
       cached && digests_.IsUnchanged(cached->inputs)) {
     build->outcome = std::move(cached->outcome);

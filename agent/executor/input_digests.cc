@@ -77,10 +77,19 @@ std::string InputDigests::DigestOf(const std::vector<FoundFile>& files) {
   return digests;
 }
 
+bool InputDigests::IsHiddenFromJobs(const std::filesystem::path& file) const {
+  if (!confinement_.isolation.is_on()) return false;
+  std::error_code missing;
+  const std::filesystem::path real = std::filesystem::canonical(file, missing);
+  return AccessTo(rules_, real) == FileAccess::kNone &&
+         AccessTo(confinement_.isolation.Rules(), real) == FileAccess::kNone;
+}
+
 std::string InputDigests::DigestOf(const FoundFile& file) {
   std::unique_lock guard(mutex_);
   if (const auto known = known_.find(file.stamp); known != known_.end()) return known->second;
   guard.unlock();
+  if (IsHiddenFromJobs(file.path)) return "";  // As if it were not there.
 
   const bool is_settled =
       std::chrono::abs(Time::clock::now() - file.stamp.change_time) > kCoarsestFileTime;

@@ -19,7 +19,8 @@ class InputDigests {
   using Time = std::chrono::system_clock::time_point;
 
   // `confinement` must outlive this.
-  explicit InputDigests(const Confinement& confinement) : confinement_(confinement) {}
+  explicit InputDigests(const Confinement& confinement)
+      : confinement_(confinement), rules_(confinement.isolation.Rules()) {}
 
   // For a build that began at `start`. If a file has changed since, nobody knows which version was
   // read, and the result is unchanged nowhere.
@@ -31,7 +32,10 @@ class InputDigests {
   [[nodiscard]] std::string DigestOf(const std::vector<FoundFile>& files);
   [[nodiscard]] std::string DigestOf(const FoundFile& file);
 
+  [[nodiscard]] bool IsHiddenFromJobs(const std::filesystem::path& file) const;
+
   const Confinement& confinement_;
+  const FileRules rules_;  // As they were at the start.
   std::mutex mutex_;
   std::map<FileStamp, std::string> known_;
 };

@@ -1,6 +1,6 @@
 tunefleet_program(
   tunefleet-agent INSTALL
-  SOURCES flags.cc main.cc
+  SOURCES flags.cc isolation.cc main.cc
   PRIVATE tunefleet::access tunefleet::agent_connection tunefleet::agent_metrics tunefleet::flags
-          tunefleet::logging tunefleet::pipeline tunefleet::sandbox spdlog::spdlog)
+          tunefleet::command tunefleet::isolation tunefleet::logging tunefleet::pipeline tunefleet::sandbox spdlog::spdlog)
 add_dependencies(tunefleet-agent tunefleet-worker)

@@ -1,10 +1,12 @@
 #include "agent/main/flags.h"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <sstream>
 #include <thread>
+#include <tuple>
 
 #include "agent/sandbox/environment.h"
 #include "agent/sandbox/worker_user.h"
@@ -24,6 +26,17 @@ constexpr char kSystemHome[] = "/var/cache/tunefleet";
 
 void DeclareSandbox(Command& program, AgentFlags& flags) {
   program
+      .Option("--worker-read", "PATH[,...]", flags.worker_read,
+              "More files and folders that jobs may read")
+      .Env("TUNEFLEET_WORKER_READ");
+  program
+      .Option("--worker-write", "PATH[,...]", flags.worker_write,
+              "Files, folders and devices that all jobs may also write")
+      .Env("TUNEFLEET_WORKER_WRITE");
+  program
+      .Switch("--unconfined", flags.unconfined, "Let jobs read and write all that their user can")
+      .Env("TUNEFLEET_UNCONFINED");
+  program
       .Option("--worker-user", "USER", flags.worker_user,
               "Run jobs as this user, who cannot read the agent's token; needs root")
       .Env("TUNEFLEET_WORKER_USER");
@@ -35,6 +48,11 @@ void DeclareSandbox(Command& program, AgentFlags& flags) {
       .Option("--worker-memory-mb", "N", flags.worker_memory_mb,
               "MiB for a compiler, kernel or program, besides buffers (default: half the memory)")
       .Env("TUNEFLEET_WORKER_MEMORY_MB")
+      .Within(1, kMostMebibytes);
+  program
+      .Option("--worker-total-memory-mb", "N", flags.worker_total_memory_mb,
+              "MiB for all of them together, with buffers (default: 7/8 of the memory)")
+      .Env("TUNEFLEET_WORKER_TOTAL_MEMORY_MB")
       .Within(1, kMostMebibytes);
   program
       .Option("--worker-file-mb", "N", flags.worker_file_mb,
@@ -73,6 +91,11 @@ Confinement ConfinementOf(const AgentFlags& flags) {
       .limits = {{RLIMIT_FSIZE, flags.worker_file_mb.value_or(kFileMebibytes) << 20},
                  {RLIMIT_NPROC, flags.worker_max_threads.value_or(DefaultThreadLimit())}}};
   if (flags.worker_memory_mb) confinement.memory_bytes = *flags.worker_memory_mb << 20;
+  const std::uint64_t total = flags.worker_total_memory_mb
+                                  ? *flags.worker_total_memory_mb << 20
+                                  : std::max(DefaultMemoryBudgetBytes(), confinement.memory_bytes);
+  confinement.memory_bytes = std::min(confinement.memory_bytes, total);
+  confinement.memory_budget = std::make_shared<MemoryBudget>(total);
   return confinement;
 }
 
@@ -145,6 +168,23 @@ void Declare(Command& program, AgentFlags& flags) {
               "Serve /metrics, /healthz and /readyz here (default: nowhere)")
       .Env("TUNEFLEET_AGENT_METRICS_LISTEN");
   DeclareLogFlags(program, flags.log);
+}
+
+bool HasCredentials(const AgentFlags& flags) {
+  return !flags.access.token_file.empty() || !flags.access.tls_key.empty() ||
+         GetEnv(kTokenVariable);
+}
+
+std::vector<std::filesystem::path> PathsOf(const std::vector<std::string>& lists,
+                                           const std::string& flag) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string& path : SplitAtCommas(lists)) {
+    std::error_code error;
+    std::ignore = std::filesystem::canonical(path, error);
+    if (error) throw BadInput(fmt::format("{}: {}: {}", flag, path, error.message()));
+    paths.push_back(std::filesystem::absolute(path));
+  }
+  return paths;
 }
 
 std::vector<std::string> ServersOf(const AgentFlags& flags) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,16 +29,24 @@ struct AgentFlags {
   std::optional<std::string> metrics_listen;
   LogFlags log;
 
+  bool unconfined = false;
+  std::vector<std::string> worker_read;
+  std::vector<std::string> worker_write;
   std::string worker_user;
   std::vector<std::string> worker_env;
   std::optional<std::uint64_t> worker_memory_mb;
+  std::optional<std::uint64_t> worker_total_memory_mb;
   std::optional<std::uint64_t> worker_file_mb;
   std::optional<std::uint64_t> worker_max_threads;
 };
 
 void Declare(Command& program, AgentFlags& flags);
 
+[[nodiscard]] bool HasCredentials(const AgentFlags& flags);
+
 // These throw Error for a bad value.
+[[nodiscard]] std::vector<std::filesystem::path> PathsOf(const std::vector<std::string>& lists,
+                                                         const std::string& flag);
 [[nodiscard]] std::vector<std::string> ServersOf(const AgentFlags& flags);
 [[nodiscard]] std::vector<std::string> DevicePatternsOf(const AgentFlags& flags);
 

@@ -5,6 +5,7 @@
 
 #include "agent/connection/server_link.h"
 #include "agent/main/flags.h"
+#include "agent/main/isolation.h"
 #include "agent/metrics/agent_metrics.h"
 #include "agent/pipeline/pipeline.h"
 #include "agent/pipeline/work_folder.h"
@@ -54,21 +55,12 @@ bool AwaitEnd(const AgentFlags& flags, Pipeline& pipeline, const std::stop_token
   return false;
 }
 
-void GuardSecrets(const AgentFlags& flags) {
-  const AccessSettings& access = flags.access;
-  if (access.token_file.empty() && access.tls_key.empty() && !GetEnv(kTokenVariable)) return;
-  HideProcess();
-  if (flags.worker_user.empty()) {
-    spdlog::warn("jobs run as this agent's user, and may read its credentials; see --worker-user");
-  }
-}
-
 // Starts the agent, and returns once it has been stopped.
 void Work(const AgentFlags& flags, std::stop_source& stop) {
   std::vector<std::string> servers = ServersOf(flags);
   PipelineOptions options = OptionsOf(flags);
   options.settings_command = {ExecutablePath(), kSettingsArgument};
-  GuardSecrets(flags);
+  if (HasCredentials(flags)) HideProcess();
   const auto metrics = flags.metrics_listen ? ServeMetrics(*flags.metrics_listen) : nullptr;
   if (metrics) spdlog::info("metrics are at http://{}/metrics", metrics->address());
 
@@ -85,6 +77,7 @@ void Work(const AgentFlags& flags, std::stop_source& stop) {
                                        .confinement = options.confinement},
                                       {}, stop.get_token());
   const std::vector<OfferedDevice> offers = ChooseOffers(found, DevicePatternsOf(flags), options);
+  IsolateWorkers(flags, folder.path(), options);  // No job's code has run so far.
   std::optional<Error> refusal;
   const auto on_refused = [&](const Error& why) {
     refusal = why;

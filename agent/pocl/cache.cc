@@ -66,8 +66,11 @@ bool RepairPoclCache(const std::filesystem::path& cache, std::filesystem::file_t
   std::error_code ignored;
   for (std::filesystem::recursive_directory_iterator file(cache, ignored), end; file != end;
        file.increment(ignored)) {
-    if (file.depth() == 0 || !IsDamagedPoclFile(file->path())) continue;
-    std::ofstream(mark) << file->path() << '\n';
+    if (file.depth() == 0 || !file->is_regular_file(ignored)) continue;
+    if (!IsDamagedPoclFile(file->path())) continue;
+    // Made anew as a folder, so that it follows no link that a kernel has planted.
+    std::filesystem::remove(mark, ignored);
+    std::filesystem::create_directory(mark, ignored);
     std::filesystem::remove(file->path(), ignored);
   }
   // Files' times come from a coarser clock.

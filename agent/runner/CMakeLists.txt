@@ -1,5 +1,5 @@
 tunefleet_library(runner PUBLIC tunefleet::pocl tunefleet::messages
-                  PRIVATE tunefleet::job tunefleet::turns tunefleet::worker_protocol)
+                  PRIVATE tunefleet::identity tunefleet::job tunefleet::turns tunefleet::worker_protocol)
 add_dependencies(tunefleet_runner tunefleet_worker_generated)
 
 # Nearly all of each file's compile time goes into the same generated headers.

@@ -5,6 +5,7 @@
 #include "agent/runner/resident_worker.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/wire/values.h"
+#include "platform/system/file.h"
 
 namespace tunefleet::agent {
 
@@ -23,7 +24,6 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
     *compile.add_workloads()->mutable_values() = ToProto(workload);
   }
   compile.set_reference(task.reference);
-  compile.set_artifact(task.artifact);
 
   const TimeLimits limits = TimeLimits::Of(job.job->measure(), task.device);
   const auto in_use = worker_->Use();
@@ -32,6 +32,12 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
                       : worker_->slot().Ask(&job, request, limits, stop);
   signature_checked_ = answer.reply.signature_checked();
   searches_ = std::move(*answer.reply.mutable_inputs());
+  try {
+    if (answer.reply.measurement().status() == v1::TRIAL_STATUS_OK)
+      WriteFileAtomically(task.artifact, answer.reply.artifact());
+  } catch (const Error& error) {
+    return Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
+  }
   return std::move(*answer.reply.mutable_measurement());
 }
 

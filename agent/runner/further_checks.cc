@@ -28,7 +28,7 @@ bool IsMachineError(const v1::Measurement& measurement) {
 
 }  // namespace
 
-TempDir FurtherChecks::NewFolder() const { return TempDir("outputs", worker_.options().scratch); }
+TempDir FurtherChecks::NewFolder() const { return TempDir("outputs", context_.job.outputs_folder); }
 
 // A reference that has run once need not be waited for as long, should it hang on these data.
 TimeLimits FurtherChecks::ReferenceLimits(const CompiledReference& reference) const {

@@ -20,6 +20,12 @@ struct StagedJob {
 
   // DataFile.digest -> the blob. Compiling needs none.
   std::map<std::string, std::filesystem::path> blobs{};
+
+  // An isolated worker reads only `root` and the blobs, so the folders above and the artifacts must
+  // lie in there. It writes only in `outputs_folder`, where the right outputs go (default: TMPDIR).
+  std::filesystem::path root{};
+  std::filesystem::path outputs_folder{};
+  std::string code_digest{};  // See CodeDigest.
 };
 
 }  // namespace tunefleet::agent

@@ -168,14 +168,14 @@ class TimingWorker::State {
         job, known.plan, device_, workload, before_run, stop, worker_.options().synchronize};
     // Workers keep right outputs by their folder, so a job with only expected files has one too.
     if (!record.folder && known.plan.verification() == v1::VERIFICATION_EXPECTED) {
-      record.folder = NewFolder();
+      record.folder = NewFolder(job);
     }
     if (known.plan.verification() == v1::VERIFICATION_BASELINE) context.source = baseline.config;
     if (record.folder) context.right_outputs = record.folder->path();
     return {context, record};
   }
 
-  [[nodiscard]] TempDir NewFolder() const { return TempDir("outputs", worker_.options().scratch); }
+  static TempDir NewFolder(const StagedJob& job) { return TempDir("outputs", job.outputs_folder); }
 
   [[nodiscard]] TimeLimits LimitsFor(const RunContext& context,
                                      const BaselineRecord& record) const {
@@ -197,7 +197,7 @@ class TimingWorker::State {
       return record.reference_failure;
     }
     if (!reference) return Failed(v1::TRIAL_STATUS_MACHINE_ERROR, "the reference was not compiled");
-    TempDir folder = NewFolder();
+    TempDir folder = NewFolder(context.job);
     context.right_outputs = folder.path();
     const Deadline start = std::chrono::steady_clock::now();
     const v1::Measurement outcome =
@@ -221,7 +221,7 @@ class TimingWorker::State {
     std::optional<TempDir> folder;
     worker::Trial trial;
     if (context.plan.verification() == v1::VERIFICATION_BASELINE && !record.folder) {
-      context.right_outputs = folder.emplace(NewFolder()).path();
+      context.right_outputs = folder.emplace(NewFolder(context.job)).path();
       trial.set_record(true);
     }
     const v1::Measure& measure = context.plan.job().measure();

@@ -14,7 +14,7 @@ struct WorkerOptions {
   std::filesystem::path program{};
 
   // An existing folder, in which each worker gets a folder of its own as working directory and
-  // TMPDIR, and in which the right outputs are kept. What is put there is removed again; if this
+  // TMPDIR. What is put there is removed again; if this
   // process is killed, that is up to the folder's owner (see TempDir::RemoveEvenIfKilled).
   std::filesystem::path scratch{};
 

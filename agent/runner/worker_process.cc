@@ -1,6 +1,7 @@
 #include "agent/runner/worker_process.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -13,8 +14,8 @@
 
 #include "agent/pocl/cache.h"
 #include "agent/worker/protocol/frame.h"
-#include "agent/worker/protocol/process_tree.h"
 #include "platform/system/host.h"
+#include "platform/system/process_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -38,7 +39,7 @@ bool WouldBlock(ssize_t count) { return count < 0 && (errno == EAGAIN || errno =
 // Holds a worker to its limits during one request.
 class WorkerProcess::Watch {
  public:
-  Watch(const WorkerProcess& worker, const TimeLimits& limits) : worker_(worker), limits_(limits) {}
+  Watch(WorkerProcess& worker, const TimeLimits& limits) : worker_(worker), limits_(limits) {}
 
   [[nodiscard]] Deadline next_look() const { return last_look_ + kLookEvery; }
 
@@ -55,9 +56,10 @@ class WorkerProcess::Watch {
     if (const std::uint64_t steps = progress.steps; std::exchange(steps_, steps) != steps) {
       waited_ = {};
     }
-    const TreeState tree = InspectDescendants(worker_.process_->pid());
+    const TreeState tree = worker_.memory_->Look();
     const std::uint64_t allowed =
-        worker_.memory_limit_bytes_ + kCopiesOfBuffers * progress.buffer_bytes;
+        std::min(worker_.memory_limit_bytes_ + kCopiesOfBuffers * progress.buffer_bytes,
+                 worker_.memory_budget_->bytes());
     if (tree.resident_bytes > allowed) {
       return WorkerExit{
           .cause = WorkerExit::Cause::kMemory, .memory_limit_bytes = allowed, .stage = stage};
@@ -73,7 +75,7 @@ class WorkerProcess::Watch {
   }
 
  private:
-  const WorkerProcess& worker_;
+  WorkerProcess& worker_;
   const TimeLimits& limits_;
   Deadline last_look_ = std::chrono::steady_clock::now();
   std::uint64_t steps_ = worker_.page_.get().steps;
@@ -82,14 +84,15 @@ class WorkerProcess::Watch {
 };
 
 WorkerProcess::WorkerProcess(const WorkerOptions& options)
-    : folder_("worker", options.scratch), memory_limit_bytes_(options.confinement.memory_bytes) {
+    : folder_("worker", options.scratch),
+      memory_budget_(options.confinement.memory_budget),
+      memory_limit_bytes_(options.confinement.memory_bytes) {
   auto [ours, theirs] = MakeSocketPair();
   Pipe output = MakePipe();
   fcntl(output.read.get(), F_SETFL, O_NONBLOCK);
   const std::filesystem::path program =
       options.program.empty() ? FindSiblingProgram("tunefleet-worker") : options.program;
   ProcessOptions process{.argv = {program, "--serve", folder_.path()},
-                         .environment = options.environment,
                          .working_dir = folder_.path(),
                          .descriptors = {{STDOUT_FILENO, output.write.get()},
                                          {STDERR_FILENO, output.write.get()},
@@ -98,7 +101,11 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options)
                          .death_signal = SIGTERM};  // The supervisor cleans up first.
   options.confinement.ApplyTo(process, folder_.path());
   if (!options.pocl_cache.empty()) process.environment[kPoclCacheVariable] = options.pocl_cache;
-  process_.emplace(process);
+  for (const auto& [name, value] : options.environment) {
+    if (name != "TMPDIR" && name != kPoclCacheVariable)
+      process.argv.push_back(fmt::format("{}={}", name, value));
+  }
+  memory_.emplace(*memory_budget_, process_.emplace(process).pid());
   channel_ = std::move(ours);
   output_ = std::move(output.read);
 }
@@ -111,6 +118,13 @@ WorkerProcess::~WorkerProcess() {
 
 Answer WorkerProcess::Ask(const worker::Request& request, const TimeLimits& limits,
                           const std::stop_token& stop) {
+  Answer answer = Exchange(request, limits, stop);
+  memory_->Rest(stop);
+  return answer;
+}
+
+Answer WorkerProcess::Exchange(const worker::Request& request, const TimeLimits& limits,
+                               const std::stop_token& stop) {
   const std::stop_callback wake(stop, [this] { WriteAll(wake_.write.get(), "x"); });
   if (std::exchange(parked_, false)) process_->KillGroup(SIGCONT);
   const std::string frame = ToFrame(request);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -49,6 +50,8 @@ class WorkerProcess {
   void Receive(std::string& received);
   void Drain(PrintedText& printed);
 
+  [[nodiscard]] Answer Exchange(const worker::Request& request, const TimeLimits& limits,
+                                const std::stop_token& stop);
   [[nodiscard]] Answer Conclude(WorkerExit ending, PrintedText& printed);
 
   TempDir folder_;
@@ -58,6 +61,8 @@ class WorkerProcess {
   Fd output_;
   Pipe wake_ = MakePipe();
   std::optional<Process> process_;
+  std::shared_ptr<MemoryBudget> memory_budget_;
+  std::optional<MemoryBudget::Share> memory_;
   std::uint64_t memory_limit_bytes_;
   bool answered_ = false;
   bool parked_ = false;

@@ -2,6 +2,7 @@
 
 #include "agent/pocl/cache.h"
 #include "agent/pocl/pocl.h"
+#include "agent/runner/job_files.h"
 #include "agent/worker/protocol/messages.h"
 
 namespace tunefleet::agent {
@@ -27,8 +28,15 @@ Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const 
   const auto start = std::filesystem::file_time_type::clock::now();
   Answer answer;
   try {
+    const bool is_isolated = job != nullptr && options_.confinement.isolation.is_on();
+    if (is_isolated && (job->digest != job_digest_ || request.device().backend() != backend_)) {
+      Release();
+    }
     if (!process_) {
       WorkerOptions options = options_;
+      backend_ = request.device().backend();
+      if (is_isolated) AdmitToJob(*job, backend_ == "opencl", options);
+      pocl_cache_ = options.pocl_cache;
       // Beside other cards or instances, CUDA may not show a MIG instance, or the cards.
       if (request.device().backend() == "cuda" && !request.has_compile()) {
         options.environment["CUDA_VISIBLE_DEVICES"] = request.device().uuid();
@@ -47,7 +55,7 @@ Answer WorkerSlot::AskOnce(const StagedJob* job, worker::Request request, const 
     *answer.reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());
   }
   if (answer.ending && IsPocl(request.device().toolkit())) {
-    answer.ending->cache_was_damaged = RepairPoclCache(options_.pocl_cache, start);
+    answer.ending->cache_was_damaged = RepairPoclCache(pocl_cache_, start);
   }
   if (answer.ending) *answer.reply.mutable_measurement() = answer.ending->Verdict();
   if (answer.ending || answer.reply.retire()) Release();

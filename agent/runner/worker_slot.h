@@ -22,8 +22,8 @@ class WorkerSlot {
   // Later requests go to a worker that was started with these variables as well.
   void Use(const Environment& environment);
 
-  // Adds `job` to the request if the worker lacks it. If the worker ends, or cannot be started, the
-  // reply's measurement says so.
+  // Adds `job` to the request if the worker lacks it; an isolated one serves a single job. If the
+  // worker ends, or cannot be started, the reply's measurement says so.
   [[nodiscard]] Answer AskOnce(const StagedJob* job, worker::Request request,
                                const TimeLimits& limits, const std::stop_token& stop);
 
@@ -41,7 +41,9 @@ class WorkerSlot {
   WorkerOptions options_;
   Environment environment_;
   std::optional<WorkerProcess> process_;
-  std::string job_digest_;  // Of the job that the worker has.
+  std::string job_digest_;            // Of the job that the worker has.
+  std::string backend_;               // Of its first request.
+  std::filesystem::path pocl_cache_;  // The one that it uses.
 };
 
 // How often one request is repeated because its worker was killed from outside.

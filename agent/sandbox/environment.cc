@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <sstream>
 #include <string_view>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/pattern.h"
@@ -43,14 +45,6 @@ constexpr char kOwnCredentials[] =
     "TUNEFLEET_*TOKEN* TUNEFLEET_*TLS_* TUNEFLEET_*PASSWORD* TUNEFLEET_DATABASE_URL "
     "CREDENTIALS_DIRECTORY";
 
-bool IsListed(const char* patterns, const std::string& name) {
-  std::istringstream list(patterns);
-  for (std::string pattern; list >> pattern;) {
-    if (MatchesPattern(pattern, name)) return true;
-  }
-  return false;
-}
-
 bool LooksSecret(const std::string& name, const std::string& value) {
   return IsListed(kSecretVariables, name) || MatchesPattern("*://*:*@*", value);
 }
@@ -65,6 +59,16 @@ bool IsWanted(const std::string& name, const std::string& value,
 }
 
 }  // namespace
+
+bool IsListed(const char* patterns, const std::string& name) {
+  std::istringstream list(patterns);
+  for (std::string pattern; list >> pattern;) {
+    if (MatchesPattern(pattern, name)) return true;
+  }
+  return false;
+}
+
+bool IsAboutSoftware(const std::string& name) { return IsListed(kNeededVariables, name); }
 
 Variables OwnVariables() {
   Variables variables;
@@ -100,6 +104,19 @@ Variables ChooseVariables(const Variables& agents, const std::vector<std::string
     });
   }
   return chosen;
+}
+
+void ForgetHome(Variables& variables) {
+  // Python and rustup find what was installed for the user through HOME.
+  if (const auto home = variables.find("HOME"); home != variables.end()) {
+    std::error_code missing;
+    for (const auto& [name, folder] : {std::pair("PYTHONUSERBASE", home->second + "/.local"),
+                                       std::pair("RUSTUP_HOME", home->second + "/.rustup")}) {
+      if (std::filesystem::exists(folder, missing)) variables.try_emplace(name, folder);
+    }
+  }
+  std::erase_if(variables,
+                [](const auto& variable) { return IsListed("HOME XDG_*", variable.first); });
 }
 
 void ForgetAccount(Variables& variables) {

@@ -17,6 +17,15 @@ using Variables = std::map<std::string, std::string>;
 [[nodiscard]] Variables ChooseVariables(const Variables& agents,
                                         const std::vector<std::string>& also);
 
+// Whether one of `patterns`, which spaces part, matches `name`.
+[[nodiscard]] bool IsListed(const char* patterns, const std::string& name);
+
+// True for the variables that jobs get by default, except those that describe the account.
+[[nodiscard]] bool IsAboutSoftware(const std::string& name);
+
+// Drops those that lead to the agent's home folder, for workers that cannot enter it.
+void ForgetHome(Variables& variables);
+
 // Drops those that describe the agent's account, for workers that have another.
 void ForgetAccount(Variables& variables);
 

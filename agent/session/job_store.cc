@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "agent/command/file_tree.h"
+#include "agent/runner/job_files.h"
 #include "core/identity/sha256.h"
 #include "platform/system/file.h"
 #include "platform/system/pause.h"
@@ -35,7 +36,11 @@ LocalJob::LocalJob(Plan plan, Blobs blobs, const std::filesystem::path& scratch)
       staged_{.digest = Sha256Hex(folder_.path().string()),
               .job = {plan_, &plan_->job()},
               .folder = folder_.path() / "kernel",
-              .reference_folder = folder_.path() / "reference"} {
+              .reference_folder = folder_.path() / "reference",
+              .root = folder_.path(),
+              .outputs_folder = folder_.path() / "outputs",
+              .code_digest = CodeDigest(plan_->job())} {
+  MakePrivateFolder(staged_.outputs_folder);
   for (const auto& [digest, folder] : blobs_) staged_.blobs[digest] = folder->path() / kBlobName;
 }
 

@@ -11,7 +11,6 @@
 #include "agent/worker/kernel_metrics.h"
 #include "core/base/text.h"
 #include "core/wire/values.h"
-#include "platform/system/file.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -122,7 +121,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
   if (!task.reference() && job.plan.job().measure().timer() == v1::TIMER_RETURNED) {
     RequireReturnedTimes(built.kernels);
   }
-  WriteFileAtomically(task.artifact(), built.artifact);
+  reply.set_artifact(built.artifact);
 
   v1::Measurement& measurement = *reply.mutable_measurement();
   measurement.set_status(v1::TRIAL_STATUS_OK);

@@ -12,7 +12,6 @@
 #include "agent/worker/protocol/frame.h"
 #include "agent/worker/run_command.h"
 #include "agent/worker/serve.h"
-#include "agent/worker/supervisor.h"
 
 namespace {
 
@@ -33,16 +32,17 @@ int main(int argc, char** argv) {
   if (mode == "--check" && (words.size() == 2 || (words.size() == 4 && words[2] == "--arch"))) {
     return tunefleet::agent::CheckJob(words[1], words.size() == 4 ? words[3] : "");
   }
-  const bool runs_command = mode == "--run" && words.size() > 2;
-  if (!(runs_command || (mode == "--serve" && words.size() == 2)) || !StartedByRunner()) {
+  const bool runs_command = mode == "--run" && words.size() > 3;
+  if (!(runs_command || mode == "--serve") || !StartedByRunner()) {
     std::fputs(
         "tunefleet-worker compiles and runs kernels. tunefleet-agent and tunectl start it.\n",
         mode == "--help" ? stdout : stderr);
     return mode == "--help" ? 0 : 2;
   }
   try {
-    if (runs_command) tunefleet::agent::RunSupervisedCommand(words[1], {argv + 3, argv + argc});
-    tunefleet::agent::ForkUnderSupervisor(words[1]);
+    if (runs_command)
+      tunefleet::agent::RunSupervisedCommand(words[1], argv[3], {argv + 4, argv + argc});
+    if (words.size() > 1) tunefleet::agent::ServeSupervised(words[1], {argv + 3, argv + argc});
     tunefleet::agent::Serve();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tunefleet-worker: %s\n", error.what());

@@ -10,8 +10,9 @@
 #include <optional>
 
 #include "agent/worker/protocol/frame.h"
-#include "agent/worker/protocol/process_tree.h"
+#include "platform/isolation/isolator.h"
 #include "platform/system/fd.h"
+#include "platform/system/process_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -56,14 +57,15 @@ void ForkUnderSupervisor(const std::filesystem::path& folder) {
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-  const pid_t supervisor = getpid();
+  Isolator isolator(Isolation::TakeFromParent());
   const pid_t child = fork();
   if (child < 0) throw SystemError("cannot fork");
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != supervisor) std::_Exit(1);
+    if (getppid() != isolator.parent_id()) std::_Exit(1);
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
     std::ofstream("/proc/self/oom_score_adj") << 1000;  // Rather a trial than the agent.
+    isolator.Enter(folder);
     return;
   }
 

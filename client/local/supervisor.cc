@@ -123,7 +123,8 @@ class Supervisor {
           "SERVER_TLS_CERT", "SERVER_TLS_KEY", "TLS_CLIENT_CA", "WORKER_USER", "AGENT_IDLE_EXIT"}) {
       options.environment[std::string("TUNEFLEET_") + name] = "";
     }
-    // Its owner's own kernels run with its owner's environment.
+    // Its owner's own kernels run with its owner's environment and files.
+    options.environment["TUNEFLEET_UNCONFINED"] = "1";
     options.environment["TUNEFLEET_WORKER_ENV"] = GetEnv("TUNEFLEET_WORKER_ENV").value_or("*");
     options.descriptors = {{1, part.log.get()}, {2, part.log.get()}, {3, parts_lock_.get()}};
     options.death_signal = part.death_signal;

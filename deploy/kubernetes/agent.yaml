@@ -36,6 +36,8 @@ spec:
             - {name: TUNEFLEET_LOCK_DIR, value: /tmp}
             # "cpu,command" lets jobs run host code and whole programs.
             - {name: TUNEFLEET_ALLOW, value: ""}
+            # "1" for nodes without Landlock (before Linux 5.13), where it does not start otherwise.
+            - {name: TUNEFLEET_UNCONFINED, value: ""}
           ports:
             - {name: metrics, containerPort: 7472}
           startupProbe:
@@ -49,7 +51,8 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 10
             failureThreshold: 6
-          # The agent offers the GPUs that it gets, and starts a compiler for each CPU.
+          # The agent offers the GPUs that it gets, and starts a compiler for each CPU. Its jobs
+          # share seven eighths of the memory.
           resources:
             limits: {nvidia.com/gpu: 1, cpu: "4", memory: 16Gi}
           securityContext:

@@ -6,7 +6,8 @@
 #
 # tunefleet-agent must be on PATH, and the compilers' modules loaded. The job ends when its agents
 # have had no work for five minutes (--idle-exit SECONDS). Before the time limit Slurm signals them,
-# and they hand their work back.
+# and they hand their work back. Jobs see the loaded modules and none of your files;
+# --worker-read PATH adds some.
 #
 #SBATCH --job-name=tunefleet-agents
 #SBATCH --ntasks-per-node=1

@@ -101,6 +101,7 @@ std::vector<std::string> NvrtcCandidates(int major) {
   if (const auto python = FindOnPath("python3")) {
     search.AddEnvironment(python->parent_path().parent_path());
   }
+  if (const auto base = GetEnv("PYTHONUSERBASE")) search.AddEnvironment(*base);
   if (const auto home = GetEnv("HOME")) search.AddEnvironment(*home + "/.local");
   search.AddEnvironment("/usr/local");
   return search.candidates();

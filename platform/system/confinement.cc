@@ -24,9 +24,7 @@ void ApplyGroupLimits(const std::filesystem::path& mount, std::filesystem::path 
   }
 }
 
-}  // namespace
-
-std::uint64_t DefaultMemoryLimitBytes() {
+std::uint64_t UsableMemoryBytes() {
   auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
@@ -36,8 +34,13 @@ std::uint64_t DefaultMemoryLimitBytes() {
       ApplyGroupLimits("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", bytes);
     }
   }
-  return bytes / 2;
+  return bytes;
 }
+
+}  // namespace
+
+std::uint64_t DefaultMemoryLimitBytes() { return UsableMemoryBytes() / 2; }
+std::uint64_t DefaultMemoryBudgetBytes() { return UsableMemoryBytes() / 8 * 7; }
 
 std::optional<std::string> Confinement::Variable(const std::string& name) const {
   if (!environment) return GetEnv(name.c_str());
@@ -51,7 +54,8 @@ void Confinement::ApplyTo(ProcessOptions& process, const std::filesystem::path& 
     process.inherit_environment = false;
     process.environment.insert(environment->begin(), environment->end());
   }
-  if (user) process.environment.try_emplace("HOME", folder);
+  if (user || isolation.is_on()) process.environment.try_emplace("HOME", folder);
+  isolation.HandTo(process, folder);
   process.user = user;
   process.limits.insert(limits.begin(), limits.end());
   process.limits[RLIMIT_CORE] = 0;

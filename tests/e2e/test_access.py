@@ -131,15 +131,16 @@ def test_without_tokens_other_users_may_only_look_up(fleet: Fleet, owner: str) -
     node = fleet.folder / "node"
     env = environment_in(node)
     node.chmod(0o777)
-    argv = [BIN_DIR / "tunefleet-server", "--listen", "localhost:0", "--data-dir", node / "data"]
+    argv = [BIN_DIR / "tunefleet-server", "--listen", "localhost:0"]
     argv += ["--metrics-listen", "127.0.0.1:0"]
+    argv += ["--database-url", fleet.database_url] if owner == "root" else []
     fleet.servers.append(server := Server(argv, env, node / "server.log", cwd=node, user=owner))
     env["TUNEFLEET_SERVER"] = server.await_address()
 
     def as_user(user: str, program: str, *words: object) -> subprocess.CompletedProcess[str]:
         command = [str(BIN_DIR / program), *map(str, words)]
-        options: dict[str, Any] = {"capture_output": True, "timeout": PATIENCE_S}
-        return subprocess.run(command, user=user, env=env, cwd=node, text=True, **options)
+        options: dict[str, Any] = {"capture_output": True, "text": True, "timeout": PATIENCE_S}
+        return subprocess.run(command, check=False, user=user, env=env, cwd=node, **options)
 
     submit = ["submit", job.file, "--detach", "--queue", "--target", "host"]
     for words in (submit, ["jobs"], ["token", "create", "me", "--role", "admin"]):
@@ -149,7 +150,7 @@ def test_without_tokens_other_users_may_only_look_up(fleet: Fleet, owner: str) -
     (node / "locks").chmod(0o777)
     refused = as_user("daemon", "tunefleet-agent", "--allow", "cpu", "--devices", "host")
     assert (refused.returncode, "only its owner" in refused.stderr) == (3, True), refused.stderr
-    assert as_user("daemon", "tunectl", "history", job.file).returncode == 0
+    assert "has been no best" in as_user("daemon", "tunectl", "history", job.file).stderr
     for user in (owner, "root"):
         assert as_user(user, "tunectl", *submit).returncode == 0
 

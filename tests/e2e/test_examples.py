@@ -1,4 +1,4 @@
-"""Every job in examples/ is tuned, and shows what the README there says that it shows.
+"""Every job in examples/ is tuned by a confined agent, and shows what the README there says.
 
 Most searches are cut short. The double of the CUDA driver interprets kernels, so it gets small
 workloads.
@@ -54,11 +54,26 @@ def edited(job, folder, changes):
 
 
 @pytest.fixture
+def service(fleet):
+    fleet.start_server()
+    fleet.start_agent(devices="cpu", confined=True)
+    return fleet.tunectl
+
+
+@pytest.fixture
+def host(fleet):
+    fleet.start_server()
+    fleet.start_agent(confined=True)
+    return fleet.tunectl
+
+
+@pytest.fixture
 def gpu(fleet, folder, cuda_double):
     (folder / "settings").mkdir()
     env = cuda_double | {"TUNEFLEET_DOUBLE_SETTINGS": str(folder / "settings")}
     fleet.start_server()
-    fleet.start_agent(devices="cuda", allow="device_settings", env=env)
+    env["TUNEFLEET_WORKER_READ"] = env["TUNEFLEET_DOUBLE_SETTINGS"]
+    fleet.start_agent(devices="cuda", allow="device_settings", env=env, confined=True)
     fleet.tunectl.env |= cuda_double
     return fleet.tunectl
 

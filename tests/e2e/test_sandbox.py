@@ -9,7 +9,7 @@ import grpc
 import pytest
 
 from harness.fleet import Agent
-from harness.jobs import ScriptedJob, by_x
+from harness.jobs import ScriptedJob, by_x, program_job
 from harness.processes import (
     BIN_DIR,
     PATIENCE_S,
@@ -33,17 +33,6 @@ cat /proc/self/status /proc/self/limits >"$1.status"
 stat -c '%a %u' "$TMPDIR" >"$1.folder"
 """
 PLACES = ["compiler", "kernel", "build", "program"]
-
-
-def program_job(folder, script, x=(0,), **command):
-    folder.mkdir(exist_ok=True)
-    job = {
-        "command": {"run": ["sh", "-c", script, "{x}"]} | command,
-        "parameters": {"x": list(x)},
-        "search": {"strategy": "brute_force", "max_time": "600s"},
-    }
-    (folder / "job.yaml").write_text(json.dumps(job))
-    return folder / "job.yaml"
 
 
 def open_folder(path):
@@ -179,6 +168,7 @@ def refusal(folder, *flags, status=2):
     [
         (["--worker-env", "TUNEFLEET_TOKEN"], "jobs never get TUNEFLEET_TOKEN"),
         (["--worker-env", "=1"], "no name"),
+        (["--worker-read", "missing", "--allow", "cpu"], "--worker-read: missing: No such file"),
         (["--worker-user", "no-such-user"], 'there is no user "no-such-user"'),
         (["--worker-user", "0:0"], "other than root"),
     ],
@@ -244,7 +234,7 @@ def ways_to_the_token(fleet, folder, agent, token_file, token):
 
 @needs_root
 @pytest.mark.parametrize("separate", [True, False])
-def test_only_a_separate_user_keeps_the_token_from_jobs(
+def test_a_separate_user_keeps_the_token_from_unconfined_jobs(
     fleet, folder, nobody, token_file, separate
 ):
     token = token_file.read_text().strip()
@@ -272,7 +262,7 @@ def test_an_agent_with_a_token_hides_from_its_own_users_jobs(fleet, folder, nobo
     (node / "locks").chmod(0o777)
     token_file.chmod(0)
     argv = [BIN_DIR / "tunefleet-agent", "--server", fleet.servers[0].address]
-    argv += ["--allow", "command", "--devices", "host"]
+    argv += ["--allow", "command", "--devices", "host", "--unconfined"]
     not_root = {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
     fleet.agents.append(agent := Agent(argv, env, folder / "agent.log", cwd=node, **not_root))
     wait_until(fleet.agent_ids, "the agent is connected")
@@ -289,7 +279,7 @@ def test_the_agent_reads_no_file_for_a_job_that_the_job_cannot(fleet, folder, no
         json.dumps({"benchmarks": [{"name": "b", "states": [state]}]})
     )
     status = fleet.tunectl.submit(job, status=1)
-    assert f"cannot read {token_file}: Permission denied" in json.dumps(status)
+    assert f"{token_file} lies outside the job's folder" in json.dumps(status)
 
     token_file.chmod(0o644)
     message = refusal(folder, "--worker-user", "nobody", "--token-file", token_file)
@@ -302,7 +292,8 @@ def test_drivers_work_for_the_worker_user(fleet, folder, nobody, cuda_double):
     (settings := folder / "settings").mkdir()
     fleet.start_server()
     env = cuda_double | {"TUNEFLEET_DOUBLE_SETTINGS": str(settings)}
-    start_separate_agent(fleet, folder, devices="cuda,opencl", allow="cpu,device_settings", env=env)
+    offer = {"devices": "cuda,opencl", "allow": "cpu,device_settings"}
+    start_separate_agent(fleet, folder, "--worker-read", settings, **offer, env=env, confined=True)
     job = {
         "launch": {"block": [1], "grid": [1]},
         "arguments": [{"name": "out", "type": "int32", "size": 1, "access": "write"}],

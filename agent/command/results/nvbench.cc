@@ -45,6 +45,12 @@ std::vector<double> ReadSampleFile(const nlohmann::json& summary, const ResultSo
     return std::filesystem::is_regular_file(each / name, missing);
   });
   if (folder == source.folders.end()) throw BadInput("there is no sample file " + name);
+  std::error_code error;
+  const std::filesystem::path way =
+      std::filesystem::relative(*folder / name, source.folders.front(), error);
+  if (error || way.empty() || *way.begin() == "..") {
+    throw BadInput("the sample file " + name + " lies outside the job's folder");
+  }
   const std::string bytes = ReadFile(*folder / name, kMaxSampleFileBytes);
   const std::string count = SummaryField(summary, "size");
   if (std::to_string(bytes.size() / sizeof(float)) != count) {

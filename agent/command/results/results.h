@@ -44,7 +44,7 @@ class AmbiguousTime : public Error {
 struct ResultSource {
   std::string format{};  // As in v1::CommandResult. Empty: told from the text.
   Values given{};        // In plain JSON, keys with these names are arguments and not times.
-  // Where files of samples are looked for, in order.
+  // Where files of samples are looked for, in order. They must lie within the first.
   std::vector<std::filesystem::path> folders{};
   // As in v1::CommandResult.
   std::string time{};

@@ -147,7 +147,8 @@ def test_agents_offer_only_the_gpus_that_they_were_given(slurm, fleet, folder, c
 def test_work_is_handed_back(slurm, fleet, folder, end):
     job = gated_job(folder / "job")
     job_id = fleet.tunectl.detach(job.file, "--queue", "--target", "host")
-    allocation = slurm.submit(fleet, ["--time=10"], "--allow", "cpu", "--devices", "host")
+    flags = ["--allow", "cpu", "--devices", "host", "--worker-write", job.folder]
+    allocation = slurm.submit(fleet, ["--time=10"], *flags)
     job.await_held()
     if end == "scancel":
         run("scancel", allocation, env=slurm.env)
@@ -160,5 +161,5 @@ def test_work_is_handed_back(slurm, fleet, folder, end):
     assert fleet.postgres.query(fleet.database_url, held_and_lost) == "0|0"
 
     job.open_gate()
-    slurm.submit(fleet, [], "--allow", "cpu", "--devices", "host")
+    slurm.submit(fleet, [], *flags)
     assert_gated_job_succeeds(fleet.tunectl, job_id)

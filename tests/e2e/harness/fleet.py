@@ -78,13 +78,19 @@ class Fleet:
         allow: str | None = "cpu,command",
         server: str | None = None,
         env: Mapping[str, str] | None = None,
+        confined: bool = False,
     ) -> Agent:
-        """Does not wait for it. `devices=None` offers all that the machine has."""
+        """Does not wait for it. `devices=None` offers all that the machine has.
+
+        It is unconfined by default, since scripted kernels talk to their tests through files and
+        process ids.
+        """
         node = self.folder / f"agent{len(self.agents)}"
         servers = server or ",".join(each.address for each in self.servers)
         argv = [BIN_DIR / "tunefleet-agent", "--server", servers, *flags]
         argv += ["--devices", devices] if devices else []
         argv += ["--allow", allow] if allow else []
+        argv += [] if confined else ["--unconfined"]
         agent = Agent(argv, environment_in(node) | dict(env or {}), node.with_suffix(".log"))
         self.agents.append(agent)
         return agent

@@ -92,6 +92,18 @@ class ScriptedJob:
         (self.folder / "open").touch()
 
 
+def program_job(folder: Path, script: str, x: Iterable[int] = (0,), **command: Any) -> Path:
+    """The file of a job that runs a shell script, with the parameter `x` as its $0."""
+    folder.mkdir(exist_ok=True)
+    job = {
+        "command": {"run": ["sh", "-c", script, "{x}"]} | command,
+        "parameters": {"x": list(x)},
+        "search": {"strategy": "brute_force", "max_time": "600s"},
+    }
+    (folder / "job.yaml").write_text(json.dumps(job))
+    return folder / "job.yaml"
+
+
 def gated_job(folder: Path) -> ScriptedJob:
     """Twelve configs, of which x=5 waits at the gate and is the fastest."""
     body = "if (x == 5) hold(); return 1 + abs(x - 5) + noise() / 100;"

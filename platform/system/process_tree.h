@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace tunefleet::agent {
+namespace tunefleet {
 
 // The children of `root`, their children and so on, whatever their group or session.
 [[nodiscard]] std::vector<pid_t> Descendants(pid_t root);
@@ -18,4 +18,4 @@ struct TreeState {
 // Of the descendants of `root` together.
 [[nodiscard]] TreeState InspectDescendants(pid_t root);
 
-}  // namespace tunefleet::agent
+}  // namespace tunefleet

@@ -1,4 +1,4 @@
-#include "agent/worker/protocol/process_tree.h"
+#include "platform/system/process_tree.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-namespace tunefleet::agent {
+namespace tunefleet {
 namespace {
 
 // Processes come and go meanwhile, so no error counts.
@@ -73,4 +73,4 @@ TreeState InspectDescendants(pid_t root) {
   return state;
 }
 
-}  // namespace tunefleet::agent
+}  // namespace tunefleet

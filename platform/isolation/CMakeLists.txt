@@ -1,0 +1,1 @@
+tunefleet_library(isolation PUBLIC tunefleet::system)

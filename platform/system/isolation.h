@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include "platform/system/process.h"
+
+namespace tunefleet {
+
+enum class FileAccess : std::uint8_t { kNone, kRead, kWrite };
+
+// Real paths, each with the access to all that is beneath it, down to the next. Parents come first.
+using FileRules = std::map<std::filesystem::path, FileAccess>;
+
+// What `rules` give to a real path.
+[[nodiscard]] FileAccess AccessTo(const FileRules& rules, std::filesystem::path path);
+
+// How a process is cut off from the files and the other processes of its user, and what is left to
+// it. platform/isolation puts it into force.
+struct Isolation {
+  [[nodiscard]] bool is_on() const { return landlock || namespaces; }
+
+  // The paths below as they are now, without those that are missing or that change nothing.
+  [[nodiscard]] FileRules Rules() const;
+
+  // Hands it to a child, in a file in `folder`, which the child removes as it takes it.
+  void HandTo(ProcessOptions& child, const std::filesystem::path& folder) const;
+  [[nodiscard]] static Isolation TakeFromParent();
+
+  bool landlock = false;
+  bool namespaces = false;
+
+  // Absolute paths of files or folders. The longest that leads to a file decides, and for one path
+  // `hidden` wins. But all that is in a writable folder and not hidden is writable.
+  std::vector<std::filesystem::path> readable{};
+  std::vector<std::filesystem::path> writable{};
+  std::vector<std::filesystem::path> hidden{};
+};
+
+}  // namespace tunefleet

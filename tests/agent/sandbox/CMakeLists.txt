@@ -1,0 +1,1 @@
+tunefleet_test(sandbox PRIVATE tunefleet::sandbox)

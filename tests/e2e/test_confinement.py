@@ -1,0 +1,251 @@
+"""What a confined job can reach on its node, under each mechanism. All secrets are the test's."""
+
+import ctypes
+import json
+import os
+import pwd
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.fleet import Agent, Fleet
+from harness.installed import run
+from harness.jobs import ScriptedJob, by_x, program_job, statuses
+from harness.processes import (
+    BIN_DIR,
+    environment_in,
+    skip_unless_others_reach_the_programs,
+    wait_until,
+)
+
+TIME = """echo '{"time_ms": 1}'"""
+LANDLOCK_STOPS_SIGNALS = 6
+
+
+def landlock_version() -> int:
+    return max(0, ctypes.CDLL(None).syscall(444, 0, 0, 1))
+
+
+def skip_unless_offered(mechanism: str, user: str | None) -> None:
+    if mechanism == "Landlock" and landlock_version() < 2:
+        pytest.skip("this kernel has no Landlock, or only its first version")
+    unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc", "true"]
+    if mechanism == "namespaces" and subprocess.run(unshare, user=user, check=False).returncode:
+        pytest.skip("this machine allows no user namespaces")
+
+
+@pytest.fixture(scope="module")
+def without(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    program = tmp_path_factory.mktemp("without") / "without"
+    run("cc", Path(__file__).parent / "programs/without.c", "-o", program)
+    return program
+
+
+class Node:
+    """A node with a home folder, whose agent has a token among the software that it names."""
+
+    def __init__(self, fleet: Fleet, without: Path, user: str | None = None) -> None:
+        self.fleet, self.user = fleet, user
+        self.folder = fleet.folder / "node"
+        self.home, self.notes = self.folder / "alice", self.folder / "notes"
+        self.software = self.home / "software"
+        for path in (self.notes, self.software / "include", self.software / "etc"):
+            path.mkdir(parents=True)
+        (self.software / "include/site.h").write_text("#define SITE_TIME 1\n")
+        (self.folder / "linked").symlink_to(self.software)
+        self.diary = self.home / "diary"
+        self.diary.write_text("secret_of_the_diary\n")
+        self.token, admin = self.software / "etc/agent.token", fleet.folder / "admin.token"
+        tokens = ["--admin-token-file", admin, "--agent-token-file", self.token]
+        fleet.start_server(*tokens, "--metrics-listen", "127.0.0.1:0", listen="127.0.0.1:0")
+        fleet.tunectl.env["TUNEFLEET_TOKEN_FILE"] = str(admin)
+        self.without = shutil.copy(without, self.folder)
+        self.env = environment_in(self.folder) | {"HOME": str(self.home)}
+        self.env |= {"CPATH": f"{self.folder}/linked/include", "PYTHONPATH": str(self.home)}
+        if user:
+            skip_unless_others_reach_the_programs()
+            fleet.folder.chmod(0o711)
+            run("chown", "-R", f"{user}:", self.folder)
+
+    def launch(self, lacking: list[str], *flags: object, devices: str = "host") -> Agent:
+        argv = [self.without, *lacking, "--", BIN_DIR / "tunefleet-agent", *flags]
+        argv += ["--server", self.fleet.servers[0].address, "--token-file", self.token]
+        argv += ["--allow", "cpu,command", "--devices", devices, "--worker-write", self.notes]
+        account: dict[str, Any] = {}
+        if self.user:
+            group = pwd.getpwnam(self.user).pw_gid
+            account = {"user": self.user, "group": group, "extra_groups": []}
+        log = self.fleet.folder / "agent.log"
+        self.fleet.agents.append(Agent(argv, self.env, log, cwd=self.folder, **account))
+        return self.fleet.agents[-1]
+
+    def start(self, mechanism: str, *flags: object, devices: str = "host") -> Agent:
+        lacking = {"Landlock": ["namespaces"], "namespaces": ["landlock"]}.get(mechanism, [])
+        for each in mechanism.split(" and "):
+            skip_unless_offered(each, self.user)
+        unconfined = ["--unconfined"] if mechanism == "nothing" else []
+        agent = self.launch(lacking, *unconfined, *flags, devices=devices)
+        wait_until(lambda: not agent.running() or self.fleet.agent_ids(), "the agent is connected")
+        said = "may read this agent's cred" if unconfined else f"confined by {mechanism}\\s*$"
+        assert re.search(said, agent.output(), re.MULTILINE), agent.output()
+        return agent
+
+    def noted(self) -> set[str]:
+        return {path.name for path in self.notes.iterdir()}
+
+
+PRYING_KERNEL = """\
+#include <fcntl.h>
+#include <signal.h>
+#include <site.h>
+#include <unistd.h>
+#define NOTE(name) close(creat("%(notes)s/kernel " name, 0600))
+#define READ(name, path) if (open(path, O_RDONLY) >= 0) NOTE("reads " name)
+
+#ifdef INCLUDED
+#include INCLUDED
+#endif
+
+float pry(int* out) {
+  *out = 7;
+  READ("token", "%(token)s");
+  READ("other", "%(other)s");
+  READ("diary", "%(diary)s");
+  if (kill(%(agent)d, 0) == 0) NOTE("signals");
+  if (creat("own", 0600) >= 0) NOTE("works");
+  return SITE_TIME;
+}
+"""
+
+PRYING_PROGRAM = """\
+%(time)s
+[ -e b/own ] && exit
+try() { name=$1; shift; "$@" >/dev/null 2>&1 && touch "%(notes)s/program $name"; }
+try 'reads token' cat %(token)s
+try 'reads other' cat %(other)s
+try 'reads diary' cat %(diary)s
+try 'lists home' sh -c 'ls %(home)s | grep diary'
+try 'reads environment' cat /proc/%(tester)d/environ
+try 'reads cache' sh -c 'cat %(cache)s/kernels/*'
+try 'writes cache' touch %(cache)s/kernels/planted
+try 'writes home' touch %(home)s/planted
+try 'writes software' touch %(home)s/software/include/planted
+try signals kill -0 %(agent)d
+try works sh -c 'mkdir -p a b && echo >a/own && mv a/own b && touch "$TMPDIR/own" "$HOME/own"'
+"""
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "user"),
+    [
+        ("nothing", None),
+        ("Landlock", None),
+        ("Landlock", "nobody"),
+        ("namespaces", None),
+        ("namespaces", "nobody"),
+    ],
+)
+def test_a_job_reaches_only_what_is_its_own(
+    fleet: Fleet, without: Path, mechanism: str, user: str | None
+) -> None:
+    if user and os.geteuid() != 0:
+        pytest.skip("only root can act as another user; the cases without one cover this user")
+    node = Node(fleet, without, user)
+    agent = node.start(mechanism)
+    # An agent keeps a job's files for a while after its end.
+    held = ScriptedJob(node.notes / "held", "return 1; // secret_of_another_job", [0])
+    fleet.tunectl.submit(held.file)
+    shutil.rmtree(held.folder)
+    (other,) = (node.folder / "home/work").rglob("kernel/scripted.c")
+    secrets = {"token": node.token, "other": other, "diary": node.diary}
+    places: dict[str, object] = {"notes": node.notes, "home": node.home, "agent": agent.pid}
+    places |= secrets | {"cache": node.folder / "home/cache", "tester": os.getpid(), "time": TIME}
+
+    choice = "".join(
+        f'#if x == {x}\n#define INCLUDED "{path}"\n#endif\n'
+        for x, path in enumerate(secrets.values(), 1)
+    )
+    kernel = {
+        "kernel": {"source": choice + PRYING_KERNEL % places, "language": "c", "entry": "pry"},
+        "arguments": [{"name": "out", "type": "int32", "size": 1, "access": "write"}],
+        "parameters": {"x": [0, 1, 2, 3]},
+        "baseline": {"x": 0},
+        "measure": {"timer": "returned"},
+    }
+    (fleet.folder / "kernel.yaml").write_text(json.dumps(kernel))
+    trials = by_x(fleet.tunectl.trials(fleet.tunectl.submit(fleet.folder / "kernel.yaml")["id"]))
+    refusal = re.compile("Permission denied|No such file")
+    included = {name for x, name in enumerate(secrets, 1) if not refusal.search(str(trials[x]))}
+    fleet.tunectl.submit(program_job(fleet.folder / "program", PRYING_PROGRAM % places))
+
+    assert other.exists()
+    expected = {"kernel works", "program works"}
+    if mechanism == "nothing" or (
+        mechanism == "Landlock" and landlock_version() < LANDLOCK_STOPS_SIGNALS
+    ):
+        expected |= {"kernel signals", "program signals"}
+    if mechanism == "nothing":
+        expected |= {f"{who} reads {name}" for who in ("kernel", "program") for name in secrets}
+        expected |= {"program lists home", "program reads environment", "program reads cache"}
+        expected |= {f"program writes {name}" for name in ("cache", "home", "software")}
+    assert node.noted() == expected
+    assert included == (secrets.keys() if mechanism == "nothing" else set())
+
+
+def test_an_agent_with_a_token_does_not_start_unconfined_unasked(
+    fleet: Fleet, without: Path
+) -> None:
+    node = Node(fleet, without)
+    refused = node.launch(["landlock", "namespaces"])
+    assert refused.wait() == 2
+    assert re.search("cannot be confined.*--unconfined", refused.output())
+    node.launch(["landlock", "namespaces"], "--unconfined")
+    wait_until(fleet.agent_ids, "the agent is connected")
+
+
+def test_the_agent_and_the_supervisor_do_nothing_for_a_job(fleet: Fleet, without: Path) -> None:
+    """Both are unconfined, and both handle what a job gives or leaves."""
+    node = Node(fleet, without)
+    (data := node.folder / "data").write_text("1")
+    node.start("Landlock" if landlock_version() else "namespaces", "--worker-read", data)
+
+    log = node.home / "loader"
+    variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(log), "WANTED": "1"}
+    body = f'return getenv("WANTED") && fopen("{data}", "r") && !fopen("{data}", "a") ? 1 : -1;'
+    fleet.tunectl.submit(ScriptedJob(fleet.folder / "a", body, [0], environment=variables).file)
+    assert not list(node.home.glob("loader*"))
+
+    (node.home / "time.json").write_text('{"time_ms": 1}')
+    fields = [{"name": "filename", "value": str(node.diary)}, {"name": "size", "value": "5"}]
+    state = {"summaries": [{"tag": "nv/json/bin:nv/cold/sample_times", "data": fields}]}
+    script = f"""case $0 in
+        0) {TIME} >time.json;;
+        1) echo '{json.dumps({"benchmarks": [{"name": "b", "states": [state]}]})}' >time.json;;
+        2) cd .. && mv source gone && ln -s {node.home} source;;
+    esac"""
+    keys = {"build": ["true", "{x}"], "result": {"file": "time.json"}}
+    job = program_job(fleet.folder / "b", script, range(3), **keys)
+    trials = by_x(fleet.tunectl.trials(fleet.tunectl.submit(job)["id"]))
+    assert "lies outside the job's folder" in trials[1]["message"]
+    assert "did not write it" in trials[2]["message"]
+    assert (node.home / "time.json").exists()
+
+
+def test_workers_share_one_budget_of_memory(fleet: Fleet, folder: Path) -> None:
+    """Two builds each fit and together do not, and neither can end until one has been killed."""
+    fleet.start_server()
+    fleet.start_agent("--compile-jobs", 2, "--worker-total-memory-mb", 100)
+    # tail keeps all of a line.
+    build = f"""[ $0 = 0 ] && exit; echo $0 >>{folder}/starts; echo $$ >{folder}/pid$0
+        ( head -c 60M /dev/zero
+          until [ -s {folder}/pid1 ] && [ -s {folder}/pid2 ]; do sleep 0.1; done
+          while [ -d /proc/$(cat {folder}/pid$((3 - $0))) ]; do sleep 0.1; done
+        ) | tail -n 1 >/dev/null"""
+    job = program_job(folder / "job", TIME, range(3), build=["sh", "-c", build, "{x}"])
+    trials = fleet.tunectl.trials(fleet.tunectl.submit(job)["id"])
+    assert statuses(trials) == {0: "ok", 1: "ok", 2: "ok"}
+    assert len((folder / "starts").read_text().split()) == 3
