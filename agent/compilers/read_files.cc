@@ -55,16 +55,11 @@ ListedFiles ParseListedFiles(std::string output) {
   return listed;
 }
 
-Folders SystemHeaderFolders(const std::string& program, bool is_gcc, const std::string& language) {
-  const bool is_fortran = language == "fortran";
-  ProcessOptions query{
-      .argv = {program, "-E", "-v", "-x", is_fortran ? "f95-cpp-input" : language, "/dev/null"},
-      .environment = {{"LC_ALL", "C"}}};
-  if (is_gcc && !is_fortran) query.argv.emplace_back("-fno-canonical-system-headers");
+Folders SystemHeaderFolders(ProcessOptions query) {
   for (const std::string& variable : HeaderVariables()) query.environment[variable.substr(1)] = "";
   const Captured run = RunAndCapture(query);
   if (WasEndedFromOutside(run)) {
-    throw MachineFailure(program + " ended with " + run.status.Describe());
+    throw MachineFailure(query.argv[0] + " ended with " + run.status.Describe());
   }
   const std::string_view list = TextAfter(run.output, "<...> search starts here:\n");
   Folders folders;

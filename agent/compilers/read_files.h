@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/inputs/file_search.h"
+#include "platform/system/process.h"
 
 namespace tunefleet::agent {
 
@@ -18,9 +19,8 @@ struct ListedFiles {
 
 [[nodiscard]] ListedFiles ParseListedFiles(std::string output);
 
-// Where `program` looks for the headers of `language` by itself. Throws a MachineFailure if it is
-// killed.
-[[nodiscard]] Folders SystemHeaderFolders(const std::string& program, bool is_gcc,
-                                          const std::string& language);
+// Where a compiler looks for headers by itself. `query` has it preprocess nothing, with -v. Throws
+// a MachineFailure if it is killed.
+[[nodiscard]] Folders SystemHeaderFolders(ProcessOptions query);
 
 }  // namespace tunefleet::agent

@@ -30,7 +30,8 @@ bool WasEndedFromOutside(const Captured& run) {
     return run.status.signal == number || run.status.code == kShellOffset + number ||
            SaysAny(log,
                    {name + " signal terminated program", "unable to execute command: " + name,
-                    "] " + name + "\n", "terminated with signal " + std::to_string(number) + " "});
+                    "] " + name + "\n", "terminated with signal " + std::to_string(number) + " ",
+                    "died due to signal " + std::to_string(number) + " "});
   };
   return !run.ok() && !run.timed_out &&
          (std::ranges::any_of(kSignals, is_it) ||
@@ -40,7 +41,8 @@ bool WasEndedFromOutside(const Captured& run) {
 bool RanOutOfMemoryOrDisk(std::string_view log) {
   return SaysAny(log, {"No space left on device", "Disk quota exceeded", "File size limit exceeded",
                        "memory exhausted", "out of memory allocating", "LLVM ERROR: out of memory",
-                       "Cannot allocate memory"});
+                       "Cannot allocate memory", "Catastrophic error: out of memory",
+                       "Memory allocation failure"});
 }
 
 bool ReportsMissingFile(std::string_view log) {

@@ -15,6 +15,7 @@ v1::Job ProbeJob(const Device& device) {
   v1::Kernel& kernel = *job.mutable_kernel();
   const Language& language = LanguageOfBackend(device.backend);
   kernel.set_language(std::string(language.name));
+  kernel.set_compiler(std::string(OtherCompilerOf(device.toolkit)));
   kernel.set_entry("probe");
   kernel.add_sources("probe");
   v1::SourceFile& file = *kernel.add_files();

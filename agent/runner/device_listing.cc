@@ -88,12 +88,14 @@ Discovery ListBackend(WorkerOptions options, const DeviceFilter& filter,
     listings.push_back(std::async(std::launch::async, ListInWorker, options, filter, stop));
   }
   Discovery found;
+  int cards = 0;
   for (std::future<Listing>& listing : listings) {
     Listing alone = listing.get();
     for (Device& device : alone.found.devices) {
-      if (std::ranges::count(found.devices, device.uuid, &Device::uuid) > 0) continue;
-      device.index = static_cast<int>(found.devices.size());
-      found.devices.push_back(std::move(device));
+      const auto card = std::ranges::find(found.devices, device.uuid, &Device::uuid);
+      device.index = card == found.devices.end() ? cards++ : card->index;
+      if (std::ranges::count(found.devices, device) == 0)
+        found.devices.push_back(std::move(device));
     }
   }
   return found.devices.empty() ? together.found : found;

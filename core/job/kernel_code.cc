@@ -1,6 +1,7 @@
 #include "core/job/kernel_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -32,8 +33,12 @@ void CheckToolchain(const v1::Kernel& kernel, const std::string& field, const Pr
   CheckTemplates(kernel.libraries(), field + ".libraries", problem);
   job_checks::RequireLine(kernel.compiler(), field + ".compiler");
   if (IsHostLanguage(kernel.language())) return;
-  if (!kernel.compiler().empty()) {
-    throw BadInput("only host code has a choice of `compiler`", field + ".compiler");
+  const std::vector<std::string_view>& others = LanguageNamed(kernel.language()).other_compilers;
+  if (!kernel.compiler().empty() && std::ranges::count(others, kernel.compiler()) == 0) {
+    throw BadInput(others.empty() ? kernel.language() + " has no choice of `compiler`"
+                                  : fmt::format("leave `compiler` out for {}'s default, or name {}",
+                                                kernel.language(), fmt::join(others, " or ")),
+                   field + ".compiler");
   }
   if (!kernel.libraries().empty()) {
     throw BadInput("only host code has `libraries`", field + ".libraries");

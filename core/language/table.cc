@@ -43,6 +43,7 @@ std::span<const Language> Languages() {
        .keywords = {"__global__"},
        .syntax = Syntax::kCxx,
        .backend = "cuda",
+       .other_compilers = {"nvcc"},
        .default_architecture = "sm_80",  // Both CUDA 12 and CUDA 13 compile for it.
        .has_symbols = true,
        .unrolls_by_constants = true,

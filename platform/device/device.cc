@@ -38,7 +38,9 @@ std::vector<Device> FindWith(const DeviceFinder& finder, const DeviceFilter& fil
   const bool for_lookups = filter.for_lookups && finder.find_for_lookups != nullptr;
   std::vector<Device> devices = for_lookups ? finder.find_for_lookups() : finder.find();
   if (language.empty()) return devices;
-  std::erase_if(devices, [&](const Device& device) { return !CanCompile(device, language); });
+  std::erase_if(devices, [&](const Device& device) {
+    return std::ranges::count(device.languages, language) == 0;
+  });
   if (devices.empty()) throw Error(Error::Code::kNotFound, "no compiler for " + language);
   return devices;
 }
@@ -84,8 +86,8 @@ Device DeviceForArchitecture(std::string_view language, std::string_view archite
 
 bool CanCompile(const Device& device, std::string_view language, std::string_view compiler) {
   if (std::ranges::count(device.languages, language) == 0) return false;
-  return compiler.empty() || !device.is_host() ||
-         std::ranges::count(device.compilers, compiler) > 0;
+  if (!device.is_host()) return compiler == OtherCompilerOf(device.toolkit);
+  return compiler.empty() || std::ranges::count(device.compilers, compiler) > 0;
 }
 
 }  // namespace tunefleet

@@ -66,6 +66,8 @@ int main(int argc, char** argv) {
   tunefleet::Discovery& found = tunefleet::agent::conformance_devices;
   found = tunefleet::DiscoverDevices(filter);
   std::erase_if(found.devices, [&](const tunefleet::Device& device) {
+    // Its card is tested with the default compiler, which is many times quicker.
+    if (!tunefleet::OtherCompilerOf(device.toolkit).empty()) return true;
     if (!only.empty()) return only != fmt::format("{}:{}", device.backend, device.index);
     return device.backend == "host" && device.index > 1;  // Further versions of the same.
   });

@@ -271,7 +271,11 @@ class HostCompiler final : public Compiler {
   const Driver& DriverFor(const std::string& language) {
     if (!drivers_.contains(language)) {
       Driver driver{HostCompilerProgram(device_, language), HeaderVariables()};
-      AppendWords(driver.header_folders, SystemHeaderFolders(driver.program, is_gcc(), language));
+      const bool is_fortran = LanguageNamed(language).is_fortran();
+      Words query = {driver.program, "-E", "-v", "-x", is_fortran ? "f95-cpp-input" : language,
+                     "/dev/null"};
+      if (is_gcc() && !is_fortran) query.emplace_back("-fno-canonical-system-headers");
+      AppendWords(driver.header_folders, SystemHeaderFolders({query, {{"LC_ALL", "C"}}}));
       drivers_.emplace(language, std::move(driver));
     }
     return drivers_.at(language);

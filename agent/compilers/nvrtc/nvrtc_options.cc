@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "agent/compilers/search_path.h"
-#include "agent/inputs/lines.h"
+#include "agent/compilers/sm_variant.h"
 #include "platform/system/host.h"
 
 namespace tunefleet::agent {
@@ -21,8 +21,6 @@ constexpr auto kNvccOnlyFlags = std::to_array<std::string_view>(
      "-extended-lambda", "--extended-lambda"});
 constexpr auto kNvccOnlyOptions = std::to_array<std::string_view>(
     {"-Xcompiler", "--compiler-options", "-rdc", "--relocatable-device-code"});
-constexpr std::array<std::string_view, 6> kArchitectureOptions = {
-    "-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"};
 
 }  // namespace
 
@@ -38,18 +36,15 @@ std::vector<std::string> NvrtcOptions(const NvrtcApi& nvrtc, const std::string& 
   for (const auto& folder : HeaderSearchPath(request)) options.push_back("-I" + folder.string());
 
   std::string chosen = architecture;
-  const std::string number = std::to_string(LeadingNumber(TextAfter(architecture, "_")));
   for (std::size_t i = 0; i < request.options.size(); ++i) {
     const std::string& option = request.options[i];
     const std::string name = option.substr(0, option.find_first_of("= "));
-    const bool is_architecture = std::ranges::count(kArchitectureOptions, name) > 0;
+    const bool is_architecture =
+        name.starts_with('-') && IsArchitectureOption(name.substr(name.starts_with("--") ? 2 : 1));
     if (is_architecture || std::ranges::count(kNvccOnlyOptions, name) > 0) {
       const bool value_follows = name == option && i + 1 < request.options.size();
       const std::string& value = request.options[value_follows ? ++i : i];
-      // Such as sm_90a, which has the instructions that only this architecture has.
-      for (const std::string& variant : {number + "a", number + "f"}) {
-        if (is_architecture && Mentions(value, "_" + variant)) chosen = "sm_" + variant;
-      }
+      if (is_architecture) chosen = WithVariantIn(value, chosen);
     } else if (std::ranges::count(kNvccOnlyFlags, option) == 0) {
       options.push_back(option);
       const bool passes_next_on = option == "-Xptxas" || option == "--ptxas-options";

@@ -4,11 +4,13 @@
 #include <array>
 #include <charconv>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 #include "core/base/error.h"
 #include "platform/device/cuda/cards.h"
 #include "platform/device/cuda/driver_api.h"
+#include "platform/device/cuda/nvcc.h"
 #include "platform/device/cuda/nvrtc_api.h"
 #include "platform/device/finder.h"
 #include "platform/device/limits.h"
@@ -107,6 +109,20 @@ std::string NameOfNvrtcIfAny(int newest_major, std::int64_t capability) try {
   return "no nvrtc";
 }
 
+// The first that the driver runs the code of, by the same rule.
+std::string NameOfNvcc(int newest_major, std::int64_t capability) {
+  std::string reason = "no nvcc that works with its host compiler is in CUDA_HOME or on PATH";
+  for (const Nvcc& nvcc : FindNvccs()) {
+    if (nvcc.major >= kOldestCudaMajor && nvcc.major <= newest_major &&
+        std::ranges::count(nvcc.architectures, capability) > 0) {
+      return nvcc.toolkit;
+    }
+    reason = fmt::format("{} does not compile for sm_{} on CUDA {} to {}", nvcc.toolkit, capability,
+                         kOldestCudaMajor, newest_major);
+  }
+  throw Error(Error::Code::kNotFound, reason);
+}
+
 Device CudaDeviceWith(const DeviceLimits& limits, int newest_major, ToolkitNamer name_toolkit) {
   Device device;
   device.backend = "cuda";
@@ -185,7 +201,17 @@ std::vector<Device> DescribeCards(ToolkitNamer name_toolkit) {
   return devices;
 }
 
-Device CudaDeviceForArchitecture(std::string_view architecture, std::string_view /*compiler*/) {
+// Each card with NVRTC, and then once more where nvcc compiles for it.
+std::vector<Device> FindCudaDevices() {
+  std::vector<Device> devices = DescribeCards(NameOfNvrtc);
+  try {
+    std::ranges::move(DescribeCards(NameOfNvcc), std::back_inserter(devices));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a node needs no nvcc.
+  }
+  return devices;
+}
+
+Device CudaDeviceForArchitecture(std::string_view architecture, std::string_view compiler) {
   constexpr std::string_view kPrefix = "sm_";
   int capability = 0;
   std::string_view suffix;
@@ -196,7 +222,8 @@ Device CudaDeviceForArchitecture(std::string_view architecture, std::string_view
   if (capability <= 0 || (!suffix.empty() && suffix != "a" && suffix != "f")) {
     throw BadInput(fmt::format("\"{}\" is not a CUDA architecture such as sm_90", architecture));
   }
-  Device device = CudaDeviceWith(ArchitectureLimits(capability), kNewestCudaMajor, NameOfNvrtc);
+  Device device = CudaDeviceWith(ArchitectureLimits(capability), kNewestCudaMajor,
+                                 compiler.empty() ? NameOfNvrtc : NameOfNvcc);
   device.architecture = architecture;
   device.name = fmt::format("any {} GPU", architecture);
   return device;
@@ -205,7 +232,7 @@ Device CudaDeviceForArchitecture(std::string_view architecture, std::string_view
 }  // namespace
 
 DeviceFinder CudaFinder() {
-  return {.find = [] { return DescribeCards(NameOfNvrtc); },
+  return {.find = FindCudaDevices,
           .remedy =
               "CUDA needs an NVIDIA GPU, its driver (525 or later), and an NVRTC (12 or 13) that "
               "the driver "

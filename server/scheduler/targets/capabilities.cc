@@ -36,6 +36,9 @@ void AddCommandNeeds(const std::string& toolkit, std::set<std::string>& needs) {
 Capabilities CapabilitiesOf(const v1::Device& device, const v1::Hello& hello) {
   std::set<std::string> words = {"backend:" + device.target().backend()};
   for (const std::string& language : device.languages()) words.insert("language:" + language);
+  if (const auto other = OtherCompilerOf(device.target().toolkit()); !other.empty()) {
+    words = {fmt::format("compiler:{}", other)};  // It takes only the jobs that name it.
+  }
   for (const std::string& compiler : device.compilers()) words.insert("compiler:" + compiler);
   for (const std::string& permission : hello.allow()) words.insert("allow:" + permission);
   return {words.begin(), words.end()};
@@ -47,8 +50,9 @@ Capabilities NeedsOf(const Plan& plan) {
   if (plan.job().has_command()) {
     AddCommandNeeds(plan.job().command().toolkit(), needs);
   } else {
-    needs.insert("language:" + plan.language());
     const std::string& compiler = plan.job().kernel().compiler();
+    if (IsHostLanguage(plan.language()) || compiler.empty())
+      needs.insert("language:" + plan.language());
     if (!compiler.empty()) needs.insert("compiler:" + compiler);
   }
   return {needs.begin(), needs.end()};

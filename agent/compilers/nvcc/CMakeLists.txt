@@ -1,0 +1,3 @@
+if(TARGET tunefleet::cuda_headers)
+  tunefleet_table_entry(compilers nvcc OpenNvccCompiler)
+endif()
