@@ -7,12 +7,14 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "core/base/error.h"
 #include "core/identity/placeholders.h"
 #include "core/job/passing.h"
+#include "core/language/language.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::client {
@@ -56,8 +58,11 @@ BestsByArchitecture ChooseBests(const BestSet& set, const Values& workload,
   request.set_profile(profile);
   request.add_accept(v1::MATCH_EXACT);
   request.add_accept(v1::MATCH_NEAREST_WORKLOAD);
+  // Headers are for code that is compiled ahead of time, as by nvcc.
   const auto merit = [&](const v1::Best& best) {
-    return std::pair(FromProto(best.workload()) == workload, best.publish_time().seconds());
+    return std::tuple(FromProto(best.workload()) == workload,
+                      !OtherCompilerOf(best.target().toolkit()).empty(),
+                      best.publish_time().seconds());
   };
 
   BestsByArchitecture chosen;

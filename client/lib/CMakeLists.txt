@@ -1,5 +1,6 @@
 tunefleet_library(lib
-  PUBLIC tunefleet::fork_guard tunefleet::lookup tunefleet::search tunefleet::unary
+  PUBLIC tunefleet::fork_guard tunefleet::language tunefleet::lookup tunefleet::search
+         tunefleet::unary
   PRIVATE tunefleet::describe tunefleet::dial tunefleet::discovery tunefleet::identity tunefleet::job
           tunefleet::local tunefleet::stats)
 add_dependencies(tunefleet_lib tunefleet-devices) # A lookup runs it.

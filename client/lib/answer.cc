@@ -65,9 +65,9 @@ v1::ListBestsRequest AnyBestOf(const std::string& kernel) {
   return request;
 }
 
-// Empty if there are no bests.
-std::string BackendOf(const v1::ListBestsResponse& page) {
-  return page.bests().empty() ? "" : page.bests(0).target().backend();
+// What the kernel was tuned with. Empty if there are no bests.
+v1::Target TunedWith(const v1::ListBestsResponse& page) {
+  return page.bests().empty() ? v1::Target() : page.bests(0).target();
 }
 
 // Empty if there is no home folder.
@@ -97,7 +97,7 @@ void RequireLike(const Values& default_config, const Values& config) {
 // word, which may be that there is no best.
 //
 // If the query leaves the backend open, each source says which the kernel was tuned with, so that
-// no other vendor's driver is loaded.
+// no other vendor's driver is loaded. Likewise for the compiler.
 class Inquiry {
  public:
   Inquiry(const Query& query, Answer& answer)
@@ -118,23 +118,32 @@ class Inquiry {
   }
 
  private:
-  // Gives the request its target. An empty `backend` is any.
-  void AimAt(const std::string& backend) {
-    const bool is_open = query_.target.LeavesBackendOpen();
-    if (request_.has_target() && (!is_open || backend.empty() || backend == backend_)) return;
+  [[nodiscard]] bool IsOpen() const {
+    return query_.target.LeavesBackendOpen() || query_.target.LeavesCompilerOpen();
+  }
+
+  // Gives the request its target, like `tuned` in what the query leaves open. An empty one is any.
+  void AimAt(const v1::Target& tuned) {
     TargetChoice choice = query_.target;
-    if (is_open) choice.backend = backend;
+    if (query_.target.LeavesBackendOpen()) choice.backend = tuned.backend();
+    if (choice.LeavesCompilerOpen() && choice.backend == tuned.backend()) {
+      choice.compiler = OtherCompilerOf(tuned.toolkit());
+    }
+    const std::pair aim(choice.backend, choice.compiler);
+    if (request_.has_target() && (tuned.backend().empty() || aim == aim_)) return;
     *request_.mutable_target() = allowance_.FindTarget(choice);
-    backend_ = backend;
+    aim_ = aim;
   }
 
   // After waiting for a server in vain, there would be no time left for this.
   void AimAhead(const AnswerCache& cache) {
+    const std::optional<v1::Target> tuned =
+        IsOpen() ? cache.GetTunedWith(query_.kernel) : std::nullopt;
     if (!query_.target.LeavesBackendOpen()) {
-      AimAt("");
-    } else if (const auto backend = cache.GetBackend(query_.kernel)) {
+      AimAt(tuned.value_or(v1::Target()));
+    } else if (tuned) {
       try {
-        AimAt(*backend);
+        AimAt(*tuned);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the server may name another.
       }
     }
@@ -156,17 +165,20 @@ class Inquiry {
     // Without a reply this erases the entry: a best that was revoked must not come back.
     cache.Put(request_, reply);
     if (!reply) return true;
-    cache.PutBackend(query_.kernel, reply->best().target().backend());
+    // For the compiler that was asked for: a fallback's would lead to another entry.
+    v1::Target tuned = reply->best().target();
+    tuned.set_toolkit(IsOpen() ? aim_.second : tuned.toolkit());
+    cache.PutTunedWith(query_.kernel, tuned);
     Take(*reply, TUNEFLEET_SOURCE_SERVER);
     return true;
   }
 
   Reply AskServer(const std::string& named) {
     ServerVisit server(named, allowance_);
-    if (query_.target.LeavesBackendOpen()) {
+    if (IsOpen()) {
       v1::ListBestsResponse any;
       server.Call("LookupService/ListBests", AnyBestOf(query_.kernel), any);
-      AimAt(BackendOf(any));
+      AimAt(TunedWith(any));
     }
     try {
       v1::GetBestConfigResponse response;
@@ -202,7 +214,7 @@ class Inquiry {
         Note(fmt::format("{} has no best for {}", path.string(), query_.kernel));
         return true;
       }
-      AimAt(BackendOf(any));
+      AimAt(TunedWith(any));
       const Lookup lookup = index->Find(request_);
       if (lookup.response) {
         Take(*lookup.response, source);
@@ -255,7 +267,8 @@ class Inquiry {
   Answer& answer_;
   Allowance allowance_;
   Request request_;
-  std::string backend_;  // That of the request's target; empty for the preferred one.
+  // The backend and the compiler of the request's target; empty for the preferred ones.
+  std::pair<std::string, std::string> aim_;
 };
 
 }  // namespace

@@ -104,18 +104,19 @@ void AnswerCache::Put(const v1::GetBestConfigRequest& request,
 }
 
 // It is kept as the answer to a request without a target, which no lookup makes.
-std::optional<std::string> AnswerCache::GetBackend(const std::string& kernel) const {
+std::optional<v1::Target> AnswerCache::GetTunedWith(const std::string& kernel) const {
   v1::GetBestConfigRequest request;
   request.set_job_name(kernel);
   const std::optional<v1::GetBestConfigResponse> response = Get(request);
-  return response ? std::optional(response->best().target().backend()) : std::nullopt;
+  return response ? std::optional(response->best().target()) : std::nullopt;
 }
 
-void AnswerCache::PutBackend(const std::string& kernel, const std::string& backend) const {
+void AnswerCache::PutTunedWith(const std::string& kernel, const v1::Target& target) const {
   v1::GetBestConfigRequest request;
   request.set_job_name(kernel);
   v1::GetBestConfigResponse response;
-  response.mutable_best()->mutable_target()->set_backend(backend);
+  response.mutable_best()->mutable_target()->set_backend(target.backend());
+  response.mutable_best()->mutable_target()->set_toolkit(target.toolkit());
   Put(request, response);
 }
 

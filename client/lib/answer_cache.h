@@ -23,9 +23,9 @@ class AnswerCache {
   void Put(const v1::GetBestConfigRequest& request,
            const std::optional<v1::GetBestConfigResponse>& response) const;
 
-  // The backend that a kernel, given by its hash or its job's name, was tuned with.
-  [[nodiscard]] std::optional<std::string> GetBackend(const std::string& kernel) const;
-  void PutBackend(const std::string& kernel, const std::string& backend) const;
+  // The backend and toolkit that a kernel, given by its hash or its job's name, was tuned with.
+  [[nodiscard]] std::optional<v1::Target> GetTunedWith(const std::string& kernel) const;
+  void PutTunedWith(const std::string& kernel, const v1::Target& target) const;
 
  private:
   std::filesystem::path folder_;

@@ -34,16 +34,15 @@ Device CpuWithoutCompiler() {
   return cpu;
 }
 
-Discovery DiscoverForLookups(const std::string& backend, bool has_started,
-                             std::chrono::milliseconds limit) {
-  constexpr auto kPurpose = client::DevicesFor::kLookups;
-  if (has_started) return client::DiscoverInProcess(backend, kPurpose);
+Discovery DiscoverHarmlessly(const std::string& backend, bool has_started,
+                             std::chrono::milliseconds limit, client::DevicesFor purpose) {
+  if (has_started) return client::DiscoverInProcess(backend, purpose);
   Discovery found;
   if (client::CanDiscoverInChild()) {
-    found = client::DiscoverInChild(backend, kPurpose, limit);
+    found = client::DiscoverInChild(backend, purpose, limit);
   } else {
     const ForksAllowed forking;  // Asking a compiler forks, and a driver may take long.
-    found = client::DiscoverInProcess(backend, kPurpose);
+    found = client::DiscoverInProcess(backend, purpose);
   }
   if (backend == kHostBackend && found.devices.empty()) return {{CpuWithoutCompiler()}, {}};
   return found;
@@ -88,14 +87,15 @@ CudaUse OwnCudaUse() {
 }
 
 Discovery DevicesOf(const std::string& backend, bool has_started,
-                    std::chrono::milliseconds deadline) {
+                    std::chrono::milliseconds deadline, client::DevicesFor purpose) {
   struct Known {
     Mutex mutex;
     std::map<std::string, std::shared_ptr<DeviceSearch>> searches GUARDED_BY(mutex);
   };
   // Never destroyed, since another thread may be here while the program exits.
   static auto& known = *new Known;
-  const std::string key = backend + (has_started ? " started" : VisibleDevices());
+  const std::string key = backend + (purpose == client::DevicesFor::kTuning ? " all" : "") +
+                          (has_started ? " started" : VisibleDevices());
   std::shared_ptr<DeviceSearch> search;
   bool is_ours = false;
   {
@@ -108,8 +108,8 @@ Discovery DevicesOf(const std::string& backend, bool has_started,
 
   if (is_ours) {
     try {
-      search->promise.set_value(
-          DiscoverForLookups(backend, has_started, std::max(deadline, kLongestDriverStart)));
+      search->promise.set_value(DiscoverHarmlessly(
+          backend, has_started, std::max(deadline, kLongestDriverStart), purpose));
     } catch (const std::exception& failure) {
       search->promise.set_exception(std::current_exception());
       // A driver that hangs is waited for only once. After any other failure, the next call tries.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "client/discovery/discovery.h"
 #include "platform/device/device.h"
 
 namespace tunefleet::library {
@@ -25,6 +26,7 @@ struct CudaUse {
 // Throws Error (kUnavailable) if the driver has not answered within 10 s of the first call, or
 // within `deadline` if that is longer. Thread-safe.
 [[nodiscard]] Discovery DevicesOf(const std::string& backend, bool has_started,
-                                  std::chrono::milliseconds deadline);
+                                  std::chrono::milliseconds deadline,
+                                  client::DevicesFor purpose = client::DevicesFor::kLookups);
 
 }  // namespace tunefleet::library

@@ -34,6 +34,20 @@ std::optional<Device> PickDevice(std::vector<Device> devices, int index,
   return devices.empty() ? std::nullopt : std::optional(devices.front());
 }
 
+// The version of choice.compiler that built the program, else the node's, as for code that is
+// built where it runs. If there is neither, the device's own toolkit stands.
+std::string ToolkitFor(const TargetChoice& choice, const Device& device,
+                       std::chrono::milliseconds deadline) {
+  if (OtherCompilerOf(choice.built_with) == choice.compiler) return choice.built_with;
+  for (const Device& other :
+       DevicesOf(device.backend, /*has_started=*/false, deadline, client::DevicesFor::kTuning)
+           .devices) {
+    if (other.name == device.name && OtherCompilerOf(other.toolkit) == choice.compiler)
+      return other.toolkit;
+  }
+  return device.toolkit;
+}
+
 v1::Target Renamed(v1::Target target, const TargetChoice& choice) {
   if (!choice.device.empty() && choice.device != target.device()) {
     // What was discovered describes another device.
@@ -51,7 +65,8 @@ v1::Target Renamed(v1::Target target, const TargetChoice& choice) {
 
 v1::Target OwnTarget(const TargetChoice& choice, std::chrono::milliseconds deadline) {
   RequireSoundValues(choice.limits, "limit");
-  if (!IsCleanText(choice.device + ' ' + choice.toolkit + ' ' + choice.architecture)) {
+  if (!IsCleanText(choice.device + ' ' + choice.toolkit + ' ' + choice.built_with + ' ' +
+                   choice.architecture)) {
     throw BadInput("the device, toolkit and architecture must be UTF-8");
   }
   if (!choice.device.empty() && !choice.toolkit.empty()) return Renamed({}, choice);
@@ -70,7 +85,8 @@ v1::Target OwnTarget(const TargetChoice& choice, std::chrono::milliseconds deadl
     const CudaUse cuda = backend == "cuda" ? OwnCudaUse() : CudaUse();
     const int meant = index < 0 && choice.device.empty() ? cuda.current_device.value_or(-1) : index;
     const Discovery found = DevicesOf(backend, has_handle || cuda.is_started, deadline);
-    if (const std::optional<Device> device = PickDevice(found.devices, meant, choice)) {
+    if (std::optional<Device> device = PickDevice(found.devices, meant, choice)) {
+      if (!choice.compiler.empty()) device->toolkit = ToolkitFor(choice, *device, deadline);
       return Renamed(TargetOf(*device), choice);
     }
     if (!wanted.empty() && !found.missing.empty()) reason = ": " + found.missing.front().reason;

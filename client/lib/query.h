@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/base/value.h"
+#include "core/language/language.h"
 
 namespace tunefleet::library {
 
@@ -13,6 +14,12 @@ struct TargetChoice {
     return backend.empty() && opencl_device == nullptr && (device.empty() || toolkit.empty());
   }
 
+  // Whether the toolkit depends on which compiler the kernel was tuned with.
+  [[nodiscard]] bool LeavesCompilerOpen() const {
+    return toolkit.empty() && opencl_device == nullptr &&
+           (backend.empty() || !LanguageOfBackend(backend).other_compilers.empty());
+  }
+
   std::string backend{};
   int device_index = -1;
   void* opencl_device = nullptr;
@@ -20,6 +27,8 @@ struct TargetChoice {
   std::string toolkit{};
   std::string architecture{};
   Values limits{};
+  std::string built_with{};
+  std::string compiler{};  // Empty for the default one, or as in Language::other_compilers.
 };
 
 struct Query {

@@ -24,6 +24,8 @@ struct TestedDevice {
 
   // With MIG, CUDA shows it only to a process whose CUDA_VISIBLE_DEVICES names it, as device 0.
   bool is_shown_alone = false;
+
+  std::string nvcc{};  // The toolkit under which the card is offered once more, if any.
 };
 
 struct AbsentBackend {

@@ -139,4 +139,12 @@ std::string JobChecks::Lookup() {
   return "the library got that winner, as an exact match";
 }
 
+std::string JobChecks::WithNvcc(const std::string& toolkit) {
+  JobChecks again = *this;
+  again.device_.toolkit = toolkit;
+  again.Gemm();
+  again.Lookup();
+  return toolkit + " compiled a file with host code, and the library got its winner";
+}
+
 }  // namespace tunefleet::selftest

@@ -27,6 +27,9 @@ class JobChecks {
   // The library finds the winner of Gemm(), as an application on this machine would.
   std::string Lookup();
 
+  // Gemm() and Lookup() once more, with host code beside the kernel.
+  std::string WithNvcc(const std::string& toolkit);
+
  private:
   struct Outcome;
 

@@ -65,6 +65,11 @@ KERNEL gemm(float* c, const float* a, const float* b, int n) {
 }
 )";
 
+constexpr std::string_view kHostCode = R"(
+#include <vector>
+int main() { return std::vector<int>(1).front(); }
+)";
+
 constexpr std::string_view kGemmJob = R"(
 parameters: {{tile: [4, 8, 16]}}
 workloads: {{n: [{}]}}
@@ -92,10 +97,13 @@ std::filesystem::path WriteJob(const Device& device, const std::filesystem::path
                                const std::string& entry, std::string_view source,
                                std::string_view launch, std::string_view other_keys) {
   const Language& language = LanguageOfBackend(device.backend);
-  WriteFile(folder / entry, fmt::format("{}{}", language.portable_macros, source));
+  const std::string_view compiler = OtherCompilerOf(device.toolkit);
+  WriteFile(folder / entry, fmt::format("{}{}{}", language.portable_macros, source,
+                                        compiler.empty() ? "" : kHostCode));
   std::string job = fmt::format(
-      "kernel: {{file: {0}, entry: {0}, language: {1}}}\nsearch: {{strategy: brute_force}}{2}",
-      entry, language.name, other_keys);
+      "kernel: {{file: {0}, entry: {0}, language: {1}, compiler: '{3}'}}\nsearch: {{strategy: "
+      "brute_force}}{2}",
+      entry, language.name, other_keys, compiler);
   if (!device.is_host()) job += fmt::format("launch: {}\n", launch);
   WriteFile(folder / "job.yaml", job);
   return folder / "job.yaml";

@@ -98,6 +98,8 @@ class HardwareTest {
       for (const auto& check : kJobChecks) {
         Record(*tested, Try(check.first, [&] { return std::invoke(check.second, jobs); }));
       }
+      if (tested->nvcc.empty()) continue;
+      Record(*tested, Try("nvcc", [&] { return jobs.WithNvcc(tested->nvcc); }));
     }
   }
 

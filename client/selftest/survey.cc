@@ -69,6 +69,18 @@ bool HasUnusableCards(const MissingBackend& missing) {
               .devices.empty();
 }
 
+void AddCards(const std::vector<Device>& devices, std::vector<TestedDevice>& cards) {
+  for (const Device& device : devices) {
+    if (OtherCompilerOf(device.toolkit).empty()) {
+      cards.push_back({device});
+      continue;
+    }
+    for (TestedDevice& card : cards) {
+      if (card.device.uuid == device.uuid) card.nvcc = device.toolkit;
+    }
+  }
+}
+
 // CUDA shows a process only some of the MIG instances, so each is looked for by itself.
 std::vector<TestedDevice> EachCardAlone() {
   std::istringstream entries(
@@ -83,11 +95,11 @@ std::vector<TestedDevice> EachCardAlone() {
                                   client::DevicesFor::kTuning, kLongestDiscovery, entry));
   }
   std::vector<TestedDevice> cards;
-  for (std::future<Discovery>& listing : listings) {
-    for (Device& device : listing.get().devices) {
-      device.index = static_cast<int>(cards.size());
-      cards.push_back({.device = device, .is_shown_alone = true});
-    }
+  for (std::future<Discovery>& listing : listings) AddCards(listing.get().devices, cards);
+  int index = 0;
+  for (TestedDevice& card : cards) {
+    card.device.index = index++;
+    card.is_shown_alone = true;
   }
   return cards;
 }
@@ -97,7 +109,7 @@ Findings SurveyBackend(const std::string& backend) {
   try {
     const Discovery discovery =
         client::DiscoverInChild(backend, client::DevicesFor::kTuning, kLongestDiscovery);
-    for (const Device& device : discovery.devices) found.devices.push_back({device});
+    AddCards(discovery.devices, found.devices);
     const auto is_mig = [](const Device& device) { return device.uuid.starts_with("MIG-"); };
     if (backend == "cuda" && std::ranges::any_of(discovery.devices, is_mig)) {
       if (auto cards = EachCardAlone(); !cards.empty()) found.devices = std::move(cards);

@@ -50,7 +50,10 @@ std::vector<v1::Target> TargetsHere(const BestQuery& query, std::span<const v1::
   }
   std::vector<v1::Target> targets;
   // As for an application, a card needs no NVRTC.
-  filter.for_lookups = !filter.backend.empty() && filter.backend != kHostBackend;
+  filter.for_lookups = !filter.backend.empty() && filter.backend != kHostBackend &&
+                       compiler.empty() && std::ranges::all_of(stored, [](const v1::Best& best) {
+                         return OtherCompilerOf(best.target().toolkit()).empty();
+                       });
   for (const Device& device : DiscoverHere(filter).devices) {
     if (compiler.empty() || CanCompile(device, filter.language, compiler)) {
       targets.push_back(TargetOf(device));

@@ -68,7 +68,8 @@ def test_one_job_tunes_every_model(fleet, folder, start_gpu_agent):
     cards = {"TUNEFLEET_DOUBLE_CARDS": "a100,a100,h100", "CUDA_VISIBLE_DEVICES": "0,1,2"}
     start_gpu_agent("--synchronize", allow="cpu", devices="cuda,host", **cards)
     (agent,) = fleet.tunectl.json("agents")
-    assert [device["backend"] for device in agent["devices"]][:4] == ["cuda"] * 3 + ["host"]
+    offered = [device for device in agent["devices"] if "nvcc" not in device["toolkit"]]
+    assert [device["backend"] for device in offered][:4] == ["cuda"] * 3 + ["host"]
 
     job = nap_job(folder, [40, 10, 20])
     status = fleet.tunectl.submit(job)

@@ -11,6 +11,7 @@ import sys
 
 import pytest
 
+from harness.installed import needs_nvcc
 from harness.processes import EXAMPLES
 
 
@@ -217,6 +218,13 @@ def test_cub(gpu, folder):
     status, trials = tune(gpu, job, 2 * 2, "baseline", "--max-trials", 2)
     assert workloads(status, "T") == ["double", "float"]
     assert all(trial["metrics"]["shared_bytes"] > 0 for trial in trials)
+
+
+@needs_nvcc
+def test_whole_file(gpu, folder):
+    job = edited("whole_file/job.yaml", folder, {"[16777216]": "[600]", "[1, 2, 4, 8]": "[4]"})
+    _, trials = tune(gpu, job, 2, "baseline")
+    assert compilations(trials) == 1
 
 
 def test_energy(gpu, folder):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from harness.cli import Tunectl
+from harness.installed import NVCC
 from harness.processes import BIN_DIR, PATIENCE_S, REPOSITORY, is_alive, wait_until
 
 CHECKS = ["conformance", "server", "planted_faults", "hang", "illegal_access", "gemm", "lookup"]
@@ -21,7 +22,8 @@ FEW_TESTS = {"GTEST_TOTAL_SHARDS": "8", "GTEST_SHARD_INDEX": "1"}
 
 
 def failed_checks(device: dict[str, Any]) -> dict[str, str]:
-    assert [check["name"] for check in device["checks"]] == CHECKS
+    more = ["nvcc"] if NVCC and device["backend"] == "cuda" else []
+    assert [check["name"] for check in device["checks"]] == CHECKS + more
     return {check["name"]: check["detail"] for check in device["checks"] if not check["ok"]}
 
 

@@ -120,8 +120,8 @@ class NvccBuild {
   }
 
   // A preprocessor that fails lists nothing.
-  [[nodiscard]] FileSearches Searches(const HeaderScanner::Source& source,
-                                      HeaderScanner& scanner) const {
+  [[nodiscard]] FileSearches Searches(HeaderScanner::Source source, HeaderScanner& scanner) const {
+    source.text.insert(0, "#include <cuda_runtime.h>\n");  // As nvcc does.
     std::vector<std::string> read = ParseListedFiles(listing_).by_compiler;
     if (std::erase(read, kNvccSource) == 0) return scanner.Follow(source).searches;
     return scanner.Complete(source, read, folder_.path());

@@ -53,6 +53,10 @@ int tunefleet_query_set_toolkit(tunefleet_query* query, const char* toolkit) {
   return Changed(query, [&](Query& own) { own.target.toolkit = OrEmpty(toolkit); });
 }
 
+int tunefleet_query_set_built_with(tunefleet_query* query, const char* toolkit) {
+  return Changed(query, [&](Query& own) { own.target.built_with = OrEmpty(toolkit); });
+}
+
 int tunefleet_query_set_architecture(tunefleet_query* query, const char* architecture) {
   return Changed(query, [&](Query& own) { own.target.architecture = OrEmpty(architecture); });
 }

@@ -11,6 +11,10 @@ std::vector<std::string> UuidsOf(WorkerOptions options, const std::string& backe
   options.scratch = scratch.path();
   std::vector<std::string> uuids;
   for (const Device& device : ListDevices(options, {.backend = backend}).devices) {
+    if (device.toolkit.starts_with("nvcc ")) {
+      EXPECT_EQ(device.uuid, uuids.at(device.index));
+      continue;
+    }
     EXPECT_EQ(device.index, std::ssize(uuids));
     uuids.push_back(device.uuid);
   }

@@ -11,6 +11,9 @@ import pytest
 
 from harness.processes import BIN_DIR, PATIENCE_S
 
+NVCC = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+needs_nvcc = pytest.mark.skipif(not NVCC, reason="this machine has no nvcc")
+
 
 def run(*argv: object, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> str:
     """The output of a command that must succeed."""

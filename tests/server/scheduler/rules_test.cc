@@ -170,6 +170,16 @@ TEST_F(TargetChoiceTest, ARefusalSaysWhatEachTargetLacks) {
                     HasSubstr("CPU with gcc 12: it does not compile cuda")));
 }
 
+TEST(CapabilitiesTest, NvccTakesOnlyTheJobsThatNameIt) {
+  const auto of = [](const std::string& toolkit) {
+    auto device = Parse<v1::Device>(R"(target {backend: "cuda"} languages: "cuda")");
+    device.mutable_target()->set_toolkit(toolkit);
+    return CapabilitiesOf(device, {});
+  };
+  EXPECT_THAT(of("nvrtc 13.0"), ElementsAre("backend:cuda", "language:cuda"));
+  EXPECT_THAT(of("nvcc 13.0"), ElementsAre("compiler:nvcc"));
+}
+
 TEST(ReportTest, WhatCannotBeRightIsNotStoredAsATime) {
   const auto lease = Parse<v1::Lease>("workloads {} trial {}");
   const auto stored = [&](const std::string& measurement) {

@@ -92,6 +92,16 @@ size_t tunefleet_values_definitions(const tunefleet_values* values, char* buffer
 
 /* ---- What to ask for. tunefleet::Query in client.h explains each setting. ------------------- */
 
+/* For tunefleet_query_set_built_with: "nvcc 13.0" in a file that nvcc compiles, else "". */
+#ifdef __NVCC__
+#define TUNEFLEET_VERSION_TEXT_(major, minor) #major "." #minor
+#define TUNEFLEET_VERSION_OF_(major, minor) TUNEFLEET_VERSION_TEXT_(major, minor)
+#define TUNEFLEET_BUILT_WITH \
+  "nvcc " TUNEFLEET_VERSION_OF_(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__)
+#else
+#define TUNEFLEET_BUILT_WITH ""
+#endif
+
 /* The kinds of match, nearest first. They are bits, for tunefleet_query_set_accept. */
 enum {
   TUNEFLEET_MATCH_NONE = 0,
@@ -116,6 +126,7 @@ int tunefleet_query_set_device_index(tunefleet_query* query, int index);
 int tunefleet_query_set_opencl_device(tunefleet_query* query, void* cl_device);
 int tunefleet_query_set_device(tunefleet_query* query, const char* device);
 int tunefleet_query_set_toolkit(tunefleet_query* query, const char* toolkit);
+int tunefleet_query_set_built_with(tunefleet_query* query, const char* toolkit);
 int tunefleet_query_set_architecture(tunefleet_query* query, const char* architecture);
 int tunefleet_query_set_profile(tunefleet_query* query, const char* profile);
 int tunefleet_query_set_accept(tunefleet_query* query, int matches);

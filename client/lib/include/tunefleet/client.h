@@ -105,6 +105,10 @@ struct Query {
   // A file from `tunectl export`, or a server's --bests-dir. It is looked up by the server's rules
   // when no server answers and the cache has nothing. Default: TUNEFLEET_BESTS.
   std::string bests_path{};
+
+  // The toolkit to ask for if the kernel was tuned with `compiler: nvcc`. Default: the nvcc that
+  // compiles this file, else the one on this machine.
+  std::string built_with{TUNEFLEET_BUILT_WITH};
 };
 
 // How to launch a kernel for the query's workload.
@@ -180,6 +184,7 @@ inline Owner<tunefleet_query> Copy(const Query& query) {
   tunefleet_query_set_opencl_device(to, query.opencl_device);
   tunefleet_query_set_device(to, query.device.c_str());
   tunefleet_query_set_toolkit(to, query.toolkit.c_str());
+  tunefleet_query_set_built_with(to, query.built_with.c_str());
   tunefleet_query_set_architecture(to, query.architecture.c_str());
   tunefleet_query_set_profile(to, query.profile.c_str());
   int accept = 0;

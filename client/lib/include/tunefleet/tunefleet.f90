@@ -156,6 +156,11 @@ module tunefleet
       type(c_ptr), value :: query
       character(kind=c_char), intent(in) :: toolkit(*)
     end function
+    integer(c_int) function tunefleet_query_set_built_with(query, toolkit) bind(c)
+      import
+      type(c_ptr), value :: query
+      character(kind=c_char), intent(in) :: toolkit(*)
+    end function
     integer(c_int) function tunefleet_query_set_architecture(query, architecture) bind(c)
       import
       type(c_ptr), value :: query
