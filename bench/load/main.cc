@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <thread>
 
 #include "bench/load/stand_ins.h"
 #include "bench/load/stored_trials.h"
@@ -23,7 +24,8 @@ constexpr int kSubmitters = 10;
 struct LoadSizes {
   int agents = 1000;
   std::int64_t trials = 30'000;
-  std::int64_t jobs = 1;
+  std::int64_t jobs = 1000;
+  std::int64_t queued = 10'000;
   std::int64_t stored = 100'000;
   int rounds = 3;
   std::int64_t slow_trials = 2000;
@@ -55,12 +57,8 @@ v1::Job NewJob(const std::string& strategy, std::int64_t trials) {
   return job;
 }
 
-// The seconds from the first submission to the last end, watched as `tunectl submit` watches.
-double Tune(const OwnServer& server, const std::string& strategy, std::int64_t trials,
-            std::int64_t jobs = 1) {
-  client::Connection connection({.address = server.address()});
-  client::TuningClient client(connection);
-  const auto start = std::chrono::steady_clock::now();
+std::vector<v1::JobStatus> Submit(client::TuningClient& client, const std::string& strategy,
+                                  std::int64_t trials, std::int64_t jobs) {
   std::vector<v1::JobStatus> statuses;
   for (std::int64_t job = 0; job < jobs; ++job) {
     v1::SubmitJobRequest request;
@@ -68,6 +66,16 @@ double Tune(const OwnServer& server, const std::string& strategy, std::int64_t t
     request.set_submitter(std::to_string(job % kSubmitters));
     statuses.push_back(client.SubmitJob(request));
   }
+  return statuses;
+}
+
+// The seconds from the first submission to the last end, watched as `tunectl submit` watches.
+double Tune(const OwnServer& server, const std::string& strategy, std::int64_t trials,
+            std::int64_t jobs = 1) {
+  client::Connection connection({.address = server.address()});
+  client::TuningClient client(connection);
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<v1::JobStatus> statuses = Submit(client, strategy, trials, jobs);
   for (v1::JobStatus& status : statuses) {
     client.WatchJob(status.id(), [&](const v1::JobStatus& latest) { status = latest; }, {});
     if (status.state() != v1::JOB_STATE_SUCCEEDED) {
@@ -91,9 +99,9 @@ struct Site {
   }
 
   // Leaves as many trials stored as there were.
-  [[nodiscard]] double TrialsPerSecond(const LoadSizes& sizes) {
+  [[nodiscard]] double TrialsPerSecond(const LoadSizes& sizes, std::int64_t jobs = 1) {
     const std::int64_t latest = ReadLatestTrialId(database);
-    const double seconds = Load(sizes.agents, sizes.trials, sizes.jobs);
+    const double seconds = Load(sizes.agents, sizes.trials, jobs);
     DeleteTrialsAfter(database, latest);
     return static_cast<double>(sizes.trials) / seconds;
   }
@@ -122,22 +130,26 @@ double MedianOf(std::vector<double> values) {
 void CompareRates(Site& small, Site& large, const LoadSizes& sizes) {
   small.Store(sizes.stored);
   large.Store(10 * sizes.stored);
-  fmt::print("Trials a second, from {} agents that answer at once, over {} trials in {} jobs:\n",
-             sizes.agents, sizes.trials, sizes.jobs);
-  fmt::print("{:>18}{:>11} stored{:>11} stored\n", "PostgreSQL alone", sizes.stored,
-             10 * sizes.stored);
+  fmt::print("Trials a second, from {} agents that answer at once, over {} trials:\n", sizes.agents,
+             sizes.trials);
+  fmt::print("{:>18}{:>11} stored{:>11} stored{:>13} jobs\n", "PostgreSQL alone", sizes.stored,
+             10 * sizes.stored, sizes.jobs);
+  std::vector<double> splits;
   std::vector<double> shares;
   std::vector<double> growths;
   for (int round = 0; round < sizes.rounds; ++round) {
     const double alone = TimePlainInserts(small.database, std::chrono::seconds(2));
     const double with_few = small.TrialsPerSecond(sizes);
     const double with_many = large.TrialsPerSecond(sizes);
-    fmt::print("{:18.0f}{:18.0f}{:18.0f}\n", alone, with_few, with_many);
+    const double in_jobs = small.TrialsPerSecond(sizes, sizes.jobs);
+    fmt::print("{:18.0f}{:18.0f}{:18.0f}{:18.0f}\n", alone, with_few, with_many, in_jobs);
+    splits.push_back(in_jobs / with_few);
     shares.push_back(with_few / alone);
     growths.push_back(with_many / with_few);
   }
   fmt::print("median share of PostgreSQL's own rate: {:.1f}%\n", 100 * MedianOf(shares));
   fmt::print("median rate with ten times as many stored: {:.2f} times\n", MedianOf(growths));
+  fmt::print("median rate in {} jobs: {:.2f} times that in one\n", sizes.jobs, MedianOf(splits));
   fmt::print("the server's memory peaked at {} MiB\n",
              std::max(small.server.PeakMemoryMib(), large.server.PeakMemoryMib()));
   const server::Row size = large.database.Transact([](server::Transaction& tx) {
@@ -159,6 +171,21 @@ void KeepBusy(const Site& site, std::int64_t trials) {
       100 * static_cast<double>(trials) / seconds / kBusyAgents);
 }
 
+// Until the last job has been told to wait, and so has been read by the planner.
+void HoldQueue(const Site& site, const LoadSizes& sizes) {
+  const StandIns stand_ins(site.server.address(),
+                           {.agents = sizes.agents, .trial_time = std::chrono::seconds(10)});
+  client::Connection connection({.address = site.server.address()});
+  client::TuningClient client(connection);
+  v1::JobStatus last = Submit(client, "auto", 200 * sizes.queued, sizes.queued).back();
+  while (last.state() == v1::JOB_STATE_QUEUED && last.waiting_for().empty()) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    last = client.GetJob(last.id()).status();
+  }
+  fmt::print("with {} agents and {} queued jobs under auto, the server peaked at {} MiB\n",
+             sizes.agents, sizes.queued, site.server.PeakMemoryMib());
+}
+
 int RunLoadBench(const LoadSizes& sizes) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As in the programs.
@@ -170,6 +197,7 @@ int RunLoadBench(const LoadSizes& sizes) {
   Site large(postgres, folder.path(), "large");
   if (sizes.rounds > 0) CompareRates(small, large, sizes);
   if (sizes.slow_trials > 0) KeepBusy(large, sizes.slow_trials);
+  if (sizes.queued > 0) HoldQueue(Site(postgres, folder.path(), "queue"), sizes);
   return kExitDone;
 }
 
@@ -179,7 +207,9 @@ int Main(int argc, char** argv) {
                   "Loads a server and database of its own with stand-in agents, on loopback.");
   program.Option("--agents", "N", sizes.agents, "For the rates (default: 1000)").Within(1);
   program.Option("--trials", "N", sizes.trials, "In each round (default: 30000)").Within(1, 1e6);
-  program.Option("--jobs", "N", sizes.jobs, "That share those trials (default: 1)").Within(1);
+  program.Option("--jobs", "N", sizes.jobs, "That share as many again (default: 1000)").Within(1);
+  program.Option("--queued", "N", sizes.queued, "Jobs for the memory; 0 for none (default: 10000)")
+      .Within(0, 1e6);
   program
       .Option("--stored", "N", sizes.stored,
               "Trials in the smaller database; the larger has ten times as many (default: 100000)")

@@ -149,7 +149,8 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
   Database for_calls(database_url, Database::Use::kCalls);
   Lookups lookups(for_calls,
                   flags.bests_dir ? std::optional(BestsFolder(*flags.bests_dir)) : std::nullopt);
-  Scheduler scheduler(database, RandomId(), std::chrono::seconds(flags.lease_s),
+  const Clock clock;
+  Scheduler scheduler(database, clock, RandomId(), std::chrono::seconds(flags.lease_s),
                       std::clamp(UsableCores(), 2, 8));
   Backing backing{for_calls, scheduler, lookups, keyring, UploadLimitsOf(flags)};
   // Jobs and agents are served while the bests are being loaded.

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "platform/logging/log_scope.h"
+#include "server/imports/trial_import.h"
 #include "server/rpc/admission.h"
 #include "server/rpc/request_checks.h"
 #include "server/scheduler/intake.h"
-#include "server/scheduler/trial_import.h"
 #include "server/scheduler/trial_list.h"
 #include "server/store/bests.h"
 #include "server/store/blobs.h"

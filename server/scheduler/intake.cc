@@ -58,43 +58,41 @@ void RequireBlobs(Transaction& tx, const v1::Job& job) {
 
 }  // namespace
 
-std::vector<NewSearch> ListSearches(const Plan& plan, const std::vector<StoredTarget>& targets) {
-  std::vector<NewSearch> searches;
+SearchList ListSearches(const Plan& plan, const std::vector<StoredTarget>& targets,
+                        const Clock& clock) {
+  const Instant until = clock.Now() + kTimeToCheckSpaces;
+  SearchList list;
+  std::vector<std::size_t> failures(plan.groups().size());
+  std::int64_t planned = 0;  // The last that is known stands in for those that are not.
   for (const auto& [id, target] : targets) {
     for (int index = 0; index < std::ssize(plan.groups()); ++index) {
+      const WorkloadGroup& group = plan.groups()[index];
       v1::SearchStatus status;
       status.set_device(target.device());
       status.set_toolkit(target.toolkit());
-      for (const Values& workload : plan.groups()[index].workloads) {
+      for (const Values& workload : group.workloads) {
         *status.add_workloads()->mutable_values() = ToProto(workload);
       }
-      searches.push_back({.target_id = id, .group_index = index, .status = std::move(status)});
+      try {
+        if (clock.Now() < until) {
+          planned =
+              PlannedTrials(plan, group, plan.CheckedSpaceFor(group, FromProto(target.limits())));
+        }
+        status.mutable_trials()->set_planned(planned);
+      } catch (const Error&) {
+        if (++failures[index] == targets.size() && !list.fault)
+          list.fault = std::current_exception();
+      }
+      list.searches.push_back({.target_id = id, .group_index = index, .status = std::move(status)});
     }
   }
-  return searches;
+  return list;
 }
 
 std::vector<NewSearch> CheckedSearches(const Plan& plan, const std::vector<StoredTarget>& targets) {
-  std::vector<NewSearch> searches = ListSearches(plan, targets);
-  const auto until = std::chrono::steady_clock::now() + kTimeToCheckSpaces;
-  const std::size_t group_count = plan.groups().size();
-  std::int64_t planned = 0;  // The last that is known stands in for those that are not.
-  for (std::size_t g = 0; g < group_count; ++g) {
-    std::size_t failures = 0;
-    for (std::size_t t = 0; t < targets.size(); ++t) {
-      const WorkloadGroup& group = plan.groups()[g];
-      try {
-        if (std::chrono::steady_clock::now() < until) {
-          planned = PlannedTrials(
-              plan, group, plan.CheckedSpaceFor(group, FromProto(targets[t].target.limits())));
-        }
-        searches[t * group_count + g].status.mutable_trials()->set_planned(planned);
-      } catch (const Error&) {
-        if (++failures == targets.size()) throw;
-      }
-    }
-  }
-  return searches;
+  SearchList list = ListSearches(plan, targets, Clock());
+  if (list.fault) std::rethrow_exception(list.fault);
+  return std::move(list.searches);
 }
 
 std::int64_t EnqueueJob(Transaction& tx, const Plan& plan, const Submission& submission) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/job/plan.h"
+#include "server/scheduler/clock.h"
 #include "server/scheduler/targets/target_choice.h"
 #include "server/store/searches.h"
 #include "tunefleet/v1/tuning_service.pb.h"
@@ -18,14 +20,17 @@ namespace tunefleet::server {
 [[nodiscard]] v1::JobStatus SubmitJob(Database& database, const std::string& server_id,
                                       const v1::SubmitJobRequest& request);
 
-// A search for each target and group of workloads. Throws Error if some group has no space on any
-// target, as far as it can tell in a few seconds.
+struct SearchList {
+  std::vector<NewSearch> searches;  // One for each target and group of workloads.
+  std::exception_ptr fault;  // Some group has no space on any target, as far as seconds could tell.
+};
+
+[[nodiscard]] SearchList ListSearches(const Plan& plan, const std::vector<StoredTarget>& targets,
+                                      const Clock& clock);
+
+// The same, but it throws the fault.
 [[nodiscard]] std::vector<NewSearch> CheckedSearches(const Plan& plan,
                                                      const std::vector<StoredTarget>& targets);
-
-// The same without the check.
-[[nodiscard]] std::vector<NewSearch> ListSearches(const Plan& plan,
-                                                  const std::vector<StoredTarget>& targets);
 
 struct Submission {
   std::optional<std::string> idempotency_key{};

@@ -1,160 +1,210 @@
 #include "server/scheduler/job_run.h"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <map>
+#include <limits>
 
+#include "core/wire/durations.h"
 #include "core/wire/values.h"
+#include "core/wire/words.h"
 #include "server/scheduler/intake.h"
 #include "server/scheduler/targets/capabilities.h"
 
 namespace tunefleet::server {
 namespace {
 
-// Leases that no agent has taken for this long are behind others in the queue.
+// A job of which no agent has had a lease for this long is behind others in the queue.
 constexpr std::chrono::seconds kLongWaitInQueue(2);
+
+// News can be lost. Of twins there may be thousands, and they lose little by waiting.
+constexpr std::chrono::seconds kLookAtLeasesEvery(1);
+constexpr std::chrono::seconds kLookAtTwinEvery(20);
 
 // To see what has been reported, all of the job's leases are read: the more, the less often.
 constexpr std::chrono::microseconds kRestPerLease(25);
 constexpr std::chrono::microseconds kLongestRestFromQueue(500'000);
 
+// A search under a time limit is taken to make a trial a second.
+std::int64_t ExpectedTrials(const v1::Search& search, const std::list<SearchHead>& searches) {
+  std::int64_t most = std::numeric_limits<std::int32_t>::max();
+  if (search.has_max_time()) most = std::min(most, search.max_time().seconds() + 1);
+  std::int64_t sum = 0;
+  for (const SearchHead& head : searches) sum += std::min(head.planned_trials, most);
+  return sum;
+}
+
 }  // namespace
 
-JobRun::JobRun(Database& database, const Tenure& tenure)
-    : database_(database),
-      tenure_(tenure),
-      plan_(database.Transact([&](Transaction& tx) { return ReadJob(tx, tenure.job_id); })),
-      needs_(NeedsOf(plan_)) {
-  database_.Transact([&](Transaction& tx) {
-    terms_ = ReadJobTerms(tx, tenure_.job_id);
-    const std::vector<SearchHead> searches = ReadUnfinishedSearches(tx, tenure_.job_id);
-    unopened_.assign(searches.begin(), searches.end());
+JobRun::JobRun(Database& database, const Clock& clock, Admission& admission, const JobFence& fence)
+    : database_(database), clock_(clock), admission_(admission), fence_(fence) {
+  auto [job, searches] = database_.Transact([&](Transaction& tx) {
+    terms_ = ReadJobTerms(tx, fence_.job_id);
+    return std::pair(ReadJob(tx, fence_.job_id), ReadUnfinishedSearches(tx, fence_.job_id));
   });
+  needs_ = NeedsOf(plan_.emplace(std::move(job)));
+  TakeSearches(searches);
   may_have_twin_ = !terms_.remeasure && terms_.precedent != Precedent::kNone &&
-                   std::ranges::none_of(unopened_, &SearchHead::started);
+                   std::ranges::none_of(searches, &SearchHead::started);
 }
 
-std::optional<JobRun::Clock::time_point> JobRun::Step(const FleetView& fleet) {
-  FindAwaitedTargets(fleet);
-  if (WaitsForTwin()) return Clock::time_point::max();
+const Plan& JobRun::LoadPlan() {
+  if (plan_) return *plan_;
+  return plan_.emplace(
+      database_.Transact([&](Transaction& tx) { return ReadJob(tx, fence_.job_id); }));
+}
 
-  const bool may_collect = Clock::now() >= next_collect_;
-  if (may_collect) Collect();
-
-  Clock::time_point next = OpenNextSearch(fleet) ? Clock::now() : Clock::time_point::max();
-  if (!may_collect) next = std::min(next, next_collect_);
-  for (SearchRun& search : open_) {
-    const Capacity capacity = fleet.CapacityFor(search.setting().target_id, needs_);
-    next = std::min(next, search.Advance(capacity.slots, capacity.drivers));
+// A target gets all of its searches at once.
+void JobRun::TakeSearches(const std::vector<SearchHead>& searches) {
+  std::map<std::int64_t, TargetSearches> found;
+  for (const SearchHead& head : searches) {
+    found[head.target_id].target_name = head.target_name;
+    found[head.target_id].unopened.push_back(head);
   }
-  if (open_.remove_if(std::mem_fn(&SearchRun::ended)) > 0) next = Clock::now();
+  targets_.merge(found);
+}
 
-  if (open_.empty() && unopened_.empty() && terms_.awaited_targets.empty()) {
-    TransactUnder(database_, tenure_, [&](Transaction& tx) { FinishJob(tx, tenure_.job_id); });
-    return std::nullopt;
+Instant JobRun::Step(const FleetView& fleet) {
+  FindAwaitedTargets(fleet);
+  if (WaitsForTwin()) {
+    plan_.reset();
+    return clock_.Now() + kLookAtTwinEvery;
+  }
+  Instant next = next_collect_;
+  if (clock_.Now() >= next_collect_) {
+    Collect();
+    next = Instant::max();
+  }
+  for (auto& [id, searches] : targets_) {
+    next = std::min(next, Advance(id, searches, fleet.CapacityFor(id, needs_)));
+  }
+  std::erase_if(targets_, [](const auto& each) {
+    return each.second.open.empty() && each.second.unopened.empty();
+  });
+  if (targets_.empty() && terms_.awaited_targets.empty()) {
+    const v1::JobState state = TransactFenced(
+        database_, fence_, [&](Transaction& tx) { return FinishJob(tx, fence_.job_id); });
+    spdlog::info("job {} has {}", fence_.job_id, ToWord(state));
+    return Instant::max();
   }
   SayWaitingFor(FindHoldUp(fleet));
-  return next;
-}
-
-void JobRun::Collect() {
-  Outstanding outstanding;
-  if (!open_.empty()) {
-    outstanding =
-        database_.Transact([&](Transaction& tx) { return ReadOutstanding(tx, tenure_.job_id); });
-  }
-  std::int64_t leases = 0;
-  for (SearchRun& search : open_) {
-    const std::int64_t id = search.setting().search_id;
-    leases += std::ssize(outstanding.ordinals[id]);
-    search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
-  }
-  if (!outstanding.with_agents.empty() || leases == 0) last_with_agents_ = Clock::now();
-  next_collect_ = Clock::now() + std::min(leases * kRestPerLease, kLongestRestFromQueue);
+  if (HasOpenSearches()) return std::min(next, clock_.Now() + kLookAtLeasesEvery);
+  if (next == Instant::max()) plan_.reset();
+  return terms_.waiting_for.empty() ? std::min(next, last_with_agents_ + kLongWaitInQueue) : next;
 }
 
 void JobRun::FindAwaitedTargets(const FleetView& fleet) {
   if (terms_.awaited_targets.empty()) return;
   const TargetChoice choice = ChooseTargets(fleet, needs_, terms_.awaited_targets);
   if (choice.targets.empty()) return;
-  const std::vector<SearchHead> searches = TransactUnder(database_, tenure_, [&](Transaction& tx) {
-    InsertSearches(tx, tenure_.job_id, ListSearches(plan_, choice.targets));
-    NoteTargets(tx, tenure_.job_id, choice.notes, choice.unmatched);
-    return ReadUnfinishedSearches(tx, tenure_.job_id);
-  });
+  const std::vector<NewSearch> searches = ListSearches(LoadPlan(), choice.targets, clock_).searches;
+  TakeSearches(TransactFenced(database_, fence_, [&](Transaction& tx) {
+    InsertSearches(tx, fence_.job_id, searches);
+    NoteTargets(tx, fence_.job_id, choice.notes, choice.unmatched);
+    return ReadUnfinishedSearches(tx, fence_.job_id);
+  }));
   terms_.awaited_targets = choice.unmatched;
-  unopened_.assign(searches.begin(), searches.end());
-  for (const SearchRun& search : open_) {
-    unopened_.remove_if(
-        [&](const SearchHead& head) { return head.id == search.setting().search_id; });
-  }
 }
 
 bool JobRun::WaitsForTwin() {
-  if (!may_have_twin_ || unopened_.empty()) return false;
-  const std::optional<std::int64_t> twin = database_.Transact([&](Transaction& tx) {
-    terms_.precedent = ReadJobTerms(tx, tenure_.job_id).precedent;
-    return FindRunningTwin(tx, tenure_.job_id);
+  if (!may_have_twin_ || targets_.empty()) return false;
+  twin_ = database_.Transact([&](Transaction& tx) {
+    terms_.precedent = ReadJobTerms(tx, fence_.job_id).precedent;
+    return FindRunningTwin(tx, fence_.job_id);
   });
-  may_have_twin_ = twin.has_value();
-  if (twin) SayWaitingFor(fmt::format("job {}, which is the same, to reuse its trials", *twin));
-  return may_have_twin_;
+  if (twin_) SayWaitingFor(fmt::format("job {}, which is the same, to reuse its trials", *twin_));
+  return may_have_twin_ = twin_.has_value();
 }
 
-bool JobRun::OpenNextSearch(const FleetView& fleet) {
-  std::map<std::int64_t, bool> has_room;
-  const auto find_room = [&](std::int64_t target_id) {
-    const std::int64_t slots = fleet.CapacityFor(target_id, needs_).slots;
-    std::int64_t demand = 0;
-    for (const SearchRun& search : open_) {
-      if (search.setting().target_id == target_id) demand += search.Demand(slots);
+void JobRun::Collect() {
+  if (!HasOpenSearches()) return;
+  Outstanding outstanding =
+      database_.Transact([&](Transaction& tx) { return ReadOutstanding(tx, fence_.job_id); });
+  std::int64_t leases = 0;
+  for (auto& [target_id, searches] : targets_) {
+    for (SearchRun& search : searches.open) {
+      const std::int64_t id = search.context().search_id;
+      leases += std::ssize(outstanding.ordinals[id]);
+      search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
     }
-    return demand < slots;
-  };
-  const auto head = std::ranges::find_if(unopened_, [&](const SearchHead& each) {
-    if (!has_room.contains(each.target_id)) has_room[each.target_id] = find_room(each.target_id);
-    return each.started || has_room[each.target_id];
-  });
-  if (head == unopened_.end()) return false;
-
-  const v1::Target target =
-      database_.Transact([&](Transaction& tx) { return ReadTarget(tx, head->target_id); });
-  open_.emplace_back(database_, SearchSetting{.plan = plan_,
-                                              .tenure = tenure_,
-                                              .terms = terms_,
-                                              .needs = needs_,
-                                              .search_id = head->id,
-                                              .target_id = head->target_id,
-                                              .target = target,
-                                              .limits = FromProto(target.limits()),
-                                              .group = plan_.groups().at(head->group_index),
-                                              .problem_ids = {}});
-  unopened_.erase(head);
-  return true;
+  }
+  if (!outstanding.with_agents.empty() || leases == 0) last_with_agents_ = clock_.Now();
+  next_collect_ = clock_.Now() + std::min(leases * kRestPerLease, kLongestRestFromQueue);
 }
 
-std::string JobRun::FindHoldUp(const FleetView& fleet) {
-  std::set<std::int64_t> targets;
-  for (const SearchRun& search : open_) targets.insert(search.setting().target_id);
-  for (const SearchHead& head : unopened_) targets.insert(head.target_id);
-  if (targets.empty()) return DescribeAwaited(terms_.awaited_targets);
-
-  const auto has_agents = [&](std::int64_t id) { return fleet.CapacityFor(id, needs_).slots > 0; };
-  if (std::ranges::none_of(targets, has_agents)) {
-    const v1::Target target =
-        database_.Transact([&](Transaction& tx) { return ReadTarget(tx, *targets.begin()); });
-    return fmt::format("an agent for {}: none is connected, or its device is out of service",
-                       DescribeTarget(target));
+// It opens one search at most, so that other jobs get a turn.
+Instant JobRun::Advance(std::int64_t target_id, TargetSearches& searches,
+                        const Capacity& capacity) {
+  auto& [name, unopened, open, ticket] = searches;
+  if (!ticket) {
+    ticket.emplace(admission_,
+                   Admission::Request{.job_id = fence_.job_id,
+                                      .target_id = target_id,
+                                      .needs = needs_,
+                                      .submitter = terms_.submitter,
+                                      .priority = terms_.priority,
+                                      .trials = ExpectedTrials(LoadPlan().job().search(), unopened),
+                                      .started = unopened.front().started});
   }
-  if (Clock::now() - last_with_agents_ < kLongWaitInQueue) return {};
+  const auto demand = [&] {
+    std::int64_t sum = 0;
+    for (const SearchRun& search : searches.open) sum += search.Demand(capacity.slots);
+    return sum;
+  };
+  if (open.empty() && !ticket->Update(capacity.slots, unopened.front().planned_trials)) {
+    return Instant::max();
+  }
+  const auto may_open = [&] {
+    return !searches.unopened.empty() &&
+           (searches.unopened.front().started || demand() < capacity.slots);
+  };
+  if (may_open()) OpenNextSearch(searches);
+  Instant next = Instant::max();
+  for (SearchRun& search : open) {
+    next = std::min(next, search.Advance(capacity.slots, capacity.drivers));
+  }
+  open.remove_if(std::mem_fn(&SearchRun::ended));
+  ticket->Update(capacity.slots, unopened.empty() ? demand() : capacity.slots);
+  return may_open() ? clock_.Now() : next;
+}
+
+void JobRun::OpenNextSearch(TargetSearches& searches) {
+  const SearchHead& head = searches.unopened.front();
+  const Plan& plan = LoadPlan();
+  if (!HasOpenSearches()) last_with_agents_ = clock_.Now();
+  searches.open.emplace_back(database_, clock_,
+                             SearchContext{.plan = plan,
+                                           .fence = fence_,
+                                           .terms = terms_,
+                                           .needs = needs_,
+                                           .search_id = head.id,
+                                           .target_id = head.target_id,
+                                           .group = plan.groups().at(head.group_index)});
+  searches.unopened.pop_front();
+}
+
+bool JobRun::HasOpenSearches() const {
+  return std::ranges::any_of(targets_, [](const auto& each) { return !each.second.open.empty(); });
+}
+
+std::string JobRun::FindHoldUp(const FleetView& fleet) const {
+  if (targets_.empty()) return DescribeAwaited(terms_.awaited_targets);
+  const auto has_agents = [&](const auto& each) {
+    return fleet.CapacityFor(each.first, needs_).slots > 0;
+  };
+  if (std::ranges::none_of(targets_, has_agents)) {
+    return fmt::format("an agent for {}: none is connected, or its device is out of service",
+                       targets_.begin()->second.target_name);
+  }
+  if (clock_.Now() - last_with_agents_ < kLongWaitInQueue) return {};
   return "a free device: other jobs are ahead in the queue";
 }
 
 void JobRun::SayWaitingFor(const std::string& cause) {
   if (cause == terms_.waiting_for) return;
-  TransactUnder(database_, tenure_,
-                [&](Transaction& tx) { SetWaitingFor(tx, tenure_.job_id, cause); });
+  TransactFenced(database_, fence_,
+                 [&](Transaction& tx) { SetWaitingFor(tx, fence_.job_id, cause); });
   terms_.waiting_for = cause;
 }
 

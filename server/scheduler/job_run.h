@@ -1,48 +1,63 @@
 #pragma once
 
-#include <chrono>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "server/scheduler/admission/admission.h"
 #include "server/scheduler/search/search_run.h"
 #include "server/scheduler/targets/fleet_view.h"
 
 namespace tunefleet::server {
 
-// Plans one job: finds the targets that it waits for, keeps as many of its searches open as the
-// fleet can work on, and ends it. After any exception, drop it and make a new one. Not thread-safe.
+// Plans one job: finds the targets that it waits for, asks to be admitted on each, keeps as many of
+// its searches open there as the devices can work on, and ends it. It is small until then. After
+// any exception, drop it and make a new one. Not thread-safe.
 class JobRun {
  public:
-  using Clock = std::chrono::steady_clock;
+  // The references must outlive it.
+  JobRun(Database& database, const Clock& clock, Admission& admission, const JobFence& fence);
 
-  // `database` must outlive it.
-  JobRun(Database& database, const Tenure& tenure);
+  // Does what can be done now. Returns when to call it again unless there is news before: of its
+  // leases, its admission, its twin or the fleet. Throws kCancelled if it is no longer ours.
+  [[nodiscard]] Instant Step(const FleetView& fleet);
 
-  // Does what can be done now. Returns when to call it again at the latest if there is no news, or
-  // nothing once the job has ended. Throws kCancelled if the job is no longer ours to plan.
-  [[nodiscard]] std::optional<Clock::time_point> Step(const FleetView& fleet);
+  // The same job, submitted earlier, whose trials it waits for.
+  [[nodiscard]] std::optional<std::int64_t> twin() const { return twin_; }
 
  private:
-  void Collect();
+  struct TargetSearches {
+    std::string target_name;
+    std::list<SearchHead> unopened;
+    std::list<SearchRun> open;
+    std::optional<Admission::Ticket> ticket;
+  };
+
+  [[nodiscard]] const Plan& LoadPlan();
+  void TakeSearches(const std::vector<SearchHead>& searches);
   void FindAwaitedTargets(const FleetView& fleet);
   [[nodiscard]] bool WaitsForTwin();
-  // Opens at most one, and says whether it did.
-  bool OpenNextSearch(const FleetView& fleet);
-  [[nodiscard]] std::string FindHoldUp(const FleetView& fleet);
+  void Collect();
+  [[nodiscard]] Instant Advance(std::int64_t target_id, TargetSearches& searches,
+                                const Capacity& capacity);
+  void OpenNextSearch(TargetSearches& searches);
+  [[nodiscard]] bool HasOpenSearches() const;
+  [[nodiscard]] std::string FindHoldUp(const FleetView& fleet) const;
   void SayWaitingFor(const std::string& cause);
 
   Database& database_;
-  Tenure tenure_;
-  Plan plan_;
+  const Clock& clock_;
+  Admission& admission_;
+  JobFence fence_;
+  std::optional<Plan> plan_;  // Dropped while no search is open.
   Capabilities needs_;
   JobTerms terms_;
-  std::list<SearchHead> unopened_;
-  std::list<SearchRun> open_;
+  std::map<std::int64_t, TargetSearches> targets_;  // Those with unfinished searches, by id.
   bool may_have_twin_ = false;
-  Clock::time_point next_collect_;
-  Clock::time_point last_with_agents_ = Clock::now();
+  std::optional<std::int64_t> twin_;
+  Instant next_collect_;
+  Instant last_with_agents_ = clock_.Now();
 };
 
 }  // namespace tunefleet::server

@@ -3,24 +3,24 @@
 namespace tunefleet::server {
 
 JobWatchers::Watch::Watch(JobWatchers& watchers, std::int64_t job_id) : watchers_(watchers) {
-  const std::scoped_lock lock(watchers_.mutex_);
+  const MutexLock lock(watchers_.mutex_);
   place_ = watchers_.watches_.emplace(job_id, this);
 }
 
 JobWatchers::Watch::~Watch() {
-  const std::scoped_lock lock(watchers_.mutex_);
+  const MutexLock lock(watchers_.mutex_);
   watchers_.watches_.erase(place_);
 }
 
 void JobWatchers::Watch::Await(std::chrono::milliseconds longest) {
-  std::unique_lock lock(watchers_.mutex_);
-  wake_.wait_for(lock, longest, [this] { return has_news_; });
+  const MutexLock lock(watchers_.mutex_);
+  wake_.wait_for(watchers_.mutex_, longest, [this] { return has_news_; });
   has_news_ = false;
 }
 
 void JobWatchers::Hear(const News& news) {
   if (news.first != Topic::kReported && news.first != Topic::kStatus) return;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (auto [next, end] = watches_.equal_range(news.second); next != end; ++next) {
     next->second->has_news_ = true;
     next->second->wake_.notify_one();

@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <cstdint>
 #include <map>
-#include <mutex>
 
+#include "core/base/mutex.h"
 #include "server/store/news.h"
 
 namespace tunefleet::server {
@@ -28,15 +28,15 @@ class JobWatchers {
     friend class JobWatchers;
     JobWatchers& watchers_;
     std::multimap<std::int64_t, Watch*>::iterator place_;
-    std::condition_variable wake_;
-    bool has_news_ = false;
+    std::condition_variable_any wake_;
+    bool has_news_ = false;  // Under the mutex of `watchers_`.
   };
 
   void Hear(const News& news);
 
  private:
-  std::mutex mutex_;
-  std::multimap<std::int64_t, Watch*> watches_;
+  Mutex mutex_;
+  std::multimap<std::int64_t, Watch*> watches_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::server

@@ -12,31 +12,39 @@
 namespace tunefleet::server {
 namespace {
 
-// News can be lost, so everything is also looked at this often.
-constexpr std::chrono::seconds kPollPeriod(1);
+// News can be lost, so jobs and fleet are also read this often.
+constexpr std::chrono::nanoseconds kPollPeriod = std::chrono::seconds(1);
 constexpr std::chrono::seconds kServerLifetime(5);
 constexpr std::chrono::milliseconds kPauseAfterFailure(250);
-constexpr int kRestPerRoster = 4;
-constexpr std::chrono::milliseconds kLongestRest(50);
+constexpr int kRestPerRead = 4;
+constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(200);
+// Between jobs that become due together, so that thousands do not hold up those with reports.
+constexpr std::chrono::microseconds kSpacing(500);
 constexpr int kFailuresBeforeGivingUp = 3;
 constexpr std::chrono::minutes kFailuresAddUpWithin(10);
 
 }  // namespace
 
 struct Planner::Job {
-  Tenure tenure;
+  JobFence fence;
   // Under the mutex.
-  Clock::time_point due = Clock::now();
+  Instant due = Instant::max();
   bool busy = false;
   // Only the thread that made it busy may touch these.
   std::unique_ptr<JobRun> run{};
   int failures = 0;
-  Clock::time_point last_failure{};
+  Instant last_failure{};
 };
 
-Planner::Planner(Database& database, std::string server_id, int threads)
-    : database_(database), server_id_(std::move(server_id)) {
-  threads_.emplace_back([this](const std::stop_token& stop) { KeepRoster(stop); });
+Planner::Planner(Database& database, const Clock& clock, std::string server_id, int threads)
+    : database_(database),
+      clock_(clock),
+      server_id_(std::move(server_id)),
+      admission_([this](std::int64_t id) {
+        const MutexLock lock(mutex_);
+        Schedule(id, clock_.Now());
+      }) {
+  threads_.emplace_back([this](const std::stop_token& stop) { FollowDatabase(stop); });
   for (int count = 0; count < threads; ++count) {
     threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
   }
@@ -45,6 +53,7 @@ Planner::Planner(Database& database, std::string server_id, int threads)
 Planner::~Planner() {
   for (std::jthread& thread : threads_) thread.request_stop();
   threads_.clear();
+  const Jobs removed = std::exchange(jobs_, {});
   try {
     database_.Transact([&](Transaction& tx) { RemoveServer(tx, server_id_); });
   } catch (const Error& error) {
@@ -53,101 +62,152 @@ Planner::~Planner() {
 }
 
 void Planner::Hear(const News& news) {
-  const std::scoped_lock lock(mutex_);
-  if (news.first == Topic::kRoster) {
-    has_roster_news_ = true;
-    roster_news_.notify_one();
-  }
-  const auto job = jobs_.find(news.second);
-  if (news.first != Topic::kReported || job == jobs_.end()) return;
-  job->second->due = std::min(job->second->due, Clock::now());
-  ++changes_;
-  job_due_.notify_one();
+  const auto [topic, id] = news;
+  Jobs removed;
+  const MutexLock lock(mutex_);
+  if (topic == Topic::kReported) Schedule(id, clock_.Now());
+  if (topic == Topic::kEnded) RemoveJob(id, removed);
+  if (topic == Topic::kSubmitted) submitted_.push_back(id);
+  if (topic == Topic::kFleet) fleet_changed_ = true;
+  if (topic == Topic::kSubmitted || topic == Topic::kFleet) news_came_.notify_one();
 }
 
-void Planner::KeepRoster(const std::stop_token& stop) {
+void Planner::FollowDatabase(const std::stop_token& stop) {
   bool was_away = false;
-  bool had_news = false;
-  while (!stop.stop_requested()) {
-    const Clock::time_point start = Clock::now();
+  for (Instant next_poll; !stop.stop_requested();) {
+    std::vector<std::int64_t> submitted;
+    bool reads_all = false;
+    {
+      const MutexLock lock(mutex_);
+      news_came_.wait_for(mutex_, stop, std::min(next_poll - clock_.Now(), kPollPeriod),
+                          [this]()
+                              REQUIRES(mutex_) { return fleet_changed_ || !submitted_.empty(); });
+      submitted.swap(submitted_);
+      reads_all = std::exchange(fleet_changed_, false) || !fleet_ || clock_.Now() >= next_poll;
+    }
+    const Instant start = clock_.Now();
     try {
-      // The fleet is read last, so that it is no older than any job.
-      auto [tenures, fleet] = database_.Transact([&](Transaction& tx) {
-        RenewServer(tx, server_id_, kServerLifetime);
-        std::vector<Tenure> ours = AdoptJobs(tx, server_id_);
-        return std::pair(std::move(ours), FleetView::Read(tx, server_id_));
-      });
-      TakeRoster(std::move(fleet), tenures, had_news);
+      if (reads_all) {
+        next_poll = start + kPollPeriod;
+        ReadAll();
+      } else {
+        const std::vector<JobFence> fences = database_.Transact(
+            [&](Transaction& tx) { return AdoptNewJobs(tx, server_id_, submitted); });
+        const MutexLock lock(mutex_);
+        AddJobs(fences);
+      }
       if (std::exchange(was_away, false)) spdlog::info("the database is back");
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       if (!std::exchange(was_away, true)) spdlog::warn("tuning is paused: {}", error.what());
     }
-    // While many agents come or go there is news all the time.
-    Pause(stop, std::min<Clock::duration>((Clock::now() - start) * kRestPerRoster, kLongestRest));
-    std::unique_lock lock(mutex_);
-    roster_news_.wait_for(lock, stop, kPollPeriod, [this] { return has_roster_news_; });
-    had_news = std::exchange(has_roster_news_, false);
+    // While many agents or jobs come there is news all the time.
+    Pause(stop, std::min((clock_.Now() - start) * kRestPerRead, kLongestRest));
   }
 }
 
-void Planner::TakeRoster(FleetView fleet, const std::vector<Tenure>& tenures, bool had_news) {
-  std::map<std::int64_t, std::shared_ptr<Job>> jobs;  // Those that are gone die outside the lock.
-  const std::scoped_lock lock(mutex_);
-  // News with as many jobs as before, or more, may only be about a new one.
-  const bool wakes_all =
-      !fleet_ || fleet_->groups != fleet.groups || (had_news && tenures.size() < jobs_.size());
+void Planner::ReadAll() {
+  // The fleet is read last, so that it is no older than any job.
+  auto [fences, fleet] = database_.Transact([&](Transaction& tx) {
+    RenewServer(tx, server_id_, kServerLifetime);
+    std::vector<JobFence> ours = AdoptJobs(tx, server_id_);
+    return std::pair(std::move(ours), FleetView::Read(tx, server_id_));
+  });
+  Jobs removed;
+  const MutexLock lock(mutex_);
+  const bool has_changed = !fleet_ || fleet_->groups != fleet.groups;
   fleet_ = std::make_shared<const FleetView>(std::move(fleet));
-  for (const Tenure& tenure : tenures) {
-    const auto known = jobs_.find(tenure.job_id);
-    const bool is_known = known != jobs_.end() && known->second->tenure.epoch == tenure.epoch;
-    const auto& job = jobs[tenure.job_id] =
-        is_known ? known->second : std::make_shared<Job>(Job{.tenure = tenure});
-    if (wakes_all) job->due = std::min(job->due, Clock::now());
+  Instant due = clock_.Now();
+  for (auto next = jobs_.begin(); next != jobs_.end();) {
+    const JobFence fence = next++->second->fence;
+    if (!std::ranges::binary_search(fences, fence)) {
+      RemoveJob(fence.job_id, removed);
+    } else if (has_changed) {
+      Schedule(fence.job_id, due += kSpacing);
+    }
   }
-  jobs_.swap(jobs);
-  ++changes_;
-  job_due_.notify_all();
+  AddJobs(fences);
 }
 
-std::shared_ptr<Planner::Job> Planner::FindNextDue() const {
-  std::shared_ptr<Job> next;
-  for (const auto& [id, job] : jobs_) {
-    if (!job->busy && (!next || job->due < next->due)) next = job;
+void Planner::AddJobs(const std::vector<JobFence>& fences) {
+  Instant due = clock_.Now();
+  for (const JobFence& fence : fences) {
+    if (jobs_.contains(fence.job_id)) continue;
+    jobs_[fence.job_id] = std::make_shared<Job>(Job{.fence = fence});
+    Schedule(fence.job_id, std::exchange(due, due + kSpacing));
   }
-  return next;
+}
+
+void Planner::RemoveJob(std::int64_t id, Jobs& removed) {
+  if (const auto job = jobs_.find(id); job != jobs_.end()) {
+    due_.erase({job->second->due, id});
+    removed.insert(jobs_.extract(job));
+  }
+  if (const auto twins = waiting_for_twin_.extract(id)) {
+    for (const std::int64_t twin : twins.mapped()) Schedule(twin, clock_.Now());
+  }
+}
+
+void Planner::Schedule(std::int64_t id, Instant due) {
+  const auto found = jobs_.find(id);
+  if (found == jobs_.end() || due >= found->second->due) return;
+  Job& job = *found->second;
+  due_.erase({std::exchange(job.due, due), id});
+  if (job.busy) return;
+  due_.emplace(due, id);
+  due_changed_.notify_one();
+}
+
+std::shared_ptr<Planner::Job> Planner::AwaitDueJob(const std::stop_token& stop) {
+  const auto first_due = [this]() REQUIRES(mutex_) {
+    return due_.empty() ? Instant::max() : due_.begin()->first;
+  };
+  while (!stop.stop_requested()) {
+    const Instant due = first_due();
+    if (due <= clock_.Now()) {
+      const std::shared_ptr<Job> job = jobs_.at(due_.extract(due_.begin()).value().second);
+      job->due = Instant::max();
+      job->busy = true;
+      if (!due_.empty()) due_changed_.notify_one();
+      return job;
+    }
+    due_changed_.wait_for(mutex_, stop, std::min(due - clock_.Now(), kPollPeriod),
+                          [&]() REQUIRES(mutex_) { return first_due() != due; });
+  }
+  return nullptr;
 }
 
 void Planner::Work(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  while (!stop.stop_requested()) {
-    const std::shared_ptr<Job> job = FindNextDue();
-    if (!job || job->due > Clock::now()) {
-      const Clock::time_point until = job ? job->due : Clock::now() + kPollPeriod;
-      job_due_.wait_until(lock, stop, until, [this, seen = changes_] { return changes_ != seen; });
-      continue;
+  while (true) {
+    std::shared_ptr<Job> job;
+    std::shared_ptr<const FleetView> fleet;
+    {
+      const MutexLock lock(mutex_);
+      job = AwaitDueJob(stop);
+      fleet = fleet_;
     }
-    job->busy = true;
-    job->due = Clock::time_point::max();
-    const std::shared_ptr<const FleetView> fleet = fleet_;
-    lock.unlock();
-    const Clock::time_point next = StepJob(*job, *fleet);
-    lock.lock();
+    if (!job) return;
+    Instant next = StepJob(*job, *fleet, stop);
+    const std::int64_t id = job->fence.job_id;
+    const MutexLock lock(mutex_);
     job->busy = false;
-    job->due = std::min({job->due, next, Clock::now() + kPollPeriod});
+    if (const std::optional<std::int64_t> twin = job->run ? job->run->twin() : std::nullopt) {
+      // The twin may have ended during the step, so the job looks once more.
+      if (waiting_for_twin_[*twin].insert(id).second) next = clock_.Now();
+    }
+    Schedule(id, std::min(next, std::exchange(job->due, Instant::max())));
   }
 }
 
-Planner::Clock::time_point Planner::StepJob(Job& job, const FleetView& fleet) {
-  const LogScope scope({.job = job.tenure.job_id});
+Instant Planner::StepJob(Job& job, const FleetView& fleet, const std::stop_token& stop) {
+  const LogScope scope({.job = job.fence.job_id});
   try {
-    if (!job.run && job.tenure.epoch > 1) spdlog::info("taking job {} over", job.tenure.job_id);
-    if (!job.run) job.run = std::make_unique<JobRun>(database_, job.tenure);
-    const std::optional<Clock::time_point> next = job.run->Step(fleet);
-    if (!next) spdlog::info("job {} has ended", job.tenure.job_id);
-    return next.value_or(Clock::time_point::max());
+    if (!job.run && job.fence.epoch > 1) spdlog::info("taking job {} over", job.fence.job_id);
+    if (!job.run) job.run = std::make_unique<JobRun>(database_, clock_, admission_, job.fence);
+    return job.run->Step(fleet);
   } catch (const Error& error) {
     job.run.reset();
     const Error::Code code = error.code();
+    if (code == Error::Code::kCancelled) return clock_.Now() + kPollPeriod;
     if (code == Error::Code::kInternal || code == Error::Code::kInvalidArgument) {
       BlameJob(job, error.what());
     }
@@ -155,21 +215,22 @@ Planner::Clock::time_point Planner::StepJob(Job& job, const FleetView& fleet) {
     job.run.reset();
     BlameJob(job, error.what());
   }
-  return Clock::now() + kPauseAfterFailure;
+  Pause(stop, kPauseAfterFailure);  // Or an outage would be met by every job in the queue.
+  return clock_.Now();
 }
 
 void Planner::BlameJob(Job& job, const std::string& cause) {
-  spdlog::error("planning job {}: {}", job.tenure.job_id, cause);
-  if (Clock::now() - std::exchange(job.last_failure, Clock::now()) > kFailuresAddUpWithin)
-    job.failures = 0;
+  spdlog::error("planning job {}: {}", job.fence.job_id, cause);
+  const Instant now = clock_.Now();
+  if (now - std::exchange(job.last_failure, now) > kFailuresAddUpWithin) job.failures = 0;
   if (++job.failures < kFailuresBeforeGivingUp) return;
   try {
-    TransactUnder(database_, job.tenure, [&](Transaction& tx) {
-      StopJob(tx, job.tenure.job_id, v1::JOB_STATE_FAILED,
+    TransactFenced(database_, job.fence, [&](Transaction& tx) {
+      StopJob(tx, job.fence.job_id, v1::JOB_STATE_FAILED,
               "the server cannot plan this job: " + CleanText(cause, 2000));
     });
-  } catch (const Error& error) {
-    spdlog::error("ending job {}: {}", job.tenure.job_id, error.what());
+  } catch (const std::exception& error) {
+    spdlog::error("ending job {}: {}", job.fence.job_id, error.what());
   }
 }
 

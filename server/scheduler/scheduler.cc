@@ -15,12 +15,12 @@ constexpr std::int64_t kLeasesPerVacuum = 2000;
 
 }  // namespace
 
-Scheduler::Scheduler(Database& database, const std::string& server_id,
+Scheduler::Scheduler(Database& database, const Clock& clock, const std::string& server_id,
                      std::chrono::nanoseconds lease_duration, int planning_threads)
     : database_(database),
       server_id_(server_id),
-      planner_(database, server_id, planning_threads),
-      dispatcher_(database, server_id, lease_duration),
+      planner_(database, clock, server_id, planning_threads),
+      dispatcher_(database, clock, server_id, lease_duration),
       chore_thread_([this](const std::stop_token& stop) { DoChores(stop); }),
       news_thread_([this](const std::stop_token& stop) { RelayNews(stop); }) {}
 
@@ -28,9 +28,10 @@ Scheduler::Scheduler(Database& database, const std::string& server_id,
 void Scheduler::RelayNews(const std::stop_token& stop) {
   do {
     try {
-      NewsFeed feed(database_.url(), {Topic::kQueued, Topic::kWithdrawn, Topic::kReported,
-                                      Topic::kStatus, Topic::kRoster});
-      planner_.Hear({Topic::kRoster, 0});
+      NewsFeed feed(database_.url(),
+                    {Topic::kQueued, Topic::kWithdrawn, Topic::kReported, Topic::kStatus,
+                     Topic::kFleet, Topic::kSubmitted, Topic::kEnded});
+      planner_.Hear({Topic::kFleet, 0});
       while (!stop.stop_requested()) {
         for (const News& news : feed.Read(kLongestWaitForNews)) {
           dispatcher_.Hear(news.first);
@@ -38,7 +39,7 @@ void Scheduler::RelayNews(const std::stop_token& stop) {
           watchers_.Hear(news);
         }
       }
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       spdlog::debug("listening for news: {}", error.what());
     }
   } while (Pause(stop, kPauseBeforeListeningAgain));
@@ -56,6 +57,8 @@ void Scheduler::DoChores(const std::stop_token& stop) {
       QueueJobsForMisses(database_, server_id_);
     } catch (const Error& error) {
       if (error.code() != Error::Code::kUnavailable) spdlog::warn("upkeep: {}", error.what());
+    } catch (const std::exception& error) {
+      spdlog::error("upkeep: {}", error.what());
     }
   }
 }

@@ -14,8 +14,8 @@ namespace tunefleet::server {
 // database, so it makes no difference whether they are in one server or in several.
 class Scheduler {
  public:
-  // `database` must outlive it.
-  Scheduler(Database& database, const std::string& server_id,
+  // `database` and `clock` must outlive it.
+  Scheduler(Database& database, const Clock& clock, const std::string& server_id,
             std::chrono::nanoseconds lease_duration, int planning_threads);
 
   [[nodiscard]] Database& database() { return database_; }

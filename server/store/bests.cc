@@ -82,11 +82,12 @@ v1::Best BestIn(const Row& row) {
   return best;
 }
 
-std::vector<Incumbent> ReadIncumbents(Transaction& tx, const std::vector<std::int64_t>& problem_ids,
-                                      const std::string& profile, const v1::Series& series,
-                                      bool shared) {
+std::vector<CurrentBest> ReadCurrentBests(Transaction& tx,
+                                          const std::vector<std::int64_t>& problem_ids,
+                                          const std::string& profile, const v1::Series& series,
+                                          bool shared) {
   tx.Query("SELECT FROM problems WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE", {problem_ids});
-  std::vector<Incumbent> incumbents(problem_ids.size());
+  std::vector<CurrentBest> current_bests(problem_ids.size());
   for (const Row& row : tx.Query(
            "SELECT place, b.id, b.series_id, b.shared, b.revision, best,"
            " ARRAY(SELECT config::text FROM revoked_configs WHERE best_id = b.id AND (binds_all"
@@ -96,23 +97,23 @@ std::vector<Incumbent> ReadIncumbents(Transaction& tx, const std::vector<std::in
            " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
            " WHERE profile = $2 ORDER BY b.id",
            {problem_ids, profile, series.owner()})) {
-    Incumbent& incumbent = incumbents.at(row.Int("place") - 1);
+    CurrentBest& current = current_bests.at(row.Int("place") - 1);
     for (const std::string& config : row.Texts("revoked")) {
-      incumbent.revoked.push_back(ValuesFromJsonText(config));
+      current.revoked.push_back(ValuesFromJsonText(config));
     }
     if (row.Int("series_id") == series.id() && row.Bool("shared") == shared) {
-      incumbent.id = row.Int("id");
-      incumbent.revision = row.Int("revision");
-      if (row.Has("best")) incumbent.best = BestIn(row);
+      current.id = row.Int("id");
+      current.revision = row.Int("revision");
+      if (row.Has("best")) current.best = BestIn(row);
     } else if (row.Has("best")) {
-      incumbent.others.push_back(BestIn(row));
+      current.others.push_back(BestIn(row));
     }
   }
   // A revoke that has left it standing was for another problem.
-  for (Incumbent& incumbent : incumbents) {
-    if (incumbent.best) std::erase(incumbent.revoked, FromProto(incumbent.best->config()));
+  for (CurrentBest& current : current_bests) {
+    if (current.best) std::erase(current.revoked, FromProto(current.best->config()));
   }
-  return incumbents;
+  return current_bests;
 }
 
 v1::Best PublishBest(Transaction& tx, std::int64_t problem_id, std::int64_t expected_revision,

@@ -18,7 +18,7 @@ namespace tunefleet::server {
 [[nodiscard]] v1::Best BestIn(const Row& row);
 
 // What is stored for one problem and profile, as one series sees it.
-struct Incumbent {
+struct CurrentBest {
   std::int64_t id = 0;  // These two are 0 if it has never had a best.
   std::int64_t revision = 0;
   std::optional<v1::Best> best{};
@@ -27,11 +27,9 @@ struct Incumbent {
 };
 
 // One for each of `problem_ids`. No other transaction reads or revokes them until this one ends.
-[[nodiscard]] std::vector<Incumbent> ReadIncumbents(Transaction& tx,
-                                                    const std::vector<std::int64_t>& problem_ids,
-                                                    const std::string& profile,
-                                                    const v1::Series& series = {},
-                                                    bool shared = false);
+[[nodiscard]] std::vector<CurrentBest> ReadCurrentBests(
+    Transaction& tx, const std::vector<std::int64_t>& problem_ids, const std::string& profile,
+    const v1::Series& series = {}, bool shared = false);
 
 // Makes `best` the next revision of its series after `expected_revision`, and returns it with its
 // id, revision and time. Throws Conflict if that is no longer the current one.

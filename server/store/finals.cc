@@ -11,10 +11,13 @@ namespace {
 std::optional<StoredFinal> FindLatestFinal(Transaction& tx, const std::string& condition,
                                            const Param& param) {
   const std::optional<Row> row = tx.QueryRow(
-      "SELECT id, final_work, report FROM finals WHERE " + condition + " ORDER BY id DESC LIMIT 1",
+      "SELECT id, final_work, report, (SELECT count(*) FROM finals WHERE search_id = f.search_id)"
+      " AS number FROM finals f WHERE " +
+          condition + " ORDER BY id DESC LIMIT 1",
       {param});
   if (!row) return std::nullopt;
   StoredFinal found{.id = row->Int("id"),
+                    .number = row->Int("number"),
                     .work = MessageIn<v1::FinalWork>(*row, "final_work"),
                     .report = std::nullopt};
   if (row->Has("report")) found.report = ParseStored<v1::Report>(Decompress(row->Binary("report")));

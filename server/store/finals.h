@@ -11,6 +11,7 @@ namespace tunefleet::server {
 
 struct StoredFinal {
   std::int64_t id = 0;
+  std::int64_t number = 0;  // Among its search's finals, from 1.
   v1::FinalWork work;
   std::optional<v1::Report> report;  // Unset until it has been held.
 };

@@ -29,7 +29,7 @@ std::string ReadHoldUp(Transaction& tx) {
 
 void RemoveServer(Transaction& tx, const std::string& server_id) {
   tx.Query("DELETE FROM servers WHERE id = $1", {server_id});
-  tx.Announce(Topic::kRoster);
+  tx.Announce(Topic::kFleet);
 }
 
 void AddAgent(Transaction& tx, const AgentStream& stream, const std::string& server_id,
@@ -58,7 +58,7 @@ void DescribeAgent(Transaction& tx, const AgentStream& stream, const v1::Hello& 
   }
   tx.Insert("agent_devices (agent_id, device_index, target_id, driver, capabilities, slots)",
             std::move(rows));
-  tx.Announce(Topic::kRoster);
+  tx.Announce(Topic::kFleet);
 }
 
 std::set<std::string> RenewAgents(Transaction& tx, const std::vector<AgentStream>& streams,
@@ -85,7 +85,7 @@ void DisconnectAgent(Transaction& tx, const AgentStream& stream, std::chrono::na
       "UPDATE agents SET server_id = NULL, expire_time = least(expire_time, now() + $3::interval)"
       " WHERE id = $1 AND stream = $2",
       {stream.agent_id, stream.stream, grace});
-  tx.Announce(Topic::kRoster);
+  tx.Announce(Topic::kFleet);
 }
 
 void RemoveAgent(Transaction& tx, const AgentStream& stream) {
@@ -95,7 +95,7 @@ void RemoveAgent(Transaction& tx, const AgentStream& stream) {
   }
   tx.Query("UPDATE leases SET agent_id = NULL WHERE agent_id = $1", {stream.agent_id});
   tx.Query("DELETE FROM agents WHERE id = $1", {stream.agent_id});
-  tx.Announce(Topic::kRoster);
+  tx.Announce(Topic::kFleet);
   tx.Announce(Topic::kQueued);
 }
 

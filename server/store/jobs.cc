@@ -13,6 +13,12 @@ Row RequireJob(std::optional<Row> row, std::int64_t id) {
   return *std::move(row);
 }
 
+std::vector<JobFence> ToFences(const Rows& rows) {
+  std::vector<JobFence> fences;
+  for (const Row& row : rows) fences.push_back({row.Int("id"), row.Int("planner_epoch")});
+  return fences;
+}
+
 bool EndJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::string& message) {
   if (!tx.QueryRow("UPDATE jobs SET state = $2, message = $3, waiting_for = '', finish_time = now()"
                    " WHERE id = $1 AND finish_time IS NULL RETURNING id",
@@ -22,7 +28,7 @@ bool EndJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::str
   ReviewBests(tx, id);
   tx.tally().ended_jobs.push_back(state);
   tx.Announce(Topic::kStatus, id);
-  tx.Announce(Topic::kRoster);
+  tx.Announce(Topic::kEnded, id);
   return true;
 }
 
@@ -48,7 +54,7 @@ std::optional<std::int64_t> InsertJob(Transaction& tx, const NewJob& job) {
   tx.Query(
       "INSERT INTO job_blobs (job_id, blob_id) SELECT $1, id FROM blobs WHERE digest = ANY($2)",
       {row->Int("id"), digests});
-  tx.Announce(Topic::kRoster);
+  tx.Announce(Topic::kSubmitted, row->Int("id"));
   return row->Int("id");
 }
 
@@ -77,13 +83,14 @@ v1::Job ReadJob(Transaction& tx, std::int64_t id) {
 
 JobTerms ReadJobTerms(Transaction& tx, std::int64_t id) {
   const Row row = RequireJob(
-      tx.QueryRow("SELECT digest, priority, remeasure, awaited_targets, waiting_for,"
+      tx.QueryRow("SELECT digest, submitter, priority, remeasure, awaited_targets, waiting_for,"
                   " (SELECT bool_or(state = 'succeeded') FROM jobs earlier"
                   "  WHERE question_key = j.question_key AND id < j.id) AS precedent_succeeded"
                   " FROM jobs j WHERE id = $1",
                   {id}),
       id);
   JobTerms terms{.digest = row.Text("digest"),
+                 .submitter = row.Text("submitter"),
                  .priority = row.SmallInt("priority"),
                  .remeasure = row.Bool("remeasure"),
                  .awaited_targets = row.Texts("awaited_targets"),
@@ -100,6 +107,7 @@ std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id) {
       "SELECT twin.id FROM jobs j JOIN jobs twin USING (question_key, digest)"
       " WHERE j.id = $1 AND twin.id < j.id AND twin.finish_time IS NULL"
       "  AND twin.priority >= j.priority AND twin.awaited_targets = '{}'"
+      "  AND (twin.state = 'running' OR twin.submitter = j.submitter)"
       "  AND EXISTS (SELECT FROM searches mine JOIN searches theirs USING (target_id)"
       "              WHERE mine.job_id = j.id AND theirs.job_id = twin.id"
       "               AND theirs.state IN ('queued', 'searching', 'final'))"
@@ -108,26 +116,30 @@ std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id) {
   return row ? std::optional(row->Int("id")) : std::nullopt;
 }
 
-std::vector<Tenure> AdoptJobs(Transaction& tx, const std::string& server_id) {
+std::vector<JobFence> AdoptJobs(Transaction& tx, const std::string& server_id) {
   tx.Query(
       "UPDATE jobs SET planner = $1, planner_epoch = planner_epoch + 1 WHERE id IN ("
       " SELECT id FROM jobs WHERE finish_time IS NULL AND planner IS DISTINCT FROM $1"
       "  AND NOT EXISTS (SELECT FROM servers WHERE id = planner AND expire_time > now())"
       " FOR NO KEY UPDATE SKIP LOCKED)",
       {server_id});
-  std::vector<Tenure> tenures;
-  for (const Row& row :
-       tx.Query("SELECT id, planner_epoch FROM jobs WHERE finish_time IS NULL AND planner = $1",
-                {server_id})) {
-    tenures.push_back({.job_id = row.Int("id"), .epoch = row.Int("planner_epoch")});
-  }
-  return tenures;
+  return ToFences(tx.Query(
+      "SELECT id, planner_epoch FROM jobs WHERE finish_time IS NULL AND planner = $1 ORDER BY id",
+      {server_id}));
 }
 
-void HoldTenure(Transaction& tx, const Tenure& tenure) {
+std::vector<JobFence> AdoptNewJobs(Transaction& tx, const std::string& server_id,
+                                   const std::vector<std::int64_t>& ids) {
+  return ToFences(
+      tx.Query("UPDATE jobs SET planner = $1, planner_epoch = planner_epoch + 1"
+               " WHERE id = ANY($2) AND planner IS NULL RETURNING id, planner_epoch",
+               {server_id, ids}));
+}
+
+void HoldFence(Transaction& tx, const JobFence& fence) {
   if (!tx.QueryRow("SELECT FROM jobs WHERE id = $1 AND planner_epoch = $2 AND finish_time IS NULL"
                    " FOR NO KEY UPDATE",
-                   {tenure.job_id, tenure.epoch})) {
+                   {fence.job_id, fence.epoch})) {
     throw Error(Error::Code::kCancelled, "the job has ended, or another server plans it");
   }
 }
@@ -137,7 +149,7 @@ void SetWaitingFor(Transaction& tx, std::int64_t id, const std::string& waiting_
   tx.Announce(Topic::kStatus, id);
 }
 
-void FinishJob(Transaction& tx, std::int64_t id) {
+v1::JobState FinishJob(Transaction& tx, std::int64_t id) {
   const std::optional<Row> failed = tx.QueryRow(
       "SELECT search_status, count(*) OVER () AS failures,"
       " (SELECT count(*) FROM searches WHERE job_id = $1) AS total"
@@ -145,7 +157,7 @@ void FinishJob(Transaction& tx, std::int64_t id) {
       {id});
   if (!failed) {
     EndJob(tx, id, v1::JOB_STATE_SUCCEEDED, "");
-    return;
+    return v1::JOB_STATE_SUCCEEDED;
   }
   std::string message = MessageIn<v1::SearchStatus>(*failed, "search_status").message();
   if (failed->Int("total") > 1) {
@@ -153,6 +165,7 @@ void FinishJob(Transaction& tx, std::int64_t id) {
                           failed->Int("total"), message);
   }
   EndJob(tx, id, v1::JOB_STATE_FAILED, message);
+  return v1::JOB_STATE_FAILED;
 }
 
 void StopJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::string& message) {
@@ -163,6 +176,14 @@ void StopJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::st
       " WHERE job_id = $1 AND state IN ('queued', 'searching', 'final')",
       {id, ToWord(state)});
   tx.Announce(Topic::kWithdrawn);
+}
+
+std::vector<std::int64_t> FindEndedJobs(Transaction& tx, const std::vector<std::int64_t>& ids) {
+  return tx
+      .Query("SELECT ARRAY(SELECT id FROM jobs WHERE id = ANY($1) AND finish_time IS NOT NULL) ids",
+             {ids})
+      .at(0)
+      .Ints("ids");
 }
 
 bool HasUnfinishedJobs(Transaction& tx) {

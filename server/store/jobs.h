@@ -47,6 +47,7 @@ enum class Precedent { kNone, kUnfinished, kSucceeded };
 // What planning needs to know of a job, beside what was submitted.
 struct JobTerms {
   std::string digest;
+  std::string submitter;
   int priority = 0;
   bool remeasure = false;
   Precedent precedent = Precedent::kNone;
@@ -56,30 +57,38 @@ struct JobTerms {
 
 [[nodiscard]] JobTerms ReadJobTerms(Transaction& tx, std::int64_t id);
 
-// An earlier, identical job that is under way and will not be held up by this one.
+// An earlier, identical job that is under way or the same submitter's, and will not be held up by
+// this one.
 [[nodiscard]] std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id);
 
 // A server's right to plan a job. It ends with the job, or when another server takes over.
-struct Tenure {
+struct JobFence {
   std::int64_t job_id = 0;
   std::int64_t epoch = 0;
+
+  friend auto operator<=>(const JobFence&, const JobFence&) = default;
 };
 
-// Takes over the unfinished jobs that no living server plans, and returns all that are ours now.
-[[nodiscard]] std::vector<Tenure> AdoptJobs(Transaction& tx, const std::string& server_id);
+// Takes over the unfinished jobs that no living server plans, and returns all ours, in order.
+[[nodiscard]] std::vector<JobFence> AdoptJobs(Transaction& tx, const std::string& server_id);
+// Takes and returns those of these jobs that no server has taken yet.
+[[nodiscard]] std::vector<JobFence> AdoptNewJobs(Transaction& tx, const std::string& server_id,
+                                                 const std::vector<std::int64_t>& ids);
 
-// Keeps the tenure from ending during this transaction. Throws kCancelled if it has.
-void HoldTenure(Transaction& tx, const Tenure& tenure);
+// Keeps that right from ending during this transaction. Throws kCancelled if it has.
+void HoldFence(Transaction& tx, const JobFence& fence);
 
 void SetWaitingFor(Transaction& tx, std::int64_t id, const std::string& waiting_for);
 
 // Ends the job as its searches have: failed if one has, else succeeded.
-void FinishJob(Transaction& tx, std::int64_t id);
+v1::JobState FinishJob(Transaction& tx, std::int64_t id);
 
 // Ends the job and its searches now, as failed or cancelled, and withdraws their leases. Does
 // nothing to a job that has ended.
 void StopJob(Transaction& tx, std::int64_t id, v1::JobState state, const std::string& message);
 
+[[nodiscard]] std::vector<std::int64_t> FindEndedJobs(Transaction& tx,
+                                                      const std::vector<std::int64_t>& ids);
 [[nodiscard]] bool HasUnfinishedJobs(Transaction& tx);
 
 [[nodiscard]] Error NoSuchJob(std::int64_t id);

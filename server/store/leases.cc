@@ -7,7 +7,7 @@
 namespace tunefleet::server {
 namespace {
 
-// Joins `leases l` with the holdings that HoldingParams gives as $1 to $3. IS TRUE leaves the id as
+// Joins `leases l` with the holders that HolderParams gives as $1 to $3. IS TRUE leaves the id as
 // the only way to find them.
 const char* const kHeldAsSaid =
     " unnest($1::bigint[], $2::bigint[], $3::text[]) AS held(id, epoch, agent_id)"
@@ -26,19 +26,19 @@ std::string HasAgentBesides(const std::string& agents) {
          agents + "))";
 }
 
-Params HoldingParams(const std::vector<Holding>& holdings) {
+Params HolderParams(const std::vector<LeaseHolder>& holders) {
   std::vector<std::int64_t> ids;
   std::vector<std::int64_t> epochs;
   std::vector<std::string> agents;
-  for (const Holding& holding : holdings) {
-    ids.push_back(holding.id);
-    epochs.push_back(holding.epoch);
-    agents.push_back(holding.agent_id);
+  for (const LeaseHolder& holder : holders) {
+    ids.push_back(holder.id);
+    epochs.push_back(holder.epoch);
+    agents.push_back(holder.agent_id);
   }
   return {ids, epochs, agents};
 }
 
-Errand ToErrand(const Row& row) {
+WorkItem ToWorkItem(const Row& row) {
   return {.lease = MessageIn<v1::Lease>(row, "lease"),
           .ordinal = row.Int("ordinal"),
           .final_id = row.Has("final_id") ? std::optional(row.Int("final_id")) : std::nullopt,
@@ -54,13 +54,13 @@ Losses ToLosses(const Row& row) {
 
 }  // namespace
 
-void QueueErrands(Transaction& tx, const std::vector<Errand>& errands, std::int64_t target_id,
-                  const Capabilities& needs, int priority) {
+void QueueWork(Transaction& tx, const std::vector<WorkItem>& items, std::int64_t target_id,
+               const Capabilities& needs, int priority) {
   std::vector<Params> rows;
-  for (const Errand& errand : errands) {
-    rows.push_back({errand.lease.job_id(), errand.lease.search_id(), target_id, priority, needs,
-                    Stored(errand.lease), errand.final_id, errand.ordinal, errand.workload_indices,
-                    errand.problem_ids, errand.setup_keys, errand.baseline_keys});
+  for (const WorkItem& item : items) {
+    rows.push_back({item.lease.job_id(), item.lease.search_id(), target_id, priority, needs,
+                    Stored(item.lease), item.final_id, item.ordinal, item.workload_indices,
+                    item.problem_ids, item.setup_keys, item.baseline_keys});
     tx.Announce(Topic::kQueued);
   }
   tx.Insert(
@@ -76,14 +76,14 @@ void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id
   }
 }
 
-std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id, std::int64_t job_id) {
-  std::vector<Errand> errands;
+std::vector<WorkItem> ReadQueuedWork(Transaction& tx, std::int64_t search_id, std::int64_t job_id) {
+  std::vector<WorkItem> items;
   for (const Row& row :
        tx.Query("SELECT * FROM leases WHERE job_id = $1 AND search_id = $2 ORDER BY ordinal",
                 {job_id, search_id})) {
-    errands.push_back(ToErrand(row));
+    items.push_back(ToWorkItem(row));
   }
-  return errands;
+  return items;
 }
 
 Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
@@ -107,36 +107,37 @@ void VacuumLeases(Database& database) {
   database.RunAlone("VACUUM (SKIP_LOCKED, TRUNCATE false) leases");
 }
 
-std::vector<std::vector<Claim>> ReadClaims(Transaction& tx, const std::vector<Vacancy>& vacancies) {
-  std::vector<std::vector<Claim>> claims(vacancies.size());
-  if (vacancies.empty()) return claims;
+std::vector<std::vector<WaitingJob>> ReadWaitingJobs(Transaction& tx,
+                                                     const std::vector<FreeSlots>& free_slots) {
+  std::vector<std::vector<WaitingJob>> jobs(free_slots.size());
+  if (free_slots.empty()) return jobs;
   std::vector<std::int64_t> targets;
   std::vector<Capabilities> capabilities;
   std::vector<std::int64_t> slots;
-  for (const Vacancy& vacancy : vacancies) {
-    targets.push_back(vacancy.offer.target_id);
-    capabilities.push_back(vacancy.offer.capabilities);
-    slots.push_back(vacancy.slots);
+  for (const FreeSlots& offered : free_slots) {
+    targets.push_back(offered.offer.target_id);
+    capabilities.push_back(offered.offer.capabilities);
+    slots.push_back(offered.slots);
   }
-  // A few more than fit, since the first in line may not suit the devices that are free.
+  // A few more than fit, since the first in line may not suit the devices that are offered.
   for (const Row& row : tx.QueryOften(
            "SELECT place, j.id, target_id, submitter, queued.priority, waiting"
            " FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
-           "  WITH ORDINALITY AS vacancy(target_id, capabilities, slots, place), jobs j,"
+           "  WITH ORDINALITY AS offered(target_id, capabilities, slots, place), jobs j,"
            " LATERAL (SELECT count(*) AS waiting, max(priority) AS priority FROM ("
            "  SELECT priority, needs FROM leases"
-           "  WHERE job_id = j.id AND target_id = vacancy.target_id AND agent_id IS NULL"
+           "  WHERE job_id = j.id AND target_id = offered.target_id AND agent_id IS NULL"
            "  ORDER BY id LIMIT slots + 4) next WHERE needs <@ capabilities::text[]) queued"
-           " WHERE j.finish_time IS NULL AND waiting > 0",
+           " WHERE j.state = 'running' AND waiting > 0",
            {targets, capabilities, slots})) {
-    claims.at(row.Int("place") - 1)
+    jobs.at(row.Int("place") - 1)
         .push_back({.job_id = row.Int("id"),
                     .target_id = row.Int("target_id"),
                     .submitter = row.Text("submitter"),
                     .priority = row.SmallInt("priority"),
                     .waiting = row.Int("waiting")});
   }
-  return claims;
+  return jobs;
 }
 
 std::vector<std::deque<WaitingLease>> LockWaitingLeases(Transaction& tx, std::int64_t target_id,
@@ -212,39 +213,39 @@ std::vector<HeldLease> ReadHeldLeases(Transaction& tx, const std::vector<std::st
        tx.Query("SELECT id, epoch, agent_id, device_index, losses, losses_after_start FROM leases"
                 " WHERE agent_id = ANY($1)",
                 {agent_ids})) {
-    held.push_back({.holding = {row.Int("id"), row.Int("epoch"), row.Text("agent_id")},
+    held.push_back({.holder = {row.Int("id"), row.Int("epoch"), row.Text("agent_id")},
                     .device_index = row.SmallInt("device_index"),
                     .losses = ToLosses(row)});
   }
   return held;
 }
 
-void MarkStarted(Transaction& tx, const std::vector<Holding>& holdings) {
-  if (holdings.empty()) return;
+void MarkStarted(Transaction& tx, const std::vector<LeaseHolder>& holders) {
+  if (holders.empty()) return;
   tx.Query(std::string("UPDATE leases l SET started = true FROM") + kHeldAsSaid + "AND NOT started",
-           HoldingParams(holdings));
+           HolderParams(holders));
 }
 
-void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings) {
-  if (holdings.empty()) return;
+void ReleaseLeases(Transaction& tx, const std::vector<LeaseHolder>& holders) {
+  if (holders.empty()) return;
   tx.Query(std::string("UPDATE leases l SET agent_id = NULL FROM") + kHeldAsSaid,
-           HoldingParams(holdings));
+           HolderParams(holders));
   tx.Announce(Topic::kQueued);
 }
 
-bool MarkUnfit(Transaction& tx, const Holding& holding) {
+bool MarkUnfit(Transaction& tx, const LeaseHolder& holder) {
   return tx
       .QueryRow(std::string("INSERT INTO unfit_agents SELECT l.job_id, l.search_id, l.agent_id"
                             " FROM leases l JOIN searches s ON s.id = l.search_id,") +
                     kHeldAsSaid +
                     "AND s.baseline IS NOT NULL ON CONFLICT (search_id, agent_id)"
                     " DO UPDATE SET job_id = excluded.job_id RETURNING job_id",
-                HoldingParams({holding}))
+                HolderParams({holder}))
       .has_value();
 }
 
-bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handover) {
-  Params params = HoldingParams({holding});
+bool PassLeaseOn(Transaction& tx, const LeaseHolder& holder, const Handover& handover) {
+  Params params = HolderParams({holder});
   params.insert(params.end(), {handover.attempts, handover.patience});
   tx.Announce(Topic::kQueued);
   return tx
@@ -261,16 +262,16 @@ bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handov
       .has_value();
 }
 
-bool HasUntriedAgent(Transaction& tx, const Holding& holding) {
+bool HasUntriedAgent(Transaction& tx, const LeaseHolder& holder) {
   return tx
       .QueryRow(std::string("SELECT FROM leases l,") + kHeldAsSaid + "AND " +
                     HasAgentBesides("l.passed_agents || l.agent_id"),
-                HoldingParams({holding}))
+                HolderParams({holder}))
       .has_value();
 }
 
-void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry) {
-  Params params = HoldingParams({holding});
+void RetryLease(Transaction& tx, const LeaseHolder& holder, const Retry& retry) {
+  Params params = HolderParams({holder});
   params.insert(params.end(), {retry.attempts, retry.device_uuid, retry.pause});
   tx.Query(std::string("UPDATE leases l SET agent_id = NULL, machine_errors = machine_errors + 1,"
                        " passed_agents = '{}', shunned_uuid = $5, shun_time = now() + $6::interval"
@@ -280,14 +281,15 @@ void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry) {
   tx.Announce(Topic::kQueued);
 }
 
-std::map<std::int64_t, Errand> TakeLeases(Transaction& tx, const std::vector<Holding>& holdings) {
-  std::map<std::int64_t, Errand> taken;
-  if (holdings.empty()) return taken;
+std::map<std::int64_t, WorkItem> TakeLeases(Transaction& tx,
+                                            const std::vector<LeaseHolder>& holders) {
+  std::map<std::int64_t, WorkItem> taken;
+  if (holders.empty()) return taken;
   for (const Row& row :
        tx.QueryOften(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
-                     HoldingParams(holdings))) {
-    Errand& errand = taken[row.Int("id")] = ToErrand(row);
-    errand.lease.mutable_id()->set_epoch(row.Int("epoch"));
+                     HolderParams(holders))) {
+    WorkItem& item = taken[row.Int("id")] = ToWorkItem(row);
+    item.lease.mutable_id()->set_epoch(row.Int("epoch"));
   }
   return taken;
 }
@@ -310,13 +312,13 @@ Expiry ExpireAgents(Transaction& tx, const Losses& limits) {
       const int index = row.SmallInt("device_index");
       const v1::Device& device =
           index < hello.devices_size() ? hello.devices(index) : v1::Device::default_instance();
-      expiry.abandoned.push_back({.errand = ToErrand(row),
+      expiry.abandoned.push_back({.item = ToWorkItem(row),
                                   .losses = losses,
                                   .provenance = {hello.host(), device.uuid(), device.driver()}});
     }
     tx.Query("DELETE FROM agents WHERE id = $1", {agent.Text("id")});
     tx.Announce(Topic::kQueued);
-    tx.Announce(Topic::kRoster);
+    tx.Announce(Topic::kFleet);
   }
   return expiry;
 }

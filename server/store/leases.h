@@ -22,7 +22,7 @@ inline constexpr std::int64_t kFinalOrdinal = -1;
 inline constexpr std::int64_t kInputCheckOrdinal = -2;
 
 // Work, and where its report goes.
-struct Errand {
+struct WorkItem {
   v1::Lease lease;
   std::int64_t ordinal = kFinalOrdinal;
   std::optional<std::int64_t> final_id{};
@@ -33,14 +33,14 @@ struct Errand {
   std::vector<std::string> baseline_keys{};
 };
 
-void QueueErrands(Transaction& tx, const std::vector<Errand>& errands, std::int64_t target_id,
-                  const Capabilities& needs, int priority);
+void QueueWork(Transaction& tx, const std::vector<WorkItem>& items, std::int64_t target_id,
+               const Capabilities& needs, int priority);
 
 // Takes away a search's leases, wherever they are.
 void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id);
 
-[[nodiscard]] std::vector<Errand> ReadErrands(Transaction& tx, std::int64_t search_id,
-                                              std::int64_t job_id);
+[[nodiscard]] std::vector<WorkItem> ReadQueuedWork(Transaction& tx, std::int64_t search_id,
+                                                   std::int64_t job_id);
 
 // A job's part of the queue.
 struct Outstanding {
@@ -63,23 +63,23 @@ struct Losses {
   int after_start = 0;
 };
 
-struct Vacancy {
+struct FreeSlots {
   DeviceOffer offer;
   std::int64_t slots = 0;
 };
 
-// A job that has leases waiting for a vacancy.
-struct Claim {
+// A job that has leases waiting for free slots.
+struct WaitingJob {
   std::int64_t job_id = 0;
   std::int64_t target_id = 0;
   std::string submitter;
   int priority = 0;
-  std::int64_t waiting = 0;  // Counted only to a few more than the vacancy's slots.
+  std::int64_t waiting = 0;  // Counted only to a few more than there are slots.
 };
 
-// For each vacancy, the jobs that can use it.
-[[nodiscard]] std::vector<std::vector<Claim>> ReadClaims(Transaction& tx,
-                                                         const std::vector<Vacancy>& vacancies);
+// For each kind of slots, the jobs that can use them.
+[[nodiscard]] std::vector<std::vector<WaitingJob>> ReadWaitingJobs(
+    Transaction& tx, const std::vector<FreeSlots>& free_slots);
 
 // The next `count` of a job's waiting leases whose ids are above `after_id`.
 struct Draw {
@@ -110,14 +110,14 @@ struct Grant {
                                                             const std::vector<Grant>& grants);
 
 // Names a lease as one agent holds it. Calls leave out those that are no longer so held.
-struct Holding {
+struct LeaseHolder {
   std::int64_t id = 0;
   std::int64_t epoch = 0;
   std::string agent_id;
 };
 
 struct HeldLease {
-  Holding holding;
+  LeaseHolder holder;
   int device_index = 0;
   Losses losses;
 };
@@ -125,15 +125,15 @@ struct HeldLease {
 [[nodiscard]] std::vector<HeldLease> ReadHeldLeases(Transaction& tx,
                                                     const std::vector<std::string>& agent_ids);
 
-void MarkStarted(Transaction& tx, const std::vector<Holding>& holdings);
+void MarkStarted(Transaction& tx, const std::vector<LeaseHolder>& holders);
 
 // Back to the queue, with no blame.
-void ReleaseLeases(Transaction& tx, const std::vector<Holding>& holdings);
+void ReleaseLeases(Transaction& tx, const std::vector<LeaseHolder>& holders);
 
 // Gives the agent none of the search's leases from now on, as long as there is another. Does
 // nothing and returns false while the search has no baseline, since then no agent is known to do
 // better.
-bool MarkUnfit(Transaction& tx, const Holding& holding);
+bool MarkUnfit(Transaction& tx, const LeaseHolder& holder);
 
 struct Handover {
   std::optional<int>
@@ -143,10 +143,10 @@ struct Handover {
 
 // Back to the queue, for an agent that has not had the lease. False if there is none, or the lease
 // has had its attempts.
-bool PassLeaseOn(Transaction& tx, const Holding& holding, const Handover& handover);
+bool PassLeaseOn(Transaction& tx, const LeaseHolder& holder, const Handover& handover);
 
 // True if a connected agent could run the lease, and has not had it.
-[[nodiscard]] bool HasUntriedAgent(Transaction& tx, const Holding& holding);
+[[nodiscard]] bool HasUntriedAgent(Transaction& tx, const LeaseHolder& holder);
 
 struct Retry {
   int attempts = 0;
@@ -155,15 +155,15 @@ struct Retry {
 };
 
 // Back to the queue for any agent, unless it has had its attempts.
-void RetryLease(Transaction& tx, const Holding& holding, const Retry& retry);
+void RetryLease(Transaction& tx, const LeaseHolder& holder, const Retry& retry);
 
 // Removes leases from the queue and returns them by id, with their epochs.
 // The caller stores their reports.
-[[nodiscard]] std::map<std::int64_t, Errand> TakeLeases(Transaction& tx,
-                                                        const std::vector<Holding>& holdings);
+[[nodiscard]] std::map<std::int64_t, WorkItem> TakeLeases(Transaction& tx,
+                                                          const std::vector<LeaseHolder>& holders);
 
 struct AbandonedLease {
-  Errand errand;
+  WorkItem item;
   Losses losses;
   Provenance provenance;  // Of its last agent.
 };

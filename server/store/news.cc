@@ -12,8 +12,8 @@ constexpr std::chrono::seconds kPingPeriod(5);
 }  // namespace
 
 std::string ChannelOf(Topic topic) {
-  constexpr std::array kNames = {"queued", "withdrawn", "reported", "status",
-                                 "roster", "best",      "series"};
+  constexpr std::array kNames = {"queued",    "withdrawn", "reported", "status", "fleet",
+                                 "submitted", "ended",     "best",     "series"};
   return std::string("tunefleet_") + kNames.at(static_cast<std::size_t>(topic));
 }
 

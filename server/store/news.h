@@ -17,7 +17,9 @@ enum class Topic {
   kWithdrawn,  // Leases were taken away from their agents.
   kReported,   // Leases of the job with this id were finished.
   kStatus,     // The status of the job with this id has changed in some other way.
-  kRoster,     // Agents, servers or unfinished jobs have come or gone.
+  kFleet,      // Agents or servers have come or gone.
+  kSubmitted,  // The job with this id is new.
+  kEnded,      // The job with this id has ended.
   kBest,       // The best with this id has a new revision.
   kSeries,     // The series with this id has new rules, or its kernel has other faults.
 };

@@ -70,10 +70,10 @@ std::vector<v1::NodeInputs> OpenInputCheck(Transaction& tx, std::int64_t job_id,
 
 // A result holds if any node has its inputs, but a failure for lack of something only if all lack
 // it alike.
-bool AnswerInputCheck(Transaction& tx, const Holding& holding, const v1::Report& report) {
+bool AnswerInputCheck(Transaction& tx, const LeaseHolder& holder, const v1::Report& report) {
   const std::optional<Row> held =
       tx.QueryRow("SELECT lease FROM leases WHERE (id, epoch, agent_id) = ($1, $2, $3) FOR UPDATE",
-                  {holding.id, holding.epoch, holding.agent_id});
+                  {holder.id, holder.epoch, holder.agent_id});
   if (!held) return false;
   const auto lease = MessageIn<v1::Lease>(*held, "lease");
   if (!lease.has_input_check()) return false;
@@ -96,11 +96,11 @@ bool AnswerInputCheck(Transaction& tx, const Holding& holding, const v1::Report&
       .has_value();
 }
 
-void DoubtLacks(Transaction& tx, const Holding& holding) {
+void DoubtLacks(Transaction& tx, const LeaseHolder& holder) {
   tx.Query(
       "UPDATE input_checks c SET unchanged = false FROM node_inputs n, leases l"
       " WHERE l.id = $1 AND c.search_id = l.search_id AND c.digest = n.digest AND n.lacking",
-      {holding.id});
+      {holder.id});
 }
 
 std::set<std::string> CloseInputCheck(Transaction& tx, std::int64_t search_id,

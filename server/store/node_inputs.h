@@ -12,9 +12,6 @@
 // agents can tell, so a search asks them before it reuses anything.
 namespace tunefleet::server {
 
-// Stands for inputs that nobody has.
-inline constexpr char kUnknownInputs[] = "unknown";
-
 // Returns the digest by which results refer to each. That is empty if there is nothing in it.
 [[nodiscard]] std::vector<std::string> SaveNodeInputs(
     Transaction& tx, const std::vector<const v1::NodeInputs*>& inputs);
@@ -29,10 +26,10 @@ void SaveFinalInputs(Transaction& tx, std::int64_t final_id, std::int64_t proble
     const std::vector<std::int64_t>& problem_ids);
 
 // Takes in one agent's answers. True if another's could change the outcome.
-bool AnswerInputCheck(Transaction& tx, const Holding& holding, const v1::Report& report);
+bool AnswerInputCheck(Transaction& tx, const LeaseHolder& holder, const v1::Report& report);
 
 // For a check that ends before every agent has answered: one of the others may not lack anything.
-void DoubtLacks(Transaction& tx, const Holding& holding);
+void DoubtLacks(Transaction& tx, const LeaseHolder& holder);
 
 // The digests that were found unchanged. The problems' finals that had others no longer stand in
 // for a new one.

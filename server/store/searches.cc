@@ -20,12 +20,16 @@ void InsertSearches(Transaction& tx, std::int64_t job_id, const std::vector<NewS
 std::vector<SearchHead> ReadUnfinishedSearches(Transaction& tx, std::int64_t job_id) {
   std::vector<SearchHead> searches;
   for (const Row& row :
-       tx.Query("SELECT id, target_id, group_index, state FROM searches"
-                " WHERE job_id = $1 AND state IN ('queued', 'searching', 'final') ORDER BY id",
+       tx.Query("SELECT s.id, target_id, device || ' with ' || toolkit AS name, group_index, state,"
+                " coalesce(planned_trials, 0) AS planned FROM searches s"
+                " JOIN targets t ON t.id = target_id"
+                " WHERE job_id = $1 AND state IN ('queued', 'searching', 'final') ORDER BY s.id",
                 {job_id})) {
     searches.push_back({.id = row.Int("id"),
                         .target_id = row.Int("target_id"),
+                        .target_name = row.Text("name"),
                         .group_index = row.SmallInt("group_index"),
+                        .planned_trials = row.Int("planned"),
                         .started = row.Text("state") != "queued"});
   }
   return searches;

@@ -24,7 +24,9 @@ void InsertSearches(Transaction& tx, std::int64_t job_id, const std::vector<NewS
 struct SearchHead {
   std::int64_t id = 0;
   std::int64_t target_id = 0;
+  std::string target_name;
   int group_index = 0;
+  std::int64_t planned_trials = 0;
   bool started = false;
 };
 

@@ -19,6 +19,7 @@ LOG_TAIL_BYTES = 6000
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--chaos-faults", type=int, default=12, help="faults in the chaos test")
+    parser.addoption("--queued-jobs", type=int, default=8, help="in the test of a folder of jobs")
     parser.addoption("--chaos-seed", type=int, default=1, help="chooses the faults")
     parser.addoption("--data-mib", type=int, default=192, help="the size of the large data file")
 

@@ -4,6 +4,8 @@ import contextlib
 import http.client
 import re
 
+import pytest
+
 from harness.jobs import ScriptedJob, counts, statuses, winner
 from harness.processes import wait_until
 from harness.reflection import ReflectingClient
@@ -90,6 +92,32 @@ def test_a_higher_priority_runs_first(fleet, folder):
     blocker.open_gate()
     wait_until(lambda: len(tap.grants) > 1, "the agent has more work")
     assert list(tap.grants.values())[1].lease.job_id == ids[1]
+
+
+@pytest.mark.timeout(0)  # Its length is the caller's choice, and each of its waits has a limit.
+def test_a_reference_runs_no_more_often_in_a_queue_than_alone(fleet, folder, pytestconfig):
+    job = ScriptedJob(folder, "return 1 + x;", range(4), measure={"samples": 3})
+    runs = f'FILE* f = fopen("{folder}/runs", "a"); fputs("1 ", f); fclose(f);'
+    source = f"#include <stdio.h>\nvoid right(int* out, int x) {{ {runs} *out = 7; }}"
+    job.change(verify={"reference": {"language": "c", "entry": "right", "source": source}})
+
+    def runs_for_each(sizes):
+        ids = []
+        for n in sizes:
+            job.change(workloads={"n": [n]})
+            ids.append(fleet.tunectl.detach(job.file, "--queue"))
+        before = len(job.notes("runs"))
+        agent = fleet.start_agent()
+        for job_id in ids:
+            assert winner(fleet.tunectl.watch(job_id)) == {"x": 0}
+        agent.stop()
+        return (len(job.notes("runs")) - before) / len(ids)
+
+    fleet.start_server()
+    alone = runs_for_each([100])
+    queued = runs_for_each(range(101, 101 + pytestconfig.getoption("--queued-jobs")))
+    print(f"the reference runs {alone} times for a job alone, and {queued} times in a queue")
+    assert 1 <= queued <= 1.25 * alone
 
 
 def test_health_and_reflection(fleet):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.jobs import ScriptedJob, counts, statuses, winner
-from harness.processes import CASES, REPOSITORY
+from harness.processes import CASES, REPOSITORY, wait_until
 
 FIRST_CHECK = Path(__file__).parent / "released/first_check"
 
@@ -225,14 +225,13 @@ def test_results_of_the_first_check_stay_served_but_are_not_reused(fleet):
     assert counts(fleet.tunectl.submit(FIRST_CHECK / "job.yaml")) == (0, 4)
 
 
-def test_what_an_agent_with_the_first_check_measures_is_not_reused(fleet, folder):
+def test_an_agent_with_the_first_check_is_refused(fleet):
     def as_first_release(request):
         if request.HasField("hello"):
             request.hello.check_version = 0
         return [request]
 
-    fleet.start_server()
-    fleet.start_agent(server=fleet.start_tap(as_first_release).address)
-    job = ScriptedJob(folder, "return 1 + x;", range(2))
-    for _ in range(2):
-        assert counts(fleet.tunectl.submit(job.file)) == (2, 0)
+    server = fleet.start_server()
+    fleet.launch_agent(server=fleet.start_tap(as_first_release).address)
+    wait_until(lambda: "upgrade it" in server.output(), "the server says why")
+    assert fleet.tunectl.json("agents") == []

@@ -318,9 +318,9 @@ TEST_F(StoryTest, JobsThatAreEachWrittenForOneSizeAnswerTogether) {
 
 TEST(SuggestConstraintsTest, NamesTheConstraintsThatAllContendersBearOut) {
   const Values workload = {{"m", 64}, {"n", 64}};
-  const auto showing = [&](std::int64_t block, std::int64_t rows, std::int64_t width) {
-    Showing made = {.config = {{"block", block}, {"rows", rows}, {"width", width}},
-                    .measurements = {Parse<v1::Measurement>("status: TRIAL_STATUS_OK")}};
+  const auto measured = [&](std::int64_t block, std::int64_t rows, std::int64_t width) {
+    MeasuredConfig made = {.config = {{"block", block}, {"rows", rows}, {"width", width}},
+                           .measurements = {Parse<v1::Measurement>("status: TRIAL_STATUS_OK")}};
     for (const auto& [m, n] : {std::pair(65, 64), {64, 65}, {68, 64}, {64, 68}, {64, 80}}) {
       v1::NeighbourCheck& check = *made.measurements[0].add_neighbours();
       *check.mutable_workload() = ToProto(Values{{"m", m}, {"n", n}});
@@ -329,8 +329,9 @@ TEST(SuggestConstraintsTest, NamesTheConstraintsThatAllContendersBearOut) {
     }
     return made;
   };
-  const std::vector<Showing> showings = {showing(8, 2, 4), showing(4, 1, 2), showing(1, 8, 1)};
-  EXPECT_THAT(SuggestConstraints({workload}, showings, showings[0]),
+  const std::vector<MeasuredConfig> measured_configs = {measured(8, 2, 4), measured(4, 1, 2),
+                                                        measured(1, 8, 1)};
+  EXPECT_THAT(SuggestConstraints({workload}, measured_configs, measured_configs[0]),
               ElementsAre("`n % (block * width) == 0`", "`m % rows == 0`"));
 }
 

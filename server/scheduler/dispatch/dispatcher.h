@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "server/scheduler/dispatch/exchange.h"
 
 namespace tunefleet::server {
@@ -21,8 +21,9 @@ class Dispatcher {
  public:
   using StreamId = std::uint64_t;
 
-  // `database` must outlive it.
-  Dispatcher(Database& database, std::string server_id, std::chrono::nanoseconds lease_duration);
+  // `database` and `clock` must outlive it.
+  Dispatcher(Database& database, const Clock& clock, std::string server_id,
+             std::chrono::nanoseconds lease_duration);
 
   // A stream is opened, receives messages, and is closed once no more will come.
   [[nodiscard]] StreamId Open(std::shared_ptr<AgentLink> link);
@@ -35,11 +36,9 @@ class Dispatcher {
   void Stop();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Mailbox {
     std::shared_ptr<AgentLink> link;
-    Clock::time_point last_heard = Clock::now();
+    Instant last_heard;
     std::vector<v1::WorkRequest> requests{};
     bool closed = false;
   };
@@ -47,31 +46,32 @@ class Dispatcher {
   void Run(const std::stop_token& stop);
   void CollectMail();
   void Serve(bool is_tick);
-  void AdmitNewcomers();
-  void ExchangeWith(const std::vector<Session*>& sessions, const ExchangeTerms& terms);
+  void RegisterNewcomers();
+  void ExchangeWith(const std::vector<AgentSession*>& sessions, const ExchangeTerms& terms);
   void DropSilent();
-  void Drop(const Session& session, const std::optional<Error>& error);
+  void Drop(const AgentSession& session, const std::optional<Error>& error);
 
   Database& database_;
+  const Clock& clock_;
   const std::string server_id_;
   const std::chrono::nanoseconds lease_duration_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any wake_;
-  std::map<StreamId, Mailbox> mailboxes_;
-  StreamId next_stream_ = 0;
-  bool has_work_ = false;
-  bool leases_withdrawn_ = false;
-  bool stopped_ = false;
+  std::map<StreamId, Mailbox> mailboxes_ GUARDED_BY(mutex_);
+  StreamId last_stream_ GUARDED_BY(mutex_) = 0;
+  bool has_work_ GUARDED_BY(mutex_) = false;
+  bool leases_withdrawn_ GUARDED_BY(mutex_) = false;
+  bool stopped_ GUARDED_BY(mutex_) = false;
 
   // The thread's own.
-  std::map<StreamId, Session> sessions_;
+  std::map<StreamId, AgentSession> sessions_;
   FairShare share_;
   bool needs_audit_ = false;
   // Since when the database has answered and this process has run without a gap. Agents cannot be
   // blamed for a silence that was ours.
-  Clock::time_point steady_since_ = Clock::now();
-  Clock::time_point last_served_ = Clock::now();
+  Instant steady_since_ = clock_.Now();
+  Instant last_served_ = clock_.Now();
 
   std::jthread thread_;
 };

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/job/check_version.h"
 #include "server/scheduler/dispatch/matching.h"
 #include "server/scheduler/dispatch/reports.h"
+#include "server/store/jobs.h"
 #include "server/store/node_inputs.h"
 
 namespace tunefleet::server {
@@ -30,45 +30,46 @@ constexpr Losses kMostLosses = {.all = 10, .after_start = 3};
 
 // What is to be told to the agents once the transaction has committed.
 struct Outcome {
-  std::set<const Session*> displaced;  // Expired, or connected again elsewhere.
-  std::vector<std::pair<Session*, std::int64_t>> revoked;
+  std::set<const AgentSession*> displaced;  // Expired, or connected again elsewhere.
+  std::vector<std::pair<AgentSession*, std::int64_t>> revoked;
   std::vector<Match> matches;
+  std::vector<std::int64_t> ended_jobs;
 };
 
-std::chrono::nanoseconds TimeLeft(const Session& session, const ExchangeTerms& terms) {
-  return terms.lease_duration - (std::chrono::steady_clock::now() - session.last_heard);
+std::chrono::nanoseconds TimeLeft(const AgentSession& session, const ExchangeTerms& terms) {
+  return terms.lease_duration - (terms.clock.Now() - session.last_heard);
 }
 
-std::set<const Session*> Renew(Transaction& tx, const std::vector<Session*>& sessions,
-                               const ExchangeTerms& terms) {
+std::set<const AgentSession*> Renew(Transaction& tx, const std::vector<AgentSession*>& sessions,
+                                    const ExchangeTerms& terms) {
   std::vector<AgentStream> streams;
   std::vector<std::chrono::nanoseconds> durations;
-  for (const Session* session : sessions) {
+  for (const AgentSession* session : sessions) {
     streams.push_back(session->stream);
     durations.push_back(TimeLeft(*session, terms));
   }
   const std::set<std::string> current = RenewAgents(tx, streams, durations);
-  std::set<const Session*> displaced;
-  for (const Session* session : sessions) {
+  std::set<const AgentSession*> displaced;
+  for (const AgentSession* session : sessions) {
     if (!current.contains(session->stream.stream)) displaced.insert(session);
   }
   return displaced;
 }
 
-void SaveStarts(Transaction& tx, const std::vector<Session*>& sessions) {
-  std::vector<Holding> started;
-  for (const Session* session : sessions) {
-    for (const auto& [id, assignment] : session->assignments) {
-      if (assignment.started && !assignment.is_over()) started.push_back(session->HoldingOf(id));
+void SaveStarts(Transaction& tx, const std::vector<AgentSession*>& sessions) {
+  std::vector<LeaseHolder> started;
+  for (const AgentSession* session : sessions) {
+    for (const auto& [id, granted] : session->leases) {
+      if (granted.started && !granted.is_over()) started.push_back(session->HolderOf(id));
     }
   }
   MarkStarted(tx, started);
 }
 
 // Only a machine error is tried again on the same node: the rest would only fail again.
-void RetryIfNodeMayBeAtFault(Transaction& tx, const Session& session, std::int64_t lease_id) {
-  const Assignment& assignment = session.assignments.at(lease_id);
-  const v1::Report& report = assignment.report.value();
+void RetryIfNodeMayBeAtFault(Transaction& tx, const AgentSession& session, std::int64_t lease_id) {
+  const GrantedLease& granted = session.leases.at(lease_id);
+  const v1::Report& report = granted.report.value();
   bool by_machine = false;
   bool is_unfit = false;
   bool is_doubtful = false;
@@ -80,66 +81,61 @@ void RetryIfNodeMayBeAtFault(Transaction& tx, const Session& session, std::int64
                     measurement.node_fault() != v1::NODE_FAULT_UNSPECIFIED;
     }
   }
-  const Holding holding = session.HoldingOf(lease_id);
+  const LeaseHolder holder = session.HolderOf(lease_id);
   if (!by_machine && !is_doubtful) {
     // What it lacks can then only be a newer header or library.
-    if (report.inputs().lacking()) PassLeaseOn(tx, holding, {.attempts = kAttemptsAtCompileError});
+    if (report.inputs().lacking()) PassLeaseOn(tx, holder, {.attempts = kAttemptsAtCompileError});
     return;
   }
   Handover handover;
-  if (!is_unfit || !MarkUnfit(tx, holding)) {
+  if (!is_unfit || !MarkUnfit(tx, holder)) {
     // An agent gives its limit only with a lack that it is sure of.
     const bool lacks = report.inputs().memory_limit_bytes() != 0;
     handover.attempts = lacks ? kAttemptsAtLack : kAttemptsAtFailure;
   }
-  if (PassLeaseOn(tx, holding, handover) || !by_machine) return;
-  RetryLease(tx, holding,
+  if (PassLeaseOn(tx, holder, handover) || !by_machine) return;
+  RetryLease(tx, holder,
              {.attempts = kAttemptsAtFailure,
-              .device_uuid = session.ProvenanceOf(assignment).device_uuid,
+              .device_uuid = session.ProvenanceOf(granted).device_uuid,
               .pause = kPauseAtMachineError});
 }
 
-void ContinueInputCheck(Transaction& tx, const Holding& holding, const v1::Report& report) {
+void ContinueInputCheck(Transaction& tx, const LeaseHolder& holder, const v1::Report& report) {
   const bool has_measurements =
       !report.outcomes().empty() && !report.outcomes(0).measurements().empty();
-  if (has_measurements || !AnswerInputCheck(tx, holding, report)) return;
+  if (has_measurements || !AnswerInputCheck(tx, holder, report)) return;
   const Handover handover{.attempts = kAttemptsAtLack, .patience = kPatienceAtInputCheck};
-  if (!PassLeaseOn(tx, holding, handover) && HasUntriedAgent(tx, holding)) DoubtLacks(tx, holding);
+  if (!PassLeaseOn(tx, holder, handover) && HasUntriedAgent(tx, holder)) DoubtLacks(tx, holder);
 }
 
-bool HasOlderCheck(const v1::Hello& hello) {
-  return !hello.version().empty() && hello.check_version() < kCheckVersion;
-}
-
-void SaveReports(Transaction& tx, const std::vector<Session*>& sessions) {
-  std::vector<Holding> released;
-  std::vector<Holding> reported;
-  std::map<std::pair<std::int64_t, std::int64_t>, const Session*> reporters;
-  for (const Session* session : sessions) {
-    for (const auto& [id, assignment] : session->assignments) {
-      if (assignment.released) released.push_back(session->HoldingOf(id));
-      if (!assignment.report) continue;
+void SaveReports(Transaction& tx, const std::vector<AgentSession*>& sessions) {
+  std::vector<LeaseHolder> released;
+  std::vector<LeaseHolder> holders;
+  std::map<std::pair<std::int64_t, std::int64_t>, const AgentSession*> reporters;
+  for (const AgentSession* session : sessions) {
+    for (const auto& [id, granted] : session->leases) {
+      if (granted.released) released.push_back(session->HolderOf(id));
+      if (!granted.report) continue;
       RetryIfNodeMayBeAtFault(tx, *session, id);
-      ContinueInputCheck(tx, session->HoldingOf(id), *assignment.report);
-      reported.push_back(session->HoldingOf(id));
-      reporters[{id, assignment.epoch}] = session;
+      ContinueInputCheck(tx, session->HolderOf(id), *granted.report);
+      holders.push_back(session->HolderOf(id));
+      reporters[{id, granted.epoch}] = session;
     }
   }
   ReleaseLeases(tx, released);
 
-  std::vector<Delivery> deliveries;
-  for (auto& [id, errand] : TakeLeases(tx, reported)) {
-    const Session& session = *reporters.at({id, errand.lease.id().epoch()});
-    const Assignment& assignment = session.assignments.at(id);
-    deliveries.push_back({.errand = std::move(errand),
-                          .report = assignment.report.value(),
-                          .provenance = session.ProvenanceOf(assignment),
-                          .has_older_check = HasOlderCheck(session.hello.value())});
+  std::vector<ReportedLease> reports;
+  for (auto& [id, item] : TakeLeases(tx, holders)) {
+    const AgentSession& session = *reporters.at({id, item.lease.id().epoch()});
+    const GrantedLease& granted = session.leases.at(id);
+    reports.push_back({.item = std::move(item),
+                       .report = granted.report.value(),
+                       .provenance = session.ProvenanceOf(granted)});
   }
-  StoreDeliveries(tx, std::move(deliveries));
+  StoreReports(tx, std::move(reports));
 }
 
-void SavePresence(Transaction& tx, const Session& session, const ExchangeTerms& terms) {
+void SavePresence(Transaction& tx, const AgentSession& session, const ExchangeTerms& terms) {
   if (session.said_goodbye) {
     RemoveAgent(tx, session.stream);
   } else if (session.broken) {
@@ -151,31 +147,31 @@ void SavePresence(Transaction& tx, const Session& session, const ExchangeTerms& 
 }
 
 // Leases may have been withdrawn, or granted by a transaction whose commit went unconfirmed.
-std::vector<std::pair<Session*, std::int64_t>> Audit(Transaction& tx,
-                                                     const std::vector<Session*>& sessions) {
-  std::map<std::string, const Session*> by_agent;
+std::vector<std::pair<AgentSession*, std::int64_t>> Audit(
+    Transaction& tx, const std::vector<AgentSession*>& sessions) {
+  std::map<std::string, const AgentSession*> by_agent;
   std::vector<std::string> agents;
-  for (const Session* session : sessions) {
+  for (const AgentSession* session : sessions) {
     by_agent[session->stream.agent_id] = session;
     agents.push_back(session->stream.agent_id);
   }
-  std::set<std::pair<const Session*, std::int64_t>> confirmed;
-  std::vector<Holding> never_sent;
+  std::set<std::pair<const AgentSession*, std::int64_t>> confirmed;
+  std::vector<LeaseHolder> never_sent;
   for (const HeldLease& held : ReadHeldLeases(tx, agents)) {
-    const Session* session = by_agent.at(held.holding.agent_id);
-    const auto known = session->assignments.find(held.holding.id);
-    if (known != session->assignments.end() && known->second.epoch == held.holding.epoch) {
-      confirmed.emplace(session, held.holding.id);
+    const AgentSession* session = by_agent.at(held.holder.agent_id);
+    const auto known = session->leases.find(held.holder.id);
+    if (known != session->leases.end() && known->second.epoch == held.holder.epoch) {
+      confirmed.emplace(session, held.holder.id);
     } else {
-      never_sent.push_back(held.holding);
+      never_sent.push_back(held.holder);
     }
   }
   ReleaseLeases(tx, never_sent);
 
-  std::vector<std::pair<Session*, std::int64_t>> revoked;
-  for (Session* session : sessions) {
-    for (const auto& [id, assignment] : session->assignments) {
-      if (!assignment.is_over() && !confirmed.contains({session, id})) {
+  std::vector<std::pair<AgentSession*, std::int64_t>> revoked;
+  for (AgentSession* session : sessions) {
+    for (const auto& [id, granted] : session->leases) {
+      if (!granted.is_over() && !confirmed.contains({session, id})) {
         revoked.emplace_back(session, id);
       }
     }
@@ -183,65 +179,76 @@ std::vector<std::pair<Session*, std::int64_t>> Audit(Transaction& tx,
   return revoked;
 }
 
-Outcome Commit(Transaction& tx, const std::vector<Session*>& sessions, const ExchangeTerms& terms,
-               FairShare& share) {
+Outcome Commit(Transaction& tx, const std::vector<AgentSession*>& sessions,
+               const ExchangeTerms& terms, FairShare& share) {
   Outcome outcome;
   // An audit is only right for a stream that is still its agent's current one.
   if (terms.renew || terms.audit) outcome.displaced = Renew(tx, sessions, terms);
-  if (terms.renew || std::ranges::any_of(sessions, &Session::broken)) SaveStarts(tx, sessions);
+  if (terms.renew || std::ranges::any_of(sessions, &AgentSession::broken)) SaveStarts(tx, sessions);
   SaveReports(tx, sessions);
 
-  std::vector<Session*> staying;
-  for (Session* session : sessions) {
+  std::vector<AgentSession*> staying;
+  for (AgentSession* session : sessions) {
     SavePresence(tx, *session, terms);
     if (!session->said_goodbye && !session->broken && !outcome.displaced.contains(session)) {
       staying.push_back(session);
     }
   }
   if (terms.audit) outcome.revoked = Audit(tx, staying);
-  std::erase_if(staying, [&](const Session* each) { return TimeLeft(*each, terms).count() <= 0; });
+  std::erase_if(staying,
+                [&](const AgentSession* each) { return TimeLeft(*each, terms).count() <= 0; });
+  if (terms.renew) {
+    std::set<std::int64_t> jobs;
+    for (const AgentSession* each : staying) jobs.insert(each->jobs.begin(), each->jobs.end());
+    if (!jobs.empty()) outcome.ended_jobs = FindEndedJobs(tx, {jobs.begin(), jobs.end()});
+  }
   outcome.matches = FillFreeSlots(tx, staying, share);
   return outcome;
 }
 
-void Answer(const std::vector<Session*>& sessions, Outcome& outcome, FairShare& share) {
-  for (Session* session : sessions) {
+void Answer(const std::vector<AgentSession*>& sessions, Outcome& outcome, FairShare& share,
+            Instant now) {
+  for (AgentSession* session : sessions) {
     session->devices_changed = false;
-    std::erase_if(session->assignments, [&](const auto& entry) {
-      const auto& [id, assignment] = entry;
-      if (assignment.report) session->Acknowledge(id, assignment.epoch);
-      if (assignment.advance && assignment.report) {
-        share.Settle(*assignment.advance, assignment.device_time);
-      }
-      if (assignment.advance && assignment.released) share.Refund(*assignment.advance);
-      return assignment.is_over();
+    std::erase_if(session->leases, [&](const auto& entry) {
+      const auto& [id, granted] = entry;
+      if (granted.report) session->Acknowledge(id, granted.epoch);
+      if (granted.charge && granted.report) share.Settle(*granted.charge, granted.device_time);
+      if (granted.charge && granted.released) share.Refund(*granted.charge);
+      return granted.is_over();
     });
   }
   for (const auto& [session, id] : outcome.revoked) {
-    session->Revoke(id, session->assignments.at(id).epoch);
-    session->assignments.erase(id);
+    session->Revoke(id, session->leases.at(id).epoch);
+    session->leases.erase(id);
   }
-  for (auto& [session, lease, suspect, advance] : outcome.matches) {
-    session->assignments[lease.id().id()] = {.epoch = lease.id().epoch(),
-                                             .device_index = lease.device(),
-                                             .suspect = suspect,
-                                             .advance = std::move(advance)};
+  for (auto& [session, granted, lease] : outcome.matches) {
+    share.Book(granted.charge.value(), now);
+    granted.epoch = lease.id().epoch();
+    granted.grant_time = now;
+    session->leases[lease.id().id()] = std::move(granted);
+    session->jobs.insert(session->devices[lease.device()].job_id = lease.job_id());
     *session->unsent.emplace_back().mutable_lease() = std::move(lease);
   }
-  for (Session* session : sessions) session->Flush();
+  for (AgentSession* session : sessions) {
+    for (const std::int64_t id : outcome.ended_jobs) {
+      if (session->jobs.erase(id) > 0) session->unsent.emplace_back().set_job_ended(id);
+    }
+    session->Flush();
+  }
 }
 
 }  // namespace
 
-std::vector<Session*> Exchange(Database& database, const std::vector<Session*>& sessions,
-                               const ExchangeTerms& terms, FairShare& share) {
+std::vector<AgentSession*> Exchange(Database& database, const std::vector<AgentSession*>& sessions,
+                                    const ExchangeTerms& terms, FairShare& share) {
   if (sessions.empty()) return {};
   Outcome outcome =
       database.Transact([&](Transaction& tx) { return Commit(tx, sessions, terms, share); });
-  Answer(sessions, outcome, share);
+  Answer(sessions, outcome, share, terms.clock.Now());
 
-  std::vector<Session*> over;
-  for (Session* session : sessions) {
+  std::vector<AgentSession*> over;
+  for (AgentSession* session : sessions) {
     if (session->said_goodbye || session->broken) {
       const LogScope scope(session->FieldsForLog());
       spdlog::info("the agent on {} {}", session->hello.value().host(),
@@ -260,12 +267,12 @@ std::vector<Session*> Exchange(Database& database, const std::vector<Session*>& 
 void ExpireLeases(Database& database) {
   const Expiry expiry = database.Transact([](Transaction& tx) {
     Expiry found = ExpireAgents(tx, kMostLosses);
-    std::vector<Delivery> deliveries;
-    deliveries.reserve(found.abandoned.size());
+    std::vector<ReportedLease> reports;
+    reports.reserve(found.abandoned.size());
     for (const AbandonedLease& lease : found.abandoned) {
-      deliveries.push_back(GiveUp(lease, kMostLosses));
+      reports.push_back(GiveUp(lease, kMostLosses));
     }
-    StoreDeliveries(tx, std::move(deliveries));
+    StoreReports(tx, std::move(reports));
     ForgetAgentsOfEndedJobs(tx);
     return found;
   });
@@ -274,7 +281,7 @@ void ExpireLeases(Database& database) {
     spdlog::warn("the agent on {} is gone, and loses its leases: {}", agent.host, agent.leases);
   }
   for (const AbandonedLease& lease : expiry.abandoned) {
-    const LogScope scope({.job = lease.errand.lease.job_id(), .host = lease.provenance.host});
+    const LogScope scope({.job = lease.item.lease.job_id(), .host = lease.provenance.host});
     spdlog::warn("giving up a lease that has lost {} agents", lease.losses.all);
   }
 }

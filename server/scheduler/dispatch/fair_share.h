@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/scheduler/clock.h"
 #include "server/store/leases.h"
 
 namespace tunefleet::server {
@@ -21,31 +22,35 @@ namespace tunefleet::server {
 // have been taking. It does no I/O. Not thread-safe.
 class FairShare {
  public:
-  using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
 
-  // What a lease was charged in advance.
-  struct Advance {
-    Claim claim;
+  // What a lease is charged in advance.
+  struct Charge {
+    WaitingJob job;
     Seconds time{};
+    // When the first submitter in line was due, and the first of this submitter's jobs.
+    Seconds submitters_clock{};
+    Seconds jobs_clock{};
   };
 
-  class Lineup;
+  class Draft;
 
-  // The lease kept its device busy for so long.
-  void Settle(const Advance& advance, Seconds used);
-  // The lease did not run.
-  void Refund(const Advance& advance);
+  // The lease has been granted.
+  void Book(const Charge& charge, Instant now);
+  // It kept its device busy for so long.
+  void Settle(const Charge& charge, Seconds used);
+  // It did not run.
+  void Refund(const Charge& charge) { AccountsOf(charge.job).Add(-charge.time); }
 
   // Drops the accounts that have not been charged since then.
-  void Forget(Clock::time_point before);
+  void Forget(Instant before);
 
  private:
-  // An account's time runs on the clock of those that it competes with: it is due when that clock,
-  // which shows when the latest pick was due, has reached `next`.
+  // An account's time runs on the clock of those that it competes with: it is due when that clock
+  // has reached `next`.
   struct Account {
     Seconds next{};
-    Clock::time_point last_charge = Clock::now();
+    Instant last_charge{};
   };
   struct JobAccount : Account {
     Seconds usual_time{};  // Zero until a lease has been settled.
@@ -54,38 +59,55 @@ class FairShare {
     Seconds clock{};
     std::map<std::int64_t, JobAccount> jobs;
   };
-  struct Contest {
+  struct Level {
     Seconds clock{};
     std::map<std::string, SubmitterAccount> submitters;
   };
 
   struct Accounts {
-    Contest& contest;
+    Level& level;
     SubmitterAccount& submitter;
     JobAccount& job;
 
-    void Charge(Seconds time) const;
+    [[nodiscard]] Seconds SubmitterDue() const { return std::max(submitter.next, level.clock); }
+    [[nodiscard]] Seconds JobDue() const { return std::max(job.next, submitter.clock); }
+    void Add(Seconds time) const;
   };
 
-  [[nodiscard]] Accounts AccountsOf(const Claim& claim);
+  [[nodiscard]] Accounts AccountsOf(const WaitingJob& job);
 
-  std::map<std::pair<std::int64_t, int>, Contest> contests_;  // By target and priority.
+  std::map<std::pair<std::int64_t, int>, Level> levels_;  // By target and priority.
 };
 
-// The claims on one target, while its free slots are shared out. It must not outlast a Forget.
-class FairShare::Lineup {
+// Shares out one target's free slots on a copy of the accounts, since the transaction that grants
+// the leases may fail or be repeated.
+class FairShare::Draft {
  public:
-  Lineup(FairShare& share, std::vector<Claim> claims);
+  struct Pick {
+    std::size_t index = 0;  // Among the jobs.
+    Charge charge;
+  };
 
-  // Charges for the next lease, and gives the index of its claim. Nothing once none is waiting.
-  [[nodiscard]] std::optional<std::pair<std::size_t, Advance>> Pick();
+  Draft(FairShare& share, std::vector<WaitingJob> jobs, int devices);
 
-  // That claim has no more leases after all.
-  void Withdraw(std::size_t index) { claims_[index].waiting = 0; }
+  // A device stays with its job until that is a slice of time ahead of its share on every device.
+  // Nothing once it is, or has no lease waiting.
+  [[nodiscard]] std::optional<Pick> Continue(std::int64_t job_id);
+  // The job that is first in line. Nothing once none is waiting.
+  [[nodiscard]] std::optional<Pick> Next();
+
+  // That job has no more leases after all.
+  void Withdraw(std::size_t index) { jobs_[index].waiting = 0; }
 
  private:
-  std::vector<Claim> claims_;
-  std::vector<Accounts> accounts_;
+  // Among the jobs of `submitter`, or all.
+  [[nodiscard]] std::optional<std::size_t> FindFirst(const SubmitterAccount* submitter) const;
+  [[nodiscard]] Pick Take(std::size_t index, Seconds submitters_clock, Seconds jobs_clock);
+
+  FairShare copy_;
+  std::vector<WaitingJob> jobs_;
+  std::vector<Accounts> accounts_;  // In the copy.
+  Seconds most_lead_;
 };
 
 }  // namespace tunefleet::server

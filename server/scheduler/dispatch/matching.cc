@@ -8,138 +8,139 @@ namespace tunefleet::server {
 namespace {
 
 struct FreeDevice {
-  Session* session;
+  AgentSession* session;
   int index;
   int taken;
   int slots;
-
-  [[nodiscard]] const v1::Device& device() const { return session->hello.value().devices(index); }
+  std::int64_t job_id;  // Of its latest lease.
 };
 
-// Devices that can run the same leases share a vacancy.
-struct Openings {
-  std::vector<Vacancy> vacancies;
-  std::vector<std::vector<FreeDevice>> devices;
-  std::set<const Session*> with_suspect;
+struct FreeDevices {
+  std::vector<FreeSlots> slots;                  // Of the devices that can run the same leases.
+  std::vector<std::vector<FreeDevice>> devices;  // Those devices.
+  std::map<std::int64_t, int> count_by_target;   // With the busy ones.
+  std::set<const AgentSession*> with_suspect;
 };
 
-Openings FindOpenings(const std::vector<Session*>& sessions) {
-  Openings openings;
+FreeDevices FindFreeDevices(const std::vector<AgentSession*>& sessions) {
+  FreeDevices found;
   std::map<std::pair<std::int64_t, Capabilities>, std::size_t> places;
-  for (Session* session : sessions) {
+  for (AgentSession* session : sessions) {
     std::vector<int> taken(session->offers.size());
-    for (const auto& [id, assignment] : session->assignments) {
-      if (assignment.is_over()) continue;
-      ++taken[assignment.device_index];
-      if (assignment.suspect) openings.with_suspect.insert(session);
+    for (const auto& [id, granted] : session->leases) {
+      if (granted.is_over()) continue;
+      ++taken[granted.device_index];
+      if (granted.suspect) found.with_suspect.insert(session);
     }
     for (int index = 0; index < std::ssize(taken); ++index) {
       const v1::Device& device = session->hello.value().devices(index);
-      if (!device.out_of_service().empty() || taken[index] >= device.slots()) continue;
       const DeviceOffer& offer = session->offers[index];
+      ++found.count_by_target[offer.target_id];
+      if (!device.out_of_service().empty() || taken[index] >= device.slots()) continue;
       const auto [place, is_new] =
           places.try_emplace({offer.target_id, offer.capabilities}, places.size());
       if (is_new) {
-        openings.vacancies.push_back({.offer = offer});
-        openings.devices.emplace_back();
+        found.slots.push_back({.offer = offer});
+        found.devices.emplace_back();
       }
-      openings.vacancies[place->second].slots += device.slots() - taken[index];
-      openings.devices[place->second].push_back({session, index, taken[index], device.slots()});
+      found.slots[place->second].slots += device.slots() - taken[index];
+      found.devices[place->second].push_back(
+          {session, index, taken[index], device.slots(), session->devices[index].job_id});
     }
   }
-  return openings;
+  return found;
 }
 
-FreeDevice* ChooseDevice(Openings& openings, std::size_t vacancy, const WaitingLease& lease) {
-  FreeDevice* idlest = nullptr;
-  for (FreeDevice& candidate : openings.devices[vacancy]) {
-    if (candidate.taken >= candidate.slots) continue;
-    if (!lease.shunned_uuid.empty() && candidate.device().uuid() == lease.shunned_uuid) continue;
-    if (std::ranges::count(lease.shunned_agents, candidate.session->stream.agent_id) > 0) continue;
-    if (IsSuspect(lease.losses) && openings.with_suspect.contains(candidate.session)) continue;
-    if (idlest == nullptr || candidate.taken < idlest->taken) idlest = &candidate;
+using Picks = std::vector<std::pair<FreeDevice*, FairShare::Draft::Pick>>;
+
+// A job for each free slot. The idlest devices go first, and those that stay with their job.
+Picks PickJobs(std::vector<FreeDevice>& devices, FairShare::Draft& draft) {
+  Picks picks;
+  const int most_slots = std::ranges::max(devices, {}, &FreeDevice::slots).slots;
+  for (int slot = 0; slot < most_slots; ++slot) {
+    std::vector<FreeDevice*> changing;
+    for (FreeDevice& device : devices) {
+      if (slot < device.taken || slot >= device.slots) continue;
+      if (auto pick = draft.Continue(device.job_id)) {
+        picks.emplace_back(&device, *std::move(pick));
+      } else {
+        changing.push_back(&device);
+      }
+    }
+    for (FreeDevice* device : changing) {
+      auto pick = draft.Next();
+      if (!pick) return picks;
+      device->job_id = pick->charge.job.job_id;
+      picks.emplace_back(device, *std::move(pick));
+    }
   }
-  return idlest;
+  return picks;
 }
 
-// A lease, and the device that is to get it.
-struct Pairing {
-  std::int64_t lease_id;
-  const FreeDevice* device;
-  bool suspect;
-  FairShare::Advance advance;
-};
+bool Suits(const FreeDevice& device, const WaitingLease& lease, const FreeDevices& free) {
+  const AgentSession& session = *device.session;
+  const std::string& uuid = session.hello.value().devices(device.index).uuid();
+  return device.taken < device.slots && (uuid.empty() || uuid != lease.shunned_uuid) &&
+         std::ranges::count(lease.shunned_agents, session.stream.agent_id) == 0 &&
+         !(IsSuspect(lease.losses) && free.with_suspect.contains(&session));
+}
 
-// Shares out the vacancy's slots, and does so again for those whose leases turn out to be locked
-// by another server or to suit no free device. Each round uses up some of the claims.
-std::vector<Pairing> PairUp(Transaction& tx, Openings& openings, std::size_t vacancy,
-                            std::vector<Claim> claims, FairShare& share) {
-  std::vector<Pairing> pairings;
+// Shares out one kind of slots, and does so again for those whose leases turn out to be locked by
+// another server or to suit no free device. Each round uses up some of the waiting leases.
+std::map<std::int64_t, Match> PairUp(Transaction& tx, FreeDevices& free, std::size_t kind,
+                                     const std::vector<WaitingJob>& jobs, FairShare& share) {
+  const std::int64_t target_id = free.slots[kind].offer.target_id;
+  std::vector<FreeDevice>& devices = free.devices[kind];
   std::vector<Draw> draws;
-  draws.reserve(claims.size());
-  for (const Claim& claim : claims) draws.push_back({.job_id = claim.job_id});
-  FairShare::Lineup lineup(share, std::move(claims));
-  while (true) {
-    std::vector<std::pair<std::size_t, FairShare::Advance>> picks;
-    while (std::ssize(pairings) + std::ssize(picks) < openings.vacancies[vacancy].slots) {
-      auto pick = lineup.Pick();
-      if (!pick) break;
-      ++draws[pick->first].count;
-      picks.push_back(*std::move(pick));
-    }
-    if (picks.empty()) return pairings;
-
-    auto drawn = LockWaitingLeases(tx, openings.vacancies[vacancy].offer.target_id, draws);
-    for (auto& [index, advance] : picks) {
-      draws[index].count = 0;
-      if (drawn[index].empty()) {
-        lineup.Withdraw(index);
-        share.Refund(advance);
+  draws.reserve(jobs.size());
+  for (const WaitingJob& job : jobs) draws.push_back({.job_id = job.job_id});
+  FairShare::Draft draft(share, jobs, free.count_by_target.at(target_id));
+  std::map<std::int64_t, Match> matches;
+  for (Picks picks; !(picks = PickJobs(devices, draft)).empty();) {
+    for (const auto& [device, pick] : picks) ++draws[pick.index].count;
+    auto drawn = LockWaitingLeases(tx, target_id, draws);
+    for (auto [device, pick] : picks) {
+      draws[pick.index].count = 0;
+      if (drawn[pick.index].empty()) {
+        draft.Withdraw(pick.index);
         continue;
       }
-      const WaitingLease lease = std::move(drawn[index].front());
-      drawn[index].pop_front();
-      draws[index].after_id = lease.id;
-      FreeDevice* device = ChooseDevice(openings, vacancy, lease);
-      if (device == nullptr) {
-        share.Refund(advance);
-        continue;
+      const WaitingLease lease = std::move(drawn[pick.index].front());
+      drawn[pick.index].pop_front();
+      draws[pick.index].after_id = lease.id;
+      const auto suits = [&](const FreeDevice& each) { return Suits(each, lease, free); };
+      if (!suits(*device)) {
+        const auto other = std::ranges::find_if(devices, suits);
+        if (other == devices.end()) continue;
+        device = &*other;
       }
       ++device->taken;
-      if (IsSuspect(lease.losses)) openings.with_suspect.insert(device->session);
-      pairings.push_back({lease.id, device, IsSuspect(lease.losses), std::move(advance)});
+      if (IsSuspect(lease.losses)) free.with_suspect.insert(device->session);
+      matches[lease.id] = {.session = device->session,
+                           .granted = {.device_index = device->index,
+                                       .suspect = IsSuspect(lease.losses),
+                                       .charge = std::move(pick.charge)}};
     }
   }
+  return matches;
 }
 
 }  // namespace
 
-std::vector<Match> FillFreeSlots(Transaction& tx, const std::vector<Session*>& sessions,
+std::vector<Match> FillFreeSlots(Transaction& tx, const std::vector<AgentSession*>& sessions,
                                  FairShare& share) {
-  Openings openings = FindOpenings(sessions);
-  std::vector<std::vector<Claim>> claims = ReadClaims(tx, openings.vacancies);
+  FreeDevices free = FindFreeDevices(sessions);
+  const std::vector<std::vector<WaitingJob>> jobs = ReadWaitingJobs(tx, free.slots);
   std::vector<Match> matches;
-  for (std::size_t vacancy = 0; vacancy < claims.size(); ++vacancy) {
-    std::vector<Pairing> pairings =
-        PairUp(tx, openings, vacancy, std::move(claims[vacancy]), share);
+  for (std::size_t kind = 0; kind < jobs.size(); ++kind) {
+    std::map<std::int64_t, Match> paired = PairUp(tx, free, kind, jobs[kind], share);
     std::vector<Grant> grants;
-    grants.reserve(pairings.size());
-    for (const Pairing& pairing : pairings) {
-      grants.push_back({.lease_id = pairing.lease_id,
-                        .stream = pairing.device->session->stream,
-                        .device_index = pairing.device->index});
+    grants.reserve(paired.size());
+    for (const auto& [id, match] : paired) {
+      grants.push_back({id, match.session->stream, match.granted.device_index});
     }
-    std::map<std::int64_t, v1::Lease> granted = GrantLeases(tx, grants);
-    for (Pairing& pairing : pairings) {
-      const auto lease = granted.find(pairing.lease_id);
-      if (lease == granted.end()) {
-        share.Refund(pairing.advance);
-        continue;
-      }
-      matches.push_back({.session = pairing.device->session,
-                         .lease = std::move(lease->second),
-                         .suspect = pairing.suspect,
-                         .advance = std::move(pairing.advance)});
+    for (auto& [id, lease] : GrantLeases(tx, grants)) {
+      matches.emplace_back(std::move(paired.at(id))).lease = std::move(lease);
     }
   }
   return matches;

@@ -2,21 +2,20 @@
 
 #include <vector>
 
-#include "server/scheduler/dispatch/session.h"
+#include "server/scheduler/dispatch/agent_session.h"
 
 namespace tunefleet::server {
 
 struct Match {
-  Session* session = nullptr;
-  v1::Lease lease;
-  bool suspect = false;
-  FairShare::Advance advance;
+  AgentSession* session = nullptr;
+  GrantedLease granted{};
+  v1::Lease lease{};
 };
 
 // Grants the leases that are next in line to the free slots of these agents, spreading them evenly.
-// The slots of assignments that are over count as free.
+// The slots of leases that are over count as free. It charges nothing.
 [[nodiscard]] std::vector<Match> FillFreeSlots(Transaction& tx,
-                                               const std::vector<Session*>& sessions,
+                                               const std::vector<AgentSession*>& sessions,
                                                FairShare& share);
 
 }  // namespace tunefleet::server

@@ -66,14 +66,6 @@ void SoundNumbers(v1::Measurement& m) {
   }
 }
 
-void MarkUnverified(v1::Report& report) {
-  for (v1::Outcome& outcome : *report.mutable_outcomes()) {
-    for (v1::Measurement& measurement : *outcome.mutable_measurements()) {
-      measurement.set_unverified("it was checked by an agent of an older release; upgrade that");
-    }
-  }
-}
-
 }  // namespace
 
 v1::Report SoundReport(const v1::Lease& lease, v1::Report report) {
@@ -96,7 +88,7 @@ v1::Report SoundReport(const v1::Lease& lease, v1::Report report) {
   return report;
 }
 
-Delivery GiveUp(AbandonedLease lease, const Losses& limits) {
+ReportedLease GiveUp(AbandonedLease lease, const Losses& limits) {
   const bool while_running = lease.losses.after_start >= limits.after_start;
   const std::string message =
       while_running
@@ -104,46 +96,45 @@ Delivery GiveUp(AbandonedLease lease, const Losses& limits) {
           : fmt::format("{} agents went away with it", lease.losses.all);
   // In a final there is no telling which contender did it. Even a trial may only have been unlucky
   // with its nodes, so it is not held against the config in later jobs.
-  const bool is_to_blame = while_running && !lease.errand.final_id;
+  const bool is_to_blame = while_running && !lease.item.final_id;
   v1::Report report = FailedThroughout(
-      lease.errand.lease, is_to_blame ? v1::TRIAL_STATUS_CRASHED : v1::TRIAL_STATUS_MACHINE_ERROR,
+      lease.item.lease, is_to_blame ? v1::TRIAL_STATUS_CRASHED : v1::TRIAL_STATUS_MACHINE_ERROR,
       message);
-  return {.errand = std::move(lease.errand),
+  return {.item = std::move(lease.item),
           .report = std::move(report),
           .provenance = std::move(lease.provenance)};
 }
 
-void StoreDeliveries(Transaction& tx, std::vector<Delivery> deliveries) {
+void StoreReports(Transaction& tx, std::vector<ReportedLease> reports) {
   std::vector<const v1::NodeInputs*> all_inputs;
-  all_inputs.reserve(deliveries.size());
-  for (const Delivery& delivery : deliveries) all_inputs.push_back(&delivery.report.inputs());
+  all_inputs.reserve(reports.size());
+  for (const ReportedLease& reported : reports) all_inputs.push_back(&reported.report.inputs());
   const std::vector<std::string> digests = SaveNodeInputs(tx, all_inputs);
 
   std::vector<NewTrial> trials;
-  for (std::size_t index = 0; index < deliveries.size(); ++index) {
-    auto& [errand, report, provenance, has_older_check] = deliveries[index];
-    tx.Announce(Topic::kReported, errand.lease.job_id());
-    if (errand.lease.has_input_check()) continue;
-    const std::string inputs = has_older_check ? kUnknownInputs : digests[index];
+  for (std::size_t index = 0; index < reports.size(); ++index) {
+    auto& [item, report, provenance] = reports[index];
+    tx.Announce(Topic::kReported, item.lease.job_id());
+    if (item.lease.has_input_check()) continue;
+    const std::string& inputs = digests[index];
     report.clear_inputs();
-    report = SoundReport(errand.lease, std::move(report));
-    if (errand.final_id) {
-      if (has_older_check) MarkUnverified(report);
-      SaveFinalReport(tx, *errand.final_id, report, provenance);
+    report = SoundReport(item.lease, std::move(report));
+    if (item.final_id) {
+      SaveFinalReport(tx, *item.final_id, report, provenance);
       // A final that an earlier release queued names no problem.
-      if (!inputs.empty() && !errand.problem_ids.empty()) {
-        SaveFinalInputs(tx, *errand.final_id, errand.problem_ids.front(), inputs);
+      if (!inputs.empty() && !item.problem_ids.empty()) {
+        SaveFinalInputs(tx, *item.final_id, item.problem_ids.front(), inputs);
       }
       continue;
     }
-    const std::string config = ToJsonText(FromProto(errand.lease.trial().config().values()));
-    for (std::size_t w = 0; w < errand.workload_indices.size(); ++w) {
-      trials.push_back({.slot = {errand.lease.search_id(), errand.ordinal,
-                                 static_cast<int>(errand.workload_indices[w])},
-                        .problem_id = errand.problem_ids[w],
+    const std::string config = ToJsonText(FromProto(item.lease.trial().config().values()));
+    for (std::size_t w = 0; w < item.workload_indices.size(); ++w) {
+      trials.push_back({.slot = {item.lease.search_id(), item.ordinal,
+                                 static_cast<int>(item.workload_indices[w])},
+                        .problem_id = item.problem_ids[w],
                         .config = config,
-                        .setup_key = errand.setup_keys[w],
-                        .baseline_key = errand.baseline_keys[w],
+                        .setup_key = item.setup_keys[w],
+                        .baseline_key = item.baseline_keys[w],
                         .inputs = inputs,
                         .measurement = report.outcomes(0).measurements(static_cast<int>(w)),
                         .provenance = provenance});

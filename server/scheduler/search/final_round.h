@@ -4,18 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "server/scheduler/search/held_final.h"
+#include "server/scheduler/search/judged_final.h"
 
 namespace tunefleet::server {
 
 // Takes a search from its last trial to its end. Each call goes as far as it can without an agent,
-// and leaves the search in the state that it returns: in its final, succeeded or failed.
+// and leaves the search in the state that it returns: in its final, succeeded or failed. Between
+// calls it keeps nothing.
 class FinalRound {
  public:
   // The arguments must outlive it.
-  FinalRound(Database& database, const SearchSetting& setting, const Space& space,
-             Standings& standings)
-      : database_(database), setting_(setting), space_(space), standings_(standings) {}
+  FinalRound(Database& database, const SearchContext& context, const Space& space,
+             Leaderboard& leaderboard)
+      : database_(database), context_(context), space_(space), leaderboard_(leaderboard) {}
 
   // Queues a final, unless one on the same trials has settled the matter already.
   [[nodiscard]] v1::SearchStatus Open(const v1::SearchStatus& status,
@@ -27,22 +28,20 @@ class FinalRound {
  private:
   [[nodiscard]] std::string Key() const;
   // Empty if no config may win.
-  [[nodiscard]] v1::FinalWork ChooseWork(const std::vector<Seat>& seats,
+  [[nodiscard]] v1::FinalWork ChooseWork(const std::vector<WorkloadBests>& workload_bests,
                                          std::chrono::nanoseconds search_time) const;
   void QueueFinal(Transaction& tx, const v1::FinalWork& work, v1::SearchStatus& status) const;
-  [[nodiscard]] HeldFinal JudgeFinal(Transaction& tx, const StoredFinal& stored,
-                                     bool is_replay) const;
+  [[nodiscard]] JudgedFinal JudgeFinal(Transaction& tx, const StoredFinal& stored,
+                                       bool is_replay) const;
   // Contenders that failed in the final count as failed from now on, in every search.
-  void DropFailures(const HeldFinal& held);
-  void OverturnFailures(Transaction& tx, const HeldFinal& held) const;
-  [[nodiscard]] bool IsSettled(const HeldFinal& held) const;
+  void DropFailures(const JudgedFinal& judged);
+  void OverturnFailures(Transaction& tx, const JudgedFinal& judged) const;
+  [[nodiscard]] bool IsSettled(const JudgedFinal& judged, bool may_have_gaps) const;
 
   Database& database_;
-  const SearchSetting& setting_;
+  const SearchContext& context_;
   const Space& space_;
-  Standings& standings_;
-  std::chrono::nanoseconds search_time_{};
-  int finals_held_ = 0;
+  Leaderboard& leaderboard_;
 };
 
 }  // namespace tunefleet::server

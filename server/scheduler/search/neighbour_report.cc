@@ -78,14 +78,14 @@ std::vector<Guess> GuessesFor(const Values& workload, const Values& config) {
 }
 
 std::vector<Observation> ObservationsIn(const std::vector<Values>& workloads,
-                                        const std::vector<Showing>& showings) {
+                                        const std::vector<MeasuredConfig>& measured_configs) {
   std::vector<Observation> observations;
-  for (const Showing& showing : showings) {
+  for (const MeasuredConfig& measured : measured_configs) {
     for (std::size_t w = 0; w < workloads.size(); ++w) {
-      if (showing.measurements[w].status() != v1::TRIAL_STATUS_OK) continue;
-      observations.push_back({&showing.config, workloads[w], true});
-      for (const NeighbourOutcome& outcome : NeighboursIn(showing.measurements[w])) {
-        observations.push_back({&showing.config, outcome.workload, outcome.passed()});
+      if (measured.measurements[w].status() != v1::TRIAL_STATUS_OK) continue;
+      observations.push_back({&measured.config, workloads[w], true});
+      for (const NeighbourOutcome& outcome : NeighboursIn(measured.measurements[w])) {
+        observations.push_back({&measured.config, outcome.workload, outcome.passed()});
       }
     }
   }
@@ -116,10 +116,10 @@ bool CouldServe(const Values& workload, const v1::Usage& usage, const Values& ne
 }
 
 std::vector<std::string> SuggestConstraints(const std::vector<Values>& workloads,
-                                            const std::vector<Showing>& showings,
-                                            const Showing& winner) {
+                                            const std::vector<MeasuredConfig>& measured_configs,
+                                            const MeasuredConfig& winner) {
   std::vector<Guess> guesses = GuessesFor(workloads.front(), winner.config);
-  std::vector<Observation> failures = ObservationsIn(workloads, showings);
+  std::vector<Observation> failures = ObservationsIn(workloads, measured_configs);
   for (const Observation& each : failures) {
     if (each.passed) std::erase_if(guesses, [&](const Guess& guess) { return !guess.Holds(each); });
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "server/scheduler/search/setting.h"
+#include "server/scheduler/search/search_context.h"
 
 // What a final's checks on workloads close to its own say about its contenders.
 namespace tunefleet::server {
@@ -25,9 +25,9 @@ struct NeighbourOutcome {
 
 // Constraints, such as "n % tile == 0", that hold wherever a contender passed and not where
 // `winner` failed. Where the checks cannot tell several apart, an item has them joined by "or".
-[[nodiscard]] std::vector<std::string> SuggestConstraints(const std::vector<Values>& workloads,
-                                                          const std::vector<Showing>& showings,
-                                                          const Showing& winner);
+[[nodiscard]] std::vector<std::string> SuggestConstraints(
+    const std::vector<Values>& workloads, const std::vector<MeasuredConfig>& measured_configs,
+    const MeasuredConfig& winner);
 
 // As Result.exact_only.
 [[nodiscard]] std::string DescribeExactOnly(const v1::NeighbourCheck& failed,

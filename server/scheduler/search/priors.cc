@@ -38,47 +38,47 @@ double WorkloadGap(const Values& ours, const Values& theirs) {
 
 // On the scale of WorkloadGap. The weights only decide which problems are read; how much each
 // prior is trusted, the strategy learns from its own trials.
-double Remoteness(const SearchSetting& setting, const RelatedProblem& problem) {
-  const v1::Target& target = setting.target;
-  double remoteness = WorkloadGap(setting.group.workloads.front(), problem.workload);
+double Remoteness(const SearchContext& context, const RelatedProblem& problem) {
+  const v1::Target& target = context.target;
+  double remoteness = WorkloadGap(context.group.workloads.front(), problem.workload);
   if (problem.toolkit != target.toolkit()) remoteness += 0.5;
   if (problem.device != target.device()) remoteness += 1;
   if (problem.architecture != target.architecture()) remoteness += 2;
-  if (problem.kernel_hash != setting.plan.kernel_hash()) remoteness += 1;
+  if (problem.kernel_hash != context.plan.kernel_hash()) remoteness += 1;
   return remoteness;
 }
 
-std::optional<double> PriorCost(const SearchSetting& setting, const StoredTrial& trial,
+std::optional<double> PriorCost(const SearchContext& context, const StoredTrial& trial,
                                 const Values& config, bool by_time) {
   const v1::Measurement& measurement = trial.measurement;
   if (measurement.status() != v1::TRIAL_STATUS_OK) return std::nullopt;
   if (by_time) return measurement.time_ms();
-  const auto value = setting.plan.ObjectiveAt(measurement.time_ms(), measurement, config,
-                                              setting.group.workloads.front(), setting.limits);
+  const auto value = context.plan.ObjectiveAt(measurement.time_ms(), measurement, config,
+                                              context.group.workloads.front(), context.limits);
   if (!value) return std::nullopt;
-  return CostOfObjective(*value, setting.plan.objective().maximize());
+  return CostOfObjective(*value, context.plan.objective().maximize());
 }
 
 // Empty unless it tells some configs apart.
-Prior ToPrior(const SearchSetting& setting, const std::vector<StoredTrial>& trials, bool by_time) {
+Prior ToPrior(const SearchContext& context, const std::vector<StoredTrial>& trials, bool by_time) {
   Prior prior;
   std::set<std::string_view> seen;
   bool has_cost = false;
   for (const StoredTrial& trial : trials) {
     if (!seen.insert(trial.config).second) continue;
     Values config = ValuesFromJsonText(trial.config);
-    const std::optional<double> cost = PriorCost(setting, trial, config, by_time);
+    const std::optional<double> cost = PriorCost(context, trial, config, by_time);
     has_cost = has_cost || cost.has_value();
     prior.trials.push_back({.config = std::move(config), .cost = cost});
   }
   return has_cost && prior.trials.size() >= kFewestPriorTrials ? prior : Prior();
 }
 
-std::string DescribeSource(const SearchSetting& setting, const PriorSource& source,
+std::string DescribeSource(const SearchContext& context, const PriorSource& source,
                            std::size_t count) {
   const RelatedProblem& problem = source.problem;
   const bool is_imported = !source.search_ids.empty();
-  const bool is_earlier = !is_imported && problem.kernel_hash != setting.plan.kernel_hash();
+  const bool is_earlier = !is_imported && problem.kernel_hash != context.plan.kernel_hash();
   const char* const measured = problem.has_trials ? "trials" : "times reported by applications";
   return fmt::format("{} {}{} on {} with {}{}{}", count, is_imported ? "imported trials" : measured,
                      is_earlier ? " of an earlier version" : "", problem.device, problem.toolkit,
@@ -92,9 +92,9 @@ std::vector<std::string> KernelNames(const Plan& plan) {
 }
 
 // The nearest first.
-std::vector<PriorSource> FindSources(Transaction& tx, const SearchSetting& setting,
+std::vector<PriorSource> FindSources(Transaction& tx, const SearchContext& context,
                                      std::chrono::system_clock::time_point time) {
-  const Plan& plan = setting.plan;
+  const Plan& plan = context.plan;
   std::vector<PriorSource> sources;
   for (RelatedProblem& problem : FindRelatedProblems(tx, plan.kernel_hash(), plan.name())) {
     sources.push_back({.problem = std::move(problem), .search_ids = {}});
@@ -102,13 +102,13 @@ std::vector<PriorSource> FindSources(Transaction& tx, const SearchSetting& setti
   for (PriorSource& source :
        FindImportedSources(tx, plan.kernel_hash(), KernelNames(plan), plan.job(), time)) {
     // Other tuners give a device's bare name, which ours begin with, and no architecture.
-    if (setting.target.device().starts_with(source.problem.device)) {
-      source.problem.architecture = setting.target.architecture();
+    if (context.target.device().starts_with(source.problem.device)) {
+      source.problem.architecture = context.target.architecture();
     }
     sources.push_back(std::move(source));
   }
   std::ranges::stable_sort(
-      sources, {}, [&](const PriorSource& each) { return Remoteness(setting, each.problem); });
+      sources, {}, [&](const PriorSource& each) { return Remoteness(context, each.problem); });
   sources.resize(std::min(sources.size(), kMostProblemsRead));
   return sources;
 }
@@ -121,23 +121,23 @@ bool SharesAParameter(const Prior& prior, const v1::Job& job) {
 
 }  // namespace
 
-WarmStart FindWarmStart(Transaction& tx, const SearchSetting& setting,
+WarmStart FindWarmStart(Transaction& tx, const SearchContext& context,
                         std::chrono::system_clock::time_point time) {
-  const bool by_time = setting.plan.RanksByTime(setting.group.workloads.front(), setting.limits);
+  const bool by_time = context.plan.RanksByTime(context.group.workloads.front(), context.limits);
   WarmStart warm;
-  for (const PriorSource& source : FindSources(tx, setting, time)) {
+  for (const PriorSource& source : FindSources(tx, context, time)) {
     if (warm.priors.size() == kMaxPriors) break;
     const RelatedProblem& problem = source.problem;
-    const bool is_own = std::ranges::count(setting.problem_ids, problem.id) > 0;
+    const bool is_own = std::ranges::count(context.problem_ids, problem.id) > 0;
     // Whoever asks to measure afresh doubts the trials of this very problem.
-    if (is_own && problem.has_trials && setting.terms.remeasure) continue;
-    Prior prior = ToPrior(setting,
+    if (is_own && problem.has_trials && context.terms.remeasure) continue;
+    Prior prior = ToPrior(context,
                           source.search_ids.empty()
                               ? ReadTellingTrials(tx, problem.id, time, !problem.has_trials)
                               : ReadImportedTrials(tx, source),
                           by_time);
-    if (!SharesAParameter(prior, setting.plan.job())) continue;
-    warm.sources.push_back(DescribeSource(setting, source, prior.trials.size()));
+    if (!SharesAParameter(prior, context.plan.job())) continue;
+    warm.sources.push_back(DescribeSource(context, source, prior.trials.size()));
     warm.priors.push_back(std::move(prior));
   }
   return warm;

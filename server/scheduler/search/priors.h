@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/search/strategy.h"
-#include "server/scheduler/search/setting.h"
+#include "server/scheduler/search/search_context.h"
 
 namespace tunefleet::server {
 
@@ -17,7 +17,7 @@ struct WarmStart {
 // What the same kernel, or an earlier version, did on the most similar targets and workloads before
 // `time`, here or by an import's account. A server that takes the search over therefore finds the
 // same.
-[[nodiscard]] WarmStart FindWarmStart(Transaction& tx, const SearchSetting& setting,
+[[nodiscard]] WarmStart FindWarmStart(Transaction& tx, const SearchContext& context,
                                       std::chrono::system_clock::time_point time);
 
 }  // namespace tunefleet::server

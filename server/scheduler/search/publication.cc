@@ -38,48 +38,51 @@ class Publication {
   Publication(Transaction& tx, const DecidedFinal& decided)
       : tx_(tx),
         decided_(decided),
-        setting_(decided.setting),
-        winner_(decided.showings[decided.verdict.winner.value()]),
-        rules_(decided.seating.series.rules()) {
+        context_(decided.context),
+        winner_(decided.measured_configs[decided.verdict.winner.value()]),
+        rules_(decided.stored_bests.series.rules()) {
     for (const v1::Measurement& measurement : winner_.measurements) {
       for (NeighbourOutcome& outcome : NeighboursIn(measurement)) {
         if (!outcome.passed()) failed_neighbours_.push_back(std::move(outcome));
       }
     }
     if (!failed_neighbours_.empty()) {
-      constraints_ = SuggestConstraints(setting_.group.workloads, decided.showings, winner_);
+      constraints_ =
+          SuggestConstraints(context_.group.workloads, decided.measured_configs, winner_);
     }
   }
 
   void Run(v1::SearchStatus& status) {
     BestSet stored;
-    for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
+    for (std::size_t w = 0; w < context_.workload_count(); ++w) {
       v1::Result& result = *status.add_results() = ResultOn(w);
       if (std::optional<v1::Best> best = Publish(w, result)) stored.bests.push_back(*best);
       if (!result.served()) status.set_message(result.note());
-      std::ranges::copy(seat(w).incumbent.others, std::back_inserter(stored.bests));
+      std::ranges::copy(bests(w).current.others, std::back_inserter(stored.bests));
     }
     TellWhoGetsIt(std::move(stored), status);
   }
 
  private:
-  [[nodiscard]] const Seat& seat(std::size_t w) const { return decided_.seating.seats[w]; }
+  [[nodiscard]] const WorkloadBests& bests(std::size_t w) const {
+    return decided_.stored_bests.workload_bests[w];
+  }
 
   // The stored best, if the winner's config is its own.
   [[nodiscard]] const v1::Best* Defended(std::size_t w) const {
-    const std::optional<v1::Best>& best = seat(w).incumbent.best;
+    const std::optional<v1::Best>& best = bests(w).current.best;
     return best && FromProto(best->config()) == winner_.config ? &*best : nullptr;
   }
 
   [[nodiscard]] v1::Result ResultOn(std::size_t w) const {
-    const Plan& plan = setting_.plan;
-    const Values& values = setting_.group.workloads[w];
+    const Plan& plan = context_.plan;
+    const Values& values = context_.group.workloads[w];
     v1::Result result;
     *result.mutable_workload() = ToProto(values);
     *result.mutable_config() = ToProto(winner_.config);
     v1::Measurement& measurement = *result.mutable_measurement() = winner_.measurements[w];
     for (const auto& [name, value] :
-         plan.Metrics(measurement, winner_.config, values, setting_.limits)) {
+         plan.Metrics(measurement, winner_.config, values, context_.limits)) {
       (*measurement.mutable_metrics())[name] = value;
     }
     measurement.clear_samples_ms();
@@ -95,8 +98,8 @@ class Publication {
 
   [[nodiscard]] v1::Best BestFrom(const v1::Result& result, std::size_t w) const {
     v1::Best best;
-    best.set_kernel_hash(setting_.plan.kernel_hash());
-    *best.mutable_target() = setting_.target;
+    best.set_kernel_hash(context_.plan.kernel_hash());
+    *best.mutable_target() = context_.target;
     *best.mutable_workload() = result.workload();
     best.set_profile(result.profile());
     *best.mutable_config() = result.config();
@@ -110,11 +113,11 @@ class Publication {
     best.set_verified(defended == nullptr
                           ? result.verified()
                           : std::ranges::max(result.verified(), defended->verified(), {}, TrustIn));
-    best.set_job_id(setting_.tenure.job_id);
-    best.set_job_name(setting_.plan.name());
-    *best.mutable_usage() = setting_.plan.UsageFor(setting_.group.workloads[w]);
-    best.set_series_id(decided_.seating.series.id());
-    best.set_shared(IsShared(setting_));
+    best.set_job_id(context_.fence.job_id);
+    best.set_job_name(context_.plan.name());
+    *best.mutable_usage() = context_.plan.UsageFor(context_.group.workloads[w]);
+    best.set_series_id(decided_.stored_bests.series.id());
+    best.set_shared(IsShared(context_));
     AddNeighbours(best, w, result.verified());
     best.set_precedence(PrecedenceOf(best, w));
     return best;
@@ -122,7 +125,7 @@ class Publication {
 
   // An earlier failure stands until a constraint excludes it, or as good a check passes there.
   void AddNeighbours(v1::Best& best, std::size_t w, v1::Verification verified) const {
-    const Values& workload = setting_.group.workloads[w];
+    const Values& workload = context_.group.workloads[w];
     const std::vector<NeighbourOutcome> own = NeighboursIn(winner_.measurements[w]);
     best.set_passed_neighbours(
         static_cast<int>(std::ranges::count_if(own, &NeighbourOutcome::passed)));
@@ -142,8 +145,8 @@ class Publication {
     const bool has_passed = TrustIn(verified) >= TrustIn(defended->verified()) &&
                             std::ranges::count(own, failed_on, &NeighbourOutcome::workload) > 0;
     if (!has_passed &&
-        setting_.plan.Admits(winner_.config, {.workloads = {failed_on}, .weights = {1}},
-                             setting_.limits)) {
+        context_.plan.Admits(winner_.config, {.workloads = {failed_on}, .weights = {1}},
+                             context_.limits)) {
       *best.mutable_failed_neighbour() = defended->failed_neighbour();
     }
   }
@@ -154,14 +157,15 @@ class Publication {
     const Scorer& scorer = decided_.scorer;
     const std::vector<double> own = scorer.CostSamplesOn(w, winner_);
     const Values config = FromProto(rival.best.config());
-    const auto met = std::ranges::find(decided_.showings, config, &Showing::config);
-    if (met != decided_.showings.end() && met->measurements[w].status() == v1::TRIAL_STATUS_OK) {
+    const auto met = std::ranges::find(decided_.measured_configs, config, &MeasuredConfig::config);
+    if (met != decided_.measured_configs.end() &&
+        met->measurements[w].status() == v1::TRIAL_STATUS_OK) {
       const std::vector<double> theirs = scorer.CostSamplesOn(w, *met);
       if (Outdoes(own, theirs, decided_.rules)) return true;
       return Outdoes(theirs, own, decided_.rules) ? std::optional(false) : std::nullopt;
     }
-    if (met != decided_.showings.end() && setting_.workload_count() == 1 &&
-        decided_.finalists[met - decided_.showings.begin()].fault) {
+    if (met != decided_.measured_configs.end() && context_.workload_count() == 1 &&
+        decided_.finalists[met - decided_.measured_configs.begin()].fault) {
       return true;
     }
     if (!rival.is_own || !scorer.ranks_by_time()) return std::nullopt;
@@ -187,7 +191,7 @@ class Publication {
     bool keeps_its_place = defended != nullptr;
     std::optional<int> below;
     std::optional<int> above;
-    for (const Rival& rival : seat(w).rivals) {
+    for (const Rival& rival : bests(w).rivals) {
       const int theirs = rival.best.precedence();
       const bool leads = Leads(best, rival, w);
       keeps_its_place = keeps_its_place && leads == ComesBefore(*defended, rival.best);
@@ -203,10 +207,10 @@ class Publication {
   [[nodiscard]] Ruling RulingOn(const v1::Best& best, std::size_t w) const {
     const Ruling& ruling = decided_.verdict.rulings[w];
     if (!ruling.served) return ruling;
-    if (const std::string objection = FindObjection(rules_, best.config(), setting_, w);
+    if (const std::string objection = FindObjection(rules_, best.config(), context_, w);
         !objection.empty()) {
       return {.reason = fmt::format("the newer job {} does not allow the winner: {}",
-                                    decided_.seating.series.job_id(), objection)};
+                                    decided_.stored_bests.series.job_id(), objection)};
     }
     if (const v1::Best* defended = Defended(w)) {
       const bool has_news = best.precedence() != defended->precedence() ||
@@ -215,8 +219,8 @@ class Publication {
       return has_news ? Ruling{.change = v1::BEST_CHANGE_CONFIRMED, .served = true} : ruling;
     }
     const std::optional<std::int64_t> finder =
-        FindRefutation(tx_, setting_.tenure.job_id, setting_.target_id, winner_.config,
-                       setting_.group.workloads[w]);
+        FindRefutation(tx_, context_.fence.job_id, context_.target_id, winner_.config,
+                       context_.group.workloads[w]);
     if (!finder) return ruling;
     return {.reason = fmt::format(
                 "job {} found the winner wrong, and this job's check does not outweigh that one's; "
@@ -224,9 +228,9 @@ class Publication {
                 *finder)};
   }
 
-  // Returns what the seat holds afterwards.
+  // Returns the workload's best afterwards.
   std::optional<v1::Best> Publish(std::size_t w, v1::Result& result) {
-    const Incumbent& incumbent = seat(w).incumbent;
+    const CurrentBest& current = bests(w).current;
     v1::Best best = BestFrom(result, w);
     const Ruling ruling = RulingOn(best, w);
     result.set_served(ruling.served);
@@ -234,21 +238,21 @@ class Publication {
     if (best.has_failed_neighbour()) {
       result.set_exact_only(DescribeExactOnly(best.failed_neighbour(), constraints_));
     }
-    if (!ruling.change) return incumbent.best;
-    best = PublishBest(tx_, setting_.problem_ids[w], incumbent.revision, std::move(best),
+    if (!ruling.change) return current.best;
+    best = PublishBest(tx_, context_.problem_ids[w], current.revision, std::move(best),
                        *ruling.change, ruling.reason);
-    if (ruling.change != v1::BEST_CHANGE_CONFIRMED) NoteReplaced(best, ruling, seat(w), result);
+    if (ruling.change != v1::BEST_CHANGE_CONFIRMED) NoteReplaced(best, ruling, bests(w), result);
     return best;
   }
 
-  static void NoteReplaced(const v1::Best& best, const Ruling& ruling, const Seat& seat,
+  static void NoteReplaced(const v1::Best& best, const Ruling& ruling, const WorkloadBests& bests,
                            v1::Result& result) {
-    if (seat.incumbent.best) return SetReplaced(result, *seat.incumbent.best, ruling.reason);
-    if (seat.superseded && !SameConfig(best, *seat.superseded)) {
-      return SetReplaced(result, *seat.superseded, "it was for another problem");
+    if (bests.current.best) return SetReplaced(result, *bests.current.best, ruling.reason);
+    if (bests.superseded && !SameConfig(best, *bests.superseded)) {
+      return SetReplaced(result, *bests.superseded, "it was for another problem");
     }
-    const auto first = std::ranges::min_element(seat.rivals, ComesBefore, &Rival::best);
-    if (first != seat.rivals.end() && ComesBefore(best, first->best) &&
+    const auto first = std::ranges::min_element(bests.rivals, ComesBefore, &Rival::best);
+    if (first != bests.rivals.end() && ComesBefore(best, first->best) &&
         !SameConfig(best, first->best)) {
       SetReplaced(result, first->best, "the winner comes before it in lookups by hash");
     }
@@ -256,17 +260,17 @@ class Publication {
 
   // Asks as an application would, since other jobs of the kernel may come first.
   void TellWhoGetsIt(BestSet stored, v1::SearchStatus& status) const {
-    const std::vector<v1::Series> all = ReadSeries(tx_, setting_.plan.kernel_hash());
-    if (all.size() == 1 && stored.bests.size() <= setting_.workload_count()) return;
+    const std::vector<v1::Series> all = ReadSeries(tx_, context_.plan.kernel_hash());
+    if (all.size() == 1 && stored.bests.size() <= context_.workload_count()) return;
     v1::KernelRules& rules = stored.rules.emplace_back();
-    rules.set_kernel_hash(setting_.plan.kernel_hash());
+    rules.set_kernel_hash(context_.plan.kernel_hash());
     rules.mutable_series()->Assign(all.begin(), all.end());
     BestIndex index;
     index.PutAll(std::move(stored));
     v1::GetBestConfigRequest request;
-    request.set_kernel_hash(setting_.plan.kernel_hash());
-    request.set_profile(setting_.plan.profile());
-    *request.mutable_target() = setting_.target;
+    request.set_kernel_hash(context_.plan.kernel_hash());
+    request.set_profile(context_.plan.profile());
+    *request.mutable_target() = context_.target;
     request.add_accept(v1::MATCH_EXACT);
     for (v1::Result& result : *status.mutable_results()) {
       if (!result.served()) continue;
@@ -278,7 +282,8 @@ class Publication {
       }
       const v1::Best& first = lookup.response->best();
       const auto series = std::ranges::find(all, first.series_id(), &v1::Series::id);
-      const bool is_own = series == all.end() || series->owner() == decided_.seating.series.owner();
+      const bool is_own =
+          series == all.end() || series->owner() == decided_.stored_bests.series.owner();
       const bool is_winner = FromProto(first.config()) == winner_.config;
       if (is_own && is_winner) continue;
       result.set_served(is_own || is_winner);
@@ -292,8 +297,8 @@ class Publication {
 
   Transaction& tx_;
   const DecidedFinal& decided_;
-  const SearchSetting& setting_;
-  const Showing& winner_;
+  const SearchContext& context_;
+  const MeasuredConfig& winner_;
   const lookup::ConfigFilter rules_;
   std::vector<NeighbourOutcome> failed_neighbours_;  // The winner's, over all workloads.
   std::vector<std::string> constraints_;             // That would exclude them.

@@ -20,19 +20,19 @@ bool DependsOnBaseline(const StoredTrial& trial) {
 
 }  // namespace
 
-TrialKeys::TrialKeys(const SearchSetting& setting, const Values& config, const TrialKeys* baseline)
+TrialKeys::TrialKeys(const SearchContext& context, const Values& config, const TrialKeys* baseline)
     : config(ToJsonText(config)) {
-  for (const Values& workload : setting.group.workloads) {
-    setups.push_back(setting.plan.SetupKey(config, workload, setting.limits));
+  for (const Values& workload : context.group.workloads) {
+    setups.push_back(context.plan.SetupKey(config, workload, context.limits));
   }
   baselines = baseline != nullptr ? baseline->setups : setups;
 }
 
-ReusableTrials::ReusableTrials(Transaction& tx, const SearchSetting& setting, const Space& space,
+ReusableTrials::ReusableTrials(Transaction& tx, const SearchContext& context, const Space& space,
                                const std::vector<std::string>& drivers,
                                const std::set<std::string>& unchanged_inputs) {
   std::unordered_set<std::string> seen;
-  for (const std::int64_t problem_id : setting.problem_ids) {
+  for (const std::int64_t problem_id : context.problem_ids) {
     auto& by_setup = trials_.emplace_back();
     for (std::int64_t before_id = std::numeric_limits<std::int64_t>::max();;) {
       std::vector<StoredTrial> page =

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/space/space.h"
-#include "server/scheduler/search/setting.h"
+#include "server/scheduler/search/search_context.h"
 #include "server/store/trials.h"
 
 namespace tunefleet::server {
@@ -15,7 +15,7 @@ namespace tunefleet::server {
 // What a config's trials are stored under.
 struct TrialKeys {
   // `baseline` is null for a config that is to be its own baseline.
-  TrialKeys(const SearchSetting& setting, const Values& config, const TrialKeys* baseline);
+  TrialKeys(const SearchContext& context, const Values& config, const TrialKeys* baseline);
 
   std::string config;
   std::vector<std::string> setups;  // One for each workload.
@@ -29,7 +29,7 @@ class ReusableTrials {
   // Those of the search's problems that ran under one of `drivers`, and were built from one of
   // `unchanged_inputs`. Other jobs' configs are left out unless `space` has their values, so the
   // memory does not grow with all that is stored.
-  ReusableTrials(Transaction& tx, const SearchSetting& setting, const Space& space,
+  ReusableTrials(Transaction& tx, const SearchContext& context, const Space& space,
                  const std::vector<std::string>& drivers,
                  const std::set<std::string>& unchanged_inputs);
 

@@ -18,60 +18,60 @@ double CostOfObjective(double value, bool maximize) {
   return maximize ? 1 / positive : positive;
 }
 
-Scorer::Scorer(const SearchSetting& setting, Showing baseline)
-    : setting_(setting),
+Scorer::Scorer(const SearchContext& context, MeasuredConfig baseline)
+    : context_(context),
       baseline_(std::move(baseline)),
-      ranks_by_time_(std::ranges::all_of(setting.group.workloads, [&](const Values& workload) {
-        return setting.plan.RanksByTime(workload, setting.limits);
+      ranks_by_time_(std::ranges::all_of(context.group.workloads, [&](const Values& workload) {
+        return context.plan.RanksByTime(workload, context.limits);
       })) {
-  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
+  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
     baseline_costs_.push_back(
         CostOn(w, baseline_, baseline_.measurements[w].time_ms()).value_or(1));
   }
 }
 
-std::optional<double> Scorer::CostOn(std::size_t workload, const Showing& showing,
+std::optional<double> Scorer::CostOn(std::size_t workload, const MeasuredConfig& measured,
                                      double time_ms) const {
   if (ranks_by_time_) return time_ms;
   const std::optional<double> value =
-      setting_.plan.ObjectiveAt(time_ms, showing.measurements[workload], showing.config,
-                                setting_.group.workloads[workload], setting_.limits);
+      context_.plan.ObjectiveAt(time_ms, measured.measurements[workload], measured.config,
+                                context_.group.workloads[workload], context_.limits);
   if (!value) return std::nullopt;
-  return CostOfObjective(*value, setting_.plan.objective().maximize());
+  return CostOfObjective(*value, context_.plan.objective().maximize());
 }
 
 template <typename TimeOf>
-std::optional<double> Scorer::Combine(const Showing& showing, const TimeOf& time_of) const {
+std::optional<double> Scorer::Combine(const MeasuredConfig& measured, const TimeOf& time_of) const {
   double mean_gain = 0;
-  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
-    const std::optional<double> cost = CostOn(w, showing, time_of(showing.measurements[w]));
-    if (!cost || setting_.workload_count() == 1) return cost;
-    mean_gain += setting_.group.weights[w] * baseline_costs_[w] / *cost;
+  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
+    const std::optional<double> cost = CostOn(w, measured, time_of(measured.measurements[w]));
+    if (!cost || context_.workload_count() == 1) return cost;
+    mean_gain += context_.group.weights[w] * baseline_costs_[w] / *cost;
   }
   return 1 / mean_gain;
 }
 
-std::optional<Estimate> Scorer::Cost(const Showing& showing) const {
-  if (showing.failure() != nullptr) return std::nullopt;
-  const auto median = Combine(showing, std::mem_fn(&v1::Measurement::time_ms));
+std::optional<Estimate> Scorer::Cost(const MeasuredConfig& measured) const {
+  if (measured.failure() != nullptr) return std::nullopt;
+  const auto median = Combine(measured, std::mem_fn(&v1::Measurement::time_ms));
   if (!median) return std::nullopt;
   const double early =
-      Combine(showing, std::mem_fn(&v1::Measurement::time_low_ms)).value_or(*median);
+      Combine(measured, std::mem_fn(&v1::Measurement::time_low_ms)).value_or(*median);
   const double late =
-      Combine(showing, std::mem_fn(&v1::Measurement::time_high_ms)).value_or(*median);
+      Combine(measured, std::mem_fn(&v1::Measurement::time_high_ms)).value_or(*median);
   return Estimate{.median = *median,
                   .low = std::min({early, late, *median}),
                   .high = std::max({early, late, *median})};
 }
 
-std::vector<double> Scorer::CostSamples(const Showing& showing) const {
+std::vector<double> Scorer::CostSamples(const MeasuredConfig& measured) const {
   int rounds = std::numeric_limits<int>::max();
-  for (const v1::Measurement& measurement : showing.measurements) {
+  for (const v1::Measurement& measurement : measured.measurements) {
     rounds = std::min(rounds, std::max(measurement.samples_ms_size(), 1));
   }
   std::vector<double> costs;
   for (int round = 0; round < rounds; ++round) {
-    const auto cost = Combine(showing, [round](const v1::Measurement& measurement) {
+    const auto cost = Combine(measured, [round](const v1::Measurement& measurement) {
       return measurement.samples_ms().empty() ? measurement.time_ms()
                                               : measurement.samples_ms(round);
     });
@@ -80,31 +80,32 @@ std::vector<double> Scorer::CostSamples(const Showing& showing) const {
   return costs;
 }
 
-std::vector<double> Scorer::CostSamplesOn(std::size_t workload, const Showing& showing) const {
+std::vector<double> Scorer::CostSamplesOn(std::size_t workload,
+                                          const MeasuredConfig& measured) const {
   std::vector<double> costs;
-  for (const double time_ms : showing.measurements[workload].samples_ms()) {
-    if (const auto cost = CostOn(workload, showing, time_ms)) costs.push_back(*cost);
+  for (const double time_ms : measured.measurements[workload].samples_ms()) {
+    if (const auto cost = CostOn(workload, measured, time_ms)) costs.push_back(*cost);
   }
   return costs;
 }
 
-v1::Contender Scorer::Describe(const Showing& showing) const {
+v1::Contender Scorer::Describe(const MeasuredConfig& measured) const {
   std::vector<double> speedups;
   double mean_speedup = 0;
   double mean_objective = 0;
-  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
-    const v1::Measurement& measurement = showing.measurements[w];
-    const double weight = setting_.group.weights[w];
+  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
+    const v1::Measurement& measurement = measured.measurements[w];
+    const double weight = context_.group.weights[w];
     speedups.push_back(baseline_.measurements[w].time_ms() / measurement.time_ms());
     mean_speedup += weight * speedups.back();
-    mean_objective += weight * setting_.plan
-                                   .ObjectiveAt(measurement.time_ms(), measurement, showing.config,
-                                                setting_.group.workloads[w], setting_.limits)
+    mean_objective += weight * context_.plan
+                                   .ObjectiveAt(measurement.time_ms(), measurement, measured.config,
+                                                context_.group.workloads[w], context_.limits)
                                    .value_or(0);
   }
   v1::Contender contender;
-  *contender.mutable_config() = ToProto(showing.config);
-  contender.set_time_ms(showing.measurements.front().time_ms());
+  *contender.mutable_config() = ToProto(measured.config);
+  contender.set_time_ms(measured.measurements.front().time_ms());
   contender.set_speedup(mean_speedup);
   contender.set_worst_speedup(std::ranges::min(speedups));
   contender.set_best_speedup(std::ranges::max(speedups));

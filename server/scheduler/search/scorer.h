@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/stats/estimate.h"
-#include "server/scheduler/search/setting.h"
+#include "server/scheduler/search/search_context.h"
 #include "tunefleet/v1/job_status.pb.h"
 
 namespace tunefleet::server {
@@ -13,33 +13,34 @@ namespace tunefleet::server {
 // better, and for times and rates in proportion to the time.
 class Scorer {
  public:
-  // `setting` must outlive it. `baseline` has not failed.
-  Scorer(const SearchSetting& setting, Showing baseline);
+  // `context` must outlive it. `baseline` has not failed.
+  Scorer(const SearchContext& context, MeasuredConfig baseline);
 
   // Nothing if the config failed, or the objective has no value for it.
-  [[nodiscard]] std::optional<Estimate> Cost(const Showing& showing) const;
+  [[nodiscard]] std::optional<Estimate> Cost(const MeasuredConfig& measured) const;
 
-  // These two are for a showing that has a cost. The first gives a cost for each round of a final.
-  [[nodiscard]] std::vector<double> CostSamples(const Showing& showing) const;
-  [[nodiscard]] v1::Contender Describe(const Showing& showing) const;
+  // These two are for a config that has a cost. The first gives a cost for each round of a final.
+  [[nodiscard]] std::vector<double> CostSamples(const MeasuredConfig& measured) const;
+  [[nodiscard]] v1::Contender Describe(const MeasuredConfig& measured) const;
 
-  // A cost for each round on one workload, where the showing has not failed.
+  // A cost for each round on one workload, where the config has not failed.
   [[nodiscard]] std::vector<double> CostSamplesOn(std::size_t workload,
-                                                  const Showing& showing) const;
+                                                  const MeasuredConfig& measured) const;
 
-  [[nodiscard]] const Showing& baseline() const { return baseline_; }
+  [[nodiscard]] const MeasuredConfig& baseline() const { return baseline_; }
   // Whether a config that is slower is worse, on every workload.
   [[nodiscard]] bool ranks_by_time() const { return ranks_by_time_; }
 
  private:
   // `time_of` picks a time from each workload's measurement.
   template <typename TimeOf>
-  [[nodiscard]] std::optional<double> Combine(const Showing& showing, const TimeOf& time_of) const;
-  [[nodiscard]] std::optional<double> CostOn(std::size_t workload, const Showing& showing,
+  [[nodiscard]] std::optional<double> Combine(const MeasuredConfig& measured,
+                                              const TimeOf& time_of) const;
+  [[nodiscard]] std::optional<double> CostOn(std::size_t workload, const MeasuredConfig& measured,
                                              double time_ms) const;
 
-  const SearchSetting& setting_;
-  Showing baseline_;
+  const SearchContext& context_;
+  MeasuredConfig baseline_;
   bool ranks_by_time_;
   std::vector<double> baseline_costs_;
 };

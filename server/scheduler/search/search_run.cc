@@ -5,8 +5,8 @@
 
 #include "core/wire/durations.h"
 #include "core/wire/values.h"
-#include "server/scheduler/search/errands.h"
 #include "server/scheduler/search/priors.h"
+#include "server/scheduler/search/work_items.h"
 #include "server/store/node_inputs.h"
 #include "server/store/problems.h"
 
@@ -43,18 +43,20 @@ std::int64_t PlannedTrials(const Plan& plan, const WorkloadGroup& group, const S
   return static_cast<std::int64_t>(std::min(plan.TrialBudget(space.size()), most) * workloads);
 }
 
-SearchRun::SearchRun(Database& database, SearchSetting setting)
-    : database_(database), setting_(std::move(setting)) {
-  const Plan& plan = setting_.plan;
-  const StartedSearch started = TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
-    setting_.problem_ids =
-        SaveProblems(tx, plan.kernel_hash(), setting_.target_id, setting_.group.workloads);
-    return StartSearch(tx, setting_.search_id);
+SearchRun::SearchRun(Database& database, const Clock& clock, SearchContext context)
+    : database_(database), clock_(clock), context_(std::move(context)) {
+  const Plan& plan = context_.plan;
+  const StartedSearch started = TransactFenced(database_, context_.fence, [&](Transaction& tx) {
+    context_.problem_ids =
+        SaveProblems(tx, plan.kernel_hash(), context_.target_id, context_.group.workloads);
+    context_.target = ReadTarget(tx, context_.target_id);
+    return StartSearch(tx, context_.search_id);
   });
+  context_.limits = FromProto(context_.target.limits());
   status_ = started.status;
-  start_time_ = Clock::now() - started.age;
+  start_time_ = clock_.Now() - started.age;
   try {
-    space_ = std::make_shared<const Space>(plan.CheckedSpaceFor(setting_.group, setting_.limits));
+    space_ = std::make_shared<const Space>(plan.CheckedSpaceFor(context_.group, context_.limits));
   } catch (const Error& error) {
     Fail(error.field().empty() ? error.what() : error.field() + ": " + error.what());
     return;
@@ -64,14 +66,14 @@ SearchRun::SearchRun(Database& database, SearchSetting setting)
 }
 
 void SearchRun::Prepare(const StartedSearch& started) {
-  const Plan& plan = setting_.plan;
+  const Plan& plan = context_.plan;
   WarmStart warm;
   if (WantsWarmStart(plan, space_->size())) {
     warm = database_.Transact(
-        [&](Transaction& tx) { return FindWarmStart(tx, setting_, started.start_time); });
+        [&](Transaction& tx) { return FindWarmStart(tx, context_, started.start_time); });
   }
   status_.mutable_warm_start()->Assign(warm.sources.begin(), warm.sources.end());
-  status_.mutable_trials()->set_planned(PlannedTrials(plan, setting_.group, *space_));
+  status_.mutable_trials()->set_planned(PlannedTrials(plan, context_.group, *space_));
   if (plan.job().search().has_max_time()) {
     if (!status_.has_deadline()) {
       *status_.mutable_deadline() =
@@ -79,8 +81,9 @@ void SearchRun::Prepare(const StartedSearch& started) {
     }
     deadline_ = start_time_ + (FromProto(status_.deadline()) - started.start_time);
   }
-  explorer_ = std::make_unique<Explorer>(setting_, space_, standings_, std::move(warm.priors));
-  final_round_ = std::make_unique<FinalRound>(database_, setting_, *space_, standings_);
+  chooser_ =
+      std::make_unique<ConfigChooser>(context_, space_, leaderboard_, std::move(warm.priors));
+  final_round_ = std::make_unique<FinalRound>(database_, context_, *space_, leaderboard_);
 }
 
 // The queue is read first. What leaves it afterwards is pending here, and collected later.
@@ -88,10 +91,10 @@ void SearchRun::Restore(const std::optional<Values>& baseline) {
   std::map<std::int64_t, Values> pending;
   const std::int64_t end = database_.Transact([&](Transaction& tx) {
     pending.clear();
-    for (const Errand& errand : ReadErrands(tx, setting_.search_id, setting_.tenure.job_id)) {
-      pending[errand.ordinal] = FromProto(errand.lease.trial().config().values());
+    for (const WorkItem& item : ReadQueuedWork(tx, context_.search_id, context_.fence.job_id)) {
+      pending[item.ordinal] = FromProto(item.lease.trial().config().values());
     }
-    return ReadOrdinalEnd(tx, setting_.search_id);
+    return ReadOrdinalEnd(tx, context_.search_id);
   });
   final_is_queued_ = pending.erase(kFinalOrdinal) > 0;
   input_check_is_queued_ = pending.erase(kInputCheckOrdinal) > 0;
@@ -103,18 +106,19 @@ void SearchRun::Restore(const std::optional<Values>& baseline) {
          ++ordinal) {
       if (!pending.contains(ordinal)) ordinals.push_back(ordinal);
     }
-    for (const auto& [ordinal, set] : ReadSets(database_, setting_.search_id, ordinals)) {
+    for (const auto& [ordinal, set] : ReadSets(database_, context_.search_id, ordinals)) {
       if (set.trials.front().config == baseline_text) {
-        if (const Showing showing = ShowingOf(set.trials); showing.failure() != nullptr) {
-          Fail("the baseline has to run, but " + DescribeFailure(showing));
+        if (const MeasuredConfig measured = ToMeasuredConfig(set.trials);
+            measured.failure() != nullptr) {
+          Fail("the baseline has to run, but " + DescribeFailure(measured));
           return;
         }
-        explorer_->RestoreBaseline(set.trials);
+        chooser_->RestoreBaseline(set.trials);
       }
-      explorer_->RestoreFinished(ordinal, set.trials, set.reused);
+      chooser_->RestoreFinished(ordinal, set.trials, set.reused);
     }
   }
-  for (const auto& [ordinal, config] : pending) explorer_->RestorePending(ordinal, config);
+  for (const auto& [ordinal, config] : pending) chooser_->RestorePending(ordinal, config);
 }
 
 bool SearchRun::ended() const {
@@ -123,7 +127,7 @@ bool SearchRun::ended() const {
 
 std::int64_t SearchRun::Demand(std::int64_t slots) const {
   if (ended()) return 0;
-  return status_.state() == v1::SEARCH_STATE_FINAL ? 1 : explorer_->Demand(slots);
+  return status_.state() == v1::SEARCH_STATE_FINAL ? 1 : chooser_->Demand(slots);
 }
 
 void SearchRun::Collect(const std::vector<std::int64_t>& outstanding, bool with_agents) {
@@ -131,15 +135,15 @@ void SearchRun::Collect(const std::vector<std::int64_t>& outstanding, bool with_
   final_is_queued_ = std::ranges::binary_search(outstanding, kFinalOrdinal);
   input_check_is_queued_ = std::ranges::binary_search(outstanding, kInputCheckOrdinal);
   std::vector<std::int64_t> finished;
-  std::ranges::set_difference(explorer_->pending(), outstanding, std::back_inserter(finished));
+  std::ranges::set_difference(chooser_->pending(), outstanding, std::back_inserter(finished));
   FinishPending(finished);
-  const Clock::time_point now = Clock::now();
-  const Clock::duration elapsed = now - std::exchange(last_collect_, now);
+  const Instant now = clock_.Now();
+  const Instant::duration elapsed = now - std::exchange(last_collect_, now);
   if (!with_agents && finished.empty()) PostponeDeadline(elapsed);
 }
 
 // Time in which no agent works on a search does not count.
-void SearchRun::PostponeDeadline(Clock::duration by) {
+void SearchRun::PostponeDeadline(Instant::duration by) {
   start_time_ += by;
   if (!status_.has_deadline() || status_.state() != v1::SEARCH_STATE_SEARCHING) return;
   deadline_ += by;
@@ -149,46 +153,44 @@ void SearchRun::PostponeDeadline(Clock::duration by) {
 
 void SearchRun::FinishPending(const std::vector<std::int64_t>& ordinals) {
   if (ordinals.empty()) return;
-  std::map<std::int64_t, PlacedSet> sets = ReadSets(database_, setting_.search_id, ordinals);
-  for (const std::int64_t ordinal : ordinals) explorer_->Finish(ordinal, sets[ordinal].trials);
+  std::map<std::int64_t, PlacedSet> sets = ReadSets(database_, context_.search_id, ordinals);
+  for (const std::int64_t ordinal : ordinals) chooser_->Finish(ordinal, sets[ordinal].trials);
 }
 
-SearchRun::Clock::time_point SearchRun::Advance(std::int64_t slots,
-                                                const std::vector<std::string>& drivers) {
+Instant SearchRun::Advance(std::int64_t slots, const std::vector<std::string>& drivers) {
   if (status_.state() == v1::SEARCH_STATE_FINAL && !final_is_queued_) {
     status_ = final_round_->Close(status_);
     final_is_queued_ = true;  // If it is held again.
   }
-  if (status_.state() != v1::SEARCH_STATE_SEARCHING) return Clock::time_point::max();
+  if (status_.state() != v1::SEARCH_STATE_SEARCHING) return Instant::max();
 
   // However short the time limit, a candidate for the baseline is tried to the end.
   const bool has_tried_some =
-      standings_.has_baseline() || (explorer_->pending().empty() && standings_.configs() > 0);
-  const bool is_late = has_tried_some && Clock::now() >= deadline_;
+      leaderboard_.has_baseline() || (chooser_->pending().empty() && leaderboard_.configs() > 0);
+  const bool is_late = has_tried_some && clock_.Now() >= deadline_;
   bool is_provided_for = true;
   if (!is_late && slots > 0 && OfferStoredTrials(drivers)) {
-    is_provided_for = explorer_->Propose(slots, Clock::now() + kProposingTurn);
+    is_provided_for = chooser_->Propose(slots, clock_, clock_.Now() + kProposingTurn);
   }
   StoreProposals();
-  if (is_late || explorer_->FindObstacle()) WithdrawPending();
-  const bool is_idle = explorer_->pending().empty() && !input_check_is_queued_;
-  if (is_idle && (is_late || explorer_->Exhausted())) EndSearching();
-  if (!is_provided_for) return Clock::now();
+  if (is_late || chooser_->FindObstacle()) WithdrawPending();
+  const bool is_idle = chooser_->pending().empty() && !input_check_is_queued_;
+  if (is_idle && (is_late || chooser_->Exhausted())) EndSearching();
+  if (!is_provided_for) return clock_.Now();
   // A deadline that is being postponed would otherwise stay just ahead.
-  const bool awaits_deadline = standings_.has_baseline() && !is_late;
-  return awaits_deadline ? std::max(deadline_, Clock::now() + kShortestWait)
-                         : Clock::time_point::max();
+  const bool awaits_deadline = leaderboard_.has_baseline() && !is_late;
+  return awaits_deadline ? std::max(deadline_, clock_.Now() + kShortestWait) : Instant::max();
 }
 
 bool SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {
   if (input_check_is_queued_) return false;
-  if (setting_.terms.remeasure || drivers == drivers_) return true;
+  if (context_.terms.remeasure || drivers == drivers_) return true;
   if (!std::exchange(has_checked_inputs_, true)) {
-    input_check_is_queued_ = TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+    input_check_is_queued_ = TransactFenced(database_, context_.fence, [&](Transaction& tx) {
       std::vector<v1::NodeInputs> inputs =
-          OpenInputCheck(tx, setting_.tenure.job_id, setting_.search_id, setting_.problem_ids);
+          OpenInputCheck(tx, context_.fence.job_id, context_.search_id, context_.problem_ids);
       const bool has_any = !inputs.empty();
-      QueueInputChecks(tx, setting_, std::move(inputs));
+      QueueInputChecks(tx, context_, std::move(inputs));
       return has_any;
     });
     if (input_check_is_queued_) return false;
@@ -197,57 +199,57 @@ bool SearchRun::OfferStoredTrials(const std::vector<std::string>& drivers) {
   drivers_ = drivers;
   auto [reusable, baselines] = database_.Transact([&](Transaction& tx) {
     const std::set<std::string> unchanged =
-        CloseInputCheck(tx, setting_.search_id, setting_.problem_ids);
-    return std::pair(ReusableTrials(tx, setting_, *space_, drivers, unchanged),
-                     ReadDefaultBaselines(tx, setting_.problem_ids.front()));
+        CloseInputCheck(tx, context_.search_id, context_.problem_ids);
+    return std::pair(ReusableTrials(tx, context_, *space_, drivers, unchanged),
+                     ReadDefaultBaselines(tx, context_.problem_ids.front()));
   });
-  explorer_->Offer(std::move(reusable), std::move(baselines));
+  chooser_->Offer(std::move(reusable), std::move(baselines));
   return true;
 }
 
 void SearchRun::StoreProposals() {
-  const Proposals proposals = explorer_->TakeProposals();
+  const Proposals proposals = chooser_->TakeProposals();
   if (proposals.baseline) *status_.mutable_baseline() = ToProto(*proposals.baseline);
-  if (const Standing* leader = standings_.leader();
+  if (const RankedConfig* leader = leaderboard_.leader();
       leader != nullptr &&
-      (!status_.has_leader() || FromProto(status_.leader().config()) != leader->showing.config)) {
-    *status_.mutable_leader() = standings_.scorer().Describe(leader->showing);
+      (!status_.has_leader() || FromProto(status_.leader().config()) != leader->measured.config)) {
+    *status_.mutable_leader() = leaderboard_.scorer().Describe(leader->measured);
     status_changed_ = true;
   }
   if (proposals.empty() && !status_changed_) return;
-  TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
+  TransactFenced(database_, context_.fence, [&](Transaction& tx) {
     InsertReusedTrials(tx, proposals.reused);
-    Queue(tx, setting_, proposals.errands);
+    Queue(tx, context_, proposals.items);
     if (proposals.baseline) {
       SaveBaseline(
-          tx, setting_.search_id, *proposals.baseline,
-          setting_.plan.baseline() ? std::nullopt : std::optional(setting_.problem_ids[0]));
+          tx, context_.search_id, *proposals.baseline,
+          context_.plan.baseline() ? std::nullopt : std::optional(context_.problem_ids[0]));
     }
     if (status_changed_ || proposals.baseline || !proposals.reused.empty()) {
-      SaveSearch(tx, setting_.tenure.job_id, status_);
+      SaveSearch(tx, context_.fence.job_id, status_);
     }
   });
   status_changed_ = false;
 }
 
 void SearchRun::WithdrawPending() {
-  if (!std::exchange(input_check_is_queued_, false) && explorer_->pending().empty()) return;
-  TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
-    WithdrawLeases(tx, setting_.search_id, setting_.tenure.job_id);
+  if (!std::exchange(input_check_is_queued_, false) && chooser_->pending().empty()) return;
+  TransactFenced(database_, context_.fence, [&](Transaction& tx) {
+    WithdrawLeases(tx, context_.search_id, context_.fence.job_id);
   });
-  FinishPending({explorer_->pending().begin(), explorer_->pending().end()});
+  FinishPending({chooser_->pending().begin(), chooser_->pending().end()});
 }
 
 void SearchRun::EndSearching() {
-  if (const auto obstacle = explorer_->FindObstacle()) {
+  if (const auto obstacle = chooser_->FindObstacle()) {
     Fail(*obstacle);
-  } else if (standings_.leader() == nullptr) {
-    Fail(standings_.DescribeLackOfLeaders());
-  } else if (const auto doubt = standings_.FindDoubtAboutBaseline()) {
+  } else if (leaderboard_.leader() == nullptr) {
+    Fail(leaderboard_.DescribeLackOfLeaders());
+  } else if (const auto doubt = leaderboard_.FindDoubtAboutBaseline()) {
     Fail(*doubt);
   } else {
-    status_.set_message(standings_.FindCaveat());
-    status_ = final_round_->Open(status_, Clock::now() - start_time_);
+    status_.set_message(leaderboard_.FindCaveat());
+    status_ = final_round_->Open(status_, clock_.Now() - start_time_);
     final_is_queued_ = true;
   }
 }
@@ -255,10 +257,10 @@ void SearchRun::EndSearching() {
 void SearchRun::Fail(const std::string& message) {
   status_.set_state(v1::SEARCH_STATE_FAILED);
   status_.set_message(message);
-  TransactUnder(database_, setting_.tenure, [&](Transaction& tx) {
-    WithdrawLeases(tx, setting_.search_id, setting_.tenure.job_id);
-    if (!standings_.has_baseline()) ExcuseCompileErrors(tx, setting_.search_id);
-    SaveSearch(tx, setting_.tenure.job_id, status_);
+  TransactFenced(database_, context_.fence, [&](Transaction& tx) {
+    WithdrawLeases(tx, context_.search_id, context_.fence.job_id);
+    if (!leaderboard_.has_baseline()) ExcuseCompileErrors(tx, context_.search_id);
+    SaveSearch(tx, context_.fence.job_id, status_);
   });
 }
 

@@ -10,8 +10,8 @@
 namespace tunefleet::server {
 namespace {
 
-bool Holds(const Seat& seat, const Values& config) {
-  return seat.incumbent.best && FromProto(seat.incumbent.best->config()) == config;
+bool Holds(const WorkloadBests& bests, const Values& config) {
+  return bests.current.best && FromProto(bests.current.best->config()) == config;
 }
 
 double MiddleOf(std::vector<double> costs) {
@@ -23,17 +23,18 @@ double MiddleOf(std::vector<double> costs) {
 // The best of the job's own configs; but a stored best that it does not beat keeps the title.
 std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
                                       const std::vector<std::size_t>& ranking,
-                                      const std::vector<Seat>& seats, const FinalRules& rules) {
+                                      const std::vector<WorkloadBests>& workload_bests,
+                                      const FinalRules& rules) {
   std::optional<std::size_t> first;
   for (const std::size_t index : ranking) {
     const Finalist& finalist = finalists[index];
-    const auto bars = [&](const Seat& seat) {
-      return std::ranges::count(seat.incumbent.revoked, finalist.config) > 0;
+    const auto bars = [&](const WorkloadBests& bests) {
+      return std::ranges::count(bests.current.revoked, finalist.config) > 0;
     };
-    if (!finalist.in_space || std::ranges::any_of(seats, bars)) continue;
+    if (!finalist.in_space || std::ranges::any_of(workload_bests, bars)) continue;
     if (!first) first = index;
-    const auto holds = [&](const Seat& seat) { return Holds(seat, finalist.config); };
-    if (std::ranges::any_of(seats, holds) &&
+    const auto holds = [&](const WorkloadBests& bests) { return Holds(bests, finalist.config); };
+    if (std::ranges::any_of(workload_bests, holds) &&
         !Outdoes(finalists[*first].costs, finalist.costs, rules)) {
       return index;
     }
@@ -45,22 +46,22 @@ Ruling GiveWay(v1::BestChange change, std::string reason) {
   return {.change = change, .reason = std::move(reason), .served = true};
 }
 
-Ruling Rule(const Seat& seat, const Finalist& winner, const Finalist* holder,
+Ruling Rule(const WorkloadBests& bests, const Finalist& winner, const Finalist* holder,
             const FinalRules& rules) {
-  if (!seat.incumbent.best) return GiveWay(v1::BEST_CHANGE_FIRST, "");
-  const v1::Best& best = *seat.incumbent.best;
+  if (!bests.current.best) return GiveWay(v1::BEST_CHANGE_FIRST, "");
+  const v1::Best& best = *bests.current.best;
   const std::string config = ToText(FromProto(best.config()));
   const bool would_lose_trust =
       rules.verification == v1::VERIFICATION_NONE && best.verified() != v1::VERIFICATION_NONE;
   if (holder == &winner) {
-    const bool has_news = seat.outdated || TrustIn(rules.verification) > TrustIn(best.verified());
+    const bool has_news = bests.outdated || TrustIn(rules.verification) > TrustIn(best.verified());
     if (has_news && !would_lose_trust) return GiveWay(v1::BEST_CHANGE_CONFIRMED, "");
     return {.served = true};
   }
   const auto keep = [&](std::string_view why) {
     return Ruling{.reason = fmt::format("the stored best ({}) stays, since {}", config, why)};
   };
-  if (!seat.admitted) {
+  if (!bests.admitted) {
     return GiveWay(v1::BEST_CHANGE_REPLACED,
                    config + " does not fit the job's parameters and constraints");
   }
@@ -78,35 +79,35 @@ bool Outdoes(const std::vector<double>& a, const std::vector<double>& b, const F
   return Beats(a, b) && MiddleOf(a) * (1 + rules.margin) < MiddleOf(b);
 }
 
-const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists) {
+const Finalist* FindHolder(const WorkloadBests& bests, const std::vector<Finalist>& finalists) {
   const auto holder = std::ranges::find_if(
-      finalists, [&](const Finalist& finalist) { return Holds(seat, finalist.config); });
+      finalists, [&](const Finalist& finalist) { return Holds(bests, finalist.config); });
   return holder == finalists.end() ? nullptr : &*holder;
 }
 
-Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& seats,
-              const FinalRules& rules) {
+Verdict Judge(const std::vector<Finalist>& finalists,
+              const std::vector<WorkloadBests>& workload_bests, const FinalRules& rules) {
   Verdict verdict;
   for (std::size_t index = 0; index < finalists.size(); ++index) {
     if (finalists[index].cost) verdict.ranking.push_back(index);
   }
   std::ranges::stable_sort(verdict.ranking, {},
                            [&](std::size_t index) { return finalists[index].cost; });
-  verdict.winner = FindWinner(finalists, verdict.ranking, seats, rules);
+  verdict.winner = FindWinner(finalists, verdict.ranking, workload_bests, rules);
   if (!verdict.winner) return verdict;
   const Finalist& winner = finalists[*verdict.winner];
-  for (const Seat& seat : seats) {
-    const Finalist* holder = FindHolder(seat, finalists);
+  for (const WorkloadBests& bests : workload_bests) {
+    const Finalist* holder = FindHolder(bests, finalists);
     FinalRules here = rules;
     if (winner.unverified.contains(verdict.rulings.size()))
       here.verification = v1::VERIFICATION_NONE;
-    const Ruling& ruling = verdict.rulings.emplace_back(Rule(seat, winner, holder, here));
+    const Ruling& ruling = verdict.rulings.emplace_back(Rule(bests, winner, holder, here));
     const auto is_missing = [&](const Rival& rival) {
       return rival.contends &&
              std::ranges::count(finalists, FromProto(rival.best.config()), &Finalist::config) == 0;
     };
-    if ((seat.contends && holder == nullptr) ||
-        (ruling.change && holder != &winner && std::ranges::any_of(seat.rivals, is_missing))) {
+    if ((bests.contends && holder == nullptr) ||
+        (ruling.change && holder != &winner && std::ranges::any_of(bests.rivals, is_missing))) {
       verdict.complete = false;
     }
   }

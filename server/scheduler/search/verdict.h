@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "server/scheduler/search/seats.h"
+#include "server/scheduler/search/stored_bests.h"
 
 namespace tunefleet::server {
 
@@ -21,7 +21,7 @@ struct Finalist {
   // How it failed, if that was its own fault rather than the machine's.
   std::optional<std::string> fault{};
   bool disagrees = false;              // The fault is as in Measurement.disagrees.
-  std::set<std::size_t> unverified{};  // The seats on which its check could not have failed.
+  std::set<std::size_t> unverified{};  // The workloads on which its check could not have failed.
 };
 
 struct Ruling {
@@ -33,7 +33,7 @@ struct Ruling {
 struct Verdict {
   std::vector<std::size_t> ranking;  // Indices of the finalists that have a cost, best first.
   std::optional<std::size_t> winner;
-  std::vector<Ruling> rulings;  // One for each seat, if there is a winner.
+  std::vector<Ruling> rulings;  // One for each workload, if there is a winner.
   bool complete = true;         // False if a stored best should have been a finalist and was not.
 };
 
@@ -43,14 +43,16 @@ struct FinalRules {
   double margin = 0;
 };
 
-[[nodiscard]] Verdict Judge(const std::vector<Finalist>& finalists, const std::vector<Seat>& seats,
+[[nodiscard]] Verdict Judge(const std::vector<Finalist>& finalists,
+                            const std::vector<WorkloadBests>& workload_bests,
                             const FinalRules& rules);
 
 // Whether the costs in `a` are clearly lower than those in `b`, from the same rounds.
 [[nodiscard]] bool Outdoes(const std::vector<double>& a, const std::vector<double>& b,
                            const FinalRules& rules);
 
-// The finalist whose config is the seat's best, or null.
-[[nodiscard]] const Finalist* FindHolder(const Seat& seat, const std::vector<Finalist>& finalists);
+// The finalist whose config is the workload's best, or null.
+[[nodiscard]] const Finalist* FindHolder(const WorkloadBests& bests,
+                                         const std::vector<Finalist>& finalists);
 
 }  // namespace tunefleet::server

@@ -65,6 +65,21 @@ class Chaos:
         self.fleet.postgres.kill()
         self.fleet.postgres.start()
 
+    def kill_during_final(self):
+        kill = self.random.choice(
+            [self.kill_agent, self.kill_workers, self.kill_server, self.kill_postgres]
+        )
+        since = time.monotonic()
+
+        def is_in_final():
+            return any(
+                grant.lease.HasField("final") and grant.granted_at > since and grant.report is None
+                for grant in list(self.tap.grants.values())
+            )
+
+        wait_until(lambda: self._keep_busy() and is_in_final(), "a final is being held")
+        kill()
+
     def pause_agent(self):
         self._pause([self.random.choice(self.agents).process])
 

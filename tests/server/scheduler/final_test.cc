@@ -11,7 +11,7 @@ using ::testing::HasSubstr;
 
 class FinalTest : public SchedulerTest {
  protected:
-  // Each job gets an agent of its own, and measures afresh through a setting of its own.
+  // Each job gets an agent of its own, and measures afresh through a context of its own.
   v1::JobStatus TuneWith(const Script& script, const std::string& more = "") {
     const ScriptedAgent agent(*server, "card", script);
     return Tune(JobOfSize(20, more + " measure { samples: " + std::to_string(++jobs) + " }"));

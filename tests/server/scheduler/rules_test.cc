@@ -8,7 +8,7 @@
 #include "server/scheduler/dispatch/reports.h"
 #include "server/scheduler/miss_job.h"
 #include "server/scheduler/search/scorer.h"
-#include "server/scheduler/search/setting.h"
+#include "server/scheduler/search/search_context.h"
 #include "server/scheduler/search/verdict.h"
 #include "server/scheduler/targets/capabilities.h"
 #include "server/scheduler/targets/target_choice.h"
@@ -24,30 +24,29 @@ using ::testing::IsEmpty;
 
 Values X(std::int64_t x) { return {{"x", x}}; }
 
-TEST(Showing, ATimeOutDoesNotPassForAQuickTrial) {
+TEST(MeasuredConfig, ATimeOutDoesNotPassForAQuickTrial) {
   const auto ran = Parse<v1::Measurement>("status: TRIAL_STATUS_OK compile_ms: 5 time_ms: 2");
-  Showing showing{.config = {}, .measurements = {ran, ran}};
-  EXPECT_EQ(showing.effort().value().compile_ms, 10);
-  EXPECT_EQ(showing.effort().value().run_ms, 4);
-  showing.measurements[1] = Parse<v1::Measurement>("status: TRIAL_STATUS_TIMEOUT compile_ms: 5");
-  EXPECT_FALSE(showing.effort());
+  MeasuredConfig measured{.config = {}, .measurements = {ran, ran}};
+  EXPECT_EQ(measured.effort().value().compile_ms, 10);
+  EXPECT_EQ(measured.effort().value().run_ms, 4);
+  measured.measurements[1] = Parse<v1::Measurement>("status: TRIAL_STATUS_TIMEOUT compile_ms: 5");
+  EXPECT_FALSE(measured.effort());
 }
 
 Finalist Timed(std::int64_t x, double time_ms, bool in_space = true) {
   return {.config = X(x), .in_space = in_space, .cost = time_ms, .costs = std::vector(30, time_ms)};
 }
 
-Seat HeldBy(std::int64_t x, v1::Verification verified = v1::VERIFICATION_BASELINE) {
+WorkloadBests HeldBy(std::int64_t x, v1::Verification verified = v1::VERIFICATION_BASELINE) {
   v1::Best best;
   *best.mutable_config() = ToProto(X(x));
   best.set_verified(verified);
-  return {.incumbent = {.revision = 1, .best = best, .revoked = {}},
-          .admitted = true,
-          .contends = true};
+  return {
+      .current = {.revision = 1, .best = best, .revoked = {}}, .admitted = true, .contends = true};
 }
 
-Verdict JudgeVerified(const std::vector<Finalist>& finalists, const Seat& seat) {
-  return Judge(finalists, {seat}, {});
+Verdict JudgeVerified(const std::vector<Finalist>& finalists, const WorkloadBests& bests) {
+  return Judge(finalists, {bests}, {});
 }
 
 TEST(VerdictTest, ATieKeepsTheStoredBestAsTheWinner) {
@@ -75,10 +74,10 @@ TEST(VerdictTest, OnlyItsOwnFaultCostsABestItsPlace) {
 }
 
 TEST(VerdictTest, ABestThatWasPublishedMeanwhileMustBeMet) {
-  Seat seat = HeldBy(7);
-  EXPECT_FALSE(JudgeVerified({Timed(0, 1)}, seat).complete);
-  seat.admitted = seat.contends = false;
-  const Verdict verdict = JudgeVerified({Timed(0, 1)}, seat);
+  WorkloadBests bests = HeldBy(7);
+  EXPECT_FALSE(JudgeVerified({Timed(0, 1)}, bests).complete);
+  bests.admitted = bests.contends = false;
+  const Verdict verdict = JudgeVerified({Timed(0, 1)}, bests);
   EXPECT_TRUE(verdict.complete);
   EXPECT_EQ(verdict.rulings.at(0).change, v1::BEST_CHANGE_REPLACED);
 }
@@ -86,10 +85,10 @@ TEST(VerdictTest, ABestThatWasPublishedMeanwhileMustBeMet) {
 TEST(VerdictTest, TrustIsGainedButNeverLost) {
   EXPECT_EQ(JudgeVerified({Timed(0, 1)}, HeldBy(0, v1::VERIFICATION_NONE)).rulings.at(0).change,
             v1::BEST_CHANGE_CONFIRMED);
-  for (Seat seat : {HeldBy(0), HeldBy(1), HeldBy(2)}) {
-    seat.outdated = true;
+  for (WorkloadBests bests : {HeldBy(0), HeldBy(1), HeldBy(2)}) {
+    bests.outdated = true;
     const Verdict verdict =
-        Judge({Timed(0, 1), Timed(1, 5)}, {seat}, {.verification = v1::VERIFICATION_NONE});
+        Judge({Timed(0, 1), Timed(1, 5)}, {bests}, {.verification = v1::VERIFICATION_NONE});
     EXPECT_EQ(verdict.rulings.at(0).change, std::nullopt);
   }
 }
@@ -103,9 +102,9 @@ TEST(VerdictTest, AReadingOfASensorHasToBeClearlyBetter) {
 }
 
 TEST(VerdictTest, ARevokedConfigCannotWin) {
-  const Seat seat{.incumbent = {.revision = 2, .best = std::nullopt, .revoked = {X(0)}}};
-  EXPECT_EQ(JudgeVerified({Timed(0, 1), Timed(1, 2)}, seat).winner, 1);
-  EXPECT_EQ(JudgeVerified({Timed(0, 1)}, seat).winner, std::nullopt);
+  const WorkloadBests bests{.current = {.revision = 2, .best = std::nullopt, .revoked = {X(0)}}};
+  EXPECT_EQ(JudgeVerified({Timed(0, 1), Timed(1, 2)}, bests).winner, 1);
+  EXPECT_EQ(JudgeVerified({Timed(0, 1)}, bests).winner, std::nullopt);
 }
 
 TEST(ScorerTest, CostsKeepTheObjectivesOrderAcrossZero) {

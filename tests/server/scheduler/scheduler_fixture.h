@@ -27,15 +27,25 @@ inline std::pair<std::int64_t, std::int64_t> MeasuredAndReused(const v1::JobStat
   return {job.trials().measured(), job.trials().reused()};
 }
 
+class TestClock final : public Clock {
+ public:
+  [[nodiscard]] Instant Now() const override { return Clock::Now() + ahead_.load(); }
+  void Skip(std::chrono::seconds time) { ahead_ = ahead_.load() + time; }
+
+ private:
+  std::atomic<std::chrono::seconds> ahead_{};
+};
+
 class SchedulerTest : public ::testing::Test {
  protected:
   std::unique_ptr<Scheduler> StartServer() {
-    return std::make_unique<Scheduler>(*database, std::to_string(servers++), std::chrono::hours(1),
-                                       2);
+    return std::make_unique<Scheduler>(*database, clock, std::to_string(servers++),
+                                       std::chrono::hours(1), 2);
   }
 
-  std::int64_t Submit(const v1::Job& job) {
+  std::int64_t Submit(const v1::Job& job, const std::string& submitter = "") {
     v1::SubmitJobRequest request;
+    request.set_submitter(submitter);
     *request.mutable_job() = job;
     request.set_queue(true);
     return SubmitJob(*database, server->server_id(), request).id();
@@ -78,6 +88,7 @@ class SchedulerTest : public ::testing::Test {
   }
 
   std::unique_ptr<Database> database = NewDatabase();
+  TestClock clock;
   int servers = 0;
   std::unique_ptr<Scheduler> server = StartServer();
 };

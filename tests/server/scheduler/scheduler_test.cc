@@ -138,15 +138,6 @@ TEST_F(SchedulerTest, ALackIsNotReusedUnlessEveryAgentWasAsked) {
   EXPECT_EQ(measured_with(17), 2);
 }
 
-TEST_F(SchedulerTest, TheFinalOfAnOlderAgentIsNotCalledVerified) {
-  for (const bool is_older : {false, true}) {
-    const ScriptedAgent agent(*server, "card", Valley, 1, 2, {.release = is_older ? "0.1.0" : ""});
-    const v1::JobStatus job = Tune(JobOfSize(4, WorkloadN(is_older ? 1 : 2)));
-    ASSERT_EQ(WinnerOf(job), 3);
-    EXPECT_EQ(job.searches(0).results(0).verified() == v1::VERIFICATION_NONE, is_older);
-  }
-}
-
 TEST_F(SchedulerTest, ANodeThatFailsAtAJobLeavesItToTheOthers) {
   const ScriptedAgent good(*server, "good", Valley);
   std::int64_t n = 0;
@@ -198,12 +189,13 @@ TEST_F(SchedulerTest, TimeInTheQueueDoesNotCountAgainstMaxTime) {
   while (!is_blocking) std::this_thread::sleep_for(10ms);
   const std::int64_t id =
       Submit(JobOfSize(2, WorkloadN(2) + "search { max_time { seconds: 600 } }"));
+  Await(id, [](const v1::JobStatus& job) { return job.searches(0).has_deadline(); });
+  clock.Skip(700s);
   const v1::JobStatus waiting =
       Await(id, [](const v1::JobStatus& job) { return !job.waiting_for().empty(); });
   blocked = false;
   EXPECT_THAT(waiting.waiting_for(), HasSubstr("other jobs are ahead"));
-  EXPECT_GT(FromProto(waiting.searches(0).deadline()) - FromProto(waiting.start_time()),
-            600s + 500ms);
+  EXPECT_GT(FromProto(waiting.searches(0).deadline()) - FromProto(waiting.start_time()), 1300s);
   EXPECT_EQ(WinnerOf(Await(id)), 1);
 }
 

@@ -30,7 +30,7 @@ struct AgentExtras {
   std::function<void(const Question&, const Values& config, v1::Measurement&)> amend{};
   // The version of a header that all configs read. Empty if there is none.
   std::string header{};
-  std::string release{};  // If set, it is one with the first check.
+  int most_finals = 1000;  // It does not answer further ones.
 };
 
 // The agent's side of the protocol, with the times of a script. A card that is `slowness` times
@@ -46,7 +46,6 @@ class ScriptedAgent {
     auto request = Parse<v1::WorkRequest>(R"(hello { host: "node" allow: "cpu" devices {
         target { device: "model" architecture: "cpu" backend: "host" } languages: "c" driver: "1" } })");
     request.mutable_hello()->mutable_devices(0)->mutable_target()->set_toolkit(extras.toolkit);
-    request.mutable_hello()->set_version(extras.release);
     static std::atomic<int> count = 0;
     request.mutable_hello()->set_agent_id(std::to_string(count++));
     request.mutable_hello()->mutable_devices(0)->set_uuid(card);
@@ -67,6 +66,8 @@ class ScriptedAgent {
   }
 
   [[nodiscard]] int finals() const { return finals_; }
+  // Of the jobs that it has had leases of and has not heard the end of.
+  [[nodiscard]] int jobs_open() const { return jobs_open_; }
 
  private:
   struct Inbox final : AgentLink {
@@ -94,7 +95,13 @@ class ScriptedAgent {
       const v1::WorkResponse response = std::move(inbox_->responses.front());
       inbox_->responses.pop_front();
       lock.unlock();
-      if (response.has_lease()) dispatcher_.Receive(stream_, Answer(response.lease()));
+      if (response.has_lease()) jobs_.insert(response.lease().job_id());
+      jobs_.erase(response.job_ended());
+      jobs_open_ = static_cast<int>(jobs_.size());
+      if (response.has_lease() &&
+          (!response.lease().has_final() || ++finals_ <= extras_.most_finals)) {
+        dispatcher_.Receive(stream_, Answer(response.lease()));
+      }
       lock.lock();
     }
   }
@@ -104,7 +111,6 @@ class ScriptedAgent {
     *request.mutable_report()->mutable_lease() = lease.id();
     auto configs = lease.final().contenders();
     if (lease.has_trial()) *configs.Add() = lease.trial().config();
-    finals_ += lease.has_final() ? 1 : 0;
     for (const v1::Config& config : configs) {
       v1::Outcome& outcome = *request.mutable_report()->add_outcomes();
       for (int w = 0; w < lease.workloads_size(); ++w)
@@ -153,6 +159,8 @@ class ScriptedAgent {
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   Dispatcher::StreamId stream_ = dispatcher_.Open(inbox_);
   std::atomic<int> finals_ = 0;
+  std::set<std::int64_t> jobs_;
+  std::atomic<int> jobs_open_ = 0;
   std::jthread thread_;
 };
 

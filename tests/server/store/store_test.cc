@@ -49,19 +49,19 @@ class StoreTest : public ::testing::Test {
   }
 
   void Queue(int count) {
-    Do([&](Transaction& tx) { QueueErrands(tx, std::vector<Errand>(count), target_id, {}, 0); });
+    Do([&](Transaction& tx) { QueueWork(tx, std::vector<WorkItem>(count), target_id, {}, 0); });
   }
 
-  std::vector<Holding> Claim(const AgentStream& agent, std::int64_t slots) {
+  std::vector<LeaseHolder> Claim(const AgentStream& agent, std::int64_t slots) {
     return Do([&](Transaction& tx) {
       std::vector<Grant> grants;
       const auto drawn = LockWaitingLeases(tx, target_id, {{.count = slots}});
       for (const auto& lease : drawn[0]) grants.push_back({lease.id, agent, 0});
-      std::vector<Holding> holdings;
+      std::vector<LeaseHolder> holders;
       for (const auto& [id, lease] : GrantLeases(tx, grants)) {
-        holdings.push_back({id, lease.id().epoch(), agent.agent_id});
+        holders.push_back({id, lease.id().epoch(), agent.agent_id});
       }
-      return holdings;
+      return holders;
     });
   }
 
@@ -142,7 +142,7 @@ TEST_F(StoreTest, AgentsThatClaimAtOnceNeverShareALease) {
       threads.emplace_back([&, n, agent = Connect(std::to_string(n))] {
         start.arrive_and_wait();
         for (auto some = Claim(agent, 3); !some.empty(); some = Claim(agent, 3)) {
-          for (const Holding& holding : some) claimed[n].push_back(holding.id);
+          for (const LeaseHolder& holder : some) claimed[n].push_back(holder.id);
         }
       });
     }
@@ -155,9 +155,9 @@ TEST_F(StoreTest, AgentsThatClaimAtOnceNeverShareALease) {
 
 TEST_F(StoreTest, OnlyTheLatestHolderCanReport) {
   Queue(1);
-  const std::vector<Holding> expired = Claim(Connect("slow", -1s), 1);
+  const std::vector<LeaseHolder> expired = Claim(Connect("slow", -1s), 1);
   EXPECT_THAT(Do([](Transaction& tx) { return ExpireAgents(tx, {10, 3}).abandoned; }), IsEmpty());
-  const std::vector<Holding> current = Claim(Connect("slow"), 1);
+  const std::vector<LeaseHolder> current = Claim(Connect("slow"), 1);
   ASSERT_THAT(current, SizeIs(1));
   EXPECT_THAT(Do([&](Transaction& tx) { return TakeLeases(tx, expired); }), IsEmpty());
   EXPECT_THAT(Do([&](Transaction& tx) { return TakeLeases(tx, current); }), SizeIs(1));
@@ -169,10 +169,10 @@ TEST_F(StoreTest, PublishingComparesAndSwaps) {
   EXPECT_THROW(Publish(0, 2), Conflict);
   Publish(1, 3);
   EXPECT_THROW(Publish(1, 4), Conflict);
-  const Incumbent incumbent =
-      Do([&](Transaction& tx) { return ReadIncumbents(tx, {problem_id}, "time_ms").at(0); });
-  EXPECT_EQ(incumbent.revision, 2);
-  EXPECT_EQ(ToText(FromProto(incumbent.best.value().config())), "x=3");
+  const CurrentBest current =
+      Do([&](Transaction& tx) { return ReadCurrentBests(tx, {problem_id}, "time_ms").at(0); });
+  EXPECT_EQ(current.revision, 2);
+  EXPECT_EQ(ToText(FromProto(current.best.value().config())), "x=3");
 }
 
 TEST_F(StoreTest, TheHistoryCannotBeRewritten) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/lookup/config_filter.h"
-#include "server/scheduler/search/setting.h"
+#include "server/scheduler/search/search_context.h"
 #include "server/store/bests.h"
 
 namespace tunefleet::server {
@@ -20,8 +20,8 @@ struct Rival {
 };
 
 // What is stored for one workload.
-struct Seat {
-  Incumbent incumbent;
+struct WorkloadBests {
+  CurrentBest current;
   bool admitted = false;  // The rules of the series' newest job allow the stored config.
   bool contends = false;  // The job can run it too, and there is room for it in the final.
   bool outdated = false;  // The stored best has another launch or other constraints.
@@ -30,18 +30,18 @@ struct Seat {
 };
 
 // The stored bests of a search's workloads, as they are now, and the job's series.
-struct Seating {
+struct StoredBests {
   v1::Series series;
-  std::vector<Seat> seats;
+  std::vector<WorkloadBests> workload_bests;
 };
 
-[[nodiscard]] Seating ReadSeats(Transaction& tx, const SearchSetting& setting);
+[[nodiscard]] StoredBests ReadStoredBests(Transaction& tx, const SearchContext& context);
 
 // Whether the search's bests are stored as shared winners.
-[[nodiscard]] bool IsShared(const SearchSetting& setting);
+[[nodiscard]] bool IsShared(const SearchContext& context);
 
 // Why the rules do not allow `config` on one of the search's workloads. Empty if they do.
 [[nodiscard]] std::string FindObjection(const lookup::ConfigFilter& rules, const ValueMap& config,
-                                        const SearchSetting& setting, std::size_t workload);
+                                        const SearchContext& context, std::size_t workload);
 
 }  // namespace tunefleet::server

@@ -1,4 +1,4 @@
-#include "server/scheduler/search/standings.h"
+#include "server/scheduler/search/leaderboard.h"
 
 #include <fmt/core.h>
 
@@ -11,12 +11,10 @@
 namespace tunefleet::server {
 namespace {
 
-constexpr std::size_t kMostStandings = 64;
+constexpr std::size_t kMostRanked = 64;
 
-// Recorded for a config that leaves output elements unwritten, and for one whose only fault is to
-// write or change some that the baseline leaves alone.
+// Recorded for a config that leaves output elements unwritten.
 constexpr const char* kUnwrittenMetric = "unwritten_elements";
-constexpr const char* kOverwrittenMetric = "overwritten_elements";
 
 // So many failures in a row end a search: blameless ones, blameless ones before any config has run,
 // and ones with the very same message before any has run, as from a static assertion.
@@ -37,16 +35,16 @@ std::vector<std::int64_t> IdsOf(const TrialSet& trials) {
 
 }  // namespace
 
-Showing ShowingOf(const TrialSet& trials) {
-  Showing showing{.config = ValuesFromJsonText(trials.at(0).config), .measurements = {}};
-  for (const StoredTrial& trial : trials) showing.measurements.push_back(trial.measurement);
-  return showing;
+MeasuredConfig ToMeasuredConfig(const TrialSet& trials) {
+  MeasuredConfig measured{.config = ValuesFromJsonText(trials.at(0).config), .measurements = {}};
+  for (const StoredTrial& trial : trials) measured.measurements.push_back(trial.measurement);
+  return measured;
 }
 
-std::string DescribeFailure(const Showing& showing) {
-  const v1::Measurement& failure = *showing.failure();
+std::string DescribeFailure(const MeasuredConfig& measured) {
+  const v1::Measurement& failure = *measured.failure();
   return fmt::format("{} ended as {}: {}",
-                     showing.config.empty() ? "the kernel" : ToText(showing.config),
+                     measured.config.empty() ? "the kernel" : ToText(measured.config),
                      ToWord(failure.status()), failure.message());
 }
 
@@ -57,118 +55,118 @@ std::string DoubtBaseline(const Values& baseline, const std::string& evidence) {
       evidence, ToText(baseline));
 }
 
-void Standings::SetBaseline(const TrialSet& trials) {
-  baseline_ = {.showing = ShowingOf(trials), .trial_ids = IdsOf(trials), .cost = {}};
+void Leaderboard::SetBaseline(const TrialSet& trials) {
+  baseline_ = {.measured = ToMeasuredConfig(trials), .trial_ids = IdsOf(trials), .cost = {}};
   for (const StoredTrial& trial : trials) baseline_cards_.push_back(trial.device_uuid);
-  scorer_.emplace(setting_, baseline_.showing);
+  scorer_.emplace(context_, baseline_.measured);
 }
 
-Showing Standings::OnBaselineCard(const TrialSet& trials) const {
-  Showing showing = ShowingOf(trials);
+MeasuredConfig Leaderboard::OnBaselineCard(const TrialSet& trials) const {
+  MeasuredConfig measured = ToMeasuredConfig(trials);
   for (std::size_t w = 0; w < baseline_cards_.size(); ++w) {
-    v1::Measurement& measurement = showing.measurements[w];
+    v1::Measurement& measurement = measured.measurements[w];
     if (trials[w].device_uuid == baseline_cards_[w] || measurement.baseline_ms() <= 0) continue;
-    const double scale = baseline_.showing.measurements[w].time_ms() / measurement.baseline_ms();
+    const double scale = baseline_.measured.measurements[w].time_ms() / measurement.baseline_ms();
     measurement.set_time_ms(measurement.time_ms() * scale);
     measurement.set_time_low_ms(measurement.time_low_ms() * scale);
     measurement.set_time_high_ms(measurement.time_high_ms() * scale);
   }
-  return showing;
+  return measured;
 }
 
-std::optional<Estimate> Standings::CostOf(const TrialSet& trials) const {
+std::optional<Estimate> Leaderboard::CostOf(const TrialSet& trials) const {
   return scorer().Cost(OnBaselineCard(trials));
 }
 
-std::optional<double> Standings::Add(const TrialSet& trials, bool tries_patience) {
-  Showing showing = OnBaselineCard(trials);
+std::optional<double> Leaderboard::Add(const TrialSet& trials, bool tries_patience) {
+  MeasuredConfig measured = OnBaselineCard(trials);
   ++configs_;
   for (const StoredTrial& trial : trials) id_mix_ += Random(trial.id).Next();
   if (tries_patience && leader() != nullptr) ++without_gain_;
-  if (showing.failure() != nullptr) {
-    CountFailure(showing);
+  if (measured.failure() != nullptr) {
+    CountFailure(measured);
     return std::nullopt;
   }
   ++ran_;
   blameless_in_a_row_ = 0;
-  const std::optional<Estimate> cost = scorer().Cost(showing);
+  const std::optional<Estimate> cost = scorer().Cost(measured);
   if (!cost) return std::nullopt;
   if (leader() == nullptr || cost->median < leader()->cost.median) without_gain_ = 0;
-  Rank({.showing = std::move(showing), .trial_ids = IdsOf(trials), .cost = *cost},
+  Rank({.measured = std::move(measured), .trial_ids = IdsOf(trials), .cost = *cost},
        trials.front().device_uuid);
   return cost->median;
 }
 
-void Standings::CountFailure(const Showing& showing) {
-  const v1::Measurement& failure = *showing.failure();
+void Leaderboard::CountFailure(const MeasuredConfig& measured) {
+  const v1::Measurement& failure = *measured.failure();
   if (failure.status() == v1::TRIAL_STATUS_WRONG_RESULT) ++wrong_;
   if (failure.disagrees()) ++disagreeing_;
-  if (failure.metrics().contains(kOverwrittenMetric)) fuller_than_baseline_ = showing.config;
+  if (failure.metrics().contains(kOverwrittenMetric)) fuller_than_baseline_ = measured.config;
   blameless_in_a_row_ = failure.blameless() ? blameless_in_a_row_ + 1 : 0;
   alike_in_a_row_ = std::exchange(last_message_, failure.message()) == failure.message()
                         ? alike_in_a_row_ + 1
                         : 1;
-  if (!has_baseline()) start_failures_.Add(setting_.plan.job(), failure);
+  if (!has_baseline()) start_failures_.Add(context_.plan.job(), failure);
   last_status_ = failure.status();
-  last_failure_ = DescribeFailure(showing);
+  last_failure_ = DescribeFailure(measured);
   if (first_failure_.empty()) first_failure_ = last_failure_;
 }
 
-void Standings::Rank(Standing standing, const std::string& card) {
-  const auto [of_card, is_first] = best_by_card_.try_emplace(card, standing);
-  if (!is_first && standing.cost.median < of_card->second.cost.median) of_card->second = standing;
+void Leaderboard::Rank(RankedConfig ranked, const std::string& card) {
+  const auto [of_card, is_first] = best_by_card_.try_emplace(card, ranked);
+  if (!is_first && ranked.cost.median < of_card->second.cost.median) of_card->second = ranked;
   const auto place = std::ranges::upper_bound(
-      top_, standing.cost.median, {}, [](const Standing& each) { return each.cost.median; });
-  top_.insert(place, std::move(standing));
-  if (top_.size() > kMostStandings) top_.pop_back();
+      top_, ranked.cost.median, {}, [](const RankedConfig& each) { return each.cost.median; });
+  top_.insert(place, std::move(ranked));
+  if (top_.size() > kMostRanked) top_.pop_back();
 }
 
-void Standings::Remove(const Values& config) {
-  std::erase_if(top_, [&](const Standing& each) { return each.showing.config == config; });
-  std::erase_if(best_by_card_, [&](auto& each) { return each.second.showing.config == config; });
+void Leaderboard::Remove(const Values& config) {
+  std::erase_if(top_, [&](const RankedConfig& each) { return each.measured.config == config; });
+  std::erase_if(best_by_card_, [&](auto& each) { return each.second.measured.config == config; });
 }
 
-const Standing* Standings::Find(const Values& config) const {
-  for (const Standing& standing : top_) {
-    if (standing.showing.config == config) return &standing;
+const RankedConfig* Leaderboard::Find(const Values& config) const {
+  for (const RankedConfig& ranked : top_) {
+    if (ranked.measured.config == config) return &ranked;
   }
-  for (const auto& [card, standing] : best_by_card_) {
-    if (standing.showing.config == config) return &standing;
+  for (const auto& [card, ranked] : best_by_card_) {
+    if (ranked.measured.config == config) return &ranked;
   }
-  return has_baseline() && baseline_.showing.config == config ? &baseline_ : nullptr;
+  return has_baseline() && baseline_.measured.config == config ? &baseline_ : nullptr;
 }
 
-std::vector<const Standing*> Standings::Leaders(const std::vector<Values>& barred) const {
+std::vector<const RankedConfig*> Leaderboard::Leaders(const std::vector<Values>& barred) const {
   std::vector<Values> taken = barred;
-  const auto is_free = [&](const Standing& standing) {
-    return std::ranges::count(taken, standing.showing.config) == 0;
+  const auto is_free = [&](const RankedConfig& ranked) {
+    return std::ranges::count(taken, ranked.measured.config) == 0;
   };
-  std::vector<const Standing*> eligible;
+  std::vector<const RankedConfig*> eligible;
   std::vector<Estimate> costs;
-  for (const Standing& standing : top_) {
-    if (!is_free(standing)) continue;
-    eligible.push_back(&standing);
-    costs.push_back(standing.cost);
+  for (const RankedConfig& ranked : top_) {
+    if (!is_free(ranked)) continue;
+    eligible.push_back(&ranked);
+    costs.push_back(ranked.cost);
   }
-  std::vector<const Standing*> leaders;
+  std::vector<const RankedConfig*> leaders;
   for (const std::size_t index : PickLeaders(costs)) {
     leaders.push_back(eligible[index]);
-    taken.push_back(eligible[index]->showing.config);
+    taken.push_back(eligible[index]->measured.config);
   }
   if (leaders.empty()) return leaders;
 
-  std::vector<const Standing*> of_cards;
-  for (const auto& [card, standing] : best_by_card_) {
-    const bool is_near = standing.cost.median <= leaders.front()->cost.median * kCardAllowance;
-    if (is_near && is_free(standing)) of_cards.push_back(&standing);
+  std::vector<const RankedConfig*> of_cards;
+  for (const auto& [card, ranked] : best_by_card_) {
+    const bool is_near = ranked.cost.median <= leaders.front()->cost.median * kCardAllowance;
+    if (is_near && is_free(ranked)) of_cards.push_back(&ranked);
   }
-  std::ranges::sort(of_cards, {}, [](const Standing* each) { return each->cost.median; });
+  std::ranges::sort(of_cards, {}, [](const RankedConfig* each) { return each->cost.median; });
   of_cards.resize(std::min(of_cards.size(), kMostCardLeaders));
   leaders.insert(leaders.end(), of_cards.begin(), of_cards.end());
   return leaders;
 }
 
-std::optional<std::string> Standings::FindBreakdown() const {
+std::optional<std::string> Leaderboard::FindBreakdown() const {
   if (blameless_in_a_row_ >= (has_baseline() ? kMostBlameless : kMostBlamelessAtStart)) {
     return (last_status_ == v1::TRIAL_STATUS_BAD_TIMING ? "" : "the agents cannot run this job; ") +
            last_failure_;
@@ -186,23 +184,23 @@ std::optional<std::string> Standings::FindBreakdown() const {
       alike_in_a_row_, last_failure_);
 }
 
-std::optional<std::string> Standings::FindDoubtAboutBaseline() const {
-  const Plan& plan = setting_.plan;
+std::optional<std::string> Leaderboard::FindDoubtAboutBaseline() const {
+  const Plan& plan = context_.plan;
   if (plan.verification() != v1::VERIFICATION_BASELINE || plan.baseline()) return std::nullopt;
   if (fuller_than_baseline_) {
     return DoubtBaseline(
-        baseline_.showing.config,
+        baseline_.measured.config,
         ToText(*fuller_than_baseline_) + " writes or changes elements that are left alone by");
   }
   if (2 * disagreeing_ <= ran_ + wrong_) return std::nullopt;
   return DoubtBaseline(
-      baseline_.showing.config,
+      baseline_.measured.config,
       fmt::format("{} of the {} configs that ran disagree with", disagreeing_, ran_ + wrong_));
 }
 
-std::string Standings::FindCaveat() const {
-  if (setting_.plan.verification() != v1::VERIFICATION_BASELINE) return {};
-  for (const v1::Measurement& measurement : baseline_.showing.measurements) {
+std::string Leaderboard::FindCaveat() const {
+  if (context_.plan.verification() != v1::VERIFICATION_BASELINE) return {};
+  for (const v1::Measurement& measurement : baseline_.measured.measurements) {
     const auto unwritten = measurement.metrics().find(kUnwrittenMetric);
     if (unwritten == measurement.metrics().end()) continue;
     return fmt::format(
@@ -213,19 +211,19 @@ std::string Standings::FindCaveat() const {
   return {};
 }
 
-std::string Standings::DescribeLackOfLeaders() const {
+std::string Leaderboard::DescribeLackOfLeaders() const {
   if (leader() != nullptr) {
     return "every config that could win has been revoked; `tunectl revoke --undo` lifts a revoke";
   }
   if (ran_ > 0) {
     return fmt::format("no config that ran has a value for the objective \"{}\"",
-                       setting_.plan.objective().metric());
+                       context_.plan.objective().metric());
   }
   if (configs_ == 1) return first_failure_;
   return fmt::format("all {} configs that were tried failed. For one, {}", configs_,
                      first_failure_);
 }
 
-std::string Standings::Fingerprint() const { return fmt::format("{}:{:x}", configs_, id_mix_); }
+std::string Leaderboard::Fingerprint() const { return fmt::format("{}:{:x}", configs_, id_mix_); }
 
 }  // namespace tunefleet::server

@@ -4,31 +4,35 @@
 #include <string>
 #include <vector>
 
-#include "server/scheduler/search/standings.h"
+#include "server/scheduler/search/leaderboard.h"
 #include "server/scheduler/search/verdict.h"
 #include "server/store/finals.h"
 
 namespace tunefleet::server {
 
 // What else a final is judged by.
-struct FinalContext {
-  Seating seating;
+struct FinalEvidence {
+  StoredBests stored_bests;
   // The search's failed trials of the contenders. A config that was wrong once cannot win.
   std::vector<StoredTrial> failures;
   bool is_replay = false;  // In a search's first final, a time-out may be the node's fault.
 };
 
 // A final's report, judged against the stored bests.
-class HeldFinal {
+class JudgedFinal {
  public:
-  // `held` has a report. `setting` must outlive this.
-  HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
-            const StoredFinal& held, FinalContext context);
+  // `held` has a report. `context` must outlive this.
+  JudgedFinal(const SearchContext& context, const Space& space, const Leaderboard& leaderboard,
+              const StoredFinal& held, FinalEvidence known);
 
-  [[nodiscard]] const std::vector<Seat>& seats() const { return seating_.seats; }
+  [[nodiscard]] const std::vector<WorkloadBests>& workload_bests() const {
+    return stored_bests_.workload_bests;
+  }
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
   // The baseline's comes first.
-  [[nodiscard]] const std::vector<Showing>& showings() const { return showings_; }
+  [[nodiscard]] const std::vector<MeasuredConfig>& measured_configs() const {
+    return measured_configs_;
+  }
   [[nodiscard]] const std::vector<Finalist>& finalists() const { return finalists_; }
 
   // Whether some best would get another config.
@@ -41,7 +45,7 @@ class HeldFinal {
   [[nodiscard]] std::optional<std::string> FindDoubt() const;
 
   // Publishes the winner, which there must be, and puts the outcome in `status`. Throws Conflict if
-  // a best has changed since the seats were read.
+  // a best has changed since the stored bests were read.
   void Conclude(Transaction& tx, v1::SearchStatus& status) const;
 
   // Records where its contenders failed and where its winner passed, and withdraws the bests that
@@ -52,9 +56,9 @@ class HeldFinal {
   void DistrustUncheckedBests();
   [[nodiscard]] std::optional<std::string> FindDoubtFromStoredBests() const;
 
-  const SearchSetting& setting_;
-  Seating seating_;
-  std::vector<Showing> showings_;
+  const SearchContext& context_;
+  StoredBests stored_bests_;
+  std::vector<MeasuredConfig> measured_configs_;
   Scorer scorer_;
   std::vector<Finalist> finalists_;
   FinalRules rules_;

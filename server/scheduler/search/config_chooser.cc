@@ -1,10 +1,10 @@
-#include "server/scheduler/search/explorer.h"
+#include "server/scheduler/search/config_chooser.h"
 
 #include <algorithm>
 #include <limits>
 
 #include "core/wire/values.h"
-#include "server/scheduler/search/errands.h"
+#include "server/scheduler/search/work_items.h"
 
 namespace tunefleet::server {
 namespace {
@@ -33,17 +33,17 @@ bool WantsWarmStart(const Plan& plan, std::uint64_t space_size) {
   return allowed && space_size > 1 && StrategyUsesPriors(search.strategy());
 }
 
-Explorer::Explorer(const SearchSetting& setting, std::shared_ptr<const Space> space,
-                   Standings& standings, std::vector<Prior> priors)
-    : setting_(setting),
+ConfigChooser::ConfigChooser(const SearchContext& context, std::shared_ptr<const Space> space,
+                             Leaderboard& leaderboard, std::vector<Prior> priors)
+    : context_(context),
       space_(std::move(space)),
-      standings_(standings),
+      leaderboard_(leaderboard),
       budget_(static_cast<std::int64_t>(std::min<std::uint64_t>(
-          setting.plan.TrialBudget(space_->size()), std::numeric_limits<std::int64_t>::max()))),
+          context.plan.TrialBudget(space_->size()), std::numeric_limits<std::int64_t>::max()))),
       exhaustive_(std::cmp_equal(budget_, space_->size()) &&
-                  !MayStopEarly(setting.plan.job().search())),
-      adaptive_(IsAdaptive(setting.plan)) {
-  const v1::Search& search = setting.plan.job().search();
+                  !MayStopEarly(context.plan.job().search())),
+      adaptive_(IsAdaptive(context.plan)) {
+  const v1::Search& search = context.plan.job().search();
   strategy_ = MakeStrategy(search.strategy(), {.space = space_,
                                                .seed = search.seed(),
                                                .budget = static_cast<std::uint64_t>(budget_),
@@ -51,79 +51,79 @@ Explorer::Explorer(const SearchSetting& setting, std::shared_ptr<const Space> sp
                                                .priors = std::move(priors)});
 }
 
-void Explorer::RestoreBaseline(const TrialSet& trials) {
-  standings_.SetBaseline(trials);
-  baseline_keys_.emplace(setting_, standings_.scorer().baseline().config, nullptr);
+void ConfigChooser::RestoreBaseline(const TrialSet& trials) {
+  leaderboard_.SetBaseline(trials);
+  baseline_keys_.emplace(context_, leaderboard_.scorer().baseline().config, nullptr);
 }
 
-void Explorer::RestoreFinished(std::int64_t ordinal, const TrialSet& trials, bool reused) {
+void ConfigChooser::RestoreFinished(std::int64_t ordinal, const TrialSet& trials, bool reused) {
   proposed_ = std::max(proposed_, ordinal + 1);
-  if (trials.size() == setting_.workload_count()) Record(trials, reused);
+  if (trials.size() == context_.workload_count()) Record(trials, reused);
 }
 
-void Explorer::RestorePending(std::int64_t ordinal, const Values& config) {
+void ConfigChooser::RestorePending(std::int64_t ordinal, const Values& config) {
   proposed_ = std::max(proposed_, ordinal + 1);
   pending_.insert(ordinal);
   if (const std::optional<Point> point = space_->PointOf(config)) strategy_->Adopt(*point);
 }
 
-void Explorer::Offer(ReusableTrials reusable, std::vector<Values> earlier_baselines) {
+void ConfigChooser::Offer(ReusableTrials reusable, std::vector<Values> earlier_baselines) {
   reusable_ = std::move(reusable);
   earlier_baselines_ = std::move(earlier_baselines);
 }
 
-std::int64_t Explorer::Window(std::int64_t slots) const {
+std::int64_t ConfigChooser::Window(std::int64_t slots) const {
   // With some leases waiting in the queue, a slot is refilled in the commit that frees it.
   if (exhaustive_ || !adaptive_) return slots + slots / 2;
   return std::min(slots, std::max(kPendingAlwaysAllowed, budget_ / 4));
 }
 
-std::int64_t Explorer::Demand(std::int64_t slots) const {
+std::int64_t ConfigChooser::Demand(std::int64_t slots) const {
   // A search under a time limit should not have to share its time with the next.
-  if (setting_.plan.job().search().has_max_time()) return Window(slots);
+  if (context_.plan.job().search().has_max_time()) return Window(slots);
   const std::int64_t unproposed = Exhausted() ? 0 : std::min(budget_ - proposed_, slots);
   return std::min(Window(slots), std::ssize(pending_) + unproposed);
 }
 
-bool Explorer::Exhausted() const {
-  const v1::Search& search = setting_.plan.job().search();
+bool ConfigChooser::Exhausted() const {
+  const v1::Search& search = context_.plan.job().search();
   return proposed_ >= budget_ || space_used_up_ || FindObstacle() ||
-         (search.has_patience() && standings_.configs_without_gain() >= search.patience());
+         (search.has_patience() && leaderboard_.configs_without_gain() >= search.patience());
 }
 
-std::optional<std::string> Explorer::FindObstacle() const {
-  if (auto breakdown = standings_.FindBreakdown()) return breakdown;
+std::optional<std::string> ConfigChooser::FindObstacle() const {
+  if (auto breakdown = leaderboard_.FindBreakdown()) return breakdown;
   return baseline_failure_;
 }
 
-bool Explorer::Propose(std::int64_t slots, std::chrono::steady_clock::time_point until) {
+bool ConfigChooser::Propose(std::int64_t slots, const Clock& clock, Instant until) {
   while (true) {
     if (std::exchange(may_place_reusable_, false)) PlaceBestReusable();
-    const bool seeking = !standings_.has_baseline();
+    const bool seeking = !leaderboard_.has_baseline();
     if (Exhausted() || std::ssize(pending_) >= (seeking ? 1 : Window(slots))) return true;
     if (const std::optional<Point> point = seeking ? NextForBaseline() : strategy_->Ask()) {
       Place(*point);
     } else {
       space_used_up_ = true;
     }
-    if (!may_place_reusable_ && std::chrono::steady_clock::now() >= until) return false;
+    if (!may_place_reusable_ && clock.Now() >= until) return false;
   }
 }
 
-std::optional<Point> Explorer::FindEarlierBaseline() const {
+std::optional<Point> ConfigChooser::FindEarlierBaseline() const {
   for (const Values& config : earlier_baselines_) {
     std::optional<Point> point = space_->PointOf(config);
     if (!point || !space_->Contains(*point) || tried_for_baseline_.contains(*point)) continue;
-    const TrialSet trials = reusable_.FindAll(TrialKeys(setting_, config, nullptr));
-    if (!trials.empty() && ShowingOf(trials).failure() == nullptr) return point;
+    const TrialSet trials = reusable_.FindAll(TrialKeys(context_, config, nullptr));
+    if (!trials.empty() && ToMeasuredConfig(trials).failure() == nullptr) return point;
   }
   return std::nullopt;
 }
 
-std::optional<Point> Explorer::NextForBaseline() {
-  if (const std::optional<Values>& named = setting_.plan.baseline()) return space_->PointOf(*named);
+std::optional<Point> ConfigChooser::NextForBaseline() {
+  if (const std::optional<Values>& named = context_.plan.baseline()) return space_->PointOf(*named);
   if (std::optional<Point> earlier = FindEarlierBaseline()) return earlier;
-  if (standings_.start_failures().SuspectsSource()) {
+  if (leaderboard_.start_failures().SuspectsSource()) {
     if (std::optional<Point> unlike = MostUnlike(*space_, tried_for_baseline_)) return unlike;
   }
   const std::int64_t share = exhaustive_ ? budget_ : budget_ / 4;
@@ -135,21 +135,21 @@ std::optional<Point> Explorer::NextForBaseline() {
   return strategy_->Ask();
 }
 
-void Explorer::Place(const Point& point) {
+void ConfigChooser::Place(const Point& point) {
   strategy_->Adopt(point);
   const std::int64_t ordinal = proposed_++;
   const Values config = space_->ConfigOf(point);
-  const TrialKeys keys(setting_, config, baseline_keys_ ? &*baseline_keys_ : nullptr);
+  const TrialKeys keys(context_, config, baseline_keys_ ? &*baseline_keys_ : nullptr);
   TrialSet found;
   std::vector<std::size_t> missing;
-  for (std::size_t w = 0; w < setting_.workload_count(); ++w) {
+  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
     const StoredTrial* trial = reusable_.Find(keys, w);
     if (trial == nullptr) {
       missing.push_back(w);
       continue;
     }
     found.push_back(*trial);
-    proposals_.reused.push_back({.slot = {setting_.search_id, ordinal, static_cast<int>(w)},
+    proposals_.reused.push_back({.slot = {context_.search_id, ordinal, static_cast<int>(w)},
                                  .trial = *trial,
                                  .reused = true});
   }
@@ -158,34 +158,33 @@ void Explorer::Place(const Point& point) {
     return;
   }
   pending_.insert(ordinal);
-  proposals_.errands.push_back(
-      MakeTrialErrand(setting_, standings_, ordinal, config, keys, missing));
+  proposals_.items.push_back(MakeTrialItem(context_, leaderboard_, ordinal, config, keys, missing));
 }
 
-void Explorer::Finish(std::int64_t ordinal, const TrialSet& trials) {
+void ConfigChooser::Finish(std::int64_t ordinal, const TrialSet& trials) {
   pending_.erase(ordinal);
-  if (trials.size() == setting_.workload_count()) Record(trials, /*reused=*/false);
+  if (trials.size() == context_.workload_count()) Record(trials, /*reused=*/false);
 }
 
-void Explorer::Record(const TrialSet& trials, bool reused) {
-  const Showing showing = ShowingOf(trials);
-  const std::optional<Point> point = space_->PointOf(showing.config);
-  if (!standings_.has_baseline()) {
+void ConfigChooser::Record(const TrialSet& trials, bool reused) {
+  const MeasuredConfig measured = ToMeasuredConfig(trials);
+  const std::optional<Point> point = space_->PointOf(measured.config);
+  if (!leaderboard_.has_baseline()) {
     if (point) tried_for_baseline_.insert(*point);
-    if (showing.failure() == nullptr) {
+    if (measured.failure() == nullptr) {
       RestoreBaseline(trials);
-      proposals_.baseline = showing.config;
+      proposals_.baseline = measured.config;
       may_place_reusable_ = true;
-    } else if (setting_.plan.baseline()) {
-      baseline_failure_ = "the baseline has to run, but " + DescribeFailure(showing);
+    } else if (context_.plan.baseline()) {
+      baseline_failure_ = "the baseline has to run, but " + DescribeFailure(measured);
     }
   }
   // Patience that ran out in the same search before has run out again; but what other searches
   // measured should not use it up.
-  const bool tries_patience = !reused || setting_.terms.precedent == Precedent::kSucceeded;
-  const std::optional<double> cost = standings_.Add(trials, tries_patience);
+  const bool tries_patience = !reused || context_.terms.precedent == Precedent::kSucceeded;
+  const std::optional<double> cost = leaderboard_.Add(trials, tries_patience);
   if (!point) return;
-  if (const auto effort = showing.effort()) {
+  if (const auto effort = measured.effort()) {
     strategy_->Charge(*point, effort->compile_ms, effort->run_ms);
   }
   strategy_->Tell(*point, cost);
@@ -194,20 +193,20 @@ void Explorer::Record(const TrialSet& trials, bool reused) {
 // An adaptive strategy's choices depend on the order in which results came, so it would not choose
 // the stored configs again by itself. The same search as before gets all of them. Another gets the
 // better ones, and keeps half of its budget for choices of its own.
-void Explorer::PlaceBestReusable() {
+void ConfigChooser::PlaceBestReusable() {
   if (!adaptive_ && !exhaustive_) return;
   std::vector<std::pair<double, Point>> stored;
   for (const Point& point : reusable_.points()) {
     if (!space_->Contains(point) || tried_for_baseline_.contains(point)) continue;
     const Values config = space_->ConfigOf(point);
-    const TrialSet trials = reusable_.FindAll(TrialKeys(setting_, config, &baseline_keys_.value()));
+    const TrialSet trials = reusable_.FindAll(TrialKeys(context_, config, &baseline_keys_.value()));
     if (trials.empty()) continue;
-    const std::optional<Estimate> cost = standings_.CostOf(trials);
+    const std::optional<Estimate> cost = leaderboard_.CostOf(trials);
     stored.emplace_back(cost ? cost->median : std::numeric_limits<double>::infinity(), point);
   }
   std::ranges::sort(stored);
   const bool takes_all =
-      std::cmp_equal(budget_, space_->size()) || setting_.terms.precedent != Precedent::kNone;
+      std::cmp_equal(budget_, space_->size()) || context_.terms.precedent != Precedent::kNone;
   const std::int64_t end = takes_all ? budget_ : (budget_ + 1) / 2;
   for (const auto& [cost, point] : stored) {
     if (proposed_ >= end) break;

@@ -3,28 +3,28 @@
 #include <cstddef>
 #include <vector>
 
+#include "server/scheduler/search/leaderboard.h"
 #include "server/scheduler/search/reuse.h"
-#include "server/scheduler/search/standings.h"
 #include "server/store/leases.h"
 
 namespace tunefleet::server {
 
 // A search's work, as agents get it.
 
-// Tries `config` on the search's workloads with these indices. While `standings` have no baseline,
+// Tries `config` on the search's workloads with these indices. While `leaderboard` has no baseline,
 // the config is a candidate for it.
-[[nodiscard]] Errand MakeTrialErrand(const SearchSetting& setting, const Standings& standings,
+[[nodiscard]] WorkItem MakeTrialItem(const SearchContext& context, const Leaderboard& leaderboard,
                                      std::int64_t ordinal, const Values& config,
                                      const TrialKeys& keys,
                                      const std::vector<std::size_t>& workloads);
 
-[[nodiscard]] Errand MakeFinalErrand(const SearchSetting& setting, const Standings& standings,
+[[nodiscard]] WorkItem MakeFinalItem(const SearchContext& context, const Leaderboard& leaderboard,
                                      std::int64_t final_id, const v1::FinalWork& work);
 
 // They go ahead of all other work, since they take no time and may save much.
-void QueueInputChecks(Transaction& tx, const SearchSetting& setting,
+void QueueInputChecks(Transaction& tx, const SearchContext& context,
                       std::vector<v1::NodeInputs> inputs);
 
-void Queue(Transaction& tx, const SearchSetting& setting, const std::vector<Errand>& errands);
+void Queue(Transaction& tx, const SearchContext& context, const std::vector<WorkItem>& items);
 
 }  // namespace tunefleet::server

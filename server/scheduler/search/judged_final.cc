@@ -1,4 +1,4 @@
-#include "server/scheduler/search/held_final.h"
+#include "server/scheduler/search/judged_final.h"
 
 #include <fmt/core.h>
 
@@ -12,95 +12,94 @@
 namespace tunefleet::server {
 namespace {
 
-std::vector<Showing> ShowingsOf(const StoredFinal& held) {
-  std::vector<Showing> showings;
+std::vector<MeasuredConfig> MeasuredIn(const StoredFinal& held) {
+  std::vector<MeasuredConfig> measured_configs;
   for (int index = 0; index < held.work.contenders_size(); ++index) {
     const auto& measurements = held.report.value().outcomes(index).measurements();
-    showings.push_back({.config = FromProto(held.work.contenders(index).values()),
-                        .measurements = {measurements.begin(), measurements.end()}});
+    measured_configs.push_back({.config = FromProto(held.work.contenders(index).values()),
+                                .measurements = {measurements.begin(), measurements.end()}});
   }
-  return showings;
+  return measured_configs;
 }
 
 // Sensors are read once for each contender, and NVML gives power to within 5%.
 constexpr double kSensorMargin = 0.05;
-
-// Recorded for a config whose only fault is to write elements that the baseline does not.
-constexpr const char* kExtraElementsMetric = "overwritten_elements";
 
 bool IsOwnFault(const v1::Measurement& failure, bool counts_timeout) {
   if (failure.blameless() || failure.status() == v1::TRIAL_STATUS_BAD_TIMING) return false;
   return counts_timeout || failure.status() != v1::TRIAL_STATUS_TIMEOUT;
 }
 
-void FindFault(const Showing& showing, const FinalContext& context, Finalist& finalist) {
-  const auto blame = [&](const Showing& failed) {
+void FindFault(const MeasuredConfig& measured, const FinalEvidence& known, Finalist& finalist) {
+  const auto blame = [&](const MeasuredConfig& failed) {
     finalist.fault = DescribeFailure(failed);
     finalist.disagrees = failed.failure()->disagrees();
   };
-  if (showing.failure() != nullptr && IsOwnFault(*showing.failure(), context.is_replay)) {
-    blame(showing);
+  if (measured.failure() != nullptr && IsOwnFault(*measured.failure(), known.is_replay)) {
+    blame(measured);
     return;
   }
-  const std::string config = ToJsonText(showing.config);
-  for (const StoredTrial& trial : context.failures) {
+  const std::string config = ToJsonText(measured.config);
+  for (const StoredTrial& trial : known.failures) {
     if (trial.config == config && IsOwnFault(trial.measurement, /*counts_timeout=*/false)) {
-      blame(ShowingOf({trial}));
+      blame(ToMeasuredConfig({trial}));
     }
   }
 }
 
 }  // namespace
 
-HeldFinal::HeldFinal(const SearchSetting& setting, const Space& space, const Standings& standings,
-                     const StoredFinal& held, FinalContext context)
-    : setting_(setting),
-      seating_(std::move(context.seating)),
-      showings_(ShowingsOf(held)),
-      scorer_(setting,
-              showings_.at(0).failure() == nullptr ? showings_[0] : standings.scorer().baseline()) {
-  for (const Showing& showing : showings_) {
-    const std::optional<Point> point = space.PointOf(showing.config);
-    Finalist finalist{.config = showing.config, .in_space = point && space.Contains(*point)};
-    FindFault(showing, context, finalist);
-    if (const std::optional<Estimate> cost = scorer_.Cost(showing); cost && !finalist.fault) {
+JudgedFinal::JudgedFinal(const SearchContext& context, const Space& space,
+                         const Leaderboard& leaderboard, const StoredFinal& held,
+                         FinalEvidence known)
+    : context_(context),
+      stored_bests_(std::move(known.stored_bests)),
+      measured_configs_(MeasuredIn(held)),
+      scorer_(context, measured_configs_.at(0).failure() == nullptr
+                           ? measured_configs_[0]
+                           : leaderboard.scorer().baseline()) {
+  for (const MeasuredConfig& measured : measured_configs_) {
+    const std::optional<Point> point = space.PointOf(measured.config);
+    Finalist finalist{.config = measured.config, .in_space = point && space.Contains(*point)};
+    FindFault(measured, known, finalist);
+    if (const std::optional<Estimate> cost = scorer_.Cost(measured); cost && !finalist.fault) {
       finalist.cost = cost->median;
-      finalist.costs = scorer_.CostSamples(showing);
+      finalist.costs = scorer_.CostSamples(measured);
     }
-    for (std::size_t w = 0; w < showing.measurements.size(); ++w) {
-      if (!showing.measurements[w].unverified().empty()) finalist.unverified.insert(w);
+    for (std::size_t w = 0; w < measured.measurements.size(); ++w) {
+      if (!measured.measurements[w].unverified().empty()) finalist.unverified.insert(w);
     }
     finalists_.push_back(std::move(finalist));
   }
-  const bool by_sensor = setting.plan.needs_sensors() && !scorer_.ranks_by_time();
-  rules_ = {.verification = setting.plan.verification(), .margin = by_sensor ? kSensorMargin : 0};
+  const bool by_sensor = context.plan.needs_sensors() && !scorer_.ranks_by_time();
+  rules_ = {.verification = context.plan.verification(), .margin = by_sensor ? kSensorMargin : 0};
   DistrustUncheckedBests();
-  verdict_ = Judge(finalists_, seating_.seats, rules_);
+  verdict_ = Judge(finalists_, stored_bests_.workload_bests, rules_);
 }
 
 // A best from before checks had to be able to fail is not verified if its own cannot.
-void HeldFinal::DistrustUncheckedBests() {
-  for (std::size_t w = 0; w < seating_.seats.size(); ++w) {
-    Seat& seat = seating_.seats[w];
-    const Finalist* holder = FindHolder(seat, finalists_);
+void JudgedFinal::DistrustUncheckedBests() {
+  for (std::size_t w = 0; w < stored_bests_.workload_bests.size(); ++w) {
+    WorkloadBests& bests = stored_bests_.workload_bests[w];
+    const Finalist* holder = FindHolder(bests, finalists_);
     if (holder == nullptr || !holder->unverified.contains(w)) continue;
-    v1::Best& best = seat.incumbent.best.value();
+    v1::Best& best = bests.current.best.value();
     if (best.has_passed_neighbours() || TrustIn(best.verified()) > TrustIn(rules_.verification))
       continue;
     best.set_verified(v1::VERIFICATION_NONE);
-    seat.outdated = true;
+    bests.outdated = true;
   }
 }
 
-bool HeldFinal::HasGaps() const {
-  for (std::size_t index = 0; index < showings_.size(); ++index) {
-    if (showings_[index].failure() != nullptr && !finalists_[index].fault) return true;
+bool JudgedFinal::HasGaps() const {
+  for (std::size_t index = 0; index < measured_configs_.size(); ++index) {
+    if (measured_configs_[index].failure() != nullptr && !finalists_[index].fault) return true;
   }
   return false;
 }
 
-std::optional<std::string> HeldFinal::FindDoubt() const {
-  const Plan& plan = setting_.plan;
+std::optional<std::string> JudgedFinal::FindDoubt() const {
+  const Plan& plan = context_.plan;
   if (plan.verification() != v1::VERIFICATION_BASELINE) return std::nullopt;
   const Finalist& baseline = finalists_.front();
   if (baseline.fault) {
@@ -113,10 +112,10 @@ std::optional<std::string> HeldFinal::FindDoubt() const {
     const Finalist& finalist = finalists_[index];
     if (!finalist.in_space) continue;
     ++own;
-    const v1::Measurement* failure = showings_[index].failure();
+    const v1::Measurement* failure = measured_configs_[index].failure();
     if (failure == nullptr) continue;
     disagreeing += failure->disagrees() ? 1 : 0;
-    if (failure->metrics().contains(kExtraElementsMetric)) {
+    if (failure->metrics().contains(kOverwrittenMetric)) {
       return DoubtBaseline(baseline.config, "in the final, " + ToText(finalist.config) +
                                                 " writes elements that are left alone by");
     }
@@ -127,11 +126,11 @@ std::optional<std::string> HeldFinal::FindDoubt() const {
       fmt::format("{} of the {} configs in the final disagree with", disagreeing, own));
 }
 
-std::optional<std::string> HeldFinal::FindDoubtFromStoredBests() const {
+std::optional<std::string> JudgedFinal::FindDoubtFromStoredBests() const {
   std::vector<const v1::Best*> stored;
-  for (const Seat& seat : seating_.seats) {
-    if (seat.incumbent.best) stored.push_back(&*seat.incumbent.best);
-    for (const Rival& rival : seat.rivals) {
+  for (const WorkloadBests& bests : stored_bests_.workload_bests) {
+    if (bests.current.best) stored.push_back(&*bests.current.best);
+    for (const Rival& rival : bests.rivals) {
       if (rival.is_own || rival.is_senior) stored.push_back(&rival.best);
     }
   }
@@ -147,27 +146,27 @@ std::optional<std::string> HeldFinal::FindDoubtFromStoredBests() const {
   return std::nullopt;
 }
 
-bool HeldFinal::ChangesAConfig() const {
+bool JudgedFinal::ChangesAConfig() const {
   return std::ranges::any_of(verdict_.rulings, [](const Ruling& ruling) {
     return ruling.change && ruling.change != v1::BEST_CHANGE_CONFIRMED;
   });
 }
 
-void HeldFinal::RecordEvidence(Transaction& tx) const {
+void JudgedFinal::RecordEvidence(Transaction& tx) const {
   // The others were held to the baseline's outputs, so if it failed this says nothing about them.
   const bool lost_baseline =
       rules_.verification == v1::VERIFICATION_BASELINE && finalists_.front().fault;
-  const std::vector<Values>& workloads = setting_.group.workloads;
+  const std::vector<Values>& workloads = context_.group.workloads;
   std::vector<Fault> faults;
   std::vector<Fault> on_neighbours;
   // There, a baseline that nobody named may well be the wrong one.
   const bool neighbours_convict =
-      rules_.verification != v1::VERIFICATION_BASELINE || setting_.plan.baseline();
+      rules_.verification != v1::VERIFICATION_BASELINE || context_.plan.baseline();
   std::vector<Values> passed;
-  for (std::size_t index = 0; index < (lost_baseline ? 1 : showings_.size()); ++index) {
-    const Values& config = showings_[index].config;
+  for (std::size_t index = 0; index < (lost_baseline ? 1 : measured_configs_.size()); ++index) {
+    const Values& config = measured_configs_[index].config;
     for (std::size_t w = 0; w < workloads.size(); ++w) {
-      const v1::Measurement& m = showings_[index].measurements[w];
+      const v1::Measurement& m = measured_configs_[index].measurements[w];
       const bool clears = index == verdict_.winner && m.unverified().empty();
       if (m.status() != v1::TRIAL_STATUS_OK && IsOwnFault(m, /*counts_timeout=*/false)) {
         faults.push_back({config, workloads[w], m.status(), m.message(), m.disagrees()});
@@ -184,20 +183,23 @@ void HeldFinal::RecordEvidence(Transaction& tx) const {
       }
     }
   }
-  const std::int64_t job_id = setting_.tenure.job_id;
+  const std::int64_t job_id = context_.fence.job_id;
   if (!passed.empty() && !FindDoubt()) {
-    ClearFaults(tx, job_id, setting_.target_id, showings_[verdict_.winner.value()].config, passed);
+    ClearFaults(tx, job_id, context_.target_id, measured_configs_[verdict_.winner.value()].config,
+                passed);
   }
-  RecordFaults(tx, job_id, setting_.target_id, faults);
-  RecordFaults(tx, job_id, setting_.target_id, on_neighbours);
-  WithdrawFailedBests(tx, setting_.search_id, faults);
-  if (neighbours_convict) WithdrawFailedBests(tx, setting_.search_id, on_neighbours);
+  RecordFaults(tx, job_id, context_.target_id, faults);
+  RecordFaults(tx, job_id, context_.target_id, on_neighbours);
+  WithdrawFailedBests(tx, context_.search_id, faults);
+  if (neighbours_convict) WithdrawFailedBests(tx, context_.search_id, on_neighbours);
 }
 
-void HeldFinal::Conclude(Transaction& tx, v1::SearchStatus& status) const {
-  PublishWinner(tx, {setting_, seating_, scorer_, showings_, finalists_, rules_, verdict_}, status);
+void JudgedFinal::Conclude(Transaction& tx, v1::SearchStatus& status) const {
+  PublishWinner(tx,
+                {context_, stored_bests_, scorer_, measured_configs_, finalists_, rules_, verdict_},
+                status);
   for (const std::size_t index : verdict_.ranking) {
-    *status.add_finalists() = scorer_.Describe(showings_[index]);
+    *status.add_finalists() = scorer_.Describe(measured_configs_[index]);
   }
   status.set_state(v1::SEARCH_STATE_SUCCEEDED);
 }

@@ -12,28 +12,31 @@
 
 namespace tunefleet::server {
 
+// Recorded for a config whose only fault is to write elements that the baseline leaves alone.
+inline constexpr const char* kOverwrittenMetric = "overwritten_elements";
+
 // One config's trials, one for each of the search's workloads.
 using TrialSet = std::vector<StoredTrial>;
 
-[[nodiscard]] Showing ShowingOf(const TrialSet& trials);
+[[nodiscard]] MeasuredConfig ToMeasuredConfig(const TrialSet& trials);
 
-// "x=1 ended as crashed: ...", for a showing that failed.
-[[nodiscard]] std::string DescribeFailure(const Showing& showing);
+// "x=1 ended as crashed: ...", for a config that failed.
+[[nodiscard]] std::string DescribeFailure(const MeasuredConfig& measured);
 
 // The message for a baseline that nobody named. `evidence` ends in words such as "disagree with".
 [[nodiscard]] std::string DoubtBaseline(const Values& baseline, const std::string& evidence);
 
-struct Standing {
-  Showing showing;  // With its times as they would be on the baseline's card.
+struct RankedConfig {
+  MeasuredConfig measured;  // With its times as they would be on the baseline's card.
   std::vector<std::int64_t> trial_ids;
   Estimate cost;
 };
 
 // Where a search stands: its leading configs and some counts, in bounded space.
-class Standings {
+class Leaderboard {
  public:
-  // `setting` must outlive it.
-  explicit Standings(const SearchSetting& setting) : setting_(setting) {}
+  // `context` must outlive it.
+  explicit Leaderboard(const SearchContext& context) : context_(context) {}
 
   // Comes before any config that ran is added, and does not add it.
   void SetBaseline(const TrialSet& trials);
@@ -49,12 +52,14 @@ class Standings {
 
   [[nodiscard]] bool has_baseline() const { return scorer_.has_value(); }
   [[nodiscard]] const Scorer& scorer() const { return scorer_.value(); }
-  [[nodiscard]] const Standing* leader() const { return top_.empty() ? nullptr : &top_.front(); }
+  [[nodiscard]] const RankedConfig* leader() const {
+    return top_.empty() ? nullptr : &top_.front();
+  }
   // Null unless it is the baseline or among the leading ones.
-  [[nodiscard]] const Standing* Find(const Values& config) const;
+  [[nodiscard]] const RankedConfig* Find(const Values& config) const;
 
   // Those that deserve a place in the final, best first, leaving out `barred`.
-  [[nodiscard]] std::vector<const Standing*> Leaders(const std::vector<Values>& barred) const;
+  [[nodiscard]] std::vector<const RankedConfig*> Leaders(const std::vector<Values>& barred) const;
 
   [[nodiscard]] std::int64_t configs() const { return configs_; }
   [[nodiscard]] std::int64_t configs_without_gain() const { return without_gain_; }
@@ -71,16 +76,16 @@ class Standings {
   [[nodiscard]] std::string Fingerprint() const;
 
  private:
-  [[nodiscard]] Showing OnBaselineCard(const TrialSet& trials) const;
-  void CountFailure(const Showing& showing);
-  void Rank(Standing standing, const std::string& card);
+  [[nodiscard]] MeasuredConfig OnBaselineCard(const TrialSet& trials) const;
+  void CountFailure(const MeasuredConfig& measured);
+  void Rank(RankedConfig ranked, const std::string& card);
 
-  const SearchSetting& setting_;
+  const SearchContext& context_;
   std::optional<Scorer> scorer_;
-  Standing baseline_;
+  RankedConfig baseline_;
   std::vector<std::string> baseline_cards_;
-  std::vector<Standing> top_;  // Best first.
-  std::map<std::string, Standing> best_by_card_;
+  std::vector<RankedConfig> top_;  // Best first.
+  std::map<std::string, RankedConfig> best_by_card_;
 
   std::int64_t configs_ = 0;
   std::int64_t ran_ = 0;

@@ -12,23 +12,23 @@
 namespace tunefleet::server {
 
 // What stays the same throughout a search.
-struct SearchSetting {
+struct SearchContext {
   Plan plan;
-  Tenure tenure;
+  JobFence fence;
   JobTerms terms;
   Capabilities needs;
   std::int64_t search_id = 0;
   std::int64_t target_id = 0;
-  v1::Target target;
-  Values limits;
+  v1::Target target{};
+  Values limits{};
   WorkloadGroup group;
-  std::vector<std::int64_t> problem_ids;  // One for each workload.
+  std::vector<std::int64_t> problem_ids{};  // One for each workload.
 
   [[nodiscard]] std::size_t workload_count() const { return group.workloads.size(); }
 };
 
 // How one config did on each of a search's workloads.
-struct Showing {
+struct MeasuredConfig {
   Values config;
   std::vector<v1::Measurement> measurements;
 
@@ -60,9 +60,9 @@ struct Showing {
 // Runs `work` in a transaction that commits only while the job is still this server's to plan.
 // Throws kCancelled if it is not.
 template <typename Work>
-auto TransactUnder(Database& database, const Tenure& tenure, const Work& work) {
+auto TransactFenced(Database& database, const JobFence& fence, const Work& work) {
   return database.Transact([&](Transaction& tx) {
-    HoldTenure(tx, tenure);
+    HoldFence(tx, fence);
     return work(tx);
   });
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "platform/logging/log_scope.h"
@@ -16,7 +17,7 @@
 namespace tunefleet::server {
 
 // A lease that the agent has, as far as this server knows.
-struct Assignment {
+struct GrantedLease {
   std::int64_t epoch = 0;
   int device_index = 0;
   // It may have brought an earlier agent down. An agent has one such at a time, so that the blame
@@ -25,8 +26,8 @@ struct Assignment {
   bool started = false;
   bool released = false;
   std::optional<v1::Report> report{};
-  std::optional<FairShare::Advance> advance{};  // Unless it was granted on an earlier stream.
-  std::chrono::steady_clock::time_point grant_time = std::chrono::steady_clock::now();
+  std::optional<FairShare::Charge> charge{};  // Unless it was granted on an earlier stream.
+  Instant grant_time{};
   // Once it is reported: for how long it was what its device was working towards.
   std::chrono::nanoseconds device_time{};
 
@@ -36,20 +37,25 @@ struct Assignment {
 
 [[nodiscard]] bool IsSuspect(const Losses& losses);
 
+struct DeviceHistory {
+  std::int64_t job_id = 0;  // Of its latest lease.
+  Instant last_report{};
+};
+
 // One agent's stream, and what it has said that is not yet in the database. Not thread-safe.
-struct Session {
+struct AgentSession {
   // Throws Error for a message that breaks the protocol.
   void Hear(v1::WorkRequest request);
 
   // Enters the agent in the database, takes over the leases that it still has, and welcomes it.
-  void Admit(Database& database, const std::string& server_id,
-             std::chrono::nanoseconds lease_duration);
+  void Register(Database& database, const std::string& server_id,
+                std::chrono::nanoseconds lease_duration);
 
   // For as long as this session stays as it is.
   [[nodiscard]] LogFields FieldsForLog() const;
 
-  [[nodiscard]] Holding HoldingOf(std::int64_t lease_id) const;
-  [[nodiscard]] Provenance ProvenanceOf(const Assignment& assignment) const;
+  [[nodiscard]] LeaseHolder HolderOf(std::int64_t lease_id) const;
+  [[nodiscard]] Provenance ProvenanceOf(const GrantedLease& granted) const;
 
   // These add to `unsent`.
   void Acknowledge(std::int64_t lease_id, std::int64_t epoch);
@@ -58,15 +64,16 @@ struct Session {
 
   std::shared_ptr<AgentLink> link;
   std::vector<v1::WorkResponse> unsent{};
-  std::chrono::steady_clock::time_point last_heard{};
+  Instant last_heard{};
   std::optional<v1::Hello> hello{};
   AgentStream stream{};
-  bool admitted = false;
-  std::vector<v1::WorkRequest> early{};  // What came between its Hello and its admission.
+  bool registered = false;
+  std::vector<v1::WorkRequest> early{};  // What came between its Hello and its registration.
 
   std::vector<DeviceOffer> offers{};  // One for each of hello->devices.
-  std::map<std::int64_t, Assignment> assignments{};
-  std::map<int, std::chrono::steady_clock::time_point> last_reports{};  // By device.
+  std::map<std::int64_t, GrantedLease> leases{};
+  std::map<int, DeviceHistory> devices{};  // By index.
+  std::set<std::int64_t> jobs{};  // Of which it has had leases, until it is told of their end.
   bool devices_changed = false;
   bool said_goodbye = false;
   bool broken = false;

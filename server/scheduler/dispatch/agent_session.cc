@@ -1,4 +1,4 @@
-#include "server/scheduler/dispatch/session.h"
+#include "server/scheduler/dispatch/agent_session.h"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/job/check_version.h"
 #include "core/wire/durations.h"
 #include "core/wire/values.h"
 #include "server/scheduler/targets/capabilities.h"
@@ -28,6 +29,9 @@ void CheckHello(const v1::Hello& hello) {
   if (hello.ByteSizeLong() > kMostHelloBytes) throw BadInput("the Hello is larger than 1 MiB");
   RequireHelloName(hello.agent_id(), "Hello.agent_id");
   RequireHelloName(hello.host(), "Hello.host");
+  if (!hello.version().empty() && hello.check_version() < kCheckVersion) {
+    throw BadInput("this agent could call a wrong config verified; upgrade it");
+  }
   for (const v1::Device& device : hello.devices()) {
     RequireHelloName(device.target().device(), "a device's name");
     RequireHelloName(device.target().toolkit(), "a device's toolkit");
@@ -46,25 +50,25 @@ v1::LeaseId MakeLeaseId(std::int64_t id, std::int64_t epoch) {
   return lease;
 }
 
-Assignment* FindAssignment(Session& session, const v1::LeaseId& id) {
-  const auto found = session.assignments.find(id.id());
-  const bool is_current = found != session.assignments.end() && found->second.epoch == id.epoch();
+GrantedLease* FindLease(AgentSession& session, const v1::LeaseId& id) {
+  const auto found = session.leases.find(id.id());
+  const bool is_current = found != session.leases.end() && found->second.epoch == id.epoch();
   return is_current ? &found->second : nullptr;
 }
 
-void HearReport(Session& session, v1::Report report) {
-  Assignment* assignment = FindAssignment(session, report.lease());
-  if (assignment == nullptr) {
+void HearReport(AgentSession& session, v1::Report report) {
+  GrantedLease* granted = FindLease(session, report.lease());
+  if (granted == nullptr) {
     session.Acknowledge(report.lease().id(), report.lease().epoch());
-  } else if (!assignment->is_over()) {
-    assignment->report = std::move(report);
-    const auto now = std::chrono::steady_clock::now();
-    const auto last = std::exchange(session.last_reports[assignment->device_index], now);
-    assignment->device_time = now - std::max(last, assignment->grant_time);
+  } else if (!granted->is_over()) {
+    granted->report = std::move(report);
+    const Instant now = session.last_heard;
+    const Instant last = std::exchange(session.devices[granted->device_index].last_report, now);
+    granted->device_time = now - std::max(last, granted->grant_time);
   }
 }
 
-void HearDeviceChange(Session& session, const v1::DeviceChange& change) {
+void HearDeviceChange(AgentSession& session, const v1::DeviceChange& change) {
   v1::Hello& hello = session.hello.value();
   if (change.device() < 0 || change.device() >= hello.devices_size()) {
     throw BadInput(fmt::format("the agent has no device {}", change.device()));
@@ -80,7 +84,7 @@ bool IsSuspect(const Losses& losses) {
   return losses.after_start > 0 || losses.all >= kLossesBeforeSuspicion;
 }
 
-void Session::Hear(v1::WorkRequest request) {
+void AgentSession::Hear(v1::WorkRequest request) {
   if (request.has_hello() == hello.has_value()) {
     throw BadInput("a stream starts with a Hello, and has only one");
   }
@@ -88,16 +92,15 @@ void Session::Hear(v1::WorkRequest request) {
     CheckHello(request.hello());
     hello = std::move(*request.mutable_hello());
     stream.agent_id = hello->agent_id();
-  } else if (!admitted) {
+  } else if (!registered) {
     early.push_back(std::move(request));
   } else if (request.has_report()) {
     HearReport(*this, std::move(*request.mutable_report()));
   } else if (request.has_started()) {
-    if (Assignment* assignment = FindAssignment(*this, request.started()))
-      assignment->started = true;
+    if (GrantedLease* granted = FindLease(*this, request.started())) granted->started = true;
   } else if (request.has_release()) {
-    Assignment* assignment = FindAssignment(*this, request.release());
-    if (assignment != nullptr && !assignment->is_over()) assignment->released = true;
+    GrantedLease* granted = FindLease(*this, request.release());
+    if (granted != nullptr && !granted->is_over()) granted->released = true;
   } else if (request.has_device_change()) {
     HearDeviceChange(*this, request.device_change());
   } else if (request.has_goodbye()) {
@@ -105,8 +108,8 @@ void Session::Hear(v1::WorkRequest request) {
   }
 }
 
-void Session::Admit(Database& database, const std::string& server_id,
-                    std::chrono::nanoseconds lease_duration) {
+void AgentSession::Register(Database& database, const std::string& server_id,
+                            std::chrono::nanoseconds lease_duration) {
   std::set<std::pair<std::int64_t, std::int64_t>> claimed;
   for (const v1::LeaseId& id : hello.value().held()) claimed.emplace(id.id(), id.epoch());
   v1::Hello description = *hello;
@@ -120,51 +123,51 @@ void Session::Admit(Database& database, const std::string& server_id,
                         .capabilities = CapabilitiesOf(device, description)});
     }
     DescribeAgent(tx, stream, description, offers);
-    assignments.clear();
-    std::vector<Holding> forgotten;
-    for (const auto& [holding, device_index, losses] : ReadHeldLeases(tx, {stream.agent_id})) {
-      if (claimed.contains({holding.id, holding.epoch}) && device_index < std::ssize(offers)) {
-        assignments[holding.id] = {
-            .epoch = holding.epoch, .device_index = device_index, .suspect = IsSuspect(losses)};
+    leases.clear();
+    std::vector<LeaseHolder> forgotten;
+    for (const auto& [holder, device_index, losses] : ReadHeldLeases(tx, {stream.agent_id})) {
+      if (claimed.contains({holder.id, holder.epoch}) && device_index < std::ssize(offers)) {
+        leases[holder.id] = {
+            .epoch = holder.epoch, .device_index = device_index, .suspect = IsSuspect(losses)};
       } else {
-        forgotten.push_back(holding);
+        forgotten.push_back(holder);
       }
     }
     ReleaseLeases(tx, forgotten);
   });
   hello = std::move(description);
-  admitted = true;
+  registered = true;
 
   *unsent.emplace_back().mutable_welcome()->mutable_lease_duration() = ToProto(lease_duration);
   for (const auto& [id, epoch] : claimed) {
-    if (FindAssignment(*this, MakeLeaseId(id, epoch)) == nullptr) Revoke(id, epoch);
+    if (FindLease(*this, MakeLeaseId(id, epoch)) == nullptr) Revoke(id, epoch);
   }
   Flush();
   for (v1::WorkRequest& request : std::exchange(early, {})) Hear(std::move(request));
 }
 
-LogFields Session::FieldsForLog() const {
+LogFields AgentSession::FieldsForLog() const {
   return {.agent = stream.agent_id, .host = hello ? hello->host() : std::string_view()};
 }
 
-Holding Session::HoldingOf(std::int64_t lease_id) const {
-  return {.id = lease_id, .epoch = assignments.at(lease_id).epoch, .agent_id = stream.agent_id};
+LeaseHolder AgentSession::HolderOf(std::int64_t lease_id) const {
+  return {.id = lease_id, .epoch = leases.at(lease_id).epoch, .agent_id = stream.agent_id};
 }
 
-Provenance Session::ProvenanceOf(const Assignment& assignment) const {
-  const v1::Device& device = hello.value().devices(assignment.device_index);
+Provenance AgentSession::ProvenanceOf(const GrantedLease& granted) const {
+  const v1::Device& device = hello.value().devices(granted.device_index);
   return {.host = hello->host(), .device_uuid = device.uuid(), .driver = device.driver()};
 }
 
-void Session::Acknowledge(std::int64_t lease_id, std::int64_t epoch) {
+void AgentSession::Acknowledge(std::int64_t lease_id, std::int64_t epoch) {
   *unsent.emplace_back().mutable_acknowledge() = MakeLeaseId(lease_id, epoch);
 }
 
-void Session::Revoke(std::int64_t lease_id, std::int64_t epoch) {
+void AgentSession::Revoke(std::int64_t lease_id, std::int64_t epoch) {
   *unsent.emplace_back().mutable_revoke() = MakeLeaseId(lease_id, epoch);
 }
 
-void Session::Flush() {
+void AgentSession::Flush() {
   if (!unsent.empty()) link->Send(std::exchange(unsent, {}));
 }
 

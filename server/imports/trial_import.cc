@@ -1,4 +1,4 @@
-#include "server/scheduler/trial_import.h"
+#include "server/imports/trial_import.h"
 
 #include <fmt/core.h>
 

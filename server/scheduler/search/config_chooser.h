@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -10,28 +9,30 @@
 #include <vector>
 
 #include "core/search/strategy.h"
+#include "server/scheduler/clock.h"
+#include "server/scheduler/search/leaderboard.h"
 #include "server/scheduler/search/reuse.h"
-#include "server/scheduler/search/standings.h"
 #include "server/store/leases.h"
 
 namespace tunefleet::server {
 
-// What an Explorer has decided since it was last asked. It has to be stored before the next step.
+// What an ConfigChooser has decided since it was last asked. It has to be stored before the next
+// step.
 struct Proposals {
-  std::vector<Errand> errands;
+  std::vector<WorkItem> items;
   std::vector<PlacedTrial> reused;
   std::optional<Values> baseline;  // If it has just been settled.
 
-  [[nodiscard]] bool empty() const { return errands.empty() && reused.empty() && !baseline; }
+  [[nodiscard]] bool empty() const { return items.empty() && reused.empty() && !baseline; }
 };
 
 // Chooses a search's configs: first, one at a time, candidates for the baseline, and then the
 // strategy's. It takes from the stored trials what it can. It does no I/O.
-class Explorer {
+class ConfigChooser {
  public:
-  // `setting` and `standings` must outlive it.
-  Explorer(const SearchSetting& setting, std::shared_ptr<const Space> space, Standings& standings,
-           std::vector<Prior> priors);
+  // `context` and `leaderboard` must outlive it.
+  ConfigChooser(const SearchContext& context, std::shared_ptr<const Space> space,
+                Leaderboard& leaderboard, std::vector<Prior> priors);
 
   // To continue another's search: give its baseline's trials, if it has one, then each config that
   // is finished, in order, and those that are pending.
@@ -44,7 +45,7 @@ class Explorer {
 
   // Proposes until `slots` are provided for, the budget is used, or `until` has come. Returns false
   // in the last case.
-  bool Propose(std::int64_t slots, std::chrono::steady_clock::time_point until);
+  bool Propose(std::int64_t slots, const Clock& clock, Instant until);
 
   // `trials` is incomplete if the config's lease was withdrawn.
   void Finish(std::int64_t ordinal, const TrialSet& trials);
@@ -68,9 +69,9 @@ class Explorer {
   void Record(const TrialSet& trials, bool reused);
   void PlaceBestReusable();
 
-  const SearchSetting& setting_;
+  const SearchContext& context_;
   std::shared_ptr<const Space> space_;
-  Standings& standings_;
+  Leaderboard& leaderboard_;
   std::int64_t budget_;
   bool exhaustive_;
   bool adaptive_;  // Its choices depend on the results so far.

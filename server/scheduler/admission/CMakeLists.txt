@@ -1,0 +1,1 @@
+tunefleet_library(admission PUBLIC tunefleet::base)
