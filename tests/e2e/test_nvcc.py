@@ -45,7 +45,7 @@ def test_a_file_with_host_code_is_tuned_and_its_applications_match_exactly(
     fleet: Fleet, cuda_double: dict[str, str], folder: Path
 ) -> None:
     fleet.start_server()
-    fleet.start_agent(devices="cuda", allow=None, env=cuda_double)
+    fleet.start_agent(devices="cuda", allow=None, env=cuda_double, confined=True)
     tunectl = fleet.tunectl
     tunectl.env |= cuda_double
     status = tunectl.submit(CASES / "with_host_code")
