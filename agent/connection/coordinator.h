@@ -39,13 +39,14 @@ class Coordinator {
                          const std::stop_token& stop) = 0;
 };
 
-// Whatever does the work that the server gives out. Both calls return at once.
+// Whatever does the work that the server gives out. All calls return at once.
 class LeaseTaker {
  public:
   virtual ~LeaseTaker() = default;
 
   virtual void Accept(v1::Lease lease) = 0;
   virtual void Revoke(const v1::LeaseId& lease) = 0;
+  virtual void EndJob(std::int64_t job_id) = 0;
 };
 
 }  // namespace tunefleet::agent

@@ -37,7 +37,7 @@ void ShrinkToFit(v1::Report& report) {
 }  // namespace
 
 void Outbox::OpenStream() {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   open_ = true;
   v1::Hello& hello = *Enqueue().mutable_hello() = hello_;
   for (const auto& [key, held] : held_) {
@@ -52,7 +52,7 @@ void Outbox::OpenStream() {
 }
 
 void Outbox::CloseStream() {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   open_ = false;
   queue_.clear();
   heartbeat_period_.reset();
@@ -61,7 +61,7 @@ void Outbox::CloseStream() {
 }
 
 void Outbox::Welcome(std::chrono::nanoseconds lease_duration) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   heartbeat_period_ = std::max<std::chrono::nanoseconds>(lease_duration / kHeartbeatsPerLease,
                                                          kShortestHeartbeatPeriod);
   next_heartbeat_ = std::chrono::steady_clock::now() + *heartbeat_period_;
@@ -70,7 +70,7 @@ void Outbox::Welcome(std::chrono::nanoseconds lease_duration) {
 
 std::optional<v1::WorkRequest> Outbox::Next(
     std::chrono::steady_clock::time_point welcome_deadline) {
-  std::unique_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   NoteWritten();
   while (open_) {
     const auto now = std::chrono::steady_clock::now();
@@ -86,28 +86,28 @@ std::optional<v1::WorkRequest> Outbox::Next(
       return message;
     }
     if (!heartbeat_period_ && now >= welcome_deadline) break;
-    queued_.wait_until(guard, heartbeat_period_ ? next_heartbeat_ : welcome_deadline);
+    queued_.wait_until(mutex_, heartbeat_period_ ? next_heartbeat_ : welcome_deadline);
   }
   return std::nullopt;
 }
 
 bool Outbox::Hold(const v1::LeaseId& lease) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   return held_.try_emplace(KeyOf(lease), Held{.id = lease}).second;
 }
 
 void Outbox::Forget(const v1::LeaseId& lease) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   held_.erase(KeyOf(lease));
   written_.notify_all();
 }
 
 void Outbox::Start(const v1::LeaseId& lease, const std::stop_token& stop) {
-  std::unique_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   const auto held = held_.find(KeyOf(lease));
   if (held == held_.end() || std::exchange(held->second.started, true) || !open_) return;
   *Enqueue().mutable_started() = lease;
-  written_.wait(guard, stop, [&] {
+  written_.wait(mutex_, stop, [&]() REQUIRES(mutex_) {
     const auto still_held = held_.find(KeyOf(lease));
     return !open_ || still_held == held_.end() || still_held->second.start_written;
   });
@@ -115,7 +115,7 @@ void Outbox::Start(const v1::LeaseId& lease, const std::stop_token& stop) {
 
 void Outbox::Finish(v1::Report report) {
   ShrinkToFit(report);
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   const auto held = held_.find(KeyOf(report.lease()));
   if (held == held_.end()) return;
   if (open_) *Enqueue().mutable_report() = report;
@@ -124,12 +124,12 @@ void Outbox::Finish(v1::Report report) {
 
 // Without a stream there is nothing to send: the next Hello leaves the lease out.
 void Outbox::Release(const v1::LeaseId& lease) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   if (held_.erase(KeyOf(lease)) > 0 && open_) *Enqueue().mutable_release() = lease;
 }
 
 void Outbox::SetOutOfService(int device, const std::string& reason) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   hello_.mutable_devices(device)->set_out_of_service(reason);
   if (!open_) return;
   v1::DeviceChange& change = *Enqueue().mutable_device_change();
@@ -138,7 +138,7 @@ void Outbox::SetOutOfService(int device, const std::string& reason) {
 }
 
 void Outbox::SayGoodbye() {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   leaving_ = true;
   if (open_) Enqueue().mutable_goodbye();
 }

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 
 #include "agent/connection/coordinator.h"
+#include "core/base/mutex.h"
 #include "tunefleet/v1/agent_service.pb.h"
 
 namespace tunefleet::agent {
@@ -57,21 +57,21 @@ class Outbox {
     std::optional<v1::Report> report{};
   };
 
-  [[nodiscard]] v1::WorkRequest& Enqueue();
-  [[nodiscard]] bool IsStale(const v1::WorkRequest& message) const;
-  void NoteWritten();
+  [[nodiscard]] v1::WorkRequest& Enqueue() REQUIRES(mutex_);
+  [[nodiscard]] bool IsStale(const v1::WorkRequest& message) const REQUIRES(mutex_);
+  void NoteWritten() REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  std::condition_variable queued_;
+  Mutex mutex_;
+  std::condition_variable_any queued_;
   std::condition_variable_any written_;
-  v1::Hello hello_;
-  std::map<LeaseKey, Held> held_;
-  std::deque<v1::WorkRequest> queue_;
-  std::optional<LeaseKey> start_being_written_;
-  bool open_ = false;
-  bool leaving_ = false;
-  std::optional<std::chrono::nanoseconds> heartbeat_period_;
-  std::chrono::steady_clock::time_point next_heartbeat_;
+  v1::Hello hello_ GUARDED_BY(mutex_);
+  std::map<LeaseKey, Held> held_ GUARDED_BY(mutex_);
+  std::deque<v1::WorkRequest> queue_ GUARDED_BY(mutex_);
+  std::optional<LeaseKey> start_being_written_ GUARDED_BY(mutex_);
+  bool open_ GUARDED_BY(mutex_) = false;
+  bool leaving_ GUARDED_BY(mutex_) = false;
+  std::optional<std::chrono::nanoseconds> heartbeat_period_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point next_heartbeat_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::agent

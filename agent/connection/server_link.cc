@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <thread>
 
 #include "agent/connection/outbox.h"
 #include "agent/metrics/agent_metrics.h"
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/base/random.h"
 #include "core/wire/durations.h"
 #include "platform/channel/channel.h"
+#include "platform/system/pause.h"
 #include "tunefleet/v1/agent_service.grpc.pb.h"
 
 namespace tunefleet::agent {
@@ -84,9 +87,9 @@ class GrpcServerLink final : public ServerLink {
   void Disconnect() override {
     outbox_.SayGoodbye();
     {
-      std::unique_lock guard(mutex_);
+      const MutexLock lock(mutex_);
       leaving_ = true;
-      changed_.wait_for(guard, kGoodbyeTimeout, [this] { return !route_; });
+      changed_.wait_for(mutex_, kGoodbyeTimeout, [this]() REQUIRES(mutex_) { return !route_; });
     }
     thread_ = {};
   }
@@ -130,17 +133,18 @@ class GrpcServerLink final : public ServerLink {
  private:
   // The server that has welcomed us, once there is one.
   std::shared_ptr<Route> AwaitServer(const std::stop_token& stop) {
-    std::unique_lock guard(mutex_);
-    if (!changed_.wait(guard, stop, [this] { return route_ != nullptr; })) {
+    const MutexLock lock(mutex_);
+    if (!changed_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return route_ != nullptr; })) {
       throw Error(Error::Code::kCancelled, "stopped waiting for a server");
     }
     return route_;
   }
 
-  void SetServer(std::shared_ptr<Route> route) {
-    const std::scoped_lock guard(mutex_);
-    route_ = std::move(route);
+  // True if there was one.
+  bool SetServer(std::shared_ptr<Route> route) {
+    const MutexLock lock(mutex_);
     changed_.notify_all();
+    return std::exchange(route_, std::move(route)) != nullptr;
   }
 
   void Run(LeaseTaker& taker, const std::stop_token& stop) {
@@ -151,22 +155,18 @@ class GrpcServerLink final : public ServerLink {
       const auto began = std::chrono::steady_clock::now();
       if (attempt > 0) RenewCredentials();
       const grpc::Status status = Converse(server, attempt / servers_.size(), taker, stop);
-      std::unique_lock guard(mutex_);
-      const bool was_welcome = std::exchange(route_, nullptr) != nullptr;
-      changed_.notify_all();
+      const bool was_welcome = SetServer(nullptr);
       if (leaving_) return;
-      guard.unlock();
       const Error cause = CauseOfBreak(server, status);
       refusals_in_a_row = !was_welcome && IsRefusal(status, cause) ? refusals_in_a_row + 1 : 0;
       if (refusals_in_a_row == servers_.size() && on_refused_) return on_refused_(cause);
       LogBreak(server, cause, was_welcome);
-      guard.lock();
       if (was_welcome && std::chrono::steady_clock::now() - began > kLongestBackOff) {
         back_off = kFirstBackOff;
       }
       // A round of all the servers takes one back-off.
       const auto pause = back_off * (0.5 + 0.5 * jitter_.Uniform()) / servers_.size();
-      changed_.wait_for(guard, stop, pause, [] { return false; });
+      Pause(stop, std::chrono::duration_cast<std::chrono::nanoseconds>(pause));
       back_off = std::min(2 * back_off, kLongestBackOff);
     }
   }
@@ -259,6 +259,8 @@ class GrpcServerLink final : public ServerLink {
     } else if (message.has_revoke()) {
       outbox_.Forget(message.revoke());
       taker.Revoke(message.revoke());
+    } else if (message.has_job_ended()) {
+      taker.EndJob(message.job_ended());
     }
   }
 
@@ -270,10 +272,10 @@ class GrpcServerLink final : public ServerLink {
   Random jitter_;
   std::map<std::string, std::optional<Error::Code>> logged_;
   Outbox outbox_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::shared_ptr<Route> route_;  // Set from Welcome to the end of its stream.
-  bool leaving_ = false;
+  std::shared_ptr<Route> route_ GUARDED_BY(mutex_);  // Set from Welcome to the end of its stream.
+  std::atomic<bool> leaving_ = false;
   std::jthread thread_;
 };
 

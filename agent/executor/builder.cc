@@ -2,20 +2,19 @@
 
 #include <algorithm>
 
-#include "agent/command/device_environment.h"
-#include "agent/command/file_tree.h"
 #include "agent/command/program.h"
-#include "agent/executor/prepared_lease.h"
 #include "agent/inputs/libraries.h"
 #include "agent/inputs/program_inputs.h"
 #include "agent/pocl/pocl.h"
+#include "agent/turns/card_presence.h"
 #include "core/identity/record_digest.h"
+#include "core/language/language.h"
 
 namespace tunefleet::agent {
 namespace {
 
-constexpr std::size_t kBuildsKept = 256;
-constexpr std::uint64_t kBuildBytesKept = std::uint64_t{2} << 30;
+constexpr std::size_t kBuildsKeptOfJob = 256;  // Most are needed only once.
+constexpr std::chrono::milliseconds kCheckServesFor(100);
 
 // Of a job's `environment`, only this bears on which files a kernel is made of.
 constexpr char kLoaderPath[] = "LD_LIBRARY_PATH";
@@ -42,13 +41,6 @@ std::string CompileKey(const PreparedConfig& prepared) {
   return key.FinishHex();
 }
 
-// Builds are shared within a job, so a compile error never outlives the job that met it. A program
-// runs in its folder, so two devices cannot share one.
-std::string SharingKey(const LocalJob& job, const PreparedConfig& prepared) {
-  const std::string device = job.plan().job().has_command() ? prepared.device->uuid : "";
-  return job.staged().digest + CompileKey(prepared) + device;
-}
-
 // An option with a path can make a compiler read files that it does not list, such as profiles.
 bool IsSelfContained(const ResolvedBuild& build) {
   return std::ranges::none_of(build.options, [](const std::string& option) {
@@ -56,146 +48,137 @@ bool IsSelfContained(const ResolvedBuild& build) {
   });
 }
 
-SharedWork<Build>::Made Conclude(const std::shared_ptr<Build>& build) {
-  build->keys = {Sha256Hex(build->inputs.SerializeAsString()), SharedLibrariesKey(build->inputs)};
-  if (build->ok()) return {build, BytesUnder(build->folder->path())};
-  build->folder.reset();
-  return {.result = build, .keep = build->outcome.status() == v1::TRIAL_STATUS_COMPILE_ERROR};
-}
-
-// CPUs of one model come with any amount of memory.
-bool WouldFitMoreMemory(const PreparedConfig& prepared) {
-  Values limits = prepared.device->limits;
-  limits.erase("memory_bytes");
-  limits.erase("max_buffer_bytes");
-  return prepared.device->kind == DeviceKind::kCpu && !FindExceededLimit(prepared.resolved, limits);
-}
-
 }  // namespace
 
-Builder::Builder(CompilePool& pool, CompileCache& cache, const std::vector<Device>& devices,
-                 const Confinement& confinement, std::filesystem::path scratch)
-    : pool_(pool),
+Builder::Builder(int cores, DeviceLock& cpu, CompileCache& cache, WorkerOptions options)
+    : options_(std::move(options)),
       cache_(cache),
-      devices_(devices),
-      confinement_(confinement),
-      scratch_(std::move(scratch)),
-      digests_(confinement),
-      builds_(kBuildsKept, kBuildBytesKept) {}
+      pool_(cores, cpu, options_),
+      digests_(options_.confinement) {}
 
-bool Builder::Resolve(const LocalJob& job, PreparedConfig& prepared) {
-  const Values& limits = prepared.device->limits;
-  std::optional<std::string> refusal;
-  bool lacks_memory = false;
-  try {
-    prepared.resolved =
-        prepared.reference ? job.plan().ResolveReference(prepared.config, prepared.workload, limits)
-                           : job.plan().Resolve(prepared.config, prepared.workload, limits);
-    refusal = FindExceededLimit(prepared.resolved, limits);
-    lacks_memory = refusal && WouldFitMoreMemory(prepared);
-  } catch (const Error& error) {
-    refusal = (error.field().empty() ? "" : error.field() + ": ") + error.what();
-  }
-  if (!refusal) return true;
-  const auto build = std::make_shared<Build>();
-  build->outcome = FailedTrial(v1::TRIAL_STATUS_LAUNCH_ERROR, *refusal);
-  if (lacks_memory) build->outcome.set_node_fault(v1::NODE_FAULT_LACK);
-  prepared.build = build;
-  return false;
+// Builds are shared only within a job, so a compile error never outlives the job that met it.
+void Builder::BuildKernels(PreparedLease& work, std::span<PreparedConfig* const> configs) {
+  BuildEach(
+      work, configs, work.session.KeyInJob("kernels", ""),
+      [&](const PreparedConfig& config, Build& build) { CompileKernel(work, config, build); });
 }
 
-void Builder::BuildAll(const LocalJob& job, std::span<PreparedConfig* const> all_prepared,
-                       const std::stop_token& stop) {
-  std::vector<std::string> keys;
-  std::map<std::string, std::vector<PreparedConfig*>> by_key;
-  for (PreparedConfig* prepared : all_prepared) {
-    if (prepared->build) continue;
-    const std::string key = SharingKey(job, *prepared);
+// A program runs in its folder, so two devices cannot share one.
+void Builder::BuildPrograms(PreparedLease& work,
+                            const std::map<std::string, std::string>& environment) {
+  const Confinement& confinement = options_.confinement;
+  const auto make = [&](const PreparedConfig& prepared, Build& build) {
+    const auto build_afresh = [&](CompileWorker& /*unused*/) {
+      const TempDir& folder = build.folder.emplace("program", work.session.job->staged().root);
+      const auto start = InputDigests::Time::clock::now();
+      const ResolvedConfig& resolved = prepared.resolved;
+      v1::Measurement outcome = BuildProgram(resolved, work.session.plan().job().measure(),
+                                             environment, confinement, folder.path(), work.stop);
+      const ProgramCommands built{resolved.build.commands, resolved.environment, folder.path()};
+      build.inputs = digests_.Describe(FindProgramInputs(built, confinement.environment), start);
+      return outcome;
+    };
+    build.outcome = pool_.Run(build_afresh, work.stop);
+  };
+  BuildEach(work, work.to_build, work.session.KeyOnDevice("programs", ""), make);
+}
+
+void Builder::BuildEach(PreparedLease& work, std::span<PreparedConfig* const> configs,
+                        const JobCache::Key& prefix,
+                        const std::function<void(const PreparedConfig&, Build&)>& make) {
+  JobCache& kept = work.session.cache;
+  std::vector<JobCache::Key> keys;
+  std::map<JobCache::Key, std::vector<PreparedConfig*>> by_key;
+  for (PreparedConfig* prepared : configs) {
+    const JobCache::Key key{prefix.job, prefix.group, prefix.name + CompileKey(*prepared)};
     if (!by_key.contains(key)) keys.push_back(key);
     by_key[key].push_back(prepared);
   }
-  std::erase_if(keys, [&](const std::string& key) {
-    const std::shared_ptr<const Build> kept = builds_.Find(key);
-    if (!kept) return false;
-    if (!digests_.IsUnchanged(kept->inputs)) {
-      builds_.Forget(key, kept);
+  std::erase_if(keys, [&](const JobCache::Key& key) {
+    const auto build = std::static_pointer_cast<const Build>(kept.Find(key));
+    if (!build) return false;
+    if (!IsCurrent(*build, work)) {
+      kept.Forget(key, build.get());
       return false;
     }
-    for (PreparedConfig* prepared : by_key.at(key)) prepared->build = kept;
+    for (PreparedConfig* prepared : by_key.at(key)) prepared->build = build;
     return true;
   });
   pool_.ForEach(keys.size(), [&](std::size_t index) {
     const std::vector<PreparedConfig*>& alike = by_key.at(keys[index]);
-    const auto make = [&] {
-      return job.plan().job().has_command() ? BuildCommand(job, *alike.front(), stop)
-                                            : CompileKernel(job, *alike.front(), stop);
+    const auto make_one = [&]() -> JobCache::Made {
+      const auto build = std::make_shared<Build>();
+      make(*alike.front(), *build);
+      build->place = keys[index];
+      build->keys = {Sha256Hex(build->inputs.SerializeAsString()),
+                     SharedLibrariesKey(build->inputs)};
+      if (!build->ok()) build->folder.reset();
+      const bool keep = build->ok() || build->outcome.status() == v1::TRIAL_STATUS_COMPILE_ERROR;
+      return {build, build->Size(), keep, kBuildsKeptOfJob};
     };
-    const std::shared_ptr<const Build> build = builds_.Get(keys[index], make, stop);
+    const auto build = kept.Get<const Build>(keys[index], make_one, work.stop);
     for (PreparedConfig* prepared : alike) prepared->build = build;
   });
 }
 
-v1::NodeInputs Builder::InputsOfRun(const ResolvedConfig& resolved) {
-  const ProgramCommands run{{resolved.run}, resolved.environment};
-  return digests_.Describe(FindProgramInputs(run, confinement_.environment),
-                           InputDigests::Time::clock::now());
+bool Builder::IsCurrent(const Build& build, PreparedLease& work) {
+  const Deadline now = std::chrono::steady_clock::now();
+  {
+    const MutexLock lock(mutex_);
+    std::erase_if(checks_, [&](const auto& check) {
+      const std::shared_ptr<const Deadline> end = check.second.lock();
+      return !end || *end < now;
+    });
+    if (checks_.contains(build.keys.all)) return true;
+  }
+  if (!digests_.IsUnchanged(build.inputs)) return false;
+  const MutexLock lock(mutex_);
+  checks_[build.keys.all] =
+      work.input_checks.emplace_back(std::make_shared<Deadline>(now + kCheckServesFor));
+  return true;
 }
 
-Builder::Made Builder::CompileKernel(const LocalJob& job, const PreparedConfig& prepared,
-                                     const std::stop_token& stop) {
-  const auto build = std::make_shared<Build>();
-  build->folder.emplace("build", job.staged().root);
-  const std::string sharers = confinement_.isolation.is_on() ? job.staged().code_digest : "";
+void Builder::CompileKernel(const PreparedLease& work, const PreparedConfig& prepared,
+                            Build& build) {
+  const LocalJob& job = *work.session.job;
+  const Device& device = *prepared.device;
+  build.folder.emplace("build", job.staged().root);
+  const std::string sharers =
+      options_.confinement.isolation.is_on() ? job.staged().code_digest : "";
   const std::string key = CompileKey(prepared) + sharers;
-  if (std::optional<CompileCache::Entry> cached = cache_.Load(key, build->artifact());
+  if (std::optional<CompileCache::Entry> cached = cache_.Load(key, build.artifact());
       cached && digests_.IsUnchanged(cached->inputs)) {
-    build->outcome = std::move(cached->outcome);
-    build->inputs = std::move(cached->inputs);
-    build->outcome.clear_compile_ms();
-    return Conclude(build);
+    build.outcome = std::move(cached->outcome);
+    build.inputs = std::move(cached->inputs);
+    return build.outcome.clear_compile_ms();
   }
   job.WriteSources(prepared.resolved.build, prepared.reference);
-  const CompileTask task{.device = *prepared.device,
+  const CompileTask task{.device = device,
                          .config = prepared.config,
                          .workloads = {prepared.workload},
                          .reference = prepared.reference,
-                         .artifact = build->artifact()};
+                         .artifact = build.artifact()};
   const auto compile = [&](CompileWorker& worker) {
     const auto start = InputDigests::Time::clock::now();
-    v1::Measurement outcome = worker.Compile(job.staged(), task, stop);
+    v1::Measurement outcome = worker.Compile(job.staged(), task, work.stop);
     FileSearches searches = SearchesIn(worker.searches());
     if (const auto& environment = prepared.resolved.environment;
         environment.contains(kLoaderPath)) {
       searches = WithVariable(searches, kLoaderPath, environment.at(kLoaderPath));
     }
-    FollowLoaderSearches(searches, confinement_.environment);
-    build->inputs = digests_.Describe(searches, start);
+    FollowLoaderSearches(searches, options_.confinement.environment);
+    build.inputs = digests_.Describe(searches, start);
     return outcome;
   };
-  build->outcome = pool_.Run(compile, stop);
-  if (build->ok() && IsSelfContained(prepared.resolved.build)) {
-    cache_.Store(key, {build->outcome, build->inputs}, build->artifact());
+  // Else it would wait for the card on a core of the pool, and hold up all others.
+  std::optional<CardWithoutProgram> card;
+  if (device.kind == DeviceKind::kGpu && LanguageOfBackend(device.backend).compiles_in_context) {
+    card.emplace(options_.lock_dir, device.uuid, work.stop);
   }
-  return Conclude(build);
-}
-
-Builder::Made Builder::BuildCommand(const LocalJob& job, const PreparedConfig& prepared,
-                                    const std::stop_token& stop) {
-  const auto build = std::make_shared<Build>();
-  const auto build_afresh = [&](CompileWorker& /*unused*/) {
-    const TempDir& folder = build->folder.emplace("program", scratch_);
-    const auto start = InputDigests::Time::clock::now();
-    const ResolvedConfig& resolved = prepared.resolved;
-    v1::Measurement outcome =
-        BuildProgram(resolved, job.plan().job().measure(),
-                     DeviceEnvironment(*prepared.device, devices_, confinement_), confinement_,
-                     folder.path(), stop);
-    const ProgramCommands built{resolved.build.commands, resolved.environment, folder.path()};
-    build->inputs = digests_.Describe(FindProgramInputs(built, confinement_.environment), start);
-    return outcome;
-  };
-  build->outcome = pool_.Run(build_afresh, stop);
-  return Conclude(build);
+  build.outcome = pool_.Run(compile, work.stop);
+  if (build.ok() && IsSelfContained(prepared.resolved.build)) {
+    cache_.Store(key, {build.outcome, build.inputs}, build.artifact());
+  }
 }
 
 }  // namespace tunefleet::agent

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "agent/command/device_environment.h"
+#include "agent/inputs/program_inputs.h"
+#include "agent/turns/card_presence.h"
+#include "agent/worker/protocol/messages.h"
 #include "core/identity/record_digest.h"
 #include "core/stats/comparison.h"
 #include "core/stats/estimate.h"
@@ -13,8 +16,6 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-constexpr std::size_t kRunsKept = 4096;
-constexpr std::uint64_t kRunBytesKept = std::uint64_t{512} << 20;  // With baselines' output files.
 constexpr int kFewestFinalRounds = 3;  // So that one lucky run cannot win.
 constexpr int kRoundsToBeSure = 5;     // From here on, a clear winner ends the final.
 constexpr int kMaxFinalRounds = 25;
@@ -29,11 +30,10 @@ nanoseconds RunTimeout(const v1::Measure& measure, nanoseconds baseline_wall_tim
 }
 
 // The config is part of it: the program may be the same, and sweep over a parameter itself.
-std::string RunKey(const LocalJob& job, const PreparedConfig& prepared,
-                   const std::string& occasion) {
+std::string RunKey(const PreparedConfig& prepared, const std::string& occasion) {
   RecordDigest key;
-  key.AddEach("of", std::array{job.staged().digest, occasion, ToJsonText(prepared.config),
-                               prepared.resolved.build.key, prepared.resolved.result.file()});
+  key.AddEach("of", std::array{occasion, ToJsonText(prepared.config), prepared.resolved.build.key,
+                               prepared.resolved.result.file()});
   key.AddEach("run", prepared.resolved.run);
   key.AddEach("inputs", std::array{prepared.build->keys.all, prepared.run_inputs_key});
   for (const auto& [name, value] : prepared.resolved.environment) {
@@ -52,10 +52,6 @@ v1::Measurement MeasurementIn(const ProgramRun& run, const PreparedConfig& prepa
                             prepared.config);
 }
 
-bool IsMeasured(const v1::Measurement& measurement) {
-  return measurement.status() == v1::TRIAL_STATUS_OK;
-}
-
 // One contender's runs in a final. Runs differ more from each other than the samples within one
 // do, so each counts once.
 class Rounds {
@@ -66,7 +62,7 @@ class Rounds {
     for (const auto& [name, value] : last_.metrics()) metrics_[name].push_back(value);
   }
 
-  [[nodiscard]] bool has_failed() const { return !times_ms_.empty() && !IsMeasured(last_); }
+  [[nodiscard]] bool has_failed() const { return !times_ms_.empty() && !IsOk(last_); }
   [[nodiscard]] const std::vector<double>& times_ms() const { return times_ms_; }
 
   // The medians of the time and of each metric, or the failure.
@@ -95,9 +91,9 @@ bool HasClearWinner(const std::vector<Rounds>& contenders) {
 
 // Workloads that need runs of their own share the final's time.
 nanoseconds TimeForWorkload(const PreparedLease& work) {
-  const std::string key = RunKey(work.job, work.workloads.front().contenders.front(), "");
+  const std::string key = RunKey(work.workloads.front().contenders.front(), "");
   const bool run_together = std::ranges::all_of(work.workloads, [&](const WorkloadConfigs& needed) {
-    return RunKey(work.job, needed.contenders.front(), "") == key;
+    return RunKey(needed.contenders.front(), "") == key;
   });
   return FromProto(work.lease.final().max_time()) / (run_together ? 1 : std::ssize(work.workloads));
 }
@@ -105,19 +101,35 @@ nanoseconds TimeForWorkload(const PreparedLease& work) {
 }  // namespace
 
 CommandExecutor::CommandExecutor(const Device& device, const std::vector<Device>& all_devices,
-                                 Confinement confinement)
-    : environment_(DeviceEnvironment(device, all_devices, confinement)),
-      confinement_(std::move(confinement)),
-      runs_(kRunsKept, kRunBytesKept) {}
+                                 Builder& builder)
+    : builder_(builder),
+      confinement_(builder.options().confinement),
+      environment_(DeviceEnvironment(device, all_devices, confinement_)) {}
 
-v1::Measurement CommandExecutor::Measure(const PreparedLease& work, const WorkloadConfigs& needed,
+void CommandExecutor::BuildAll(PreparedLease& work) {
+  builder_.BuildPrograms(work, environment_);
+  for (PreparedConfig* built : work.to_build) {
+    const auto [inputs, is_new] = work.run_inputs.try_emplace(built->resolved.run);
+    if (is_new) {
+      const ProgramCommands run{{built->resolved.run}, built->resolved.environment};
+      inputs->second = builder_.digests().Describe(FindProgramInputs(run, confinement_.environment),
+                                                   InputDigests::Time::clock::now());
+    }
+    built->run_inputs_key = Sha256Hex(inputs->second.SerializeAsString());
+  }
+}
+
+v1::Measurement CommandExecutor::Measure(const PreparedLease& work, int index,
                                          const BeforeRun& before_run) {
+  const EmptyCard card(builder_.options().lock_dir, work.session.device, work.stop);
+  const WorkloadConfigs& needed = work.workloads[index];
   Request request{.work = work, .before_run = before_run};
   const PreparedConfig& candidate = needed.contenders.front();
   if (!needed.baseline) return MeasureAsBaseline(request, candidate);
   const auto run = RunOnce(request, *needed.baseline);
   const v1::Measurement baseline = MeasurementIn(*run, *needed.baseline);
-  if (!IsMeasured(baseline)) return BaselineFailure(needed.baseline->config, baseline);
+  if (!IsOk(baseline))
+    return BaselineFailure(needed.baseline->config, baseline, WouldFailAgain(baseline));
   request.baseline_wall_time = run->wall_time();
   CompareWith(run, *needed.baseline, request);
   v1::Measurement measurement = MeasurementIn(*RunOnce(request, candidate), candidate);
@@ -131,32 +143,33 @@ v1::Measurement CommandExecutor::MeasureAsBaseline(Request request,
   v1::Measurement measurement = MeasurementIn(*run, candidate);
   measurement.set_baseline_ms(measurement.time_ms());
   CompareWith(run, candidate, request);
-  if (!IsMeasured(measurement) || !request.baseline) return measurement;
+  if (!IsOk(measurement) || !request.baseline) return measurement;
 
   request.baseline_name = "its first run";
   v1::Measurement again = MeasurementIn(*RunOnce(request, candidate), candidate);
   if (again.status() == v1::TRIAL_STATUS_WRONG_RESULT) {
-    return FailedTrial(again.status(),
-                       "it disagrees with itself, so it has a race, reads uninitialised memory, or "
-                       "writes something like a time into an output: " +
-                           again.message());
+    return Failed(again.status(),
+                  "it disagrees with itself, so it has a race, reads uninitialised memory, or "
+                  "writes something like a time into an output: " +
+                      again.message());
   }
-  return IsMeasured(again) ? measurement : again;
+  return IsOk(again) ? measurement : again;
 }
 
 void CommandExecutor::CompareWith(std::shared_ptr<const ProgramRun> run,
                                   const PreparedConfig& baseline, Request& request) {
-  if (request.work.job.plan().verification() != v1::VERIFICATION_BASELINE) return;
+  if (request.work.session.plan().verification() != v1::VERIFICATION_BASELINE) return;
   request.baseline = std::move(run);
-  request.baseline_key = RunKey(request.work.job, baseline, request.occasion);
+  request.baseline_key = RunKey(baseline, request.occasion);
 }
 
-std::vector<v1::Measurement> CommandExecutor::HoldFinal(
-    const PreparedLease& work, int index, const std::vector<const PreparedConfig*>& runners,
-    const BeforeRun& before_run) {
+std::vector<v1::Measurement> CommandExecutor::HoldFinal(const PreparedLease& work, int index,
+                                                        const BeforeRun& before_run) {
+  const EmptyCard card(builder_.options().lock_dir, work.session.device, work.stop);
+  const std::vector<const PreparedConfig*> runners = work.workloads[index].Runnable();
   // The rounds of a final's first workload serve the later ones, unless their runs differ.
   if (index == 0) ++finals_;
-  const Plan& plan = work.job.plan();
+  const Plan& plan = work.session.plan();
   const nanoseconds max_time = TimeForWorkload(work);
   const int fewest = plan.job().search().has_max_time() ? 1 : kFewestFinalRounds;
   const bool fastest_wins = work.workloads.size() == 1 && plan.objective().metric() == "time_ms" &&
@@ -172,15 +185,16 @@ std::vector<v1::Measurement> CommandExecutor::HoldFinal(
       if (contenders[i].has_failed()) continue;
       const auto run = RunOnce(request, *runners[i]);
       v1::Measurement measurement = MeasurementIn(*run, *runners[i]);
-      if (IsMeasured(measurement)) measurement.set_unverified(run->blind_spot());
+      if (IsOk(measurement)) measurement.set_unverified(run->blind_spot());
       contenders[i].Add(measurement);
       spent += run->wall_time();
       if (i != 0) continue;
       request.baseline_wall_time = run->wall_time();
       if (round != 0) continue;
       CompareWith(run, *runners[i], request);
-      if (IsMeasured(measurement) || !request.baseline) continue;
-      std::vector failures(runners.size(), BaselineFailure(runners[i]->config, measurement));
+      if (IsOk(measurement) || !request.baseline) continue;
+      std::vector failures(runners.size(), BaselineFailure(runners[i]->config, measurement,
+                                                           WouldFailAgain(measurement)));
       failures.front() = measurement;
       return failures;
     }
@@ -196,7 +210,7 @@ std::vector<v1::Measurement> CommandExecutor::HoldFinal(
 std::shared_ptr<const ProgramRun> CommandExecutor::RunOnce(const Request& request,
                                                            const PreparedConfig& prepared) {
   const PreparedLease& work = request.work;
-  const auto run_now = [&]() -> SharedWork<ProgramRun>::Made {
+  const auto run_now = [&]() -> JobCache::Made {
     request.before_run(prepared.config);
     Values names = prepared.workload;
     names.insert(prepared.config.begin(), prepared.config.end());
@@ -206,16 +220,19 @@ std::shared_ptr<const ProgramRun> CommandExecutor::RunOnce(const Request& reques
         .environment = environment_,
         .confinement = confinement_,
         .given = names,
-        .timeout = RunTimeout(work.job.plan().job().measure(), request.baseline_wall_time),
+        .timeout = RunTimeout(work.session.plan().job().measure(), request.baseline_wall_time),
         .stop = work.stop,
-        .verify = work.job.plan().job().verify(),
-        .blobs = work.job.staged().blobs,
+        .verify = work.session.plan().job().verify(),
+        .blobs = work.session.job->staged().blobs,
         .baseline = request.baseline.get(),
         .baseline_name = request.baseline_name});
-    return {run, run->bytes(), run->ended_by_itself()};
+    work.session.cache.Resize(prepared.build->place, prepared.build->Size());  // It wrote files.
+    return {run, {.memory_bytes = run->bytes()}, run->ended_by_itself()};
   };
-  return runs_.Get(RunKey(work.job, prepared, request.occasion + request.baseline_key), run_now,
-                   work.stop);
+  const JobCache::Key key =
+      work.session.KeyOnDevice(request.baseline ? "runs" : "baselines",
+                               RunKey(prepared, request.occasion + request.baseline_key));
+  return work.session.cache.Get<const ProgramRun>(key, run_now, work.stop);
 }
 
 }  // namespace tunefleet::agent

@@ -6,28 +6,22 @@
 #include <vector>
 
 #include "agent/command/program.h"
-#include "agent/executor/prepared_lease.h"
-#include "agent/runner/timing_worker.h"
-#include "agent/session/shared_work.h"
+#include "agent/executor/builder.h"
+#include "agent/executor/executor.h"
 
 namespace tunefleet::agent {
 
-// Times whole programs on one device, as TimingWorker times kernels. A run that reports several
-// workloads serves them all, also across leases. The caller holds the device. Not thread-safe.
-class CommandExecutor {
+// Builds and runs whole programs. A run that reports several workloads serves them all, also across
+// leases. In a final the programs run in turn, and each run gives one sample.
+class CommandExecutor final : public Executor {
  public:
-  CommandExecutor(const Device& device, const std::vector<Device>& all_devices,
-                  Confinement confinement);
+  CommandExecutor(const Device& device, const std::vector<Device>& all_devices, Builder& builder);
 
-  [[nodiscard]] v1::Measurement Measure(const PreparedLease& work, const WorkloadConfigs& needed,
-                                        const BeforeRun& before_run);
-
-  // For workload number `index`. The programs run in turn, and each run gives one sample.
-  [[nodiscard]] std::vector<v1::Measurement> HoldFinal(
-      const PreparedLease& work, int index, const std::vector<const PreparedConfig*>& runners,
-      const BeforeRun& before_run);
-
-  void Tidy() { runs_.Tidy(); }
+  void BuildAll(PreparedLease& work) override;
+  v1::Measurement Measure(const PreparedLease& work, int index,
+                          const BeforeRun& before_run) override;
+  std::vector<v1::Measurement> HoldFinal(const PreparedLease& work, int index,
+                                         const BeforeRun& before_run) override;
 
  private:
   // What a run is for. Runs are shared only between requests with the same `occasion`.
@@ -52,9 +46,9 @@ class CommandExecutor {
   [[nodiscard]] std::shared_ptr<const ProgramRun> RunOnce(const Request& request,
                                                           const PreparedConfig& prepared);
 
+  Builder& builder_;
+  const Confinement& confinement_;
   const std::map<std::string, std::string> environment_;
-  const Confinement confinement_;
-  SharedWork<ProgramRun> runs_;
   std::uint64_t finals_ = 0;
 };
 

@@ -9,14 +9,16 @@
 namespace tunefleet::agent {
 
 CompilePool::CompilePool(int size, DeviceLock& cpu, const WorkerOptions& options)
-    : cpu_(cpu), options_(options), semaphore_(size), cores_(size) {}
+    : cpu_(cpu), semaphore_(size) {
+  for (int i = 0; i < size; ++i) workers_.emplace_back(options);
+}
 
 v1::Measurement CompilePool::Run(const Compilation& compile, const std::stop_token& stop) {
   const FairSemaphore::Permit permit(semaphore_, stop);
   while (true) {
     const auto turn = cpu_.Take(DeviceLock::Mode::kShared, stop);
     const TimelineSpan span("compile");
-    v1::Measurement outcome = compile(*WorkerAt(permit));
+    v1::Measurement outcome = compile(workers_[permit.number()]);
     if (outcome.status() != v1::TRIAL_STATUS_TIMEOUT || !turn->Lapsed()) return outcome;
   }
 }
@@ -28,7 +30,7 @@ void CompilePool::ForEach(std::size_t count, const std::function<void(std::size_
   };
   // One more than the cores, since a task may only be waiting for another lease's compilation.
   std::vector<std::future<void>> others;
-  for (std::size_t threads = 1; threads < std::min(count, cores_.size() + 1); ++threads) {
+  for (std::size_t threads = 1; threads < std::min(count, workers_.size() + 1); ++threads) {
     others.push_back(std::async(std::launch::async, work));
   }
   work();
@@ -36,18 +38,7 @@ void CompilePool::ForEach(std::size_t count, const std::function<void(std::size_
 }
 
 void CompilePool::Tidy() {
-  const std::scoped_lock guard(mutex_);
-  for (Core& core : cores_) {
-    if (!std::exchange(core.used, false) && core.worker.use_count() == 1) core.worker.reset();
-  }
-}
-
-std::shared_ptr<CompileWorker> CompilePool::WorkerAt(const FairSemaphore::Permit& permit) {
-  const std::scoped_lock guard(mutex_);
-  Core& core = cores_[permit.number()];
-  if (!core.worker) core.worker = std::make_shared<CompileWorker>(options_);
-  core.used = true;
-  return core.worker;
+  for (CompileWorker& worker : workers_) worker.Tidy();
 }
 
 }  // namespace tunefleet::agent

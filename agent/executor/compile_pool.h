@@ -1,10 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
-#include <memory>
-#include <mutex>
 #include <stop_token>
-#include <vector>
 
 #include "agent/runner/compile_worker.h"
 #include "agent/turns/device_lock.h"
@@ -33,18 +31,9 @@ class CompilePool {
   void Tidy();
 
  private:
-  struct Core {
-    std::shared_ptr<CompileWorker> worker;
-    bool used = false;
-  };
-
-  [[nodiscard]] std::shared_ptr<CompileWorker> WorkerAt(const FairSemaphore::Permit& permit);
-
   DeviceLock& cpu_;
-  const WorkerOptions options_;
   FairSemaphore semaphore_;
-  std::mutex mutex_;
-  std::vector<Core> cores_;
+  std::deque<CompileWorker> workers_;  // One for each permit.
 };
 
 }  // namespace tunefleet::agent

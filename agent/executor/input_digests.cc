@@ -86,9 +86,10 @@ bool InputDigests::IsHiddenFromJobs(const std::filesystem::path& file) const {
 }
 
 std::string InputDigests::DigestOf(const FoundFile& file) {
-  std::unique_lock guard(mutex_);
-  if (const auto known = known_.find(file.stamp); known != known_.end()) return known->second;
-  guard.unlock();
+  {
+    const MutexLock lock(mutex_);
+    if (const auto known = known_.find(file.stamp); known != known_.end()) return known->second;
+  }
   if (IsHiddenFromJobs(file.path)) return "";  // As if it were not there.
 
   const bool is_settled =
@@ -103,7 +104,7 @@ std::string InputDigests::DigestOf(const FoundFile& file) {
   }
   std::string digest = hash.FinishHex().substr(0, kInputDigestLength);
 
-  guard.lock();
+  const MutexLock lock(mutex_);
   if (known_.size() > kMostDigestsRemembered) known_.clear();
   if (is_settled && stream.is_open() && !stream.bad()) known_[file.stamp] = digest;
   return digest;
@@ -120,6 +121,7 @@ FileSearches SearchesIn(const v1::NodeInputs& inputs) {
 
 // Parts that saw different versions of a file both keep theirs, so that no node has the whole.
 v1::NodeInputs UniteInputs(const std::vector<const v1::NodeInputs*>& parts) {
+  if (parts.size() == 1) return *parts.front();
   std::map<Folders, std::set<std::pair<std::string, std::string>>> all;
   for (const v1::NodeInputs* part : parts) {
     for (const v1::FileSearch& search : part->searches()) {

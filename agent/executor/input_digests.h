@@ -2,11 +2,11 @@
 
 #include <chrono>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "agent/inputs/file_search.h"
+#include "core/base/mutex.h"
 #include "platform/system/confinement.h"
 #include "tunefleet/v1/lease.pb.h"
 
@@ -36,8 +36,8 @@ class InputDigests {
 
   const Confinement& confinement_;
   const FileRules rules_;  // As they were at the start.
-  std::mutex mutex_;
-  std::map<FileStamp, std::string> known_;
+  Mutex mutex_;
+  std::map<FileStamp, std::string> known_ GUARDED_BY(mutex_);
 };
 
 [[nodiscard]] FileSearches SearchesIn(const v1::NodeInputs& inputs);

@@ -155,6 +155,16 @@ void Declare(Command& program, AgentFlags& flags) {
       .Env("TUNEFLEET_CACHE_MB")
       .Within(0, kMostMebibytes);
   program
+      .Option("--session-disk-mb", "N", flags.session_disk_mb,
+              "MiB of data, builds and right outputs kept for later trials (default: 16384)")
+      .Env("TUNEFLEET_SESSION_DISK_MB")
+      .Within(0, kMostMebibytes);
+  program
+      .Option("--session-memory-mb", "N", flags.session_memory_mb,
+              "The same in memory, for the agent and for each device (default: 2048)")
+      .Env("TUNEFLEET_SESSION_MEMORY_MB")
+      .Within(0, kMostMebibytes);
+  program
       .Option("--lock-dir", "DIR", flags.lock_dir,
               "Device locks, the same for all of a node's agents (default: " + flags.lock_dir + ")")
       .Env("TUNEFLEET_LOCK_DIR");
@@ -207,13 +217,15 @@ std::vector<std::string> DevicePatternsOf(const AgentFlags& flags) {
 }
 
 PipelineOptions OptionsOf(const AgentFlags& flags) {
-  PipelineOptions options{.compile_jobs = flags.compile_jobs.value_or(UsableCores()),
-                          .synchronize = flags.synchronize,
-                          .work_dir = FolderOr(flags, flags.work_dir, "work"),
-                          .cache_dir = FolderOr(flags, flags.cache_dir, "cache"),
-                          .cache_bytes = flags.cache_mb << 20,
-                          .lock_dir = std::filesystem::absolute(flags.lock_dir),
-                          .confinement = ConfinementOf(flags)};
+  PipelineOptions options{
+      .compile_jobs = flags.compile_jobs.value_or(UsableCores()),
+      .synchronize = flags.synchronize,
+      .work_dir = FolderOr(flags, flags.work_dir, "work"),
+      .cache_dir = FolderOr(flags, flags.cache_dir, "cache"),
+      .cache_bytes = flags.cache_mb << 20,
+      .lock_dir = std::filesystem::absolute(flags.lock_dir),
+      .session_limit = {flags.session_disk_mb << 20, flags.session_memory_mb << 20},
+      .confinement = ConfinementOf(flags)};
   options.settings_dir = options.work_dir;
   for (const std::string& word : SplitAtCommas(flags.allow)) {
     if (word != "cpu" && word != "command" && word != "device_settings") {

@@ -24,6 +24,8 @@ struct AgentFlags {
   std::string work_dir;
   std::string cache_dir;
   std::uint64_t cache_mb = PipelineOptions().cache_bytes >> 20;
+  std::uint64_t session_disk_mb = PipelineOptions().session_limit.disk_bytes >> 20;
+  std::uint64_t session_memory_mb = PipelineOptions().session_limit.memory_bytes >> 20;
   std::string lock_dir;
   std::optional<int> idle_exit_s;
   std::optional<std::string> metrics_listen;

@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 
+#include "core/base/mutex.h"
 #include "core/wire/words.h"
 #include "tunefleet/v1/lease.pb.h"
 
@@ -52,8 +52,7 @@ Histogram TimingHistogram(const char* work) {
 }
 
 struct AgentSeries {
-  // Call it with `mutex` held.
-  DeviceUse& UseOf(const Device& device) {
+  DeviceUse& UseOf(const Device& device) REQUIRES(mutex) {
     return devices[{{"device", device.name}, {"toolkit", device.toolkit}, {"uuid", device.uuid}}];
   }
 
@@ -62,8 +61,8 @@ struct AgentSeries {
   const Histogram trial_timing = TimingHistogram("trial");
   const Histogram final_timing = TimingHistogram("final");
   std::atomic<bool> is_connected = false;
-  std::mutex mutex;
-  std::map<metrics::Labels, DeviceUse> devices;
+  Mutex mutex;
+  std::map<metrics::Labels, DeviceUse> devices GUARDED_BY(mutex);
 };
 
 AgentSeries& AllSeries() {
@@ -75,7 +74,7 @@ std::vector<metrics::Reading> ReadAgent() {
   AgentSeries& series = AllSeries();
   std::vector<metrics::Reading> readings = {
       {{"agent_connected", "Whether it has a server."}, series.is_connected ? 1.0 : 0.0}};
-  const std::scoped_lock lock(series.mutex);
+  const MutexLock lock(series.mutex);
   for (const auto& [labels, use] : series.devices) {
     readings.push_back({{"agent_device_in_service", "Whether the device takes work.", labels},
                         use.is_in_service ? 1.0 : 0.0});
@@ -99,8 +98,9 @@ void NoteConnected(bool is_connected) {
 }
 
 void NoteInService(const Device& device, bool is_in_service) {
-  const std::scoped_lock lock(AllSeries().mutex);
-  AllSeries().UseOf(device).is_in_service = is_in_service;
+  AgentSeries& series = AllSeries();
+  const MutexLock lock(series.mutex);
+  series.UseOf(device).is_in_service = is_in_service;
 }
 
 void CountReport(const v1::Lease& lease, const v1::Report& report) {
@@ -115,15 +115,16 @@ void CountReport(const v1::Lease& lease, const v1::Report& report) {
 }
 
 BusyDevice::BusyDevice(const Device& device, bool is_final) : device_(device), is_final_(is_final) {
-  const std::scoped_lock lock(AllSeries().mutex);
-  AllSeries().UseOf(device_).AddTurns(1);
+  AgentSeries& series = AllSeries();
+  const MutexLock lock(series.mutex);
+  series.UseOf(device_).AddTurns(1);
 }
 
 BusyDevice::~BusyDevice() {
   AgentSeries& series = AllSeries();
   (is_final_ ? series.final_timing : series.trial_timing)
       .Observe(std::chrono::steady_clock::now() - start_);
-  const std::scoped_lock lock(series.mutex);
+  const MutexLock lock(series.mutex);
   series.UseOf(device_).AddTurns(-1);
 }
 

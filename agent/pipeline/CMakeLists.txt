@@ -2,4 +2,5 @@ tunefleet_library(
   pipeline
   PUBLIC tunefleet::executor tunefleet::settings
   PRIVATE tunefleet::agent_metrics tunefleet::describe tunefleet::logging tunefleet::wire
-          spdlog::spdlog)
+          tunefleet::worker_protocol spdlog::spdlog)
+add_dependencies(tunefleet_pipeline tunefleet_worker_generated)

@@ -6,6 +6,7 @@
 
 #include "agent/metrics/agent_metrics.h"
 #include "agent/pipeline/probe.h"
+#include "agent/worker/protocol/messages.h"
 #include "core/base/text.h"
 #include "platform/logging/log_scope.h"
 #include "platform/system/signals.h"
@@ -35,7 +36,7 @@ v1::Report MachineErrorReport(const v1::Lease& lease, std::string_view cause) {
   for (int i = 0; i < std::max(1, lease.final().contenders_size()); ++i) {
     v1::Outcome& outcome = *report.add_outcomes();
     for (int workload = 0; workload < lease.workloads_size(); ++workload) {
-      *outcome.add_measurements() = FailedTrial(v1::TRIAL_STATUS_MACHINE_ERROR, cause);
+      *outcome.add_measurements() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, cause);
     }
   }
   return report;
@@ -60,12 +61,9 @@ int SuspicionAfter(const v1::Report& report, int before) {
 
 }  // namespace
 
-DeviceQueue::DeviceQueue(int index, const OfferedDevice& offer, TimingQueue& timings,
-                         Settings* settings, SharedServices& services)
-    : index_(index),
-      offer_(offer),
-      services_(services),
-      runner_(offer.device, timings, settings, services) {
+DeviceQueue::DeviceQueue(int index, const OfferedDevice& offer, PhysicalDevice& physical,
+                         SharedServices& services)
+    : index_(index), offer_(offer), services_(services), runner_(offer.device, physical, services) {
   NoteInService(offer.device, true);
   const BlockedSignals blocked;
   for (int slot = 0; slot < offer.slots; ++slot) {
@@ -74,7 +72,7 @@ DeviceQueue::DeviceQueue(int index, const OfferedDevice& offer, TimingQueue& tim
 }
 
 void DeviceQueue::Accept(v1::Lease lease) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   if (!out_of_service_.empty()) return services_.coordinator.Release(lease.id());
   unfinished_[KeyOf(lease.id())] = std::stop_source();
   queue_.push_back(std::move(lease));
@@ -82,25 +80,21 @@ void DeviceQueue::Accept(v1::Lease lease) {
 }
 
 void DeviceQueue::Revoke(const v1::LeaseId& lease) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   if (auto revoked = unfinished_.extract(KeyOf(lease))) revoked.mapped().request_stop();
 }
 
 bool DeviceQueue::HasWork() {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   return !unfinished_.empty();
 }
 
-bool DeviceQueue::Tidy() {
-  std::unique_lock guard(mutex_);
-  const bool idle = unfinished_.empty();
-  if (!out_of_service_.empty() && !probing_) {
-    probe_wanted_ = true;
-    work_arrived_.notify_one();
-  }
-  guard.unlock();
-  runner_.Tidy(idle);
-  return idle;
+void DeviceQueue::Tidy() {
+  runner_.Tidy();
+  const MutexLock lock(mutex_);
+  if (out_of_service_.empty() || probing_) return;
+  probe_wanted_ = true;
+  work_arrived_.notify_one();
 }
 
 void DeviceQueue::Stop() {
@@ -109,28 +103,25 @@ void DeviceQueue::Stop() {
 
 void DeviceQueue::ServeSlot(const std::stop_token& stop) {
   const LogScope scope({.device = offer_.device.name, .toolkit = offer_.device.toolkit});
-  std::unique_lock guard(mutex_);
-  while (work_arrived_.wait(guard, stop, [this] { return probe_wanted_ || !queue_.empty(); }) &&
-         !stop.stop_requested()) {
-    if (std::exchange(probe_wanted_, false)) {
-      probing_ = true;
-      guard.unlock();
-      Probe(stop);
-      guard.lock();
-      probing_ = false;
-      continue;
-    }
-    const v1::Lease lease = std::move(queue_.front());
-    queue_.pop_front();
-    const auto unfinished = unfinished_.find(KeyOf(lease.id()));
-    if (unfinished == unfinished_.end()) continue;
-    std::stop_source abandon = unfinished->second;
-    guard.unlock();
+  while (true) {
+    std::optional<v1::Lease> lease;
+    std::stop_source abandon(std::nostopstate);
     {
-      const std::stop_callback on_stop(stop, [&] { abandon.request_stop(); });
-      Serve(lease, abandon.get_token());
+      const MutexLock lock(mutex_);
+      const auto has_work = [this]() REQUIRES(mutex_) { return probe_wanted_ || !queue_.empty(); };
+      if (!work_arrived_.wait(mutex_, stop, has_work) || stop.stop_requested()) return;
+      if (std::exchange(probe_wanted_, false)) {
+        probing_ = true;
+      } else {
+        lease = std::move(queue_.front());
+        queue_.pop_front();
+        const auto unfinished = unfinished_.find(KeyOf(lease->id()));
+        if (unfinished == unfinished_.end()) continue;
+        abandon = unfinished->second;
+      }
     }
-    guard.lock();
+    const std::stop_callback on_stop(stop, [&] { abandon.request_stop(); });
+    lease ? Serve(*lease, abandon.get_token()) : Probe(stop);
   }
 }
 
@@ -141,16 +132,13 @@ void DeviceQueue::Serve(const v1::Lease& lease, const std::stop_token& stop) {
   try {
     if (lease.has_input_check()) {
       for (const v1::NodeInputs& inputs : lease.input_check().inputs()) {
-        report.add_unchanged(services_.builder.IsUnchanged(inputs));
+        report.add_unchanged(services_.builder.digests().IsUnchanged(inputs));
       }
     } else {
-      const std::shared_ptr<const LocalJob> job = services_.jobs.Get(lease, stop);
-      CheckPermissions(job->plan(), offer_.device, services_.options);
-      const PreparedLease work =
-          Prepare(lease, *job, offer_.device, services_.options.allow.contains("cpu"),
-                  services_.builder, stop);
-      report = runner_.Run(work, [&] { coordinator.Start(lease.id(), stop); });
-      DescribeNodesPart(work, services_.options.confinement, report);
+      const Session session = OpenSession(lease, offer_.device, services_.job_cache, coordinator,
+                                          services_.scratch, stop);
+      CheckPermissions(session.plan(), offer_.device, services_.options);
+      report = runner_.Run(lease, session, [&] { coordinator.Start(lease.id(), stop); }, stop);
     }
   } catch (const std::exception& error) {
     if (stop.stop_requested()) return;
@@ -160,7 +148,7 @@ void DeviceQueue::Serve(const v1::Lease& lease, const std::stop_token& stop) {
   if (machine_error != nullptr)
     spdlog::warn("job {}: {}", lease.job_id(), machine_error->message());
 
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   if (unfinished_.erase(KeyOf(lease.id())) == 0) return;
   suspicion_ = SuspicionAfter(report, suspicion_);
   if (suspicion_ >= kSuspicionBeforeProbe && !probing_) probe_wanted_ = true;
@@ -173,7 +161,8 @@ void DeviceQueue::Serve(const v1::Lease& lease, const std::stop_token& stop) {
 // counts.
 void DeviceQueue::Probe(const std::stop_token& stop) {
   const std::string fault = CleanText(FindFault(stop), kMaxReasonBytes);
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
+  probing_ = false;
   suspicion_ = 0;
   if (stop.stop_requested() || fault.empty() == out_of_service_.empty()) return;
   out_of_service_ = fault;
@@ -193,12 +182,10 @@ void DeviceQueue::Probe(const std::stop_token& stop) {
 }
 
 std::string DeviceQueue::FindFault(const std::stop_token& stop) try {
-  const LocalJob job(Plan(ProbeJob(offer_.device)), {}, services_.workers.scratch);
-  const v1::Lease lease = ProbeLease();
-  const v1::Report report =
-      runner_.Run(Prepare(lease, job, offer_.device, services_.options.allow.contains("cpu"),
-                          services_.builder, stop),
-                  [] {});
+  const auto job = std::make_shared<LocalJob>(Plan(ProbeJob(offer_.device)), LocalJob::Blobs(),
+                                              services_.scratch);
+  const Session session{JobCache::kNoJob, job, offer_.device, services_.job_cache};
+  const v1::Report report = runner_.Run(ProbeLease(), session, [] {}, stop);
   const v1::Measurement& measurement = report.outcomes(0).measurements(0);
   // The probe may well be too short for the timer.
   const bool works = measurement.status() == v1::TRIAL_STATUS_OK ||

@@ -3,15 +3,13 @@
 #include <condition_variable>
 #include <deque>
 #include <map>
-#include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "agent/pipeline/device_runner.h"
-#include "agent/pipeline/offered_device.h"
-#include "agent/pipeline/shared_services.h"
 
 namespace tunefleet::agent {
 
@@ -20,8 +18,8 @@ namespace tunefleet::agent {
 // service. Thread-safe.
 class DeviceQueue {
  public:
-  // `index` is the device's in Hello. The rest is as for DeviceRunner.
-  DeviceQueue(int index, const OfferedDevice& offer, TimingQueue& timings, Settings* settings,
+  // `index` is the device's in Hello.
+  DeviceQueue(int index, const OfferedDevice& offer, PhysicalDevice& physical,
               SharedServices& services);
 
   void Accept(v1::Lease lease);
@@ -29,9 +27,8 @@ class DeviceQueue {
 
   [[nodiscard]] bool HasWork();
 
-  // Lets go of an idle worker, and probes the device if it is out of service. Returns true if
-  // it has no work.
-  bool Tidy();
+  // Lets go of an idle worker, and probes the device if it is out of service.
+  void Tidy();
 
   // Abandons all work, now and later, without waiting. The destructor waits.
   void Stop();
@@ -47,14 +44,15 @@ class DeviceQueue {
   SharedServices& services_;
   DeviceRunner runner_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any work_arrived_;
-  std::deque<v1::Lease> queue_;
-  std::map<LeaseKey, std::stop_source> unfinished_;
-  int suspicion_ = 0;  // Grows with each failure that may be the device's, until a config runs.
-  std::string out_of_service_;
-  bool probe_wanted_ = false;
-  bool probing_ = false;
+  std::deque<v1::Lease> queue_ GUARDED_BY(mutex_);
+  std::map<LeaseKey, std::stop_source> unfinished_ GUARDED_BY(mutex_);
+  // Grows with each failure that may be the device's, until a config runs.
+  int suspicion_ GUARDED_BY(mutex_) = 0;
+  std::string out_of_service_ GUARDED_BY(mutex_);
+  bool probe_wanted_ GUARDED_BY(mutex_) = false;
+  bool probing_ GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> slots_;
 };
 

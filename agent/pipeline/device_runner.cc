@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
-#include "agent/executor/neighbour_builds.h"
 #include "agent/executor/timeline.h"
 #include "agent/metrics/agent_metrics.h"
-#include "agent/turns/card_presence.h"
-#include "core/wire/durations.h"
+#include "agent/worker/protocol/messages.h"
 
 namespace tunefleet::agent {
 namespace {
-
-constexpr std::size_t kSearchesRemembered = 4096;
 
 // The device does not take a value of the config on trial.
 class RefusedSetting : public Error {
@@ -19,138 +15,73 @@ class RefusedSetting : public Error {
   explicit RefusedSetting(const Error& cause) : Error(cause) {}
 };
 
-std::optional<CompiledReference> ReferenceOf(const WorkloadConfigs& needed) {
-  if (!needed.reference) return std::nullopt;
-  return needed.reference->AsReference();
-}
-
-std::optional<double> TimeAt(const google::protobuf::RepeatedField<double>& times_ms, int index) {
-  if (index >= times_ms.size() || !(times_ms[index] > 0)) return std::nullopt;
-  return times_ms[index];
-}
-
 }  // namespace
 
-DeviceRunner::DeviceRunner(Device device, TimingQueue& timings, Settings* settings,
-                           SharedServices& services)
-    : device_(std::move(device)),
-      timings_(timings),
-      settings_(settings),
-      services_(services),
-      worker_(services.workers, device_),
-      programs_(device_, services.devices, services.options.confinement) {}
+PhysicalDevice::PhysicalDevice(const OfferedDevice& offer, SharedServices& services)
+    : timings(offer.device.kind == DeviceKind::kCpu
+                  ? TimingQueue(services.cpu, offer.slots, &services.builder.pool().semaphore())
+                  : TimingQueue(gpu.emplace(services.options.lock_dir, offer.device.uuid),
+                                offer.slots, nullptr)) {
+  const PipelineOptions& options = services.options;
+  if (!options.allow.contains("device_settings")) return;
+  settings.emplace(offer.device, options.settings_command, options.settings_dir);
+  if (!settings->MayBeChanged()) return;
+  timings.Run([this] { const Settings::Restorer of_an_earlier_agent(&*settings); }, {});
+}
 
-v1::Report DeviceRunner::Run(const PreparedLease& work, const std::function<void()>& on_start) {
+v1::Report DeviceRunner::Run(const v1::Lease& lease, const Session& session,
+                             const std::function<void()>& on_start, const std::stop_token& stop) {
+  Executor& executor =
+      session.plan().job().has_command() ? static_cast<Executor&>(commands_) : kernels_;
+  PreparedLease work(lease, session, services_.devices, services_.options.allow.contains("cpu"),
+                     stop);
+  executor.BuildAll(work);
   v1::Report report;
   for (int index = 0; index < std::ssize(work.workloads); ++index) {
     const WorkloadConfigs& needed = work.workloads[index];
-    std::vector<const PreparedConfig*> runners;
-    for (std::size_t i = 0; i < needed.contenders.size(); ++i) {
-      if (!FindObstacle(needed, i)) runners.push_back(&needed.contenders[i]);
-    }
-    const NeighbourBuilds neighbours =
-        work.lease.has_final() && !runners.empty()
-            ? BuildNeighbours(work, needed, runners, services_.builder)
-            : NeighbourBuilds();
-    Measurements measured;
+    std::vector<v1::Measurement> measured;
     const auto timing = [&] {
       on_start();
-      const TimelineSpan span(work.lease.has_trial() ? "trial" : "final");
-      measured = Measure(work, index, runners, neighbours.tasks);
+      measured = Measure(executor, work, index);
     };
-    if (!runners.empty()) timings_.Run(timing, work.stop);
+    if (!needed.Runnable().empty()) physical_.timings.Run(timing, stop);
     auto next = measured.begin();
     for (int i = 0; i < std::ssize(needed.contenders); ++i) {
       if (index == 0) report.add_outcomes();
       v1::Measurement& measurement = *report.mutable_outcomes(i)->add_measurements();
-      const std::optional<v1::Measurement> obstacle = FindObstacle(needed, i);
+      const std::optional<v1::Measurement> obstacle = needed.FindObstacle(i);
       measurement = obstacle ? *obstacle : *next++;
       measurement.set_compile_ms(needed.contenders[i].build->ClaimCompileMs());
     }
   }
+  work.DescribeNodesPart(services_.options.confinement, report);
   return report;
 }
 
-void DeviceRunner::Tidy(bool idle) {
-  const std::unique_lock guard(mutex_, std::try_to_lock);
-  if (!guard) return;
-  if (!std::exchange(used_, false)) worker_.Release();
-  if (idle) programs_.Tidy();
-}
-
-DeviceRunner::Measurements DeviceRunner::Measure(const PreparedLease& work, int index,
-                                                 const std::vector<const PreparedConfig*>& runners,
-                                                 const std::vector<NeighbourTask>& neighbours) {
-  const std::scoped_lock guard(mutex_);
-  used_ = true;
-  const WorkloadConfigs& needed = work.workloads[index];
-  std::unique_ptr<DeviceLock::Turn> cpu_for_reference;
-  if (needed.reference && device_.kind == DeviceKind::kGpu &&
-      needed.reference->device->kind == DeviceKind::kCpu) {
-    cpu_for_reference = services_.cpu.Take(DeviceLock::Mode::kShared, work.stop);
-  }
-  std::optional<EmptyCard> for_programs;
-  if (work.job.plan().job().has_command() && device_.kind == DeviceKind::kGpu) {
-    for_programs.emplace(services_.options.lock_dir, device_.uuid, work.stop);
-  }
-  const BusyDevice busy(device_, work.lease.has_final());
-  const Settings::Restorer restorer(settings_);
-  const BeforeRun before_run = SettingsFor(work, needed);
-  if (work.lease.has_trial()) return {MeasureTrial(work, index, before_run)};
-
-  FinalTask task{.workload = runners.front()->workload,
-                 .contenders = {},
-                 .max_time = FromProto(work.lease.final().max_time()) / std::ssize(work.workloads),
-                 .before_run = before_run};
-  if (work.job.plan().job().has_command())
-    return programs_.HoldFinal(work, index, runners, before_run);
-  for (const PreparedConfig* runner : runners) task.contenders.push_back(runner->AsConfig());
-  task.reference = ReferenceOf(needed);
-  task.neighbours = neighbours;
-  return worker_.HoldFinal(work.job.staged(), task, work.stop);
-}
-
-v1::Measurement DeviceRunner::MeasureTrial(const PreparedLease& work, int index,
-                                           const BeforeRun& before_run) try {
-  const WorkloadConfigs& needed = work.workloads[index];
-  if (work.job.plan().job().has_command()) return programs_.Measure(work, needed, before_run);
-  TrialTask task{.workload = needed.contenders.front().workload,
-                 .candidate = needed.contenders.front().AsConfig(),
-                 .reference = ReferenceOf(needed),
-                 .baseline_ms = TimeAt(work.lease.baseline().time_ms(), index),
-                 .leader_ms = TimeAt(work.lease.trial().leader_ms(), index),
-                 .before_run = before_run};
-  if (needed.baseline) task.baseline = needed.baseline->AsConfig();
-
-  // The lease's leader is as old as the lease. With a shared winner, no workload has its own.
-  if (best_share_.size() > kSearchesRemembered) best_share_.clear();
-  double& best_share =
-      best_share_.try_emplace({work.job.staged().digest, work.lease.search_id()}, 1).first->second;
-  if (task.leader_ms && task.baseline_ms && work.workloads.size() == 1) {
-    task.leader_ms = std::min(*task.leader_ms, best_share * *task.baseline_ms);
-  }
-  v1::Measurement measurement = worker_.Measure(work.job.staged(), task, work.stop);
-  if (measurement.status() == v1::TRIAL_STATUS_OK && measurement.baseline_ms() > 0) {
-    best_share = std::min(best_share, measurement.time_ms() / measurement.baseline_ms());
-  }
-  return measurement;
-} catch (const RefusedSetting& refusal) {
-  return FailedTrial(v1::TRIAL_STATUS_LAUNCH_ERROR, refusal.what());
-}
-
-BeforeRun DeviceRunner::SettingsFor(const PreparedLease& work, const WorkloadConfigs& needed) {
-  const std::vector<std::string>& permissions = work.job.plan().permissions();
-  if (std::ranges::count(permissions, "device_settings") == 0) return [](const Values&) {};
-  return [this, &work, &needed](const Values& config) {
-    const PreparedConfig& first = needed.contenders.front();
-    const ResolvedConfig resolved = work.job.plan().Resolve(config, first.workload, device_.limits);
+std::vector<v1::Measurement> DeviceRunner::Measure(Executor& executor, const PreparedLease& work,
+                                                   int index) {
+  const Session& session = work.session;
+  const TimelineSpan span(work.lease.has_trial() ? "trial" : "final");
+  const BusyDevice busy(session.device, work.lease.has_final());
+  const Settings::Restorer restorer(physical_.settings ? &*physical_.settings : nullptr);
+  const BeforeRun apply_settings = [&](const Values& config) {
+    if (std::ranges::count(session.plan().permissions(), "device_settings") == 0) return;
+    const PreparedConfig& first = work.workloads[index].contenders.front();
+    const ResolvedConfig resolved =
+        session.plan().Resolve(config, first.workload, session.device.limits);
     try {
-      settings_->Apply(resolved.device_settings);
+      physical_.settings->Apply(resolved.device_settings);
     } catch (const Error& error) {
       if (error.code() != Error::Code::kInvalidArgument || config != first.config) throw;
       throw RefusedSetting(error);
     }
   };
+  if (work.lease.has_final()) return executor.HoldFinal(work, index, apply_settings);
+  try {
+    return {executor.Measure(work, index, apply_settings)};
+  } catch (const RefusedSetting& refusal) {
+    return {Failed(v1::TRIAL_STATUS_LAUNCH_ERROR, refusal.what())};
+  }
 }
 
 }  // namespace tunefleet::agent

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/session/job_cache.h"
 #include "platform/system/confinement.h"
 
 namespace tunefleet::agent {
@@ -21,6 +22,10 @@ struct PipelineOptions {
   std::filesystem::path cache_dir{};  // Outlives agents, which may share it.
   std::uint64_t cache_bytes = std::uint64_t{2} << 30;  // Half for our cache, half for PoCL's.
   std::filesystem::path lock_dir{};
+
+  // What sessions keep beyond what is in use. The memory is the agent's, and again each worker's.
+  Footprint session_limit{.disk_bytes = std::uint64_t{16} << 30,
+                          .memory_bytes = std::uint64_t{2} << 30};
 
   // Of workers and programs. With a `user`, the pipeline must be made under that user's FileRights.
   Confinement confinement{};

@@ -3,103 +3,84 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <atomic>
-#include <deque>
-#include <thread>
-
-#include "agent/pipeline/device_queue.h"
-#include "platform/system/pause.h"
+#include <utility>
 
 namespace tunefleet::agent {
 
-// What the toolkits that reach one physical device have in common.
-class PhysicalDevice {
- public:
-  PhysicalDevice(const OfferedDevice& offer, SharedServices& services) {
-    const PipelineOptions& options = services.options;
-    if (offer.device.kind == DeviceKind::kCpu) {
-      timings_ =
-          std::make_unique<TimingQueue>(services.cpu, offer.slots, &services.pool.semaphore());
-    } else {
-      gpu_ = std::make_unique<DeviceLock>(options.lock_dir, offer.device.uuid);
-      timings_ = std::make_unique<TimingQueue>(*gpu_, offer.slots, nullptr);
-    }
-    if (!options.allow.contains("device_settings")) return;
-    settings_ =
-        std::make_unique<Settings>(offer.device, options.settings_command, options.settings_dir);
-    if (!settings_->MayBeChanged()) return;
-    timings_->Run([this] { const Settings::Restorer of_an_earlier_agent(settings_.get()); }, {});
-  }
-
-  [[nodiscard]] TimingQueue& timings() const { return *timings_; }
-  [[nodiscard]] Settings* settings() const { return settings_.get(); }
-
- private:
-  std::unique_ptr<DeviceLock> gpu_;
-  std::unique_ptr<TimingQueue> timings_;
-  std::unique_ptr<Settings> settings_;
-};
-
-struct Pipeline::Parts {
-  void KeepTidy(const std::stop_token& stop) {
-    while (Pause(stop, services.options.tidy_period)) {
-      try {
-        bool idle = true;
-        for (DeviceQueue& queue : queues) idle = queue.Tidy() && idle;
-        services.Tidy(idle, stop);
-      } catch (const std::exception& error) {
-        if (!stop.stop_requested()) spdlog::warn("cannot tidy up: {}", error.what());
-      }
-    }
-  }
-
-  SharedServices services;
-  std::map<std::string, PhysicalDevice> by_uuid{};
-  std::deque<DeviceQueue> queues{};
-  std::atomic<Deadline> last_work = std::chrono::steady_clock::now();
-  std::jthread tidier{};
-};
+// An hour by default, for a job whose end we missed while the server was away.
+constexpr std::uint64_t kTidiesUntilJobIsForgotten = 180;
 
 Pipeline::Pipeline(const PipelineOptions& options, const std::vector<OfferedDevice>& offers,
                    std::vector<Device> devices, const std::filesystem::path& scratch,
                    Coordinator& coordinator)
-    : parts_(new Parts{.services = {options, scratch, std::move(devices), coordinator}}) {
-  SharedServices& services = parts_->services;
+    : services_{options, scratch, std::move(devices), coordinator} {
   for (int index = 0; index < std::ssize(offers); ++index) {
     const OfferedDevice& offer = offers[index];
-    const PhysicalDevice& physical =
-        parts_->by_uuid.try_emplace(offer.device.uuid, offer, services).first->second;
-    parts_->queues.emplace_back(index, offer, physical.timings(), physical.settings(), services);
+    PhysicalDevice& physical =
+        by_uuid_.try_emplace(offer.device.uuid, offer, services_).first->second;
+    queues_.emplace_back(index, offer, physical, services_);
   }
-  parts_->tidier =
-      std::jthread([parts = parts_.get()](const std::stop_token& stop) { parts->KeepTidy(stop); });
+  tidier_ = std::jthread([this](const std::stop_token& stop) { KeepTidy(stop); });
 }
 
-Pipeline::~Pipeline() { Stop(); }
+void Pipeline::KeepTidy(const std::stop_token& stop) {
+  Deadline next = DeadlineIn(services_.options.tidy_period);
+  while (!stop.stop_requested()) {
+    std::vector<std::int64_t> ended;
+    {
+      const MutexLock lock(mutex_);
+      job_ended_.wait_until(mutex_, stop, next,
+                            [this]() REQUIRES(mutex_) { return !ended_.empty(); });
+      ended.swap(ended_);
+    }
+    for (const std::int64_t job_id : ended) services_.job_cache.EndJob(job_id);
+    if (std::chrono::steady_clock::now() < next) continue;
+    Tidy(stop);
+    next = DeadlineIn(services_.options.tidy_period);
+  }
+}
+
+void Pipeline::Tidy(const std::stop_token& stop) try {
+  for (DeviceQueue& queue : queues_) queue.Tidy();
+  services_.builder.pool().Tidy();
+  services_.job_cache.Tidy(kTidiesUntilJobIsForgotten);
+  if (!services_.compile_cache.IsTrimDue()) return;
+  const auto not_during_a_timing = services_.cpu.Take(DeviceLock::Mode::kShared, stop);
+  services_.compile_cache.Trim();
+} catch (const std::exception& error) {
+  if (!stop.stop_requested()) spdlog::warn("cannot tidy up: {}", error.what());
+}
+
+// The caller's thread may have more rights than jobs, so it must not be the one to remove files.
+void Pipeline::EndJob(std::int64_t job_id) {
+  const MutexLock lock(mutex_);
+  ended_.push_back(job_id);
+  job_ended_.notify_one();
+}
 
 void Pipeline::Accept(v1::Lease lease) {
-  if (lease.device() < 0 || lease.device() >= std::ssize(parts_->queues)) {
+  if (lease.device() < 0 || lease.device() >= std::ssize(queues_)) {
     spdlog::warn("job {}: the server leased device {}, which there is not", lease.job_id(),
                  lease.device());
-    return parts_->services.coordinator.Release(lease.id());
+    return services_.coordinator.Release(lease.id());
   }
-  parts_->last_work = std::chrono::steady_clock::now();
-  DeviceQueue& queue = parts_->queues[lease.device()];
+  last_work_ = std::chrono::steady_clock::now();
+  DeviceQueue& queue = queues_[lease.device()];
   queue.Accept(std::move(lease));
 }
 
 void Pipeline::Revoke(const v1::LeaseId& lease) {
-  for (DeviceQueue& queue : parts_->queues) queue.Revoke(lease);
+  for (DeviceQueue& queue : queues_) queue.Revoke(lease);
 }
 
 std::chrono::nanoseconds Pipeline::IdleTime() {
   const Deadline now = std::chrono::steady_clock::now();
-  if (std::ranges::any_of(parts_->queues, &DeviceQueue::HasWork)) parts_->last_work = now;
-  return now - parts_->last_work.load();
+  if (std::ranges::any_of(queues_, &DeviceQueue::HasWork)) last_work_ = now;
+  return now - last_work_.load();
 }
 
 void Pipeline::Stop() {
-  for (DeviceQueue& queue : parts_->queues) queue.Stop();
+  for (DeviceQueue& queue : queues_) queue.Stop();
 }
 
 }  // namespace tunefleet::agent

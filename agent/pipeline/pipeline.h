@@ -1,12 +1,14 @@
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
+#include <deque>
 #include <filesystem>
-#include <memory>
+#include <map>
+#include <thread>
 #include <vector>
 
-#include "agent/connection/coordinator.h"
-#include "agent/pipeline/offered_device.h"
-#include "agent/pipeline/options.h"
+#include "agent/pipeline/device_queue.h"
 
 namespace tunefleet::agent {
 
@@ -19,10 +21,11 @@ class Pipeline final : public LeaseTaker {
   Pipeline(const PipelineOptions& options, const std::vector<OfferedDevice>& offers,
            std::vector<Device> devices, const std::filesystem::path& scratch,
            Coordinator& coordinator);
-  ~Pipeline() override;
+  ~Pipeline() override { Stop(); }
 
   void Accept(v1::Lease lease) override;
   void Revoke(const v1::LeaseId& lease) override;
+  void EndJob(std::int64_t job_id) override;
 
   // How long it has had no lease. That is as exact as the calls are frequent.
   [[nodiscard]] std::chrono::nanoseconds IdleTime();
@@ -31,8 +34,17 @@ class Pipeline final : public LeaseTaker {
   void Stop();
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  void KeepTidy(const std::stop_token& stop);
+  void Tidy(const std::stop_token& stop);
+
+  SharedServices services_;
+  std::map<std::string, PhysicalDevice> by_uuid_;
+  std::deque<DeviceQueue> queues_;
+  std::atomic<Deadline> last_work_ = std::chrono::steady_clock::now();
+  Mutex mutex_;
+  std::condition_variable_any job_ended_;
+  std::vector<std::int64_t> ended_ GUARDED_BY(mutex_);
+  std::jthread tidier_;
 };
 
 }  // namespace tunefleet::agent

@@ -14,6 +14,8 @@ CompileWorker::CompileWorker(WorkerOptions options)
 
 CompileWorker::~CompileWorker() = default;
 
+void CompileWorker::Tidy() { worker_->Tidy(); }
+
 v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& task,
                                        const std::stop_token& stop) {
   worker::Request request;
@@ -25,7 +27,7 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
   }
   compile.set_reference(task.reference);
 
-  const TimeLimits limits = TimeLimits::Of(job.job->measure(), task.device);
+  const TimeLimits limits = TimeLimits::Of(job.plan->job().measure(), task.device);
   const auto in_use = worker_->Use();
   Answer answer = LanguageOfBackend(task.device.backend).compiles_in_context
                       ? worker_->Ask(task.device, job, request, limits, stop)

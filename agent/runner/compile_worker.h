@@ -44,6 +44,8 @@ class CompileWorker {
   [[nodiscard]] v1::Measurement Compile(const StagedJob& job, const CompileTask& task,
                                         const std::stop_token& stop = {});
 
+  void Tidy();  // As in TimingWorker.
+
   // Whether the last compilation told enough of the kernel's signature to check the arguments.
   [[nodiscard]] bool signature_checked() const { return signature_checked_; }
 

@@ -28,8 +28,6 @@ bool IsMachineError(const v1::Measurement& measurement) {
 
 }  // namespace
 
-TempDir FurtherChecks::NewFolder() const { return TempDir("outputs", context_.job.outputs_folder); }
-
 // A reference that has run once need not be waited for as long, should it hang on these data.
 TimeLimits FurtherChecks::ReferenceLimits(const CompiledReference& reference) const {
   TimeLimits limits = TimeLimits::OfReference(context_.plan.job().measure(), reference.device);
@@ -54,7 +52,7 @@ std::optional<v1::Measurement> FurtherChecks::OnOtherData(
   other.extremes_last = true;
   other.own_data_outputs = context_.right_outputs;
   if (!outputs.tried) {
-    TempDir folder = NewFolder();
+    TempDir folder = context_.NewFolder();
     other.right_outputs = folder.path();
     v1::Measurement recorded = reference
                                    ? RecordReference(worker_, other, baseline.config, *reference,
@@ -89,9 +87,9 @@ std::optional<v1::Measurement> FurtherChecks::OnOtherData(
 FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbour,
                                                    const Values& baseline,
                                                    std::span<const v1::Measurement> results) {
-  const TempDir folder = NewFolder();
-  RunContext context{context_.job,        context_.plan, context_.device,      neighbour.workload,
-                     context_.before_run, context_.stop, context_.synchronize, folder.path()};
+  const TempDir folder = context_.NewFolder();
+  RunContext context{context_.job,        context_.plan, context_.device,  neighbour.workload,
+                     context_.before_run, context_.stop, context_.options, folder.path()};
   context.extremes_last = true;
   const auto& reference = neighbour.reference;
   if (reference &&
@@ -106,7 +104,7 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
   std::vector<TempDir> attempts;  // Workers keep right outputs by their folder.
   for (const auto& [index, compiled] : neighbour.contenders) {
     if (!IsOk(results[index])) continue;
-    if (!recorded) context.right_outputs = attempts.emplace_back(NewFolder()).path();
+    if (!recorded) context.right_outputs = attempts.emplace_back(context_.NewFolder()).path();
     v1::Measurement outcome = RunUntimed(worker_, context, compiled, !recorded, limits_);
     if (!recorded && HasMetric(outcome, "unwritten_elements") &&
         !HasMetric(results[index], "unwritten_elements")) {

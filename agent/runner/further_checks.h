@@ -5,15 +5,8 @@
 #include <vector>
 
 #include "agent/runner/single_runs.h"
-#include "platform/system/temp_dir.h"
 
 namespace tunefleet::agent {
-
-// The right outputs on a workload's other data, which are recorded when they are first needed.
-struct OtherOutputs {
-  bool tried = false;
-  std::optional<TempDir> folder;  // Absent if they cannot be had.
-};
 
 // Verifies configs where their trials did not, without timing them. It lasts for one call of
 // TimingWorker.
@@ -36,7 +29,6 @@ class FurtherChecks {
  private:
   using Outcomes = std::vector<std::pair<std::size_t, v1::Measurement>>;  // By contender.
 
-  [[nodiscard]] TempDir NewFolder() const;
   [[nodiscard]] TimeLimits ReferenceLimits(const CompiledReference& reference) const;
   [[nodiscard]] Outcomes OnNeighbour(const NeighbourTask& neighbour, const Values& baseline,
                                      std::span<const v1::Measurement> results);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <stop_token>
 
 #include "agent/runner/worker_slot.h"
@@ -17,7 +16,7 @@ class ResidentWorker {
   ~ResidentWorker();
 
   // Hold this during every other call, and while using slot().
-  [[nodiscard]] std::unique_lock<std::mutex> Use() { return presence_.Use(); }
+  [[nodiscard]] std::unique_lock<Mutex> Use() { return presence_.Use(); }
 
   // As WorkerSlot::Ask, for a request that opens a context on `device`. If it finds no room, it is
   // put to a fresh worker, once all the node's others have left the device.
@@ -28,6 +27,8 @@ class ResidentWorker {
   void Enter(const Device& device, const std::stop_token& stop);
   void Clear(const Device& device, const std::stop_token& stop);
   void Release() { presence_.Leave(); }
+
+  void Tidy() { presence_.LeaveIfUnused(); }
 
   [[nodiscard]] WorkerSlot& slot() { return slot_; }
   [[nodiscard]] const WorkerOptions& options() const { return slot_.options(); }

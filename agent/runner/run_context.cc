@@ -33,7 +33,8 @@ worker::ConfigSpec RunContext::SpecFor(const CompiledConfig& compiled) const {
   spec.set_own_data_outputs(own_data_outputs);
   spec.set_is_source(compiled.config == source);
   spec.set_extremes_last(extremes_last);
-  spec.set_synchronize(synchronize);
+  spec.set_synchronize(options.synchronize);
+  spec.set_kept_bytes(options.kept_bytes);
   return spec;
 }
 

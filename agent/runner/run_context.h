@@ -6,7 +6,6 @@
 
 #include "agent/runner/timing_worker.h"
 #include "agent/runner/worker_slot.h"
-#include "core/job/plan.h"
 
 namespace tunefleet::agent {
 
@@ -27,13 +26,16 @@ struct RunContext {
   // For a config that is to run here.
   [[nodiscard]] worker::ConfigSpec SpecFor(const CompiledConfig& compiled) const;
 
+  // For right outputs.
+  [[nodiscard]] TempDir NewFolder() const { return TempDir("outputs", job.outputs_folder); }
+
   const StagedJob& job;
   const Plan& plan;
   const Device& device;
   const Values& workload;
   const BeforeRun& before_run;
   const std::stop_token& stop;
-  bool synchronize = false;
+  const WorkerOptions& options;
   std::filesystem::path right_outputs{};
   // If set, configs run on the other data, and these are the right outputs for the job's own.
   std::filesystem::path own_data_outputs{};

@@ -6,10 +6,6 @@
 // Requests for one config. What goes wrong is in the measurement; they throw only kCancelled.
 namespace tunefleet::agent {
 
-[[nodiscard]] inline bool IsOk(const v1::Measurement& measurement) {
-  return measurement.status() == v1::TRIAL_STATUS_OK;
-}
-
 // `trial` lacks only its spec.
 [[nodiscard]] worker::Reply RunTrial(ResidentWorker& worker, const RunContext& context,
                                      const CompiledConfig& compiled, const worker::Trial& trial,

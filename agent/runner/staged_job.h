@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "tunefleet/v1/job.pb.h"
+#include "core/job/plan.h"
 
 namespace tunefleet::agent {
 
@@ -13,7 +13,7 @@ namespace tunefleet::agent {
 struct StagedJob {
   // Equal for equal jobs and for no others. Workers key what they keep by it.
   std::string digest;
-  std::shared_ptr<const v1::Job> job;
+  std::shared_ptr<const Plan> plan{};
 
   std::filesystem::path folder{};            // Holds the tree of Kernel.files.
   std::filesystem::path reference_folder{};  // Holds that of the reference, if there is one.

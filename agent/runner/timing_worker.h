@@ -14,6 +14,7 @@
 #include "agent/runner/worker_options.h"
 #include "core/base/value.h"
 #include "platform/device/device.h"
+#include "platform/system/temp_dir.h"
 #include "tunefleet/v1/trial.pb.h"
 
 namespace tunefleet::agent {
@@ -45,8 +46,7 @@ struct TrialTask {
   Values workload;  // With the job's `specialize` values.
   CompiledConfig candidate;
 
-  // Absent if the candidate is to become the baseline. The baseline and the reference run once for
-  // each workload: their outputs, and the baseline's time, are kept.
+  // Absent if the candidate is to become the baseline.
   std::optional<CompiledConfig> baseline{};
   std::optional<CompiledReference> reference{};  // Needed if the job has one.
 
@@ -76,6 +76,31 @@ struct FinalTask {
   std::vector<NeighbourTask> neighbours{};
 };
 
+// The right outputs on a workload's other data, which are recorded when they are first needed.
+struct OtherOutputs {
+  bool tried = false;
+  std::optional<TempDir> folder;  // Absent if they cannot be had.
+};
+
+// What the reference and one baseline have shown on one workload and device, so that they run once.
+struct BaselineRecord {
+  std::optional<TempDir> folder;  // With the right outputs, once they are known.
+  std::optional<v1::Measurement> reference_failure;
+  std::optional<double> reference_ms;  // By the clock.
+  OtherOutputs other;
+
+  bool baseline_ran = false;
+  bool baseline_changes_process = false;
+  std::optional<v1::Measurement> baseline_again;  // Verified once more, when a config disagreed.
+  std::optional<double> baseline_ms;              // By the timer.
+  std::optional<double> launch_ms;                // By the clock.
+  double best_share = 1;  // The best time so far over the baseline's. The caller keeps it.
+};
+
+// The machine_error of a config that cannot be judged, because the baseline fails here.
+[[nodiscard]] v1::Measurement BaselineFailure(const Values& baseline,
+                                              const v1::Measurement& failure, bool lasting);
+
 // Verifies and times configs on one device, in a worker process that lives across trials and is
 // replaced when it has to be. The caller holds the device's lock during each call.
 //
@@ -90,18 +115,20 @@ class TimingWorker {
   ~TimingWorker();
 
   [[nodiscard]] v1::Measurement Measure(const StagedJob& job, const TrialTask& task,
-                                        const std::stop_token& stop = {});
+                                        BaselineRecord& record, const std::stop_token& stop = {});
 
   // One Measurement for each contender, in order.
   [[nodiscard]] std::vector<v1::Measurement> HoldFinal(const StagedJob& job, const FinalTask& task,
+                                                       BaselineRecord& record,
                                                        const std::stop_token& stop = {});
 
-  // Ends the worker, which frees the device's memory. The right outputs are kept.
-  void Release();
+  // Ends the worker, which frees the device's memory, if it has not been used since the last call.
+  // Any thread may call it.
+  void Tidy();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  const Device device_;
+  std::unique_ptr<class ResidentWorker> worker_;
 };
 
 }  // namespace tunefleet::agent

@@ -29,6 +29,9 @@ struct WorkerOptions {
   // user's FileRights.
   Confinement confinement{};
 
+  // The most that a worker keeps of buffers, and of right outputs, that only other workloads need.
+  std::uint64_t kept_bytes = std::uint64_t{2} << 30;
+
   // Checks for errors after each device call.
   bool synchronize = false;
 

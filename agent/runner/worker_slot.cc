@@ -9,7 +9,7 @@ namespace tunefleet::agent {
 namespace {
 
 void AddJob(const StagedJob& job, worker::Job& message) {
-  *message.mutable_job() = *job.job;
+  *message.mutable_job() = job.plan->job();
   message.set_folder(job.folder);
   message.set_reference_folder(job.reference_folder);
   for (const auto& [digest, path] : job.blobs) (*message.mutable_blobs())[digest] = path;

@@ -1,1 +1,1 @@
-tunefleet_library(turns PUBLIC tunefleet::system)
+tunefleet_library(turns PUBLIC tunefleet::device tunefleet::system)

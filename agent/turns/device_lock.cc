@@ -110,25 +110,25 @@ std::filesystem::path DefaultLockFolder() {
 
 DeviceLock::Turn::Turn(DeviceLock& lock, Mode mode)
     : lock_(lock), mode_(mode), file_(OpenSharedLockFile(lock.path_)) {
-  const std::scoped_lock guard(lock_.mutex_);
+  const MutexLock guard(lock_.mutex_);
   lock_.turns_.insert(this);
   if (lock_.heartbeat_asleep_) lock_.heartbeat_needed_.notify_one();
 }
 
 DeviceLock::Turn::~Turn() {
-  const std::scoped_lock guard(lock_.mutex_);
+  const MutexLock lock(lock_.mutex_);
   LeaveQueue(file_);  // Closing is not enough: a child that is being forked holds a copy.
   lock_.turns_.erase(this);
   lock_.turn_ended_.notify_all();
 }
 
 bool DeviceLock::Turn::Lapsed() const {
-  const std::scoped_lock guard(lock_.mutex_);
+  const MutexLock lock(lock_.mutex_);
   return LapsedAt(Uptime());
 }
 
 bool DeviceLock::Turn::Awaited() const {
-  const std::scoped_lock guard(lock_.mutex_);
+  const MutexLock lock(lock_.mutex_);
   return HasLiveConflict(file_, LockType(mode_), *place_ + 1, kPlaces, Uptime() - lock_.patience_);
 }
 
@@ -137,6 +137,7 @@ bool DeviceLock::Turn::LapsedAt(milliseconds now) const {
 }
 
 bool DeviceLock::Turn::TryToBegin() {
+  lock_.mutex_.AssertHeld();
   const milliseconds now = Uptime();
   if (!place_ || LapsedAt(now)) {
     LeaveQueue(file_);
@@ -147,6 +148,7 @@ bool DeviceLock::Turn::TryToBegin() {
 }
 
 void DeviceLock::Turn::ShowLife() {
+  lock_.mutex_.AssertHeld();
   const milliseconds now = Uptime();
   if (place_ && !LapsedAt(now) && TryOccupy(file_, LockType(mode_), *place_, now)) last_life_ = now;
 }
@@ -162,10 +164,10 @@ DeviceLock::DeviceLock(const std::filesystem::path& folder, std::string_view uui
 
 std::unique_ptr<DeviceLock::Turn> DeviceLock::Take(Mode mode, const std::stop_token& stop) {
   auto turn = std::make_unique<Turn>(*this, mode);
-  std::unique_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   for (milliseconds pause = kShortestLook; !turn->TryToBegin();) {
     if (stop.stop_requested()) throw Error(Error::Code::kCancelled, "stopped waiting for a device");
-    turn_ended_.wait_for(guard, pause);
+    turn_ended_.wait_for(mutex_, pause);
     pause = std::min(2 * pause, kLongestLook);
   }
   return turn;
@@ -173,18 +175,18 @@ std::unique_ptr<DeviceLock::Turn> DeviceLock::Take(Mode mode, const std::stop_to
 
 std::unique_ptr<DeviceLock::Turn> DeviceLock::TryTake(Mode mode) {
   auto turn = std::make_unique<Turn>(*this, mode);
-  const std::scoped_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   return turn->TryToBegin() ? std::move(turn) : nullptr;
 }
 
 void DeviceLock::KeepTurnsAlive(const std::stop_token& stop) {
-  std::unique_lock guard(mutex_);
+  const MutexLock lock(mutex_);
   while (!stop.stop_requested()) {
     heartbeat_asleep_ = true;
-    heartbeat_needed_.wait(guard, stop, [this] { return !turns_.empty(); });
+    heartbeat_needed_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return !turns_.empty(); });
     heartbeat_asleep_ = false;
     for (Turn* turn : turns_) turn->ShowLife();
-    heartbeat_needed_.wait_for(guard, stop, patience_ / 5, [] { return false; });
+    heartbeat_needed_.wait_for(mutex_, stop, patience_ / 5, [] { return false; });
   }
 }
 

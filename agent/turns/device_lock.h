@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <stop_token>
 #include <string_view>
 #include <thread>
 
+#include "core/base/mutex.h"
 #include "platform/system/fd.h"
 
 namespace tunefleet::agent {
@@ -47,15 +47,15 @@ class DeviceLock {
     friend class DeviceLock;
 
     // These need the lock's mutex.
-    [[nodiscard]] bool LapsedAt(std::chrono::milliseconds now) const;
+    [[nodiscard]] bool LapsedAt(std::chrono::milliseconds now) const REQUIRES(lock_.mutex_);
     [[nodiscard]] bool TryToBegin();
     void ShowLife();
 
     DeviceLock& lock_;
     Mode mode_;
     Fd file_;
-    std::optional<std::int64_t> place_;
-    std::chrono::milliseconds last_life_{};
+    std::optional<std::int64_t> place_ GUARDED_BY(lock_.mutex_);
+    std::chrono::milliseconds last_life_ GUARDED_BY(lock_.mutex_){};
   };
 
   // An owner counts as frozen after `patience`. Throws Error if the lock file cannot be opened.
@@ -73,11 +73,11 @@ class DeviceLock {
 
   const std::filesystem::path path_;
   const std::chrono::milliseconds patience_;
-  std::mutex mutex_;
-  std::condition_variable turn_ended_;
+  Mutex mutex_;
+  std::condition_variable_any turn_ended_;
   std::condition_variable_any heartbeat_needed_;
-  std::set<Turn*> turns_;
-  bool heartbeat_asleep_ = false;
+  std::set<Turn*> turns_ GUARDED_BY(mutex_);
+  bool heartbeat_asleep_ GUARDED_BY(mutex_) = false;
   std::jthread heartbeat_;
 };
 

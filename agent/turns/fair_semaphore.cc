@@ -6,14 +6,14 @@ namespace tunefleet::agent {
 
 FairSemaphore::Permit::Permit(FairSemaphore& semaphore, const std::stop_token& stop)
     : semaphore_(semaphore) {
-  std::unique_lock guard(semaphore_.mutex_);
+  const MutexLock lock(semaphore_.mutex_);
   Waiter waiter;
   if (!stop.stop_requested() && !semaphore_.free_.empty()) {
     waiter.number = semaphore_.free_.back();
     semaphore_.free_.pop_back();
   } else {
     semaphore_.queue_.push_back(&waiter);
-    waiter.granted.wait(guard, stop, [&] { return waiter.number.has_value(); });
+    waiter.granted.wait(semaphore_.mutex_, stop, [&] { return waiter.number.has_value(); });
     semaphore_.queue_.remove(&waiter);
   }
   if (!waiter.number) throw Error(Error::Code::kCancelled, "stopped waiting for a turn");
@@ -21,7 +21,7 @@ FairSemaphore::Permit::Permit(FairSemaphore& semaphore, const std::stop_token& s
 }
 
 FairSemaphore::Permit::~Permit() {
-  const std::scoped_lock guard(semaphore_.mutex_);
+  const MutexLock lock(semaphore_.mutex_);
   if (semaphore_.queue_.empty()) {
     semaphore_.free_.push_back(number_);
     return;

@@ -2,10 +2,11 @@
 
 #include <condition_variable>
 #include <list>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <vector>
+
+#include "core/base/mutex.h"
 
 namespace tunefleet::agent {
 
@@ -36,9 +37,9 @@ class FairSemaphore {
     std::optional<int> number;
   };
 
-  std::mutex mutex_;
-  std::vector<int> free_;
-  std::list<Waiter*> queue_;
+  Mutex mutex_;
+  std::vector<int> free_ GUARDED_BY(mutex_);
+  std::list<Waiter*> queue_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::agent

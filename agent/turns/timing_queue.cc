@@ -8,13 +8,13 @@ namespace tunefleet::agent {
 class TimingQueue::Caller {
  public:
   explicit Caller(TimingQueue& timings) : timings_(timings) {
-    const std::scoped_lock guard(timings_.mutex_);
+    const MutexLock lock(timings_.mutex_);
     ++timings_.callers_;
   }
   Caller(const Caller&) = delete;
   Caller& operator=(const Caller&) = delete;
   ~Caller() {
-    const std::scoped_lock guard(timings_.mutex_);
+    const MutexLock lock(timings_.mutex_);
     if (--timings_.callers_ == 0) timings_.turn_.reset();
   }
 

@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 
 #include "agent/turns/device_lock.h"
 #include "agent/turns/fair_semaphore.h"
+#include "core/base/mutex.h"
 
 namespace tunefleet::agent {
 
@@ -32,8 +32,8 @@ class TimingQueue {
   FairSemaphore* const compilers_;
   FairSemaphore device_{1};
 
-  std::mutex mutex_;
-  int callers_ = 0;  // Threads in Run.
+  Mutex mutex_;
+  int callers_ GUARDED_BY(mutex_) = 0;  // Threads in Run.
 
   // These belong to whoever has the device's permit; to the mutex while nobody is in Run.
   std::unique_ptr<DeviceLock::Turn> turn_;

@@ -56,7 +56,7 @@ class Checker {
       : plan_(std::move(plan)),
         device_(DeviceToCheckOn(plan_.job().kernel(), architecture)),
         staged_{.digest = plan_.kernel_hash(),
-                .job = std::make_shared<const v1::Job>(plan_.job()),
+                .plan = std::make_shared<const Plan>(plan_.job()),
                 .folder = scratch_.path() / "kernel",
                 .reference_folder = scratch_.path() / "reference"},
         worker_({.program = ExecutablePath(),

@@ -18,7 +18,6 @@ namespace {
 constexpr std::size_t kMostRightOutputs = 64;
 
 constexpr std::size_t kMostKeptBuffers = 128;
-constexpr std::uint64_t kMostKeptBytes = std::uint64_t{2} << 30;
 
 bool HasDeviceMemory(const ResolvedArgument& argument) {
   return !argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && argument.symbol.empty() &&
@@ -50,8 +49,9 @@ std::optional<RightOutput> OpenRightOutput(const ResolvedArgument& argument, std
 }  // namespace
 
 DeviceResources::DeviceResources(Device device, const ContextOptions& options,
-                                 UsersCode& users_code)
+                                 std::uint64_t kept_bytes, UsersCode& users_code)
     : device_(std::move(device)),
+      kept_bytes_(kept_bytes),
       users_code_(users_code),
       context_(OpenContext(device_, options)),
       spare_(*context_),
@@ -76,7 +76,7 @@ std::shared_ptr<GuardedBuffer> DeviceResources::TakeKept(const std::string& key)
 void DeviceResources::MakeRoom(std::uint64_t new_bytes) {
   const auto memory = device_.limits.find("memory_bytes");
   const double memory_bytes = memory == device_.limits.end() ? 0 : *AsNumber(memory->second);
-  const auto room = std::min(kMostKeptBytes, static_cast<std::uint64_t>(memory_bytes / 8));
+  const auto room = std::min(kept_bytes_, static_cast<std::uint64_t>(memory_bytes / 8));
   while (true) {
     std::uint64_t bytes = new_bytes;
     auto oldest = buffers_.end();
@@ -125,7 +125,12 @@ std::vector<std::shared_ptr<const RightOutput>> DeviceResources::RightOutputsFor
     const std::vector<ResolvedArgument>& arguments,
     const std::vector<std::shared_ptr<GuardedBuffer>>& buffers, const OpenJob& job,
     const worker::ConfigSpec& spec) {
-  if (right_outputs_.size() > kMostRightOutputs) right_outputs_.clear();
+  // They map files, whose room on the disk stays taken when the agent removes them.
+  if (std::exchange(last_right_outputs_, spec.right_outputs()) != spec.right_outputs() &&
+      (right_outputs_.size() > kMostRightOutputs || right_output_bytes_ > kept_bytes_)) {
+    right_outputs_.clear();
+  }
+  if (right_outputs_.empty()) right_output_bytes_ = 0;
   InputData data;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (!buffers[position] || buffers[position]->contents().bytes().empty()) continue;
@@ -148,6 +153,7 @@ std::vector<std::shared_ptr<const RightOutput>> DeviceResources::RightOutputsFor
       std::optional<RightOutput> opened =
           OpenRightOutput(argument, position, job, spec.right_outputs(), data);
       if (opened) output = std::make_shared<const RightOutput>(std::move(*opened));
+      right_output_bytes_ += argument.bytes();
     }
     outputs[position] = output;
   }

@@ -23,7 +23,8 @@ namespace tunefleet::agent {
 // right outputs and program the next config can use as they are.
 class DeviceResources {
  public:
-  DeviceResources(Device device, const ContextOptions& options, UsersCode& users_code);
+  DeviceResources(Device device, const ContextOptions& options, std::uint64_t kept_bytes,
+                  UsersCode& users_code);
 
   // One for each of `arguments`; null for those without device memory. Buffers that nobody holds
   // are kept while there is room, since workloads take turns and filling is slow.
@@ -79,6 +80,7 @@ class DeviceResources {
   bool FreeIdleBuffers();
 
   Device device_;
+  std::uint64_t kept_bytes_;
   UsersCode& users_code_;
   std::unique_ptr<Context> context_;
   SpareMemory spare_;
@@ -87,6 +89,8 @@ class DeviceResources {
   std::map<std::string, Kept> buffers_;
   std::uint64_t checks_ = 0;
   std::map<std::string, std::shared_ptr<const RightOutput>> right_outputs_;
+  std::uint64_t right_output_bytes_ = 0;
+  std::string last_right_outputs_;
   std::vector<Loaded> programs_;
 };
 

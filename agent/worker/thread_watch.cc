@@ -7,11 +7,11 @@
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
-#include <mutex>
 #include <string>
 #include <thread>
 
 #include "agent/worker/users_code.h"
+#include "core/base/mutex.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -24,8 +24,8 @@ constexpr std::chrono::milliseconds kWaitForThreads{1};
 // has a floating-point mode of its own is left out.
 std::set<pid_t> OpenMpTeam(const char* runtime, std::size_t size) {
   struct Team {
-    std::mutex mutex;
-    std::set<pid_t> threads;
+    Mutex mutex;
+    std::set<pid_t> threads GUARDED_BY(mutex);
   } team;
   void* const library = dlopen(runtime, RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) return {};
@@ -33,12 +33,13 @@ std::set<pid_t> OpenMpTeam(const char* runtime, std::size_t size) {
   if (const auto parallel = reinterpret_cast<Parallel>(dlsym(library, "GOMP_parallel"))) {
     const auto join = [](void* data) {
       Team& joined = *static_cast<Team*>(data);
-      const std::scoped_lock guard(joined.mutex);
+      const MutexLock lock(joined.mutex);
       if (!ChangedFloatMode()) joined.threads.insert(static_cast<pid_t>(syscall(SYS_gettid)));
     };
     parallel(join, &team, static_cast<unsigned>(size), 0);
   }
   dlclose(library);
+  const MutexLock lock(team.mutex);
   return team.threads;
 }
 

@@ -142,7 +142,8 @@ void RunThenCheck(const std::function<void()>& run, const std::function<void()>&
 
 DeviceResources& Timing::ResourcesFor(const worker::ConfigSpec& spec) {
   if (!resources_)
-    resources_.emplace(device_, ContextOptions{spec.synchronize(), CompileOwnKernel}, users_code_);
+    resources_.emplace(device_, ContextOptions{spec.synchronize(), CompileOwnKernel},
+                       spec.kept_bytes(), users_code_);
   return *resources_;
 }
 

@@ -80,10 +80,9 @@ class NoisySpace {
   explicit NoisySpace(const Flags& flags)
       : flags_(flags),
         options_{.scratch = scratch_.path()},
-        job_{
-            .digest = "noisy",
-            .job = std::make_shared<const v1::Job>(client::ParseJobFile(kNoisyJob, "job.yaml").job),
-            .folder = scratch_.path()} {
+        job_{.digest = "noisy",
+             .plan = std::make_shared<const Plan>(client::ParseJobFile(kNoisyJob, "job.yaml").job),
+             .folder = scratch_.path()} {
     const Discovery found = agent::ListDevices(options_, {.language = "c"});
     if (found.devices.empty()) throw Error(Error::Code::kFailedPrecondition, "no C compiler");
     device_ = found.devices.front();
@@ -98,10 +97,12 @@ class NoisySpace {
     };
     agent::TimingWorker worker(options_, device_);
     const auto start = Clock::now();
-    const std::vector<Estimate> trials = Search(worker, configs);
+    agent::BaselineRecord record;
+    const std::vector<Estimate> trials = Search(worker, record, configs);
     const std::vector<std::size_t> leaders = PickLeaders(trials);
     tally.without_final += is_best(leaders.front());
-    tally.ours += is_best(FinalsWinner(worker, configs, trials, leaders, Clock::now() - start));
+    tally.ours +=
+        is_best(FinalsWinner(worker, record, configs, trials, leaders, Clock::now() - start));
     tally.seconds += std::chrono::duration<double>(Clock::now() - start).count();
     tally.mean_of_seven += is_best(BestByMeanOfSeven(worker, configs));
   }
@@ -127,20 +128,20 @@ class NoisySpace {
     return configs;
   }
 
-  std::vector<Estimate> Search(agent::TimingWorker& worker,
+  std::vector<Estimate> Search(agent::TimingWorker& worker, agent::BaselineRecord& record,
                                std::span<const agent::CompiledConfig> configs) const {
     std::vector<Estimate> trials;
     agent::TrialTask task{.workload = {}, .candidate = {}, .baseline = configs.front()};
     for (const agent::CompiledConfig& config : configs) {
       task.candidate = config;
-      const v1::Measurement trial = Checked(worker.Measure(job_, task));
+      const v1::Measurement trial = Checked(worker.Measure(job_, task, record));
       trials.push_back({trial.time_ms(), trial.time_low_ms(), trial.time_high_ms()});
       task.leader_ms = std::min(task.leader_ms.value_or(trial.time_ms()), trial.time_ms());
     }
     return trials;
   }
 
-  std::size_t FinalsWinner(agent::TimingWorker& worker,
+  std::size_t FinalsWinner(agent::TimingWorker& worker, agent::BaselineRecord& record,
                            std::span<const agent::CompiledConfig> configs,
                            std::span<const Estimate> trials, std::vector<std::size_t> contenders,
                            std::chrono::nanoseconds search_time) const {
@@ -155,7 +156,7 @@ class NoisySpace {
     task.max_time =
         DefaultFinalTime(search_time, std::chrono::duration_cast<std::chrono::nanoseconds>(round));
     std::vector<double> medians;
-    for (const v1::Measurement& result : worker.HoldFinal(job_, task)) {
+    for (const v1::Measurement& result : worker.HoldFinal(job_, task, record)) {
       medians.push_back(Checked(result).time_ms());
     }
     return contenders[std::ranges::min_element(medians) - medians.begin()];
@@ -163,13 +164,14 @@ class NoisySpace {
 
   std::size_t BestByMeanOfSeven(agent::TimingWorker& worker,
                                 std::span<const agent::CompiledConfig> configs) const {
-    v1::Job job = *job_.job;
+    v1::Job job = job_.plan->job();
     job.mutable_measure()->set_samples(7);
-    const agent::StagedJob counted{.digest = "counted", .job = std::make_shared<v1::Job>(job)};
+    const agent::StagedJob counted{.digest = "counted", .plan = std::make_shared<Plan>(job)};
+    agent::BaselineRecord record;
     std::vector<double> sums;
     for (const agent::CompiledConfig& config : configs) {
       const v1::Measurement trial = Checked(worker.Measure(
-          counted, {.workload = {}, .candidate = config, .baseline = configs.front()}));
+          counted, {.workload = {}, .candidate = config, .baseline = configs.front()}, record));
       sums.push_back(std::reduce(trial.samples_ms().begin(), trial.samples_ms().end()) /
                      trial.sample_count());
     }

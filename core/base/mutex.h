@@ -20,7 +20,11 @@ namespace tunefleet {
 class TUNEFLEET_THREADS(capability("mutex")) Mutex {
  public:
   void lock() TUNEFLEET_THREADS(acquire_capability()) { mutex_.lock(); }
+  bool try_lock() TUNEFLEET_THREADS(try_acquire_capability(true)) { return mutex_.try_lock(); }
   void unlock() TUNEFLEET_THREADS(release_capability()) { mutex_.unlock(); }
+
+  // Tells the analysis what it cannot follow: a lock held through another name or object.
+  void AssertHeld() const TUNEFLEET_THREADS(assert_capability()) {}
 
  private:
   std::mutex mutex_;

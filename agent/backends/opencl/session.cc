@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "agent/backends/checks.h"
 #include "agent/pocl/pocl.h"
+#include "core/base/mutex.h"
 
 namespace tunefleet::agent {
 
@@ -22,9 +22,9 @@ OpenClSession::OpenClSession(Device device, const ContextOptions& options)
   }
   id_ = ids[device_.index];
   // A process's sessions share one, as in CUDA: a card in exclusive mode admits no second.
-  static std::mutex mutex;
-  static std::map<cl_device_id, decltype(context_)::weak_type> open_contexts;
-  const std::scoped_lock lock(mutex);
+  static Mutex mutex;
+  static std::map<cl_device_id, decltype(context_)::weak_type> open_contexts GUARDED_BY(mutex);
+  const MutexLock lock(mutex);
   context_ = open_contexts[id_].lock();
   if (context_) return;
   auto* const platform = OpenClNumber<cl_platform_id>(OpenCl().clGetDeviceInfo, id_,

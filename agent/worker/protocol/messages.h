@@ -14,6 +14,10 @@ namespace tunefleet::agent {
 [[nodiscard]] worker::Device ToMessage(const Device& device);
 [[nodiscard]] Device FromMessage(const worker::Device& message);
 
+[[nodiscard]] inline bool IsOk(const v1::Measurement& measurement) {
+  return measurement.status() == v1::TRIAL_STATUS_OK;
+}
+
 // `message` may be any bytes, of any length.
 [[nodiscard]] v1::Measurement Failed(v1::TrialStatus status, std::string_view message);
 

@@ -36,15 +36,18 @@ class NodeTest : public testing::Test, public Coordinator {
                                   .work_dir = home_.path(),
                                   .cache_dir = home_.path() / "cache",
                                   .lock_dir = home_.path(),
+                                  .session_limit = session_limit_,
                                   .tidy_period = tidy_period_};
-    pipeline_.emplace(options, std::vector<OfferedDevice>{{kFound.devices.at(0), 4}},
-                      kFound.devices, scratch_, *this);
+    std::vector<OfferedDevice> offers = more_devices_;
+    offers.insert(offers.begin(), {kFound.devices.at(0), 4});
+    pipeline_.emplace(options, offers, kFound.devices, scratch_, *this);
   }
 
   // The job of the leases that follow, whose one parameter is `p`.
   void SetJob(const std::string& text) {
     const std::scoped_lock guard(mutex_);
-    ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &jobs_[jobs_.size() + 1]));
+    job_id_ = std::ssize(jobs_) + 1;
+    ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &jobs_[job_id_]));
   }
 
   static v1::Config ConfigOf(std::int64_t p) {
@@ -56,7 +59,8 @@ class NodeTest : public testing::Test, public Coordinator {
   v1::Lease LeaseOn(const std::vector<Values>& workloads) {
     v1::Lease lease;
     lease.mutable_id()->set_id(++leases_);
-    lease.set_job_id(std::ssize(jobs_));
+    lease.set_job_id(job_id_);
+    lease.set_device(device_);
     for (const Values& workload : workloads) {
       *lease.add_workloads()->mutable_values() = ToProto(workload);
     }
@@ -114,11 +118,15 @@ class NodeTest : public testing::Test, public Coordinator {
   TempDir home_;
   const std::filesystem::path scratch_ = home_.path() / "scratch";
   std::chrono::milliseconds tidy_period_ = std::chrono::minutes(10);
+  Footprint session_limit_ = PipelineOptions().session_limit;
+  std::vector<OfferedDevice> more_devices_;
   std::string blob_;
   std::atomic<int> outages_ = 0;
   std::atomic<int> starts_ = 0;
   std::atomic<int> releases_ = 0;
   std::atomic<bool> in_service_ = true;
+  std::int64_t job_id_ = 0;  // These two are those of the next lease.
+  int device_ = 0;
   std::int64_t leases_ = 0;
   std::mutex mutex_;
   std::map<std::int64_t, v1::Job> jobs_;

@@ -5,7 +5,7 @@
 #include "agent/executor/compile_cache.h"
 #include "agent/pipeline/offered_device.h"
 #include "agent/pipeline/work_folder.h"
-#include "agent/session/shared_work.h"
+#include "agent/session/job_cache.h"
 #include "platform/system/file.h"
 #include "platform/system/host.h"
 
@@ -87,39 +87,65 @@ TEST_F(CompileCacheTest, SurvivesBeingDeleted) {
   EXPECT_EQ(Load("a"), "a warning\ncode");
 }
 
-SharedWork<int>::Made MakeOne() { return {std::make_shared<int>(1)}; }
+class JobCacheTest : public testing::Test {
+ protected:
+  std::shared_ptr<int> Keep(const JobCache::Key& key, Footprint size = {}) {
+    return cache_.Get<int>(key, [&] { return JobCache::Made{std::make_shared<int>(1), size}; }, {});
+  }
 
-TEST(SharedWorkTest, ManyWhoAskAtOnceShareOneMaking) {
-  SharedWork<int> work(10, 10);
+  bool Has(const JobCache::Key& key) { return cache_.Find(key) != nullptr; }
+
+  JobCache cache_{{.disk_bytes = 100, .memory_bytes = 10}};
+};
+
+TEST_F(JobCacheTest, ManyWhoAskAtOnceShareOneMaking) {
   std::atomic<int> makings = 0;
   const auto make = [&] {
-    ++makings;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return MakeOne();
+    return JobCache::Made{std::make_shared<int>(++makings)};
   };
   std::vector<std::jthread> askers;
-  for (int i = 0; i < 4; ++i) askers.emplace_back([&] { EXPECT_EQ(*work.Get("k", make, {}), 1); });
-  askers.clear();
-  EXPECT_EQ(makings, 1);
+  for (int i = 0; i < 4; ++i)
+    askers.emplace_back([&] { EXPECT_EQ(*cache_.Get<int>({1}, make, {}), 1); });
 }
 
-TEST(SharedWorkTest, AFailureIsNotKept) {
-  SharedWork<int> work(10, 10);
-  EXPECT_THROW((void)work.Get("k", []() -> SharedWork<int>::Made { throw BadInput("no"); }, {}),
+TEST_F(JobCacheTest, AFailureIsNotKept) {
+  EXPECT_THROW((void)cache_.Get<int>({1}, []() -> JobCache::Made { throw BadInput("no"); }, {}),
                Error);
-  EXPECT_EQ(*work.Get("k", MakeOne, {}), 1);
+  EXPECT_EQ(*Keep({1}), 1);
 }
 
-TEST(SharedWorkTest, DropsTheOldestThatIsNotInUse) {
-  SharedWork<int> work(2, 10);
-  const auto in_use = work.Get("a", MakeOne, {});
-  for (const char* key : {"b", "c"}) (void)work.Get(key, MakeOne, {});
-  EXPECT_FALSE(work.Find("b"));
-  EXPECT_TRUE(work.Find("c"));
-  work.Tidy();
-  work.Tidy();
-  EXPECT_FALSE(work.Find("c"));
-  EXPECT_TRUE(work.Find("a"));
+TEST_F(JobCacheTest, TheLargestGroupGivesUpItsOldestThatIsNotInUse) {
+  Keep({1, "runs", "small"}, {.memory_bytes = 1});
+  const auto in_use = Keep({2, "runs", "held"}, {.memory_bytes = 4});
+  for (const char* name : {"a", "b", "c", "d"}) Keep({2, "runs", name}, {.memory_bytes = 4});
+  EXPECT_FALSE(Has({2, "runs", "a"}));
+  for (const char* name : {"held", "b", "c", "d"}) EXPECT_TRUE(Has({2, "runs", name})) << name;
+  EXPECT_TRUE(Has({1, "runs", "small"}));
+}
+
+TEST_F(JobCacheTest, WhatIsBeyondTheLimitByItselfStaysOnlyWhileItsJobRuns) {
+  auto job = Keep({1}, {.disk_bytes = 500});
+  Keep({1, "baselines", "huge"}, {.disk_bytes = 400});
+  Keep({1, "kernels", "next"}, {.disk_bytes = 1});
+  EXPECT_TRUE(Has({1, "baselines", "huge"}));
+  job.reset();
+  Keep({2});
+  EXPECT_FALSE(Has({1}));
+  EXPECT_FALSE(Has({1, "kernels", "next"}));
+}
+
+TEST_F(JobCacheTest, AJobWhoseEndWasMissedGoesInTime) {
+  for (const JobCache::Key& key : std::vector<JobCache::Key>{{1}, {1, "runs"}, {2}, {2, "runs"}})
+    Keep(key);
+  Keep({.group = "data"});
+  for (int i = 0; i < 4; ++i) {
+    cache_.Tidy(3);
+    EXPECT_TRUE(Has({2}));
+  }
+  EXPECT_TRUE(Has({2, "runs"}));
+  EXPECT_FALSE(Has({1, "runs"}));
+  EXPECT_FALSE(Has({.group = "data"}));
 }
 
 std::vector<std::string> Offered(std::set<std::string> allow, std::vector<std::string> patterns) {

@@ -48,11 +48,13 @@ void Tuning::Open(const std::filesystem::path& job_file, WorkerOptions options) 
   const client::JobFile file = client::ReadJobFile(job_file);
   plan_.emplace(file.job);
   staged_ = {.digest = folder_.path(),
-             .job = std::make_shared<const v1::Job>(file.job),
+             .plan = std::make_shared<const Plan>(file.job),
+
              .folder = folder_.path() / "kernel",
-             .reference_folder = folder_.path() / "reference"};
+             .reference_folder = folder_.path() / "reference",
+             .outputs_folder = folder_.path()};
   for (const auto& [digest, path] : file.blobs) staged_.blobs[digest] = absolute(path);
-  if (options.scratch.empty()) options.scratch = folder_.path();
+  if (options.scratch.empty()) options.root = folder_.path();
   options.pocl_cache = folder_.path() / "pocl";
   device_ = FirstDeviceFor(file.job.kernel(), options);
   if (file.job.verify().has_reference()) {
@@ -88,13 +90,14 @@ v1::Measurement Tuning::Try(const Values& config, std::optional<double> leader_m
     return *failure;
   }
   const CompiledConfig candidate{config, artifacts_.at(ToJsonText(config) + ToJsonText(workload_))};
-  v1::Measurement measurement = timer_->Measure(staged_,
-                                                {.workload = workload_,
-                                                 .candidate = candidate,
-                                                 .baseline = baseline_,
-                                                 .reference = reference_,
-                                                 .leader_ms = leader_ms},
-                                                stop);
+  v1::Measurement measurement =
+      timer_->Measure(staged_,
+                      {.workload = workload_,
+                       .candidate = candidate,
+                       .baseline = baseline_,
+                       .reference = reference_,
+                       .leader_ms = leader_ms},
+                      RecordOf(baseline_ ? baseline_->config : config), stop);
   if (!baseline_ && measurement.status() == v1::TRIAL_STATUS_OK) baseline_ = candidate;
   return measurement;
 }
@@ -118,7 +121,7 @@ std::vector<v1::Measurement> Tuning::Final(const std::vector<Values>& configs,
     for (const std::size_t index : found.contenders)
       neighbour.contenders[index] = task.contenders[index];
   }
-  return timer_->HoldFinal(staged_, task);
+  return timer_->HoldFinal(staged_, task, RecordOf(configs.front()));
 }
 
 JobFiles HostJob(std::string_view source, std::string_view rest) {

@@ -46,6 +46,10 @@ class Tuning {
   // The failure, if there is one.
   std::optional<v1::Measurement> Compile(const Values& config, bool reference);
 
+  BaselineRecord& RecordOf(const Values& baseline) {
+    return records_[ToJsonText(baseline) + ToJsonText(workload_)];
+  }
+
   TempDir folder_;
   std::optional<Plan> plan_;
   StagedJob staged_;
@@ -54,6 +58,7 @@ class Tuning {
   std::optional<CompileWorker> compiler_;
   std::optional<TimingWorker> timer_;
   std::map<std::string, std::filesystem::path> artifacts_;  // By config and workload.
+  std::map<std::string, BaselineRecord> records_;           // By baseline and workload.
   std::optional<CompiledConfig> baseline_;
   std::optional<CompiledReference> reference_;
 };
