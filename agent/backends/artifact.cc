@@ -13,7 +13,7 @@
 namespace tunefleet::agent {
 namespace {
 
-constexpr std::string_view kArtifactMagic = "tunefleet artifact 2 ";
+constexpr std::string_view kArtifactMagic = "tunefleet artifact 3 ";
 constexpr std::size_t kArtifactHeaderBytes = kArtifactMagic.size() + 9;
 
 std::string ArtifactHeader(std::string_view body) {
@@ -33,7 +33,10 @@ class ArtifactFields {
   void Visit(KernelInfo& k) {
     VisitAll(k.entry, k.symbol, k.parameters, k.result, k.registers, k.spill_bytes, k.shared_bytes);
   }
-  void Visit(KernelParameter& p) { VisitAll(p.kind, p.bytes, p.type_name, p.float_bytes); }
+  void Visit(KernelParameter& p) {
+    VisitAll(p.kind, p.bytes, p.type_name, p.number, p.fields, p.offset);
+  }
+  void Visit(NumberType& type) { VisitAll(type.kind, type.bytes); }
   void Visit(std::pair<std::string, std::string>& row) { VisitAll(row.first, row.second); }
 
   template <typename Number>

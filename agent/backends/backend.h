@@ -70,6 +70,9 @@ class Buffer {
   // All of it where it lies, if this process can read it there. Otherwise empty.
   [[nodiscard]] virtual std::span<const std::byte> View() { return {}; }
 
+  // Where it starts, as a pointer in a kernel. 0 in OpenCL, which does not tell.
+  [[nodiscard]] virtual std::uint64_t address() const { return 0; }
+
   // Copies within the device, from another buffer of the same context.
   virtual void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                         std::size_t bytes) = 0;

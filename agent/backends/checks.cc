@@ -15,6 +15,23 @@ void RequireWithinLimit(const Device& device, const std::string& limit, std::uin
                             LimitOf(device, limit), limit));
 }
 
+void RequireContents(const Argument& argument) {
+  if (argument.kind == Argument::Kind::kLocal) return;
+  if (argument.kind == Argument::Kind::kScalar
+          ? argument.value.size() != argument.type.bytes
+          : argument.buffer == nullptr && argument.value.empty()) {
+    throw Refusal(fmt::format("argument \"{}\" has no contents", argument.name));
+  }
+  if (argument.buffer != nullptr) RequireRange(*argument.buffer, argument.offset, argument.bytes);
+  std::ranges::for_each(argument.fields, RequireContents);
+  if (argument.kind != Argument::Kind::kTexture || argument.shape.empty()) return;
+  std::uint64_t shape_bytes = argument.type.bytes;
+  for (const std::uint64_t extent : argument.shape) shape_bytes *= extent;
+  if (argument.shape.size() > 3 || shape_bytes != argument.bytes) {
+    throw Refusal(fmt::format("argument \"{}\" does not have its shape's size", argument.name));
+  }
+}
+
 }  // namespace
 
 void FailToOpen(const Device& device, const Error& cause) {
@@ -41,6 +58,12 @@ void RequireRange(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
                             offset, buffer.size()));
 }
 
+std::vector<std::byte> PointerBytes(const Argument& argument) {
+  const std::uint64_t address = argument.buffer->address() + argument.offset;
+  const auto bytes = std::as_bytes(std::span(&address, 1));
+  return {bytes.begin(), bytes.end()};
+}
+
 const KernelInfo& RequireKernelFor(const Step& step, const std::vector<KernelInfo>& kernels) {
   const auto kernel = std::ranges::find(kernels, step.entry, &KernelInfo::entry);
   if (kernel == kernels.end()) {
@@ -48,19 +71,7 @@ const KernelInfo& RequireKernelFor(const Step& step, const std::vector<KernelInf
   }
   if (const auto mismatch = FindSignatureMismatch(*kernel, step.arguments))
     throw Refusal(*mismatch);
-  for (const Argument& argument : step.arguments) {
-    if (argument.kind == Argument::Kind::kLocal) continue;
-    if (argument.kind == Argument::Kind::kScalar ? argument.value.size() != argument.type.bytes
-                                                 : argument.buffer == nullptr) {
-      throw Refusal(fmt::format("argument \"{}\" has no contents", argument.name));
-    }
-    if (argument.buffer != nullptr) RequireRange(*argument.buffer, argument.offset, argument.bytes);
-    std::uint64_t shape_bytes = argument.type.bytes;
-    for (const std::uint64_t extent : argument.shape) shape_bytes *= extent;
-    if (!argument.shape.empty() && (argument.shape.size() > 3 || shape_bytes != argument.bytes)) {
-      throw Refusal(fmt::format("argument \"{}\" does not have its shape's size", argument.name));
-    }
-  }
+  std::ranges::for_each(step.arguments, RequireContents);
   return *kernel;
 }
 

@@ -31,6 +31,9 @@ void RequireAllocatable(const Device& device, std::size_t bytes);
 // Refuses a range that does not lie within the buffer.
 void RequireRange(const Buffer& buffer, std::size_t offset, std::size_t bytes);
 
+// What a kernel's pointer to the argument's range holds. It is an Argument::HandleOf.
+[[nodiscard]] std::vector<std::byte> PointerBytes(const Argument& argument);
+
 // The kernel that `step` names. Refuses arguments that do not fit it or their buffers.
 [[nodiscard]] const KernelInfo& RequireKernelFor(const Step& step,
                                                  const std::vector<KernelInfo>& kernels);

@@ -1,44 +1,54 @@
 #include "agent/backends/kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 namespace tunefleet::agent {
 namespace {
 
 using Takes = KernelParameter::Kind;
+using Passes = Argument::Kind;
 
 // Pointers, and CUDA's texture objects.
 constexpr std::size_t kHandleBytes = 8;
+constexpr std::size_t kMapBytes = 128;
 
-bool IsInteger(NumberType type) {
-  return type.kind == NumberType::Kind::kSigned || type.kind == NumberType::Kind::kUnsigned;
+bool IsOfSize(const KernelParameter& parameter, std::size_t bytes) {
+  return parameter.bytes == 0 || parameter.bytes == bytes;
+}
+
+bool MayBeAggregate(const KernelParameter& parameter) {
+  return parameter.kind == Takes::kUnknown || parameter.kind == Takes::kValue ||
+         parameter.kind == Takes::kReference;
+}
+
+// Small integers may hold the bits of anything, and kernels move floats as integers. But none reads
+// floats as other floats, or indices as wider or narrower ones.
+bool ElementsFit(NumberType type, const KernelParameter& parameter) {
+  if (!parameter.number) return true;
+  const NumberType given = type.part();
+  const NumberType taken = parameter.number->part();
+  if (given.is_integer() && given.bytes < 4) return true;
+  if (!taken.is_integer()) return given == taken;
+  if (given.is_integer()) return taken.bytes < 4 || taken.bytes == given.bytes;
+  return parameter.kind == Takes::kPointer || parameter.kind == Takes::kReference;
 }
 
 bool ScalarFits(NumberType type, const KernelParameter& parameter) {
-  if (parameter.bytes != 0 && parameter.bytes != type.bytes) return false;
+  if (!IsOfSize(parameter, type.bytes)) return false;
   switch (parameter.kind) {
-    case Takes::kUnknown:
-    case Takes::kReference:
-      return true;
     case Takes::kInteger:
-      // Code without a 16-bit float type takes the bits as an integer.
-      return IsInteger(type) || type.bytes == 2;
+      // Code without a type for narrow floats takes the bits as an integer.
+      return type.is_integer() || type.bytes <= 2;
     case Takes::kIntegerOrPointer:
-      return IsInteger(type);
+      return type.is_integer();
     case Takes::kFloat:
-      return !IsInteger(type);
+      return !type.is_integer();
     default:
-      return false;
+      return MayBeAggregate(parameter) && ElementsFit(type, parameter);
   }
-}
-
-// Kernels do reinterpret buffers, but not as floats of another size. Small elements may be packed.
-bool ElementsFit(NumberType type, const KernelParameter& parameter) {
-  if (parameter.float_bytes == 0 || type.bytes < sizeof(float)) return true;
-  const std::size_t parts = type.kind == NumberType::Kind::kComplex ? 2 : 1;
-  return !IsInteger(type) && type.bytes == parts * parameter.float_bytes;
 }
 
 std::size_t DimensionsOf(const Argument& texture) {
@@ -48,15 +58,24 @@ std::size_t DimensionsOf(const Argument& texture) {
 bool Fits(const Argument& argument, const KernelParameter& parameter) {
   const bool may_be_handle =
       (parameter.kind == Takes::kUnknown || parameter.kind == Takes::kIntegerOrPointer) &&
-      (parameter.bytes == 0 || parameter.bytes == kHandleBytes);
+      IsOfSize(parameter, kHandleBytes);
+  const bool may_be_pointer =
+      may_be_handle || parameter.kind == Takes::kPointer || parameter.kind == Takes::kReference;
   switch (argument.kind) {
-    case Argument::Kind::kScalar:
+    case Passes::kScalar:
       return ScalarFits(argument.type, parameter);
-    case Argument::Kind::kBuffer:
-      if (!ElementsFit(argument.type, parameter)) return false;
-      return may_be_handle || parameter.kind == Takes::kPointer ||
-             parameter.kind == Takes::kReference;
-    case Argument::Kind::kTexture:
+    case Passes::kNumbers:
+    case Passes::kStruct:
+      return MayBeAggregate(parameter) && IsOfSize(parameter, argument.value.size()) &&
+             ElementsFit(argument.type, parameter);
+    case Passes::kNullPointer:
+      return may_be_pointer || parameter.kind == Takes::kTensorMapPointer;
+    case Passes::kBuffer:
+      return may_be_pointer && ElementsFit(argument.type, parameter);
+    case Passes::kTensorMap:
+      return parameter.kind == Takes::kTensorMapPointer ||
+             (parameter.kind == Takes::kUnknown && IsOfSize(parameter, kMapBytes));
+    case Passes::kTexture:
       if (parameter.kind == Takes::kTexture) {
         const std::size_t dimensions = DimensionsOf(argument);
         return parameter.type_name ==
@@ -64,25 +83,32 @@ bool Fits(const Argument& argument, const KernelParameter& parameter) {
       }
       return may_be_handle ||
              (parameter.kind == Takes::kInteger && parameter.bytes == kHandleBytes);
-    case Argument::Kind::kLocal:
+    case Passes::kLocal:
       return parameter.kind == Takes::kLocal;
   }
   return false;
 }
 
 std::string DescribeArgument(const Argument& argument) {
-  if (argument.kind == Argument::Kind::kBuffer) {
-    const bool is_complex = argument.type.kind == NumberType::Kind::kComplex;
-    return fmt::format("a buffer of {}-bit {}", argument.type.bytes * 8,
-                       IsInteger(argument.type) ? "integers"
-                       : is_complex             ? "complex numbers"
-                                                : "floats");
+  switch (argument.kind) {
+    case Passes::kBuffer:
+      return "a buffer of " + argument.type.Plural();
+    case Passes::kTexture:
+      return fmt::format("a {}D texture", DimensionsOf(argument));
+    case Passes::kLocal:
+      return "local memory";
+    case Passes::kNumbers:
+      return fmt::format("{} bytes of {}", argument.value.size(), argument.type.Plural());
+    case Passes::kStruct:
+      return fmt::format("a struct of {} bytes", argument.value.size());
+    case Passes::kNullPointer:
+      return "a null pointer";
+    case Passes::kTensorMap:
+      return "a tensor map";
+    default:
+      return fmt::format("{} of {} bits", argument.type.is_integer() ? "an integer" : "a float",
+                         argument.type.bytes * 8);
   }
-  if (argument.kind == Argument::Kind::kTexture)
-    return fmt::format("a {}D texture", DimensionsOf(argument));
-  if (argument.kind == Argument::Kind::kLocal) return "local memory";
-  return fmt::format("{} of {} bits", IsInteger(argument.type) ? "an integer" : "a float",
-                     argument.type.bytes * 8);
 }
 
 std::string DescribeParameter(const KernelParameter& parameter) {
@@ -93,14 +119,66 @@ std::string DescribeParameter(const KernelParameter& parameter) {
   if (parameter.kind == Takes::kFloat) text = "a float";
   if (parameter.kind == Takes::kLocal) text = "local memory";
   if (parameter.kind == Takes::kTexture) text = "a texture";
-  if (parameter.float_bytes != 0)
-    text += fmt::format(" to {}-bit floats", parameter.float_bytes * 8);
-  if (parameter.bytes != 0) text += fmt::format(" of {} bits", parameter.bytes * 8);
+  if (parameter.kind == Takes::kTensorMapPointer) text = "a tensor map";
+  if (parameter.kind == Takes::kOpaque) text = "something that no job can pass";
+  if (parameter.kind == Takes::kPointer && parameter.number) {
+    text += " to " + parameter.number->Plural();
+  }
+  if (parameter.bytes != 0) {
+    text += MayBeAggregate(parameter) ? fmt::format(" of {} bytes", parameter.bytes)
+                                      : fmt::format(" of {} bits", parameter.bytes * 8);
+  }
   if (!parameter.type_name.empty()) text += fmt::format(" ({})", parameter.type_name);
   return text;
 }
 
+// How what lies `offset` bytes into `argument` fails to be the kernel's `field`.
+std::optional<std::string> FindFieldMismatch(const Argument& argument, std::size_t offset,
+                                             const KernelParameter& field) {
+  if (argument.kind == Passes::kStruct) {
+    for (const Argument& inner : argument.fields) {
+      const std::size_t bytes = inner.value.empty() ? kHandleBytes : inner.value.size();
+      if (offset < inner.field_offset || offset >= inner.field_offset + bytes) continue;
+      return FindFieldMismatch(inner, offset - inner.field_offset, field);
+    }
+    return "no field";
+  }
+  const NumberType part = argument.type.part();
+  const bool are_bytes = argument.kind == Passes::kNumbers && part == NumberType{};
+  const bool fits = argument.kind == Passes::kScalar || argument.kind == Passes::kNumbers
+                        ? offset % part.bytes == 0 &&
+                              (ScalarFits(part, field) || ScalarFits(argument.type, field))
+                        : offset == 0 && Fits(argument, field);
+  if (fits || are_bytes) return std::nullopt;
+  return fmt::format("\"{}\", {},", argument.name, DescribeArgument(argument));
+}
+
+// What the compiler does not tell of `parameter`. Empty if it tells all.
+std::string_view UntoldAspect(const Argument& argument, const KernelParameter& parameter) {
+  const bool is_vague = MayBeAggregate(parameter) || parameter.kind == Takes::kIntegerOrPointer;
+  if (!argument.value.empty() && argument.kind != Passes::kNullPointer && parameter.bytes == 0) {
+    return "size and type";
+  }
+  if (parameter.number || !parameter.fields.empty()) return "";
+  if (argument.kind == Passes::kStruct) return argument.fields.empty() ? "" : "fields";
+  if (argument.kind == Passes::kBuffer && !is_vague) return "element type";
+  if (argument.kind == Passes::kTensorMap || argument.kind == Passes::kTexture ||
+      argument.kind == Passes::kLocal) {
+    return "element type";
+  }
+  return is_vague ? "type" : "";
+}
+
 }  // namespace
+
+std::vector<std::byte> Argument::Packed(const HandleOf& handle_of) const {
+  if (value.empty()) return handle_of(*this);
+  std::vector<std::byte> packed = value;
+  for (const Argument& field : fields) {
+    std::ranges::copy(field.Packed(handle_of), &packed.at(field.field_offset));
+  }
+  return packed;
+}
 
 std::optional<std::string> FindSignatureMismatch(const KernelInfo& kernel,
                                                  const std::vector<Argument>& arguments) {
@@ -111,12 +189,38 @@ std::optional<std::string> FindSignatureMismatch(const KernelInfo& kernel,
                        parameters.size(), parameters.size() == 1 ? "" : "s", arguments.size());
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (Fits(arguments[i], parameters[i])) continue;
-    return fmt::format("argument {} (\"{}\") is {}, but \"{}\" takes {} there", i + 1,
-                       arguments[i].name, DescribeArgument(arguments[i]), kernel.entry,
-                       DescribeParameter(parameters[i]));
+    const Argument& argument = arguments[i];
+    if (!Fits(argument, parameters[i])) {
+      return fmt::format("argument {} (\"{}\") is {}, but \"{}\" takes {} there", i + 1,
+                         argument.name, DescribeArgument(argument), kernel.entry,
+                         DescribeParameter(parameters[i]));
+    }
+    if (argument.value.empty() || argument.kind == Passes::kNullPointer) continue;
+    for (const KernelParameter& field : parameters[i].fields) {
+      const auto found = FindFieldMismatch(argument, field.offset, field);
+      if (!found) continue;
+      return fmt::format("argument {} (\"{}\") has {} at byte {}, but \"{}\" takes {} there", i + 1,
+                         argument.name, *found, field.offset, kernel.entry,
+                         DescribeParameter(field));
+    }
   }
   return std::nullopt;
+}
+
+std::vector<std::string> UncheckedAspects(const KernelInfo& kernel,
+                                          const std::vector<Argument>& arguments) {
+  if (!kernel.parameters) return {};
+  std::map<std::string_view, std::vector<std::string>> names;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view aspect = UntoldAspect(arguments[i], kernel.parameters->at(i));
+    if (!aspect.empty()) names[aspect].push_back(arguments[i].name);
+  }
+  std::vector<std::string> phrases;
+  phrases.reserve(names.size());
+  for (const auto& [aspect, of] : names) {
+    phrases.push_back(fmt::format("the {} of {}", aspect, fmt::join(of, ", ")));
+  }
+  return phrases;
 }
 
 }  // namespace tunefleet::agent

@@ -3,9 +3,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "agent/backends/number_type.h"
 
 namespace tunefleet::agent {
 
@@ -19,24 +22,26 @@ struct Geometry {
   friend auto operator<=>(const Geometry&, const Geometry&) = default;
 };
 
-// The type of a scalar, or of a texture's elements: float16 is {kFloat, 2}, complex64 is
-// {kComplex, 8}, bool is {kUnsigned, 1}.
-struct NumberType {
-  enum class Kind : std::uint8_t { kSigned, kUnsigned, kFloat, kBfloat, kComplex };
-  Kind kind = Kind::kUnsigned;
-  std::size_t bytes = 1;
-};
-
 class Buffer;
 
-// One positional argument of a launch.
+// One positional argument of a launch, or a field of one.
 struct Argument {
   enum class Kind : std::uint8_t {
-    kScalar,   // `value`, of `type`.
-    kBuffer,   // A pointer to `bytes` of `buffer`, from `offset`.
-    kTexture,  // The same range as a texture of `type` and `shape`.
-    kLocal,    // OpenCL only: `bytes` of local memory.
+    kScalar,       // `value`, of `type`.
+    kBuffer,       // A pointer to `bytes` of `buffer`, from `offset`.
+    kTexture,      // The same range as a texture of `type` and `shape`.
+    kLocal,        // OpenCL only: `bytes` of local memory.
+    kNumbers,      // `value`: a vector or an array of `type`.
+    kNullPointer,  // `value` is its zeros.
+    kStruct,       // `value`, in which each of `fields` that has no value has yet to be filled in.
+    kTensorMap,    // CUDA only: a buffer's range as a CUtensorMap of `type` and `shape`.
   };
+
+  // The bytes by which a kernel knows a buffer, a texture or a tensor map.
+  using HandleOf = std::function<std::vector<std::byte>(const Argument&)>;
+
+  // What the kernel's parameter holds.
+  [[nodiscard]] std::vector<std::byte> Packed(const HandleOf& handle_of) const;
 
   Kind kind = Kind::kScalar;
   std::string name{};  // For messages.
@@ -45,7 +50,16 @@ struct Argument {
   Buffer* buffer = nullptr;
   std::size_t offset = 0;  // A multiple of kBufferAlignment suits every device.
   std::size_t bytes = 0;
-  std::vector<std::uint64_t> shape{};  // A texture's width, height and depth. A 1D one needs none.
+  std::vector<std::uint64_t> shape{};  // Width, height and so on. A 1D texture needs none.
+
+  std::vector<Argument> fields{};
+  std::size_t field_offset = 0;  // In the struct that it is a field of.
+  std::size_t alignment = 1;     // Of a struct or a field.
+
+  // For a tensor map, as cuTensorMapEncodeTiled takes them.
+  std::vector<std::uint64_t> box{};
+  std::vector<std::uint64_t> stride_bytes{};
+  std::size_t swizzle_bytes = 0;
 };
 
 // One launch of one entry point.
@@ -54,6 +68,8 @@ struct Step {
   Geometry geometry{};
   std::size_t shared_bytes = 0;  // CUDA's dynamic shared memory.
   std::vector<Argument> arguments{};
+  std::optional<Dim3> cluster{};  // In blocks. Default: what the kernel declares, if anything.
+  bool cooperative = false;
 };
 
 // What the compiler tells about one of an entry point's parameters.
@@ -67,12 +83,17 @@ struct KernelParameter {
     kFloat,
     kLocal,
     kTexture,
+    kValue,  // A vector, a struct or a typedef of OpenCL's, none of which can be a buffer.
+    kTensorMapPointer,  // Takes a tensor map by its address in device memory.
+    kOpaque,            // Takes nothing: a sampler, or a SIMD register.
   };
 
   Kind kind = Kind::kUnknown;
-  std::size_t bytes = 0;        // Of a scalar; 0 if unknown.
-  std::string type_name{};      // For messages; may be empty.
-  std::size_t float_bytes = 0;  // 4 for a pointer to floats, 8 for one to doubles, else 0.
+  std::size_t bytes = 0;               // Of what is passed by value; 0 if unknown.
+  std::string type_name{};             // For messages; may be empty.
+  std::optional<NumberType> number{};  // What it points to, or what a class or vector stands for.
+  std::vector<KernelParameter> fields{};  // A struct's numbers and pointers, at any depth.
+  std::size_t offset = 0;                 // Of such a field.
 };
 
 // What the compiler tells about an entry point. Each part is absent where it cannot tell.
@@ -87,9 +108,12 @@ struct KernelInfo {
 };
 
 // Says how `arguments` fail to fit the kernel's parameters, naming the argument; nothing if they
-// fit as far as is known. Reads only each argument's kind, name, type and shape, so it needs no
-// device.
+// fit as far as is known. It looks at no buffer, so it needs no device.
 [[nodiscard]] std::optional<std::string> FindSignatureMismatch(
     const KernelInfo& kernel, const std::vector<Argument>& arguments);
+
+// For arguments that fit: what was taken on trust, as "the fields of params".
+[[nodiscard]] std::vector<std::string> UncheckedAspects(const KernelInfo& kernel,
+                                                        const std::vector<Argument>& arguments);
 
 }  // namespace tunefleet::agent

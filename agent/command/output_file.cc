@@ -71,8 +71,7 @@ OutputFile ReadNpyFile(const ResolvedOutput& output, const std::filesystem::path
     throw WrongResult(fmt::format("{} {}", output.file, error.what()));
   }
   const ElementType type = output.type.value_or(header.type);
-  const bool is_by_bits = type == ElementType::kBfloat16 && header.type == ElementType::kUint16;
-  if (type != header.type && !is_by_bits) {
+  if (type != header.type && !IsSavedByBits(type, header.type)) {
     throw WrongResult(fmt::format("{} holds {}, but its type is {}", output.file,
                                   NameOf(header.type), NameOf(type)));
   }

@@ -30,6 +30,9 @@ struct CompileRequest {
   std::string compiler{};                // The job's choice, if it made one.
   std::vector<std::string> libraries{};  // Host code: "m", "-lfftw3" or a path.
 
+  // The job passes a struct, so its size is worth asking for, even where that takes a second build.
+  bool passes_structs = false;
+
   // The launches to come, for toolkits that compile again for each shape of block. That work is
   // then done here, into the toolkit's own cache, without running the kernel.
   struct Shape {

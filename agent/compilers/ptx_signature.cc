@@ -1,6 +1,11 @@
 #include "agent/compilers/ptx_signature.h"
 
+#include <cxxabi.h>
 #include <fmt/core.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
 
 #include "agent/inputs/lines.h"
 
@@ -25,6 +30,53 @@ KernelParameter PtxParameter(std::string_view text) {
   return parameter;
 }
 
+// The parameters' types in a mangled name. None for extern "C".
+std::vector<std::string> DemangledTypes(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return {};
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  const std::string_view text = demangled ? demangled.get() : "";
+  if (!text.ends_with(')')) return {};
+  // From the end, since a template's arguments before them may hold anything.
+  std::vector<std::string> types;
+  int depth = 0;
+  for (std::size_t end = text.size() - 1, at = end; at-- > 0 && depth >= 0;) {
+    if (text[at] == ')' || text[at] == '>') ++depth;
+    if (text[at] == '(' || text[at] == '<') --depth;
+    if (depth > 0 || (depth == 0 && text[at] != ',')) continue;
+    types.emplace(types.begin(), Trimmed(text.substr(at + 1, end - at - 1)));
+    end = at;
+  }
+  return types;
+}
+
+std::string_view Unqualified(std::string_view type) {
+  for (const std::string_view qualifier : {" restrict", " volatile", " const"}) {
+    if (type.ends_with(qualifier))
+      return Unqualified(type.substr(0, type.size() - qualifier.size()));
+  }
+  return type;
+}
+
+void AddDeclaredType(const std::string& declared, KernelParameter& parameter) {
+  using Kind = KernelParameter::Kind;
+  parameter.type_name = declared;
+  const std::string_view type = Unqualified(declared);
+  const bool is_pointer = type.ends_with('*') || type.ends_with('&');
+  const std::string_view name = Unqualified(type.substr(0, type.size() - (is_pointer ? 1 : 0)));
+  const std::optional<NamedType> named = TypeNamed(name);
+  // Kernels copy anything in wide pieces through a float4*.
+  if (named && (!is_pointer || named->lanes == 1)) parameter.number = named->number;
+  if (is_pointer) {
+    parameter.kind = name == "CUtensorMap_st" ? Kind::kTensorMapPointer : Kind::kPointer;
+    parameter.bytes = 0;
+  } else if (named && parameter.kind == Kind::kUnknown) {
+    parameter.kind = Kind::kValue;
+  } else if (name == "long" || name == "long long") {
+    parameter.kind = Kind::kInteger;  // An unsigned one may be a CUdeviceptr.
+  }
+}
+
 }  // namespace
 
 std::optional<std::vector<KernelParameter>> ReadPtxSignature(std::string_view ptx,
@@ -34,6 +86,10 @@ std::optional<std::vector<KernelParameter>> ReadPtxSignature(std::string_view pt
   std::vector<KernelParameter> parameters;
   for (const std::string_view line : SplitLines(rest.substr(0, rest.find(')')))) {
     if (Mentions(line, ".param ")) parameters.push_back(PtxParameter(TextAfter(line, ".param ")));
+  }
+  const std::vector<std::string> types = DemangledTypes(std::string(symbol));
+  for (std::size_t i = 0; types.size() == parameters.size() && i < types.size(); ++i) {
+    AddDeclaredType(types[i], parameters[i]);
   }
   return parameters;
 }

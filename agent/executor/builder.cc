@@ -32,9 +32,7 @@ std::string CompileKey(const PreparedConfig& prepared) {
   for (const ResolvedStep& step : prepared.resolved.steps) {
     key.Add("step", step.entry);
     for (const std::size_t index : step.arguments) {
-      const ResolvedArgument& argument = prepared.resolved.arguments[index];
-      key.AddEach("argument", std::array<int, 3>{static_cast<int>(argument.type), argument.memory,
-                                                 static_cast<int>(argument.is_scalar())});
+      key.Add("argument", SignatureKey(prepared.resolved.arguments, index));
     }
     if (IsPocl(device.toolkit)) key.Add("shape", PoclShapeKey(step.launch.grid, step.launch.block));
   }

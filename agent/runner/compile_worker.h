@@ -48,6 +48,7 @@ class CompileWorker {
 
   // Whether the last compilation told enough of the kernel's signature to check the arguments.
   [[nodiscard]] bool signature_checked() const { return signature_checked_; }
+  [[nodiscard]] const std::vector<std::string>& unchecked() const { return unchecked_; }
 
   // What the last compilation looked for on the node, without digests.
   [[nodiscard]] const v1::NodeInputs& searches() const { return searches_; }
@@ -55,6 +56,7 @@ class CompileWorker {
  private:
   std::unique_ptr<class ResidentWorker> worker_;
   bool signature_checked_ = false;
+  std::vector<std::string> unchecked_;
   v1::NodeInputs searches_;
 };
 

@@ -56,7 +56,7 @@ void PutExtremesLast(const ResolvedArgument& argument, std::span<std::byte> data
   constexpr std::size_t kFewest = 16;
   const auto* fill = std::get_if<RandomContents>(&argument.contents);
   const ElementType type = argument.type;
-  if (fill == nullptr || fill->sorted || IsInteger(type) || argument.count < kFewest) return;
+  if (fill == nullptr || fill->sorted || !HasNan(type) || argument.count < kFewest) return;
   const double low =
       fill->usual ? std::floor(std::get<double>(fill->low)) : std::get<double>(fill->low);
   const double high = fill->usual ? 1 : std::get<double>(fill->high);
@@ -83,7 +83,7 @@ Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs,
     const auto copy = std::make_shared<const ScalarContents>(*scalar);
     return {copy, *copy};
   }
-  const std::size_t size = argument.bytes();
+  const std::size_t size = argument.count * BytesOf(argument.type);
   if (size == 0 || std::holds_alternative<std::monostate>(argument.contents)) return {};
   return Written(size, argument.name, [&](std::span<std::byte> data) {
     Generate(argument, data);
@@ -106,12 +106,15 @@ Contents Contents::Of(const FileContents& file, ElementType type, const BlobPath
   const auto blob = blobs.find(file.digest);
   const Contents whole = blob == blobs.end() ? Contents() : Of(blob->second);
   const ElementType stored_type = file.stored_type.value_or(type);
-  const std::size_t size = file.count * BytesOf(stored_type);
+  const std::size_t size = BytesFor(stored_type, file.count);
   if (whole.bytes_.size() < file.offset_bytes + size) {
     throw Error(Error::Code::kInternal,
                 "this node's copy of " + file.path + " is missing or short");
   }
   const std::span<const std::byte> stored = whole.bytes_.subspan(file.offset_bytes, size);
+  if (IsPacked(stored_type) && size > 0) {
+    return Written(file.count, file.path, [&](std::span<std::byte> data) { Unpack(stored, data); });
+  }
   if (stored_type == type || size == 0) return {whole.owner_, stored};
   return Written(file.count * BytesOf(type), file.path, [&](std::span<std::byte> data) {
     for (std::size_t i = 0; i < file.count; ++i) {
@@ -119,6 +122,12 @@ Contents Contents::Of(const FileContents& file, ElementType type, const BlobPath
                  &data[i * BytesOf(type)]);
     }
   });
+}
+
+Contents Contents::AsStored(ElementType type) const {
+  if (!IsPacked(type) || bytes_.empty()) return *this;
+  return Written(BytesFor(type, bytes_.size()), "packed floats",
+                 [&](std::span<std::byte> data) { Pack(bytes_, data); });
 }
 
 Contents Contents::Of(const std::filesystem::path& file) {

@@ -36,6 +36,9 @@ class Contents {
   [[nodiscard]] static Contents Written(std::size_t size, const std::string& name,
                                         const std::function<void(std::span<std::byte>)>& write);
 
+  // As a buffer holds them. They differ only for a packed type, whose elements are apart here.
+  [[nodiscard]] Contents AsStored(ElementType type) const;
+
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] std::weak_ptr<const void> owner() const { return owner_; }  // Expires with them.
 

@@ -35,7 +35,9 @@ inline void UseOtherData(std::vector<ResolvedArgument>& arguments) {
     if (!IsRandom(argument)) continue;
     auto& fill = std::get<RandomContents>(argument.contents);
     fill.seed = Random(fill.seed).Next();
-    if (TurnsSigned(argument)) {
+    if (TurnsSigned(argument) && argument.type == ElementType::kFloat4E2M1) {
+      fill.low = -std::get<double>(fill.high);
+    } else if (TurnsSigned(argument)) {
       // The extremes, which come last, stand out at -1 and 1.
       fill.low = -0.75;
       fill.high = 0.75;

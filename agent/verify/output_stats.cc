@@ -97,7 +97,7 @@ class OutputSampler {
   [[nodiscard]] std::string_view BitsOf(std::size_t index) const {
     return {reinterpret_cast<const char*>(At(index)), step_};
   }
-  [[nodiscard]] bool IsShort() const { return step_ == 2; }
+  [[nodiscard]] bool IsShort() const { return step_ <= 2; }
 
   [[nodiscard]] bool IsFinite(std::size_t index) const {
     return (unwritten_.empty() || unwritten_[index] == std::byte{0}) &&
@@ -189,7 +189,8 @@ class OutputSampler {
       if (!std::isfinite(difference)) continue;
       differences.push_back(difference);
       magnitudes.push_back(Magnitude(ValueAt(index)));
-      within_rounding &= difference <= kRoundingUlps * UlpOf(type_, magnitudes.back());
+      within_rounding &=
+          difference <= (IsTinyFloat(type_) ? 1 : kRoundingUlps) * UlpOf(type_, magnitudes.back());
     }
     const Signal signal{Rms(differences), Rms(magnitudes)};
     if (signal.difference >= signal.size / 2) return std::nullopt;

@@ -118,6 +118,11 @@ QuickVerdict QuickCheckQuickly(ElementType type, std::span<const std::byte> got,
 TUNEFLEET_VECTORISED bool AreFinite(ElementType type, std::span<const std::byte> elements) {
   return WithFloatFormat(type, [&]<typename Format>(Format) {
     using Bits = typename Format::Bits;
+    if constexpr (sizeof(Bits) == 1) {
+      return std::ranges::all_of(elements, [](std::byte bits) {
+        return std::isfinite(Format::Load(std::to_integer<Bits>(bits)));
+      });
+    }
     const auto exponent =
         static_cast<Bits>(Format::Store(2) | Format::Store(1));  // All of its bits.
     const std::byte* const data = elements.data();
@@ -134,13 +139,19 @@ TUNEFLEET_VECTORISED bool AreFinite(ElementType type, std::span<const std::byte>
 }  // namespace
 
 double EpsilonOf(ElementType type) {
+  if (type == ElementType::kFloat4E2M1) return 0x1p-1;
+  if (type == ElementType::kFloat8E5M2) return 0x1p-2;
+  if (type == ElementType::kFloat8E4M3) return 0x1p-3;
   if (type == ElementType::kFloat16) return 0x1p-10;
   if (type == ElementType::kBfloat16) return 0x1p-7;
   return PartTypeOf(type) == ElementType::kFloat32 ? 0x1p-23 : 0x1p-52;
 }
 
 double UlpOf(ElementType type, double magnitude) {
-  double smallest_normal = type == ElementType::kFloat16 ? 0x1p-14 : 0x1p-126;
+  double smallest_normal = 0x1p-126;
+  if (type == ElementType::kFloat4E2M1) smallest_normal = 1;
+  if (type == ElementType::kFloat8E4M3) smallest_normal = 0x1p-6;
+  if (type == ElementType::kFloat8E5M2 || type == ElementType::kFloat16) smallest_normal = 0x1p-14;
   if (PartTypeOf(type) == ElementType::kFloat64) smallest_normal = 0x1p-1022;
   return EpsilonOf(type) * std::max(Binade(magnitude), smallest_normal);
 }

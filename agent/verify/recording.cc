@@ -49,7 +49,8 @@ bool ConvertElement(ElementType from, const std::byte* element, ElementType to, 
   const std::complex<double> stored = LoadComplex(to, result);
   if (IsInteger(to)) return stored == number;
   return (IsComplex(to) || number.imag() == 0) &&
-         std::isfinite(std::abs(stored)) == std::isfinite(std::abs(number));
+         (HoldsFloat(part, number.real()) && std::isfinite(std::abs(stored))) ==
+             std::isfinite(std::abs(number));
 }
 
 Contents Converted(const Contents& values, ElementType from, const Contents& unwritten,
@@ -86,11 +87,11 @@ Recording::Recording(const std::filesystem::path& folder, std::size_t position,
   const std::byte poison = PoisonFor(type_, 0);
   data.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
     WriteAll(file.get(), {reinterpret_cast<const char*>(chunk.data()), chunk.size()});
-    if (!TakesPoison(argument) || (!IsInteger(type_) && AllFinite(type_, chunk))) return;
+    if (!TakesPoison(argument) || (HasNan(type_) && AllFinite(type_, chunk))) return;
     for (std::size_t at = 0; at < chunk.size(); at += step) {
       const bool poisoned = chunk[at] == poison && AllBytesAre(chunk.subspan(at, step), poison);
       // A GPU turns the poison that a kernel adds to into another NaN.
-      if (!poisoned && (IsInteger(type_) || !IsNan(LoadComplex(type_, &chunk[at])))) continue;
+      if (!poisoned && (!HasNan(type_) || !IsNan(LoadComplex(type_, &chunk[at])))) continue;
       unwritten_.resize(argument.count);
       unwritten_[(offset + at) / step] = 1;
     }
@@ -106,7 +107,7 @@ void Recording::AddSecondRun(const ChunkedData& data) {
       char& unwritten = unwritten_[(offset + at) / step];
       if (unwritten == 0) continue;
       unwritten = AllBytesAre(chunk.subspan(at, step), ProbeFor(type_)) ? 1 : 0;
-      if (unwritten == 0 && !IsInteger(type_) && !IsNan(LoadComplex(type_, &chunk[at]))) {
+      if (unwritten == 0 && HasNan(type_) && !IsNan(LoadComplex(type_, &chunk[at]))) {
         throw WrongResult(
             fmt::format("{}[{}] depends on what a buffer held before the run; if the kernel adds "
                         "to it, give it access: read_write and a fill",

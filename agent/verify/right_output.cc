@@ -25,7 +25,7 @@ constexpr double kWiderSpread = 4;
 // to call: one in this many.
 constexpr std::size_t kCloseCallsAmong = 16384;
 
-// The defaults for 16-bit floats have to be wide. But rounding errors scatter: where the worst of
+// The defaults for narrow floats have to be wide. But rounding errors scatter: where the worst of
 // many is just allowed, their mean is about a quarter of that. More is a fault in all of them.
 constexpr double kMostMeanShare = 0.25;
 constexpr double kFewestForMean = 64;
@@ -123,11 +123,12 @@ void RightOutput::Collect(const ResolvedArgument& argument) {
   const std::size_t count = values.size() / step;
   unwritten_count_ =
       unwritten_.bytes().size() - std::ranges::count(unwritten_.bytes(), std::byte{0});
-  if (IsInteger(type) && TakesPoison(argument)) {
+  if (!HasNan(type) && TakesPoison(argument)) {
     for (const std::byte poison : {PoisonFor(type, 0), PoisonFor(type, 1)}) {
       if (HoldsElement(values, step, poison)) poisons_held_.push_back(poison);
     }
-    needs_both_poisons_ = !poisons_held_.empty() || unwritten_count_ > 0;
+    // A float near one poison is within its tolerance of it.
+    needs_both_poisons_ = !poisons_held_.empty() || unwritten_count_ > 0 || !IsInteger(type);
   }
 
   std::size_t first = 0;
@@ -291,7 +292,7 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
 
   // Unwritten integers were recorded with one poison, and this run may have had the other. With a
   // tolerance, an integer near the poison passes the quick check.
-  const bool verdict_tells = !IsInteger(type) || unwritten_count_ == 0;
+  const bool verdict_tells = HasNan(type) || unwritten_count_ == 0;
   const std::uint64_t overwritten_before = overwritten.count;
   std::size_t close_calls = close_calls_;
   if (!verdict.clear || !verdict_tells) {

@@ -59,7 +59,7 @@ struct Float32 {
   static Word Store(double number) { return std::bit_cast<Bits>(static_cast<float>(number)); }
 };
 
-// The 16-bit types store only finite numbers.
+// The types of 16 bits or fewer store only finite numbers.
 struct Bfloat16 {
   using Bits = std::uint16_t;
   using Word = std::uint32_t;
@@ -70,33 +70,57 @@ struct Bfloat16 {
   }
 };
 
-struct Float16 {
-  using Bits = std::uint16_t;
+// With fewer bits of exponent than a float. `kLargest` are the bits of its largest finite value.
+template <typename Stored, int kExponentBits, int kFractionBits, std::uint32_t kLargest>
+struct NarrowFloat {
+  using Bits = Stored;
   using Word = std::uint32_t;
   using Number = float;
 
+  static constexpr int kWidth = 1 + kExponentBits + kFractionBits;
+  static constexpr int kShift = 23 - kFractionBits;
+  static constexpr Word kSign = 1U << (kWidth - 1);
+  static constexpr Word kBiases = (128U - (1U << (kExponentBits - 1))) << 23;  // Their difference.
+  static constexpr float kLeastNormal = std::bit_cast<float>(kBiases + (1U << 23));
+  static constexpr float kTooLarge = std::bit_cast<float>(kBiases + ((kLargest + 1) << kShift));
+  static constexpr float kMostStored =
+      std::bit_cast<float>(kBiases + ((kLargest + 1 < kSign ? kLargest + 1 : kLargest) << kShift));
+
   // A NaN comes as an infinity.
   static Number Load(Word bits) {
-    const auto as_normal = std::bit_cast<float>(((bits & 0x7fffU) << 13) + (112U << 23));
-    const float as_subnormal = 2 * as_normal - 0x1p-14F;
+    const auto as_normal = std::bit_cast<float>(((bits & (kSign - 1)) << kShift) + kBiases);
+    const float as_subnormal = 2 * as_normal - kLeastNormal;
     const float finite = as_subnormal < as_normal ? as_subnormal : as_normal;
-    const float size = as_normal < 0x1p16F ? finite : std::numeric_limits<float>::infinity();
-    return std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) | (bits & 0x8000U) << 16);
+    const float size = as_normal < kTooLarge ? finite : std::numeric_limits<float>::infinity();
+    return std::bit_cast<float>(std::bit_cast<Word>(size) | (bits & kSign) << (32 - kWidth));
   }
 
   static Word Store(double number) {
-    const float rounded = RoundToPlaces(number, 0x1p-10, 0x1p-14);
-    const float size = __builtin_fabsf(rounded) < 0x1p16F ? __builtin_fabsf(rounded) : 0x1p16F;
-    const float as_normal = size < 0x1p-14F ? size / 2 + 0x1p-15F : size;
-    return (std::bit_cast<Word>(as_normal) - (112U << 23)) >> 13 |
-           (std::bit_cast<Word>(rounded) >> 16 & 0x8000U);
+    const float rounded = RoundToPlaces(number, 1.0 / (1 << kFractionBits), kLeastNormal);
+    const float size =
+        __builtin_fabsf(rounded) < kMostStored ? __builtin_fabsf(rounded) : kMostStored;
+    const float as_normal = size < kLeastNormal ? size / 2 + kLeastNormal / 2 : size;
+    const Word bits = (std::bit_cast<Word>(as_normal) - kBiases) >> kShift |
+                      (std::bit_cast<Word>(rounded) >> (32 - kWidth) & kSign);
+    return kWidth == 4 ? bits << 4 | bits : bits;
   }
 };
+
+using Float16 = NarrowFloat<std::uint16_t, 5, 10, 0x7bff>;
+using Float8E5M2 = NarrowFloat<std::uint8_t, 5, 2, 0x7b>;
+using Float8E4M3 = NarrowFloat<std::uint8_t, 4, 3, 0x7e>;
+using Float4E2M1 = NarrowFloat<std::uint8_t, 2, 1, 0x7>;
 
 // Calls `visit` with the struct above for a float type, or for a complex type's parts.
 template <typename Visit>
 inline auto WithFloatFormat(ElementType type, Visit visit) {
   switch (PartTypeOf(type)) {
+    case ElementType::kFloat4E2M1:
+      return visit(Float4E2M1{});
+    case ElementType::kFloat8E4M3:
+      return visit(Float8E4M3{});
+    case ElementType::kFloat8E5M2:
+      return visit(Float8E5M2{});
     case ElementType::kFloat16:
       return visit(Float16{});
     case ElementType::kBfloat16:

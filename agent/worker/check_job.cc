@@ -110,6 +110,7 @@ class Checker {
     const Device& device = reference ? *reference_device_ : device_;
     v1::Measurement outcome;
     bool signature_checked = false;
+    std::vector<std::string> unchecked;
     try {
       const ResolvedConfig resolved = reference
                                           ? plan_.ResolveReference(config, workload, device.limits)
@@ -120,6 +121,7 @@ class Checker {
       outcome = worker_.Compile(
           staged_, {device, config, {workload}, reference, scratch_.path() / "artifact"});
       signature_checked = worker_.signature_checked();
+      unchecked = worker_.unchecked();
       if (outcome.status() == v1::TRIAL_STATUS_OK) compiled_.insert(resolved.build.key);
     } catch (const Error& error) {
       if (error.code() != Error::Code::kInvalidArgument) throw;
@@ -134,6 +136,7 @@ class Checker {
             {"message", outcome.message()},
             {"warnings", outcome.output()},
             {"signature_checked", signature_checked},
+            {"unchecked", unchecked},
             {"metrics",
              std::map<std::string, double>(outcome.metrics().begin(), outcome.metrics().end())}};
   }

@@ -12,7 +12,8 @@ namespace tunefleet::agent {
 // Prints one JSON object, and returns the exit status:
 //
 //   0 or 1  {"ok", "compilations": [{"of": "kernel|reference", "device", "toolkit", "workload",
-//            "config", "status", "message", "warnings", "signature_checked", "metrics"}]}
+//            "config", "status", "message", "warnings", "signature_checked", "unchecked",
+//            "metrics"}]}
 //   1 or 2  {"ok": false, "error", "field"}, with 2 for bad input
 [[nodiscard]] int CheckJob(const std::filesystem::path& job_file, std::string_view architecture);
 

@@ -50,12 +50,17 @@ std::vector<ResolvedConfig> ResolveForAll(const OpenJob& job, const Device& devi
   throw Error(Error::Code::kInternal, "a compilation needs a workload");
 }
 
-void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>& kernels) {
+void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>& kernels,
+                     worker::Reply& reply) {
   for (const ResolvedStep& step : config.steps) {
     const auto kernel = std::ranges::find(kernels, step.entry, &KernelInfo::entry);
     if (kernel == kernels.end()) continue;
-    if (auto mismatch = FindSignatureMismatch(*kernel, ToStep(step, config.arguments).arguments)) {
+    const std::vector<Argument> arguments = ToStep(step, config.arguments).arguments;
+    if (auto mismatch = FindSignatureMismatch(*kernel, arguments)) {
       throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, *mismatch);
+    }
+    for (const std::string& aspect : UncheckedAspects(*kernel, arguments)) {
+      if (std::ranges::count(reply.unchecked(), aspect) == 0) reply.add_unchecked(aspect);
     }
   }
 }
@@ -104,6 +109,8 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
     }
   }
   for (const auto& [entry, geometry] : shapes) request.shapes.push_back({entry, geometry});
+  request.passes_structs = std::ranges::count(resolved.front().arguments, ValueForm::kStruct,
+                                              &ResolvedArgument::form) > 0;
   request.before_attempt = [this] { progress_.Enter(Stage::kCompiling); };
 
   Compiler& compiler = CompilerFor(device);
@@ -117,7 +124,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
   if (!built.ok) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, built.log);
   reply.set_signature_checked(std::ranges::all_of(
       built.kernels, [](const KernelInfo& kernel) { return kernel.parameters.has_value(); }));
-  CheckSignatures(resolved.front(), built.kernels);
+  CheckSignatures(resolved.front(), built.kernels, reply);
   if (!task.reference() && job.plan.job().measure().timer() == v1::TIMER_RETURNED) {
     RequireReturnedTimes(built.kernels);
   }

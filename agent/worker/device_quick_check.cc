@@ -163,7 +163,8 @@ std::optional<QuickVerdict> DeviceQuickCheck::Run(ElementType type, const Range&
                                                   const Bound& bound) try {
   using Kind = NumberType::Kind;
   using Verdict = std::array<float, 2>;
-  const ElementType part = IsInteger(type) ? ElementType::kUint8 : PartTypeOf(type);
+  const ElementType part =
+      IsInteger(type) || IsTinyFloat(type) ? ElementType::kUint8 : PartTypeOf(type);
   if (verdict_.get() == nullptr)
     verdict_ = spare_.Allocate(kMostQuickCheckBlocks * sizeof(Verdict));
   Program* const program = ProgramFor(part);

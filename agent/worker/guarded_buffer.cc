@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "agent/verify/failure.h"
 #include "agent/verify/poison.h"
@@ -27,32 +29,33 @@ GuardedBuffer::GuardedBuffer(Context& context, DeviceQuickCheck& quick_check,
     : quick_check_(quick_check),
       argument_(std::move(argument)),
       contents_(std::move(contents)),
+      stored_(contents_.AsStored(argument_.type)),
       guard_bytes_(GuardBytesFor(argument_.bytes())),
       guard_(GuardFor(position)),
       buffer_(context.Allocate(argument_.bytes() + 2 * guard_bytes_)) {
   buffer_->Fill(0, guard_bytes_, guard_);
   buffer_->Fill(guard_bytes_ + argument_.bytes(), guard_bytes_, guard_);
-  if (argument_.access == v1::ACCESS_READ && !contents_.bytes().empty()) {
-    buffer_->Write(guard_bytes_, contents_.bytes());
+  if (argument_.access == v1::ACCESS_READ && !stored_.bytes().empty()) {
+    buffer_->Write(guard_bytes_, stored_.bytes());
   }
 }
 
 void GuardedBuffer::KeepCopyOnDevice(SpareMemory& spare) {
   if (copy_.get() != nullptr || !Restored()) return;
-  copy_ = spare.Allocate(contents_.bytes().size());
+  copy_ = spare.Allocate(stored_.bytes().size());
   copy_is_filled_ = false;
 }
 
 bool GuardedBuffer::Restored() const {
-  return argument_.access != v1::ACCESS_READ && !contents_.bytes().empty();
+  return argument_.access != v1::ACCESS_READ && !stored_.bytes().empty();
 }
 
 void GuardedBuffer::BeforeRun() {
   if (Buffer* const copy = copy_.get()) {
-    if (!std::exchange(copy_is_filled_, true)) copy->Write(0, contents_.bytes());
-    buffer_->CopyFrom(guard_bytes_, *copy, 0, contents_.bytes().size());
+    if (!std::exchange(copy_is_filled_, true)) copy->Write(0, stored_.bytes());
+    buffer_->CopyFrom(guard_bytes_, *copy, 0, stored_.bytes().size());
   } else if (Restored()) {
-    buffer_->Write(guard_bytes_, contents_.bytes());
+    buffer_->Write(guard_bytes_, stored_.bytes());
   }
 }
 
@@ -78,8 +81,8 @@ void GuardedBuffer::CheckGuards() const {
       const auto changed = std::ranges::find_if(chunk, [&](std::byte b) { return b != guard_; });
       const std::size_t step = BytesOf(argument_.type);
       const std::size_t at = static_cast<std::size_t>(changed - chunk.begin()) / step * step;
-      const auto index = static_cast<std::int64_t>((start + offset + at) / step) -
-                         static_cast<std::int64_t>(guard_bytes_ / step);
+      const auto index = static_cast<std::int64_t>(CountIn(argument_.type, start + offset + at)) -
+                         static_cast<std::int64_t>(CountIn(argument_.type, guard_bytes_));
       throw WrongResult(
           fmt::format("{0} was written {1}: {0}[{2}] is {3}, but {0} has {4} elements",
                       argument_.name, index < 0 ? "before the start" : "past the end", index,
@@ -92,18 +95,25 @@ void GuardedBuffer::CheckGuards() const {
 std::optional<std::string> GuardedBuffer::RepairInput() {
   std::optional<std::string> change;
   if (argument_.access != v1::ACCESS_READ) return change;
-  const std::span<const std::byte> original = contents_.bytes();
-  if (quick_check_.Equals({*buffer_, guard_bytes_, original.size()}, contents_)) return change;
+  const std::span<const std::byte> original = stored_.bytes();
+  if (quick_check_.Equals({*buffer_, guard_bytes_, original.size()}, stored_)) return change;
   Range(guard_bytes_, original.size()).ForEach([&](std::size_t offset, auto chunk) {
     if (change || std::memcmp(chunk.data(), &original[offset], chunk.size()) == 0) return;
     const auto changed = std::ranges::mismatch(chunk, original.subspan(offset)).in1;
     const std::size_t step = BytesOf(argument_.type);
     const std::size_t at = static_cast<std::size_t>(changed - chunk.begin()) / step * step;
+    std::array<std::byte, 2> was{};
+    std::array<std::byte, 2> is{};
+    Unpack(original.subspan(offset + at, 1), was);
+    Unpack(chunk.subspan(at, 1), is);
+    const bool is_packed = IsPacked(argument_.type);
+    const std::size_t half = is_packed && was[0] == is[0] ? 1 : 0;
     change = fmt::format(
         "the read-only input {0} was changed: {0}[{1}] was {2} and is now {3}; if that is meant, "
         "give it access: read_write",
-        argument_.name, (offset + at) / step, ElementText(argument_.type, &original[offset + at]),
-        ElementText(argument_.type, &chunk[at]));
+        argument_.name, CountIn(argument_.type, offset + at) + half,
+        ElementText(argument_.type, is_packed ? &was[half] : &original[offset + at]),
+        ElementText(argument_.type, is_packed ? &is[half] : &chunk[at]));
   });
   if (change) buffer_->Write(guard_bytes_, original);
   return change;
@@ -111,6 +121,16 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
 
 ChunkedData GuardedBuffer::Data() const {
   ChunkedData data = Range(guard_bytes_, argument_.bytes());
+  if (IsPacked(argument_.type)) {
+    const auto unpack = [read = data.read](std::size_t offset, std::span<std::byte> into) {
+      std::vector<std::byte> packed((offset % 2 + into.size() + 1) / 2);
+      std::vector<std::byte> elements(2 * packed.size());
+      read(offset / 2, packed);
+      Unpack(packed, elements);
+      std::copy_n(elements.data() + offset % 2, into.size(), into.begin());
+    };
+    return {.size = argument_.count, .read = unpack};
+  }
   if (!data.view.empty()) return data;
   data.quick_check = [this](const Contents& right, const Bound& bound) {
     const std::size_t bytes = std::min<std::size_t>(argument_.bytes(), right.bytes().size());

@@ -53,6 +53,7 @@ class GuardedBuffer {
   DeviceQuickCheck& quick_check_;
   ResolvedArgument argument_;
   Contents contents_;
+  Contents stored_;  // As the device holds them.
   std::size_t guard_bytes_;
   std::byte guard_;
   std::unique_ptr<Buffer> buffer_;

@@ -66,22 +66,21 @@ void LoadedConfig::WithRoom(const std::function<void()>& attempt) {
 }
 
 void LoadedConfig::Prepare() {
-  for (const ResolvedArgument& argument : config_.arguments) {
+  for (std::size_t position = 0; position < buffers_.size(); ++position) {
+    const ResolvedArgument& argument = config_.arguments[position];
     if (argument.symbol.empty()) continue;
-    program_->WriteSymbol(argument.symbol, Contents::Of(argument, job_->blobs).bytes());
+    if (argument.is_scalar()) {
+      program_->WriteSymbol(argument.symbol,
+                            ToArgument(position, config_.arguments, buffers_).Packed(PointerBytes));
+    } else {
+      program_->WriteSymbol(argument.symbol,
+                            Contents::Of(argument, job_->blobs).AsStored(argument.type).bytes());
+    }
   }
   std::vector<Step> steps;
-  for (const ResolvedStep& resolved : config_.steps) {
-    Step& step = steps.emplace_back(ToStep(resolved, config_.arguments));
-    for (std::size_t place = 0; place < step.arguments.size(); ++place) {
-      const std::size_t position = resolved.arguments[place];
-      const SharedMemory memory =
-          config_.arguments[position].same_as.value_or(SharedMemory{position, 0});
-      if (const auto& buffer = buffers_[memory.position]) {
-        step.arguments[place].buffer = buffer->buffer();
-        step.arguments[place].offset = buffer->offset() + memory.offset_bytes;
-      }
-    }
+  steps.reserve(config_.steps.size());
+  for (const ResolvedStep& step : config_.steps) {
+    steps.push_back(ToStep(step, config_.arguments, buffers_));
   }
   resources_.users_code().Call(Stage::kLoading, [&] { launch_ = program_->Prepare(steps); });
 }
@@ -198,12 +197,19 @@ bool LoadedConfig::AgainstBaseline() const {
 }
 
 bool LoadedConfig::IsPassed(std::size_t position) const {
-  return std::ranges::any_of(config_.steps, [&](const ResolvedStep& step) {
-    return std::ranges::any_of(step.arguments, [&](std::size_t passed) {
-      const std::optional<SharedMemory>& shared = config_.arguments[passed].same_as;
-      return (shared ? shared->position : passed) == position;
-    });
-  });
+  std::vector<std::size_t> passed;
+  for (const ResolvedStep& step : config_.steps) {
+    passed.insert(passed.end(), step.arguments.begin(), step.arguments.end());
+  }
+  for (std::size_t other = 0; other < config_.arguments.size(); ++other) {
+    if (!config_.arguments[other].symbol.empty()) passed.push_back(other);
+  }
+  for (std::size_t i = 0; i < passed.size(); ++i) {
+    const ResolvedArgument& argument = config_.arguments[passed[i]];
+    if ((argument.same_as ? argument.same_as->position : passed[i]) == position) return true;
+    for (const FieldPlace& field : argument.fields) passed.push_back(field.position);
+  }
+  return false;
 }
 
 std::vector<RunTimes> LoadedConfig::Record() {

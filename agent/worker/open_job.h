@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "agent/backends/kernel.h"
@@ -22,7 +24,17 @@ struct OpenJob {
   BlobPaths blobs;
 };
 
-// `step` in a backend's terms. Its arguments still lack their buffers.
-[[nodiscard]] Step ToStep(const ResolvedStep& step, const std::vector<ResolvedArgument>& arguments);
+class GuardedBuffer;
+
+// One for each of a config's arguments; null for those without device memory.
+using GuardedBuffers = std::span<const std::shared_ptr<GuardedBuffer>>;
+
+// These give a config's parts in a backend's terms. Without `buffers`, they suit only a check of
+// the signature.
+[[nodiscard]] Argument ToArgument(std::size_t position,
+                                  const std::vector<ResolvedArgument>& arguments,
+                                  GuardedBuffers buffers);
+[[nodiscard]] Step ToStep(const ResolvedStep& step, const std::vector<ResolvedArgument>& arguments,
+                          GuardedBuffers buffers = {});
 
 }  // namespace tunefleet::agent

@@ -93,7 +93,9 @@ Json GeometryJson(const v1::LaunchGeometry& launch) {
       .Set("block", Json::ListOf(launch.block()))
       .Set("grid", Json::ListOf(launch.grid()))
       .Set("threads", threads)
-      .Set("shared_bytes", launch.shared_bytes());
+      .Set("shared_bytes", launch.shared_bytes())
+      .Set("cluster", Json::ListOf(launch.cluster()))
+      .Set("cooperative", launch.cooperative());
 }
 
 // Of a BestKey or a Miss.

@@ -273,6 +273,8 @@ std::string LookupSummary(const v1::GetBestConfigResponse& response) {
     std::string text = fmt::format("{}: block {}, grid {}", launch.entry(),
                                    ExtentsText(launch.block()), ExtentsText(launch.grid()));
     if (launch.shared_bytes() > 0) text += fmt::format(", {} shared bytes", launch.shared_bytes());
+    if (!launch.cluster().empty()) text += ", cluster " + ExtentsText(launch.cluster());
+    if (launch.cooperative()) text += ", cooperative";
     facts.Add({"launch", text});
   }
   facts.Add({"tuned on", fmt::format("{}, {}", best.target().device(), best.target().toolkit())});

@@ -15,6 +15,7 @@
 #include "core/identity/placeholders.h"
 #include "core/job/passing.h"
 #include "core/language/language.h"
+#include "core/lookup/usage_rules.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::client {
@@ -127,6 +128,26 @@ std::string CompilersSign(const v1::Target& target, bool has_only_cpus) {
                      architecture == "ppc64le" ? "powerpc64" : AsIdentifier(architecture));
 }
 
+// "cluster_x" to "cluster_z" and "cooperative", for the launches that have them. With several
+// steps, each name ends in the step's number, from 0.
+Values LaunchAttributes(const v1::Best& best, const Values& workload) {
+  const ValueMap asked = ToProto(workload);
+  const ValueMap& limits = best.target().limits();
+  const lookup::Launches launches =
+      lookup::UsageRules(best.usage()).Assess({best.config(), asked, limits, limits}).launches;
+  Values attributes;
+  for (int step = 0; step < launches.size(); ++step) {
+    const std::string ending = launches.size() > 1 ? fmt::format("_{}", step) : "";
+    const auto& cluster = launches[step].cluster();
+    for (int axis = 0; axis < 3 && !cluster.empty(); ++axis) {
+      attributes[fmt::format("cluster_{}{}", "xyz"[axis], ending)] =
+          axis < cluster.size() ? cluster[axis] : 1;
+    }
+    if (launches[step].cooperative()) attributes["cooperative" + ending] = std::int64_t{1};
+  }
+  return attributes;
+}
+
 class HeaderWriter {
  public:
   HeaderWriter(BestsByArchitecture bests, Values workload)
@@ -153,10 +174,13 @@ class HeaderWriter {
   [[nodiscard]] const v1::Best& first() const { return bests_.begin()->second; }
 
   [[nodiscard]] std::string HostFunctions() const {
-    std::map<std::string, Values> by_parameter;
+    std::map<std::string, Values> by_function;
     for (const auto& [architecture, best] : bests_) {
       for (const auto& [name, value] : FromProto(best.config())) {
-        by_parameter[name][architecture] = value;
+        by_function[name_ + '_' + AsIdentifier(name)][architecture] = value;
+      }
+      for (const auto& [name, value] : LaunchAttributes(best, workload_)) {
+        by_function[name + "_of_" + name_][architecture] = value;
       }
     }
     std::string text =
@@ -166,12 +190,12 @@ class HeaderWriter {
         "#if !defined(__OPENCL_VERSION__) && !defined(__OPENCL_C_VERSION__) && "
         "!defined(__CUDACC_RTC__)\n"
         "#include <string.h>\n";
-    for (const auto& [name, values] : by_parameter) text += HostFunction(name, values);
+    for (const auto& [name, values] : by_function) text += HostFunction(name, values);
     return text + "#endif\n";
   }
 
   // Its own names start as all of ours do, since any other may be a parameter's macro.
-  [[nodiscard]] std::string HostFunction(const std::string& parameter, const Values& values) const {
+  [[nodiscard]] static std::string HostFunction(const std::string& name, const Values& values) {
     const auto has = [&]<typename T>(T /*example*/) {
       return std::ranges::any_of(
           values, [](const auto& entry) { return std::holds_alternative<T>(entry.second); });
@@ -179,9 +203,9 @@ class HeaderWriter {
     const bool is_text = has(std::string());
     const char* number_type = has(0.0) ? "double" : "long long";
     std::string text = fmt::format(
-        "static inline {0} tunefleet_{1}_{2}(\n"
+        "static inline {0} tunefleet_{1}(\n"
         "    const char* tunefleet_arch, {0} tunefleet_otherwise) {{\n",
-        is_text ? "const char*" : number_type, name_, AsIdentifier(parameter));
+        is_text ? "const char*" : number_type, name);
     for (const auto& [architecture, value] : values) {
       std::string code = ToCodeText(value);
       if (value == Value(std::numeric_limits<std::int64_t>::min())) {
@@ -258,6 +282,11 @@ class HeaderWriter {
         const std::string line = DefinitionLines({{.name = name}}, "c", bindings);
         text += fmt::format("#define TUNEFLEET_{}_{}", name_, line.substr(line.find(' ') + 1));
       }
+    }
+    for (const auto& [name, value] : LaunchAttributes(best, workload_)) {
+      std::string upper = name;
+      std::ranges::transform(name, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+      text += fmt::format("#define TUNEFLEET_{}_OF_{} {}\n", upper, name_, ToCodeText(value));
     }
     return text + DefinitionLines(names, best.usage().language(), bindings);
   }

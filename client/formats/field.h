@@ -32,6 +32,7 @@ class Field {
   [[nodiscard]] bool is_scalar() const { return node_->is_scalar(); }
   [[nodiscard]] bool is_plain() const { return node_->kind == Node::Kind::kPlain; }
   [[nodiscard]] bool is_null() const;
+  [[nodiscard]] bool is_blank() const { return is_plain() && node_->text.empty(); }
 
   // "PATH: CAUSE"
   [[noreturn]] void Refuse(std::string_view cause) const;

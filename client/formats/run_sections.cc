@@ -1,8 +1,13 @@
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "client/formats/scalars.h"
 #include "client/formats/sections.h"
-#include "core/job/element_type.h"
+#include "core/job/by_value.h"
+#include "core/job/flat_arguments.h"
+#include "core/job/limits.h"
 
 namespace tunefleet::formats {
 namespace {
@@ -55,6 +60,8 @@ void ReadLaunch(const Field& section, v1::Launch& launch) {
   if (const auto field = section.Find("shared_bytes")) {
     launch.set_shared_bytes(field->AsExpression());
   }
+  if (const auto field = section.Find("cluster")) ReadExtents(*field, *launch.mutable_cluster());
+  if (const auto field = section.Find("cooperative")) launch.set_cooperative(field->AsBool());
 }
 
 void ReadRandomFill(const Field& section, v1::RandomFill& fill) {
@@ -92,6 +99,38 @@ bool DefinesName(const v1::Job& job, const std::string& name) {
          (!job.workloads().empty() && job.workloads(0).values().contains(name));
 }
 
+void ReadNumbers(const Field& field, Strings& numbers) {
+  for (const Field& item : field.Items(kMaxValueBytes)) {
+    item.is_list() ? ReadNumbers(item, numbers) : numbers.Add(item.AsExpression());
+    if (std::cmp_greater(numbers.size(), kMaxValueBytes)) field.Refuse("it has too many numbers");
+  }
+}
+
+// Last of an argument's keys. Beside those of a buffer or a struct, `null` is no value at all.
+void ReadValue(const Field& item, const v1::Job& job, v1::Argument& argument) {
+  const std::vector<Field> entries = item.Entries();
+  const auto field = std::ranges::find(entries, "value", &Field::key);
+  if (field == entries.end() || field->is_blank()) return;
+  const std::string word = field->is_plain() ? field->AsText() : "";
+  if (field->is_null() || ((word == "None" || word == "nullptr") && !DefinesName(job, word))) {
+    argument.set_null_pointer(!IsBuffer(argument) && argument.fields().empty());
+    return;
+  }
+  if (field->is_list()) ReadNumbers(*field, *argument.mutable_values());
+  if (argument.values().size() > 2) return;
+  // A complex number stays one expression, as in stored jobs.
+  argument.set_value(field->is_list() ? fmt::format("[{}]", fmt::join(argument.values(), ", "))
+                                      : field->AsExpression());
+  argument.clear_values();
+}
+
+std::string ReadSwizzle(const Field& field) {
+  const std::string word = field.is_scalar() ? field.AsWord() : "";
+  if (word == "none") return "0";
+  const bool has_unit = word == "32b" || word == "64b" || word == "128b";
+  return has_unit ? word.substr(0, word.size() - 1) : field.AsExpression();
+}
+
 v1::Argument ReadArgument(const Field& item, const v1::Job& job) {
   item.RequireSection("argument");
   v1::Argument argument;
@@ -102,7 +141,6 @@ v1::Argument ReadArgument(const Field& item, const v1::Job& job) {
     argument.set_size(field->AsExpression());
   }
   if (const auto field = item.Find("file")) argument.set_file(field->AsText());
-  if (const auto field = item.Find("value")) argument.set_value(field->AsExpression());
   if (const auto field = item.Find("same_as")) argument.set_same_as(field->AsText());
   if (const auto field = item.Find("offset")) argument.set_offset(field->AsExpression());
   if (const auto field = item.Find("passed")) argument.set_not_passed(!field->AsBool());
@@ -114,6 +152,16 @@ v1::Argument ReadArgument(const Field& item, const v1::Job& job) {
   if (const auto field = item.Find("compare")) argument.set_compare(field->AsEnum<v1::Compare>());
   if (const auto field = item.Find("rtol")) argument.set_rtol(field->AsDouble());
   if (const auto field = item.Find("atol")) argument.set_atol(field->AsDouble());
+  if (const auto field = item.Find("box")) ReadExtents(*field, *argument.mutable_box());
+  if (const auto field = item.Find("strides")) ReadExtents(*field, *argument.mutable_strides());
+  if (const auto field = item.Find("swizzle")) argument.set_swizzle(ReadSwizzle(*field));
+  if (const auto field = item.Find("fields")) {
+    if (!field->is_list()) field->RefuseAsNot("a list, with \"- \" before each field");
+    for (const Field& inner : field->Items()) *argument.add_fields() = ReadArgument(inner, job);
+    if (argument.fields().empty()) argument.set_align("1");
+  }
+  if (const auto field = item.Find("align")) argument.set_align(field->AsExpression());
+  ReadValue(item, job, argument);
   return argument;
 }
 
@@ -149,7 +197,7 @@ void ReadVerify(const Field& section, v1::Verify& verify) {
 std::string ReadTypeName(const Field& field, const v1::Job& job) {
   const std::string name = field.AsText();
   const std::string lower = LowerCase(name);
-  return ElementTypeNamed(lower) && !DefinesName(job, name) ? lower : name;
+  return ValueTypeNamed(lower) && !DefinesName(job, name) ? lower : name;
 }
 
 void ReadRunSections(const Field& root, v1::Job& job) {

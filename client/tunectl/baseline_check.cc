@@ -28,6 +28,7 @@ Compilation ReadCompilation(const nlohmann::json& record) {
           .message = record.value("message", ""),
           .warnings = record.value("warnings", ""),
           .signature_checked = record.value("signature_checked", false),
+          .unchecked = record.value("unchecked", std::vector<std::string>()),
           .metrics = values("metrics")};
 }
 

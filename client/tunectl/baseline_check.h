@@ -20,6 +20,7 @@ struct Compilation {
   std::string message;
   std::string warnings;
   bool signature_checked = false;
+  std::vector<std::string> unchecked;  // What the compiler did not tell of the signature.
   Values metrics;
 };
 

@@ -32,6 +32,7 @@ Json CompilationJson(const Compilation& compilation, std::span<const std::string
       .Set("message", compilation.message)
       .Set("warnings", compilation.warnings)
       .Set("signature_checked", compilation.signature_checked)
+      .Set("unchecked", Json::ListOf(compilation.unchecked))
       .Set("metrics", Json::Of(compilation.metrics));
 }
 
@@ -40,9 +41,12 @@ std::string CompilationText(const Compilation& compilation, std::span<const std:
   if (compilation.of == "kernel") facts.Add({"config", ValuesText(compilation.config, order)});
   facts.Add({"result", compilation.ok() ? "it compiles" : compilation.status});
   if (compilation.ok()) {
+    std::string fit = "they fit its signature";
+    if (!compilation.unchecked.empty()) fit += ", as far as the compiler tells it";
     facts.Add({"arguments", compilation.signature_checked
-                                ? "they fit its signature"
+                                ? fit
                                 : "not checked: this toolkit does not tell the signature"});
+    for (const std::string& aspect : compilation.unchecked) facts.Add({"not checked", aspect});
   }
   for (const auto& [name, value] : compilation.metrics) {
     facts.Add({name, NumberText(AsNumber(value).value_or(0))});

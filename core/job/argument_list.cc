@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <string>
 #include <utility>
 
+#include "core/job/by_value.h"
 #include "core/job/checks.h"
+#include "core/job/contents.h"
+#include "core/job/limits.h"
 #include "core/job/tolerance.h"
 
 namespace tunefleet {
@@ -31,32 +35,27 @@ bool HasOwnTolerance(const v1::Argument& argument) {
 }  // namespace
 
 ArgumentList::ArgumentList(const v1::Job& job, const Problem& problem,
-                           const std::function<bool(int index)>& has_answer) {
-  for (int i = 0; i < job.arguments().size(); ++i) {
-    rules_.emplace_back(job, i, problem, has_answer(i));
+                           const std::function<bool(std::size_t position)>& has_answer) {
+  for (const FlatArgument& argument : problem.arguments()) {
+    rules_.emplace_back(job, argument, problem, has_answer(rules_.size()));
   }
-  ReadSameAs();
+  ReadSameAs(problem.arguments());
   GroupByOwner();
   for (const auto& [owner, sharers] : sharers_) ShareAccess(sharers);
 }
 
-void ArgumentList::ReadSameAs() {
-  std::vector<std::string> names;
-  for (const ArgumentRule& rule : rules_) {
-    const std::string& name = rule.given().name();
-    if (std::ranges::count(names, name) > 0) {
-      throw BadInput("two arguments are called " + Quoted(name), rule.field());
+void ArgumentList::ReadSameAs(const std::vector<FlatArgument>& arguments) {
+  std::set<std::string_view> names;
+  for (const FlatArgument& argument : arguments) {
+    if (!names.insert(argument.name).second) {
+      throw BadInput("two arguments are called " + Quoted(argument.name), argument.field);
     }
-    names.push_back(name);
   }
   for (const ArgumentRule& rule : rules_) {
     std::optional<std::size_t>& named = named_.emplace_back();
     const std::string& name = rule.given().same_as();
     if (name.empty()) continue;
-    named = std::ranges::find(names, name) - names.begin();
-    if (named == names.size()) {
-      job_checks::RefuseUnknown("argument", name, names, rule.field() + ".same_as");
-    }
+    named = FindArgument(arguments, name, rule.flat().field + ".same_as", rule.flat().parent);
     if (!rules_[*named].can_share()) {
       rule.Refuse(Quoted(name) + " is no buffer in global memory, so it cannot be shared",
                   "same_as");
@@ -106,14 +105,24 @@ bool ArgumentList::has_compared() const {
   return std::ranges::any_of(rules_, &ArgumentRule::is_compared);
 }
 
-std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings) const {
+std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings,
+                                                    const Language& language) const {
   std::vector<ResolvedArgument> resolved(rules_.size());
   for (const std::size_t position : order_) {
     if (named_[position]) {
-      Place(position, bindings, resolved);
+      Place(position, bindings, language, resolved);
     } else {
-      resolved[position] = rules_[position].Resolve(bindings);
+      resolved[position] = rules_[position].Resolve(bindings, language);
     }
+  }
+  // Fields come after their structs.
+  for (std::size_t position = rules_.size(); position-- > 0;) {
+    const FlatArgument& flat = rules_[position].flat();
+    ResolvedArgument& argument = resolved[position];
+    if (IsStruct(*flat.given)) LayOutStruct(position, flat.fields, resolved);
+    job_checks::RequireAtMost(argument.passed_bytes(), kMaxValueBytes, "bytes in a value",
+                              flat.field);
+    argument.contents_key = ContentsKey(argument);
   }
   for (const auto& [owner, sharers] : sharers_) {
     RequireComparable(sharers, resolved);
@@ -122,11 +131,11 @@ std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings) co
   return resolved;
 }
 
-void ArgumentList::Place(std::size_t view, const Bindings& bindings,
+void ArgumentList::Place(std::size_t view, const Bindings& bindings, const Language& language,
                          std::vector<ResolvedArgument>& resolved) const {
   const std::size_t named = named_[view].value();
   const ResolvedArgument& placed = resolved[view] =
-      rules_[view].ResolveView(bindings, resolved[named], named);
+      rules_[view].ResolveView(bindings, language, resolved[named], named);
   const ResolvedArgument& owner = resolved[placed.same_as.value().position];
   if (LiesWithin(placed, owner)) return;
   rules_[view].Refuse(

@@ -10,26 +10,28 @@
 
 namespace tunefleet {
 
-// A job's arguments, and the memory that they share through `same_as`. It refers to the job and the
-// problem. Failures throw Error.
+// A job's arguments with their fields, and the memory that they share through `same_as`. It refers
+// to the job and the problem. Failures throw Error.
 class ArgumentList {
  public:
   ArgumentList() = default;
   // `has_answer` says whether the job's verification gives an argument's right contents.
   ArgumentList(const v1::Job& job, const Problem& problem,
-               const std::function<bool(int index)>& has_answer);
+               const std::function<bool(std::size_t position)>& has_answer);
 
   [[nodiscard]] bool has_compared() const;
 
-  [[nodiscard]] std::vector<ResolvedArgument> Resolve(const Bindings& bindings) const;
+  // As code in `language` gets them.
+  [[nodiscard]] std::vector<ResolvedArgument> Resolve(const Bindings& bindings,
+                                                      const Language& language) const;
 
  private:
   using Positions = std::vector<std::size_t>;
 
-  void ReadSameAs();
+  void ReadSameAs(const std::vector<FlatArgument>& arguments);
   void GroupByOwner();
   void ShareAccess(const Positions& sharers);
-  void Place(std::size_t view, const Bindings& bindings,
+  void Place(std::size_t view, const Bindings& bindings, const Language& language,
              std::vector<ResolvedArgument>& resolved) const;
   void RequireComparable(const Positions& sharers,
                          const std::vector<ResolvedArgument>& resolved) const;

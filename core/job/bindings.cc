@@ -45,6 +45,18 @@ std::vector<NamedExpression> ParseDefinitions(
   return parsed;
 }
 
+std::int64_t WholeNumberOf(const Value& value, const Expression& source) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return *integer;
+  const std::optional<double> number = AsNumber(value);
+  if (!number) throw source.ErrorFor("expected a whole number, not a string");
+  if (*number != std::floor(*number)) {
+    throw source.ErrorFor(
+        fmt::format("expected a whole number, not {}; divide with // or ceil_div", *number));
+  }
+  if (std::abs(*number) >= 0x1p63) throw source.ErrorFor("it overflows 64 bits");
+  return static_cast<std::int64_t>(*number);
+}
+
 Bindings::Bindings(LetList let, const Values& config, const Values& workload, const Values& limits)
     : let_(std::move(let)), scope_(workload) {
   scope_.SetAll(config);
@@ -83,16 +95,7 @@ double Bindings::NumberOf(const Formula& formula) const {
 }
 
 std::int64_t Bindings::IntegerOf(const Formula& formula) const {
-  const Value value = ValueOf(formula);
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) return *integer;
-  const std::optional<double> number = AsNumber(value);
-  if (!number) throw formula.expression().ErrorFor("expected a whole number, not a string");
-  if (*number != std::floor(*number)) {
-    throw formula.expression().ErrorFor(
-        fmt::format("expected a whole number, not {}; divide with // or ceil_div", *number));
-  }
-  if (std::abs(*number) >= 0x1p63) throw formula.expression().ErrorFor("it overflows 64 bits");
-  return static_cast<std::int64_t>(*number);
+  return WholeNumberOf(ValueOf(formula), formula.expression());
 }
 
 std::uint64_t Bindings::CountOf(const Formula& formula, std::int64_t least) const {

@@ -17,6 +17,9 @@ namespace tunefleet {
 [[nodiscard]] std::vector<NamedExpression> ParseDefinitions(
     const google::protobuf::RepeatedPtrField<v1::Definition>& definitions, std::string_view list);
 
+// Takes a float without a fraction too. Throws Error about `source`, which gave `value`.
+[[nodiscard]] std::int64_t WholeNumberOf(const Value& value, const Expression& source);
+
 // What a job's names stand for under one config, workload and target. Failures throw Error.
 class Bindings {
  public:
@@ -28,7 +31,6 @@ class Bindings {
   [[nodiscard]] Value ValueOf(const Formula& formula) const;
   [[nodiscard]] Scope::Binding ValueOrListOf(const Formula& formula) const;
   [[nodiscard]] double NumberOf(const Formula& formula) const;
-  // Takes a float without a fraction too.
   [[nodiscard]] std::int64_t IntegerOf(const Formula& formula) const;
   [[nodiscard]] std::uint64_t CountOf(const Formula& formula, std::int64_t least) const;
 

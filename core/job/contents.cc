@@ -11,19 +11,8 @@ namespace {
 
 constexpr std::int64_t kDefaultIntegerBound = 100;
 
-void StorePart(ElementType type, const Value& value, const Formula& formula, std::byte* element) {
-  const std::optional<double> number = AsNumber(value);
-  if (!number) throw formula.expression().ErrorFor("expected a number, not a string");
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
-    StoreInteger(type, *integer, element);
-  } else {
-    StoreFloat(type, *number, element);
-  }
-  if (std::isfinite(*number) && !std::isfinite(LoadFloat(type, element))) {
-    throw formula.expression().ErrorFor(
-        fmt::format("{} does not fit {}", ToText(value), NameOf(type)));
-  }
-}
+// Below 1 it has only 0 and 0.5.
+constexpr double kDefaultFloat4Bound = 7;
 
 std::uint64_t SeedFromName(const std::string& name) {
   constexpr int kHexDigitsIn64Bits = 16;
@@ -52,39 +41,14 @@ void AddComputedRecords(const ComputedContents& computed, RecordDigest& digest) 
 
 }  // namespace
 
-ScalarContents ResolveScalar(ElementType type, const Formula& value, const Bindings& bindings) {
-  ScalarContents bytes(BytesOf(type));
-  if (IsInteger(type)) {
-    const std::int64_t integer = bindings.IntegerOf(value);
-    if (!HoldsInteger(type, integer)) {
-      throw value.expression().ErrorFor(fmt::format("{} does not fit {}", integer, NameOf(type)));
-    }
-    StoreInteger(type, integer, bytes.data());
-    return bytes;
-  }
-  const ElementType part = PartTypeOf(type);
-  const Scope::Binding result = bindings.ValueOrListOf(value);
-  if (const auto* single = std::get_if<Value>(&result)) {
-    StorePart(part, *single, value, bytes.data());
-    return bytes;
-  }
-  const auto& parts = std::get<std::vector<Value>>(result);
-  if (!IsComplex(type) || parts.size() != 2) {
-    throw value.expression().ErrorFor("only a complex value is a list: [real, imaginary]");
-  }
-  StorePart(part, parts[0], value, bytes.data());
-  StorePart(part, parts[1], value, &bytes[BytesOf(part)]);
-  return bytes;
-}
-
-RandomContents ResolveRandom(const v1::Argument& argument, ElementType type,
+RandomContents ResolveRandom(const FlatArgument& argument, ElementType type,
                              const std::optional<Formula>& low, const std::optional<Formula>& high,
-                             const Bindings& bindings, const std::string& field) {
-  const v1::RandomFill& fill = argument.fill_random();
+                             const Bindings& bindings) {
+  const v1::RandomFill& fill = argument.given->fill_random();
   RandomContents random = {.low = 0.0,
                            .high = 1.0,
                            .sorted = fill.sorted(),
-                           .seed = fill.has_seed() ? fill.seed() : SeedFromName(argument.name()),
+                           .seed = fill.has_seed() ? fill.seed() : SeedFromName(argument.name),
                            .usual = !low && !high};
   bool fits = false;
   if (IsInteger(type)) {
@@ -96,21 +60,18 @@ RandomContents ResolveRandom(const v1::Argument& argument, ElementType type,
     random.high = end;
   } else {
     const double first = low ? bindings.NumberOf(*low) : 0;
-    const double end = high ? bindings.NumberOf(*high) : 1;
-    const auto holds = [&](double bound) {
-      ScalarContents element(BytesOf(type));
-      StoreFloat(type, bound, element.data());
-      return std::isfinite(LoadFloat(type, element.data()));
-    };
-    fits = first < end && std::isfinite(end - first) && holds(first) && holds(end);
+    const double usual_end = type == ElementType::kFloat4E2M1 ? kDefaultFloat4Bound : 1;
+    const double end = high ? bindings.NumberOf(*high) : usual_end;
+    fits = first < end && std::isfinite(end - first) && HoldsFloat(type, first) &&
+           HoldsFloat(type, end);
     random.low = first;
     random.high = end;
   }
   if (!fits) {
     throw BadInput(
         fmt::format("the random range [{}, {}) of \"{}\" is empty or does not fit {}",
-                    ToText(random.low), ToText(random.high), argument.name(), NameOf(type)),
-        field);
+                    ToText(random.low), ToText(random.high), argument.name, NameOf(type)),
+        argument.field + ".fill");
   }
   return random;
 }
@@ -150,6 +111,18 @@ std::string ContentsKey(const ResolvedArgument& argument) {
     if (file->stored_type) digest.Add("stored", NameOf(*file->stored_type));
   }
   return digest.FinishHex();
+}
+
+std::string SignatureKey(const std::vector<ResolvedArgument>& arguments, std::size_t position) {
+  const ResolvedArgument& argument = arguments[position];
+  std::string key = fmt::format("{} {} {} {} {}", NameOf(argument.type),
+                                static_cast<int>(argument.memory), argument.shape.size(),
+                                argument.is_scalar() ? static_cast<int>(argument.form) : -1,
+                                argument.passed_bytes());
+  for (const FieldPlace& field : argument.fields) {
+    key += fmt::format(" {}:({})", field.offset_bytes, SignatureKey(arguments, field.position));
+  }
+  return key;
 }
 
 }  // namespace tunefleet

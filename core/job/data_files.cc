@@ -8,6 +8,7 @@
 #include "core/base/pattern.h"
 #include "core/identity/placeholders.h"
 #include "core/identity/sha256.h"
+#include "core/job/by_value.h"
 #include "core/job/checks.h"
 #include "core/job/limits.h"
 #include "core/space/big_count.h"
@@ -35,11 +36,12 @@ void CheckDataFile(const v1::DataFile& file, const std::string& field) {
   }
   const std::optional<ElementType> type = ElementTypeNamed(file.type());
   if (!type) job_checks::RefuseUnknown("type", file.type(), ElementTypeNames(), field);
-  std::uint64_t bytes = BytesOf(*type);
+  std::uint64_t count = 1;
   for (const std::int64_t extent : file.shape()) {
     if (extent < 0) refuse("has a negative extent");
-    bytes = SaturatingProduct(bytes, static_cast<std::uint64_t>(extent));
+    count = SaturatingProduct(count, static_cast<std::uint64_t>(extent));
   }
+  const std::uint64_t bytes = BytesFor(*type, std::min<std::uint64_t>(count, kMaxBufferBytes));
   if (!file.shape().empty() &&
       bytes != static_cast<std::uint64_t>(file.size_bytes() - file.offset_bytes())) {
     refuse("is not as long as its type and shape say");
@@ -61,20 +63,21 @@ bool IsNamedAsAnotherFormat(std::string_view path) {
 
 void RefuseUnknownType(const std::string& name, std::span<const std::string> known,
                        const std::string& field) {
-  for (const std::string_view width : {"2", "4", "8", "16"}) {
-    if (!name.ends_with(width)) continue;
-    const std::string part = name.substr(0, name.size() - width.size());
-    if (!ElementTypeNamed(part)) continue;
+  if (const std::optional<ValueType> vector = ValueTypeNamed(name)) {
     throw BadInput(fmt::format("{} is a vector: write `type: {}`, with {} times the size",
-                               Quoted(name), part, width),
+                               Quoted(name), NameOf(vector->element), vector->lanes),
                    field);
   }
   job_checks::RefuseUnknown("type", name, known, field);
 }
 
+std::string ExpandTypeName(const std::string& spelling, const Bindings& bindings) {
+  return bindings.FindText(spelling).value_or(bindings.Expand(spelling));
+}
+
 ElementType ResolveType(const std::string& spelling, const Bindings& bindings,
                         const std::string& field) {
-  const std::string name = bindings.FindText(spelling).value_or(bindings.Expand(spelling));
+  const std::string name = ExpandTypeName(spelling, bindings);
   const std::optional<ElementType> type = ElementTypeNamed(name);
   if (!type) RefuseUnknownType(name, ElementTypeNames(), field);
   return *type;
@@ -115,29 +118,30 @@ DataFiles::Opened DataFiles::OpenAs(const std::string& path, std::optional<Eleme
                                Quoted(path), NameOf(*type)),
                    field);
   }
-  // NumPy has no bfloat16, so such data is saved by its bits.
-  const bool is_by_bits = type == ElementType::kBfloat16 && own_type == ElementType::kUint16;
-  const bool is_rounded =
-      rounds_floats && own_type && own_type != type && IsRealFloat(*own_type) && IsRealFloat(*type);
+  const bool is_by_bits = own_type && IsSavedByBits(*type, *own_type);
+  const bool is_rounded = rounds_floats && own_type && own_type != type && !IsPacked(*own_type) &&
+                          IsRealFloat(*own_type) && IsRealFloat(*type);
   if (own_type && own_type != type && !is_by_bits && !is_rounded) {
     throw BadInput(fmt::format("{} holds {}, but its argument's type is {}", Quoted(path),
                                NameOf(*own_type), NameOf(*type)),
                    field);
   }
   const auto bytes = static_cast<std::uint64_t>(file.size_bytes() - file.offset_bytes());
-  const std::size_t element_bytes = BytesOf(own_type.value_or(*type));
-  if (bytes % element_bytes != 0) {
+  const ElementType stored = is_rounded ? *own_type : *type;
+  if (bytes % BytesOf(stored) != 0) {
     throw BadInput(fmt::format("{} has {} bytes, which is no whole number of {} elements",
                                Quoted(path), bytes, NameOf(*type)),
                    field);
   }
+  std::vector<std::uint64_t> shape(file.shape().rbegin(), file.shape().rend());
+  if (is_by_bits && IsPacked(*type) && !shape.empty()) shape.front() *= 2;
   return {.type = *type,
           .contents = {.path = path,
                        .digest = file.digest(),
                        .offset_bytes = static_cast<std::uint64_t>(file.offset_bytes()),
-                       .count = bytes / element_bytes,
+                       .count = CountIn(stored, bytes),
                        .stored_type = is_rounded ? own_type : std::nullopt},
-          .shape = {file.shape().rbegin(), file.shape().rend()}};
+          .shape = std::move(shape)};
 }
 
 FileContents DataFiles::OpenExpected(const std::string& path, ElementType type,

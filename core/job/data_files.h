@@ -17,6 +17,9 @@ namespace tunefleet {
 [[noreturn]] void RefuseUnknownType(const std::string& name, std::span<const std::string> known,
                                     const std::string& field);
 
+// What `spelling` stands for, if it names a value or has placeholders.
+[[nodiscard]] std::string ExpandTypeName(const std::string& spelling, const Bindings& bindings);
+
 // The element type that `spelling` names, directly or through a value. Throws Error about `field`.
 [[nodiscard]] ElementType ResolveType(const std::string& spelling, const Bindings& bindings,
                                       const std::string& field);

@@ -87,13 +87,12 @@ class DataPathList {
   std::map<std::string, std::size_t> positions_;
 };
 
-bool HasDataFile(const v1::Argument& argument) { return !argument.file().empty(); }
+bool HasDataFile(const FlatArgument& argument) { return !argument.given->file().empty(); }
 
-void AddArgumentPaths(const v1::Job& job, const auto& is_wanted, DataPathList& list) {
-  for (int i = 0; i < job.arguments().size(); ++i) {
-    const v1::Argument& argument = job.arguments(i);
+void AddArgumentPaths(const auto& is_wanted, DataPathList& list) {
+  for (const FlatArgument& argument : list.problem().arguments()) {
     if (!HasDataFile(argument) || !is_wanted(argument)) continue;
-    list.Add(argument.file(), job_checks::ItemField("arguments", i) + ".file");
+    list.Add(argument.given->file(), argument.field + ".file");
   }
 }
 
@@ -101,9 +100,9 @@ void AddArgumentPaths(const v1::Job& job, const auto& is_wanted, DataPathList& l
 
 std::vector<DataPath> DataPathsOf(const v1::Job& job) {
   const auto& expected = job.verify().expected();
-  if (expected.empty() && std::ranges::none_of(job.arguments(), HasDataFile)) return {};
+  if (expected.empty() && std::ranges::none_of(FlattenArguments(job), HasDataFile)) return {};
   DataPathList list(job);
-  AddArgumentPaths(job, HasDataFile, list);
+  AddArgumentPaths(HasDataFile, list);
   for (const auto& [name, path] :
        std::map<std::string, std::string>(expected.begin(), expected.end())) {
     list.Add(path, "verify.expected." + name);
@@ -112,14 +111,14 @@ std::vector<DataPath> DataPathsOf(const v1::Job& job) {
 }
 
 std::vector<DataPath> DataPathsOfSpace(const v1::Job& job) {
-  if (std::ranges::none_of(job.arguments(), HasDataFile)) return {};
+  if (std::ranges::none_of(FlattenArguments(job), HasDataFile)) return {};
   DataPathList list(job);
-  const auto is_read = [&](const v1::Argument& argument) {
+  const auto is_read = [&](const FlatArgument& argument) {
     return std::ranges::any_of(list.problem().constraints(), [&](const Formula& constraint) {
-      return std::ranges::binary_search(constraint.names(), argument.name());
+      return std::ranges::binary_search(constraint.names(), argument.short_name);
     });
   };
-  AddArgumentPaths(job, is_read, list);
+  AddArgumentPaths(is_read, list);
   return std::move(list).Take();
 }
 

@@ -28,6 +28,9 @@ constexpr auto kTypeTraits = std::to_array<TypeTraits>({
     {2, {"uint16", "uint16_t", "ushort", "unsigned short"}},
     {4, {"uint32", "uint32_t", "uint", "unsigned int", "unsigned"}},
     {8, {"uint64", "uint64_t", "ulong", "unsigned long", "unsigned long long", "size_t"}},
+    {1, {"float4_e2m1", "float4_e2m1fn", "__nv_fp4_e2m1"}},
+    {1, {"float8_e4m3", "float8_e4m3fn", "__nv_fp8_e4m3"}},
+    {1, {"float8_e5m2", "__nv_fp8_e5m2"}},
     {2, {"float16", "half", "__half", "_Float16"}},
     {2, {"bfloat16", "__nv_bfloat16", "nv_bfloat16", "__bf16"}},
     {4, {"float32", "float"}},
@@ -40,39 +43,49 @@ constexpr auto kTypeTraits = std::to_array<TypeTraits>({
       "complex<double>"}},
 });
 
-// A 16-bit float in IEEE's layout. Converting straight from a double avoids rounding twice.
-template <int kFractionBits>
-struct ShortFloat {
-  static constexpr int kBias = (1 << (14 - kFractionBits)) - 1;
-  static constexpr int kOne = 1 << kFractionBits;
-  static constexpr int kInfinity = 0x8000 - kOne;
+constexpr int kLowHalf = 0x0f;
+constexpr int kBothHalves = 0x11;
 
-  static std::uint16_t Encode(double number) {
-    const int sign = std::signbit(number) ? 0x8000 : 0;
-    if (std::isnan(number)) return static_cast<std::uint16_t>(sign | kInfinity | kOne / 2);
+// A float of up to 16 bits in IEEE's layout. `kLargest` are the bits of its largest finite value;
+// those above are NaN, but for an infinity without a fraction. Converting straight from a double
+// avoids rounding twice.
+template <int kExponentBits, int kFractionBits, int kLargest>
+struct ShortFloat {
+  static constexpr int kBias = (1 << (kExponentBits - 1)) - 1;
+  static constexpr int kOne = 1 << kFractionBits;
+  static constexpr int kSign = kOne << kExponentBits;
+  static constexpr bool kHasInfinity = kLargest + 1 == kSign - kOne;
+  static constexpr int kOverflow = kHasInfinity ? kLargest + 1 : kLargest;
+  static constexpr int kNan = kHasInfinity ? kOverflow | kOne / 2 : (kLargest + 1) % kSign;
+
+  static int Encode(double number) {
+    const int sign = std::signbit(number) ? kSign : 0;
+    if (std::isnan(number)) return sign | kNan;
     const int exponent = std::max(std::ilogb(number), 1 - kBias);
-    if (exponent > kBias) return static_cast<std::uint16_t>(sign | kInfinity);
+    if (exponent > kBias + 1) return sign | kOverflow;
     const double units = std::nearbyint(std::ldexp(std::abs(number), kFractionBits - exponent));
     // The leading one, and any carry from rounding, add to the exponent's field.
-    return static_cast<std::uint16_t>(sign |
-                                      ((exponent + kBias - 1) * kOne + static_cast<int>(units)));
+    return sign | std::min((exponent + kBias - 1) * kOne + static_cast<int>(units), kOverflow);
   }
 
-  static double Decode(std::uint16_t bits) {
-    const int field = (bits & 0x7fff) / kOne;
+  static double Decode(int bits) {
+    const int field = bits % kSign / kOne;
     const int fraction = bits % kOne;
     double size = std::ldexp(field == 0 ? fraction : kOne + fraction,
                              std::max(field, 1) - kBias - kFractionBits);
-    if ((bits & kInfinity) == kInfinity) {
+    if (bits % kSign > kLargest) {
       using Limits = std::numeric_limits<double>;
       size = fraction == 0 ? Limits::infinity() : Limits::quiet_NaN();
     }
-    return (bits & 0x8000) != 0 ? -size : size;
+    return bits >= kSign ? -size : size;
   }
 };
 
-using Half = ShortFloat<10>;
-using Bfloat = ShortFloat<7>;
+using E2M1 = ShortFloat<2, 1, 0x7>;
+using E4M3 = ShortFloat<4, 3, 0x7e>;
+using E5M2 = ShortFloat<5, 2, 0x7b>;
+using Half = ShortFloat<5, 10, 0x7bff>;
+using Bfloat = ShortFloat<8, 7, 0x7f7f>;
 
 template <typename Stored>
 void StoreAs(Stored value, std::byte* element) {
@@ -123,6 +136,33 @@ std::string_view NameOf(ElementType type) {
 
 std::size_t BytesOf(ElementType type) { return kTypeTraits[static_cast<std::size_t>(type)].bytes; }
 
+void Pack(std::span<const std::byte> elements, std::span<std::byte> packed) {
+  for (std::size_t i = 0; i < packed.size(); ++i) {
+    const std::byte high = 2 * i + 1 < elements.size() ? elements[2 * i + 1] << 4 : std::byte{0};
+    packed[i] = (elements[2 * i] & std::byte{kLowHalf}) | high;
+  }
+}
+
+void Unpack(std::span<const std::byte> packed, std::span<std::byte> elements) {
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const int bits = std::to_integer<int>(packed[i / 2]) >> (4 * (i % 2)) & kLowHalf;
+    elements[i] = static_cast<std::byte>(bits * kBothHalves);
+  }
+}
+
+std::uint64_t BytesFor(ElementType type, std::uint64_t count) {
+  return IsPacked(type) ? (count + 1) / 2 : count * BytesOf(type);
+}
+
+std::uint64_t CountIn(ElementType type, std::uint64_t bytes) {
+  return IsPacked(type) ? 2 * bytes : bytes / BytesOf(type);
+}
+
+bool IsSavedByBits(ElementType type, ElementType saved) {
+  if (type == ElementType::kBfloat16) return saved == ElementType::kUint16;
+  return IsTinyFloat(type) && saved == ElementType::kUint8;
+}
+
 ElementType PartTypeOf(ElementType type) {
   if (!IsComplex(type)) return type;
   return type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
@@ -130,6 +170,13 @@ ElementType PartTypeOf(ElementType type) {
 
 Tolerance DefaultTolerance(ElementType type) {
   switch (PartTypeOf(type)) {
+    // One step from the right value, since a sum in another order may round the other way.
+    case ElementType::kFloat4E2M1:
+      return {.rtol = 0.375, .rms_tol = 1e-2};
+    case ElementType::kFloat8E4M3:
+      return {.rtol = 0.125, .rms_tol = 1e-2};
+    case ElementType::kFloat8E5M2:
+      return {.rtol = 0.25, .rms_tol = 1e-2};
     case ElementType::kFloat16:
       return {.rtol = 1e-2, .rms_tol = 1e-2};
     case ElementType::kBfloat16:
@@ -159,10 +206,16 @@ void StoreFloat(ElementType type, double number, std::byte* element) {
   switch (type) {
     case ElementType::kBool:
       return StoreAs(number != 0, element);
+    case ElementType::kFloat4E2M1:
+      return StoreAs(static_cast<std::uint8_t>(E2M1::Encode(number) * kBothHalves), element);
+    case ElementType::kFloat8E4M3:
+      return StoreAs(static_cast<std::uint8_t>(E4M3::Encode(number)), element);
+    case ElementType::kFloat8E5M2:
+      return StoreAs(static_cast<std::uint8_t>(E5M2::Encode(number)), element);
     case ElementType::kFloat16:
-      return StoreAs(Half::Encode(number), element);
+      return StoreAs(static_cast<std::uint16_t>(Half::Encode(number)), element);
     case ElementType::kBfloat16:
-      return StoreAs(Bfloat::Encode(number), element);
+      return StoreAs(static_cast<std::uint16_t>(Bfloat::Encode(number)), element);
     case ElementType::kFloat32:
       return StoreAs(static_cast<float>(number), element);
     case ElementType::kFloat64:
@@ -183,8 +236,23 @@ bool HoldsInteger(ElementType type, std::int64_t number) {
   return LoadInteger(type, element.data()) == number && (number >= 0 || IsSignedInteger(type));
 }
 
+bool HoldsFloat(ElementType type, double number) {
+  // Halfway from their largest values to the next.
+  if (type == ElementType::kFloat4E2M1) return std::abs(number) <= 7;
+  if (type == ElementType::kFloat8E4M3) return std::abs(number) <= 464;
+  std::array<std::byte, 2 * sizeof number> element{};
+  StoreFloat(type, number, element.data());
+  return std::isfinite(LoadFloat(type, element.data()));
+}
+
 double LoadFloat(ElementType type, const std::byte* element) {
   switch (PartTypeOf(type)) {
+    case ElementType::kFloat4E2M1:
+      return E2M1::Decode(LoadAs<std::uint8_t>(element) & kLowHalf);
+    case ElementType::kFloat8E4M3:
+      return E4M3::Decode(LoadAs<std::uint8_t>(element));
+    case ElementType::kFloat8E5M2:
+      return E5M2::Decode(LoadAs<std::uint8_t>(element));
     case ElementType::kFloat16:
       return Half::Decode(LoadAs<std::uint16_t>(element));
     case ElementType::kBfloat16:

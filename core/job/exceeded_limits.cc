@@ -6,6 +6,12 @@
 namespace tunefleet {
 namespace {
 
+constexpr std::int64_t kFirstWithTensorMaps = 90;
+
+std::uint64_t VolumeOf(const std::array<std::uint64_t, 3>& extents) {
+  return SaturatingProduct(SaturatingProduct(extents[0], extents[1]), extents[2]);
+}
+
 // Keeps the first of the limits that is exceeded.
 class LimitCheck {
  public:
@@ -23,9 +29,7 @@ class LimitCheck {
   }
 
   void RequireLaunch(const ResolvedLaunch& launch, std::uint64_t local_bytes) {
-    Require("max_threads",
-            SaturatingProduct(SaturatingProduct(launch.block[0], launch.block[1]), launch.block[2]),
-            "a block of {} threads");
+    Require("max_threads", VolumeOf(launch.block), "a block of {} threads");
     for (std::size_t i = 0; i < launch.block.size(); ++i) {
       const std::string axis(1, "xyz"[i]);
       Require("max_block_" + axis, launch.block[i], "a block of {} threads in " + axis);
@@ -33,6 +37,21 @@ class LimitCheck {
     }
     Require("max_shared_bytes", SaturatingSum(launch.shared_bytes, local_bytes),
             "shared memory of {} bytes");
+    if (launch.cluster) {
+      Require("max_cluster_blocks", VolumeOf(*launch.cluster), "a cluster of {} blocks");
+    }
+    if (launch.cooperative) {
+      Require("max_cooperative_blocks", VolumeOf(launch.grid), "a cooperative launch of {} blocks");
+    }
+  }
+
+  void RequireTensorMaps(const std::string& name) {
+    const auto entry = limits_.find("compute_capability");
+    if (failure_ || entry == limits_.end()) return;
+    const auto* capability = std::get_if<std::int64_t>(&entry->second);
+    if (capability == nullptr || *capability >= kFirstWithTensorMaps) return;
+    failure_ = fmt::format("the tensor map \"{}\" needs sm_{} or later, and the device is sm_{}",
+                           name, kFirstWithTensorMaps, *capability);
   }
 
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
@@ -63,6 +82,7 @@ std::optional<std::string> FindExceededLimit(const ResolvedConfig& config, const
   std::uint64_t constant_bytes = 0;
   std::uint64_t buffer_bytes = 0;
   for (const ResolvedArgument& argument : config.arguments) {
+    if (argument.tensor_map) check.RequireTensorMaps(argument.name);
     if (!argument.symbol.empty()) {
       constant_bytes += argument.bytes();
     } else if (!argument.is_scalar() && argument.memory != v1::MEMORY_LOCAL && !argument.same_as) {

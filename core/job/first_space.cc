@@ -7,7 +7,7 @@
 namespace tunefleet {
 
 const Values& TypicalGpuLimits() {
-  // An A100 of 40 GB.
+  // An A100 of 40 GB, with an H100's clusters.
   static const Values kLimits = {{"max_threads", std::int64_t{1024}},
                                  {"max_block_x", std::int64_t{1024}},
                                  {"max_block_y", std::int64_t{1024}},
@@ -19,6 +19,8 @@ const Values& TypicalGpuLimits() {
                                  {"max_constant_bytes", std::int64_t{64} << 10},
                                  {"max_registers", std::int64_t{65'536}},
                                  {"max_threads_per_unit", std::int64_t{2048}},
+                                 {"max_cluster_blocks", std::int64_t{16}},
+                                 {"max_cooperative_blocks", std::int64_t{108} * 32},
                                  {"compute_units", std::int64_t{108}},
                                  {"warp_size", std::int64_t{32}},
                                  {"memory_bytes", std::int64_t{40} << 30},

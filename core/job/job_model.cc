@@ -28,13 +28,17 @@ v1::Job WithinSizeLimits(v1::Job job) {
   return job;
 }
 
-bool HasAnswerFor(const JobModel& model, int index) {
+bool HasAnswerFor(const JobModel& model, std::size_t position) {
   const v1::Verify& verify = model.job.verify();
+  const FlatArgument& argument = model.problem.arguments()[position];
   if (model.reference) {
-    return std::ranges::count(model.reference->steps().front().arguments, index) > 0;
+    return std::ranges::count(model.reference->steps().front().arguments, position) > 0 ||
+           model.reference->HasSymbolFor(position) ||
+           (argument.parent && HasAnswerFor(model, *argument.parent));
   }
-  return !verify.disabled() && (verify.expected().empty() ||
-                                verify.expected().contains(model.job.arguments(index).name()));
+  return !verify.disabled() &&
+         (verify.expected().empty() || verify.expected().contains(argument.name) ||
+          verify.expected().contains(argument.short_name));
 }
 
 v1::Verification VerificationOf(const JobModel& model) {
@@ -81,7 +85,8 @@ JobModel::JobModel(v1::Job given)
   CheckPassing(job);
   CheckVerify(job, problem);
   if (job.verify().has_reference()) reference = KernelCode::OfReference(job, problem);
-  arguments = ArgumentList(job, problem, [&](int index) { return HasAnswerFor(*this, index); });
+  arguments = ArgumentList(job, problem,
+                           [&](std::size_t position) { return HasAnswerFor(*this, position); });
   verification = VerificationOf(*this);
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
@@ -120,11 +125,9 @@ ResolvedConfig JobModel::ResolveRun(const std::optional<KernelCode>& code, const
     command.value().Resolve(bindings, resolved);
     return resolved;
   }
-  for (ResolvedArgument& argument : arguments.Resolve(bindings)) {
+  for (ResolvedArgument& argument :
+       arguments.Resolve(bindings, LanguageNamed(code->kernel().language()))) {
     if (!code->HasSymbolFor(resolved.arguments.size())) argument.symbol.clear();
-    if (argument.memory == v1::MEMORY_TEXTURE && IsHostLanguage(code->kernel().language())) {
-      argument.memory = v1::MEMORY_GLOBAL;
-    }
     resolved.arguments.push_back(std::move(argument));
   }
   resolved.steps = code->ResolveSteps(bindings);

@@ -8,7 +8,8 @@
 
 #include "core/identity/placeholders.h"
 #include "core/identity/record_digest.h"
-#include "core/job/element_type.h"
+#include "core/job/by_value.h"
+#include "core/job/flat_arguments.h"
 #include "core/wire/values.h"
 
 namespace tunefleet {
@@ -46,7 +47,9 @@ JobWords WordsReadBy(const JobTexts& texts, const v1::Job& job) {
 // The types and sizes of the arguments.
 JobTexts LayoutTexts(const v1::Job& job) {
   JobTexts texts;
-  for (const v1::Argument& argument : job.arguments()) {
+  for (const FlatArgument& flat : FlattenArguments(job)) {
+    const v1::Argument& argument = *flat.given;
+    texts.insert(texts.end(), argument.strides().begin(), argument.strides().end());
     texts.insert(texts.end(), {argument.type(), argument.size(), argument.offset()});
     texts.insert(texts.end(), argument.shape().begin(), argument.shape().end());
     for (const TextPiece& piece : SplitAtPlaceholders(argument.file())) {
@@ -65,10 +68,16 @@ std::vector<const v1::Launch*> LaunchesOf(const v1::Job& job) {
 JobTexts LaunchTexts(const v1::Job& job) {
   JobTexts texts;
   for (const v1::Launch* launch : LaunchesOf(job)) {
-    for (const auto* extents : {&launch->block(), &launch->threads(), &launch->grid()}) {
+    for (const auto* extents :
+         {&launch->block(), &launch->threads(), &launch->grid(), &launch->cluster()}) {
       texts.insert(texts.end(), extents->begin(), extents->end());
     }
     texts.emplace_back(launch->shared_bytes());
+  }
+  // A tensor map's tile is tuned as a block is.
+  for (const FlatArgument& argument : FlattenArguments(job)) {
+    texts.insert(texts.end(), argument.given->box().begin(), argument.given->box().end());
+    texts.emplace_back(argument.given->swizzle());
   }
   return texts;
 }
@@ -88,6 +97,8 @@ class FormWriter {
       for (const std::string& text : launch->threads()) Add("threads", text);
       for (const std::string& text : launch->grid()) Add("grid", text);
       Add("shared_bytes", launch->shared_bytes());
+      for (const std::string& text : launch->cluster()) Add("cluster", text);
+      if (launch->cooperative()) form_.Add("launch", "cooperative");
     }
     const JobWords read = WordsReadBy(added_, job_);
     for (const v1::Definition& entry : job_.let()) {
@@ -99,8 +110,9 @@ class FormWriter {
 
  private:
   void AddArgument(const v1::Argument& argument) {
-    const std::optional<ElementType> type = ElementTypeNamed(argument.type());
-    form_.Add("argument", type ? NameOf(*type) : argument.type());
+    const std::optional<ValueType> type = ValueTypeNamed(argument.type());
+    form_.Add("argument", type ? NameOf(type->element) : argument.type());
+    if (type && type->lanes > 1) form_.Add("lanes", type->lanes);
     added_.emplace_back(argument.type());
     Add("size", argument.size());
     for (const std::string& text : argument.shape()) Add("extent", text);
@@ -108,7 +120,18 @@ class FormWriter {
     if (!argument.same_as().empty()) form_.Add("same_as", argument.same_as());
     Add("offset", argument.offset());
     // A float is a coefficient, and no size.
-    if (!type || IsInteger(*type)) Add("value", argument.value());
+    if (!type || IsInteger(type->element)) {
+      Add("value", argument.value());
+      for (const std::string& text : argument.values()) Add("value", text);
+    }
+    if (!argument.values().empty()) form_.Add("values", argument.values().size());
+    if (argument.null_pointer()) form_.Add("pointer", "null");
+    for (const std::string& text : argument.box()) Add("box", text);
+    for (const std::string& text : argument.strides()) Add("stride", text);
+    Add("swizzle", argument.swizzle());
+    Add("align", argument.align());
+    if (!argument.fields().empty()) form_.Add("fields", argument.fields().size());
+    for (const v1::Argument& field : argument.fields()) AddArgument(field);
   }
 
   void Add(std::string_view tag, std::string_view expression) {

@@ -61,6 +61,16 @@ std::string LineDirective(std::string_view path) {
   return directive + "\"\n";
 }
 
+void RefuseBuffersInStructs(const std::vector<std::size_t>& passed, const Problem& problem) {
+  for (const std::size_t position : passed) {
+    for (const std::size_t part : PartsOf(problem.arguments(), position)) {
+      const FlatArgument& field = problem.arguments()[part];
+      if (part == position || !IsBuffer(*field.given)) continue;
+      field.Refuse("OpenCL cannot pass a buffer inside a struct; make it an argument", "");
+    }
+  }
+}
+
 void AppendOnce(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::count(list, item) == 0) list.push_back(item);
 }
@@ -79,8 +89,8 @@ KernelCode::KernelCode(const v1::Job& job, const v1::Kernel& kernel, const Probl
 
 KernelCode KernelCode::OfJob(const v1::Job& job, const Problem& problem) {
   KernelCode code(job, job.kernel(), problem, "kernel");
-  for (const v1::Argument& argument : job.arguments()) {
-    code.has_symbol_.push_back(!argument.symbol().empty());
+  for (const FlatArgument& argument : problem.arguments()) {
+    code.has_symbol_.push_back(!argument.given->symbol().empty());
   }
   job_checks::RequireAtMost(job.steps().size(), kMaxListItems, "steps", "steps");
   if (job.steps().empty()) code.AddStep({}, "kernel", problem);
@@ -96,7 +106,8 @@ KernelCode KernelCode::OfReference(const v1::Job& job, const Problem& problem) {
   const v1::Reference& reference = job.verify().reference();
   KernelCode code(job, reference.kernel(), problem, "verify.reference");
   const std::string& language = reference.kernel().language();
-  for (const v1::Argument& argument : job.arguments()) {
+  for (const FlatArgument& flat : problem.arguments()) {
+    const v1::Argument& argument = *flat.given;
     code.has_symbol_.push_back(LanguageNamed(language).has_symbols && !argument.symbol().empty() &&
                                std::ranges::count(reference.arguments(), argument.name()) == 0 &&
                                TreeMentions(*code.tree_.files, argument.symbol()));
@@ -138,11 +149,14 @@ void KernelCode::AddStep(v1::Step step, const std::string& field, const Problem&
   if (step.entry().empty()) throw BadInput("`entry` must name the function to run", field);
   problem.RequireTemplate(step.entry(), entry_field);
 
-  Step added = {.entry = step.entry(), .arguments = ArgumentsOf(step, field + ".arguments")};
+  Step added = {.entry = step.entry(),
+                .arguments = ArgumentsOf(step, problem, field + ".arguments")};
+  const Language& language = LanguageNamed(kernel_->language());
+  if (!language.has_pointers_in_structs) RefuseBuffersInStructs(added.arguments, problem);
   const std::string launch_field = step.has_launch() ? field + ".launch" : "launch";
   if (!IsHostLanguage(kernel_->language())) {
     added.given_launch = step.has_launch() ? step.launch() : job_->launch();
-    added.launch.emplace(added.given_launch, problem.let(), launch_field);
+    added.launch.emplace(added.given_launch, language, problem.let(), launch_field);
     for (const Formula& formula : added.launch->Formulas()) {
       formula.expression().RequireNames(problem.names());
     }
@@ -152,31 +166,30 @@ void KernelCode::AddStep(v1::Step step, const std::string& field, const Problem&
   steps_.push_back(std::move(added));
 }
 
-std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step,
+std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step, const Problem& problem,
                                                  const std::string& field) const {
-  std::vector<std::string> names;
-  std::vector<std::size_t> by_position;
-  for (const v1::Argument& argument : job_->arguments()) {
-    const bool is_foreign = argument.memory() == v1::MEMORY_LOCAL &&
-                            !LanguageNamed(kernel_->language()).has_local_arguments;
-    if (!has_symbol_[names.size()] && !is_foreign && !argument.not_passed()) {
-      by_position.push_back(names.size());
+  const std::vector<FlatArgument>& arguments = problem.arguments();
+  const auto hindrance = [&](std::size_t index) -> std::string_view {
+    const v1::Argument& argument = *arguments[index].given;
+    if (has_symbol_[index]) return "is copied to its symbol";
+    if (argument.memory() == v1::MEMORY_LOCAL &&
+        !LanguageNamed(kernel_->language()).has_local_arguments) {
+      return "is local memory";
     }
-    names.push_back(argument.name());
-  }
-  if (step.arguments().empty()) return by_position;
-
-  job_checks::RequireAtMost(step.arguments().size(), kMaxListItems, "arguments", field);
+    // A reference may ask for the buffer that the kernel gets only as a tensor map.
+    const bool may_name_it = kernel_ != &job_->kernel() && !step.arguments().empty();
+    return argument.not_passed() && !may_name_it ? "has `passed: false`" : "";
+  };
   std::vector<std::size_t> chosen;
+  for (std::size_t index = 0; step.arguments().empty() && index < arguments.size(); ++index) {
+    if (!arguments[index].parent && hindrance(index).empty()) chosen.push_back(index);
+  }
+  job_checks::RequireAtMost(step.arguments().size(), kMaxListItems, "arguments", field);
   for (const std::string& name : step.arguments()) {
-    const std::size_t index = std::ranges::find(names, name) - names.begin();
-    if (index == names.size()) job_checks::RefuseUnknown("argument", name, names, field);
-    if (!std::ranges::binary_search(by_position, index)) {
-      std::string_view cause = has_symbol_[index] ? "is copied to its symbol" : "is local memory";
-      if (job_->arguments(static_cast<int>(index)).not_passed()) cause = "has `passed: false`";
+    chosen.push_back(FindArgument(arguments, name, field));
+    if (const std::string_view cause = hindrance(chosen.back()); !cause.empty()) {
       throw BadInput(fmt::format("{} {}, so it cannot be passed here", Quoted(name), cause), field);
     }
-    chosen.push_back(index);
   }
   return chosen;
 }

@@ -48,7 +48,7 @@ class KernelCode {
 
   void CheckPaths(const Problem& problem) const;
   void AddStep(v1::Step step, const std::string& field, const Problem& problem);
-  [[nodiscard]] std::vector<std::size_t> ArgumentsOf(const v1::Step& step,
+  [[nodiscard]] std::vector<std::size_t> ArgumentsOf(const v1::Step& step, const Problem& problem,
                                                      const std::string& field) const;
   void ChoosePassing();
   [[nodiscard]] std::vector<std::string> SourcePaths(const Bindings& bindings) const;

@@ -7,6 +7,7 @@
 #include "core/expr/formula.h"
 #include "core/job/bindings.h"
 #include "core/job/resolved.h"
+#include "core/language/language.h"
 #include "tunefleet/v1/job.pb.h"
 
 namespace tunefleet {
@@ -14,7 +15,8 @@ namespace tunefleet {
 // A v1::Launch, parsed. Failures throw Error.
 class LaunchRule {
  public:
-  LaunchRule(const v1::Launch& launch, const LetList& let, const std::string& field);
+  LaunchRule(const v1::Launch& launch, const Language& language, const LetList& let,
+             const std::string& field);
 
   // Every expression of it.
   [[nodiscard]] std::vector<Formula> Formulas() const;
@@ -26,6 +28,8 @@ class LaunchRule {
   std::vector<Formula> threads_;
   std::vector<Formula> grid_;
   std::optional<Formula> shared_bytes_;
+  std::vector<Formula> cluster_;
+  bool cooperative_;
 };
 
 }  // namespace tunefleet

@@ -19,6 +19,8 @@ inline constexpr std::size_t kMaxSourceFiles = 16'384;
 inline constexpr std::int64_t kMaxDataFileBytes = std::int64_t{64} << 30;
 inline constexpr std::size_t kMaxDataFiles = 16'384;
 inline constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 40;
+inline constexpr std::size_t kMaxValueBytes = std::size_t{64} << 10;  // A struct or array by value.
+inline constexpr std::size_t kMaxTensorMapRank = 5;
 
 inline constexpr std::size_t kMaxParameterValues = 100'000;  // Of one parameter.
 inline constexpr std::size_t kMaxJobValues = 1'000'000;      // Of all parameters together.

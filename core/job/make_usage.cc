@@ -29,20 +29,20 @@ std::string ToLiteral(const Value& value) {
 LengthTexts LengthTextsFor(const JobModel& model, const Values& workload) {
   Bindings bindings = model.problem.Bind({}, workload, {});
   LengthTexts texts;
-  for (const v1::Argument& argument : model.job.arguments()) {
-    const auto* length = std::get_if<Scope::Length>(bindings.scope().Find(argument.name()));
+  for (const FlatArgument& argument : model.problem.arguments()) {
+    const auto* length = std::get_if<Scope::Length>(bindings.scope().Find(argument.short_name));
     if (length == nullptr) continue;
     std::string condition;
-    for (const std::string& name : PlaceholderNames(argument.file())) {
+    for (const std::string& name : PlaceholderNames(argument.given->file())) {
       const std::optional<Scope::Binding> binding = bindings.Find(name);
       const Value* value = binding ? std::get_if<Value>(&*binding) : nullptr;
       if (value == nullptr) continue;
       condition +=
           fmt::format("{}{} == {}", condition.empty() ? "" : " and ", name, ToLiteral(*value));
     }
-    texts[argument.name()] = condition.empty()
-                                 ? fmt::format("({})", length->count)
-                                 : fmt::format("({} if {} else 1 // 0)", length->count, condition);
+    texts[argument.short_name] =
+        condition.empty() ? fmt::format("({})", length->count)
+                          : fmt::format("({} if {} else 1 // 0)", length->count, condition);
   }
   return texts;
 }
@@ -81,8 +81,8 @@ void ReplaceLengths(const LengthTexts& lengths, v1::Usage& usage) {
   for (v1::Step& step : *usage.mutable_steps()) {
     if (!step.has_launch()) continue;
     v1::Launch& launch = *step.mutable_launch();
-    for (auto* extents :
-         {launch.mutable_block(), launch.mutable_threads(), launch.mutable_grid()}) {
+    for (auto* extents : {launch.mutable_block(), launch.mutable_threads(), launch.mutable_grid(),
+                          launch.mutable_cluster()}) {
       std::ranges::for_each(*extents, replace);
     }
     replace(*launch.mutable_shared_bytes());
@@ -110,7 +110,7 @@ v1::Usage Plan::UsageFor(const Values& workload) const {
       added.set_entry(step.entry);
       if (step.launch) *added.mutable_launch() = step.given_launch;
       for (const std::size_t index : step.arguments) {
-        added.add_arguments(job().arguments(static_cast<int>(index)).name());
+        added.add_arguments(model_->problem.arguments()[index].name);
       }
     }
   }

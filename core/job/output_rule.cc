@@ -47,6 +47,10 @@ ResolvedOutput OutputRule::Resolve(const Bindings& bindings) const {
   const bool is_text = output.format == ResolvedOutput::Format::kText;
   if (!is_text && !given_->type().empty()) {
     output.type = ResolveType(given_->type(), bindings, field_ + ".type");
+    if (IsPacked(*output.type)) {
+      throw BadInput("a file of packed floats is compared by its bytes: write `type: uint8`",
+                     field_ + ".type");
+    }
   }
   if (expected_.empty() || !is_compared()) return output;
 

@@ -50,14 +50,14 @@ std::optional<std::int64_t> LengthOfView(const v1::Argument& argument) {
 
 }  // namespace
 
-Problem::Problem(const v1::Job& job) : job_(job), data_(job) {
+Problem::Problem(const v1::Job& job) : job_(job), data_(job), arguments_(FlattenArguments(job)) {
   ReadWorkloads();
   parameters_ = ReadAxes(job.parameters(), "parameters");
   names_ = value_names_;
   for (const auto& [name, value] : TypicalGpuLimits()) names_.push_back("device." + name);
-  RequireAtMost(job.arguments().size(), kMaxListItems, "arguments", "arguments");
-  for (const v1::Argument& argument : job.arguments()) {
-    if (!argument.file().empty() || LengthOfView(argument)) names_.push_back(argument.name());
+  for (const FlatArgument& argument : arguments_) {
+    if (argument.given->file().empty() && !LengthOfView(*argument.given)) continue;
+    names_.push_back(argument.short_name);
   }
   ReadLet();
   RequireAtMost(job.constraints().size(), kMaxListItems, "constraints", "constraints");
@@ -149,14 +149,15 @@ void Problem::RequireTemplate(std::string_view text, const std::string& field) c
 
 Bindings Problem::Bind(const Values& config, const Values& workload, const Values& limits) const {
   Bindings bindings(let_, config, workload, limits);
-  for (const v1::Argument& argument : job_.arguments()) {
-    if (IsValue(argument.name())) continue;
-    if (const auto count = LengthOfView(argument))
-      bindings.scope().SetLength(argument.name(), *count);
+  for (const FlatArgument& flat : arguments_) {
+    const v1::Argument& argument = *flat.given;
+    const std::string& name = flat.short_name;
+    if (IsValue(name)) continue;
+    if (const auto count = LengthOfView(argument)) bindings.scope().SetLength(name, *count);
     if (argument.file().empty()) continue;
     try {
       const std::uint64_t count = data_.Open(argument, bindings, {}).contents.count;
-      bindings.scope().SetLength(argument.name(), static_cast<std::int64_t>(count));
+      bindings.scope().SetLength(name, static_cast<std::int64_t>(count));
     } catch (const Error&) {
       continue;  // Resolving the argument reports this, if it matters.
     }

@@ -7,6 +7,7 @@
 #include "core/expr/formula.h"
 #include "core/job/bindings.h"
 #include "core/job/data_files.h"
+#include "core/job/flat_arguments.h"
 #include "core/job/plan.h"
 #include "core/space/space.h"
 #include "tunefleet/v1/job.pb.h"
@@ -24,6 +25,7 @@ class Problem {
   [[nodiscard]] const LetList& let() const { return let_; }
   [[nodiscard]] const std::vector<Formula>& constraints() const { return constraints_; }
   [[nodiscard]] const DataFiles& data() const { return data_; }
+  [[nodiscard]] const std::vector<FlatArgument>& arguments() const { return arguments_; }
 
   // Those of parameters, workloads and `let`: what a placeholder may name.
   [[nodiscard]] const std::vector<std::string>& value_names() const { return value_names_; }
@@ -60,6 +62,7 @@ class Problem {
 
   const v1::Job& job_;
   DataFiles data_;
+  std::vector<FlatArgument> arguments_;
   std::map<std::string, std::string_view, std::less<>> roles_;  // "parameter", "workload value".
   std::vector<std::string> value_names_;
   std::vector<std::string> names_;

@@ -59,6 +59,9 @@ struct ResolvedLaunch {
   std::array<std::uint64_t, 3> block = {1, 1, 1};  // In threads.
   std::array<std::uint64_t, 3> grid = {1, 1, 1};   // In blocks.
   std::uint64_t shared_bytes = 0;
+  // In blocks; it divides the grid. Nothing leaves it to the kernel's own declaration.
+  std::optional<std::array<std::uint64_t, 3>> cluster = std::nullopt;
+  bool cooperative = false;
 };
 
 struct ResolvedStep {
@@ -93,7 +96,7 @@ struct FileContents {
   std::optional<ElementType> stored_type = std::nullopt;
 };
 
-// The bytes of one element.
+// The bytes of what is passed by value. A struct has zeros in the places of its buffers.
 using ScalarContents = std::vector<std::byte>;
 
 // Where a buffer lies in another argument's memory. That argument, its owner, has no `same_as`
@@ -103,17 +106,41 @@ struct SharedMemory {
   std::uint64_t offset_bytes = 0;
 };
 
-struct ResolvedArgument {
-  [[nodiscard]] bool is_scalar() const { return std::holds_alternative<ScalarContents>(contents); }
-  [[nodiscard]] std::uint64_t bytes() const { return count * BytesOf(type); }
+inline constexpr std::uint64_t kPointerBytes = 8;
+inline constexpr std::uint64_t kTensorMapBytes = 128;
 
-  std::string name;
+// What ScalarContents hold. kNumbers is a vector or an array.
+enum class ValueForm : std::uint8_t { kNumber, kNumbers, kNullPointer, kStruct };
+
+struct FieldPlace {
+  std::size_t position = 0;  // Into ResolvedConfig::arguments.
+  std::uint64_t offset_bytes = 0;
+};
+
+// With the buffer's type and shape, what cuTensorMapEncodeTiled takes. Fastest extent first.
+struct TensorMap {
+  std::vector<std::uint64_t> box{};
+  std::vector<std::uint64_t> stride_bytes{};  // Of every dimension but the first.
+  std::uint64_t swizzle_bytes = 0;
+};
+
+struct ResolvedArgument {
+  // True for all that is passed by value, and so has no memory on the device.
+  [[nodiscard]] bool is_scalar() const { return std::holds_alternative<ScalarContents>(contents); }
+  [[nodiscard]] std::uint64_t bytes() const { return BytesFor(type, count); }
+  // Of the kernel's parameter, or the struct's field.
+  [[nodiscard]] std::uint64_t passed_bytes() const {
+    if (is_scalar()) return bytes();
+    return tensor_map ? kTensorMapBytes : kPointerBytes;
+  }
+
+  std::string name;  // "params.x" for a field.
   ElementType type = ElementType::kFloat32;
   std::uint64_t count = 1;  // A buffer may be empty.
   v1::Access access = v1::ACCESS_READ;
   v1::Memory memory = v1::MEMORY_GLOBAL;
   std::string symbol;                // If set, no step lists it.
-  std::vector<std::uint64_t> shape;  // Of a texture, fastest extent first.
+  std::vector<std::uint64_t> shape;  // Of a texture or tensor map, fastest extent first.
 
   // What it holds before a run. Nothing for local memory, and for a `write` or `scratch` buffer
   // that names no fill or file.
@@ -130,7 +157,16 @@ struct ResolvedArgument {
   // If set, it has no memory or contents of its own and is not compared. The owner's `access`,
   // `contents` and `compare` are those of the memory as a whole.
   std::optional<SharedMemory> same_as = std::nullopt;
+
+  ValueForm form = ValueForm::kNumber;                 // If it is_scalar().
+  std::vector<FieldPlace> fields{};                    // Of a struct, whose type is uint8.
+  std::uint64_t alignment = kPointerBytes;             // As a field.
+  std::optional<TensorMap> tensor_map = std::nullopt;  // With MEMORY_TENSOR_MAP.
 };
+
+// All that decides whether the argument at `position` fits a kernel's parameter.
+[[nodiscard]] std::string SignatureKey(const std::vector<ResolvedArgument>& arguments,
+                                       std::size_t position);
 
 // A file that a command's program must write.
 struct ResolvedOutput {
@@ -159,7 +195,7 @@ struct DeviceSettings {
 struct ResolvedConfig {
   ResolvedBuild build;
   std::vector<ResolvedStep> steps;          // At least one, but none for a command.
-  std::vector<ResolvedArgument> arguments;  // As in the job.
+  std::vector<ResolvedArgument> arguments;  // As in the job; then the fields of its structs.
   std::map<std::string, std::string> environment;
   DeviceSettings device_settings;
 

@@ -138,10 +138,12 @@ void CheckVerify(const v1::Job& job, const Problem& problem) {
                    "verify");
   }
   std::vector<std::string> outputs;
-  for (const v1::Argument& argument : job.arguments()) {
-    if (argument.access() == v1::ACCESS_WRITE || argument.access() == v1::ACCESS_READ_WRITE) {
-      outputs.push_back(argument.name());
-    }
+  for (const FlatArgument& argument : problem.arguments()) {
+    const v1::Access access = argument.given->access();
+    if (access != v1::ACCESS_WRITE && access != v1::ACCESS_READ_WRITE) continue;
+    // One of its names, so that no second file is silently ignored.
+    outputs.push_back(verify.expected().contains(argument.name) ? argument.name
+                                                                : argument.short_name);
   }
   for (const v1::CommandOutput& output : job.command().outputs()) outputs.push_back(output.file());
   for (const auto& [name, path] : verify.expected()) {

@@ -9,6 +9,7 @@
 #include "core/base/suggestion.h"
 #include "core/identity/placeholders.h"
 #include "core/job/first_space.h"
+#include "core/job/flat_arguments.h"
 #include "core/job/macro_scan.h"
 #include "core/job/passing.h"
 #include "core/language/language.h"
@@ -70,11 +71,11 @@ std::string FieldOfAxis(const v1::Job& job, const std::string& name) {
 
 void WarnOfNoOutput(const Plan& plan, std::vector<Warning>& warnings) {
   const v1::Job& job = plan.job();
-  const auto is_unmarked_buffer = [](const v1::Argument& argument) {
-    return argument.value().empty() && argument.access() == v1::ACCESS_UNSPECIFIED;
+  const auto is_unmarked_buffer = [](const FlatArgument& argument) {
+    return IsBuffer(*argument.given) && argument.given->access() == v1::ACCESS_UNSPECIFIED;
   };
   if (plan.verification() != v1::VERIFICATION_NONE || job.verify().disabled() ||
-      std::ranges::none_of(job.arguments(), is_unmarked_buffer)) {
+      std::ranges::none_of(FlattenArguments(job), is_unmarked_buffer)) {
     return;
   }
   warnings.push_back({"arguments",
@@ -188,8 +189,12 @@ std::vector<Warning> WarningsFor(const Plan& plan) {
 
 std::vector<Warning> SuspectsOfCompileError(const Plan& plan) {
   std::vector<Warning> suspects;
+  std::set<std::string> arguments;
+  for (const FlatArgument& argument : FlattenArguments(plan.job())) {
+    arguments.insert(argument.given->name());
+  }
   for (const std::string& name : NamesPassedAsMacros(plan)) {
-    if (std::ranges::count(plan.job().arguments(), name, &v1::Argument::name) == 0) continue;
+    if (!arguments.contains(name)) continue;
     suspects.push_back(
         {FieldOfAxis(plan.job(), name),
          fmt::format("\"{0}\" is a macro, and also an argument's name; if the code gets it as an "

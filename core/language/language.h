@@ -3,6 +3,7 @@
 // All that differs between the languages of kernels, outside the folders of their backends and
 // compilers. Code asks for a trait, and never for a name.
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -39,6 +40,14 @@ struct Language {
   bool compiles_in_context = false;  // Compiling takes room on the device, as running does.
   bool has_symbols = false;          // An argument may be copied to a named variable.
   bool has_local_arguments = false;  // Local memory is passed as an argument.
+  bool has_pointers_in_structs = true;
+  bool has_tensor_maps = false;
+  bool has_clusters = false;
+  bool has_cooperative_launches = false;
+
+  // A vector is aligned to its size, up to so many bytes. 1 where it is a plain struct.
+  std::size_t most_vector_alignment = 1;
+  bool pads_vectors_of_three = false;  // To four. Otherwise they are plain structs.
 
   // `#pragma unroll` expands no macro, so Kernel Tuner's loop_unroll_factor_... are constants.
   bool unrolls_by_constants = false;

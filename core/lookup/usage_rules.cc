@@ -47,13 +47,19 @@ void RequireWithinLimits(const v1::LaunchGeometry& launch, const Situation& situ
                                limit->int_value()));
   };
   double threads = 1;
+  double blocks = 1;
+  double cluster_blocks = 1;
+  for (const std::int64_t extent : launch.cluster()) cluster_blocks *= static_cast<double>(extent);
   for (int i = 0; i < std::min(launch.block_size(), 3); ++i) {
     threads *= static_cast<double>(launch.block(i));
+    blocks *= static_cast<double>(launch.grid(i));
     require(static_cast<double>(launch.block(i)), std::string("max_block_") + "xyz"[i]);
     require(static_cast<double>(launch.grid(i)), std::string("max_grid_") + "xyz"[i]);
   }
   require(threads, "max_threads");
   require(static_cast<double>(launch.shared_bytes()), "max_shared_bytes");
+  require(cluster_blocks, "max_cluster_blocks");
+  if (launch.cooperative()) require(blocks, "max_cooperative_blocks");
 }
 
 }  // namespace
@@ -98,6 +104,9 @@ void UsageRules::Parse() {
     for (const std::string& text : launch.threads()) rules.extent.push_back(parse(text, "threads"));
     if (!launch.shared_bytes().empty())
       rules.shared_bytes = parse(launch.shared_bytes(), "shared_bytes");
+    for (const std::string& text : launch.cluster())
+      rules.cluster.push_back(parse(text, "cluster"));
+    rules.cooperative = launch.cooperative();
     steps_.push_back(std::move(rules));
   }
   launch_names_.assign(names.begin(), names.end());
@@ -155,12 +164,22 @@ void UsageRules::CheckConstraints(const Scope& scope, Assessment& assessment) co
 v1::LaunchGeometry UsageRules::GeometryOf(const StepRules& step, const Scope& scope) {
   v1::LaunchGeometry launch;
   launch.set_entry(step.entry);
-  for (std::size_t i = 0; i < std::max(step.block.size(), step.extent.size()); ++i) {
-    const std::int64_t block = i < step.block.size() ? EvaluateCount(step.block[i], scope, 1) : 1;
-    const std::int64_t extent =
-        i < step.extent.size() ? EvaluateCount(step.extent[i], scope, 1) : 1;
+  launch.set_cooperative(step.cooperative);
+  const std::size_t axes = std::max({step.block.size(), step.extent.size(), step.cluster.size()});
+  for (std::size_t i = 0; i < axes; ++i) {
+    const auto count = [&](const std::vector<Formula>& extents) -> std::int64_t {
+      return i < extents.size() ? EvaluateCount(extents[i], scope, 1) : 1;
+    };
+    const std::int64_t block = count(step.block);
+    const std::int64_t cluster = count(step.cluster);
+    std::int64_t grid = count(step.extent);
+    if (step.extent_is_threads) grid = ((grid - 1) / block / cluster + 1) * cluster;
+    if (grid % cluster != 0) {
+      throw step.cluster[i].expression().ErrorFor("it does not divide the grid");
+    }
     launch.add_block(block);
-    launch.add_grid(step.extent_is_threads ? (extent - 1) / block + 1 : extent);
+    launch.add_grid(grid);
+    if (!step.cluster.empty()) launch.add_cluster(cluster);
   }
   if (step.shared_bytes) launch.set_shared_bytes(EvaluateCount(*step.shared_bytes, scope, 0));
   return launch;

@@ -56,6 +56,8 @@ class UsageRules {
     std::vector<Formula> extent = {};  // In threads or in blocks.
     bool extent_is_threads = false;
     std::optional<Formula> shared_bytes = {};
+    std::vector<Formula> cluster = {};
+    bool cooperative = false;
   };
 
   void Parse();

@@ -88,9 +88,10 @@ struct DeviceFilter {
 
 // The keys of Device::limits: max_threads (in a block), max_block_x/y/z, max_grid_x/y/z (in
 // blocks), max_shared_bytes (for a block, opting in where that is needed), max_constant_bytes,
-// max_registers (for a block), max_threads_per_unit, compute_units, warp_size, memory_bytes,
-// max_buffer_bytes, l2_bytes and compute_capability (80 for sm_80; 0 if not NVIDIA's). A maximum
-// that a device does not have, or does not tell, is 2**31 - 1.
+// max_registers (for a block), max_threads_per_unit, max_cluster_blocks (1 without clusters),
+// max_cooperative_blocks (0 without such launches), compute_units, warp_size, memory_bytes,
+// max_buffer_bytes, l2_bytes and compute_capability (80 for sm_80; 0 if not NVIDIA's). Any other
+// maximum that a device does not have, or does not tell, is 2**31 - 1.
 [[nodiscard]] std::span<const std::string> DeviceLimitNames();
 
 }  // namespace tunefleet

@@ -19,6 +19,8 @@ Values DeviceLimits::ToValues() const {
           {"max_constant_bytes", max_constant_bytes},
           {"max_registers", max_registers},
           {"max_threads_per_unit", max_threads_per_unit},
+          {"max_cluster_blocks", max_cluster_blocks},
+          {"max_cooperative_blocks", max_cooperative_blocks},
           {"compute_units", compute_units},
           {"warp_size", warp_size},
           {"memory_bytes", memory_bytes},

@@ -20,6 +20,8 @@ struct DeviceLimits {
   std::int64_t max_constant_bytes = kNone;
   std::int64_t max_registers = kNone;
   std::int64_t max_threads_per_unit = kNone;
+  std::int64_t max_cluster_blocks = 1;
+  std::int64_t max_cooperative_blocks = 0;
   std::int64_t compute_units = 1;
   std::int64_t warp_size = 1;
   std::int64_t memory_bytes = 0;

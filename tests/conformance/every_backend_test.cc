@@ -214,7 +214,7 @@ TEST_P(EveryBackend, RefusesArgumentsThatDoNotFitTheSignature) {
   EXPECT_THAT(with({x, x, Scalar(1), Scalar(1)}), IsRefused("argument 3"));
   EXPECT_THAT(with({x, x, Scalar(1.F), x}), IsRefused("argument 4"));
   EXPECT_THAT(with({Scalar(1.0), x, Scalar(1.F), Scalar(1)}), IsRefused("argument 1"));
-  if (device().backend != "cuda") {  // PTX does not tell what a pointer points to.
+  if (program.kernels().at(0).parameters->at(1).number) {  // Not for extern "C" in CUDA.
     EXPECT_THAT(with({x, bench.Upload(std::vector{1.0}), Scalar(1.F), Scalar(1)}),
                 IsRefused("a buffer of 64-bit floats"));
   }

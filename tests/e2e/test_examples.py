@@ -241,3 +241,25 @@ def test_energy(gpu, folder):
     for status, profile in ((fastest, "time_ms"), (frugal, "frugal")):
         best = gpu.best("polynomial", "--profile", profile, n=32)
         assert best["config"] == status["results"][0]["config"]
+
+
+def test_struct(gpu, folder):
+    job = edited("struct/job.yaml", folder, {"[16777216]": "[256]", "[1, 2, 4]": "[2]"})
+    tune(gpu, job, 4, "baseline")
+
+
+def test_hopper(fleet, folder, cuda_double):
+    """The double cannot run these kernels, and checks their launches."""
+    log = folder / "calls.jsonl"
+    env = cuda_double | {"TUNEFLEET_DOUBLE_CARDS": "h100", "TUNEFLEET_DOUBLE_CALLS": str(log)}
+    fleet.start_server()
+    fleet.start_agent(devices="cuda", env=env)
+    fleet.tunectl.env |= env
+    unverified = {"arguments:": "verify: false\nmeasure: {samples: 1}\narguments:"}
+    small = {"[32, 128]": "[32]", "[4096]": "[64]"}
+    tune(fleet.tunectl, edited("hopper/job.yaml", folder, unverified | small), 3, "none")
+    tune(fleet.tunectl, edited("hopper/cooperative.yaml", folder, unverified), 6, "none")
+    assert '"cluster":[16,1,1]' in log.read_text()
+    assert '"grid":[528,1,1],"block":[256,1,1],"cluster":[0,0,0],"cooperative":true' in (
+        log.read_text()
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tunefleet
-from tunefleet import _job, _memory
+from tunefleet import _arguments, _memory
 
 # Going forward is quicker, and wrong where `out` lies on or just after `in`.
 SHIFT = """
@@ -22,7 +22,7 @@ def tune(source, entry, arguments, parameters, **keys):
 
 
 def laid_out(arguments, outputs=None, expected=None):
-    listed = _job.argument_list(arguments, outputs)
+    listed = _arguments.argument_list(arguments, outputs)
     _memory.lay_out(listed, {} if expected is None else expected)
     return {argument.pop("name"): argument for argument in listed}
 

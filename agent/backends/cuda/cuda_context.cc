@@ -55,7 +55,7 @@ class CudaProgram final : public Program {
       CUfunction function = nullptr;
       CheckLoading(
           session_.Driver().cuModuleGetFunction(&function, module_.get(), kernel.symbol.c_str()));
-      launch->Add(function, step);
+      launch->Add(function, kernel, step);
     }
     return launch;
   }

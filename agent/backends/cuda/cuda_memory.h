@@ -18,7 +18,7 @@ class CudaBuffer final : public Buffer {
   void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                 std::size_t bytes) override;
 
-  [[nodiscard]] CUdeviceptr address() const { return start_; }
+  [[nodiscard]] std::uint64_t address() const override { return start_; }
 
  private:
   const CudaSession& session_;

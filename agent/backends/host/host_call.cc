@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <memory>
 
 #include "agent/backends/checks.h"
-#include "agent/backends/host/host_memory.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -15,6 +15,18 @@ namespace {
 using ParameterKind = KernelParameter::Kind;
 
 static_assert(std::endian::native == std::endian::little, "a half goes in the low half of a float");
+
+constexpr std::size_t kStackAlignment = 16;
+
+// On x86-64 it takes no register and no room.
+bool IsEmptyStruct([[maybe_unused]] const Argument& argument) {
+#ifdef __x86_64__
+  return argument.kind == Argument::Kind::kStruct &&
+         std::ranges::all_of(argument.fields, IsEmptyStruct);
+#else
+  return false;
+#endif
+}
 
 ffi_type* FfiInteger(bool is_signed, std::size_t bytes) {
   if (bytes == 1) return is_signed ? &ffi_type_sint8 : &ffi_type_uint8;
@@ -25,7 +37,7 @@ ffi_type* FfiInteger(bool is_signed, std::size_t bytes) {
 
 ffi_type* FfiScalar(NumberType type, const std::optional<KernelParameter>& parameter) {
   using Kind = NumberType::Kind;
-  if (type.kind == Kind::kSigned || type.kind == Kind::kUnsigned) {
+  if (type.is_integer() || type.bytes == 1) {
     return FfiInteger(type.kind == Kind::kSigned, type.bytes);
   }
   if (type.kind == Kind::kComplex) {
@@ -70,29 +82,69 @@ HostCall::HostCall(void* function, const KernelInfo& kernel, const std::vector<A
   }
 }
 
-void HostCall::Add(const Argument& argument, const std::optional<KernelParameter>& parameter,
-                   Slot& slot) {
-  if (argument.kind == Argument::Kind::kScalar && argument.value.size() <= slot.original.size()) {
-    std::ranges::copy(argument.value, slot.original.begin());
-    if (!parameter || parameter->kind != ParameterKind::kReference) {
-      types_.push_back(FfiScalar(argument.type, parameter));
-      addresses_.push_back(slot.scalar.data());
-      return;
-    }
-    slot.pointer = slot.scalar.data();
-  } else if (argument.kind == Argument::Kind::kBuffer) {
-    auto& buffer = dynamic_cast<HostBuffer&>(*argument.buffer);
-    slot.pointer = buffer.Range(argument.offset, argument.bytes).data();
+// Its size and alignment are given, so libffi only has to find the registers for its elements.
+ffi_type* HostCall::TypeOf(const Argument& argument) {
+  const bool is_pointer = argument.value.empty() || argument.kind == Argument::Kind::kNullPointer;
+  std::vector<ffi_type*>& elements = element_lists_.emplace_back();
+  if (is_pointer) {
+    elements.push_back(&ffi_type_pointer);
+  } else if (argument.kind == Argument::Kind::kStruct) {
+    for (const Argument& field : argument.fields) elements.push_back(TypeOf(field));
   } else {
-    throw Refusal(fmt::format("argument \"{}\": host code takes only numbers and plain buffers",
-                              argument.name));
+    const NumberType part = argument.type.part();
+    ffi_type& element = made_types_.emplace_back(*FfiScalar(part, std::nullopt));
+    element.size = element.alignment = part.bytes;  // A _Float16 goes where a float would.
+    elements.assign(argument.value.size() / part.bytes, &element);
   }
-  types_.push_back(&ffi_type_pointer);
-  addresses_.push_back(static_cast<void*>(&slot.pointer));
+  if (elements.empty()) elements.push_back(&ffi_type_uint8);
+  elements.push_back(nullptr);
+  return &made_types_.emplace_back(
+      ffi_type{.size = is_pointer ? sizeof(void*) : argument.value.size(),
+               .alignment = static_cast<unsigned short>(argument.alignment),
+               .type = FFI_TYPE_STRUCT,
+               .elements = elements.data()});
 }
 
-void HostCall::RestoreScalars() {
-  for (Slot& slot : slots_) slot.scalar = slot.original;
+void HostCall::Add(const Argument& argument, const std::optional<KernelParameter>& parameter,
+                   Slot& slot) {
+  slot.original = argument.Packed([](const Argument& part) {
+    if (part.kind == Argument::Kind::kBuffer) return PointerBytes(part);
+    throw Refusal(
+        fmt::format("argument \"{}\": host code takes only values and plain buffers", part.name));
+  });
+  // libffi may read whole registers.
+  const std::size_t alignment = std::max(argument.alignment, kStackAlignment);
+  slot.storage.resize(slot.original.size() + 2 * alignment);
+  slot.value = slot.storage.data();
+  std::size_t room = slot.storage.size();
+  slot.address = std::align(alignment, slot.original.size(), slot.value, room);
+
+  if (argument.kind == Argument::Kind::kBuffer || argument.kind == Argument::Kind::kNullPointer) {
+    types_.push_back(&ffi_type_pointer);
+  } else if (parameter && parameter->kind == ParameterKind::kReference) {
+    types_.push_back(&ffi_type_pointer);
+    slot.address = static_cast<void*>(&slot.value);
+  } else if (argument.kind == Argument::Kind::kScalar) {
+    types_.push_back(FfiScalar(argument.type, parameter));
+  } else if (alignment > kStackAlignment) {
+    throw Refusal(
+        fmt::format("argument \"{}\": host code must take a struct that is aligned to "
+                    "over {} bytes by reference",
+                    argument.name, kStackAlignment));
+  } else if (IsEmptyStruct(argument)) {
+    slot.address = nullptr;
+  } else {
+    types_.push_back(TypeOf(argument));
+  }
+}
+
+// libffi overwrites the address of a large struct with that of a copy on its stack.
+void HostCall::RestoreValues() {
+  addresses_.clear();
+  for (Slot& slot : slots_) {
+    std::memcpy(slot.value, slot.original.data(), slot.original.size());
+    if (slot.address != nullptr) addresses_.push_back(slot.address);
+  }
 }
 
 Milliseconds HostCall::ReturnedTime() const {

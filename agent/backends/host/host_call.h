@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,8 +20,8 @@ class HostCall {
   HostCall(const HostCall&) = delete;
   HostCall& operator=(const HostCall&) = delete;
 
-  // Undoes what the last call did to scalars that it got by reference.
-  void RestoreScalars();
+  // Undoes what the last call did to values that it got by reference.
+  void RestoreValues();
 
   void Invoke() { ffi_call(&interface_, function_, result_.data(), addresses_.data()); }
 
@@ -29,17 +30,21 @@ class HostCall {
 
  private:
   struct Slot {
-    alignas(16) std::array<std::byte, 16> scalar{};
-    std::array<std::byte, 16> original{};
-    void* pointer = nullptr;
+    std::vector<std::byte> original{};
+    std::vector<std::byte> storage{};
+    void* value = nullptr;    // A copy of `original`, aligned within `storage`.
+    void* address = nullptr;  // What libffi reads: `value`, or its address. Null if not passed.
   };
 
   void Add(const Argument& argument, const std::optional<KernelParameter>& parameter, Slot& slot);
+  [[nodiscard]] ffi_type* TypeOf(const Argument& argument);
 
   void (*function_)();
   std::string entry_;
   ffi_cif interface_{};
   std::vector<Slot> slots_;
+  std::deque<ffi_type> made_types_;
+  std::deque<std::vector<ffi_type*>> element_lists_;  // Of those.
   std::vector<ffi_type*> types_;
   std::vector<void*> addresses_;
   alignas(16) std::array<std::byte, 16> result_{};

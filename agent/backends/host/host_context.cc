@@ -46,7 +46,7 @@ class HostLaunch final : public Launch {
 
   Milliseconds Run(const RunOptions& options) override {
     if (options.flush_cache) flush_.Run();
-    for (HostCall& call : calls_) call.RestoreScalars();
+    for (HostCall& call : calls_) call.RestoreValues();
     const auto start = std::chrono::steady_clock::now();
     for (HostCall& call : calls_) call.Invoke();
     const auto end = std::chrono::steady_clock::now();

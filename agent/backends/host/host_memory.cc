@@ -29,6 +29,10 @@ std::span<std::byte> HostBuffer::Range(std::size_t offset, std::size_t bytes) {
   return mapping_.subspan(page_bytes_ + offset, bytes);
 }
 
+std::uint64_t HostBuffer::address() const {
+  return reinterpret_cast<std::uintptr_t>(mapping_.data()) + page_bytes_;
+}
+
 void HostBuffer::Write(std::size_t offset, std::span<const std::byte> data) {
   std::byte* const to = Range(offset, data.size()).data();
   if (!data.empty()) std::memcpy(to, data.data(), data.size());

@@ -20,6 +20,7 @@ class HostBuffer final : public Buffer {
   void Read(std::size_t offset, std::span<std::byte> data) override;
   void Fill(std::size_t offset, std::size_t bytes, std::byte value) override;
   [[nodiscard]] std::span<const std::byte> View() override { return Range(0, size_); }
+  [[nodiscard]] std::uint64_t address() const override;
   void CopyFrom(std::size_t offset, Buffer& source, std::size_t source_offset,
                 std::size_t bytes) override;
 

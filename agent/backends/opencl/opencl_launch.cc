@@ -29,6 +29,8 @@ void OpenClLaunch::Add(cl_program program, const KernelInfo& info, const Step& s
   if (step.shared_bytes != 0) {
     throw Refusal("OpenCL has no `shared_bytes`: pass an argument with `memory: local`");
   }
+  if (step.cluster || step.cooperative)
+    throw Refusal("OpenCL has no clusters or cooperative launches");
   ReadyStep& ready = steps_.emplace_back(ReadyStep{.entry = step.entry});
   cl_int status = CL_SUCCESS;
   ready.kernel.reset(OpenCl().clCreateKernel(program, info.symbol.c_str(), &status));
@@ -77,18 +79,25 @@ void OpenClLaunch::RequireShape(const ReadyStep& ready, const KernelInfo& info,
 }
 
 void OpenClLaunch::SetArgument(ReadyStep& step, cl_uint index, const Argument& argument) {
-  std::size_t bytes = argument.value.size();
-  const void* value = argument.value.data();
+  std::vector<std::byte> packed;
+  std::size_t bytes = sizeof(cl_mem);
+  const void* value = nullptr;
   cl_mem memory = nullptr;
   if (argument.kind == Argument::Kind::kLocal) {
     bytes = std::max<std::size_t>(argument.bytes, 1);
-    value = nullptr;
-  } else if (argument.kind != Argument::Kind::kScalar) {
+  } else if (argument.kind == Argument::Kind::kNullPointer) {
+    value = static_cast<const void*>(&memory);
+  } else if (!argument.value.empty()) {
+    packed = argument.Packed([](const Argument& field) -> std::vector<std::byte> {
+      throw Refusal(fmt::format("\"{}\": OpenCL cannot pass a buffer inside a struct", field.name));
+    });
+    bytes = packed.size();
+    value = packed.data();
+  } else {
     const auto& buffer = dynamic_cast<const OpenClBuffer&>(*argument.buffer);
     memory = argument.kind == Argument::Kind::kTexture
                  ? textures_.emplace_back(session_, argument).image()
                  : step.memory.emplace_back(buffer.SubBuffer(argument)).get();
-    bytes = sizeof(cl_mem);
     value = static_cast<const void*>(&memory);
   }
   const cl_int status = OpenCl().clSetKernelArg(step.kernel.get(), index, bytes, value);

@@ -71,27 +71,67 @@ class SignatureReader {
     std::optional<Dwarf_Die> type = TypeOf(owner);
     if (!type) return {.type_name = "void"};
     const int tag = dw_.dwarf_tag(&*type);
+    const std::optional<Dwarf_Die> target = TypeOf(*type);
     if (tag == DW_TAG_pointer_type) {
-      const std::optional<Dwarf_Die> target = TypeOf(*type);
-      const bool to_floats = target && (NameOf(*target) == "float" || NameOf(*target) == "double");
-      return {.kind = Kind::kPointer, .float_bytes = to_floats ? BytesOf(*target) : 0};
+      return {.kind = Kind::kPointer, .number = target ? NumberOf(*target) : std::nullopt};
     }
     if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
-      // A reference to a number has its size; one to an array or a class may be anything.
-      std::optional<Dwarf_Die> target = TypeOf(*type);
-      const bool is_number = target && dw_.dwarf_tag(&*target) == DW_TAG_base_type;
-      return {.kind = Kind::kReference, .bytes = is_number ? BytesOf(*target) : 0};
+      KernelParameter parameter{.kind = Kind::kReference};
+      if (!target) return parameter;
+      parameter.bytes = BytesOf(*target);  // An array tells none, and may be anything.
+      parameter.number = NumberOf(*target);
+      AddFields(*target, 0, parameter.fields);
+      return parameter;
     }
     KernelParameter parameter{.bytes = BytesOf(*type), .type_name = NameOf(*type)};
+    if (tag == DW_TAG_array_type) parameter.kind = Kind::kOpaque;  // A SIMD vector.
     if (tag == DW_TAG_enumeration_type) parameter.kind = Kind::kInteger;
-    if (tag == DW_TAG_base_type) {
-      Dwarf_Attribute attribute;
-      Dwarf_Word encoding = 0;
-      dw_.dwarf_formudata(dw_.dwarf_attr_integrate(&*type, DW_AT_encoding, &attribute), &encoding);
-      const bool is_float = encoding == DW_ATE_float || encoding == DW_ATE_complex_float;
-      parameter.kind = is_float ? Kind::kFloat : Kind::kInteger;
+    if (const std::optional<NumberType> number = NumberOf(*type)) {
+      parameter.kind = number->is_integer() ? Kind::kInteger : Kind::kFloat;
     }
+    AddFields(*type, 0, parameter.fields);
     return parameter;
+  }
+
+  // An array's first element stands for all. Unions, references and bit fields are left out.
+  void AddFields(Dwarf_Die type, std::size_t offset, std::vector<KernelParameter>& fields) const {
+    const int tag = dw_.dwarf_tag(&type);
+    if (tag != DW_TAG_structure_type && tag != DW_TAG_class_type) return;
+    for (Dwarf_Die member : Children(type)) {
+      const std::optional<Dwarf_Word> place = AttributeOf(member, DW_AT_data_member_location);
+      if (!place || AttributeOf(member, DW_AT_bit_size)) continue;
+      const std::string name = NameOf(member);
+      std::optional<Dwarf_Die> own = TypeOf(member);
+      for (; own && dw_.dwarf_tag(&*own) == DW_TAG_array_type; own = TypeOf(member)) member = *own;
+      if (!own || *place >= BytesOf(type)) continue;
+      const int own_tag = dw_.dwarf_tag(&*own);
+      if (own_tag != DW_TAG_base_type && own_tag != DW_TAG_pointer_type &&
+          own_tag != DW_TAG_enumeration_type) {
+        AddFields(*own, offset + *place, fields);
+        continue;
+      }
+      KernelParameter field = Describe(member);
+      field.type_name = name;
+      field.offset = offset + *place;
+      fields.push_back(std::move(field));
+    }
+  }
+
+  [[nodiscard]] std::optional<NumberType> NumberOf(Dwarf_Die type) const {
+    using Kind = NumberType::Kind;
+    if (dw_.dwarf_tag(&type) != DW_TAG_base_type) return std::nullopt;
+    const std::optional<Dwarf_Word> encoding = AttributeOf(type, DW_AT_encoding);
+    Kind kind = encoding == DW_ATE_complex_float ? Kind::kComplex : Kind::kSigned;
+    if (encoding == DW_ATE_float) kind = NameOf(type) == "__bf16" ? Kind::kBfloat : Kind::kFloat;
+    return NumberType{kind, BytesOf(type)};
+  }
+
+  [[nodiscard]] std::optional<Dwarf_Word> AttributeOf(Dwarf_Die die, unsigned name) const {
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    const int status =
+        dw_.dwarf_formudata(dw_.dwarf_attr_integrate(&die, name, &attribute), &value);
+    return status == 0 ? std::optional(value) : std::nullopt;
   }
 
   // Without typedefs and qualifiers. Nothing for void.

@@ -51,13 +51,17 @@ KernelParameter FortranParameter(std::string_view text) {
   if (text.starts_with("const ")) text = TextAfter(text, " ");
   const std::string_view type = text.substr(0, text.find_first_of(" ["));
   const auto bytes = static_cast<std::size_t>(LeadingNumber(TextAfter(type, "=")));
-  if (Mentions(text, "*")) {
-    return {.kind = Kind::kPointer, .float_bytes = type.starts_with("real") ? bytes : 0};
+  std::optional<NumberType> number;
+  if (type.starts_with("integer")) number = {NumberType::Kind::kSigned, bytes};
+  if (type.starts_with("real") || type.starts_with("complex")) {
+    number = {NumberType::Kind::kFloat, bytes};
   }
+  if (Mentions(text, "*")) return {.kind = Kind::kPointer, .number = number};
   KernelParameter parameter{.bytes = bytes, .type_name = std::string(type)};
   if (type.starts_with("complex")) parameter.bytes *= 2;
   if (Mentions(text, "&")) {
     parameter.kind = Kind::kReference;
+    parameter.number = number;
   } else if (type.starts_with("integer") || type.starts_with("logical")) {
     parameter.kind = Kind::kInteger;
   } else if (type.starts_with("real") || type.starts_with("complex")) {

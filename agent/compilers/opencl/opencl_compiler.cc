@@ -137,6 +137,13 @@ class OpenClCompiler final : public Compiler {
       session_.Check(status, "creating a kernel");
       artifact.kernels.push_back(QueryOpenClKernel(kernel.get(), session_.id(), entry));
     }
+    const auto build_with = [&](const std::string& more) {
+      const WorkingFolder inside(request.folder);
+      request.before_attempt();
+      OpenClSession::Build again = session_.BuildSource(request.source + more, options);
+      return again.status == CL_SUCCESS ? std::move(again.program) : nullptr;
+    };
+    if (request.passes_structs) MeasureOpenClStructs(build_with, session_.id(), artifact.kernels);
     const std::string log = TakePtxasReport(build.log, artifact.kernels);
     if (IsPocl(session_.device().toolkit)) {
       std::vector<LaunchShape> shapes;

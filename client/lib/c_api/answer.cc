@@ -126,6 +126,18 @@ int64_t tunefleet_answer_launch_shared_bytes(const tunefleet_answer* answer, int
   return LaunchOf(answer, launch).shared_bytes();
 }
 
+int64_t tunefleet_answer_launch_cluster(const tunefleet_answer* answer, int launch, int dimension) {
+  return ExtentAt(LaunchOf(answer, launch).cluster(), dimension);
+}
+
+int tunefleet_answer_launch_has_cluster(const tunefleet_answer* answer, int launch) {
+  return LaunchOf(answer, launch).cluster().empty() ? 0 : 1;
+}
+
+int tunefleet_answer_launch_cooperative(const tunefleet_answer* answer, int launch) {
+  return LaunchOf(answer, launch).cooperative() ? 1 : 0;
+}
+
 const char* tunefleet_answer_definitions(const tunefleet_answer* answer) {
   return AnswerOf(answer).compilation.definitions().c_str();
 }

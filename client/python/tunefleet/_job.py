@@ -3,13 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tunefleet._values import Value, plain_value
+from tunefleet._values import plain_value
 
 # Keys whose text is a path, which here is relative to the working folder.
 _PATH_KEYS = {"file", "include_dirs"}
@@ -36,48 +36,6 @@ def _language_of(text: str) -> str:
     raise ValueError('give language="cuda", "opencl", "c", "c++" or "fortran"')
 
 
-def argument_list(
-    arguments: Mapping[str, Any] | Iterable[Any], outputs: Collection[str] | None
-) -> list[dict[str, Any]]:
-    """The job's `arguments`. Without `outputs`, the kernel may write to any array."""
-    if not isinstance(arguments, Mapping):
-        arguments = {f"arg{index}": argument for index, argument in enumerate(arguments)}
-    for name in outputs or ():
-        if name not in arguments:
-            raise ValueError(f"the output {name!r} is not one of {', '.join(arguments)}")
-    return [
-        {"name": name} | _argument(name, argument, None if outputs is None else name in outputs)
-        for name, argument in arguments.items()
-    ]
-
-
-def _argument(name: str, argument: Any, is_output: bool | None) -> dict[str, Any]:
-    if isinstance(argument, Mapping):
-        return ({"access": "read_write"} if is_output else {}) | dict(argument)
-    if not isinstance(argument, np.ndarray | np.generic):
-        raise TypeError(
-            f"the argument {name!r} is a {type(argument).__name__}; give a NumPy array, a NumPy "
-            "scalar such as np.int32(n), or a dict of a job file's keys"
-        )
-    if argument.ndim > 0 or (is_output and isinstance(argument, np.ndarray)):
-        return {"file": argument, "access": "read" if is_output is False else "read_write"}
-    if is_output:
-        raise ValueError(f"the output {name!r} is a scalar; give an array of one element")
-    if np.iscomplexobj(argument):
-        value: Any = [_number(name, argument.real), _number(name, argument.imag)]
-    else:
-        value = _number(name, argument)
-    return {"type": argument.dtype.name, "value": value}
-
-
-def _number(name: str, scalar: Any) -> Value:
-    """As a job file's expression."""
-    value = plain_value(f"the argument {name!r}", scalar)
-    if isinstance(value, float) and not np.isfinite(value):
-        return f"float('{value}')"
-    return int(value) if isinstance(value, bool) else value
-
-
 def write_job(job: Mapping[str, Any], folder: Path) -> Path:
     """Writes the job and its arrays into `folder`, and returns the job file."""
     path = folder / "job.json"
@@ -93,7 +51,8 @@ def _as_json(item: Any, keys: tuple[str, ...], folder: Path) -> Any:
     )
     if isinstance(item, Mapping):
         # An argument's array is named for it, since errors name the file.
-        place = (*keys, str(item["name"])) if keys == ("arguments",) and "name" in item else keys
+        is_argument = keys[:1] == ("arguments",) and "name" in item
+        place = (*keys, str(item["name"])) if is_argument else keys
         return {key: _as_json(value, (*place, key), folder) for key, value in item.items()}
     if isinstance(item, np.ndarray) and names_file:
         return _save(item, keys, folder)
@@ -101,6 +60,8 @@ def _as_json(item: Any, keys: tuple[str, ...], folder: Path) -> Any:
         return os.path.abspath(item)
     if isinstance(item, Iterable) and not isinstance(item, str | bytes):
         return [_as_json(each, keys, folder) for each in item]
+    if item is None and keys[0] == "arguments" and keys[-1] == "value":
+        return None
     value = plain_value(".".join(keys), item)
     if isinstance(value, float) and not np.isfinite(value):
         raise ValueError(f"{'.'.join(keys)} is not finite")
@@ -108,8 +69,23 @@ def _as_json(item: Any, keys: tuple[str, ...], folder: Path) -> Any:
 
 
 def _save(array: np.ndarray[Any, Any], keys: tuple[str, ...], folder: Path) -> str:
-    name = re.sub(r"\W", "_", "_".join(key for key in keys[1:] if key != "file"))
+    name = re.sub(r"\W", "_", "_".join(key for key in keys[1:] if key not in ("file", "fields")))
     path = folder / keys[0] / f"{name}.npy"
+    while path.exists():
+        path = path.with_stem(path.stem + "_")
     path.parent.mkdir(exist_ok=True)
+    if array.dtype.name == "float4_e2m1fn":
+        array = _two_in_a_byte(array)
     np.save(path, array.astype(array.dtype.newbyteorder("="), copy=False), allow_pickle=False)
     return str(path.relative_to(folder))
+
+
+def _two_in_a_byte(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """ml_dtypes gives each 4-bit float a byte of its own, and kernels do not."""
+    bits = array.ravel(order="A").view(np.uint8) & 0x0F
+    if bits.size % 2:
+        raise ValueError("an array of float4_e2m1fn must have an even number of elements")
+    packed: np.ndarray[Any, Any] = bits[0::2] | bits[1::2] << 4
+    if array.flags.c_contiguous and array.shape[-1] % 2 == 0:
+        return packed.reshape(*array.shape[:-1], array.shape[-1] // 2)
+    return packed

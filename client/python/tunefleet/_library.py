@@ -37,8 +37,12 @@ _SIGNATURES: list[tuple[str, Any, list[Any]]] = [
     ("answer_note answer_device answer_toolkit answer_definitions", c_char_p, []),
     ("answer_time_ms", c_double, []),
     ("answer_launch_entry answer_flag answer_option", c_char_p, [c_int]),
-    ("answer_launch_dimensions", c_int, [c_int]),
-    ("answer_launch_block answer_launch_grid", c_int64, [c_int, c_int]),
+    (
+        "answer_launch_dimensions answer_launch_has_cluster answer_launch_cooperative",
+        c_int,
+        [c_int],
+    ),
+    ("answer_launch_block answer_launch_grid answer_launch_cluster", c_int64, [c_int, c_int]),
     ("answer_launch_shared_bytes", c_int64, [c_int]),
     ("answer_apply", c_size_t, [c_char_p, c_char_p, c_size_t]),
 ]

@@ -27,6 +27,9 @@ class Launch:
     grid: tuple[int, ...]
     """In blocks."""
     shared_bytes: int
+    cluster: tuple[int, ...] = ()
+    """In blocks. Empty if the job names none."""
+    cooperative: bool = False
 
     @property
     def threads(self) -> tuple[int, ...]:
@@ -47,11 +50,14 @@ class _Handle:
 
     def launch(self, index: int) -> Launch:
         axes = range(self.get("launch_dimensions", index))
+        cluster_axes = axes if self.get("launch_has_cluster", index) else ()
         return Launch(
             entry=self.get("launch_entry", index),
             block=tuple(self.get("launch_block", index, axis) for axis in axes),
             grid=tuple(self.get("launch_grid", index, axis) for axis in axes),
             shared_bytes=self.get("launch_shared_bytes", index),
+            cluster=tuple(self.get("launch_cluster", index, axis) for axis in cluster_axes),
+            cooperative=bool(self.get("launch_cooperative", index)),
         )
 
 

@@ -6,17 +6,29 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tunefleet._arguments import Argument, with_fields
+
 Array: TypeAlias = np.ndarray[Any, Any]
-Argument: TypeAlias = dict[str, Any]
 
 
 def lay_out(arguments: list[Argument], expected: dict[str, Any]) -> None:
     """Changes both, so that each `file` is contiguous, and arrays that overlap share one."""
-    with_arrays = [each for each in arguments if isinstance(each.get("file"), np.ndarray)]
+    named = [pair for pair in with_fields(arguments) if isinstance(pair[1].get("file"), np.ndarray)]
+    own_names = [argument["name"] for _, argument in named]
+    for name, argument in named:
+        argument["name"] = name  # `same_as` and `expected` know a field by its whole name.
+    _lay_out([argument for _, argument in named], arguments, expected)
+    for name, (_, argument) in zip(own_names, named, strict=True):
+        argument["name"] = name
+
+
+def _lay_out(
+    with_arrays: list[Argument], arguments: list[Argument], expected: dict[str, Any]
+) -> None:
     groups = _overlapping(
         each
         for each in with_arrays
-        if "symbol" not in each and each.get("memory", "global") == "global"
+        if "symbol" not in each and each.get("memory", "global") in ("global", "tensor_map")
     )
     for group in groups:
         _pack_alike(group)
@@ -130,6 +142,9 @@ def _share(group: list[Argument], arguments: list[Argument], expected: dict[str,
         if part is owner:
             continue
         del part.argument["file"]
+        if part.argument.get("memory") == "tensor_map":
+            shape = part.array.shape
+            part.argument.setdefault("shape", shape[::-1] if _order(part.array) == "C" else shape)
         offset = part.start // owner.array.itemsize
         part.argument |= {"same_as": owner.name, "offset": offset, "size": part.array.size}
         if part.array.dtype != owner.array.dtype:

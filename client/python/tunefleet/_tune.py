@@ -65,12 +65,14 @@ def tune(
 
     source: the kernel's text, or its file.
     arguments: by name, in the kernel's order; in a list they are named arg0, arg1, ... Each is a
-        NumPy array, a NumPy scalar, or a dict of the keys that an argument has in a job file.
+        NumPy array, a NumPy scalar, a record (a struct), None (a null pointer), or a dict of the
+        keys that an argument has in a job file, whose `fields` may be a dict of all these.
         The arrays are not changed. Those that overlap share their memory in the kernel too.
     parameters: each parameter's values.
     language: by default from the file's extension, or from the text for CUDA and OpenCL.
     workload: values that describe the problem. The best is stored under them.
-    outputs: the arrays that the kernel may write to. Default: those in `expected`, or else all.
+    outputs: the arrays that the kernel may write to, as "y" or "params.y". Default: those in
+        `expected`, or else all.
     expected: the right outputs, by name. Default: those of the baseline.
     server: default: TUNEFLEET_SERVER, or else the local server, which is started if need be.
     remeasure: reuse no trials of earlier jobs.
@@ -79,14 +81,14 @@ def tune(
     Raises Error if the job is refused, and TuningFailedError if it fails. An interrupt cancels it.
     """
     # NumPy takes longer to import than a lookup takes, so only this imports it.
-    from tunefleet import _job, _memory
+    from tunefleet import _arguments, _job, _memory
 
     if isinstance(outputs, str):
         outputs = [outputs]
     if outputs is None and expected is not None:
         outputs = list(expected)
     job["kernel"] = _job.kernel_section(source, entry, language) | dict(job.get("kernel", {}))
-    job["arguments"] = _job.argument_list(arguments, outputs)
+    job["arguments"] = _arguments.argument_list(arguments, outputs)
     job["parameters"] = parameters
     if workload:
         if "workloads" in job:

@@ -37,12 +37,21 @@ std::string CardUuid(CUdevice card) {
   return UuidText(std::as_bytes(std::span(uuid.bytes)));
 }
 
+// The driver tells it only for a given kernel. 8 is portable; the data centres' cards take 16.
+std::int64_t MostClusterBlocks(std::int64_t capability) {
+  if (capability < 90) return 1;
+  return capability < 110 ? 16 : 8;
+}
+
 DeviceLimits CardLimits(CUdevice card) {
   const auto get = [card](CUdevice_attribute name) -> std::int64_t {
     return CardAttribute(card, name);
   };
   std::size_t memory_bytes = 0;
   CheckQuery(CudaDriver().cuDeviceTotalMem(&memory_bytes, card));
+  const std::int64_t capability = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                  get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  const std::int64_t units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   return {
       .max_threads = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .max_block = {get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
@@ -55,13 +64,15 @@ DeviceLimits CardLimits(CUdevice card) {
       .max_constant_bytes = get(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
       .max_registers = get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
       .max_threads_per_unit = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-      .compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .max_cluster_blocks = MostClusterBlocks(capability),
+      .max_cooperative_blocks = get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) * units *
+                                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+      .compute_units = units,
       .warp_size = get(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
       .memory_bytes = static_cast<std::int64_t>(memory_bytes),
       .max_buffer_bytes = static_cast<std::int64_t>(memory_bytes),
       .l2_bytes = get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-      .compute_capability = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                            get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      .compute_capability = capability,
   };
 }
 
@@ -174,6 +185,8 @@ DeviceLimits ArchitectureLimits(int capability) {
           .max_constant_bytes = 65536,
           .max_registers = 65536,
           .max_threads_per_unit = threads_per_unit,
+          .max_cluster_blocks = MostClusterBlocks(capability),
+          .max_cooperative_blocks = DeviceLimits::kNone,
           .warp_size = 32,
           .memory_bytes = kAmpleMemoryBytes,
           .max_buffer_bytes = kAmpleMemoryBytes,

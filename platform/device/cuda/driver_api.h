@@ -17,7 +17,9 @@
   F(cuMemHostGetDevicePointer) F(cuMemcpyHtoD) F(cuMemcpyDtoH) F(cuMemcpyDtoDAsync)                \
   F(cuMemsetD8Async) F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)                  \
   F(cuModuleGetGlobal) F(cuFuncGetAttribute) F(cuFuncSetAttribute) F(cuTexObjectCreate)            \
-  F(cuTexObjectDestroy) F(cuLaunchKernel) F(cuArray3DCreate) F(cuArrayDestroy) F(cuMemcpy3D)
+  F(cuTexObjectDestroy) F(cuLaunchKernel) F(cuArray3DCreate) F(cuArrayDestroy) F(cuMemcpy3D)       \
+  F(cuLaunchKernelEx) F(cuTensorMapEncodeTiled) F(cuOccupancyMaxActiveClusters)                    \
+  F(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 // clang-format on
 
 namespace tunefleet {

@@ -75,6 +75,21 @@ TEST(BestsHeaderTest, SelectsByArchitecture) {
             "8 1");
 }
 
+TEST(BestsHeaderTest, GivesClustersAndCooperativeLaunches) {
+  v1::Best best = BestOn("sm_90", 64, {{"tile", 8}});
+  v1::Launch& launch = *best.mutable_usage()->add_steps()->mutable_launch();
+  launch.add_block("3");
+  launch.add_threads("n");
+  launch.add_cluster("2 * tile");
+  launch.set_cooperative(true);
+  EXPECT_EQ(PrintedWith(BestsHeader({{best}}, {{"n", 64}}, ""),
+                        R"("%d %d %d %lld", TUNEFLEET_CLUSTER_X_OF_my_scale,
+                           TUNEFLEET_CLUSTER_Z_OF_my_scale, TUNEFLEET_COOPERATIVE_OF_my_scale,
+                           tunefleet_cluster_x_of_my_scale("sm_90", 1))",
+                        {"-DTUNEFLEET_ARCH_sm_90"}),
+            "16 1 1 16");
+}
+
 TEST(BestsHeaderTest, TheHostsArchitectureIsChosenOnlyIfNoGpuCouldBeMeant) {
   v1::Best cpu = BestOn("x86_64", 64, {{"tile", 2}});
   cpu.mutable_target()->set_backend("opencl");

@@ -43,7 +43,7 @@ TEST_F(BadJobs, AreRefusedWithTheLineAndTheCause) {
            {"launch", "{block: t, grid: n // 100}", "at least 1"},
            {"launch", "{block: t, grid: n / 3}", "// or ceil_div"},
            {"kernel", "{source: '', entry: k, language: opencl, options: ['-D{tt}']}", "\"tt\""},
-           {"kernel", "{source: '', entry: k, language: opencl, compiler: gcc}", "only host code"},
+           {"kernel", "{source: '', entry: k, language: opencl, compiler: gcc}", "no choice of"},
            {"arguments", "[{name: x, type: int}]", "`size` or a `file`"},
            {"arguments", "[{name: x, type: flaot, size: 1}]", "did you mean \"float\""},
            {"arguments", "[{name: x, type: float4, size: 1}]", "4 times the size"},

@@ -45,6 +45,26 @@ TEST(ElementType, EveryShortFloatRoundsToNearestWithTiesToEven) {
   }
 }
 
+// As in the Open Compute Project's specifications of the FP8 and MX formats.
+TEST(ElementType, TinyFloatsHaveTheStandardBitsAndSaturateWithoutAnInfinity) {
+  const std::array kFloat4 = {0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0};
+  for (int bits = 0; bits < 8; ++bits) {
+    EXPECT_EQ(NumberOf(ElementType::kFloat4E2M1, bits), kFloat4[bits]);
+    EXPECT_EQ(BitsOf(ElementType::kFloat4E2M1, -kFloat4[bits]), (8 + bits) * 0x11);
+  }
+  EXPECT_EQ(BitsOf(ElementType::kFloat4E2M1, 2.5), 0x44);
+  EXPECT_EQ(BitsOf(ElementType::kFloat4E2M1, 100), 0x77);
+  EXPECT_EQ(NumberOf(ElementType::kFloat8E4M3, 0x01), 0x1p-9);
+  EXPECT_EQ(NumberOf(ElementType::kFloat8E4M3, 0x78), 256);
+  EXPECT_EQ(NumberOf(ElementType::kFloat8E4M3, 0xFE), -448);
+  EXPECT_TRUE(std::isnan(NumberOf(ElementType::kFloat8E4M3, 0x7F)));
+  EXPECT_EQ(BitsOf(ElementType::kFloat8E4M3, HUGE_VAL), 0x7E);
+  for (int bits = 0; bits <= 0x7C; ++bits) {
+    EXPECT_EQ(BitsOf(ElementType::kFloat8E5M2, NumberOf(ElementType::kFloat16, bits << 8)), bits);
+    EXPECT_EQ(BitsOf(ElementType::kFloat8E4M3, NumberOf(ElementType::kFloat8E4M3, bits)), bits);
+  }
+}
+
 TEST(ElementType, IntegersKnowTheirRange) {
   EXPECT_TRUE(HoldsInteger(ElementType::kInt8, -128));
   EXPECT_FALSE(HoldsInteger(ElementType::kInt8, 128));

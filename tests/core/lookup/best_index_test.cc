@@ -172,6 +172,18 @@ TEST_F(BestIndexTest, GivesTheLaunchForTheCallersWorkload) {
   EXPECT_THAT(Answer(Ask({{"n", 3}})), HasSubstr("at least 1"));
 }
 
+TEST_F(BestIndexTest, RoundsTheGridUpToClustersThatTheDeviceHas) {
+  v1::Best best = MakeBest({{"n", 64}}, 4);
+  best.mutable_usage()->mutable_steps(0)->mutable_launch()->add_cluster("tile");
+  index.Put(best);
+  v1::GetBestConfigRequest request = Ask({{"n", 260}});
+  const auto response = index.Find(request).response.value_or(v1::GetBestConfigResponse());
+  EXPECT_THAT(response.launches().at(0).grid(), ElementsAre(4, 3));
+  EXPECT_THAT(response.launches().at(0).cluster(), ElementsAre(4, 1));
+  (*request.mutable_target()->mutable_limits())["max_cluster_blocks"].set_int_value(1);
+  EXPECT_THAT(Answer(request), HasSubstr("device.max_cluster_blocks is 1"));
+}
+
 TEST_F(BestIndexTest, TheResponseHoldsAllThatWasPut) {
   v1::Best best = MakeBest({{"n", 64}}, 4);
   (*best.mutable_config())["word"].set_string_value(std::string(300, 'w'));

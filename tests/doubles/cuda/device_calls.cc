@@ -32,6 +32,9 @@ constexpr std::array kErrorTexts = {
     TUNEFLEET_ERROR(MISALIGNED_ADDRESS, "misaligned address"),
     TUNEFLEET_ERROR(LAUNCH_OUT_OF_RESOURCES, "too many resources requested for launch"),
     TUNEFLEET_ERROR(LAUNCH_FAILED, "unspecified launch failure"),
+    TUNEFLEET_ERROR(INVALID_CLUSTER_SIZE,
+                    "a kernel launch error has occurred due to cluster misconfiguration"),
+    TUNEFLEET_ERROR(COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch"),
     TUNEFLEET_ERROR(ASSERT, "device-side assert triggered"),
     TUNEFLEET_ERROR(NOT_SUPPORTED, "operation not supported"),
 };
@@ -82,6 +85,8 @@ std::map<CUdevice_attribute, int> AttributesOf(const CardModel& model) {
           {CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 65536},
           {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
           {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, model.capability < 80 ? 1024 : 2048},
+          {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, model.capability < 80 ? 16 : 32},
+          {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
           {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, model.multiprocessors},
           {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
           {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, Card::kL2Bytes},

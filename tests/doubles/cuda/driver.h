@@ -11,6 +11,8 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <span>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -55,6 +57,7 @@ struct Kernel {
   const Function& function;
   int registers;
   int most_dynamic_bytes;
+  bool allows_large_clusters = false;
   bool launched = false;
 };
 
@@ -113,5 +116,16 @@ struct DriverState {
 CUresult BeforeInit(const std::function<void(DriverState&)>& body);
 CUresult AfterInit(const std::function<void(DriverState&)>& body);
 CUresult InContext(const std::function<void(DriverContext&)>& body);
+
+// Appends a line to the file that TUNEFLEET_DOUBLE_CALLS names. False if it names none.
+bool LogCall(const std::string& json);
+[[nodiscard]] std::string JsonHex(std::span<const std::byte> bytes);
+
+template <typename Items>
+[[nodiscard]] std::string JsonList(const Items& items) {
+  std::ostringstream text;
+  for (const auto& item : items) text << (text.tellp() > 0 ? "," : "") << item;
+  return '[' + text.str() + ']';
+}
 
 }  // namespace tunefleet::doubles

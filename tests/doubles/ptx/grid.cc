@@ -171,6 +171,9 @@ Thread NewThread(BlockState& block, const Grid& grid, std::size_t index) {
   thread.registers[kLanesFrom] = ~(lane_bit - 1);
   thread.registers[kLanesAbove] = ~(2 * lane_bit - 1);
   thread.registers[kDynamicBytes] = grid.dynamic_shared_bytes;
+  for (std::size_t axis = 0; axis < grid.cluster.size(); ++axis) {
+    thread.registers[kClusterShape + axis] = std::max(grid.cluster[axis], 1U);
+  }
   SetPlace(thread, kThread, kBlockShape, index, grid.threads);
   return thread;
 }

@@ -15,6 +15,8 @@ struct Grid {
   std::array<unsigned, 3> threads;
   std::size_t dynamic_shared_bytes;
   std::vector<std::vector<std::byte>> arguments{};
+  std::array<unsigned, 3> cluster{};  // Zeros for none.
+  bool cooperative = false;
 };
 
 // What a kernel did, for working out how long it would have taken.

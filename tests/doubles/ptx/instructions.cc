@@ -252,6 +252,8 @@ std::byte* Thread::At(Space space, std::uint64_t address, std::size_t bytes) {
   return found->data.get() + (address - found->start);
 }
 
+bool IsUnsupported(const Instruction& instruction) { return instruction.execute == Unsupported; }
+
 void Bind(Instruction& instruction) {
   const auto* const known = std::ranges::find(kBehaviours, instruction.words[0], &Behaviour::name);
   if (known != kBehaviours.end() && !instruction.Has("b128")) {

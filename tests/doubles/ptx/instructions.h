@@ -10,4 +10,7 @@ void Bind(Instruction& instruction);
 // The same for those that only compute. False for any other.
 [[nodiscard]] bool BindArithmetic(Instruction& instruction);
 
+// True for one that is bound to failing.
+[[nodiscard]] bool IsUnsupported(const Instruction& instruction);
+
 }  // namespace tunefleet::doubles

@@ -33,6 +33,7 @@ Names FixedNames() {
     names["%ntid" + suffix] = {kBlockShape + axis};
     names["%ctaid" + suffix] = {kBlock + axis};
     names["%nctaid" + suffix] = {kGridShape + axis};
+    names["%cluster_nctaid" + suffix] = {kClusterShape + axis};
   }
   return names;
 }
@@ -116,21 +117,35 @@ class Parser {
     return parameters;
   }
 
+  void ReadDirective(Function& function) {
+    const std::string word = tokens_.Take();
+    if (word == ".explicitcluster") function.needs_cluster = true;
+    if (word == ".maxclusterrank") function.most_cluster_blocks = tokens_.TakeNumber();
+    if (word != ".maxntid" && word != ".reqnctapercluster") return;
+    std::array<unsigned, 3> extents = {1, 1, 1};
+    for (std::size_t axis = 0; axis == 0 || tokens_.TakeIf(","); ++axis) {
+      extents.at(axis) = tokens_.TakeNumber();
+    }
+    if (word == ".maxntid") {
+      function.most_threads = std::uint64_t{extents[0]} * extents[1] * extents[2];
+    } else {
+      function.cluster = extents;
+    }
+  }
+
   void ReadFunction() {
     scopes_.emplace_back();
     Function function{.is_kernel = tokens_.Take() == ".entry", .start = module_.code.size()};
     function.results = ReadParameters();
     const std::string name = tokens_.Take();
     function.parameters = ReadParameters();
-    while (tokens_.Peek() != "{" && tokens_.Peek() != ";") {
-      if (tokens_.Take() != ".maxntid") continue;
-      function.most_threads = tokens_.TakeNumber();
-      while (tokens_.TakeIf(",")) function.most_threads *= tokens_.TakeNumber();
-    }
+    while (tokens_.Peek() != "{" && tokens_.Peek() != ";") ReadDirective(function);
     if (tokens_.Peek() == "{") {
       const std::size_t shared_before = module_.shared_bytes;
       ReadBody();
       function.shared_bytes = module_.shared_bytes - shared_before;
+      function.lacks_instructions =
+          std::ranges::any_of(module_.code | std::views::drop(function.start), IsUnsupported);
       module_.functions[name] = std::move(function);
     }
     scopes_.pop_back();
@@ -194,7 +209,12 @@ class Parser {
       if (word == "local" || word.starts_with("param")) instruction.space = Space::kLocal;
       if (word.starts_with("shared")) instruction.space = Space::kShared;
     }
-    ReadOperands(instruction);
+    try {
+      ReadOperands(instruction);
+    } catch (const Rejection&) {  // A special register that only running it has to know.
+      tokens_.SkipPast(";");
+      instruction.words[0] += " with an unknown operand";
+    }
     Bind(instruction);
     return instruction;
   }

@@ -41,7 +41,8 @@ enum FixedRegister : std::uint32_t {
   kBlockShape = kThread + 3,
   kBlock = kBlockShape + 3,
   kGridShape = kBlock + 3,
-  kFixedRegisters = kGridShape + 3,
+  kClusterShape = kGridShape + 3,
+  kFixedRegisters = kClusterShape + 3,
 };
 
 // A register plus a constant, which covers numbers, addresses and labels too.
@@ -79,6 +80,10 @@ struct Function {
   std::vector<Operand> parameters{};
   std::size_t shared_bytes = 0;  // Of the variables that it declares itself.
   std::uint64_t most_threads = 1024;
+  std::array<unsigned, 3> cluster{};  // Zeros unless it declares one.
+  unsigned most_cluster_blocks = 16;
+  bool needs_cluster = false;
+  bool lacks_instructions = false;  // It has some that the interpreter lacks.
 };
 
 struct Module {

@@ -171,6 +171,10 @@ int tunefleet_answer_launch_dimensions(const tunefleet_answer* answer, int launc
 int64_t tunefleet_answer_launch_block(const tunefleet_answer* answer, int launch, int dimension);
 int64_t tunefleet_answer_launch_grid(const tunefleet_answer* answer, int launch, int dimension);
 int64_t tunefleet_answer_launch_shared_bytes(const tunefleet_answer* answer, int launch);
+/* Without a cluster, its extents are 1, and the launch takes no such attribute. */
+int tunefleet_answer_launch_has_cluster(const tunefleet_answer* answer, int launch);
+int64_t tunefleet_answer_launch_cluster(const tunefleet_answer* answer, int launch, int dimension);
+int tunefleet_answer_launch_cooperative(const tunefleet_answer* answer, int launch);
 
 /* For the compiler: the config as lines of source, or as -D flags, and the job's own options. */
 const char* tunefleet_answer_definitions(const tunefleet_answer* answer);

@@ -119,6 +119,9 @@ struct Launch {
   std::array<std::size_t, 3> grid{1, 1, 1};     // In blocks.
   std::array<std::size_t, 3> threads{1, 1, 1};  // Their product: OpenCL's global size.
   std::size_t shared_bytes = 0;
+  bool has_cluster = false;
+  std::array<std::size_t, 3> cluster{1, 1, 1};  // In blocks.
+  bool cooperative = false;
 };
 
 class Answer;
@@ -206,8 +209,12 @@ inline Launch ReadLaunch(const tunefleet_answer* from, int index) {
     launch.block[i] = static_cast<std::size_t>(tunefleet_answer_launch_block(from, index, axis));
     launch.grid[i] = static_cast<std::size_t>(tunefleet_answer_launch_grid(from, index, axis));
     launch.threads[i] = launch.block[i] * launch.grid[i];
+    launch.cluster[i] =
+        static_cast<std::size_t>(tunefleet_answer_launch_cluster(from, index, axis));
   }
   launch.shared_bytes = static_cast<std::size_t>(tunefleet_answer_launch_shared_bytes(from, index));
+  launch.has_cluster = tunefleet_answer_launch_has_cluster(from, index) != 0;
+  launch.cooperative = tunefleet_answer_launch_cooperative(from, index) != 0;
   return launch;
 }
 

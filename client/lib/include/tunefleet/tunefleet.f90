@@ -273,6 +273,21 @@ module tunefleet
       type(c_ptr), value :: answer
       integer(c_int), value :: launch
     end function
+    integer(c_int) function tunefleet_answer_launch_has_cluster(answer, launch) bind(c)
+      import
+      type(c_ptr), value :: answer
+      integer(c_int), value :: launch
+    end function
+    integer(c_int64_t) function tunefleet_answer_launch_cluster(answer, launch, dimension) bind(c)
+      import
+      type(c_ptr), value :: answer
+      integer(c_int), value :: launch, dimension
+    end function
+    integer(c_int) function tunefleet_answer_launch_cooperative(answer, launch) bind(c)
+      import
+      type(c_ptr), value :: answer
+      integer(c_int), value :: launch
+    end function
     type(c_ptr) function tunefleet_answer_definitions(answer) bind(c)
       import
       type(c_ptr), value :: answer
