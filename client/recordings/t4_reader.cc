@@ -22,23 +22,27 @@ constexpr auto kInvalidities = std::to_array<std::pair<std::string_view, Recorde
     {"correctness", RecordedStatus::kWrongResult},
 });
 
-std::optional<double> MillisecondsIn(const RecordJson& unit) {
+// Nothing if no unit is given. `place` names it in the Error for one that is unknown.
+std::optional<double> MillisecondsIn(const RecordJson& unit, std::string_view place) {
+  if (unit.is_null() || unit == "") return std::nullopt;
   const std::string word = absl::AsciiStrToLower(RecordedText(unit));
   // Kernel Tuner wrote "miliseconds" for years.
   if (word == "ms" || word.starts_with("millisec") || word.starts_with("milisec")) return 1;
   if (word == "us" || word == "µs" || word == "μs" || word.starts_with("microsec")) return 1e-3;
   if (word == "ns" || word.starts_with("nanosec")) return 1e-6;
   if (word == "s" || word.starts_with("sec")) return 1e3;
-  return std::nullopt;
+  throw BadInput(fmt::format("{} is {:.60}, not seconds, milliseconds, microseconds or nanoseconds",
+                             place, unit.dump(-1, ' ', true)));
 }
 
-double FileUnitMs(const RecordJson& metadata) {
-  const RecordJson& unit = MemberOrNull(metadata, "timeunit");
-  if (unit.is_null()) return 1;
-  if (const std::optional<double> unit_ms = MillisecondsIn(unit)) return *unit_ms;
-  throw BadInput(fmt::format(
-      R"(its "timeunit" is {:.60}, not seconds, milliseconds, microseconds or nanoseconds)",
-      unit.dump(-1, ' ', true)));
+// In lower case. KTT has a name of its own.
+std::string_view NameOfTime(const RecordJson& measurements) {
+  for (const RecordJson& measurement : measurements) {
+    if (absl::AsciiStrToLower(RecordedText(MemberOrNull(measurement, "name"))) == "time") {
+      return "time";
+    }
+  }
+  return "totalduration";
 }
 
 // Kernel Tuner says "correctness": 1 for failures too, so that counts only for lack of better.
@@ -140,18 +144,20 @@ void T4Reader::Add(const RecordJson& result) {
       trial.compile_ms = time.get<double>();
     }
   }
-  ReadMeasurements(MemberOrNull(result, "measurements"), added);
+  ReadMeasurements(MemberOrNull(result, "measurements"), place, added);
   ReadValidity(result, trial);
   added.own = MemberOrNull(result, kOwnKey);
   added.place = PlaceOf(added.own);
 }
 
-void T4Reader::ReadMeasurements(const RecordJson& measurements, Result& result) {
+void T4Reader::ReadMeasurements(const RecordJson& measurements, const std::string& place,
+                                Result& result) {
+  const std::string_view name_of_time = NameOfTime(measurements);
   RecordedTrial& trial = result.trial;
   for (const RecordJson& measurement : measurements) {
     const std::string name = RecordedText(MemberOrNull(measurement, "name"));
     const RecordJson& value = MemberOrNull(measurement, "value");
-    const bool is_time = absl::AsciiStrToLower(name) == "time";
+    const bool is_time = absl::AsciiStrToLower(name) == name_of_time;
     if (value.is_string()) {
       const std::string word = RecordedText(value);
       if (is_time || name == "__error__" || FailureNamed(word) != RecordedStatus::kFailed) {
@@ -159,7 +165,9 @@ void T4Reader::ReadMeasurements(const RecordJson& measurements, Result& result) 
       }
     } else if (value.is_number() && is_time) {
       trial.time_ms = value.get<double>();
-      result.time_unit_ms = MillisecondsIn(MemberOrNull(measurement, "unit"));
+      result.time_unit_ms =
+          MillisecondsIn(MemberOrNull(measurement, "unit"), "the unit of time in " + place);
+      time_name_ = name;
     } else if (value.is_number() && !name.empty()) {
       trial.metrics[name] = value.get<double>();
     }
@@ -181,7 +189,8 @@ std::size_t T4Reader::PlaceOf(const RecordJson& own) {
 std::vector<Recording> T4Reader::Finish(const RecordJson& header) && {
   const RecordJson& metadata = MemberOrNull(header, "metadata");
   const RecordJson& own = MemberOrNull(metadata, kOwnKey);
-  const double unit_ms = FileUnitMs(metadata);
+  const std::optional<double> file_unit_ms =
+      MillisecondsIn(MemberOrNull(metadata, "timeunit"), R"(its "timeunit")");
 
   // KTT writes every value as text.
   ParameterTable sorted;
@@ -193,6 +202,11 @@ std::vector<Recording> T4Reader::Finish(const RecordJson& header) && {
   blank.recording.device_name = RecordedText(MemberOrNull(metadata, "device"));
   blank.recording.toolkit = RecordedText(MemberOrNull(metadata, "platform"));
   ReadObjective(objectives_, blank.recording);
+  if (blank.recording.objective == time_name_) blank.recording.objective = "time";
+  // Failed results name no unit.
+  const auto named = std::ranges::find_if(
+      results_, [](const Result& each) { return each.time_unit_ms.has_value(); });
+  const double usual_unit_ms = named == results_.end() ? 1 : *named->time_unit_ms;
   ReadOwnHeader(own, blank.recording);
   std::vector<GrowingRecording> growing(std::max<std::size_t>(places_.size(), 1), blank);
   for (std::size_t place = 0; place < places_.size(); ++place) {
@@ -203,6 +217,7 @@ std::vector<Recording> T4Reader::Finish(const RecordJson& header) && {
     for (std::size_t axis = 0; axis < trial.point.size(); ++axis) {
       trial.point[axis] = new_indexes[axis][trial.point[axis]];
     }
+    const double unit_ms = file_unit_ms.value_or(result.time_unit_ms.value_or(usual_unit_ms));
     ConvertTimes(trial, unit_ms, result.time_unit_ms.value_or(unit_ms));
     ReadOwnRecord(result.own, trial);
     growing[result.place].Add(std::move(trial));

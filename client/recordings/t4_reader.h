@@ -26,11 +26,12 @@ class T4Reader {
     RecordJson own;
   };
 
-  static void ReadMeasurements(const RecordJson& measurements, Result& result);
+  void ReadMeasurements(const RecordJson& measurements, const std::string& place, Result& result);
   std::size_t PlaceOf(const RecordJson& own);
 
   ParameterTable table_;
   RecordJson objectives_;
+  std::string time_name_;  // As the measurements spell it.
   std::vector<Result> results_;
   std::map<std::string, std::size_t> place_indexes_;  // By their JSON text.
   std::vector<RecordJson> places_;

@@ -209,6 +209,21 @@ TEST_F(RecordingFile, TakesT4AsKttWritesIt) {
   EXPECT_EQ(recording.trials.at(1).time_ms, 2000);
 }
 
+TEST_F(RecordingFile, TakesTheUnitOfT4FromItsMeasurements) {
+  const Recording recording = Read(R"({"results": [
+      {"configuration": {"x": 1}, "objectives": ["TotalDuration"], "invalidity": "runtime",
+       "times": {"compilation_time": 4000}},
+      {"configuration": {"x": 2}, "invalidity": "correct", "times": {"runtimes": [500]},
+       "measurements": [{"name": "TotalDuration", "value": 500, "unit": "Microseconds"}]}]})");
+  EXPECT_EQ(recording.objective, "time");
+  EXPECT_EQ(recording.trials.at(0).compile_ms, 4);
+  EXPECT_EQ(recording.trials.at(1).time_ms, 0.5);
+  EXPECT_THAT(recording.trials.at(1).samples_ms, ElementsAre(0.5));
+  EXPECT_THAT(Refusal(R"({"results": [{"configuration": {"x": 1},
+                          "measurements": [{"name": "time", "value": 5, "unit": "cycles"}]}]})"),
+              HasSubstr("the unit of time in result 1 is \"cycles\""));
+}
+
 TEST_F(RecordingFile, RefusesDamagedT4) {
   for (std::size_t size = 20; size < kT4.size(); size += 37) {
     EXPECT_THAT(Refusal(kT4.substr(0, size)), HasSubstr("cut off")) << size;
