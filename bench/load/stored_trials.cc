@@ -75,7 +75,7 @@ double TimePlainInserts(server::Database& database, std::chrono::seconds duratio
   std::chrono::duration<double> elapsed{};
   std::int64_t rows = 0;
   for (; elapsed < duration; elapsed = std::chrono::steady_clock::now() - start) {
-    connection.ExecutePrepared(insert, params);
+    connection.Execute(insert, params);
     rows += kRowsPerBatch;
   }
   connection.Execute("DROP TABLE plain_trials");

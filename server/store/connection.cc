@@ -217,13 +217,8 @@ void Connection::Commit() {
 void Connection::Rollback() noexcept { state_->work.reset(); }
 
 Rows Connection::Execute(const std::string& sql, const Params& params) {
-  return state_->Run([&](pqxx::transaction_base& work) {
-    if (params.empty()) return work.exec(sql);
-    return WithParams(params, [&](const auto& values) { return work.exec_params(sql, values); });
-  });
-}
-
-Rows Connection::ExecutePrepared(const std::string& sql, const Params& params) {
+  if (params.empty())
+    return state_->Run([&](pqxx::transaction_base& work) { return work.exec(sql); });
   auto known = state_->prepared.find(sql);
   if (known == state_->prepared.end()) {
     const std::string name = "s" + std::to_string(state_->prepared.size());

@@ -37,11 +37,9 @@ class Connection {
   void Commit();
   void Rollback() noexcept;
 
-  // Without parameters, `sql` may be several statements.
+  // Without parameters, `sql` may be several statements. With some, the session keeps it prepared,
+  // since planning most of ours takes longer than running them.
   Rows Execute(const std::string& sql, const Params& params = {});
-
-  // The same for one statement that this session keeps parsed and planned from now on.
-  Rows ExecutePrepared(const std::string& sql, const Params& params);
 
   void Listen(const std::string& channel);
 

@@ -47,7 +47,7 @@ Rows Transaction::Insert(const std::string& into, std::vector<Params> rows,
     Params params;
     params.reserve(count * rest_of_rows.front().size());
     for (Params& row : rest_of_rows.first(count)) std::ranges::move(row, back_inserter(params));
-    std::ranges::move(QueryOften(statement, params), back_inserter(returned));
+    std::ranges::move(Query(statement, params), back_inserter(returned));
     rest_of_rows = rest_of_rows.subspan(count);
   }
   return returned;
@@ -61,9 +61,8 @@ void Transaction::SendNews() {
     channels.push_back(ChannelOf(topic));
     ids.push_back(id);
   }
-  QueryOften(
-      "SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
-      {channels, ids});
+  Query("SELECT pg_notify(channel, id) FROM unnest($1::text[], $2::text[]) AS news(channel, id)",
+        {channels, ids});
 }
 
 // A place in the pool, and the connection that fills it.

@@ -28,12 +28,6 @@ class Transaction {
     return connection_.Execute(sql, params);
   }
 
-  // For the few statements that run for each group of trials, whose best plan does not depend on
-  // their parameters.
-  Rows QueryOften(const std::string& sql, const Params& params) {
-    return connection_.ExecutePrepared(sql, params);
-  }
-
   // The first row, if there is one.
   std::optional<Row> QueryRow(const std::string& sql, const Params& params = {});
 

@@ -89,9 +89,9 @@ std::vector<WorkItem> ReadQueuedWork(Transaction& tx, std::int64_t search_id, st
 Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   Outstanding outstanding;
   for (const Row& row :
-       tx.QueryOften("SELECT search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted"
-                     " FROM leases WHERE job_id = $1 GROUP BY search_id",
-                     {job_id})) {
+       tx.Query("SELECT search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted"
+                " FROM leases WHERE job_id = $1 GROUP BY search_id",
+                {job_id})) {
     std::vector<std::int64_t>& ordinals = outstanding.ordinals[row.Int("search_id")];
     std::ranges::sort(ordinals = row.Ints("ordinals"));
     if (row.Int("granted") > 0) outstanding.with_agents.insert(row.Int("search_id"));
@@ -120,16 +120,16 @@ std::vector<std::vector<WaitingJob>> ReadWaitingJobs(Transaction& tx,
     slots.push_back(offered.slots);
   }
   // A few more than fit, since the first in line may not suit the devices that are offered.
-  for (const Row& row : tx.QueryOften(
-           "SELECT place, j.id, target_id, submitter, queued.priority, waiting"
-           " FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
-           "  WITH ORDINALITY AS offered(target_id, capabilities, slots, place), jobs j,"
-           " LATERAL (SELECT count(*) AS waiting, max(priority) AS priority FROM ("
-           "  SELECT priority, needs FROM leases"
-           "  WHERE job_id = j.id AND target_id = offered.target_id AND agent_id IS NULL"
-           "  ORDER BY id LIMIT slots + 4) next WHERE needs <@ capabilities::text[]) queued"
-           " WHERE j.state = 'running' AND waiting > 0",
-           {targets, capabilities, slots})) {
+  for (const Row& row :
+       tx.Query("SELECT place, j.id, target_id, submitter, queued.priority, waiting"
+                " FROM unnest($1::bigint[], $2::text[], $3::bigint[])"
+                "  WITH ORDINALITY AS offered(target_id, capabilities, slots, place), jobs j,"
+                " LATERAL (SELECT count(*) AS waiting, max(priority) AS priority FROM ("
+                "  SELECT priority, needs FROM leases"
+                "  WHERE job_id = j.id AND target_id = offered.target_id AND agent_id IS NULL"
+                "  ORDER BY id LIMIT slots + 4) next WHERE needs <@ capabilities::text[]) queued"
+                " WHERE j.state = 'running' AND waiting > 0",
+                {targets, capabilities, slots})) {
     jobs.at(row.Int("place") - 1)
         .push_back({.job_id = row.Int("id"),
                     .target_id = row.Int("target_id"),
@@ -151,7 +151,7 @@ std::vector<std::deque<WaitingLease>> LockWaitingLeases(Transaction& tx, std::in
     counts.push_back(draw.count);
   }
   std::vector<std::deque<WaitingLease>> drawn(draws.size());
-  for (const Row& row : tx.QueryOften(
+  for (const Row& row : tx.Query(
            "SELECT place, l.id, losses, losses_after_start,"
            "  CASE WHEN shun_time > now() THEN shunned_uuid ELSE '' END AS shunned_uuid,"
            "  CASE WHEN shunned = '{}' THEN shunned WHEN " +
@@ -190,14 +190,14 @@ std::map<std::int64_t, v1::Lease> GrantLeases(Transaction& tx, const std::vector
     devices.push_back(grant.device_index);
   }
   for (const Row& row :
-       tx.QueryOften("UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
-                     "  epoch = epoch + 1, started = false"
-                     " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
-                     "  AS granted(id, agent_id, stream, device_index)"
-                     " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
-                     " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease,"
-                     "  extract(epoch FROM now() - queue_time) AS waited_s",
-                     {ids, agents, streams, devices})) {
+       tx.Query("UPDATE leases l SET agent_id = a.id, device_index = granted.device_index,"
+                "  epoch = epoch + 1, started = false"
+                " FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])"
+                "  AS granted(id, agent_id, stream, device_index)"
+                " JOIN agents a ON a.id = granted.agent_id AND a.stream = granted.stream"
+                " WHERE l.id = granted.id RETURNING l.id, epoch, l.device_index, lease,"
+                "  extract(epoch FROM now() - queue_time) AS waited_s",
+                {ids, agents, streams, devices})) {
     if (row.Int("epoch") == 1) tx.tally().queue_waits.emplace_back(row.Double("waited_s"));
     v1::Lease& lease = leases[row.Int("id")] = MessageIn<v1::Lease>(row, "lease");
     lease.mutable_id()->set_id(row.Int("id"));
@@ -286,8 +286,8 @@ std::map<std::int64_t, WorkItem> TakeLeases(Transaction& tx,
   std::map<std::int64_t, WorkItem> taken;
   if (holders.empty()) return taken;
   for (const Row& row :
-       tx.QueryOften(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
-                     HolderParams(holders))) {
+       tx.Query(std::string("DELETE FROM leases l USING") + kHeldAsSaid + "RETURNING l.*",
+                HolderParams(holders))) {
     WorkItem& item = taken[row.Int("id")] = ToWorkItem(row);
     item.lease.mutable_id()->set_epoch(row.Int("epoch"));
   }

@@ -29,7 +29,7 @@ std::vector<std::string> SaveNodeInputs(Transaction& tx,
   }
   if (distinct.empty()) return digests;
   for (const Row& row :
-       tx.QueryOften("SELECT digest FROM node_inputs WHERE digest = ANY($1)", {digests})) {
+       tx.Query("SELECT digest FROM node_inputs WHERE digest = ANY($1)", {digests})) {
     distinct.erase(row.Text("digest"));
   }
   std::vector<Params> rows;

@@ -163,7 +163,7 @@ void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials)
 std::vector<PlacedTrial> ReadSearchTrials(Transaction& tx, std::int64_t search_id,
                                           const std::vector<std::int64_t>& ordinals) {
   std::vector<PlacedTrial> trials;
-  for (const Row& row : tx.QueryOften(
+  for (const Row& row : tx.Query(
            SelectStoredTrial() +
                ", ordinal, workload_index, reused FROM unnest($2::bigint[]) AS wanted(n),"
                " LATERAL (SELECT * FROM search_trials WHERE search_id = $1 AND ordinal = n"

@@ -180,42 +180,43 @@ void FinalRound::OverturnFailures(Transaction& tx, const JudgedFinal& judged) co
   }
 }
 
-void FinalRound::DropFailures(const JudgedFinal& judged) {
-  const auto has_fault = [](const Finalist& finalist) { return finalist.fault.has_value(); };
-  if (std::ranges::none_of(judged.finalists(), has_fault)) return;
-  TransactFenced(database_, context_.fence, [&](Transaction& tx) { OverturnFailures(tx, judged); });
-  for (const Finalist& finalist : judged.finalists()) {
-    if (has_fault(finalist)) leaderboard_.Remove(finalist.config);
+v1::SearchStatus FinalRound::Decide(Transaction& tx, const StoredFinal& stored,
+                                    const JudgedFinal& judged, v1::SearchStatus status) const {
+  const std::optional<std::string> doubt = judged.FindDoubt();
+  v1::FinalWork again = ChooseWork(judged.workload_bests(), {});
+  *again.mutable_max_time() = stored.work.max_time();
+  if (!doubt && !IsSettled(judged, /*may_have_gaps=*/stored.number > 1) &&
+      !again.contenders().empty() && stored.number < kMostFinals) {
+    QueueFinal(tx, again, status);
+  } else if (!doubt && judged.verdict().winner) {
+    judged.Conclude(tx, status);
+    if (!judged.HasGaps()) MarkDecisive(tx, stored.id);
+  } else {
+    FailSearch(status, doubt.value_or(DescribeFruitless(judged)));
   }
+  SaveSearch(tx, context_.fence.job_id, status);
+  judged.RecordEvidence(tx);
+  return status;
 }
 
+// If contenders have failed, it stores that first, and then judges again without them.
 v1::SearchStatus FinalRound::Close(const v1::SearchStatus& status) {
-  // A cancelled job's final has left the queue too, but without a report.
-  const StoredFinal stored = TransactFenced(database_, context_.fence, [&](Transaction& tx) {
-    return FindFinalOf(tx, context_.search_id).value();
-  });
-  const bool is_replay = stored.number > 1;
-  DropFailures(
-      database_.Transact([&](Transaction& tx) { return JudgeFinal(tx, stored, is_replay); }));
-  return TransactFenced(database_, context_.fence, [&](Transaction& tx) {
-    v1::SearchStatus next = status;
-    const JudgedFinal judged = JudgeFinal(tx, stored, is_replay);
-    const std::optional<std::string> doubt = judged.FindDoubt();
-    v1::FinalWork again = ChooseWork(judged.workload_bests(), {});
-    *again.mutable_max_time() = stored.work.max_time();
-    if (!doubt && !IsSettled(judged, is_replay) && !again.contenders().empty() &&
-        stored.number < kMostFinals) {
-      QueueFinal(tx, again, next);
-    } else if (!doubt && judged.verdict().winner) {
-      judged.Conclude(tx, next);
-      if (!judged.HasGaps()) MarkDecisive(tx, stored.id);
-    } else {
-      FailSearch(next, doubt.value_or(DescribeFruitless(judged)));
-    }
-    SaveSearch(tx, context_.fence.job_id, next);
-    judged.RecordEvidence(tx);
-    return next;
-  });
+  for (bool is_first = true;; is_first = false) {
+    std::vector<Values> failed;
+    const v1::SearchStatus next = TransactFenced(database_, context_.fence, [&](Transaction& tx) {
+      const StoredFinal stored = FindFinalOf(tx, context_.search_id).value();
+      const JudgedFinal judged = JudgeFinal(tx, stored, /*is_replay=*/stored.number > 1);
+      failed.clear();
+      for (const Finalist& finalist : judged.finalists()) {
+        if (is_first && finalist.fault) failed.push_back(finalist.config);
+      }
+      if (failed.empty()) return Decide(tx, stored, judged, status);
+      OverturnFailures(tx, judged);
+      return status;
+    });
+    if (failed.empty()) return next;
+    for (const Values& config : failed) leaderboard_.Remove(config);
+  }
 }
 
 }  // namespace tunefleet::server

@@ -34,8 +34,9 @@ class FinalRound {
   [[nodiscard]] JudgedFinal JudgeFinal(Transaction& tx, const StoredFinal& stored,
                                        bool is_replay) const;
   // Contenders that failed in the final count as failed from now on, in every search.
-  void DropFailures(const JudgedFinal& judged);
   void OverturnFailures(Transaction& tx, const JudgedFinal& judged) const;
+  [[nodiscard]] v1::SearchStatus Decide(Transaction& tx, const StoredFinal& stored,
+                                        const JudgedFinal& judged, v1::SearchStatus status) const;
   [[nodiscard]] bool IsSettled(const JudgedFinal& judged, bool may_have_gaps) const;
 
   Database& database_;
