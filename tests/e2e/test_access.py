@@ -148,7 +148,8 @@ def test_without_tokens_other_users_may_only_look_up(fleet: Fleet, owner: str) -
         assert refused.returncode == 3, refused.stderr
         assert f"you are user {pwd.getpwnam('daemon').pw_uid}" in refused.stderr
     (node / "locks").chmod(0o777)
-    refused = as_user("daemon", "tunefleet-agent", "--allow", "cpu", "--devices", "host")
+    flags = ["--allow", "cpu", "--devices", "host", "--work-dir", "work", "--cache-dir", "cache"]
+    refused = as_user("daemon", "tunefleet-agent", *flags)
     assert (refused.returncode, "only its owner" in refused.stderr) == (3, True), refused.stderr
     assert "has been no best" in as_user("daemon", "tunectl", "history", job.file).stderr
     for user in (owner, "root"):

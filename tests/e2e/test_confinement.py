@@ -18,6 +18,7 @@ from harness.jobs import ScriptedJob, by_x, program_job, statuses
 from harness.processes import (
     BIN_DIR,
     environment_in,
+    is_alive,
     skip_unless_others_reach_the_programs,
     wait_until,
 )
@@ -233,6 +234,23 @@ def test_the_agent_and_the_supervisor_do_nothing_for_a_job(fleet: Fleet, without
     assert "lies outside the job's folder" in trials[1]["message"]
     assert "did not write it" in trials[2]["message"]
     assert (node.home / "time.json").exists()
+
+
+def test_confined_workers_crash_and_die_as_others_do(fleet: Fleet, without: Path) -> None:
+    node = Node(fleet, without)
+    agent = node.start("Landlock and namespaces")
+    body = "if (x == 1) raise(SIGSEGV); return 1;"
+    job = ScriptedJob(node.notes / "job", body, range(2), baseline={"x": 0})
+    job_id = fleet.tunectl.submit(job.file)["id"]
+    assert "crashed with signal 11" in by_x(fleet.tunectl.trials(job_id))[1]["message"]
+
+    held = ScriptedJob(node.notes / "held", "hold(); return 2;", [0])
+    fleet.tunectl.detach(held.file)
+    held.await_held()
+    descendants = agent.descendants()
+    agent.kill()
+    wait_until(lambda: not any(map(is_alive, descendants)), "its processes are gone")
+    assert not list((node.folder / "home/work").iterdir())
 
 
 def test_workers_share_one_budget_of_memory(fleet: Fleet, folder: Path) -> None:
