@@ -76,7 +76,7 @@ void Builder::BuildPrograms(PreparedLease& work,
       build.inputs = digests_.Describe(FindProgramInputs(built, confinement.environment), start);
       return outcome;
     };
-    build.outcome = pool_.Run(build_afresh, work.stop);
+    build.outcome = pool_.Run("", build_afresh, work.stop);
   };
   BuildEach(work, work.to_build, work.session.KeyOnDevice("programs", ""), make);
 }
@@ -173,7 +173,7 @@ void Builder::CompileKernel(const PreparedLease& work, const PreparedConfig& pre
   if (device.kind == DeviceKind::kGpu && LanguageOfBackend(device.backend).compiles_in_context) {
     card.emplace(options_.lock_dir, device.uuid, work.stop);
   }
-  build.outcome = pool_.Run(compile, work.stop);
+  build.outcome = pool_.Run(job.staged().digest, compile, work.stop);
   if (build.ok() && IsSelfContained(prepared.resolved.build)) {
     cache_.Store(key, {build.outcome, build.inputs}, build.artifact());
   }

@@ -124,7 +124,7 @@ class Supervisor {
       options.environment[std::string("TUNEFLEET_") + name] = "";
     }
     // Its owner's own kernels run with its owner's environment and files.
-    options.environment["TUNEFLEET_UNCONFINED"] = "1";
+    options.environment["TUNEFLEET_UNCONFINED"] = GetEnv("TUNEFLEET_UNCONFINED").value_or("1");
     options.environment["TUNEFLEET_WORKER_ENV"] = GetEnv("TUNEFLEET_WORKER_ENV").value_or("*");
     options.descriptors = {{1, part.log.get()}, {2, part.log.get()}, {3, parts_lock_.get()}};
     options.death_signal = part.death_signal;

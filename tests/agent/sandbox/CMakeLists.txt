@@ -1,1 +1,1 @@
-tunefleet_test(sandbox PRIVATE tunefleet::sandbox)
+tunefleet_test(sandbox PRIVATE tunefleet::executor tunefleet::sandbox)
