@@ -157,11 +157,10 @@ def test_a_job_reaches_only_what_is_its_own(
         pytest.skip("only root can act as another user; the cases without one cover this user")
     node = Node(fleet, without, user)
     agent = node.start(mechanism)
-    # An agent keeps a job's files for a while after its end.
-    held = ScriptedJob(node.notes / "held", "return 1; // secret_of_another_job", [0])
-    fleet.tunectl.submit(held.file)
-    shutil.rmtree(held.folder)
-    (other,) = (node.folder / "home/work").rglob("kernel/scripted.c")
+    # Where the agent keeps its jobs. A real one would hold the device, or end and be removed.
+    (jobs,) = (node.folder / "home/work").iterdir()
+    (other := jobs / "job-other/kernel/other.c").parent.mkdir(parents=True)
+    other.write_text("secret_of_another_job\n")
     secrets = {"token": node.token, "other": other, "diary": node.diary}
     places: dict[str, object] = {"notes": node.notes, "home": node.home, "agent": agent.pid}
     places |= secrets | {"cache": node.folder / "home/cache", "tester": os.getpid(), "time": TIME}
@@ -183,7 +182,6 @@ def test_a_job_reaches_only_what_is_its_own(
     included = {name for x, name in enumerate(secrets, 1) if not refusal.search(str(trials[x]))}
     fleet.tunectl.submit(program_job(fleet.folder / "program", PRYING_PROGRAM % places))
 
-    assert other.exists()
     expected = {"kernel works", "program works"}
     if mechanism == "nothing" or (
         mechanism == "Landlock" and landlock_version() < LANDLOCK_STOPS_SIGNALS
