@@ -48,6 +48,14 @@ std::uint64_t LimitOf(const Device& device, const std::string& name) {
   return limit != nullptr && *limit > 0 ? *limit : std::numeric_limits<std::int64_t>::max();
 }
 
+std::size_t BytesToFlushUntoldCaches(const Device& device) {
+  constexpr std::uint64_t kMiB = 1 << 20;
+  const std::uint64_t least = (device.kind == DeviceKind::kGpu ? 256 : 64) * kMiB;
+  return std::min({std::max(least, std::min(LimitOf(device, "l2_bytes"), 256 * kMiB) * 2),
+                   LimitOf(device, "max_buffer_bytes"), LimitOf(device, "memory_bytes") / 16}) /
+         kBufferAlignment * kBufferAlignment;
+}
+
 void RequireAllocatable(const Device& device, std::size_t bytes) {
   RequireWithinLimit(device, "max_buffer_bytes", bytes, fmt::format("a buffer of {} bytes", bytes));
 }

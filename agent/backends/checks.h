@@ -25,6 +25,10 @@ namespace tunefleet::agent {
 // One of DeviceLimitNames(). A limit that the device does not tell excludes nothing.
 [[nodiscard]] std::uint64_t LimitOf(const Device& device, const std::string& name);
 
+// OpenCL and HIP tell one cache's size, and on GPUs that is seldom the last level's. So this is at
+// least as large as the last level of today's cards, if the memory allows.
+[[nodiscard]] std::size_t BytesToFlushUntoldCaches(const Device& device);
+
 // Refuses a buffer that the device can never hold.
 void RequireAllocatable(const Device& device, std::size_t bytes);
 

@@ -7,15 +7,21 @@ namespace tunefleet::agent {
 namespace {
 
 // The card's number among those that ROCR_VISIBLE_DEVICES leaves, which programs inherit. HIP's and
-// OpenCL's variables both count within those, and OpenCL's may have narrowed our own view further.
+// OpenCL's variables both count within those, and may have narrowed our own view further.
 std::string AmdOrdinal(const Device& device, const std::vector<Device>& all_devices,
                        const Confinement& confinement) {
-  const std::size_t place = std::ranges::count_if(all_devices, [&](const Device& other) {
-    return other.kind == device.kind && other.toolkit == device.toolkit &&
-           other.index < device.index;
-  });
+  std::size_t place = device.index;
+  std::string narrowed = confinement.Variable("HIP_VISIBLE_DEVICES").value_or("");
+  if (narrowed.empty()) narrowed = confinement.Variable("CUDA_VISIBLE_DEVICES").value_or("");
+  if (device.backend != "hip") {  // OpenCL's index counts the devices of all its drivers.
+    place = std::ranges::count_if(all_devices, [&](const Device& other) {
+      return other.kind == device.kind && other.toolkit == device.toolkit &&
+             other.index < device.index;
+    });
+    narrowed = confinement.Variable("GPU_DEVICE_ORDINAL").value_or("");
+  }
   std::vector<std::string> shown;
-  std::istringstream list(confinement.Variable("GPU_DEVICE_ORDINAL").value_or(""));
+  std::istringstream list(narrowed);
   for (std::string entry; std::getline(list, entry, ',');) {
     if (std::ranges::count(shown, entry) == 0) shown.push_back(entry);
   }

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <link.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 
 #include "client/discovery/discovery_text.h"
 #include "core/base/error.h"
+#include "platform/device/shared_library.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/fd.h"
 #include "platform/system/host.h"
@@ -49,16 +49,10 @@ std::filesystem::path FindProgram() {
 
 // A program may have its own copies, where no search would find them.
 void AddLoadedVendorLibraries(std::vector<std::string>& words) {
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
-        const std::string name = std::filesystem::path(object->dlpi_name).filename();
-        for (const std::string_view vendors : {"libcuda.so", "libnvrtc.so", "libOpenCL.so"}) {
-          if (!name.starts_with(vendors)) continue;
-          static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
-        }
-        return 0;
-      },
-      &words);
+  for (const char* name :
+       {"libcuda.so", "libnvrtc.so", "libamdhip64.so", "libhiprtc.so", "libOpenCL.so"}) {
+    for (std::string& path : LoadedLibraries(name)) words.push_back(std::move(path));
+  }
 }
 
 // Not a Process, whose fork() would copy the program's page tables and run its fork handlers.

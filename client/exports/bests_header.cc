@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -123,6 +124,7 @@ std::string CompilersSign(const v1::Target& target, bool has_only_cpus) {
       architecture.find_first_not_of("0123456789", 3) == std::string::npos) {
     return fmt::format("defined(__CUDA_ARCH__) && __CUDA_ARCH__ == {}0", architecture.substr(3));
   }
+  if (target.backend() == "hip") return fmt::format("defined(__{}__)", AsIdentifier(architecture));
   if (!has_only_cpus) return "";
   return fmt::format("defined(__{}__)",
                      architecture == "ppc64le" ? "powerpc64" : AsIdentifier(architecture));
@@ -146,6 +148,12 @@ Values LaunchAttributes(const v1::Best& best, const Values& workload) {
     if (launches[step].cooperative()) attributes["cooperative" + ending] = std::int64_t{1};
   }
   return attributes;
+}
+
+// The sign that nvcc or hipcc is compiling the host's part of a file, for no architecture of a GPU.
+std::string HostPassSign(const v1::Target& target) {
+  if (target.backend() == "cuda") return "defined(__CUDACC__) && !defined(__CUDA_ARCH__)";
+  return target.backend() == "hip" ? "defined(__HIP__) && !defined(__HIP_DEVICE_COMPILE__)" : "";
 }
 
 class HeaderWriter {
@@ -188,7 +196,7 @@ class HeaderWriter {
         "argument\n"
         " * for an architecture that has no best. */\n"
         "#if !defined(__OPENCL_VERSION__) && !defined(__OPENCL_C_VERSION__) && "
-        "!defined(__CUDACC_RTC__)\n"
+        "\\\n    !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)\n"
         "#include <string.h>\n";
     for (const auto& [name, values] : by_function) text += HostFunction(name, values);
     return text + "#endif\n";
@@ -225,14 +233,16 @@ class HeaderWriter {
     const bool has_only_cpus = std::ranges::all_of(bests_, [](const auto& entry) {
       return entry.second.target().kind() == v1::DEVICE_KIND_CPU;
     });
-    bool has_cuda = false;
+    std::set<std::string> in_host_code;
     for (const auto& [architecture, best] : bests_) {
       const int place = static_cast<int>(cases.size()) + 1;
       cases.emplace_back(fmt::format("defined(TUNEFLEET_ARCH_{})", AsIdentifier(architecture)),
                          place);
       const std::string sign = CompilersSign(best.target(), has_only_cpus);
       if (!sign.empty()) by_compiler.emplace_back(sign, place);
-      has_cuda = has_cuda || best.target().backend() == "cuda";
+      if (const std::string pass = HostPassSign(best.target()); !pass.empty()) {
+        in_host_code.insert(pass);
+      }
     }
     cases.insert(cases.end(), by_compiler.begin(), by_compiler.end());
     std::string text;
@@ -240,13 +250,13 @@ class HeaderWriter {
       text += fmt::format("#{} {}\n#define TUNEFLEET_CHOICE_OF_{} {}\n",
                           text.empty() ? "if" : "elif", condition, name_, place);
     }
-    if (has_cuda) {
+    for (const std::string& pass : in_host_code) {
       text += fmt::format(
-          "#elif defined(__CUDACC__) && !defined(__CUDA_ARCH__) && !defined(TUNEFLEET_MULTI_ARCH)\n"
+          "#elif {} && !defined(TUNEFLEET_MULTI_ARCH)\n"
           "#error \"Host code would see other values than the kernel. Name the architecture, as in "
           "-DTUNEFLEET_ARCH_{}; or launch with the values of the tunefleet_{}_ functions, and "
           "define TUNEFLEET_MULTI_ARCH.\"\n",
-          AsIdentifier(bests_.begin()->first), name_);
+          pass, AsIdentifier(bests_.begin()->first), name_);
     }
     return text + fmt::format("#else\n#define TUNEFLEET_CHOICE_OF_{} 0\n#endif\n", name_);
   }

@@ -26,7 +26,10 @@ struct T1Reading {
 
   // Kernel Tuner's dialect if there is one, and else KTT's.
   [[nodiscard]] std::optional<Field> problem_size() const { return kernel.Find("ProblemSize"); }
-  [[nodiscard]] bool is_cuda() const { return job.kernel().language() == "cuda"; }
+  // HIP has the same conventions.
+  [[nodiscard]] bool is_cuda() const {
+    return job.kernel().language() == "cuda" || job.kernel().language() == "hip";
+  }
   [[nodiscard]] bool HasParameter(std::string_view name) const;
 
   Field root;

@@ -47,9 +47,8 @@ std::string ReadT1Entry(const Field& kernel) {
 // By way of a job file's `kernel`, so that sources and the headers of an -I are gathered alike.
 void ReadT1Code(const T1Reading& t1, const JobFolder& folder) {
   const Field language = t1.kernel.Get("Language");
-  if (language.AsWord() == "vulkan" || language.AsWord() == "hip" ||
-      language.AsWord() == "hypertuner") {
-    language.Refuse(language.AsText() + " kernels cannot be tuned here; CUDA and OpenCL can");
+  if (language.AsWord() == "vulkan" || language.AsWord() == "hypertuner") {
+    language.Refuse(language.AsText() + " kernels cannot be tuned here; CUDA, HIP and OpenCL can");
   }
   Document document;
   const auto add = [&](std::string text, const Field& origin) {

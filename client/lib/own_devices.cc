@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <future>
 #include <map>
@@ -15,6 +16,7 @@
 #include "core/base/mutex.h"
 #include "core/language/language.h"
 #include "platform/device/naming.h"
+#include "platform/device/shared_library.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
 
@@ -71,9 +73,7 @@ struct DeviceSearch {
   pid_t process = getpid();
 };
 
-}  // namespace
-
-CudaUse OwnCudaUse() {
+DriverUse OwnCudaUse() {
   const std::unique_ptr<void, int (*)(void*)> driver(
       dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose);
   // Each of these calls gives one int, and fails before cuInit.
@@ -84,6 +84,29 @@ CudaUse OwnCudaUse() {
   };
   if (!driver || !ask("cuDeviceGetCount")) return {};
   return {.is_started = true, .current_device = ask("cuCtxGetDevice")};
+}
+
+// Any call of HIP's would start it. So the HSA runtime below it is asked first.
+DriverUse OwnHipUse() {
+  const std::optional<SharedLibrary> hip = SharedLibrary::IfLoaded("libamdhip64.so");
+  if (!hip) return {};
+  int (*get_hsa_info)(int, void*) = nullptr;
+  int (*get_device)(int*) = nullptr;
+  hip->BindIfPresent(get_hsa_info, "hsa_system_get_info");
+  hip->BindIfPresent(get_device, "hipGetDevice");
+  constexpr int kHsaMajorVersion = 0;
+  std::uint16_t version = 0;
+  if (get_hsa_info == nullptr || get_hsa_info(kHsaMajorVersion, &version) != 0) return {};
+  int device = 0;
+  const bool has_device = get_device != nullptr && get_device(&device) == 0;
+  return {.is_started = true, .current_device = has_device ? std::optional(device) : std::nullopt};
+}
+
+}  // namespace
+
+DriverUse OwnDriverUse(const std::string& backend) {
+  if (backend == "cuda") return OwnCudaUse();
+  return backend == "hip" ? OwnHipUse() : DriverUse();
 }
 
 Discovery DevicesOf(const std::string& backend, bool has_started,

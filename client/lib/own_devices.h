@@ -9,14 +9,14 @@
 
 namespace tunefleet::library {
 
-// What the program has done with CUDA.
-struct CudaUse {
+// What the program has done with CUDA or HIP.
+struct DriverUse {
   bool is_started = false;
   std::optional<int> current_device{};  // The calling thread's.
 };
 
-// It neither loads nor starts the driver.
-[[nodiscard]] CudaUse OwnCudaUse();
+// Nothing for any other backend. It neither loads nor starts the driver.
+[[nodiscard]] DriverUse OwnDriverUse(const std::string& backend);
 
 // A backend's devices, discovered once in a process for each choice of visible ones. Unless the
 // program `has_started` the driver, a child process does it: a driver that has started is of no use

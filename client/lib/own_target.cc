@@ -82,9 +82,9 @@ v1::Target OwnTarget(const TargetChoice& choice, std::chrono::milliseconds deadl
   std::string reason;
   for (const std::string& backend : backends) {
     if (!wanted.empty() && backend != wanted) continue;
-    const CudaUse cuda = backend == "cuda" ? OwnCudaUse() : CudaUse();
-    const int meant = index < 0 && choice.device.empty() ? cuda.current_device.value_or(-1) : index;
-    const Discovery found = DevicesOf(backend, has_handle || cuda.is_started, deadline);
+    const DriverUse use = OwnDriverUse(backend);
+    const int meant = index < 0 && choice.device.empty() ? use.current_device.value_or(-1) : index;
+    const Discovery found = DevicesOf(backend, has_handle || use.is_started, deadline);
     if (std::optional<Device> device = PickDevice(found.devices, meant, choice)) {
       if (!choice.compiler.empty()) device->toolkit = ToolkitFor(choice, *device, deadline);
       return Renamed(TargetOf(*device), choice);

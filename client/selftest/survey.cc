@@ -60,12 +60,13 @@ std::vector<std::pair<std::string, std::string>> MachineFacts() {
 
 // A GPU node whose cards cannot be used must not pass on the strength of its CPU.
 bool HasUnusableCards(const MissingBackend& missing) {
-  if (missing.backend != "cuda") return false;
+  if (missing.backend != "cuda" && missing.backend != "hip") return false;
   const auto says = [&](const char* text) {
     return missing.reason.find(text) != std::string::npos;
   };
-  if (says("too old") || (says("CUDA_ERROR_") && !says("CUDA_ERROR_NO_DEVICE"))) return true;
-  return !client::DiscoverInChild("cuda", client::DevicesFor::kLookups, kLongestDiscovery)
+  if (says("too old") || says("hipError")) return true;
+  if (says("CUDA_ERROR_") && !says("CUDA_ERROR_NO_DEVICE")) return true;
+  return !client::DiscoverInChild(missing.backend, client::DevicesFor::kLookups, kLongestDiscovery)
               .devices.empty();
 }
 

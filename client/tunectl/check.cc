@@ -104,7 +104,7 @@ void DeclareCheck(Command& command, Context& context) {
   const auto flags = std::make_shared<CheckFlags>();
   command.Positional("JOB", flags->job, "A job file or a T1 file");
   command.Option("--arch", "NAME", flags->architecture,
-                 "Compile CUDA for this architecture, such as sm_90; no GPU is needed");
+                 "Compile CUDA or HIP for this architecture, such as sm_90 or gfx90a; no GPU is needed");
   command.SetNotes(
       "Where the toolkit tells the kernel's signature, the job's arguments are compared with it.");
   command.OnRun([flags, &context] { return RunCheck(*flags, context); });

@@ -66,6 +66,27 @@ std::string GpuUuidPrefix(std::string_view model) {
   return model.find(" MIG ") == std::string_view::npos ? "GPU-" : "MIG-";
 }
 
+std::string GpuName(std::string_view model, std::int64_t compute_units, bool has_ecc) {
+  return fmt::format("{} ({} CUs{})", model, compute_units, has_ecc ? ", ECC" : "");
+}
+
+std::string AmdArchitecture(std::string_view target) {
+  return std::string(target.substr(0, target.find(':')));
+}
+
+std::string AmdModel(std::string_view board, std::string_view target) {
+  return board.empty() ? std::string(target) : fmt::format("{} {}", board, AmdArchitecture(target));
+}
+
+std::string UuidOnBus(const BusAddress& address) {
+  return fmt::format("GPU-{}-{:04x}.{:02x}.{:02x}.{:x}", MachineId(), address.domain, address.bus,
+                     address.device, address.function);
+}
+
+std::string UuidOfTwin(const std::string& uuid, int earlier_twins) {
+  return earlier_twins == 0 ? uuid : fmt::format("{}-{}", uuid, earlier_twins);
+}
+
 std::string MachineId() {
   // Unlike /etc/machine-id, this is not copied along with a disk image.
   std::string id;

@@ -7,6 +7,20 @@
 
 namespace tunefleet {
 
+std::vector<std::string> LoadedLibraries(std::string_view name) {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
+        static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &paths);
+  std::erase_if(paths, [&](const std::filesystem::path& path) {
+    return !path.filename().string().starts_with(name);
+  });
+  return paths;
+}
+
 SharedLibrary::SharedLibrary(const std::string& name)
     : name_(name), handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ != nullptr) return;
@@ -15,6 +29,11 @@ SharedLibrary::SharedLibrary(const std::string& name)
     handle_ = dlopen(("tunefleet-" + name).c_str(), RTLD_NOW | RTLD_LOCAL);
   }
   if (handle_ == nullptr) throw Error(Error::Code::kNotFound, cause);
+}
+
+std::optional<SharedLibrary> SharedLibrary::IfLoaded(std::string_view name) {
+  const std::vector<std::string> paths = LoadedLibraries(name);
+  return paths.empty() ? std::nullopt : std::optional(SharedLibrary(paths.front()));
 }
 
 std::filesystem::path SharedLibrary::Path() const {

@@ -1,9 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace tunefleet {
+
+// The paths of the process's libraries whose files' names start with `name`, in the order of
+// loading.
+[[nodiscard]] std::vector<std::string> LoadedLibraries(std::string_view name);
 
 // A vendor's library. It is never unloaded, as its threads and exit handlers outlive any owner.
 class SharedLibrary {
@@ -11,6 +18,9 @@ class SharedLibrary {
   // `name` is a path, or a name for the system to search for. If the system has none, it is the
   // spare that our package may bring as "tunefleet-NAME". Throws Error (kNotFound).
   explicit SharedLibrary(const std::string& name);
+
+  // The first of LoadedLibraries(name).
+  [[nodiscard]] static std::optional<SharedLibrary> IfLoaded(std::string_view name);
 
   // Sets `function`, to null if the library lacks it.
   template <typename Function>

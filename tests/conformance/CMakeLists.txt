@@ -14,3 +14,11 @@ if(TARGET tunefleet::cuda_headers)
                   TUNEFLEET_DOUBLE_NODE=${CMAKE_CURRENT_BINARY_DIR})
   set_tests_properties(conformance_cuda_double PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endif()
+
+if(EXISTS /usr/include/hip/hip_runtime_api.h AND TARGET tunefleet::cuda_headers)
+  add_test(NAME conformance_hip_double COMMAND tunefleet-conformance --gtest_brief=1 hip)
+  set_tests_properties(
+    conformance_hip_double
+    PROPERTIES TIMEOUT 600 ENVIRONMENT ROCM_PATH=${PROJECT_BINARY_DIR}/tests/doubles/hip
+               SKIP_REGULAR_EXPRESSION "needs a real one, under TUNEFLEET_DOUBLE_ROCM")
+endif()

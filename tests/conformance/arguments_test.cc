@@ -146,43 +146,6 @@ __global__ void __cluster_dims__(2, 1, 1) k(int* out) {
   EXPECT_THAT([&] { RunOnce(program, {"k", Blocks(3, 1), 0, {out}}); }, IsRefused("do not divide"));
 }
 
-TEST_P(CudaLaunches, LaunchesCooperativelyWhatFitsTheCardAtOnce) {
-  if (Limit("max_cooperative_blocks") == 0) GTEST_SKIP() << "the card has no such launches";
-  // Each block counts itself, and on a card waits for all the others.
-  Program& program = bench.Load(R"(
-__global__ void k(int* count, int wanted) {
-  atomicAdd(count, 1);
-  while (*(volatile int*)count < wanted) {}
-})",
-                                "k");
-  const auto blocks = static_cast<int>(Limit("compute_units"));
-  const Argument count = bench.Upload(std::vector{0});
-  Step step{"k", Blocks(blocks, 1), 0, {count, Scalar(IsDouble() ? 0 : blocks)}, {}, true};
-  RunOnce(program, step);
-  EXPECT_THAT(Download<int>(count), ElementsAre(blocks));
-  step.geometry = Blocks(3 * Limit("compute_units"), 1024);
-  EXPECT_THAT([&] { RunOnce(program, step); }, IsRefused("that the card can run at once"));
-}
-
-TEST_P(CudaLaunches, SynchronizesAGridInEveryRun) {
-  if (Limit("max_cooperative_blocks") == 0 || IsDouble()) GTEST_SKIP() << "blocks cannot wait here";
-  Program& program = bench.Load(R"(
-#include <cooperative_groups.h>
-__global__ void k(int* count, int* seen) {
-  atomicAdd(count, 1);
-  cooperative_groups::this_grid().sync();
-  seen[blockIdx.x] = *(volatile int*)count;
-})",
-                                "k");
-  const Argument seen = bench.Upload(std::vector<int>(4));
-  const auto launch =
-      Prepare(program, {"k", Blocks(4, 1), 0, {bench.Upload(std::vector{0}), seen}, {}, true});
-  for (int run = 1; run <= 2; ++run) {
-    (void)launch->Run({});
-    EXPECT_THAT(Download<int>(seen), Each(4 * run));
-  }
-}
-
 TEST_P(CudaLaunches, FetchesATileThroughATensorMap) {
   if (!IsHopperOrLater()) GTEST_SKIP() << "tensor maps need sm_90";
   Program& program = bench.Load(R"ptx(
@@ -236,11 +199,59 @@ __global__ void k(unsigned char* out, const __nv_fp8_e4m3* a, __nv_fp8_e5m2 b) {
   RunOnce(program, {"k", {}, 0, {out, a, b}});
   EXPECT_THAT(Download<std::uint8_t>(out), ElementsAre(0x7e, 0xfb));
   a.type.kind = Kind::kE5M2;
-  EXPECT_THAT([&] { RunOnce(program, {"k", {}, 0, {out, a, b}}); },
-              IsRefused("a buffer of float8_e5m2, but \"k\" takes a pointer to float8_e4m3"));
+  EXPECT_THAT(
+      [&] {
+        RunOnce(program, {"k", {}, 0, {out, a, b}});
+      },
+      IsRefused("a buffer of float8_e5m2, but \"k\" takes a pointer to float8_e4m3"));
 }
 
 TUNEFLEET_RUN_IF(CudaLaunches, language.has_clusters);
+
+class CooperativeLaunches : public CudaLaunches {};
+
+TEST_P(CooperativeLaunches, LaunchesCooperativelyWhatFitsTheCardAtOnce) {
+  if (Limit("max_cooperative_blocks") == 0) GTEST_SKIP() << "the card has no such launches";
+  // Each block counts itself, and on a card waits for all the others.
+  Program& program = bench.Load(R"(
+__global__ void k(int* count, int wanted) {
+  atomicAdd(count, 1);
+  while (*(volatile int*)count < wanted) {}
+})",
+                                "k");
+  const auto blocks = static_cast<int>(Limit("compute_units"));
+  const Argument count = bench.Upload(std::vector{0});
+  Step step{"k", Blocks(blocks, 1), 0, {count, Scalar(IsDouble() ? 0 : blocks)}, {}, true};
+  RunOnce(program, step);
+  EXPECT_THAT(Download<int>(count), ElementsAre(blocks));
+  step.geometry = Blocks(3 * Limit("compute_units"), 1024);
+  EXPECT_THAT([&] { RunOnce(program, step); }, IsRefused("that the card can run at once"));
+}
+
+TEST_P(CooperativeLaunches, SynchronizesAGridInEveryRun) {
+  if (Limit("max_cooperative_blocks") == 0 || IsDouble()) GTEST_SKIP() << "blocks cannot wait here";
+  Program& program = bench.Load(R"(
+#ifdef __HIP__
+#include <hip/hip_cooperative_groups.h>
+#else
+#include <cooperative_groups.h>
+#endif
+__global__ void k(int* count, int* seen) {
+  atomicAdd(count, 1);
+  cooperative_groups::this_grid().sync();
+  seen[blockIdx.x] = *(volatile int*)count;
+})",
+                                "k");
+  const Argument seen = bench.Upload(std::vector<int>(4));
+  const auto launch =
+      Prepare(program, {"k", Blocks(4, 1), 0, {bench.Upload(std::vector{0}), seen}, {}, true});
+  for (int run = 1; run <= 2; ++run) {
+    (void)launch->Run({});
+    EXPECT_THAT(Download<int>(seen), Each(4 * run));
+  }
+}
+
+TUNEFLEET_RUN_IF(CooperativeLaunches, language.has_cooperative_launches);
 
 }  // namespace
 }  // namespace tunefleet::agent

@@ -62,7 +62,50 @@ TEST_P(BlockBackend, RefusesShapesBeyondTheDeviceAndStaysUsable) {
   EXPECT_THAT(Download<int>(x), ElementsAre(5));
 }
 
-TEST_P(BlockBackend, ReadsTextures) {
+TUNEFLEET_RUN_IF(BlockBackend, !language.is_host());
+
+class OpenClBackend : public SubjectTest {};
+
+TEST_P(OpenClBackend, PassesLocalAndConstantMemory) {
+  Program& program = bench.Load(R"(
+__kernel void mirror(__global int* out, __constant int* in, __local int* tile) {
+  int me = get_local_id(0);
+  tile[me] = in[me];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[me] = tile[3 - me];
+})",
+                                "mirror");
+  const Argument out = bench.Upload(std::vector<int>(4));
+  Step step{
+      "mirror",
+      Blocks(1, 4),
+      0,
+      {out, bench.Upload(std::vector{1, 2, 3, 4}), {.kind = Argument::Kind::kLocal, .bytes = 16}}};
+  RunOnce(program, step);
+  EXPECT_THAT(Download<int>(out), ElementsAre(4, 3, 2, 1));
+
+  step.arguments[2].bytes = Limit("max_shared_bytes") + 1;
+  EXPECT_THAT([&] { return Prepare(program, step); }, IsRefused("device.max_shared_bytes"));
+  step.shared_bytes = 16;
+  EXPECT_THAT([&] { return Prepare(program, step); }, IsRefused("memory: local"));
+}
+
+TEST_P(OpenClBackend, HoldsALaunchToTheRequiredBlock) {
+  Program& program = bench.Load(
+      "__kernel __attribute__((reqd_work_group_size(8, 1, 1))) void k(__global int* x) {}", "k");
+  const Argument x = bench.Upload(std::vector{0});
+  EXPECT_THAT(
+      [&] {
+        return Prepare(program, {"k", Blocks(1, 4), 0, {x}});
+      },
+      IsRefused("reqd_work_group_size(8, 1, 1)"));
+}
+
+TUNEFLEET_RUN_IF(OpenClBackend, language.backend == "opencl");
+
+class TextureBackend : public SubjectTest {};
+
+TEST_P(TextureBackend, ReadsTextures) {
   const bool is_cuda = device().backend == "cuda";
   const Compilation built = bench.Compile({.source = is_cuda ? R"(
 __global__ void fetch(float* out, cudaTextureObject_t a, cudaTextureObject_t b) {
@@ -88,7 +131,7 @@ __kernel void fetch(__global float* out, __read_only image1d_buffer_t a,
   EXPECT_THAT(Download<float>(out), ElementsAre(-299.5, 1.5, 302.5));
 }
 
-TEST_P(BlockBackend, ReadsTexturesOfTwoAndThreeDimensions) {
+TEST_P(TextureBackend, ReadsTexturesOfTwoAndThreeDimensions) {
   const std::string for_cuda = R"(
 __global__ void fetch(float* out, cudaTextureObject_t flat, cudaTextureObject_t deep) {
   out[0] = tex2D<float>(flat, 1.5f, 3.5f);
@@ -124,50 +167,20 @@ __kernel void fetch(__global float* out, __read_only image2d_t flat, __read_only
   EXPECT_THAT(Download<float>(out), ElementsAre(10, 2, 11));
 
   flat.shape = {3, 6};
-  EXPECT_THAT([&] { return Prepare(*program, {"fetch", {}, 0, {out, flat, deep}}); },
-              IsRefused("shape"));
+  EXPECT_THAT(
+      [&] {
+        return Prepare(*program, {"fetch", {}, 0, {out, flat, deep}});
+      },
+      IsRefused("shape"));
   if (device().backend == "cuda") return;
-  EXPECT_THAT([&] { return Prepare(*program, {"fetch", {}, 0, {out, deep, deep}}); },
-              IsRefused("is a 3D texture"));
+  EXPECT_THAT(
+      [&] {
+        return Prepare(*program, {"fetch", {}, 0, {out, deep, deep}});
+      },
+      IsRefused("is a 3D texture"));
 }
 
-TUNEFLEET_RUN_IF(BlockBackend, !language.is_host());
-
-class OpenClBackend : public SubjectTest {};
-
-TEST_P(OpenClBackend, PassesLocalAndConstantMemory) {
-  Program& program = bench.Load(R"(
-__kernel void mirror(__global int* out, __constant int* in, __local int* tile) {
-  int me = get_local_id(0);
-  tile[me] = in[me];
-  barrier(CLK_LOCAL_MEM_FENCE);
-  out[me] = tile[3 - me];
-})",
-                                "mirror");
-  const Argument out = bench.Upload(std::vector<int>(4));
-  Step step{
-      "mirror",
-      Blocks(1, 4),
-      0,
-      {out, bench.Upload(std::vector{1, 2, 3, 4}), {.kind = Argument::Kind::kLocal, .bytes = 16}}};
-  RunOnce(program, step);
-  EXPECT_THAT(Download<int>(out), ElementsAre(4, 3, 2, 1));
-
-  step.arguments[2].bytes = Limit("max_shared_bytes") + 1;
-  EXPECT_THAT([&] { return Prepare(program, step); }, IsRefused("device.max_shared_bytes"));
-  step.shared_bytes = 16;
-  EXPECT_THAT([&] { return Prepare(program, step); }, IsRefused("memory: local"));
-}
-
-TEST_P(OpenClBackend, HoldsALaunchToTheRequiredBlock) {
-  Program& program = bench.Load(
-      "__kernel __attribute__((reqd_work_group_size(8, 1, 1))) void k(__global int* x) {}", "k");
-  const Argument x = bench.Upload(std::vector{0});
-  EXPECT_THAT([&] { return Prepare(program, {"k", Blocks(1, 4), 0, {x}}); },
-              IsRefused("reqd_work_group_size(8, 1, 1)"));
-}
-
-TUNEFLEET_RUN_IF(OpenClBackend, language.backend == "opencl");
+TUNEFLEET_RUN_IF(TextureBackend, language.backend == "cuda" || language.backend == "opencl");
 
 }  // namespace
 }  // namespace tunefleet::agent

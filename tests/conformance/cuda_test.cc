@@ -99,45 +99,6 @@ __global__ void k(double* out, cudaTextureObject_t in) {
   EXPECT_THAT(Download<double>(out), ElementsAre(0.1));
 }
 
-TEST_P(CudaBackend, FillsConstantMemory) {
-  Program& program = bench.Load({.source = R"(
-namespace filter { __constant__ int taps[3]; }
-__constant__ int unused;
-__global__ void k(int* out) { out[threadIdx.x] = filter::taps[threadIdx.x]; })",
-                                 .entries = {"k"},
-                                 .symbols = {"filter::taps", "unused"}});
-  const std::vector taps = {7, 8, 9, 10};
-  program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps).first(3)));
-  program.WriteSymbol("unused", std::as_bytes(std::span(taps).first(1)));
-  EXPECT_THAT([&] { program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps))); },
-              IsRefused("holds 12 bytes, but its argument has 16"));
-  const Argument out = bench.Upload(std::vector<int>(3));
-  RunOnce(program, {"k", Blocks(1, 3), 0, {out}});
-  EXPECT_THAT(Download<int>(out), ElementsAre(7, 8, 9));
-}
-
-TEST_P(CudaBackend, GivesABlockAllTheSharedMemoryThatTheCardHas) {
-  Program& program = bench.Load(R"(
-__global__ void k(int* out, int last) {
-  __shared__ volatile int fixed[256];
-  extern __shared__ volatile int dynamic[];
-  fixed[last % 256] = 2;
-  dynamic[last] = 3;
-  *out = fixed[last % 256] * dynamic[last];
-})",
-                                "k");
-  const Argument out = bench.Upload(std::vector{0});
-  const auto step = [&](std::size_t bytes) {
-    return Step{"k", {}, bytes, {out, Scalar(static_cast<int>(bytes / 4 - 1))}};
-  };
-  const std::size_t most = Limit("max_shared_bytes") - 1024;
-  const auto large = Prepare(program, step(most));
-  RunOnce(program, step(16));  // This must not lower what the other may have.
-  (void)large->Run({});
-  EXPECT_THAT(Download<int>(out), ElementsAre(6));
-  EXPECT_THAT([&] { return Prepare(program, step(most + 4)); }, IsRefused("max_shared_bytes"));
-}
-
 TEST_P(CudaBackend, TellsRegistersAndSpillsAndRefusesBlocksThatLackRegisters) {
   CompileRequest request{.source = R"(
 __global__ void k(volatile float* x) {
@@ -159,28 +120,6 @@ __global__ void k(volatile float* x) {
   EXPECT_THAT(modest.kernels()[0].registers, Optional(testing::Le(32)));
   EXPECT_THAT(modest.kernels()[0].spill_bytes, Optional(testing::Gt(0)));
   EXPECT_NO_THROW(RunOnce(modest, step));
-}
-
-TEST_P(CudaBackend, HoldsALaunchToItsBounds) {
-  Program& program = bench.Load("__global__ void __launch_bounds__(64) k() {}", "k");
-  EXPECT_NO_THROW(RunOnce(program, {"k", Blocks(1, 64)}));
-  EXPECT_THAT([&] { return Prepare(program, {"k", Blocks(1, 65)}); }, IsRefused("over the 64"));
-}
-
-// Printing, and a large stack, are what makes a driver wait for the card within a launch.
-TEST_P(CudaBackend, RepeatsKernelsThatNeedTheDriversHelp) {
-  Program& program = bench.Load(R"(
-__global__ void k(int* x) {
-  volatile int stack[1024];
-  stack[*x % 1024] = *x + 1;
-  if (*x < 0) printf("never\n");
-  *x = stack[*x % 1024];
-})",
-                                "k");
-  const Argument x = bench.Upload(std::vector{0});
-  const auto launch = Prepare(program, {"k", {}, 0, {x}});
-  for (int i = 0; i < 5; ++i) (void)launch->Run({});
-  EXPECT_THAT(Download<int>(x), ElementsAre(5));
 }
 
 TEST_P(CudaBackend, TimesAKernelOfKnownLength) {
@@ -225,6 +164,71 @@ TEST_P(CudaFaults, ReportsAFaultAsPoisonThatLasts) {
 
 TUNEFLEET_RUN_IF(CudaBackend, language.backend == "cuda");
 TUNEFLEET_RUN_IF(CudaFaults, language.backend == "cuda");
+
+class CudaAndHip : public SubjectTest {};
+
+TEST_P(CudaAndHip, FillsConstantMemory) {
+  Program& program = bench.Load({.source = R"(
+namespace filter { __constant__ int taps[3]; }
+__constant__ int unused;
+__global__ void k(int* out) { out[threadIdx.x] = filter::taps[threadIdx.x]; })",
+                                 .entries = {"k"},
+                                 .symbols = {"filter::taps", "unused"}});
+  const std::vector taps = {7, 8, 9, 10};
+  program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps).first(3)));
+  program.WriteSymbol("unused", std::as_bytes(std::span(taps).first(1)));
+  EXPECT_THAT([&] { program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps))); },
+              IsRefused("holds 12 bytes, but its argument has 16"));
+  const Argument out = bench.Upload(std::vector<int>(3));
+  RunOnce(program, {"k", Blocks(1, 3), 0, {out}});
+  EXPECT_THAT(Download<int>(out), ElementsAre(7, 8, 9));
+}
+
+TEST_P(CudaAndHip, GivesABlockAllTheSharedMemoryThatTheCardHas) {
+  Program& program = bench.Load(R"(
+__global__ void k(int* out, int last) {
+  __shared__ volatile int fixed[256];
+  extern __shared__ volatile int dynamic[];
+  fixed[last % 256] = 2;
+  dynamic[last] = 3;
+  *out = fixed[last % 256] * dynamic[last];
+})",
+                                "k");
+  const Argument out = bench.Upload(std::vector{0});
+  const auto step = [&](std::size_t bytes) {
+    return Step{"k", {}, bytes, {out, Scalar(static_cast<int>(bytes / 4 - 1))}};
+  };
+  const std::size_t most = Limit("max_shared_bytes") - 1024;
+  const auto large = Prepare(program, step(most));
+  RunOnce(program, step(16));  // This must not lower what the other may have.
+  (void)large->Run({});
+  EXPECT_THAT(Download<int>(out), ElementsAre(6));
+  EXPECT_THAT([&] { return Prepare(program, step(most + 4)); }, IsRefused("max_shared_bytes"));
+}
+
+TEST_P(CudaAndHip, HoldsALaunchToItsBounds) {
+  Program& program = bench.Load("__global__ void __launch_bounds__(64) k() {}", "k");
+  EXPECT_NO_THROW(RunOnce(program, {"k", Blocks(1, 64)}));
+  EXPECT_THAT([&] { return Prepare(program, {"k", Blocks(1, 65)}); }, IsRefused("over the 64"));
+}
+
+// Printing, and a large stack, are what makes a driver wait for the card within a launch.
+TEST_P(CudaAndHip, RepeatsKernelsThatNeedTheDriversHelp) {
+  Program& program = bench.Load(R"(
+__global__ void k(int* x) {
+  volatile int stack[1024];
+  stack[*x % 1024] = *x + 1;
+  if (*x < 0) printf("never\n");
+  *x = stack[*x % 1024];
+})",
+                                "k");
+  const Argument x = bench.Upload(std::vector{0});
+  const auto launch = Prepare(program, {"k", {}, 0, {x}});
+  for (int i = 0; i < 5; ++i) (void)launch->Run({});
+  EXPECT_THAT(Download<int>(x), ElementsAre(5));
+}
+
+TUNEFLEET_RUN_IF(CudaAndHip, language.backend == "cuda" || language.backend == "hip");
 
 }  // namespace
 }  // namespace tunefleet::agent

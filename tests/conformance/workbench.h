@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -50,13 +51,22 @@ inline auto Fails(DeviceError::Kind kind, const std::string& text) {
 }
 inline auto IsRefused(const std::string& text) { return Fails(DeviceError::Kind::kRefused, text); }
 
+// Every test opens a context, which would compile the backend's own kernels again.
+inline std::string CompileOnce(const Device& device, const std::string& source,
+                               const std::string& entry) {
+  static std::map<std::string, std::string> artifacts;
+  std::string& artifact = artifacts[device.toolkit + device.architecture + source];
+  if (artifact.empty()) artifact = CompileOwnKernel(device, source, entry);
+  return artifact;
+}
+
 // A device's compiler and context. It keeps the buffers and programs that it makes.
 class Workbench {
  public:
   Workbench(const Device& device, std::string language, const ContextOptions& options = {})
       : language_(std::move(language)),
         compiler_(OpenCompiler(device)),
-        context_(OpenContext(device, {options.synchronize, CompileOwnKernel})) {}
+        context_(OpenContext(device, {options.synchronize, CompileOnce})) {}
 
   [[nodiscard]] Context& context() { return *context_; }
 

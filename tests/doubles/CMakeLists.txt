@@ -6,6 +6,7 @@ set_target_properties(opencl_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 add_custom_target(doubles DEPENDS opencl_double)
 
 if(NOT TARGET tunefleet::cuda_headers)
+  add_subdirectory(hip)
   return()
 endif()
 
@@ -23,3 +24,5 @@ set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml)
 set_target_properties(cuda_double nvml_double
                       PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(doubles cuda_double nvml_double)
+
+add_subdirectory(hip) # It builds on the CUDA double.

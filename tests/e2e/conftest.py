@@ -115,6 +115,25 @@ def use(monkeypatch: pytest.MonkeyPatch) -> Callable[[Tunectl], None]:
 
 
 @pytest.fixture(scope="session")
+def rocm() -> Path:
+    """An installation of ROCm 6.3, with the real hiprtc."""
+    if not os.environ.get("TUNEFLEET_DOUBLE_ROCM"):
+        pytest.skip(
+            "TUNEFLEET_DOUBLE_ROCM names no ROCm; scripts/test installs one with micromamba"
+        )
+    return Path(os.environ["TUNEFLEET_DOUBLE_ROCM"])
+
+
+@pytest.fixture(scope="session")
+def hip_double(rocm: Path) -> dict[str, str]:
+    """The environment in which a program takes the double for the HIP runtime."""
+    double = BIN_DIR.parent / "tests/doubles/hip"
+    if not (double / "lib/libamdhip64.so").exists():
+        pytest.skip("the double of HIP is built only with HIP's headers and the CUDA toolkit")
+    return {"ROCM_PATH": str(double), "TUNEFLEET_DOUBLE_ROCM": str(rocm)}
+
+
+@pytest.fixture(scope="session")
 def cuda_double() -> dict[str, str]:
     """The environment in which a program takes the doubles for the CUDA driver and NVML."""
     doubles = BIN_DIR.parent / "tests/doubles"

@@ -263,3 +263,12 @@ def test_hopper(fleet, folder, cuda_double):
     assert '"grid":[528,1,1],"block":[256,1,1],"cluster":[0,0,0],"cooperative":true' in (
         log.read_text()
     )
+
+
+def test_hip_reduction(fleet, folder, hip_double):
+    fleet.start_server()
+    fleet.start_agent(devices="hip", env=hip_double)
+    fleet.tunectl.env |= hip_double
+    job = edited("hip_reduction/job.yaml", folder, {"[4096]": "[2]", "[8192]": "[300]"})
+    _, trials = tune(fleet.tunectl, job, 2, "baseline", "--max-trials", 2)
+    assert all(trial["metrics"]["shared_bytes"] == 4 * trial["config"]["block"] for trial in trials)

@@ -94,3 +94,12 @@ def test_a_program_is_shown_the_leased_amd_card(fleet, folder, inherited, ordina
     status = fleet.tunectl.submit(program_job(folder, TELLING_PROGRAM, "opencl"))
     (trial,) = fleet.tunectl.trials(status["id"])
     assert [trial["metrics"][name] for name in VARIABLES] == [ordinal] * 3
+
+
+def test_a_hip_program_is_shown_the_leased_card(fleet, folder, hip_double):
+    fleet.start_server()
+    cards = {"TUNEFLEET_DOUBLE_CARDS": "a100,a100,a100", "HIP_VISIBLE_DEVICES": "0,2"}
+    fleet.start_agent(devices="hip:1", env=hip_double | cards)
+    status = fleet.tunectl.submit(program_job(folder, TELLING_PROGRAM, "hip"))
+    (trial,) = fleet.tunectl.trials(status["id"])
+    assert [trial["metrics"][name] for name in VARIABLES] == [2] * 3

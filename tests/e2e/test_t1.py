@@ -12,7 +12,7 @@ SMOOTH = """
 #ifndef kernel_tuner
 #error "the defaults would override the parameters"
 #endif
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIPCC__)
 __constant__ float taps[3];
 #define KERNEL extern "C" __global__ void
 #define GLOBAL
@@ -138,6 +138,13 @@ def test_each_dialect_is_tuned(fleet, folder, language, request):
         assert sorted(outcomes) == [(0, "ok"), (0, "ok"), (1, "wrong_result")]
         best = tunectl.best(path)
         assert (best["match"], best["config"]) == ("exact", winner(status))
+
+
+def test_a_hip_problem_has_cudas_conventions(tunectl, folder, rocm):
+    tunectl.env["ROCM_PATH"] = str(rocm)
+    (folder / "smooth.json").write_text(json.dumps(kernel_tuner_problem(folder, "HIP")))
+    (built,) = tunectl.json("check", "smooth.json", "--arch", "gfx942")["compilations"]
+    assert built["status"] == "ok"
 
 
 def test_check_names_what_has_no_effect(tunectl, folder, cuda_double):

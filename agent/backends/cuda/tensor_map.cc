@@ -39,7 +39,7 @@ CUtensorMapSwizzle SwizzleOf(std::size_t bytes) {
 
 }  // namespace
 
-std::vector<std::byte> EncodeTensorMap(const CudaSession& session, const Argument& argument) {
+std::vector<std::byte> EncodeTensorMap(const GpuSession& session, const Argument& argument) {
   const std::size_t rank = argument.shape.size();
   if (argument.box.size() != rank || argument.stride_bytes.size() + 1 != rank) {
     throw Refusal(fmt::format("argument \"{}\" lacks its box or its strides", argument.name));
@@ -53,14 +53,14 @@ std::vector<std::byte> EncodeTensorMap(const CudaSession& session, const Argumen
       argument.buffer->address() + argument.offset);
 
   CUtensorMap map{};
-  const CudaDriverApi& cuda = session.Driver();
+  const CudaDriverApi& cuda = CudaDriverFor(session);
   const CUresult result = cuda.cuTensorMapEncodeTiled(
       &map, MapTypeOf(argument.type), rank, start, shape.data(), strides.data(), box.data(),
       steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, SwizzleOf(argument.swizzle_bytes),
       CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED) {
     throw Refusal(fmt::format("argument \"{}\": the card has no such tensor map: {}", argument.name,
-                              cuda.Describe(result)));
+                              cuda.describe(result)));
   }
   session.Check(result, "creating a tensor map");
   const auto bytes = std::as_bytes(std::span(&map, 1));

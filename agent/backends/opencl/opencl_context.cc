@@ -18,16 +18,6 @@
 namespace tunefleet::agent {
 namespace {
 
-// OpenCL tells one cache size, and on GPUs that is often the first level's. So the flush is at
-// least as large as the last level of today's cards.
-std::size_t OpenClFlushBytes(const Device& device) {
-  constexpr std::uint64_t kMiB = 1 << 20;
-  const std::uint64_t least = (device.kind == DeviceKind::kGpu ? 256 : 64) * kMiB;
-  return std::min({std::max(least, std::min(LimitOf(device, "l2_bytes"), 256 * kMiB) * 2),
-                   LimitOf(device, "max_buffer_bytes"), LimitOf(device, "memory_bytes") / 16}) /
-         kBufferAlignment * kBufferAlignment;
-}
-
 class OpenClProgram final : public Program {
  public:
   OpenClProgram(OpenClSession& session, OpenClOwned<cl_program> program,
@@ -99,7 +89,7 @@ class OpenClContext final : public Context {
   }
 
   void FlushCache() {
-    if (!flush_) flush_.emplace(session_, OpenClFlushBytes(session_.device()));
+    if (!flush_) flush_.emplace(session_, BytesToFlushUntoldCaches(session_.device()));
     flush_->EnqueueFill(0, flush_->size(), std::byte{1});
   }
 

@@ -10,8 +10,8 @@
 #include "agent/backends/checks.h"
 #include "agent/compilers/compiler.h"
 #include "agent/compilers/nvrtc/nvcc_names.h"
+#include "agent/compilers/nvrtc/nvrtc_headers.h"
 #include "agent/compilers/nvrtc/nvrtc_options.h"
-#include "agent/compilers/nvrtc/standard_headers.h"
 #include "agent/compilers/precompiled_headers.h"
 #include "agent/compilers/ptx_signature.h"
 #include "agent/compilers/ptxas_report.h"
@@ -31,7 +31,7 @@ class NvrtcProgram {
   NvrtcProgram(const NvrtcApi& nvrtc, const CompileRequest& request) : nvrtc_(nvrtc) {
     std::vector<const char*> names;
     std::vector<const char*> texts;
-    for (const StandardHeader& header : StandardHeadersFor(request)) {
+    for (const StandardHeader& header : NvrtcHeadersFor(request)) {
       names.push_back(header.name);
       texts.push_back(header.text);
     }
@@ -155,7 +155,7 @@ bool IsKnownHeader(const CompileRequest& request, std::string_view header) {
   const auto starts_it = [&](const char* start) { return header.starts_with(start); };
   const auto is_it = [&](const StandardHeader& standard) { return header == standard.name; };
   return std::ranges::any_of(kPrefixes, starts_it) ||
-         std::ranges::any_of(StandardHeadersFor(request), is_it);
+         std::ranges::any_of(NvrtcHeadersFor(request), is_it);
 }
 
 // A precompiled header has to come before the parameters. That is the same program, unless the

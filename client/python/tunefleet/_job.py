@@ -33,7 +33,7 @@ def _language_of(text: str) -> str:
         return "cuda"
     if re.search(r"\b__kernel\b|\bkernel\s+void\b", text):
         return "opencl"
-    raise ValueError('give language="cuda", "opencl", "c", "c++" or "fortran"')
+    raise ValueError('give language="cuda", "hip", "opencl", "c", "c++" or "fortran"')
 
 
 def write_job(job: Mapping[str, Any], folder: Path) -> Path:

@@ -22,7 +22,7 @@ namespace {
 void CheckQuery(CUresult result) {
   if (result == CUDA_SUCCESS) return;
   throw Error(Error::Code::kNotFound,
-              "the CUDA driver cannot describe a card: " + CudaDriver().Describe(result));
+              "the CUDA driver cannot describe a card: " + CudaDriver().describe(result));
 }
 
 int CardAttribute(CUdevice card, CUdevice_attribute attribute) {

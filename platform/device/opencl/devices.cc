@@ -86,28 +86,27 @@ struct AmdTopology {
   cl_uchar function;
 };
 
-std::optional<cl_device_pci_bus_info_khr> BusAddress(const OpenClDeviceQuery& query) {
+std::optional<BusAddress> OpenClBusAddress(const OpenClDeviceQuery& query) {
   if (query.Has("cl_khr_pci_bus_info")) {
-    return query.Get<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
+    const auto pci = query.Get<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR);
+    return BusAddress{pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function};
   }
   if (!query.Has("cl_amd_device_attribute_query")) return std::nullopt;
   const auto topology = query.Get<AmdTopology>(CL_DEVICE_TOPOLOGY_AMD);
   if (topology.type != AmdTopology::kPcie) return std::nullopt;
-  return cl_device_pci_bus_info_khr{0, topology.bus, topology.device, topology.function};
+  return BusAddress{0, topology.bus, topology.device, topology.function};
 }
 
-std::string OpenClGpuUuid(const OpenClDeviceQuery& query, int index) {
+std::string OpenClGpuUuid(const OpenClDeviceQuery& query, const Device& device) {
+  const std::optional<BusAddress> pci = OpenClBusAddress(query);
+  // As under HIP, whatever else this driver can tell.
+  if (pci && device.vendor == "amd") return UuidOnBus({0, pci->bus, pci->device, pci->function});
   using Uuid = std::array<std::byte, CL_UUID_SIZE_KHR>;
   if (query.Has("cl_khr_device_uuid")) {
     const Uuid uuid = query.Get<Uuid>(CL_DEVICE_UUID_KHR);
     if (uuid != Uuid{}) return GpuUuidPrefix(query.Text(CL_DEVICE_NAME)) + UuidText(uuid);
   }
-  // A bus address, unlike the index, is the same whichever cards a process is shown.
-  if (const auto pci = BusAddress(query)) {
-    return fmt::format("GPU-{}-{:04x}.{:02x}.{:02x}.{:x}", MachineId(), pci->pci_domain,
-                       pci->pci_bus, pci->pci_device, pci->pci_function);
-  }
-  return fmt::format("GPU-{}-{}", MachineId(), index);
+  return pci ? UuidOnBus(*pci) : fmt::format("GPU-{}-{}", MachineId(), device.index);
 }
 
 void NameOpenClGpu(const OpenClDeviceQuery& query, const DeviceLimits& limits, Device& device) {
@@ -116,16 +115,14 @@ void NameOpenClGpu(const OpenClDeviceQuery& query, const DeviceLimits& limits, D
   if (limits.compute_capability > 0) {
     device.architecture = fmt::format("sm_{}", limits.compute_capability);
   } else if (query.Has("cl_amd_device_attribute_query")) {
-    // AMD's device name is the architecture with its features: "gfx90a:sramecc+:xnack-".
-    device.architecture = model.substr(0, model.find(':'));
-    const std::string board = query.Text(CL_DEVICE_BOARD_NAME_AMD);
-    if (!board.empty()) model = board + " " + device.architecture;
+    device.architecture = AmdArchitecture(model);
+    model = AmdModel(query.Text(CL_DEVICE_BOARD_NAME_AMD), model);
   }
-  const bool ecc = query.Get<cl_bool>(CL_DEVICE_ERROR_CORRECTION_SUPPORT) != CL_FALSE;
-  device.name = fmt::format("{} ({} CUs{})", model, limits.compute_units, ecc ? ", ECC" : "");
+  device.name = GpuName(model, limits.compute_units,
+                        query.Get<cl_bool>(CL_DEVICE_ERROR_CORRECTION_SUPPORT) != CL_FALSE);
   device.kind = DeviceKind::kGpu;
   device.vendor = VendorName(query.Text(CL_DEVICE_VENDOR));
-  device.uuid = OpenClGpuUuid(query, device.index);
+  device.uuid = OpenClGpuUuid(query, device);
 }
 
 void NameOpenClCpu(const DeviceLimits& limits, Device& device) {
@@ -172,9 +169,7 @@ std::vector<Device> FindOpenClDevices() {
       NameOpenClCpu(limits, device);
     } else {
       NameOpenClGpu(query, limits, device);
-      // AMD leaves out the PCI domain, which is all that tells some cloud machines' cards apart.
-      const int twins = seen[{device.toolkit, device.uuid}]++;
-      if (twins > 0) device.uuid += fmt::format("-{}", twins);
+      device.uuid = UuidOfTwin(device.uuid, seen[{device.toolkit, device.uuid}]++);
     }
   }
   if (devices.empty()) throw Error(Error::Code::kNotFound, "no OpenCL driver offers a device");

@@ -25,7 +25,9 @@ constexpr std::array<NeedKind, 4> kNeedKinds = {{
 }};
 
 void AddCommandNeeds(const std::string& toolkit, std::set<std::string>& needs) {
-  const std::string backend = toolkit == "nvcc" || toolkit == "nvrtc" ? "cuda" : toolkit;
+  std::string backend = toolkit;
+  if (toolkit == "nvcc" || toolkit == "nvrtc") backend = "cuda";
+  if (toolkit == "hipcc" || toolkit == "hiprtc") backend = "hip";
   const bool names_backend = !LanguageOfBackend(backend).name.empty();
   needs.insert(fmt::format("backend:{}", names_backend ? backend : kHostBackend));
   if (!names_backend && !toolkit.empty()) needs.insert("compiler:" + toolkit);

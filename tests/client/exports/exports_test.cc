@@ -90,6 +90,16 @@ TEST(BestsHeaderTest, GivesClustersAndCooperativeLaunches) {
             "16 1 1 16");
 }
 
+TEST(BestsHeaderTest, SelectsByHipsArchitecture) {
+  std::vector bests = {BestOn("gfx90a", 64, {{"tile", 4}}), BestOn("gfx942", 64, {{"tile", 8}})};
+  for (v1::Best& best : bests) best.mutable_target()->set_backend("hip");
+  const std::string header = BestsHeader({bests}, {{"n", 64}}, "");
+  const std::string tile = R"("%d", tile)";
+  EXPECT_EQ(PrintedWith(header, tile, {"-D__HIP__", "-D__HIP_DEVICE_COMPILE__", "-D__gfx942__"}),
+            "8");
+  EXPECT_THAT(PrintedWith(header, tile, {"-D__HIP__"}), HasSubstr("other values than the"));
+}
+
 TEST(BestsHeaderTest, TheHostsArchitectureIsChosenOnlyIfNoGpuCouldBeMeant) {
   v1::Best cpu = BestOn("x86_64", 64, {{"tile", 2}});
   cpu.mutable_target()->set_backend("opencl");

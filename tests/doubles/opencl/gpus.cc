@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 
+#include "tests/doubles/amd_cards.h"
 #include "tests/doubles/card.h"
 
 namespace tunefleet::doubles {
@@ -16,22 +17,9 @@ using Answers = std::map<cl_uint, std::string>;
 
 std::string Text(const std::string& text) { return text + '\0'; }
 
-// As ROCm's runtime: the list counts within `shown`, and ends at the first entry that is no place.
-std::vector<std::size_t> Narrowed(const std::vector<std::size_t>& shown, const char* variable) {
-  const char* const list = std::getenv(variable);
-  if (list == nullptr) return shown;
-  std::vector<std::size_t> chosen;
-  for (const std::string& entry : SplitAt(',', list)) {
-    const std::size_t place = std::atoi(entry.c_str());
-    if (entry != std::to_string(place) || place >= shown.size()) break;
-    chosen.push_back(shown[place]);
-  }
-  return chosen;
-}
-
 Answers AmdAnswers(std::size_t card) {
   std::array<cl_uchar, 24> topology = {1};
-  topology[21] = 0xc1 + NumberFromEnvironment("TUNEFLEET_DOUBLE_BUS_STEP", 1) * card;
+  topology[21] = AmdBusOf(card);
   return {{CL_DEVICE_NAME, Text("gfx90a:sramecc+:xnack-")},
           {CL_DEVICE_VENDOR, Text("Advanced Micro Devices, Inc.")},
           {CL_DRIVER_VERSION, Text("3635.0 (HSA1.1,LC)")},
@@ -39,7 +27,7 @@ Answers AmdAnswers(std::size_t card) {
           {CL_DEVICE_BOARD_NAME_AMD, Text("AMD Instinct Double")},
           {CL_DEVICE_TOPOLOGY_AMD, BytesOf(topology)},
           {CL_DEVICE_WAVEFRONT_WIDTH_AMD, BytesOf<cl_uint>(64)},
-          {CL_DEVICE_MAX_COMPUTE_UNITS, BytesOf<cl_uint>(104)},
+          {CL_DEVICE_MAX_COMPUTE_UNITS, BytesOf<cl_uint>(AmdUnitsOf(card))},
           {CL_DEVICE_MAX_WORK_GROUP_SIZE, BytesOf<std::size_t>(256)},
           {CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD, BytesOf<std::size_t>(1024)}};
 }
@@ -69,7 +57,7 @@ bool IsAmd() {
 std::vector<std::size_t> VisibleGpus(std::size_t count) {
   std::vector<std::size_t> all(std::min(count, Cards().size()));
   std::iota(all.begin(), all.end(), 0);
-  return IsAmd() ? Narrowed(Narrowed(all, "ROCR_VISIBLE_DEVICES"), "GPU_DEVICE_ORDINAL") : all;
+  return IsAmd() ? VisibleAmdCards(all, "GPU_DEVICE_ORDINAL") : all;
 }
 
 std::optional<std::string> PlatformInfo(cl_platform_info name) {

@@ -64,12 +64,12 @@ struct Query {
   // names, a string where this has one and a number where it has not, so reading them cannot fail.
   Values default_config{};
 
-  // "cuda", "opencl" or "host". Default: the one that the kernel was tuned with, else the first of
-  // those that has a device here.
+  // "cuda", "hip", "opencl" or "host". Default: the one that the kernel was tuned with, else the
+  // first of those that has a device here.
   std::string backend{};
 
   // Which of the backend's devices, as in cudaSetDevice. Default: the calling thread's current
-  // CUDA device, else the preferred one.
+  // CUDA or HIP device, else the preferred one.
   int device_index = -1;
 
   // The program's cl_device_id, in place of `backend` and `device_index`.

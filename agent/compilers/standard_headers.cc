@@ -1,4 +1,4 @@
-#include "agent/compilers/nvrtc/standard_headers.h"
+#include "agent/compilers/standard_headers.h"
 
 #include <algorithm>
 #include <array>
@@ -9,30 +9,17 @@
 namespace tunefleet::agent {
 namespace {
 
-// For printf, assert, malloc, memcpy and their like, which NVRTC declares by itself.
+// For printf, malloc, memcpy and their like, which the compilers declare by themselves.
 constexpr const char* kBuiltInText = "#include <stddef.h>\n";
 
 constexpr const char* kStddefText = R"(#pragma once
 #ifndef NULL
 #define NULL nullptr
 #endif
-namespace std { using ::size_t; using ::ptrdiff_t; using nullptr_t = decltype(nullptr); }
-)";
-
-// The types are those of libcu++, which declares them too, so that a source may include both.
-constexpr const char* kStdintText = R"(#pragma once
-#include <stddef.h>
-#if __has_include(<cuda/std/cstdint>)
-#include <cuda/std/cstdint>
-#else
-typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;
-typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
-typedef unsigned long long uint64_t; typedef int64_t intptr_t; typedef uint64_t uintptr_t;
+#if defined(__clang__) && !defined(offsetof)
+#define offsetof __builtin_offsetof
 #endif
-namespace std {
-using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t;
-using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
-}
+namespace std { using ::size_t; using ::ptrdiff_t; using nullptr_t = decltype(nullptr); }
 )";
 
 // INFINITY and NAN have to be constant expressions. NVRTC 12.0 has no bit cast.
@@ -84,7 +71,6 @@ using ::acosh; using ::atanh; using ::lgamma; using ::tgamma; using ::logb; usin
 }
 )";
 
-constexpr const char* kLimitsText = "#include <cuda/std/climits>\n";
 constexpr const char* kFloatText = R"(#ifndef FLT_MAX
 #define FLT_MAX 0x1.fffffep127f
 #define FLT_MIN 0x1p-126f
@@ -95,16 +81,8 @@ constexpr const char* kFloatText = R"(#ifndef FLT_MAX
 #endif
 )";
 
-constexpr const char* kAlgorithmText = R"(#pragma once
-namespace std {
-template <class T> constexpr const T& min(const T& a, const T& b) { return b < a ? b : a; }
-template <class T> constexpr const T& max(const T& a, const T& b) { return a < b ? b : a; }
-}
-)";
-
 constexpr auto kStandardHeaders = std::to_array<StandardHeader>({
-    {"assert.h", kBuiltInText},
-    {"cassert", kBuiltInText},
+    {"cassert", "#include <assert.h>\n"},
     {"stdio.h", kBuiltInText},
     {"cstdio", kBuiltInText},
     {"stdlib.h", kBuiltInText},
@@ -114,34 +92,28 @@ constexpr auto kStandardHeaders = std::to_array<StandardHeader>({
     {"stdbool.h", kBuiltInText},
     {"stddef.h", kStddefText},
     {"cstddef", "#include <stddef.h>\n"},
-    {"stdint.h", kStdintText},
     {"cstdint", "#include <stdint.h>\n"},
     {"inttypes.h", "#include <stdint.h>\n"},
     {"math.h", kMathText},
-    {"algorithm", kAlgorithmText},
     {"cmath", "#include <math.h>\n"},
-    {"limits.h", kLimitsText},
-    {"climits", kLimitsText},
+    {"climits", "#include <limits.h>\n"},
     {"float.h", kFloatText},
     {"cfloat", kFloatText},
-    {"limits", "#include <cuda/std/limits>\nnamespace std { using namespace ::cuda::std; }\n"},
-    {"utility", "#include <cuda/std/utility>\nnamespace std { using namespace ::cuda::std; }\n"},
-    {"type_traits",
-     "#include <cuda/std/type_traits>\nnamespace std { using namespace ::cuda::std; }\n"},
 });
 
 }  // namespace
 
-std::vector<StandardHeader> StandardHeadersFor(const CompileRequest& request) {
+std::vector<StandardHeader> StandardHeadersFor(const CompileRequest& request,
+                                               std::span<const StandardHeader> compilers_own) {
+  std::vector<StandardHeader> headers(kStandardHeaders.begin(), kStandardHeaders.end());
+  headers.insert(headers.end(), compilers_own.begin(), compilers_own.end());
   const std::vector<std::filesystem::path> folders = HeaderSearchPath(request);
-  std::vector<StandardHeader> headers;
-  for (const StandardHeader& header : kStandardHeaders) {
-    const auto has_it = [&](const std::filesystem::path& folder) {
+  std::erase_if(headers, [&](const StandardHeader& header) {
+    return std::ranges::any_of(folders, [&](const std::filesystem::path& folder) {
       std::error_code failed;
       return std::filesystem::is_regular_file(folder / header.name, failed);
-    };
-    if (std::ranges::none_of(folders, has_it)) headers.push_back(header);
-  }
+    });
+  });
   return headers;
 }
 

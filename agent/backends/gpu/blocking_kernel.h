@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "agent/backends/cuda/session.h"
+#include "agent/backends/gpu/session.h"
 
 namespace tunefleet::agent {
 
@@ -11,7 +11,7 @@ namespace tunefleet::agent {
 // stop event all waiting.
 class BlockingKernel {
  public:
-  explicit BlockingKernel(const CudaSession& session);
+  explicit BlockingKernel(const GpuSession& session);
 
   // Calls `enqueue` while the stream is held up. If that waits for the card, as every launch does
   // under a profiler, the hold ends by itself, and after a few such times none is tried again.
@@ -24,11 +24,11 @@ class BlockingKernel {
     volatile unsigned expired;   // The last hold that ended by itself.
   };
 
-  const CudaSession& session_;
-  CudaOwned<CUmodule> module_;
-  CudaOwned<void*> flags_;
-  CUdeviceptr flags_on_card_ = 0;
-  CUfunction function_ = nullptr;
+  const GpuSession& session_;
+  GpuOwned<GpuModule> module_;
+  GpuOwned<void*> flags_;
+  GpuAddress flags_on_card_ = 0;
+  GpuFunction function_ = nullptr;
   unsigned hold_ = 0;
   int expired_in_a_row_ = 0;
 };

@@ -4,18 +4,18 @@
 #include <optional>
 
 #include "agent/backends/backend.h"
-#include "agent/backends/cuda/blocking_kernel.h"
-#include "agent/backends/cuda/cuda_memory.h"
-#include "agent/backends/cuda/session.h"
+#include "agent/backends/gpu/blocking_kernel.h"
+#include "agent/backends/gpu/buffer.h"
+#include "agent/backends/gpu/session.h"
 
 namespace tunefleet::agent {
 
 // Times work in a session's stream by two events.
-class CudaTimer {
+class GpuTimer {
  public:
-  explicit CudaTimer(const CudaSession& session);
+  explicit GpuTimer(const GpuSession& session);
 
-  // Pushes everything out of the L2 cache, by filling a buffer of its size.
+  // Pushes everything out of the card's caches, by filling a buffer.
   void FlushCache();
   void FreeFlushBuffer() { flush_.reset(); }
 
@@ -24,11 +24,11 @@ class CudaTimer {
   [[nodiscard]] Milliseconds Time(const std::function<void()>& enqueue, bool held);
 
  private:
-  const CudaSession& session_;
-  CudaOwned<CUevent> start_;
-  CudaOwned<CUevent> stop_;
+  const GpuSession& session_;
+  GpuOwned<GpuEvent> start_;
+  GpuOwned<GpuEvent> stop_;
   BlockingKernel blocking_kernel_;
-  std::optional<CudaBuffer> flush_;
+  std::optional<GpuBuffer> flush_;
 };
 
 }  // namespace tunefleet::agent

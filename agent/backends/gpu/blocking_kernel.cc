@@ -1,4 +1,4 @@
-#include "agent/backends/cuda/blocking_kernel.h"
+#include "agent/backends/gpu/blocking_kernel.h"
 
 #include <array>
 #include <atomic>
@@ -13,9 +13,13 @@ namespace {
 constexpr const char* kHoldEntry = "tunefleet_hold";
 constexpr const char* kHoldSource = R"(
 __device__ unsigned long long NowNs() {
+#ifdef __HIP__
+  return 10 * wall_clock64();  // Where it ticks at 25 MHz and not 100, a hold may last longer.
+#else
   unsigned long long now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
+#endif
 }
 
 extern "C" __global__ void tunefleet_hold(volatile unsigned* flags, unsigned hold,
@@ -36,22 +40,23 @@ constexpr int kMostExpiredInARow = 3;
 
 }  // namespace
 
-BlockingKernel::BlockingKernel(const CudaSession& session)
+BlockingKernel::BlockingKernel(const GpuSession& session)
     : session_(session),
-      module_(session, CudaDriver().cuModuleUnload),
-      flags_(session, CudaDriver().cuMemFreeHost) {
+      module_(session, session.Driver().unload_module),
+      flags_(session, session.Driver().free_on_host) {
   const Device& device = session.device();
   const Artifact artifact =
       Artifact::Decode(session.options().compile(device, kHoldSource, kHoldEntry), device.toolkit);
 
   constexpr std::string_view kDoing = "setting up the blocking kernel";
-  const CudaDriverApi& cuda = session.Driver();
-  session.Check(cuda.cuModuleLoadData(module_.place(), artifact.code.data()), kDoing);
-  session.Check(cuda.cuModuleGetFunction(&function_, module_.get(), kHoldEntry), kDoing);
-  session.Check(cuda.cuMemHostAlloc(flags_.place(), sizeof(Flags), CU_MEMHOSTALLOC_DEVICEMAP),
-                kDoing);
+  const ModuleApi& driver = session.Driver();
+  session.Check(driver.load_module(module_.place(), artifact.code.data()), kDoing);
+  session.Check(driver.find_function(&function_, module_.get(), kHoldEntry), kDoing);
+  session.Check(
+      driver.allocate_on_host(flags_.place(), sizeof(Flags), session.card().mapped_memory_flags()),
+      kDoing);
   new (flags_.get()) Flags{0, 0};
-  session.Check(cuda.cuMemHostGetDevicePointer(&flags_on_card_, flags_.get(), 0), kDoing);
+  session.Check(driver.address_on_card(&flags_on_card_, flags_.get(), 0), kDoing);
 }
 
 void BlockingKernel::HoldDuring(const std::function<void()>& enqueue) {
@@ -67,8 +72,8 @@ void BlockingKernel::HoldDuring(const std::function<void()>& enqueue) {
   const std::unique_ptr<Flags, decltype(release)> released_at_the_end(flags, release);
   unsigned most_ns = kLongestHoldNs;
   std::array<void*, 3> arguments = {&flags_on_card_, &hold_, &most_ns};
-  session_.Check(session_.Driver().cuLaunchKernel(function_, 1, 1, 1, 1, 1, 1, 0, session_.stream(),
-                                                  arguments.data(), nullptr),
+  session_.Check(session_.Driver().launch(function_, 1, 1, 1, 1, 1, 1, 0, session_.stream(),
+                                          arguments.data(), nullptr),
                  "launching the blocking kernel");
   enqueue();
 }

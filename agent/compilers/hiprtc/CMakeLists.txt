@@ -1,0 +1,1 @@
+tunefleet_table_entry(compilers hiprtc OpenHiprtcCompiler PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+tunefleet_table_entry(device hip HipFinder)
