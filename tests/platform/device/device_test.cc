@@ -49,7 +49,7 @@ TEST(Discovery, AccountsForEveryBackendAndPutsGpusFirst) {
     EXPECT_NE(missing.reason, "");
     EXPECT_NE(missing.remedy, "");
   }
-  EXPECT_THAT(backends, ElementsAre("cuda", "host", "opencl"));
+  EXPECT_THAT(backends, ElementsAre("cuda", "hip", "host", "opencl"));
   EXPECT_TRUE(std::ranges::is_sorted(found.devices, {}, &Device::kind));
 }
 
