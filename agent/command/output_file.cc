@@ -28,15 +28,10 @@ std::size_t CountOf(const OutputFile& file) {
   return file.elements.bytes().size() / BytesOf(file.type);
 }
 
-Contents NewContents(std::size_t size, const std::string& name,
-                     const std::function<void(std::span<std::byte>)>& write) {
-  return size == 0 ? Contents() : Contents::Written(size, name, write);
-}
-
 // It is copied, since a later run may write to the same file.
 Contents CopyOfFile(const std::filesystem::path& path, std::size_t offset, std::size_t size,
                     const std::string& name) {
-  return NewContents(size, name, [&](std::span<std::byte> into) {
+  return Contents::Written(size, name, [&](std::span<std::byte> into) {
     std::ifstream stream(path, std::ios::binary);
     stream.seekg(static_cast<std::streamoff>(offset));
     stream.read(reinterpret_cast<char*>(into.data()), std::ssize(into));
@@ -48,7 +43,7 @@ Contents CopyOfFile(const std::filesystem::path& path, std::size_t offset, std::
 Contents InRowMajorOrder(const OutputFile& file, const std::vector<std::int64_t>& extents,
                          const std::string& name) {
   const std::size_t step = BytesOf(file.type);
-  return NewContents(file.elements.bytes().size(), name, [&](std::span<std::byte> into) {
+  return Contents::Written(file.elements.bytes().size(), name, [&](std::span<std::byte> into) {
     for (std::size_t to = 0; to < CountOf(file); ++to) {
       std::size_t from = 0;
       std::size_t rest = to;
@@ -86,16 +81,6 @@ OutputFile ReadNpyFile(const ResolvedOutput& output, const std::filesystem::path
   // An extent of 1 does not move an element.
   std::erase(file.shape, 1);
   return file;
-}
-
-Contents RoundedTo(ElementType type, const OutputFile& file, const std::string& name) {
-  if (type == file.type) return file.elements;
-  return NewContents(CountOf(file) * BytesOf(type), name, [&](std::span<std::byte> into) {
-    for (std::size_t i = 0; i < CountOf(file); ++i) {
-      StoreFloat(type, LoadFloat(file.type, &file.elements.bytes()[i * BytesOf(file.type)]),
-                 &into[i * BytesOf(type)]);
-    }
-  });
 }
 
 void RequireAlike(const ResolvedOutput& output, const OutputFile& got, const OutputFile& right,
@@ -139,7 +124,7 @@ std::string CheckAsBuffer(const std::string& name, ElementType type, v1::Compare
 }
 
 Contents StoredAs(ElementType type, const std::vector<double>& numbers, const std::string& name) {
-  return NewContents(numbers.size() * BytesOf(type), name, [&](std::span<std::byte> into) {
+  return Contents::Written(numbers.size() * BytesOf(type), name, [&](std::span<std::byte> into) {
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       StoreFloat(type, numbers[i], &into[i * BytesOf(type)]);
     }
@@ -180,10 +165,6 @@ std::string CheckText(const ResolvedOutput& output, const v1::Verify& verify, co
 }
 
 }  // namespace
-
-std::string CommonBlindSpot(const std::vector<std::string>& blind_spots) {
-  return blind_spots.empty() || std::ranges::count(blind_spots, "") > 0 ? "" : blind_spots.front();
-}
 
 OutputFile ReadOutputFile(const ResolvedOutput& output, const std::filesystem::path& path) {
   const bool is_text = output.format == ResolvedOutput::Format::kText;
@@ -228,10 +209,10 @@ std::string CheckOutputFile(const ResolvedOutput& output, const v1::Verify& veri
   RequireAlike(output, got, right, source);
   const ElementType coarser = std::ranges::max(
       got.type, right.type, {}, [](ElementType type) { return DefaultTolerance(type).rtol; });
-  const Contents ours = RoundedTo(coarser, got, output.file);
+  const Contents ours = got.elements.Converted(got.type, coarser, output.file);
   return CheckAsBuffer(output.file, coarser, output.compare,
                        ResolveTolerance(coarser, output.rtol, output.atol, verify), ours,
-                       RoundedTo(coarser, right, output.file), source);
+                       right.elements.Converted(right.type, coarser, output.file), source);
 }
 
 }  // namespace tunefleet::agent

@@ -31,7 +31,4 @@ struct OutputFile {
                                           const OutputFile& got, const OutputFile& right,
                                           const std::string& source);
 
-// The first of what several comparisons returned, unless one of them could have failed.
-[[nodiscard]] std::string CommonBlindSpot(const std::vector<std::string>& blind_spots);
-
 }  // namespace tunefleet::agent

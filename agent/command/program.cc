@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <csignal>
 
 #include "agent/command/file_tree.h"
 #include "agent/command/supervised_command.h"
 #include "agent/inputs/program_inputs.h"
 #include "agent/inputs/tool_messages.h"
 #include "agent/verify/failure.h"
+#include "agent/verify/right_output.h"
 #include "core/base/text.h"
 #include "core/stats/estimate.h"
 #include "core/wire/durations.h"
@@ -40,22 +40,8 @@ std::string EndOf(const std::string& log) {
   return log.empty() ? "" : ":\n" + log.substr(log.size() - std::min(log.size(), kMaxLogBytes));
 }
 
-// By a signal that operators and the system send. A shell passes it on as an exit status.
-bool WasKilled(const SupervisedRun& ran) {
-  constexpr int kShellOffset = 128;
-  const int signal = ran.status.signal != 0 ? ran.status.signal : ran.status.code - kShellOffset;
-  return !ran.timed_out && !ran.out_of_memory &&
-         (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
-}
-
 bool BuildWasKilled(const SupervisedRun& build) {
   return !build.out_of_memory && WasEndedFromOutside(build);
-}
-
-// Later jobs reuse a compile error, which must not happen if the node ran out of memory or disk.
-v1::TrialStatus StatusOfFailedBuild(const SupervisedRun& build) {
-  const bool starved = BuildWasKilled(build) || RanOutOfMemoryOrDisk(build.output);
-  return starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR;
 }
 
 double Seconds(std::chrono::nanoseconds time) {
@@ -154,7 +140,9 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
       Fail(outcome, v1::TRIAL_STATUS_MACHINE_ERROR, UsedTooMuchMemory("the build", confinement));
       outcome.set_node_fault(v1::NODE_FAULT_LACK);
     } else if (ran && !ran->ok()) {
-      Fail(outcome, StatusOfFailedBuild(*ran),
+      // Later jobs reuse a compile error, which must not happen if the node ran out of room.
+      const bool starved = BuildWasKilled(*ran) || RanOutOfMemoryOrDisk(ran->output);
+      Fail(outcome, starved ? v1::TRIAL_STATUS_MACHINE_ERROR : v1::TRIAL_STATUS_COMPILE_ERROR,
            command.front() + " ended with " + ran->status.Describe() +
                (ran->output.empty() ? "" : ":\n" + CauseInBuildLog(ran->output, kMaxLogBytes)));
     }
@@ -202,7 +190,7 @@ ProgramRun::ProgramRun(const Options& options) {
     ran = RunCommand(options.resolved.run, options.confinement, environment, options.folder,
                      capture, v1::TRIAL_STATUS_LAUNCH_ERROR, outcome_);
     wall_time_ = Clock::now() - start;
-    if (!ran || !WasKilled(*ran)) break;
+    if (!ran || ran->out_of_memory || !WasKilled(*ran)) break;
   }
   if (!ran) return;
   if (ran->timed_out) {
@@ -211,7 +199,7 @@ ProgramRun::ProgramRun(const Options& options) {
                      Seconds(options.timeout)));
     return;
   }
-  ended_by_itself_ = !WasKilled(*ran);
+  ended_by_itself_ = ran->out_of_memory || !WasKilled(*ran);
   outcome_.set_blameless(!ended_by_itself_);
   bytes_ = 2 * kMaxLogBytes;
   if (ran->out_of_memory) {

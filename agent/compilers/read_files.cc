@@ -13,21 +13,6 @@ namespace {
 
 constexpr char kRuleTarget[] = "tunefleet-kernel";
 
-// The words of a rule of make's.
-void AddPrerequisites(std::string_view text, std::vector<std::string>& paths) {
-  std::string path;
-  for (std::size_t at = 0; at <= text.size(); ++at) {
-    const std::string_view pair = text.substr(at, 2);
-    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
-      path += text[++at];
-    } else if (at < text.size() && text[at] != ' ') {
-      path += text[at];
-    } else if (!path.empty()) {
-      paths.push_back(std::exchange(path, {}));
-    }
-  }
-}
-
 }  // namespace
 
 // Asked twice, GNU ld also lists the members of thin archives.

@@ -6,7 +6,7 @@
 #include "agent/inputs/libraries.h"
 #include "agent/inputs/program_inputs.h"
 #include "agent/pocl/pocl.h"
-#include "agent/turns/card_presence.h"
+#include "agent/turns/card_turn.h"
 #include "core/identity/record_digest.h"
 #include "core/language/language.h"
 
@@ -24,7 +24,7 @@ std::string CompileKey(const PreparedConfig& prepared) {
   const Device& device = *prepared.device;
   RecordDigest key;
   key.Add("release", TUNEFLEET_VERSION);  // An artifact's layout is the worker's own.
-  key.Add("entry", "with inputs");
+  key.Add("entry", "reply");
   key.AddEach("target", std::array{device.backend, device.name, device.toolkit, device.driver});
   key.Add("build", prepared.resolved.build.key);
   const auto& environment = prepared.resolved.environment;
@@ -169,9 +169,10 @@ void Builder::CompileKernel(const PreparedLease& work, const PreparedConfig& pre
     return outcome;
   };
   // Else it would wait for the card on a core of the pool, and hold up all others.
-  std::optional<CardWithoutProgram> card;
-  if (device.kind == DeviceKind::kGpu && LanguageOfBackend(device.backend).compiles_in_context) {
-    card.emplace(options_.lock_dir, device.uuid, work.stop);
+  std::optional<CardTurn> without_programs;
+  if (LanguageOfBackend(device.backend).compiles_in_context) {
+    without_programs.emplace(options_.lock_dir, device, kProgramsLock, DeviceLock::Mode::kShared,
+                             work.stop);
   }
   build.outcome = pool_.Run(job.staged().digest, compile, work.stop);
   if (build.ok() && IsSelfContained(prepared.resolved.build)) {

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "agent/command/device_environment.h"
+#include "agent/command/program.h"
 #include "agent/inputs/program_inputs.h"
-#include "agent/turns/card_presence.h"
+#include "agent/turns/card_turn.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/identity/record_digest.h"
 #include "core/stats/comparison.h"
@@ -98,55 +99,62 @@ nanoseconds TimeForWorkload(const PreparedLease& work) {
   return FromProto(work.lease.final().max_time()) / (run_together ? 1 : std::ssize(work.workloads));
 }
 
-}  // namespace
-
-CommandExecutor::CommandExecutor(const Device& device, const std::vector<Device>& all_devices,
-                                 Builder& builder)
-    : builder_(builder),
-      confinement_(builder.options().confinement),
-      environment_(DeviceEnvironment(device, all_devices, confinement_)) {}
-
-void CommandExecutor::BuildAll(PreparedLease& work) {
-  builder_.BuildPrograms(work, environment_);
-  for (PreparedConfig* built : work.to_build) {
-    const auto [inputs, is_new] = work.run_inputs.try_emplace(built->resolved.run);
-    if (is_new) {
-      const ProgramCommands run{{built->resolved.run}, built->resolved.environment};
-      inputs->second = builder_.digests().Describe(FindProgramInputs(run, confinement_.environment),
-                                                   InputDigests::Time::clock::now());
-    }
-    built->run_inputs_key = Sha256Hex(inputs->second.SerializeAsString());
+// The runs of one trial or final, which have the card to themselves.
+struct ProgramRuns {
+  // Runs it, unless it has run on the same `occasion`.
+  [[nodiscard]] std::shared_ptr<const ProgramRun> Once(const PreparedConfig& prepared) const {
+    const auto run_now = [&]() -> JobCache::Made {
+      before_run(prepared.config);
+      Values names = prepared.workload;
+      names.insert(prepared.config.begin(), prepared.config.end());
+      const auto run = std::make_shared<ProgramRun>(ProgramRun::Options{
+          .resolved = prepared.resolved,
+          .folder = prepared.build->folder->path(),
+          .environment = environment,
+          .confinement = options.confinement,
+          .given = names,
+          .timeout = RunTimeout(work.session.plan().job().measure(), baseline_wall_time),
+          .stop = work.stop,
+          .verify = work.session.plan().job().verify(),
+          .blobs = work.session.job->staged().blobs,
+          .baseline = baseline.get(),
+          .baseline_name = baseline_name});
+      work.session.cache.Resize(prepared.build->place, prepared.build->Size());  // It wrote files.
+      return {run, {.memory_bytes = run->bytes()}, run->ended_by_itself()};
+    };
+    const JobCache::Key key = work.session.KeyOnDevice(baseline ? "runs" : "baselines",
+                                                       RunKey(prepared, occasion + baseline_key));
+    return work.session.cache.Get<const ProgramRun>(key, run_now, work.stop);
   }
-}
 
-v1::Measurement CommandExecutor::Measure(const PreparedLease& work, int index,
-                                         const BeforeRun& before_run) {
-  const EmptyCard card(builder_.options().lock_dir, work.session.device, work.stop);
-  const WorkloadConfigs& needed = work.workloads[index];
-  Request request{.work = work, .before_run = before_run};
-  const PreparedConfig& candidate = needed.contenders.front();
-  if (!needed.baseline) return MeasureAsBaseline(request, candidate);
-  const auto run = RunOnce(request, *needed.baseline);
-  const v1::Measurement baseline = MeasurementIn(*run, *needed.baseline);
-  if (!IsOk(baseline))
-    return BaselineFailure(needed.baseline->config, baseline, WouldFailAgain(baseline));
-  request.baseline_wall_time = run->wall_time();
-  CompareWith(run, *needed.baseline, request);
-  v1::Measurement measurement = MeasurementIn(*RunOnce(request, candidate), candidate);
-  measurement.set_baseline_ms(baseline.time_ms());
-  return measurement;
-}
+  // Later outputs are compared with those of `run`, if the job verifies against its baseline.
+  void CompareWith(std::shared_ptr<const ProgramRun> run, const PreparedConfig& prepared) {
+    if (work.session.plan().verification() != v1::VERIFICATION_BASELINE) return;
+    baseline = std::move(run);
+    baseline_key = RunKey(prepared, occasion);
+  }
 
-v1::Measurement CommandExecutor::MeasureAsBaseline(Request request,
-                                                   const PreparedConfig& candidate) {
-  const auto run = RunOnce(request, candidate);
+  const PreparedLease& work;
+  const BeforeRun& before_run;
+  const WorkerOptions& options;
+  const std::map<std::string, std::string>& environment;
+  const EmptyCard card{options.lock_dir, work.session.device, work.stop};
+  std::string occasion{};
+  nanoseconds baseline_wall_time{};  // 0 if it is not known.
+  std::shared_ptr<const ProgramRun> baseline{};
+  std::string baseline_key{};
+  std::string baseline_name = "the baseline";
+};
+
+v1::Measurement MeasureAsBaseline(ProgramRuns& runs, const PreparedConfig& candidate) {
+  const auto run = runs.Once(candidate);
   v1::Measurement measurement = MeasurementIn(*run, candidate);
   measurement.set_baseline_ms(measurement.time_ms());
-  CompareWith(run, candidate, request);
-  if (!IsOk(measurement) || !request.baseline) return measurement;
+  runs.CompareWith(run, candidate);
+  if (!IsOk(measurement) || !runs.baseline) return measurement;
 
-  request.baseline_name = "its first run";
-  v1::Measurement again = MeasurementIn(*RunOnce(request, candidate), candidate);
+  runs.baseline_name = "its first run";
+  v1::Measurement again = MeasurementIn(*runs.Once(candidate), candidate);
   if (again.status() == v1::TRIAL_STATUS_WRONG_RESULT) {
     return Failed(again.status(),
                   "it disagrees with itself, so it has a race, reads uninitialised memory, or "
@@ -156,16 +164,47 @@ v1::Measurement CommandExecutor::MeasureAsBaseline(Request request,
   return IsOk(again) ? measurement : again;
 }
 
-void CommandExecutor::CompareWith(std::shared_ptr<const ProgramRun> run,
-                                  const PreparedConfig& baseline, Request& request) {
-  if (request.work.session.plan().verification() != v1::VERIFICATION_BASELINE) return;
-  request.baseline = std::move(run);
-  request.baseline_key = RunKey(baseline, request.occasion);
+}  // namespace
+
+CommandExecutor::CommandExecutor(const Device& device, const std::vector<Device>& all_devices,
+                                 Builder& builder)
+    : builder_(builder),
+
+      environment_(DeviceEnvironment(device, all_devices, builder.options().confinement)) {}
+
+void CommandExecutor::BuildAll(PreparedLease& work) {
+  builder_.BuildPrograms(work, environment_);
+  for (PreparedConfig* built : work.to_build) {
+    const auto [inputs, is_new] = work.run_inputs.try_emplace(built->resolved.run);
+    if (is_new) {
+      const ProgramCommands run{{built->resolved.run}, built->resolved.environment};
+      inputs->second = builder_.digests().Describe(
+          FindProgramInputs(run, builder_.options().confinement.environment),
+          InputDigests::Time::clock::now());
+    }
+    built->run_inputs_key = Sha256Hex(inputs->second.SerializeAsString());
+  }
+}
+
+v1::Measurement CommandExecutor::Measure(const PreparedLease& work, int index,
+                                         const BeforeRun& before_run) {
+  const WorkloadConfigs& needed = work.workloads[index];
+  ProgramRuns runs{work, before_run, builder_.options(), environment_};
+  const PreparedConfig& candidate = needed.contenders.front();
+  if (!needed.baseline) return MeasureAsBaseline(runs, candidate);
+  const auto run = runs.Once(*needed.baseline);
+  const v1::Measurement baseline = MeasurementIn(*run, *needed.baseline);
+  if (!IsOk(baseline))
+    return BaselineFailure(needed.baseline->config, baseline, WouldFailAgain(baseline));
+  runs.baseline_wall_time = run->wall_time();
+  runs.CompareWith(run, *needed.baseline);
+  v1::Measurement measurement = MeasurementIn(*runs.Once(candidate), candidate);
+  measurement.set_baseline_ms(baseline.time_ms());
+  return measurement;
 }
 
 std::vector<v1::Measurement> CommandExecutor::HoldFinal(const PreparedLease& work, int index,
                                                         const BeforeRun& before_run) {
-  const EmptyCard card(builder_.options().lock_dir, work.session.device, work.stop);
   const std::vector<const PreparedConfig*> runners = work.workloads[index].Runnable();
   // The rounds of a final's first workload serve the later ones, unless their runs differ.
   if (index == 0) ++finals_;
@@ -174,25 +213,25 @@ std::vector<v1::Measurement> CommandExecutor::HoldFinal(const PreparedLease& wor
   const int fewest = plan.job().search().has_max_time() ? 1 : kFewestFinalRounds;
   const bool fastest_wins = work.workloads.size() == 1 && plan.objective().metric() == "time_ms" &&
                             !plan.objective().maximize();
-  Request request{.work = work, .before_run = before_run};
+  ProgramRuns runs{work, before_run, builder_.options(), environment_};
   std::vector<Rounds> contenders(runners.size());
   nanoseconds spent{};
   for (int round = 0; round < fewest || (round < kMaxFinalRounds && spent < max_time); ++round) {
     if (round >= kRoundsToBeSure && fastest_wins && HasClearWinner(contenders)) break;
-    request.occasion = "final " + std::to_string(finals_) + " round " + std::to_string(round);
+    runs.occasion = "final " + std::to_string(finals_) + " round " + std::to_string(round);
     for (std::size_t turn = 0; turn < runners.size(); ++turn) {
       const std::size_t i = (turn + round) % runners.size();
       if (contenders[i].has_failed()) continue;
-      const auto run = RunOnce(request, *runners[i]);
+      const auto run = runs.Once(*runners[i]);
       v1::Measurement measurement = MeasurementIn(*run, *runners[i]);
       if (IsOk(measurement)) measurement.set_unverified(run->blind_spot());
       contenders[i].Add(measurement);
       spent += run->wall_time();
       if (i != 0) continue;
-      request.baseline_wall_time = run->wall_time();
+      runs.baseline_wall_time = run->wall_time();
       if (round != 0) continue;
-      CompareWith(run, *runners[i], request);
-      if (IsOk(measurement) || !request.baseline) continue;
+      runs.CompareWith(run, *runners[i]);
+      if (IsOk(measurement) || !runs.baseline) continue;
       std::vector failures(runners.size(), BaselineFailure(runners[i]->config, measurement,
                                                            WouldFailAgain(measurement)));
       failures.front() = measurement;
@@ -205,34 +244,6 @@ std::vector<v1::Measurement> CommandExecutor::HoldFinal(const PreparedLease& wor
     summaries.back().set_baseline_ms(summaries.front().time_ms());
   }
   return summaries;
-}
-
-std::shared_ptr<const ProgramRun> CommandExecutor::RunOnce(const Request& request,
-                                                           const PreparedConfig& prepared) {
-  const PreparedLease& work = request.work;
-  const auto run_now = [&]() -> JobCache::Made {
-    request.before_run(prepared.config);
-    Values names = prepared.workload;
-    names.insert(prepared.config.begin(), prepared.config.end());
-    const auto run = std::make_shared<ProgramRun>(ProgramRun::Options{
-        .resolved = prepared.resolved,
-        .folder = prepared.build->folder->path(),
-        .environment = environment_,
-        .confinement = confinement_,
-        .given = names,
-        .timeout = RunTimeout(work.session.plan().job().measure(), request.baseline_wall_time),
-        .stop = work.stop,
-        .verify = work.session.plan().job().verify(),
-        .blobs = work.session.job->staged().blobs,
-        .baseline = request.baseline.get(),
-        .baseline_name = request.baseline_name});
-    work.session.cache.Resize(prepared.build->place, prepared.build->Size());  // It wrote files.
-    return {run, {.memory_bytes = run->bytes()}, run->ended_by_itself()};
-  };
-  const JobCache::Key key =
-      work.session.KeyOnDevice(request.baseline ? "runs" : "baselines",
-                               RunKey(prepared, request.occasion + request.baseline_key));
-  return work.session.cache.Get<const ProgramRun>(key, run_now, work.stop);
 }
 
 }  // namespace tunefleet::agent

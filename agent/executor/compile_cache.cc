@@ -7,6 +7,7 @@
 
 #include "agent/command/file_tree.h"
 #include "agent/pocl/cache.h"
+#include "agent/worker/protocol/worker.pb.h"
 #include "core/identity/sha256.h"
 #include "platform/system/file.h"
 
@@ -15,8 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An entry is the digest of the rest, the length of its head and a newline, the head, which is a
-// Report, and the artifact.
+// An entry is the digest of the rest, which is a worker's Reply.
 constexpr std::size_t kDigestLength = 64;
 
 // Trimming visits every entry and holds up the CPU's timings, so it gets a hundredth of the time.
@@ -52,11 +52,11 @@ CompileCache::CompileCache(const fs::path& folder, std::uint64_t max_bytes)
 }
 
 void CompileCache::Store(const std::string& key, const Entry& entry, const fs::path& artifact) try {
-  v1::Report report;
-  *report.add_outcomes()->add_measurements() = entry.outcome;
-  *report.mutable_inputs() = entry.inputs;
-  const std::string head = report.SerializeAsString();
-  const std::string body = std::to_string(head.size()) + "\n" + head + ReadFile(artifact);
+  worker::Reply reply;
+  *reply.mutable_measurement() = entry.outcome;
+  *reply.mutable_inputs() = entry.inputs;
+  reply.set_artifact(ReadFile(artifact));
+  const std::string body = reply.SerializeAsString();
   MakePrivateFolder(kernels_);  // Users may delete the cache at any time.
   WriteFileAtomically(kernels_ / key, Sha256Hex(body) + body);
   grown_ = true;
@@ -71,16 +71,10 @@ std::optional<CompileCache::Entry> CompileCache::Load(const std::string& key,
   if (missing) return std::nullopt;
   const std::string entry = ReadFile(kernels_ / key);
   const std::string body = entry.substr(kDigestLength);
-  if (!entry.starts_with(Sha256Hex(body))) return std::nullopt;
-  const std::size_t head_start = body.find('\n') + 1;
-  const std::size_t head_size = std::stoul(body.substr(0, head_start));
-  v1::Report report;
-  if (!report.ParseFromString(body.substr(head_start, head_size)) || report.outcomes().empty() ||
-      report.outcomes(0).measurements().empty()) {
-    return std::nullopt;
-  }
-  WriteFile(artifact, std::string_view(body).substr(head_start + head_size));
-  return Entry{report.outcomes(0).measurements(0), report.inputs()};
+  worker::Reply reply;
+  if (!entry.starts_with(Sha256Hex(body)) || !reply.ParseFromString(body)) return std::nullopt;
+  WriteFile(artifact, reply.artifact());
+  return Entry{reply.measurement(), reply.inputs()};
 } catch (const std::exception&) {
   return std::nullopt;
 }

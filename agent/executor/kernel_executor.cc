@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <list>
-#include <map>
 
 #include "agent/runner/neighbours.h"
 #include "core/wire/durations.h"
@@ -39,44 +38,34 @@ void KernelExecutor::BuildNeighbours(PreparedLease& work, WorkloadConfigs& neede
   const Plan& plan = work.session.plan();
   std::vector<Values> configs;
   for (const PreparedConfig* contender : contenders) configs.push_back(contender->config);
-  const std::vector<Neighbour> neighbours =
-      NeighboursOf(plan, configs, contenders.front()->workload, work.session.device.limits);
-
-  std::list<PreparedConfig> all_moved;
+  std::list<PreparedConfig> moved;
   std::vector<PreparedConfig*> to_build;
-  std::map<std::pair<const Neighbour*, const PreparedConfig*>, const PreparedConfig*> moved;
-  for (const Neighbour& neighbour : neighbours) {
-    const auto move = [&](const PreparedConfig& own) {
-      PreparedConfig& prepared = all_moved.emplace_back(
+  std::vector<std::pair<std::size_t, std::size_t>> places;  // Of each: its neighbour and contender.
+  for (const Neighbour& neighbour :
+       NeighboursOf(plan, configs, contenders.front()->workload, work.session.device.limits)) {
+    const auto move = [&](const PreparedConfig& own, std::size_t contender) {
+      PreparedConfig& prepared = moved.emplace_back(
           PreparedConfig{own.config, neighbour.workload, own.device, own.reference});
       if (!prepared.Resolve(plan)) return;
       if (!neighbour.small && prepared.resolved.build.key != own.resolved.build.key) return;
       to_build.push_back(&prepared);
-      moved[{&neighbour, &own}] = &prepared;
+      places.emplace_back(needed.neighbours.size(), contender);
     };
-    if (needed.reference) move(*needed.reference);
-    for (const std::size_t index : neighbour.contenders) move(*contenders[index]);
+    if (needed.reference) move(*needed.reference, 0);
+    for (const std::size_t index : neighbour.contenders) move(*contenders[index], index);
+    needed.neighbours.push_back({neighbour.workload, neighbour.small, neighbour.resizes});
   }
   builder_.BuildKernels(work, to_build);
-  for (const PreparedConfig* built : to_build) needed.neighbour_builds.push_back(built->build);
 
-  for (const Neighbour& neighbour : neighbours) {
-    const auto find_built = [&](const PreparedConfig& own) -> const PreparedConfig* {
-      const auto found = moved.find({&neighbour, &own});
-      return found != moved.end() && found->second->build->ok() ? found->second : nullptr;
-    };
-    NeighbourTask task{neighbour.workload, neighbour.small, neighbour.resizes};
-    if (needed.reference) {
-      const PreparedConfig* reference = find_built(*needed.reference);
-      if (reference == nullptr) continue;
-      task.reference = AsReference(*reference);
-    }
-    for (const std::size_t index : neighbour.contenders) {
-      if (const auto* built = find_built(*contenders[index]))
-        task.contenders[index] = AsConfig(*built);
-    }
-    needed.neighbours.push_back(std::move(task));
+  for (std::size_t i = 0; i < to_build.size(); ++i) {
+    const PreparedConfig& built = *to_build[i];
+    if (!needed.neighbour_builds.emplace_back(built.build)->ok()) continue;
+    NeighbourTask& task = needed.neighbours[places[i].first];
+    if (built.reference) task.reference = AsReference(built);
+    if (!built.reference) task.contenders[places[i].second] = AsConfig(built);
   }
+  if (needed.reference)
+    std::erase_if(needed.neighbours, [](auto& task) { return !task.reference; });
 }
 
 void KernelExecutor::WithBaseline(const PreparedLease& work, const WorkloadConfigs& needed,

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <sstream>
 #include <utility>
 
 namespace tunefleet::agent {
@@ -15,84 +16,67 @@ namespace {
 constexpr std::size_t kMostDynamicEntries = 4096;
 constexpr std::size_t kLongestDynamicString = 1 << 16;
 
+// Item number `index` of the table at `offset` in an ELF file; all zero beyond its end.
+template <typename Record>
+Record ElfRecord(std::istream& file, std::uint64_t offset, std::uint64_t index = 0) {
+  Record record{};
+  file.clear();
+  file.seekg(static_cast<std::streamoff>(offset + index * sizeof(Record)));
+  return file.read(reinterpret_cast<char*>(&record), sizeof(record)) ? record : Record{};
+}
+
+std::string ElfString(std::istream& file, std::uint64_t offset) {
+  std::string text;
+  for (char c = ElfRecord<char>(file, offset);
+       file && c != '\0' && text.size() < kLongestDynamicString; file.get(c))
+    text += c;
+  return text;
+}
+
 struct DynamicSection {
   std::set<std::string> needed;
   Folders run_path;
 };
 
 // Any bytes may be given to it.
-class ElfFile {
- public:
-  explicit ElfFile(const std::string& path) : file_(path, std::ios::binary) {
-    const auto header = RecordAt<Elf64_Ehdr>(0);
-    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
-      return;
-    for (std::uint64_t i = 0; i < header.e_phnum; ++i) {
-      segments_.push_back(RecordAt<Elf64_Phdr>(header.e_phoff + i * sizeof(Elf64_Phdr)));
+DynamicSection ReadDynamicSection(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  const auto header = ElfRecord<Elf64_Ehdr>(file, 0);
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return {};
+  std::vector<Elf64_Phdr> segments(header.e_phnum);
+  for (std::size_t i = 0; i < segments.size(); ++i)
+    segments[i] = ElfRecord<Elf64_Phdr>(file, header.e_phoff, i);
+  const auto dynamic = std::ranges::find(segments, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  std::vector<Elf64_Dyn> entries;
+  std::uint64_t strings = 0;
+  while (dynamic != segments.end() && entries.size() < kMostDynamicEntries) {
+    const auto entry = ElfRecord<Elf64_Dyn>(file, dynamic->p_offset, entries.size());
+    if (entry.d_tag == DT_NULL) break;
+    entries.push_back(entry);
+    if (entry.d_tag != DT_STRTAB) continue;
+    for (const Elf64_Phdr& segment : segments) {
+      const std::uint64_t within = entry.d_un.d_ptr - segment.p_vaddr;
+      if (segment.p_type == PT_LOAD && within < segment.p_filesz)
+        strings = segment.p_offset + within;
     }
   }
-
-  DynamicSection ReadDynamicSection() {
-    const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
-    std::vector<Elf64_Dyn> entries;
-    std::uint64_t strings = 0;
-    while (dynamic != segments_.end() && entries.size() < kMostDynamicEntries) {
-      const auto entry =
-          RecordAt<Elf64_Dyn>(dynamic->p_offset + entries.size() * sizeof(Elf64_Dyn));
-      if (entry.d_tag == DT_NULL) break;
-      if (entry.d_tag == DT_STRTAB) strings = OffsetOf(entry.d_un.d_ptr);
-      entries.push_back(entry);
+  DynamicSection section;
+  for (const Elf64_Dyn& entry : entries) {
+    if (entry.d_tag == DT_NEEDED) {
+      section.needed.insert(ElfString(file, strings + entry.d_un.d_val));
+    } else if (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH) {
+      section.run_path = SplitAtAny(ElfString(file, strings + entry.d_un.d_val), ":");
     }
-    DynamicSection section;
-    for (const Elf64_Dyn& entry : entries) {
-      if (entry.d_tag == DT_NEEDED) {
-        section.needed.insert(StringAt(strings + entry.d_un.d_val));
-      } else if (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH) {
-        section.run_path = SplitAtAny(StringAt(strings + entry.d_un.d_val), ":");
-      }
-    }
-    return section;
   }
-
- private:
-  void Seek(std::uint64_t offset) {
-    file_.clear();
-    file_.seekg(static_cast<std::streamoff>(offset));
-  }
-
-  // All zero beyond the end.
-  template <typename Record>
-  Record RecordAt(std::uint64_t offset) {
-    Record record{};
-    Seek(offset);
-    return file_.read(reinterpret_cast<char*>(&record), sizeof(record)) ? record : Record{};
-  }
-
-  std::string StringAt(std::uint64_t offset) {
-    std::string text;
-    Seek(offset);
-    for (char c = 0; text.size() < kLongestDynamicString && file_.get(c) && c != '\0';) text += c;
-    return text;
-  }
-
-  [[nodiscard]] std::uint64_t OffsetOf(std::uint64_t address) const {
-    for (const Elf64_Phdr& segment : segments_) {
-      if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
-        return address - segment.p_vaddr + segment.p_offset;
-      }
-    }
-    return 0;
-  }
-
-  std::ifstream file_;
-  std::vector<Elf64_Phdr> segments_;
-};
+  return section;
+}
 
 // `inherited` is the search path that led to it. That may be more than the loader takes over, which
 // does no harm.
 FileSearches SearchesOfBinary(const std::string& path, const std::string& own_folder,
                               const Folders& inherited) {
-  DynamicSection section = ElfFile(path).ReadDynamicSection();
+  DynamicSection section = ReadDynamicSection(path);
   if (section.needed.empty()) return {};
   Folders folders;
   for (std::string& folder : section.run_path) {
@@ -163,6 +147,29 @@ void FollowLoaderSearches(FileSearches& searches, const NodeVariables& variables
     MergeSearches(next, searches);
     latest = std::move(next);
   }
+}
+
+std::optional<std::vector<Import>> ImportsOf(std::string_view image) {
+  std::istringstream file{std::string(image)};
+  const auto header = ElfRecord<Elf64_Ehdr>(file, 0);
+  std::optional<Elf64_Shdr> symbols;
+  std::optional<Elf64_Shdr> versions;
+  for (std::uint64_t i = 0; i < header.e_shnum; ++i) {
+    const auto section = ElfRecord<Elf64_Shdr>(file, header.e_shoff, i);
+    if (section.sh_type == SHT_DYNSYM) symbols = section;
+    if (section.sh_type == SHT_GNU_versym) versions = section;
+  }
+  if (!symbols || symbols->sh_size > image.size()) return std::nullopt;
+  std::vector<Import> imports;
+  const auto names = ElfRecord<Elf64_Shdr>(file, header.e_shoff, symbols->sh_link);
+  for (std::uint64_t i = 1; i < symbols->sh_size / sizeof(Elf64_Sym); ++i) {
+    const auto symbol = ElfRecord<Elf64_Sym>(file, symbols->sh_offset, i);
+    if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_WEAK) continue;
+    const auto version = versions ? ElfRecord<Elf64_Versym>(file, versions->sh_offset, i) : 0;
+    imports.push_back(
+        {ElfString(file, names.sh_offset + symbol.st_name), version > VER_NDX_GLOBAL});
+  }
+  return imports;
 }
 
 }  // namespace tunefleet::agent

@@ -22,4 +22,13 @@ void FollowLoaderSearches(FileSearches& searches, const NodeVariables& variables
 
 [[nodiscard]] bool IsLoaderSearch(const Folders& folders);
 
+struct Import {
+  std::string name;
+  bool linked;  // The linker found it in a library.
+};
+
+// The symbols that the shared library `image` cannot do without. Nothing if it has no table of
+// them.
+[[nodiscard]] std::optional<std::vector<Import>> ImportsOf(std::string_view image);
+
 }  // namespace tunefleet::agent

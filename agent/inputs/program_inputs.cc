@@ -11,6 +11,7 @@
 #include "agent/inputs/headers.h"
 #include "agent/inputs/libraries.h"
 #include "agent/inputs/program_words.h"
+#include "agent/inputs/tool_messages.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -57,21 +58,6 @@ std::optional<std::string> ReadStartOfText(const std::string& path, std::uint64_
   text.resize(std::min<std::uint64_t>(bytes, kTextBytesRead));
   file.read(text.data() + start, static_cast<std::streamsize>(text.size() - start));
   return text;
-}
-
-// Clang lists a path on each line. GCC writes rules for make, in which a space is escaped.
-std::vector<std::string> PathsInListedLine(std::string_view line, bool is_rule) {
-  if (!is_rule) return {std::string(line)};
-  std::vector<std::string> paths(1);
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == ' ') {
-      paths.emplace_back();
-    } else {
-      if ((line[i] == '\\' || line[i] == '$') && i + 1 < line.size()) ++i;
-      paths.back() += line[i];
-    }
-  }
-  return paths;
 }
 
 // None if they are as large as a whole toolkit's, which take too long to read.
@@ -198,7 +184,10 @@ class ProgramInputs {
       for (std::string line(kLongestListedLine, '\0');
            file.getline(line.data(), std::ssize(line));) {
         const std::string_view text(line.data(), line.find('\0'));
-        for (std::string& path : PathsInListedLine(text, list == kListOfGcc)) {
+        std::vector<std::string> paths;
+        // GCC writes rules for make, and Clang a path on each line.
+        list == kListOfGcc ? AddPrerequisites(text, paths) : paths.assign(1, std::string(text));
+        for (std::string& path : paths) {
           if (IsOnNode(path) && !headers.contains(path) && StampOf(path)) {
             headers.insert(std::move(path));
           }

@@ -11,6 +11,9 @@
 namespace tunefleet::agent {
 namespace {
 
+constexpr std::array<std::pair<int, const char*>, 4> kOutsideSignals = {
+    {{SIGKILL, "Killed"}, {SIGTERM, "Terminated"}, {SIGINT, "Interrupt"}, {SIGHUP, "Hangup"}}};
+
 bool SaysAny(std::string_view log, std::initializer_list<std::string> texts) {
   return std::ranges::any_of(
       texts, [&](const std::string& text) { return log.find(text) != std::string_view::npos; });
@@ -18,24 +21,25 @@ bool SaysAny(std::string_view log, std::initializer_list<std::string> texts) {
 
 }  // namespace
 
-// A shell passes a signal on as an exit status. Compiler drivers, make and ninja outlive the
-// process that gets it, and only tell of it.
-bool WasEndedFromOutside(const Captured& run) {
+bool WasKilled(const Captured& run) {
   constexpr int kShellOffset = 128;
-  constexpr std::array<std::pair<int, const char*>, 4> kSignals = {
-      {{SIGKILL, "Killed"}, {SIGTERM, "Terminated"}, {SIGINT, "Interrupt"}, {SIGHUP, "Hangup"}}};
-  const std::string log = run.output + run.errors;
-  const auto is_it = [&](const std::pair<int, std::string>& signal) {
+  return !run.timed_out && std::ranges::any_of(kOutsideSignals, [&](const auto& signal) {
+    return run.status.signal == signal.first || run.status.code == kShellOffset + signal.first;
+  });
+}
+
+// Compiler drivers, make and ninja outlive the process that gets the signal, and only tell of it.
+bool WasEndedFromOutside(const Captured& run) {
+  const auto is_told = [log = run.output + run.errors](const std::pair<int, std::string>& signal) {
     const auto& [number, name] = signal;
-    return run.status.signal == number || run.status.code == kShellOffset + number ||
-           SaysAny(log,
+    return SaysAny(log,
                    {name + " signal terminated program", "unable to execute command: " + name,
                     "] " + name + "\n", "terminated with signal " + std::to_string(number) + " ",
-                    "died due to signal " + std::to_string(number) + " "});
+                    "died due to signal " + std::to_string(number) + " ",
+                    "build stopped: interrupted by user"});
   };
-  return !run.ok() && !run.timed_out &&
-         (std::ranges::any_of(kSignals, is_it) ||
-          SaysAny(log, {"build stopped: interrupted by user"}));
+  return WasKilled(run) ||
+         (!run.ok() && !run.timed_out && std::ranges::any_of(kOutsideSignals, is_told));
 }
 
 bool RanOutOfMemoryOrDisk(std::string_view log) {
@@ -96,6 +100,20 @@ std::set<std::string> MissingHeaders(std::string_view log) {
     }
   }
   return names;
+}
+
+void AddPrerequisites(std::string_view text, std::vector<std::string>& paths) {
+  std::string path;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const std::string_view pair = text.substr(at, 2);
+    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
+      path += text[++at];
+    } else if (at < text.size() && text[at] != ' ') {
+      path += text[at];
+    } else if (!path.empty()) {
+      paths.push_back(std::exchange(path, {}));
+    }
+  }
 }
 
 }  // namespace tunefleet::agent

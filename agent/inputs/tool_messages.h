@@ -5,12 +5,16 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/system/capture.h"
 
 namespace tunefleet::agent {
 
-// It, or a process of its own, was ended by a signal that operators and the system send.
+// By a signal that operators and the system send. A shell passes it on as an exit status.
+[[nodiscard]] bool WasKilled(const Captured& run);
+
+// The same for it, or for a process of its own that its log tells of.
 [[nodiscard]] bool WasEndedFromOutside(const Captured& run);
 
 [[nodiscard]] bool RanOutOfMemoryOrDisk(std::string_view log);
@@ -24,5 +28,8 @@ namespace tunefleet::agent {
 
 // The headers and Fortran modules that a compiler could not find.
 [[nodiscard]] std::set<std::string> MissingHeaders(std::string_view log);
+
+// Adds the paths in one line of a rule of make's.
+void AddPrerequisites(std::string_view text, std::vector<std::string>& paths);
 
 }  // namespace tunefleet::agent

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cctype>
 #include <sstream>
 #include <thread>
 #include <tuple>
@@ -24,45 +25,37 @@ constexpr std::uint64_t kFileMebibytes = 256 << 10;  // Outputs are kept in file
 // In place of root's own home, which no other user can enter.
 constexpr char kSystemHome[] = "/var/cache/tunefleet";
 
+// With its variable: TUNEFLEET_COMPILE_JOBS for --compile-jobs.
+Flag& Add(Command& program, const std::string& flag, const char* value, auto& target,
+          const std::string& help) {
+  std::string variable = "TUNEFLEET" + flag.substr(1);
+  for (char& c : variable) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return program.Option(flag, value, target, help).Env(variable);
+}
+
 void DeclareSandbox(Command& program, AgentFlags& flags) {
-  program
-      .Option("--worker-read", "PATH[,...]", flags.worker_read,
-              "More files and folders that jobs may read")
-      .Env("TUNEFLEET_WORKER_READ");
-  program
-      .Option("--worker-write", "PATH[,...]", flags.worker_write,
-              "Files, folders and devices that all jobs may also write")
-      .Env("TUNEFLEET_WORKER_WRITE");
+  Add(program, "--worker-read", "PATH[,...]", flags.worker_read,
+      "More files and folders that jobs may read");
+  Add(program, "--worker-write", "PATH[,...]", flags.worker_write,
+      "Files, folders and devices that all jobs may also write");
   program
       .Switch("--unconfined", flags.unconfined, "Let jobs read and write all that their user can")
       .Env("TUNEFLEET_UNCONFINED");
-  program
-      .Option("--worker-user", "USER", flags.worker_user,
-              "Run jobs as this user, who cannot read the agent's token; needs root")
-      .Env("TUNEFLEET_WORKER_USER");
-  program
-      .Option("--worker-env", "NAME[,...]", flags.worker_env,
-              "More variables for jobs: names, patterns, NAME=VALUE, or * for all")
-      .Env("TUNEFLEET_WORKER_ENV");
-  program
-      .Option("--worker-memory-mb", "N", flags.worker_memory_mb,
-              "MiB for a compiler, kernel or program, besides buffers (default: half the memory)")
-      .Env("TUNEFLEET_WORKER_MEMORY_MB")
+  Add(program, "--worker-user", "USER", flags.worker_user,
+      "Run jobs as this user, who cannot read the agent's token; needs root");
+  Add(program, "--worker-env", "NAME[,...]", flags.worker_env,
+      "More variables for jobs: names, patterns, NAME=VALUE, or * for all");
+  Add(program, "--worker-memory-mb", "N", flags.worker_memory_mb,
+      "MiB for a compiler, kernel or program, besides buffers (default: half the memory)")
       .Within(1, kMostMebibytes);
-  program
-      .Option("--worker-total-memory-mb", "N", flags.worker_total_memory_mb,
-              "MiB for all of them together, with buffers (default: 7/8 of the memory)")
-      .Env("TUNEFLEET_WORKER_TOTAL_MEMORY_MB")
+  Add(program, "--worker-total-memory-mb", "N", flags.worker_total_memory_mb,
+      "MiB for all of them together, with buffers (default: 7/8 of the memory)")
       .Within(1, kMostMebibytes);
-  program
-      .Option("--worker-file-mb", "N", flags.worker_file_mb,
-              "MiB in one file that a job writes (default: 262144)")
-      .Env("TUNEFLEET_WORKER_FILE_MB")
+  Add(program, "--worker-file-mb", "N", flags.worker_file_mb,
+      "MiB in one file that a job writes (default: 262144)")
       .Within(1, kMostMebibytes);
-  program
-      .Option("--worker-max-threads", "N", flags.worker_max_threads,
-              "Jobs start no more once their user has this many threads (default: 16384 or more)")
-      .Env("TUNEFLEET_WORKER_MAX_THREADS")
+  Add(program, "--worker-max-threads", "N", flags.worker_max_threads,
+      "Jobs start no more once their user has this many threads (default: 16384 or more)")
       .Within(1);
 }
 
@@ -125,49 +118,32 @@ void HandOver(const WorkerUser& user, const AccessSettings& access, PipelineOpti
 
 void Declare(Command& program, AgentFlags& flags) {
   flags.lock_dir = DefaultLockFolder();
-  program.Option("--server", "HOST:PORT[,...]", flags.servers, "The servers, tried in turn")
-      .Env("TUNEFLEET_SERVER")
+  Add(program, "--server", "HOST:PORT[,...]", flags.servers, "The servers, tried in turn")
       .Required();
   DeclareAccessFlags(program, flags.access);
-  program
-      .Option("--devices", "PATTERN[,...]", flags.devices,
-              "Offer only devices whose name, toolkit, architecture, backend or UUID matches")
-      .Env("TUNEFLEET_DEVICES");
-  program
-      .Option("--allow", "WHAT[,...]", flags.allow,
-              "Let jobs run native code (cpu), run whole programs (command), or change power "
-              "limits and clocks (device_settings)")
-      .Env("TUNEFLEET_ALLOW");
-  program
-      .Option("--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
-      .Env("TUNEFLEET_COMPILE_JOBS")
+  Add(program, "--devices", "PATTERN[,...]", flags.devices,
+      "Offer only devices whose name, toolkit, architecture, backend or UUID matches");
+  Add(program, "--allow", "WHAT[,...]", flags.allow,
+      "Let jobs run native code (cpu), run whole programs (command), or change power "
+      "limits and clocks (device_settings)");
+  Add(program, "--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
       .Within(1, 1024);
   program.Switch("--synchronize", flags.synchronize, "Check for errors after each device call")
       .Env("TUNEFLEET_SYNCHRONIZE");
-  program
-      .Option("--work-dir", "DIR", flags.work_dir, "Temporary files (default: TUNEFLEET_HOME/work)")
-      .Env("TUNEFLEET_WORK_DIR");
-  program
-      .Option("--cache-dir", "DIR", flags.cache_dir,
-              "Compile caches (default: TUNEFLEET_HOME/cache)")
-      .Env("TUNEFLEET_CACHE_DIR");
-  program.Option("--cache-mb", "N", flags.cache_mb, "Their size in MiB (default: 2048)")
-      .Env("TUNEFLEET_CACHE_MB")
+  Add(program, "--work-dir", "DIR", flags.work_dir,
+      "Temporary files (default: TUNEFLEET_HOME/work)");
+  Add(program, "--cache-dir", "DIR", flags.cache_dir,
+      "Compile caches (default: TUNEFLEET_HOME/cache)");
+  Add(program, "--cache-mb", "N", flags.cache_mb, "Their size in MiB (default: 2048)")
       .Within(0, kMostMebibytes);
-  program
-      .Option("--session-disk-mb", "N", flags.session_disk_mb,
-              "MiB of data, builds and right outputs kept for later trials (default: 16384)")
-      .Env("TUNEFLEET_SESSION_DISK_MB")
+  Add(program, "--session-disk-mb", "N", flags.session_disk_mb,
+      "MiB of data, builds and right outputs kept for later trials (default: 16384)")
       .Within(0, kMostMebibytes);
-  program
-      .Option("--session-memory-mb", "N", flags.session_memory_mb,
-              "The same in memory, for the agent and for each device (default: 2048)")
-      .Env("TUNEFLEET_SESSION_MEMORY_MB")
+  Add(program, "--session-memory-mb", "N", flags.session_memory_mb,
+      "The same in memory, for the agent and for each device (default: 2048)")
       .Within(0, kMostMebibytes);
-  program
-      .Option("--lock-dir", "DIR", flags.lock_dir,
-              "Device locks, the same for all of a node's agents (default: " + flags.lock_dir + ")")
-      .Env("TUNEFLEET_LOCK_DIR");
+  Add(program, "--lock-dir", "DIR", flags.lock_dir,
+      "Device locks, the same for all of a node's agents (default: " + flags.lock_dir + ")");
   // Variables with AGENT in their name: without it they are the server's.
   program.Option("--idle-exit", "SECONDS", flags.idle_exit_s, "Exit after this long without work")
       .Env("TUNEFLEET_AGENT_IDLE_EXIT")

@@ -12,6 +12,7 @@
 #include "agent/runner/device_listing.h"
 #include "agent/settings/settings_process.h"
 #include "core/job/check_version.h"
+#include "platform/describe/describe.h"
 #include "platform/flags/program.h"
 #include "platform/logging/log_scope.h"
 #include "platform/system/host.h"
@@ -39,7 +40,7 @@ v1::Hello Introduce(const std::vector<OfferedDevice>& offers, const PipelineOpti
                           .device = offer.device.name,
                           .toolkit = offer.device.toolkit});
     spdlog::info("offering {} with {}", offer.device.name, offer.device.toolkit);
-    *hello.add_devices() = Describe(offer);
+    (*hello.add_devices() = ToProto(offer.device)).set_slots(offer.slots);
   }
   return hello;
 }

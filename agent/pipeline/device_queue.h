@@ -14,7 +14,7 @@
 namespace tunefleet::agent {
 
 // One offered device. Each of its slots is a thread that takes a lease from arrival to report; they
-// meet at the compile pool and at the DeviceRunner. It also decides when the device is out of
+// meet at the Builder and at the DeviceRunner. It also decides when the device is out of
 // service. Thread-safe.
 class DeviceQueue {
  public:

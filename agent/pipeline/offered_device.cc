@@ -6,7 +6,6 @@
 
 #include "core/base/error.h"
 #include "core/base/pattern.h"
-#include "platform/describe/describe.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -71,12 +70,6 @@ std::vector<OfferedDevice> ChooseOffers(const Discovery& found,
     offer.slots = SlotsFor(offer.device, static_cast<int>(gpus.size()), options.compile_jobs);
   }
   return offers;
-}
-
-v1::Device Describe(const OfferedDevice& offer) {
-  v1::Device described = ToProto(offer.device);
-  described.set_slots(offer.slots);
-  return described;
 }
 
 }  // namespace tunefleet::agent

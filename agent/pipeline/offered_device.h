@@ -5,7 +5,6 @@
 
 #include "agent/pipeline/options.h"
 #include "platform/device/device.h"
-#include "tunefleet/v1/target.pb.h"
 
 namespace tunefleet::agent {
 
@@ -20,7 +19,5 @@ struct OfferedDevice {
 [[nodiscard]] std::vector<OfferedDevice> ChooseOffers(const Discovery& found,
                                                       const std::vector<std::string>& patterns,
                                                       const PipelineOptions& options);
-
-[[nodiscard]] v1::Device Describe(const OfferedDevice& offer);
 
 }  // namespace tunefleet::agent

@@ -65,8 +65,7 @@ void Pipeline::Accept(v1::Lease lease) {
     return services_.coordinator.Release(lease.id());
   }
   last_work_ = std::chrono::steady_clock::now();
-  DeviceQueue& queue = queues_[lease.device()];
-  queue.Accept(std::move(lease));
+  queues_[lease.device()].Accept(std::move(lease));
 }
 
 void Pipeline::Revoke(const v1::LeaseId& lease) {

@@ -69,20 +69,15 @@ Final::Options OptionsOf(const RunContext& context, const FinalTask& task) {
 
 class FinalRunner {
  public:
-  FinalRunner(const RunContext& context, const FinalTask& task, const TimeLimits& limits,
-              ResidentWorker& resident)
-      : context_(context),
-        task_(task),
-        limits_(limits),
-        resident_(resident),
-        final_(task.contenders.size(), OptionsOf(context, task)) {
+  FinalRunner(const RunContext& context, const FinalTask& task)
+      : context_(context), task_(task), final_(task.contenders.size(), OptionsOf(context, task)) {
+    WorkerSlot& first = context.resident.slot();
     for (const CompiledConfig& compiled : task.contenders) {
       const Conditions conditions = context.ConditionsOf(compiled, context.device);
       auto process =
           std::ranges::find(processes_, conditions.environment, &FinalWorker::environment);
       if (process == processes_.end()) {
-        WorkerSlot& own =
-            processes_.empty() ? resident.slot() : more_slots_.emplace_back(resident.options());
+        WorkerSlot& own = processes_.empty() ? first : more_slots_.emplace_back(first.options());
         own.Use(conditions.environment);
         process = processes_.insert(process, {conditions.environment, &own});
       }
@@ -91,8 +86,8 @@ class FinalRunner {
   }
 
   std::vector<v1::Measurement> Hold() {
-    resident_.Enter(context_.device, context_.stop);
-    if (context_.changes_process) KeepApart();
+    context_.resident.Enter(context_.device, context_.stop);
+    if (context_.record.baseline_changes_process) KeepApart();
     do {
       for (auto order = final_.Next(elapsed_ms_); !order.empty();
            order = final_.Next(elapsed_ms_)) {
@@ -231,7 +226,7 @@ class FinalRunner {
     const bool revisit = crowding_ == Crowding::kOneAtATime && final_.series(first).runs() > 0;
     const bool loading = !message.contenders().empty() && !revisit;
     const Answer answer =
-        process.slot->AskOnce(&context_.job, std::move(request), limits_, context_.stop);
+        process.slot->AskOnce(&context_.job, std::move(request), context_.Limits(), context_.stop);
 
     double runs_ms = 0;
     double excused_ms = 0;
@@ -271,7 +266,7 @@ class FinalRunner {
   void MakeRoom(FinalWorker& process) {
     if (crowding_ == Crowding::kOneAtATime) return process.Release();
     StartOver();
-    resident_.Clear(context_.device, context_.stop);
+    context_.resident.Clear(context_.device, context_.stop);
     crowding_ = crowding_ == Crowding::kNone ? Crowding::kOthersCleared : Crowding::kOneAtATime;
   }
 
@@ -397,8 +392,6 @@ class FinalRunner {
 
   const RunContext& context_;
   const FinalTask& task_;
-  const TimeLimits& limits_;
-  ResidentWorker& resident_;
   Final final_;
   std::list<WorkerSlot> more_slots_;
   std::list<FinalWorker> processes_;
@@ -419,9 +412,8 @@ class FinalRunner {
 
 }  // namespace
 
-std::vector<v1::Measurement> RunFinal(const RunContext& context, const FinalTask& task,
-                                      const TimeLimits& limits, ResidentWorker& resident) {
-  return FinalRunner(context, task, limits, resident).Hold();
+std::vector<v1::Measurement> RunFinal(const RunContext& context, const FinalTask& task) {
+  return FinalRunner(context, task).Hold();
 }
 
 }  // namespace tunefleet::agent

@@ -26,76 +26,17 @@ bool IsMachineError(const v1::Measurement& measurement) {
   return measurement.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
 }
 
-}  // namespace
+using Outcomes = std::vector<std::pair<std::size_t, v1::Measurement>>;  // By contender.
 
-// A reference that has run once need not be waited for as long, should it hang on these data.
-TimeLimits FurtherChecks::ReferenceLimits(const CompiledReference& reference) const {
-  TimeLimits limits = TimeLimits::OfReference(context_.plan.job().measure(), reference.device);
-  limits.launch = std::min(limits.launch, TimeLimits::Of({}, reference.device, source_ms_).launch);
-  return limits;
-}
-
-std::optional<v1::Measurement> FurtherChecks::OnOtherData(
-    const CompiledConfig& compiled, const CompiledConfig& baseline,
-    const std::optional<CompiledReference>& reference, OtherOutputs& outputs, bool only_signed) {
-  const v1::Verification verification = context_.plan.verification();
-  if (verification != v1::VERIFICATION_BASELINE && verification != v1::VERIFICATION_REFERENCE) {
-    return std::nullopt;
-  }
-  const std::vector<ResolvedArgument> arguments =
-      context_.plan.Resolve(compiled.config, context_.workload, context_.device.limits).arguments;
-  const bool widens =
-      std::ranges::any_of(arguments, TurnsSigned) || std::ranges::any_of(arguments, TakesAllBytes);
-  if (!widens && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
-
-  RunContext other = context_;
-  other.extremes_last = true;
-  other.own_data_outputs = context_.right_outputs;
-  if (!outputs.tried) {
-    TempDir folder = context_.NewFolder();
-    other.right_outputs = folder.path();
-    v1::Measurement recorded = reference
-                                   ? RecordReference(worker_, other, baseline.config, *reference,
-                                                     ReferenceLimits(*reference))
-                                   : RunUntimed(worker_, other, baseline, /*record=*/true, limits_);
-    if (IsMachineError(recorded)) return recorded;
-    outputs.tried = true;
-    if (IsOk(recorded)) outputs.folder = std::move(folder);
-    if (IsOk(recorded) && !reference && compiled.config == baseline.config) return recorded;
-  }
-  if (!outputs.folder) return std::nullopt;
-
-  other.right_outputs = outputs.folder->path();
-  v1::Measurement outcome = RunUntimed(worker_, other, compiled, /*record=*/false, limits_);
-  if (IsOk(outcome) || IsMachineError(outcome)) return outcome;
-  if (std::ranges::any_of(arguments, TurnsSigned)) {
-    outcome.set_message(
-        fmt::format("with inputs from -1 to 1, {}; if the kernel never meets negative ones, say so "
-                    "with fill: {{random: [0, 1]}}",
-                    outcome.message()));
-  } else if (widens) {
-    outcome.set_message(
-        fmt::format("with bytes of any value, {}; if the kernel never meets those, give its inputs "
-                    "a range, as with fill: {{random: [0, 100]}}",
-                    outcome.message()));
-  } else {
-    outcome.set_message("with other random inputs, " + outcome.message());
-  }
-  return outcome;
-}
-
-FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbour,
-                                                   const Values& baseline,
-                                                   std::span<const v1::Measurement> results) {
-  const TempDir folder = context_.NewFolder();
-  RunContext context{context_.job,        context_.plan, context_.device,  neighbour.workload,
-                     context_.before_run, context_.stop, context_.options, folder.path()};
+Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
+                          std::span<const v1::Measurement> results) {
+  const TempDir folder = context.NewFolder();
+  context.workload = neighbour.workload;
+  context.right_outputs = folder.path();
+  context.source.reset();
   context.extremes_last = true;
   const auto& reference = neighbour.reference;
-  if (reference &&
-      !IsOk(RecordReference(worker_, context, baseline, *reference, ReferenceLimits(*reference)))) {
-    return {};
-  }
+  if (reference && !IsOk(context.RecordReference(*reference))) return {};
 
   // Without a reference, the first contender that shows no fault by itself gives the right outputs.
   Outcomes outcomes;
@@ -104,8 +45,8 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
   std::vector<TempDir> attempts;  // Workers keep right outputs by their folder.
   for (const auto& [index, compiled] : neighbour.contenders) {
     if (!IsOk(results[index])) continue;
-    if (!recorded) context.right_outputs = attempts.emplace_back(context_.NewFolder()).path();
-    v1::Measurement outcome = RunUntimed(worker_, context, compiled, !recorded, limits_);
+    if (!recorded) context.right_outputs = attempts.emplace_back(context.NewFolder()).path();
+    v1::Measurement outcome = context.RunUntimed(compiled, !recorded);
     if (!recorded && HasMetric(outcome, "unwritten_elements") &&
         !HasMetric(results[index], "unwritten_elements")) {
       outcome = Failed(v1::TRIAL_STATUS_WRONG_RESULT,
@@ -114,7 +55,7 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
     }
     if (!recorded && IsOk(outcome)) {
       recorded = true;
-      trusted = index == 0 && context_.plan.baseline();
+      trusted = index == 0 && context.plan.baseline();
     }
     if (!IsMachineError(outcome)) outcomes.emplace_back(index, std::move(outcome));
   }
@@ -135,16 +76,69 @@ FurtherChecks::Outcomes FurtherChecks::OnNeighbour(const NeighbourTask& neighbou
   return outcomes;
 }
 
-void FurtherChecks::OnNeighbours(const FinalTask& task, std::span<v1::Measurement> results) {
+}  // namespace
+
+std::optional<v1::Measurement> CheckOnOtherData(const RunContext& context,
+                                                const CompiledConfig& compiled, bool only_signed) {
+  const v1::Verification verification = context.plan.verification();
+  if (verification != v1::VERIFICATION_BASELINE && verification != v1::VERIFICATION_REFERENCE) {
+    return std::nullopt;
+  }
+  const std::vector<ResolvedArgument> arguments =
+      context.plan.Resolve(compiled.config, context.workload, context.device.limits).arguments;
+  const bool widens =
+      std::ranges::any_of(arguments, TurnsSigned) || std::ranges::any_of(arguments, TakesAllBytes);
+  if (!widens && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
+
+  RunContext other = context;
+  other.extremes_last = true;
+  other.own_data_outputs = context.right_outputs;
+  BaselineRecord& record = context.record;
+  if (!record.other_data_tried) {
+    TempDir folder = context.NewFolder();
+    other.right_outputs = folder.path();
+    v1::Measurement recorded = context.reference
+                                   ? other.RecordReference(*context.reference)
+                                   : other.RunUntimed(context.baseline, /*is_right=*/true);
+    if (IsMachineError(recorded)) return recorded;
+    record.other_data_tried = true;
+    if (IsOk(recorded)) record.other_data_folder = std::move(folder);
+    if (IsOk(recorded) && !context.reference && compiled.config == context.baseline.config)
+      return recorded;
+  }
+  if (!record.other_data_folder) return std::nullopt;
+
+  other.right_outputs = record.other_data_folder->path();
+  v1::Measurement outcome = other.RunUntimed(compiled, /*is_right=*/false);
+  if (IsOk(outcome) || IsMachineError(outcome)) return outcome;
+  if (std::ranges::any_of(arguments, TurnsSigned)) {
+    outcome.set_message(
+        fmt::format("with inputs from -1 to 1, {}; if the kernel never meets negative ones, say so "
+                    "with fill: {{random: [0, 1]}}",
+                    outcome.message()));
+  } else if (widens) {
+    outcome.set_message(
+        fmt::format("with bytes of any value, {}; if the kernel never meets those, give its inputs "
+                    "a range, as with fill: {{random: [0, 100]}}",
+                    outcome.message()));
+  } else {
+    outcome.set_message("with other random inputs, " + outcome.message());
+  }
+  return outcome;
+}
+
+void CheckOnNeighbours(const RunContext& context, const FinalTask& task,
+                       std::span<v1::Measurement> results) {
   const double most_ms =
       std::max(kLeastNeighbourMs, kNeighbourShare * CheckMs(task.max_time).count());
+  const double source_ms =
+      context.record.reference_ms.value_or(context.record.launch_ms.value_or(0));
   const auto start = std::chrono::steady_clock::now();
   for (const NeighbourTask& neighbour : task.neighbours) {
     const double spent_ms = CheckMs(std::chrono::steady_clock::now() - start).count();
     const bool is_first = &neighbour == task.neighbours.data();
-    if (!neighbour.small && !is_first && spent_ms + source_ms_ > most_ms) return;
-    for (const auto& [index, outcome] :
-         OnNeighbour(neighbour, task.contenders.front().config, results)) {
+    if (!neighbour.small && !is_first && spent_ms + source_ms > most_ms) return;
+    for (const auto& [index, outcome] : CheckOnNeighbour(context, neighbour, results)) {
       v1::NeighbourCheck& check = *results[index].add_neighbours();
       *check.mutable_workload() = ToProto(neighbour.workload);
       check.set_status(outcome.status());

@@ -4,8 +4,8 @@
 #include <optional>
 #include <stop_token>
 
+#include "agent/runner/resident_worker.h"
 #include "agent/runner/timing_worker.h"
-#include "agent/runner/worker_slot.h"
 
 namespace tunefleet::agent {
 
@@ -18,7 +18,7 @@ struct Conditions {
 };
 
 // What configs run on: one job, workload and device, with its right outputs. It lasts for one call
-// of TimingWorker.
+// of TimingWorker. What goes wrong in a run is in its measurement; they throw only kCancelled.
 struct RunContext {
   // If the config does not resolve it has none of the job's, and the worker will say why.
   [[nodiscard]] Conditions ConditionsOf(const CompiledConfig& compiled, const Device& on) const;
@@ -29,19 +29,35 @@ struct RunContext {
   // For right outputs.
   [[nodiscard]] TempDir NewFolder() const { return TempDir("outputs", job.outputs_folder); }
 
+  [[nodiscard]] TimeLimits Limits() const {
+    return TimeLimits::Of(plan.job().measure(), device, record.launch_ms);
+  }
+
+  // `trial` lacks only its spec.
+  [[nodiscard]] worker::Reply RunTrial(const CompiledConfig& compiled, const worker::Trial& trial,
+                                       const TimeLimits& limits) const;
+
+  // Verifies `compiled` without timing it. With `is_right`, its outputs become the right ones.
+  [[nodiscard]] v1::Measurement RunUntimed(const CompiledConfig& compiled, bool is_right) const;
+
+  // Makes the outputs of `compiled` the right ones.
+  [[nodiscard]] v1::Measurement RecordReference(const CompiledReference& compiled) const;
+
+  ResidentWorker& resident;
   const StagedJob& job;
-  const Plan& plan;
   const Device& device;
-  const Values& workload;
+  Values workload;
+  const CompiledConfig& baseline;
+  const std::optional<CompiledReference>& reference;
+  BaselineRecord& record;
   const BeforeRun& before_run;
   const std::stop_token& stop;
-  const WorkerOptions& options;
+  const Plan& plan = *job.plan;
   std::filesystem::path right_outputs{};
   // If set, configs run on the other data, and these are the right outputs for the job's own.
   std::filesystem::path own_data_outputs{};
   std::optional<Values> source{};  // The config whose outputs are the right ones.
   bool extremes_last = false;
-  bool changes_process = false;  // Some config is known to; see Reply.changed_process.
 };
 
 }  // namespace tunefleet::agent

@@ -76,18 +76,13 @@ struct FinalTask {
   std::vector<NeighbourTask> neighbours{};
 };
 
-// The right outputs on a workload's other data, which are recorded when they are first needed.
-struct OtherOutputs {
-  bool tried = false;
-  std::optional<TempDir> folder;  // Absent if they cannot be had.
-};
-
 // What the reference and one baseline have shown on one workload and device, so that they run once.
 struct BaselineRecord {
   std::optional<TempDir> folder;  // With the right outputs, once they are known.
   std::optional<v1::Measurement> reference_failure;
   std::optional<double> reference_ms;  // By the clock.
-  OtherOutputs other;
+  bool other_data_tried = false;  // Their right outputs are recorded when they are first needed.
+  std::optional<TempDir> other_data_folder;  // Absent if they cannot be had.
 
   bool baseline_ran = false;
   bool baseline_changes_process = false;

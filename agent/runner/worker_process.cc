@@ -14,6 +14,7 @@
 
 #include "agent/pocl/cache.h"
 #include "agent/worker/protocol/frame.h"
+#include "core/base/text.h"
 #include "platform/system/host.h"
 #include "platform/system/process_tree.h"
 
@@ -35,6 +36,32 @@ constexpr std::size_t kReadBytes = 65536;
 bool WouldBlock(ssize_t count) { return count < 0 && (errno == EAGAIN || errno == EINTR); }
 
 }  // namespace
+
+// The start and the end of what a worker prints, however much that is, as clean text.
+class WorkerProcess::PrintedText {
+ public:
+  void Append(std::string_view bytes) {
+    // One byte more than is shown, so that CleanText marks the cut.
+    start_ += bytes.substr(0, kStartBytes + 1 - start_.size());
+    end_ += bytes;
+    end_.erase(0, end_.size() - std::min(end_.size(), kEndBytes));
+  }
+
+  [[nodiscard]] std::string Start() const { return CleanText(start_, kStartBytes); }
+
+  [[nodiscard]] std::string LastLines() const {
+    std::string text = end_.substr(0, end_.find_last_not_of(" \n") + 1);
+    if (end_.size() == kEndBytes) text.erase(0, text.find('\n') + 1);
+    return CleanText(text, kEndBytes);
+  }
+
+ private:
+  static constexpr std::size_t kStartBytes = 4096;
+  static constexpr std::size_t kEndBytes = 512;
+
+  std::string start_;
+  std::string end_;
+};
 
 // Holds a worker to its limits during one request.
 class WorkerProcess::Watch {

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "agent/runner/printed_text.h"
 #include "agent/runner/time_limits.h"
 #include "agent/runner/worker_exit.h"
 #include "agent/runner/worker_options.h"
@@ -44,6 +43,7 @@ class WorkerProcess {
 
  private:
   class Watch;
+  class PrintedText;
 
   // These never block.
   void Send(std::string_view& unsent);

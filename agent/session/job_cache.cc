@@ -114,9 +114,7 @@ JobCache::Entries::iterator JobCache::FindExcess() {
     Group group{.oldest = end};
     std::size_t count = 0;
     for (; entry != end; ++entry) {
-      if (!entry->second->idle() || (entry == newest && key.job == held_job)) {
-        continue;
-      }
+      if (!entry->second->idle() || (entry == newest && key.job == held_job)) continue;
       group.size.disk_bytes += entry->second->made.size.disk_bytes;
       group.size.memory_bytes += entry->second->made.size.memory_bytes;
       if (count++ == 0 || last_use(*entry) < last_use(*group.oldest)) group.oldest = entry;

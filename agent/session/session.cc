@@ -1,6 +1,7 @@
 #include "agent/session/session.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include "agent/command/file_tree.h"
 #include "agent/runner/job_files.h"
@@ -12,6 +13,7 @@ namespace tunefleet::agent {
 namespace {
 
 constexpr char kBlobName[] = "blob";
+constexpr std::size_t kManyFiles = 2000;
 constexpr std::uint64_t kRecordBytes = 1024;
 constexpr std::uint64_t kCopiesOfJob = 2;  // A plan holds its sources as given, and normalised.
 constexpr std::chrono::milliseconds kFetchPause(250);
@@ -25,6 +27,21 @@ auto WhileServerIsAway(const std::stop_token& stop, const auto& fetch) {
     }
     if (!Pause(stop, kFetchPause)) throw Error(Error::Code::kCancelled, "the fetch was stopped");
   }
+}
+
+// Once GCC has met `#pragma once`, it compares each file that it opens with all earlier ones.
+// Guards mean the same, and take linear time.
+FileTree WithIncludeGuards(FileTree files) {
+  constexpr std::string_view kOnce = "#pragma once";
+  for (auto& [path, file] : files) {
+    std::string& text = file.content;
+    const std::size_t first = ('\n' + text).find("\n#");
+    if (first == std::string::npos || text.compare(first, kOnce.size(), kOnce) != 0) continue;
+    if (text.rfind("/*", first) + 1 > text.rfind("*/", first) + 1) continue;  // In a comment.
+    text = fmt::format("#ifndef TUNEFLEET_{0}\n#define TUNEFLEET_{0}\n#line 1\n{1}\n\n#endif\n",
+                       Sha256Hex(path), text.erase(first, kOnce.size()));
+  }
+  return files;
 }
 
 JobCache::Made FetchBlob(const v1::DataFile& file, Coordinator& coordinator,
@@ -63,7 +80,10 @@ LocalJob::LocalJob(Plan plan, Blobs blobs, const std::filesystem::path& scratch)
 void LocalJob::WriteSources(const ResolvedBuild& build, bool reference) const {
   const MutexLock lock(mutex_);
   bool& written = written_[reference ? 1 : 0];
-  if (!written) WriteFileTree(*build.files, reference ? staged_.reference_folder : staged_.folder);
+  if (written) return;
+  const FileTree& files = *build.files;
+  WriteFileTree(files.size() > kManyFiles ? WithIncludeGuards(files) : files,
+                reference ? staged_.reference_folder : staged_.folder);
   written = true;
 }
 
@@ -78,11 +98,13 @@ void Session::WithBaseline(const std::string& name,
     return JobCache::Made{std::make_shared<BaselineRecord>(), {.memory_bytes = kRecordBytes}};
   };
   const auto record = cache.Get<BaselineRecord>(key, make, {});
-  const auto state = [&] { return std::pair(record->folder.has_value(), record->other.tried); };
+  const auto state = [&] {
+    return std::pair(record->folder.has_value(), record->other_data_tried);
+  };
   const auto count = [&, before = state()] {
     if (state() == before) return;
     Footprint size{.memory_bytes = kRecordBytes};
-    for (const auto* folder : {&record->folder, &record->other.folder}) {
+    for (const auto* folder : {&record->folder, &record->other_data_folder}) {
       if (*folder) size.disk_bytes += BytesUnder((*folder)->path());
     }
     cache.Resize(key, size);

@@ -7,17 +7,15 @@ namespace tunefleet::agent {
 FairSemaphore::Permit::Permit(FairSemaphore& semaphore, const std::stop_token& stop)
     : semaphore_(semaphore) {
   const MutexLock lock(semaphore_.mutex_);
-  Waiter waiter;
   if (!stop.stop_requested() && !semaphore_.free_.empty()) {
-    waiter.number = semaphore_.free_.back();
+    number_ = semaphore_.free_.back();
     semaphore_.free_.pop_back();
-  } else {
-    semaphore_.queue_.push_back(&waiter);
-    waiter.granted.wait(semaphore_.mutex_, stop, [&] { return waiter.number.has_value(); });
-    semaphore_.queue_.remove(&waiter);
+    return;
   }
-  if (!waiter.number) throw Error(Error::Code::kCancelled, "stopped waiting for a turn");
-  number_ = *waiter.number;
+  semaphore_.queue_.push_back(this);
+  if (granted_.wait(semaphore_.mutex_, stop, [this] { return number_ >= 0; })) return;
+  semaphore_.queue_.remove(this);
+  throw Error(Error::Code::kCancelled, "stopped waiting for a turn");
 }
 
 FairSemaphore::Permit::~Permit() {
@@ -26,10 +24,9 @@ FairSemaphore::Permit::~Permit() {
     semaphore_.free_.push_back(number_);
     return;
   }
-  Waiter& next = *semaphore_.queue_.front();
+  semaphore_.queue_.front()->number_ = number_;
+  semaphore_.queue_.front()->granted_.notify_one();
   semaphore_.queue_.pop_front();
-  next.number = number_;
-  next.granted.notify_one();
 }
 
 FairSemaphore::FairSemaphore(int count) {

@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <list>
-#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -25,21 +24,17 @@ class FairSemaphore {
 
    private:
     FairSemaphore& semaphore_;
-    int number_ = 0;
+    std::condition_variable_any granted_;
+    int number_ = -1;
   };
 
   // The permit that was free last is given out first, so that few are used when few will do.
   explicit FairSemaphore(int count);
 
  private:
-  struct Waiter {
-    std::condition_variable_any granted;
-    std::optional<int> number;
-  };
-
   Mutex mutex_;
   std::vector<int> free_ GUARDED_BY(mutex_);
-  std::list<Waiter*> queue_ GUARDED_BY(mutex_);
+  std::list<Permit*> queue_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::agent

@@ -16,28 +16,28 @@ class TimingQueue {
  public:
   // `compilers` is given for the CPU, where a batch begins only when the compilations that were
   // asked for before it are done: so all cores compile, and then none does.
-  TimingQueue(DeviceLock& lock, int batch_size, FairSemaphore* compilers);
+  TimingQueue(DeviceLock& lock, int batch_size, FairSemaphore* compilers)
+      : lock_(lock), batch_size_(batch_size), compilers_(compilers) {}
 
   // Calls `timing` with the device to itself; and again if the process was frozen meanwhile, which
   // spoils times and time-outs. Throws what `timing` throws, or kCancelled.
   void Run(const std::function<void()>& timing, const std::stop_token& stop);
 
  private:
-  class Caller;
+  // It belongs to whoever has the device's permit, and ends when the last caller leaves.
+  struct Batch {
+    std::unique_ptr<DeviceLock::Turn> turn;
+    int left = 0;
+  };
 
-  void JoinBatch(const std::stop_token& stop);
+  [[nodiscard]] std::shared_ptr<Batch> JoinBatch();
 
   DeviceLock& lock_;
   const int batch_size_;
   FairSemaphore* const compilers_;
   FairSemaphore device_{1};
-
   Mutex mutex_;
-  int callers_ GUARDED_BY(mutex_) = 0;  // Threads in Run.
-
-  // These belong to whoever has the device's permit; to the mutex while nobody is in Run.
-  std::unique_ptr<DeviceLock::Turn> turn_;
-  int left_in_batch_ = 0;
+  std::weak_ptr<Batch> batch_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tunefleet::agent

@@ -84,7 +84,7 @@ Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs,
     return {copy, *copy};
   }
   const std::size_t size = argument.count * BytesOf(argument.type);
-  if (size == 0 || std::holds_alternative<std::monostate>(argument.contents)) return {};
+  if (std::holds_alternative<std::monostate>(argument.contents)) return {};
   return Written(size, argument.name, [&](std::span<std::byte> data) {
     Generate(argument, data);
     if (extremes_last) PutExtremesLast(argument, data);
@@ -93,6 +93,7 @@ Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs,
 
 Contents Contents::Written(std::size_t size, const std::string& name,
                            const std::function<void(std::span<std::byte>)>& write) {
+  if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw SystemError("cannot get host memory for " + name);
   const std::shared_ptr<void> owner(start, [size](void* memory) { munmap(memory, size); });
@@ -112,14 +113,18 @@ Contents Contents::Of(const FileContents& file, ElementType type, const BlobPath
                 "this node's copy of " + file.path + " is missing or short");
   }
   const std::span<const std::byte> stored = whole.bytes_.subspan(file.offset_bytes, size);
-  if (IsPacked(stored_type) && size > 0) {
+  if (IsPacked(stored_type)) {
     return Written(file.count, file.path, [&](std::span<std::byte> data) { Unpack(stored, data); });
   }
-  if (stored_type == type || size == 0) return {whole.owner_, stored};
-  return Written(file.count * BytesOf(type), file.path, [&](std::span<std::byte> data) {
-    for (std::size_t i = 0; i < file.count; ++i) {
-      StoreFloat(type, LoadFloat(stored_type, &stored[i * BytesOf(stored_type)]),
-                 &data[i * BytesOf(type)]);
+  return Contents(whole.owner_, stored).Converted(stored_type, type, file.path);
+}
+
+Contents Contents::Converted(ElementType from, ElementType to, const std::string& name) const {
+  if (from == to) return *this;
+  const std::size_t count = bytes_.size() / BytesOf(from);
+  return Written(count * BytesOf(to), name, [&](std::span<std::byte> data) {
+    for (std::size_t i = 0; i < count; ++i) {
+      StoreFloat(to, LoadFloat(from, &bytes_[i * BytesOf(from)]), &data[i * BytesOf(to)]);
     }
   });
 }

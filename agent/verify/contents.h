@@ -39,6 +39,9 @@ class Contents {
   // As a buffer holds them. They differ only for a packed type, whose elements are apart here.
   [[nodiscard]] Contents AsStored(ElementType type) const;
 
+  // From one float type to another.
+  [[nodiscard]] Contents Converted(ElementType from, ElementType to, const std::string& name) const;
+
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] std::weak_ptr<const void> owner() const { return owner_; }  // Expires with them.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -124,5 +125,10 @@ class RightOutput {
   bool must_change_ = false;  // The buffer as it was is within the bound, but is not right.
   bool compared_ = true;
 };
+
+// The first of several outputs' blind spots, unless one of them has none.
+[[nodiscard]] inline std::string CommonBlindSpot(const std::vector<std::string>& spots) {
+  return spots.empty() || std::ranges::count(spots, "") > 0 ? "" : spots.front();
+}
 
 }  // namespace tunefleet::agent

@@ -10,12 +10,12 @@
 #include <string>
 
 #include "agent/runner/compile_worker.h"
+#include "agent/session/session.h"
 #include "agent/worker/protocol/messages.h"
 #include "core/job/plan.h"
 #include "core/wire/words.h"
 #include "platform/system/file.h"
 #include "platform/system/host.h"
-#include "platform/system/temp_dir.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -53,12 +53,8 @@ Device DeviceToCheckOn(const v1::Kernel& kernel, std::string_view architecture) 
 class Checker {
  public:
   Checker(Plan plan, std::string_view architecture)
-      : plan_(std::move(plan)),
+      : job_(std::move(plan), {}, scratch_.path()),
         device_(DeviceToCheckOn(plan_.job().kernel(), architecture)),
-        staged_{.digest = plan_.kernel_hash(),
-                .plan = std::make_shared<const Plan>(plan_.job()),
-                .folder = scratch_.path() / "kernel",
-                .reference_folder = scratch_.path() / "reference"},
         worker_({.program = ExecutablePath(),
                  .scratch = scratch_.path(),
                  .pocl_cache = scratch_.path() / "pocl"}) {
@@ -117,9 +113,9 @@ class Checker {
                                           : plan_.Resolve(config, workload, device.limits);
       if (auto exceeded = FindExceededLimit(resolved, device.limits)) throw BadInput(*exceeded);
       if (compiled_.contains(resolved.build.key)) return nullptr;
-      WriteSources(*resolved.build.files, reference ? staged_.reference_folder : staged_.folder);
+      job_.WriteSources(resolved.build, reference);
       outcome = worker_.Compile(
-          staged_, {device, config, {workload}, reference, scratch_.path() / "artifact"});
+          job_.staged(), {device, config, {workload}, reference, scratch_.path() / "artifact"});
       signature_checked = worker_.signature_checked();
       unchecked = worker_.unchecked();
       if (outcome.status() == v1::TRIAL_STATUS_OK) compiled_.insert(resolved.build.key);
@@ -141,19 +137,11 @@ class Checker {
              std::map<std::string, double>(outcome.metrics().begin(), outcome.metrics().end())}};
   }
 
-  static void WriteSources(const FileTree& files, const std::filesystem::path& folder) {
-    if (std::filesystem::exists(folder)) return;
-    for (const auto& [name, file] : files) {
-      std::filesystem::create_directories((folder / name).parent_path());
-      WriteFile(folder / name, file.content);
-    }
-  }
-
   TempDir scratch_{"tunefleet-check"};
-  Plan plan_;
+  const LocalJob job_;
+  const Plan& plan_ = *job_.staged().plan;
   Device device_;
   std::optional<Device> reference_device_;
-  StagedJob staged_;
   CompileWorker worker_;
   std::set<std::string> compiled_;  // By ResolvedBuild::key.
 };

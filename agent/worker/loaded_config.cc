@@ -258,15 +258,12 @@ bool LoadedConfig::NeedsAnotherCheck() const {
 }
 
 std::string LoadedConfig::BlindSpot() const {
+  std::vector<std::string> spots;
   for (const auto& output : right_outputs_) {
     if (output && output->hides_work()) return output->blind_spot();
+    if (output) spots.push_back(output->blind_spot());
   }
-  std::string first;
-  for (const auto& output : right_outputs_) {
-    if (output && output->blind_spot().empty()) return {};
-    if (output && first.empty()) first = output->blind_spot();
-  }
-  return first;
+  return CommonBlindSpot(spots);
 }
 
 Metrics LoadedConfig::UnwrittenMetrics() const {

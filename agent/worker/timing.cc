@@ -9,7 +9,6 @@
 #include "agent/compilers/compiler.h"
 #include "agent/verify/failure.h"
 #include "agent/worker/protocol/messages.h"
-#include "agent/worker/sample.h"
 #include "core/stats/race.h"
 #include "core/wire/durations.h"
 
@@ -35,6 +34,35 @@ constexpr double kHarmlessComparison = 0.3;
 constexpr int kFewestProbationRuns = 2;
 constexpr int kMostProbationRuns = 2000;
 constexpr double kProbationMs = 1000;
+
+constexpr double kBatchTimeMs = 0.05;  // A step of the timer is 1% of this.
+constexpr int kLargestBatch = 32;
+constexpr double kBatchCostMs = 20;  // Restoring large buffers can cost far more than a run.
+
+// Takes one sample of `config` by calling `run`, which runs it once, and pauses after a dip of the
+// clock.
+//
+// A GPU's timer moves in steps of about 0.5 µs, so a short kernel's sample is the mean of a batch
+// of runs. Each has its own restoring, flush, events and comparison: launches queued back to back
+// would find warm caches and changed buffers, and seem faster than a slightly longer kernel's.
+RunTimes TakeSample(LoadedConfig& config, const std::function<RunTimes()>& run) {
+  const int most_runs = config.device().kind == DeviceKind::kGpu ? kLargestBatch : 1;
+  RunTimes sample;
+  int runs = 0;
+  while (runs < most_runs && sample.time_ms < kBatchTimeMs && sample.cost_ms < kBatchCostMs) {
+    const RunTimes next = run();
+    sample.cost_ms += next.cost_ms;
+    if (next.throttled) {
+      sample.paused_ms = config.throttle().Pause().count();
+      if (runs > 0) break;
+      return {next.time_ms, next.cost_ms, /*throttled=*/true, sample.paused_ms};
+    }
+    sample.time_ms += next.time_ms;
+    ++runs;
+  }
+  sample.time_ms /= runs;
+  return sample;
+}
 
 // While it lasts, memory from malloc holds nothing that an earlier config has computed.
 struct ScrambledHeap {

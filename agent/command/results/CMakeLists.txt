@@ -1,4 +1,4 @@
 tunefleet_library(
   program_results
   PUBLIC tunefleet::base
-  PRIVATE tunefleet::system nlohmann_json::nlohmann_json)
+  PRIVATE tunefleet::stats tunefleet::system nlohmann_json::nlohmann_json)

@@ -8,6 +8,9 @@
 
 namespace tunefleet::agent {
 
+inline constexpr std::pair<std::string_view, double> kMsPerUnit[] = {
+    {"s", 1e3}, {"ms", 1}, {"us", 1e-3}, {"ns", 1e-6}};
+
 // Each gives all that a document reports, and throws Error or the JSON library's exceptions.
 [[nodiscard]] std::vector<ProgramResult> ReadNvbench(const nlohmann::json& document,
                                                      const ResultSource& source);
@@ -17,9 +20,6 @@ namespace tunefleet::agent {
                                                        const ResultSource& source);
 
 [[nodiscard]] bool IsHyperfine(const nlohmann::json& document);
-
-// The median of `samples`, which are not empty.
-[[nodiscard]] double MiddleOf(std::vector<double> samples);
 
 // A string as it is, and anything else as JSON.
 [[nodiscard]] inline std::string Spelling(const nlohmann::json& value) {

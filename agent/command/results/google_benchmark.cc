@@ -8,10 +8,9 @@ namespace tunefleet::agent {
 namespace {
 
 double MillisecondsPer(const std::string& unit) {
-  if (unit == "ns") return 1e-6;
-  if (unit == "us") return 1e-3;
-  if (unit == "ms") return 1;
-  if (unit == "s") return 1e3;
+  for (const auto& [name, ms] : kMsPerUnit) {
+    if (name == unit) return ms;
+  }
   throw BadInput("unknown time_unit \"" + unit + "\"");
 }
 

@@ -6,12 +6,10 @@
 #include "agent/command/results/formats.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/stats/estimate.h"
 
 namespace tunefleet::agent {
 namespace {
-
-constexpr std::pair<std::string_view, double> kUnits[] = {
-    {"s", 1e3}, {"ms", 1}, {"us", 1e-3}, {"ns", 1e-6}};
 
 struct TimeKey {
   std::string name;  // Without the unit.
@@ -20,7 +18,7 @@ struct TimeKey {
 
 // Nothing unless `key` ends in a unit of time, as "solve_us" does and "bytes_per_s" does not.
 std::optional<TimeKey> SplitUnit(const std::string& key) {
-  for (const auto& [unit, scale] : kUnits) {
+  for (const auto& [unit, scale] : kMsPerUnit) {
     if (!key.ends_with('_' + std::string(unit))) continue;
     const std::string name = key.substr(0, key.size() - unit.size() - 1);
     if (!name.ends_with("_per")) return TimeKey{name, scale};
@@ -98,7 +96,7 @@ void AddTime(const std::string& key, const nlohmann::json& value, const ResultSo
              ProgramResult& result) {
   const TimeKey time = TimeKeyOf(key, source.unit);
   std::vector<double> samples_ms = SamplesMs(key, value, time);
-  if (time.name != "time") result.metrics[time.name + "_ms"] = MiddleOf(samples_ms);
+  if (time.name != "time") result.metrics[time.name + "_ms"] = EstimateMedian(samples_ms).median;
   if (!IsWhole(time.name)) {
     result.sections_ms[time.name] = std::move(samples_ms);
   } else if (time.name == "time" || result.samples_ms.empty()) {

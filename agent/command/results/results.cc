@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/pattern.h"
 #include "core/base/text.h"
+#include "core/stats/estimate.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -157,18 +158,13 @@ std::vector<double> AddUpSections(const ProgramResult& result, const std::string
   std::vector<double> total(in_step ? chosen.front().size() : 1);
   for (const std::vector<double>& samples : chosen) {
     for (std::size_t i = 0; i < total.size(); ++i) {
-      total[i] += in_step ? samples[i] : MiddleOf(samples);
+      total[i] += in_step ? samples[i] : EstimateMedian(samples).median;
     }
   }
   return total;
 }
 
 }  // namespace
-
-double MiddleOf(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
-}
 
 std::vector<ProgramResult> ReadResults(std::string_view text, const ResultSource& source) {
   std::vector<ProgramResult> results;

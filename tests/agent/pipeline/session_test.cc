@@ -7,7 +7,8 @@
 #include <set>
 
 #include "agent/command/file_tree.h"
-#include "agent/turns/card_presence.h"
+#include "agent/turns/card_turn.h"
+#include "platform/system/file.h"
 #include "tests/agent/pipeline/node.h"
 
 namespace tunefleet::agent {
@@ -97,6 +98,31 @@ TEST_F(SessionTest, AJobsFilesGoWhenItEndsAndNoOthers) {
   ASSERT_TRUE(Eventually([&] { return std::ranges::count_if(before, exists) == 1; }));
   Run(2, 1, 16);
   EXPECT_EQ(std::ranges::count_if(before, exists), 1);
+}
+
+TEST_F(SessionTest, ThousandsOfHeadersAreReadOnceWithoutAPragma) {
+  std::string files;
+  std::string source;
+  for (int i = 0; i < 2100; ++i) {
+    files += fmt::format(
+        R"(files {{path: "{0}.h" content: "/* #{0} */\n#pragma once\nenum {{e{0} = __LINE__}};"}})",
+        i);
+    source += fmt::format(R"(#include \"{0}.h\"\n#include \"./{0}.h\"\n)", i);
+  }
+  files += R"(files {path: "twice.h" content: "/*\n#pragma once\n*/ + 10"})";
+  source += R"(float k() { return e7\n#include \"twice.h\"\n#include \"twice.h\"\n; })";
+  StartAgent();
+  SetJob(R"(parameters {name: "p" values {int_value: 0}} verify {disabled: true}
+            measure {timer: TIMER_RETURNED samples: 1}
+            kernel {language: "c" entry: "k" sources: "k.c" files {path: "k.c" content: ")" +
+         source + "\"}" + files + "}");
+  EXPECT_EQ(Trial(0).time_ms(), 23);
+  int with_pragma = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(scratch_)) {
+    if (entry.path().extension() == ".h" && ReadFile(entry).find("#pragma") != std::string::npos)
+      ++with_pragma;
+  }
+  EXPECT_EQ(with_pragma, 1);
 }
 
 TEST_F(SessionTest, CompilationsThatWaitForACardHoldUpNoOthers) {
