@@ -54,7 +54,7 @@ void Tuning::Open(const std::filesystem::path& job_file, WorkerOptions options) 
              .reference_folder = folder_.path() / "reference",
              .outputs_folder = folder_.path()};
   for (const auto& [digest, path] : file.blobs) staged_.blobs[digest] = absolute(path);
-  if (options.scratch.empty()) options.root = folder_.path();
+  if (options.scratch.empty()) options.scratch = folder_.path();
   options.pocl_cache = folder_.path() / "pocl";
   device_ = FirstDeviceFor(file.job.kernel(), options);
   if (file.job.verify().has_reference()) {
