@@ -24,16 +24,23 @@ bool MayBeAggregate(const KernelParameter& parameter) {
          parameter.kind == Takes::kReference;
 }
 
-// Small integers may hold the bits of anything, and kernels move floats as integers. But none reads
-// floats as other floats, or indices as wider or narrower ones.
+// Small integers may hold the bits of anything. But no kernel reads floats as other floats, or
+// indices as wider or narrower ones.
 bool ElementsFit(NumberType type, const KernelParameter& parameter) {
   if (!parameter.number) return true;
   const NumberType given = type.part();
   const NumberType taken = parameter.number->part();
   if (given.is_integer() && given.bytes < 4) return true;
   if (!taken.is_integer()) return given == taken;
-  if (given.is_integer()) return taken.bytes < 4 || taken.bytes == given.bytes;
-  return parameter.kind == Takes::kPointer || parameter.kind == Takes::kReference;
+  if (!given.is_integer()) return given.bytes < 4 && given.bytes == taken.bytes;
+  return taken.bytes < 4 || taken.bytes == given.bytes;
+}
+
+// Kernels also move floats as integers, and take an address as one.
+bool BufferFits(NumberType type, const KernelParameter& parameter) {
+  const bool takes_integers = parameter.number && parameter.number->is_integer();
+  return parameter.kind == Takes::kIntegerOrPointer || (takes_integers && !type.is_integer()) ||
+         ElementsFit(type, parameter);
 }
 
 bool ScalarFits(NumberType type, const KernelParameter& parameter) {
@@ -71,7 +78,7 @@ bool Fits(const Argument& argument, const KernelParameter& parameter) {
     case Passes::kNullPointer:
       return may_be_pointer || parameter.kind == Takes::kTensorMapPointer;
     case Passes::kBuffer:
-      return may_be_pointer && ElementsFit(argument.type, parameter);
+      return may_be_pointer && BufferFits(argument.type, parameter);
     case Passes::kTensorMap:
       return parameter.kind == Takes::kTensorMapPointer ||
              (parameter.kind == Takes::kUnknown && IsOfSize(parameter, kMapBytes));
@@ -159,6 +166,7 @@ std::string_view UntoldAspect(const Argument& argument, const KernelParameter& p
   if (!argument.value.empty() && argument.kind != Passes::kNullPointer && parameter.bytes == 0) {
     return "size and type";
   }
+  if (argument.kind == Passes::kBuffer && parameter.kind == Takes::kIntegerOrPointer) return "type";
   if (parameter.number || !parameter.fields.empty()) return "";
   if (argument.kind == Passes::kStruct) return argument.fields.empty() ? "" : "fields";
   if (argument.kind == Passes::kBuffer && !is_vague) return "element type";

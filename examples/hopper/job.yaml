@@ -11,4 +11,3 @@ arguments:
   - {name: x, type: float32, memory: tensor_map, shape: [n, m], box: [32, ROWS]}
   - {name: m, type: int32, value: m}
   - {name: n, type: int32, value: n}
-targets: ["sm_9?", "sm_1??"]

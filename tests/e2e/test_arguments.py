@@ -68,6 +68,29 @@ def test_check_compares_fields_and_says_what_it_could_not(tunectl, folder):
     assert compilation["unchecked"] == ["the fields of s"]
 
 
+def test_a_struct_in_constant_memory_is_verified_against_host_code(fleet, folder, cuda_double):
+    fleet.start_server()
+    fleet.start_agent(devices="cuda", allow="cpu", env=cuda_double)
+    params = "typedef struct { char sign; float* y; } Params;\n"
+    source = "__constant__ Params p; __global__ void narrow() { p.y[threadIdx.x] = p.sign * v; }"
+    right = "void narrow(Params p) { for (int i = 0; i < 4; ++i) p.y[i] = 2 * p.sign; }"
+    fields = [
+        {"name": "sign", "type": "int8", "value": 3},
+        {"name": "y", "type": "float32", "size": 4, "access": "write"},
+    ]
+    job = write_job(
+        folder,
+        params + source,
+        [{"name": "p", "symbol": "p", "fields": fields}],
+        language="cuda",
+        parameters={"v": [1, 2]},
+        launch={"block": [4], "grid": [1]},
+        verify={"reference": {"source": params + right, "language": "c"}},
+    )
+    trials = fleet.tunectl.trials(fleet.tunectl.submit(job)["id"])
+    assert {each["config"]["v"]: each["status"] for each in trials} == {1: "wrong_result", 2: "ok"}
+
+
 @pytest.fixture
 def h100(fleet, folder, cuda_double):
     """Runs a case without its kernel's instructions. Gives its trials, and the driver's calls."""

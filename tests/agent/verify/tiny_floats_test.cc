@@ -23,7 +23,8 @@ TEST_P(TinyFloats, AFillHoldsEveryValueOfItsRange) {
   std::set<double> seen;
   for (const std::byte& element : data) {
     std::byte again{};
-    StoreFloat(type, *seen.insert(LoadFloat(type, &element)).first, &again);
+    seen.insert(LoadFloat(type, &element));
+    StoreFloat(type, LoadFloat(type, &element), &again);
     ASSERT_EQ(again, element);
   }
   for (const double value : {-6.0, -1.5, 0.5, 1.0, 3.0, 6.0}) EXPECT_TRUE(seen.contains(value));
