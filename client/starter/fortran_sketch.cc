@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <sstream>
 
 #include "client/formats/scalars.h"
@@ -15,232 +14,166 @@ namespace {
 
 constexpr std::size_t kContinuationColumn = 5;
 
-// Without comments, and with continued lines joined.
-std::vector<std::string> FortranStatements(std::string_view text, bool is_fixed_form) {
-  std::vector<std::string> statements;
-  std::istringstream lines{std::string(text)};
-  bool continues = false;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with('#')) {
-      statements.push_back(line);
-      continue;
-    }
-    if (is_fixed_form && line.find_first_of("cC*") == 0) continue;
-    line.erase(std::min(line.find('!'), line.size()));
-    const std::size_t first = line.find_first_not_of(" \t");
-    if (first == std::string::npos) continue;
-    if ((is_fixed_form && first == kContinuationColumn) || line[first] == '&') {
-      continues = true;
-      line.erase(0, first + 1);
-    }
-    if (!continues || statements.empty()) statements.emplace_back();
-    line.erase(line.find_last_not_of(" \t") + 1);
-    continues = line.ends_with('&');
-    statements.back() += line.substr(0, line.size() - (continues ? 1 : 0));
+// "*" if the size is assumed, and ":" if the shape is.
+std::string FortranSize(TokenSpan extents) {
+  Tokens factors;
+  for (const TokenSpan extent : Split(extents)) {
+    const std::size_t colon = Find(extent, ":");
+    if (IsAnyOf(At(extent, extent.size() - 1), "* :")) return extent.back();
+    factors.push_back(colon == extent.size()
+                          ? '(' + TextOf(extent) + ')'
+                          : fmt::format("({} - ({}) + 1)", TextOf(Between(extent, colon + 1)),
+                                        TextOf(extent.first(colon))));
   }
-  return statements;
+  return fmt::format("{}", fmt::join(factors, " * "));
 }
 
-struct FortranName {
-  std::string type;
-  std::string size = {};  // Empty for a scalar; "*" if it is assumed, and ":" if its shape is.
-  bool is_output_only = false;
-  bool is_written = false;
-};
+struct FortranSketcher {
+  struct Name {
+    std::string type = {};  // Empty if it is implicit.
+    std::string size = {};
+    std::string action = {};  // On an element: "= 0" or "+= 0" if it is written.
+    bool is_input = false;
+  };
 
-class FortranSketcher {
- public:
-  std::string Sketch(std::string_view text, bool is_fixed_form) && {
-    for (const std::string& statement : FortranStatements(text, is_fixed_form)) {
-      if (statement.starts_with('#')) {
-        (name_.empty() ? sketch_ : body_) += statement + '\n';
-        continue;
+  void Read(Tokens words, std::size_t line) {
+    for (std::string& word : words) {  // Macros keep their case.
+      const std::string lower = formats::LowerCase(word);
+      if (names.contains(lower) || !MeaningOf(word).is_tuned()) word = lower;
+    }
+    TokenSpan tokens = Between(words, IsName(At(words, 0)) ? 0 : 1);  // Without a label.
+    if (At(tokens, 1) == ":") tokens = Between(tokens, 2);
+    const std::size_t keyword = Find(tokens, "subroutine");
+    const std::string start = At(tokens, 0) + (At(tokens, 0) == "end" ? At(tokens, 1) : "");
+    if (IsAnyOf(start, "interface endinterface")) in_interface = start == "interface";
+    if (in_interface) return;
+    if (IsAnyOf(start, "end endsubroutine contains")) return End(line);
+    if (keyword < tokens.size()) {
+      subroutine = formats::LowerCase(At(tokens, keyword + 1));
+      for (const TokenSpan one : Split(Inside(tokens, keyword + 2))) {
+        names[arguments.emplace_back(formats::LowerCase(At(one, 0)))] = {};
       }
-      const std::vector<Tokens> lines = TokenizeLines(statement);
-      if (!lines.empty()) Read(Lowered(lines[0]));
-    }
-    End();
-    return std::move(sketch_);
-  }
-
- private:
-  // Macros keep their case.
-  [[nodiscard]] Tokens Lowered(Tokens tokens) const {
-    for (Token& token : tokens) {
-      const std::string lower = formats::LowerCase(token.text);
-      if (declared_.contains(lower) || !IsTuned(KindOfName(token.text))) token.text = lower;
-    }
-    return tokens;
-  }
-
-  void Read(TokenSpan tokens) {
-    const std::size_t keyword = FindOutside(tokens, "subroutine");
-    if (tokens[0].text.starts_with("end") && FindOutside(tokens, "=") == tokens.size()) {
-      if (tokens[0].text == "enddo" || At(tokens, 1).text == "do") CloseLoop();
-      if (keyword < tokens.size() || tokens[0].text == "endsubroutine" ||
-          (tokens.size() == 1 && tokens[0].text == "end")) {
-        End();
-      }
-    } else if (keyword < tokens.size()) {
-      End();
-      name_ = formats::LowerCase(At(tokens, keyword + 1).text);
-      for (const TokenSpan one : SplitOutside(Inside(tokens, keyword + 2), ",")) {
-        arguments_.push_back(formats::LowerCase(At(one, 0).text));
-      }
-    } else if (tokens[0].IsAnyOf({"real", "integer", "double", "complex", "logical", "type"}) &&
-               (FindOutside(tokens, "::") < tokens.size() || At(tokens, 1).text != "=")) {
-      ReadDeclaration(tokens);
-    } else if (!name_.empty()) {
-      ReadAction(tokens);
+    } else if (IsAnyOf(start, "real integer double complex logical type dimension") &&
+               At(tokens, 1) != "=") {
+      Declare(tokens);
+    } else if (!subroutine.empty() && start != "use") {
+      Act(start, tokens);
     }
   }
 
-  [[nodiscard]] std::string TypeOf(const std::string& base, TokenSpan kind) const {
-    const auto says = [&](std::initializer_list<std::string_view> words) {
-      return std::ranges::any_of(kind, [&](const Token& token) {
-        const auto value = constants_.find(token.text);
-        return token.IsAnyOf(words) ||
-               (value != constants_.end() && Mentions(value->second, words));
-      });
-    };
-    if (base == "integer" || base == "logical") {
-      return says({"8", "int64", "c_int64_t", "c_long", "c_size_t"}) ? "long" : "int";
+  // The compiler tells each one's kind. Until then it is a guess.
+  void Declare(TokenSpan tokens) {
+    const std::size_t colons = Find(tokens, "::");
+    std::size_t first = tokens[0] == "double" ? 2 : At(tokens, 1) == "*" ? 3 : 1;
+    if (At(tokens, 1) == "(") first = Closer(tokens, 1) + 1;
+    const bool is_wide = Mentions(Between(tokens, 0, first), "double 8 dp real64 c_double");
+    Name shared = {IsAnyOf(tokens[0], "integer logical") ? "int"
+                   : tokens[0] == "type"                 ? "derived"
+                   : is_wide                             ? "double"
+                                                         : "float"};
+    if (tokens[0] == "complex") shared.type += " _Complex";
+    for (const TokenSpan attribute :
+         Split(Between(tokens, first, colons < tokens.size() ? colons : 0))) {
+      if (At(attribute, 0) == "dimension") shared.size = FortranSize(Inside(attribute, 1));
+      if (At(attribute, 0) != "intent") continue;
+      shared.is_input = !Mentions(attribute, "out inout");
+      if (!shared.is_input) shared.action = Mentions(attribute, "in inout") ? "+= 0" : "= 0";
     }
-    const bool is_single =
-        base != "double" && (kind.empty() || says({"4", "6", "1.0", "0.0", "1.", "1.0e0", "real32",
-                                                   "sp", "c_float", "c_float_complex"}));
-    const std::string part = is_single ? "float" : "double";
-    return base == "complex" ? part + " _Complex" : base == "type" ? "derived_type" : part;
-  }
-
-  static std::string SizeOf(TokenSpan extents) {
-    std::vector<std::string> factors;
-    for (const TokenSpan extent : SplitOutside(extents, ",")) {
-      const std::size_t colon = FindOutside(extent, ":");
-      if (extent.empty() || extent.back().IsAnyOf({"*", ":"}))
-        return At(extent, extent.size() - 1).text;
-      factors.push_back(colon == extent.size()
-                            ? fmt::format("({})", TextOf(extent))
-                            : fmt::format("(({}) - ({}) + 1)", TextOf(Between(extent, colon + 1)),
-                                          TextOf(extent.first(colon))));
-    }
-    return fmt::format("{}", fmt::join(factors, " * "));
-  }
-
-  void ReadDeclaration(TokenSpan tokens) {
-    std::size_t start = tokens[0].text == "double" ? 2 : 1;
-    TokenSpan kind;
-    if (At(tokens, 1).text == "*") {
-      // complex*8 has parts of kind 4.
-      kind =
-          tokens[0].text == "complex" && At(tokens, 2).text == "8" ? kind : Between(tokens, 2, 3);
-      start = 3;
-    } else if (At(tokens, 1).text == "(") {
-      kind = Inside(tokens, 1);
-      start = Closer(tokens, 1) + 1;
-    }
-    FortranName shared = {TypeOf(tokens[0].text, kind)};
-    if (const std::size_t colons = FindOutside(tokens, "::"); colons < tokens.size()) {
-      for (const TokenSpan attribute : SplitOutside(Between(tokens, start, colons), ",")) {
-        if (At(attribute, 0).text == "dimension") shared.size = SizeOf(Inside(attribute, 1));
-        if (At(attribute, 0).text != "intent") continue;
-        shared.is_written = Mentions(attribute, {"out", "inout"});
-        shared.is_output_only = shared.is_written && !Mentions(attribute, {"in", "inout"});
-      }
-      start = colons + 1;
-    }
-    for (const TokenSpan entity : SplitOutside(Between(tokens, start), ",")) {
-      if (!At(entity, 0).is_name()) continue;
-      const std::string name = formats::LowerCase(entity[0].text);
-      declared_[name] = shared;
-      if (At(entity, 1).text == "(") declared_[name].size = SizeOf(Inside(entity, 1));
-      std::string value = "0";
-      if (At(entity, 1).text == "=") {
-        constants_[name].assign(entity.begin() + 2, entity.end());
-        if (IntegerOf(Between(entity, 2))) value = TextOf(Between(entity, 2));
-      }
-      if (std::ranges::count(arguments_, name) > 0) continue;
-      (name_.empty() ? sketch_ : body_) += fmt::format("int {} = {};\n", name, value);
-      NoteMacros(Between(entity, 1));
+    for (const TokenSpan entity :
+         Split(Between(tokens, colons < tokens.size() ? colons + 1 : first))) {
+      const std::string name = formats::LowerCase(At(entity, 0));
+      const std::string size = At(entity, 1) == "(" ? FortranSize(Inside(entity, 1)) : shared.size;
+      if (tokens[0] != "dimension")
+        names[name] = {shared.type, names[name].size, shared.action, shared.is_input};
+      if (!size.empty()) names[name].size = size;
+      if (Mentions(arguments, name)) continue;
+      (subroutine.empty() ? sketch.code : body) += fmt::format(
+          "int {} {};\n", name, size.empty() ? TextOf(Between(entity, 1)) : "[(" + size + ")]");
     }
   }
 
-  void NoteMacros(TokenSpan tokens) {
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-      if (tokens[i].is_name() && IsTuned(KindOfName(tokens[i].text)) && !name_.empty() &&
-          !tokens[i].IsAnyOf({"use", "block"}) && At(tokens, i + 1).text != "(") {
-        body_ += fmt::format("({});\n", tokens[i].text);
-      }
+  void Act(const std::string& start, TokenSpan tokens) {
+    for (std::size_t i = 1; i < tokens.size(); ++i) {
+      if (MeaningOf(tokens[i]).is_tuned() && At(tokens, i + 1) != "(")
+        body += '(' + tokens[i] + ");\n";
+    }
+    if (IsAnyOf(start, "if where forall")) tokens = Between(tokens, Closer(tokens, 1) + 1);
+    const bool is_labelled = start == "do" && tokens.size() > 1 && !IsName(tokens[1]);
+    const std::vector<TokenSpan> range = Split(Between(tokens, Find(tokens, "=") + 1));
+    if (start == "do" && range.size() > 1) {
+      body += fmt::format("for (int {0} = {1}; {0} <= {2}; {0} += {3})",
+                          At(tokens, Find(tokens, "=") - 1), TextOf(range[0]), TextOf(range[1]),
+                          range.size() > 2 ? TextOf(range[2]) : "1");
+    }
+    if (start == "do") body += is_labelled ? ";\n" : "{\n";
+    if (start == "enddo" && std::ranges::count(body, '{') > std::ranges::count(body, '}'))
+      body += "}\n";
+    for (const std::string& name : arguments) {
+      const bool may_be_set =
+          At(tokens, 0) == name ||
+          (At(tokens, 0) == "call" && Mentions(tokens, name) && !names[name].size.empty());
+      if (may_be_set && !names[name].is_input && names[name].action.empty())
+        names[name].action = "+= 0";
     }
   }
 
-  void ReadAction(TokenSpan tokens) {
-    if (IntegerOf(tokens.first(1))) tokens = Between(tokens, 1);  // A label.
-    if (At(tokens, 1).text == ":") tokens = Between(tokens, 2);   // A construct's name.
-    if (At(tokens, 0).text == "use") return;
-    NoteMacros(tokens);
-    if (At(tokens, 0).IsAnyOf({"if", "where", "forall"}))
-      tokens = Between(tokens, Closer(tokens, 1) + 1);
-    if (At(tokens, 0).text == "do" && !IntegerOf(Between(tokens, 1, 2))) {
-      const std::vector<TokenSpan> range = SplitOutside(Between(tokens, 3), ",");
-      if (At(tokens, 2).text == "=" && range.size() >= 2) {
-        body_ += fmt::format("for (int {0} = {1}; {0} <= {2}; {0} += {3})", tokens[1].text,
-                             TextOf(range[0]), TextOf(range[1]),
-                             range.size() > 2 ? TextOf(range[2]) : "1");
-      }
-      body_ += "{\n";
-      ++open_loops_;
-    } else if (FindOutside(tokens, "=") < tokens.size() && declared_.contains(tokens[0].text)) {
-      declared_[tokens[0].text].is_written = true;
+  void End(std::size_t line) {
+    if (subroutine.empty()) return;
+    body.append(std::ranges::count(body, '{') - std::ranges::count(body, '}'), '}');
+    Tokens parameters;
+    for (const std::string& name : arguments) {
+      Name one = names[name];
+      if (one.type.empty()) one.type = name[0] >= 'i' && name[0] <= 'n' ? "int" : "float";
+      if (one.size == ":") one = {"assumed_shape"};
+      if (one.size.empty() && !one.action.empty()) one.size = "1";
+      const std::string extent = one.size.empty()  ? ""
+                                 : one.size == "*" ? "[]"
+                                                   : '[' + one.size + ']';
+      parameters.push_back(fmt::format("{} {}{}", one.type, name, extent));
+      if (!extent.empty())
+        body += fmt::format("{}[{}] {};\n", name, one.size == "*" ? "lost()" : "0", one.action);
     }
+    sketch.code +=
+        fmt::format("void {}({}) {{\n{}}}\n", subroutine, fmt::join(parameters, ", "), body);
+    sketch.last_lines[subroutine] = line;
+    subroutine.clear();
+    arguments.clear();
+    body.clear();
   }
 
-  void CloseLoop() {
-    if (open_loops_ == 0) return;
-    --open_loops_;
-    body_ += "}\n";
-  }
-
-  void End() {
-    if (name_.empty()) return;
-    while (open_loops_ > 0) CloseLoop();
-    std::vector<std::string> parameters;
-    for (const std::string& name : arguments_) {
-      const bool is_integer = !name.empty() && name[0] >= 'i' && name[0] <= 'n';  // Implicitly.
-      FortranName one =
-          declared_.contains(name) ? declared_.at(name) : FortranName{is_integer ? "int" : "float"};
-      if (one.size.empty() && one.is_written) one.size = "1";
-      if (one.size.empty() || one.size == ":") {
-        parameters.push_back(
-            fmt::format("{} {}", one.size.empty() ? one.type : "assumed_shape", name));
-        continue;
-      }
-      const bool is_assumed = one.size == "*";
-      parameters.push_back(fmt::format("{}{} {}[{}]", one.is_written ? "" : "const ", one.type,
-                                       name, is_assumed ? "" : one.size));
-      const char* action = one.is_output_only ? " = 0" : one.is_written ? " += 0" : "";
-      body_ += fmt::format("{}[{}]{};\n", name, is_assumed ? "unknown()" : "0", action);
-    }
-    sketch_ += fmt::format("void {}({}) {{\n{}}}\n", name_, fmt::join(parameters, ", "), body_);
-    for (const std::string& name : arguments_) declared_.erase(name);
-    name_.clear();
-    arguments_.clear();
-    body_.clear();
-  }
-
-  std::string sketch_;
-  std::map<std::string, Tokens> constants_;
-  std::map<std::string, FortranName> declared_;
-  std::string name_;  // Of the subroutine that is open.
-  std::vector<std::string> arguments_;
-  std::string body_;
-  int open_loops_ = 0;
+  FortranSketch sketch;
+  std::map<std::string, Name> names;
+  std::string subroutine;  // The one that is open.
+  Tokens arguments;
+  std::string body;
+  bool in_interface = false;
 };
 
 }  // namespace
 
-std::string SketchOfFortran(std::string_view text, bool is_fixed_form) {
-  return FortranSketcher().Sketch(text, is_fixed_form);
+FortranSketch SketchOfFortran(const std::string& text, bool is_fixed_form) {
+  std::map<std::size_t, std::string> statements;  // By their first lines.
+  std::istringstream lines(text);
+  bool continues = false;
+  std::size_t number = 0;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (is_fixed_form && line.find_first_of("cC*") == 0) continue;
+    if (!line.starts_with('#')) line.erase(std::min(line.find('!'), line.size()));
+    const std::size_t first = line.find_first_not_of(" \t");
+    if (first == std::string::npos) continue;
+    const bool is_marked = line[first] == '&' || (is_fixed_form && first == kContinuationColumn);
+    if (!(continues || is_marked) || statements.empty()) statements[number];
+    const std::size_t last = line.find_last_not_of(" \t");
+    continues = line[last] == '&';
+    statements.rbegin()->second += line.substr(0, continues ? last : last + 1)
+                                       .substr(is_marked ? std::min(first + 1, last) : 0);
+  }
+  FortranSketcher sketcher;
+  for (const auto& [line, statement] : statements) {
+    if (statement.starts_with('#')) sketcher.sketch.code += statement + '\n';
+    if (!statement.starts_with('#')) sketcher.Read(TokenizeLines(statement)[0], line);
+  }
+  return std::move(sketcher.sketch);
 }
 
 }  // namespace tunefleet::starter

@@ -1,24 +1,11 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "client/starter/starter.h"
+#include "client/starter/study.h"
 
 namespace tunefleet::starter {
 
-// A line of a job file.
-struct JobLine {
-  std::string text;
-  std::string comment = {};
-};
-
-// `text` as YAML, also within brackets: quoted only if it has to be.
-[[nodiscard]] std::string YamlText(std::string_view text);
-
-// "[a, b]"
-[[nodiscard]] std::string YamlList(const std::vector<std::string>& items);
-
-// A comment stands at the end of its line if it fits there, and above it otherwise.
-[[nodiscard]] std::string RenderJob(const std::vector<JobLine>& lines);
+// Fills in all of `job` but what its check gives. `compiler` may be empty.
+void WriteJob(const Study& study, const Request& request, std::string_view compiler, FirstJob& job);
 
 }  // namespace tunefleet::starter

@@ -1,56 +1,47 @@
 #pragma once
 
-#include <cstddef>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "client/starter/tokens.h"
 
-// What a source declares at its top level.
+// What a source declares at its top level: names and spellings. Their meaning is the compiler's.
 namespace tunefleet::starter {
 
 // A parameter, a field or a variable.
 struct Variable {
-  std::string name;  // A parameter may have none.
+  std::string name;
   Tokens type = {};  // With its qualifiers, and without stars.
   int stars = 0;
   bool is_reference = false;
   std::vector<Tokens> extents = {};  // What each [] holds.
-  Tokens value = {};                 // After the =.
+  Tokens value = {};                 // What it starts as.
 };
 
 struct Function {
   std::string name;
-  std::string scope = {};  // "outer::inner::"
-  Tokens head = {};        // The qualifiers and the type that it returns.
-  std::vector<Variable> template_parameters = {};
-  std::vector<Variable> parameters = {};
-  Tokens body = {};
-  Tokens launch_bound = {};                 // The most threads in a block.
-  std::vector<Tokens> required_block = {};  // OpenCL's reqd_work_group_size.
-  Token first = {};
-  Token last = {};
+  std::string scope;  // "outer::inner::"
+  Tokens head;        // All before the body.
+  std::vector<Variable> template_parameters;
+  std::vector<Variable> parameters;  // Each has a name, if need be "argument_2".
+  Tokens body;
 };
 
 struct Outline {
-  std::vector<Function> functions;               // Those with a body.
-  std::map<std::string, Variable> type_aliases;  // The `value` of a vector is its lanes.
+  std::vector<Function> functions;  // Those with a body.
   std::map<std::string, std::vector<Variable>> structs;
-  std::vector<Variable> globals;
-  std::vector<Tokens> declarations;  // All else: those with a ";", and methods.
+  std::map<std::string, Variable> globals;
+  Tokens marks;  // The preprocessor's that are outside all bodies.
 };
 
 [[nodiscard]] Outline OutlineOf(TokenSpan code);
 
-// How many tokens the type takes that `tokens` start with, if they start with one.
-[[nodiscard]] std::size_t TypeLength(TokenSpan tokens);
-
 // The variables of `const float *a = x, b[4]`. None if `statement` is no declaration.
 [[nodiscard]] std::vector<Variable> DeclaredBy(TokenSpan statement);
 
-[[nodiscard]] bool IsQualifier(const Token& token);
-[[nodiscard]] bool IsBuiltInTypeWord(const Token& token);
+// `type` without `const`, `__shared__` and their kin.
+[[nodiscard]] Tokens Unqualified(TokenSpan type);
+
+// The operands of the function's attribute `name`, such as `__launch_bounds__`.
+[[nodiscard]] std::vector<TokenSpan> AttributeOf(const Function& function, std::string_view name);
 
 }  // namespace tunefleet::starter

@@ -39,11 +39,7 @@ std::string TermText(const std::map<std::string, int>& powers, double size, bool
 
 Polynomial::Polynomial(double number) { Add({}, number); }
 
-Polynomial Polynomial::Of(const std::string& name) {
-  Polynomial polynomial;
-  polynomial.Add({{name, 1}}, 1);
-  return polynomial;
-}
+Polynomial::Polynomial(const std::string& name) { Add({{name, 1}}, 1); }
 
 void Polynomial::Add(Powers powers, double coefficient) {
   std::erase_if(powers, [](const auto& entry) { return entry.second == 0; });
@@ -89,12 +85,6 @@ std::set<std::string> Polynomial::Names() const {
     for (const auto& [name, power] : powers) names.insert(name);
   }
   return names;
-}
-
-bool Polynomial::DividesBy(const std::string& name) const {
-  return std::ranges::any_of(terms_, [&](const auto& term) {
-    return term.first.contains(name) && term.first.at(name) < 0;
-  });
 }
 
 Polynomial Polynomial::FactorOf(const std::string& name) const {

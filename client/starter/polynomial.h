@@ -16,7 +16,7 @@ class Polynomial {
  public:
   Polynomial() = default;
   Polynomial(double number);  // NOLINT(google-explicit-constructor): `size - 1` reads best.
-  [[nodiscard]] static Polynomial Of(const std::string& name);
+  explicit Polynomial(const std::string& name);
 
   friend Polynomial operator+(Polynomial left, const Polynomial& right);
   friend Polynomial operator*(const Polynomial& left, const Polynomial& right);
@@ -32,7 +32,6 @@ class Polynomial {
   [[nodiscard]] std::size_t term_count() const { return terms_.size(); }
   [[nodiscard]] std::set<std::string> Names() const;
   [[nodiscard]] bool Has(const std::string& name) const { return Names().contains(name); }
-  [[nodiscard]] bool DividesBy(const std::string& name) const;
 
   // What the first power of `name` is multiplied by.
   [[nodiscard]] Polynomial FactorOf(const std::string& name) const;

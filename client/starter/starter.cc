@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
+#include "client/formats/job_file.h"
 #include "client/formats/job_folder.h"
 #include "client/formats/scalars.h"
 #include "client/formats/text_encoding.h"
-#include "client/starter/argument_guess.h"
-#include "client/starter/device_code.h"
 #include "client/starter/fortran_sketch.h"
-#include "core/base/error.h"
+#include "client/starter/job_text.h"
+#include "core/base/suggestion.h"
 #include "core/base/text.h"
 #include "core/job/limits.h"
 #include "core/language/language.h"
@@ -20,226 +19,281 @@
 namespace tunefleet::starter {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr int kMostProbes = 8;
+constexpr std::size_t kMostErrorBytes = 1500;
 
-std::string LanguageFor(const Request& request, const std::string& text) {
-  std::string language = formats::LowerCase(request.language);
-  if (language == "cpp" || language == "cxx") return "c++";
-  if (language.empty()) language = LanguageOfPath(request.source.string());
-  if (request.language.empty() && (language.empty() || language.starts_with('c'))) {
-    // CUDA and OpenCL also come in files that are named as C's are.
-    std::string code;
+const Language& LanguageFor(const Request& request, const std::string& text) {
+  const Language* language =
+      &LanguageNamed(request.language.empty() ? LanguageOfPath(request.source.string())
+                                              : LanguageOfWord(request.language));
+  if (request.language.empty() &&
+      (language->name.empty() || (language->is_host() && !language->is_fortran()))) {
+    std::string code;  // Kernels also come in files that are named as C's are.
     for (const Tokens& line : TokenizeLines(text)) code += TextOf(line) + ' ';
-    const std::string_view told = LanguageOfSource(code);
-    if (!told.empty() && language != "cuda") language = told;
+    if (!LanguageOfSource(code).empty()) language = &LanguageNamed(LanguageOfSource(code));
   }
-  if (!LanguageNamed(language).name.empty()) return language;
-  throw BadInput(fmt::format("{}; give --language with one of {}",
-                             language.empty() ? "cannot tell its language" : "unknown language",
-                             fmt::join(LanguageNames(), ", ")));
+  if (!language->name.empty()) return *language;
+  throw BadInput(
+      fmt::format("{}; give --language with one of {}",
+                  request.language.empty() ? "cannot tell its language" : "unknown language",
+                  fmt::join(LanguageNames(), ", ")));
 }
 
-std::string OriginText(const Knob& knob) {
-  switch (knob.origin) {
-    case Knob::Origin::kUndefined:
-      return "the source uses it, and does not define it";
-    case Knob::Origin::kDefault:
-      return fmt::format("the source's default is {}", knob.given.value_or(0));
-    case Knob::Origin::kTemplate:
-      return "a template parameter";
-    case Knob::Origin::kArgument:
-      return "an argument";
-    default:
-      return "";
+// What the compiler defines, and the user's -D.
+std::string Definitions(const Language& language, const Request& request) {
+  std::string text =
+      language.syntax == Language::Syntax::kCxx ? "#define __cplusplus 201703\n" : "";
+  if (language.name == "hip") text += "#define __HIPCC__ 1\n#define __HIPCC_RTC__ 1\n";
+  if (language.name == "opencl") text += "#define __OPENCL_VERSION__ 120\n#define cl_khr_fp64 1\n";
+  if (language.name == "cuda") {
+    text += "#define __CUDACC__ 1\n#define __CUDACC_RTC__ 1\n#define __CUDA_ARCH__ 900\n";
   }
+  for (const std::string& option : request.options) {
+    const std::size_t equals = std::min(option.find('='), option.size());
+    if (!option.starts_with("-D")) continue;
+    text += fmt::format("#define {} {}\n", option.substr(2, equals - 2),
+                        equals < option.size() ? option.substr(equals + 1) : "1");
+  }
+  return text;
 }
 
-class JobDrafter {
+class Drafter {
  public:
-  // `copy` is the code, if the job cannot name the source's file.
-  JobDrafter(const Request& request, Study& study, std::string copy = {})
-      : request_(request), study_(study), copy_(std::move(copy)) {}
+  Drafter(const Request& request, const std::string& text)
+      : request_(request), language_(LanguageFor(request, text)), questions_(language_) {
+    if (language_.is_fortran()) {
+      const std::string extension = formats::LowerCase(request.source.extension().string());
+      sketch_ = SketchOfFortran(text, IsAnyOf(extension, ".f .for .ftn .f77"));
+    }
+    std::vector<std::filesystem::path> folders = request.include_dirs;
+    folders.insert(folders.begin(), std::filesystem::absolute(request.source).parent_path());
+    source_ = Preprocess(
+        Definitions(language_, request) + (language_.is_fortran() ? sketch_.code : text), folders);
+    outline_ = OutlineOf(source_.code);
+    ChooseKernel(text);
+    ChooseToolkit();
+  }
 
-  FirstJob Draft() && {
-    const LaunchGuess launch = GuessLaunch(study_);
-    ArgumentGuess arguments = GuessArguments(study_, launch);
-    job_.notes = std::move(arguments.problems);
-    job_.language = study_.language;
-    job_.other_entries = study_.other_entries;
-    lines_.push_back(
-        {"",
-         "A first job for this kernel. Check each GUESS, or you tune another problem than yours."});
-    AddKernel();
-    AddParameters();
-    AddProblem();
-    const std::vector<std::string> constraints = GuessConstraints(study_, launch);
-    if (!constraints.empty()) lines_.push_back({"constraints:"});
-    for (const std::string& constraint : constraints)
-      lines_.push_back({"  - " + YamlText(constraint)});
-    AddBaseline();
-    if (!study_.is_host()) AddLaunch(launch, arguments.shared_bytes);
-    if (!arguments.lines.empty()) {
-      lines_.push_back(
-          {"arguments:", "Inputs are random. GUESS: each size and access, by the code's indexing"});
-      lines_.insert(lines_.end(), arguments.lines.begin(), arguments.lines.end());
-    }
-    if (study_.is_host() && Mentions(study_.kernel.head, {"float"})) {
-      lines_.push_back({"# measure: {timer: returned}", "if what it returns is its time, in ms"});
-    }
-    job_.text = RenderJob(lines_);
-    return std::move(job_);
+  // NVRTC is much the quicker, and nvcc takes more.
+  FirstJob Draft() {
+    FirstJob job = DraftWithCompiler();
+    if (job.passes_check || !job.is_complete || !TurnToNvcc()) return job;
+    FirstJob other = DraftWithCompiler();
+    return other.passes_check ? other : job;
   }
 
  private:
-  [[nodiscard]] std::string PathInJob(const fs::path& path) const {
-    // A link to the kernel stays a link, but `..` has to mean what it does to the system.
-    const fs::path absolute = fs::absolute(path);
-    const fs::path real = fs::weakly_canonical(absolute.parent_path()) / absolute.filename();
-    const fs::path folder = fs::weakly_canonical(fs::absolute(request_.job_folder / "."));
-    const std::string text = real.lexically_normal().lexically_relative(folder).string();
-    if (!IsCleanText(text)) throw BadInput("a job file cannot name a path that is not UTF-8");
-    return formats::EscapePlaceholders(text);
+  bool TurnToNvcc() {
+    if (language_.name != "cuda" || !compiler_.empty()) return false;
+    compiler_ = "nvcc";
+    questions_.undefined.clear();
+    return true;
   }
 
-  void AddKernel() {
-    std::vector<std::string> arguments;
-    for (const Variable& parameter : study_.kernel.template_parameters) {
-      const std::string cast = IsEnumeration(parameter) ? '(' + TextOf(parameter.type) + ')' : "";
-      arguments.push_back(cast + NameInJob(parameter.name));
+  // The study's questions go to the compiler, whose answers make a better study, until it has none.
+  FirstJob DraftWithCompiler() {
+    FirstJob job;
+    try {
+      std::string asked_with;
+      for (int probes = 0;; ++probes) {
+        const Study study = Write(job, /*has_compiler=*/true);
+        if (std::ranges::any_of(study.types, [](auto& type) { return type.second.empty(); })) break;
+        const std::string setup =
+            fmt::format("{} {} {} {}", compiler_, study.options.size(), study.types.size(),
+                        std::ranges::count(study.knobs, Knob::kUndefined, &Knob::origin));
+        if (std::exchange(asked_with, setup) != setup) questions_.Reopen();
+        if (probes == kMostProbes ||
+            (probes > 0 && questions_.open.empty() && !AskDoubled(study, job)))
+          break;
+        if (probes == 0 || !questions_.open.empty()) Ask(study, job);
+      }
+    } catch (const Error& error) {
+      if (job.text.empty()) throw;
+      Write(job, /*has_compiler=*/false);
+      job.notes.push_back(
+          fmt::format("the job was drafted without a compiler, and not checked: {}", error.what()));
+      return job;
     }
-    job_.entry = study_.kernel.scope + study_.kernel.name;
-    if (!arguments.empty()) job_.entry += fmt::format("<{}>", fmt::join(arguments, ", "));
-    lines_.push_back({"kernel:"});
-    if (copy_.empty()) lines_.push_back({"  file: " + YamlText(PathInJob(request_.source))});
-    const bool is_guess = request_.entry.empty() && !job_.other_entries.empty();
-    lines_.push_back({"  entry: " + YamlText(job_.entry),
-                      is_guess ? fmt::format("GUESS: the source also has {}",
-                                             fmt::join(job_.other_entries, ", "))
-                               : ""});
-    if (!copy_.empty() || LanguageOfPath(request_.source.string()) != job_.language) {
-      lines_.push_back({"  language: " + job_.language});
-    }
-    tunes_options_ = study_.is_host() &&
-                     std::ranges::count(study_.knobs, Knob::Role::kParameter, &Knob::role) == 0;
-    std::vector<std::string> options = study_.options;
-    if (tunes_options_) options.insert(options.end(), {"-{optimization}", "-{unrolling}"});
-    if (!options.empty()) {
-      lines_.push_back({"  options: " + YamlList(options),
-                        study_.options.empty() ? "" : "GUESS: what the source needs to compile"});
-    }
-    std::vector<std::string> dirs;
-    for (const fs::path& dir : request_.include_dirs) dirs.push_back(PathInJob(dir));
-    const std::string own_dir = fs::path(PathInJob(request_.source)).parent_path().string();
-    if (!copy_.empty() && !own_dir.empty()) dirs.push_back(own_dir);
-    if (!dirs.empty()) lines_.push_back({"  include_dirs: " + YamlList(dirs)});
-    for (const std::string& header : study_.source.missing_headers) {
-      job_.notes.push_back(fmt::format(
-          "the header \"{}\" was not found; if it is yours, give its folder with --include-dir",
-          header));
-    }
-    if (!copy_.empty()) AddDeviceCode();
+    if (job.is_complete) Check(job);
+    return job;
   }
 
-  void AddDeviceCode() {
-    job_.notes.emplace_back(
-        "NVRTC compiles no host code, so the job holds a copy of the device code; to tune the "
-        "file itself, put its host code inside `#ifndef __CUDACC_RTC__`");
-    lines_.push_back(
-        {"  source: |2", "A copy, without the host code: later edits of the file do not count"});
-    std::istringstream text(copy_);
-    for (std::string line; std::getline(text, line);) {
-      lines_.push_back({line.empty() ? "" : "    " + line});
+  // The likeliest comes first: one of the file's own that has a buffer and that no other calls.
+  void ChooseKernel(const std::string& text) {
+    const bool is_host = language_.is_host();
+    std::multimap<std::tuple<bool, bool, bool>, const Function*> kernels;
+    for (const Function& one : outline_.functions) {
+      const bool is_own = language_.is_fortran() || text.find(one.name) != std::string::npos;
+      if (is_host ? one.name == "main" || !is_own
+                  : !Mentions(one.head, "__global__ __kernel kernel"))
+        continue;
+      const bool is_called =
+          is_host && std::ranges::any_of(outline_.functions, [&](const Function& other) {
+            return other.name != "main" && &other != &one &&
+                   std::ranges::count(other.body, one.name) > 0;
+          });
+      kernels.emplace(std::tuple(!is_own, is_host && !Mentions(one.head, "* ["), is_called), &one);
     }
-  }
-
-  void AddParameters() {
-    lines_.push_back({"parameters:"});
-    for (const Knob& knob : study_.knobs) {
-      if (knob.role != Knob::Role::kParameter) continue;
-      job_.parameters.push_back(knob.name);
-      std::string values = fmt::format("[{}]", fmt::join(knob.values, ", "));
-      if (!knob.is_compiled_in()) values = fmt::format("{{values: {}, as: none}}", values);
-      const std::string origin = OriginText(knob);
-      const char* separator = knob.purpose.empty() || origin.empty() ? "" : "; ";
-      lines_.push_back({fmt::format("  {}: {}", YamlText(knob.name), values),
-                        fmt::format("GUESS: {}{}{}", knob.purpose, separator, origin)});
-    }
-    if (tunes_options_) {
-      job_.parameters = {"optimization", "unrolling"};
-      lines_.push_back({"  optimization: {values: [O2, O3], as: none}",
-                        "GUESS: the source has no macro to tune"});
-      lines_.push_back({"  unrolling: {values: [fno-unroll-loops, funroll-loops], as: none}"});
-    }
-    if (job_.parameters.empty()) lines_.back().text = "parameters: {}";
-    for (const Knob& knob : study_.knobs) {
-      if (knob.origin != Knob::Origin::kFixed || !IsTuned(knob.kind)) continue;
-      job_.notes.push_back(fmt::format(
-          "{0} looks tunable, but the source fixes it at {1}; put its #define inside `#ifndef {0}` "
-          "and run init again",
-          knob.name, knob.value));
-      lines_.push_back({"", job_.notes.back() + '.'});
-    }
-  }
-
-  void AddProblem() {
-    std::vector<JobLine> compiled;
-    std::vector<JobLine> passed;
-    for (const std::string& name : study_.type_names) {
-      const ElementType type = study_.types.Find(Tokens{{name}}).value_or(SourceType{}).element;
-      compiled.push_back({fmt::format("  {}: [{}]", YamlText(NameInJob(name)), SourceNameOf(type)),
-                          "GUESS: the type"});
-    }
-    for (const Knob& knob : study_.knobs) {
-      if (knob.role != Knob::Role::kSize && knob.role != Knob::Role::kSetting) continue;
-      (knob.is_compiled_in() ? compiled : passed)
-          .push_back({fmt::format("  {}: [{}]", YamlText(knob.name), knob.value),
-                      knob.given ? "the source's default" : "GUESS"});
-    }
-    if (!compiled.empty()) lines_.push_back({"specialize:", "Your problem, as it is compiled in"});
-    lines_.insert(lines_.end(), compiled.begin(), compiled.end());
-    if (!passed.empty())
-      lines_.push_back({"workloads:", "Your problem; each value gets its own winner"});
-    lines_.insert(lines_.end(), passed.begin(), passed.end());
-  }
-
-  void AddBaseline() {
-    std::vector<std::string> entries;
-    for (const Knob& knob : study_.knobs) {
-      if (knob.role != Knob::Role::kParameter) continue;
-      entries.push_back(fmt::format("{}: {}", YamlText(knob.name), knob.value));
-    }
-    if (entries.empty()) return;
-    lines_.push_back({fmt::format("baseline: {{{}}}", fmt::join(entries, ", ")),
-                      "Every config must give this one's outputs"});
-  }
-
-  void AddLaunch(const LaunchGuess& launch, const std::string& shared_bytes) {
-    const bool counts_threads = std::ranges::all_of(
-        launch.axes, [](const AxisGuess& axis) { return axis.per_block == axis.block; });
-    std::vector<std::string> block;
-    std::vector<std::string> cover;
-    for (const AxisGuess& axis : launch.axes) {
-      block.push_back(axis.block.Text(/*rounds_up=*/false));
-      const std::optional<Polynomial> blocks = axis.extent.Over(axis.per_block);
-      if (counts_threads || !blocks || blocks->term_count() == 1) {
-        cover.push_back((counts_threads ? axis.extent : blocks.value_or(1)).Text());
-      } else {
-        cover.push_back(fmt::format("ceil_div({}, {})", axis.extent.Text(), axis.per_block.Text()));
+    const std::string wanted =
+        language_.is_fortran() ? formats::LowerCase(request_.entry) : request_.entry;
+    for (const auto& [rank, one] : kernels) {
+      if (kernel_ == nullptr &&
+          (wanted.empty() || wanted == one->scope + one->name || wanted == one->name)) {
+        kernel_ = one;
+      } else if (!is_host || (Mentions(one->head, "* [") && !Mentions(one->head, "static"))) {
+        blank_.other_entries.push_back(one->scope + one->name);
       }
     }
-    lines_.push_back({"launch:", "GUESS: by how the code uses its thread and block indices"});
-    lines_.push_back({"  block: " + YamlList(block)});
-    lines_.push_back({(counts_threads ? "  threads: " : "  grid: ") + YamlList(cover),
-                      counts_threads ? "in all, rounded up to whole blocks" : "in blocks"});
-    if (!shared_bytes.empty()) lines_.push_back({"  shared_bytes: " + YamlText(shared_bytes)});
+    if (kernel_ != nullptr) return;
+    if (kernels.empty()) {
+      throw BadInput(is_host
+                         ? "it defines no function but main"
+                         : fmt::format("it defines no {} function",
+                                       language_.has_local_arguments ? "__kernel" : "__global__"));
+    }
+    const std::string advice = DidYouMean(wanted, blank_.other_entries);
+    throw BadInput(fmt::format(
+        "it has no kernel \"{}\"{}", request_.entry,
+        advice.empty() ? fmt::format("; it has {}", fmt::join(blank_.other_entries, ", "))
+                       : advice));
+  }
+
+  void ChooseToolkit() {
+    blank_.language = language_.name;
+    blank_.architecture = request_.architecture;
+    if (language_.name != "cuda") return;
+    const bool has_main = std::ranges::count(outline_.functions, "main", &Function::name) > 0;
+    if (has_main || std::ranges::count(source_.code, "<<<") > 0) TurnToNvcc();
+    const std::string needed = Mentions(source_.code, "\"tcgen05.*")                ? "sm_100a"
+                               : Mentions(source_.code, "\"wgmma.* \"setmaxnreg.*") ? "sm_90a"
+                               : Mentions(source_.code, "__cluster_dims__ this_cluster CUtensorMap")
+                                   ? "sm_90"
+                                   : "";
+    if (needed.ends_with('a')) options_ = {"-arch=" + needed};
+    if (blank_.architecture.empty()) blank_.architecture = needed.substr(0, needed.find('a'));
+  }
+
+  Study Write(FirstJob& job, bool has_compiler) {
+    Study study = {.language = language_,
+                   .source = source_,
+                   .outline = outline_,
+                   .kernel = *kernel_,
+                   .questions = questions_,
+                   .options = options_};
+    ReadSignature(study, has_compiler);
+    FollowIndices(study);
+    GuessLaunch(study);
+    FirstJob written = blank_;
+    WriteJob(study, request_, compiler_, written);
+    job = written;
+    return study;
+  }
+
+  // Compiles the draft's kernel with the open questions, and gives the log. `doubled` may be null.
+  std::string Probe(const Study& study, const FirstJob& draft, const Knob* doubled) {
+    std::string yaml = draft.text.substr(0, draft.text.find("\nparameters:"));
+    yaml +=
+        "\nverify: false\nmeasure: {compile_timeout: 10m}\nparameters:\n"
+        "  optimization: {values: [w], as: none}\n  unrolling: {values: [w], as: none}\n";
+    for (const auto& [name, type] : study.types)
+      yaml += fmt::format("  \"{}\": [{}]\n", name, type);
+    for (const Knob& knob : study.knobs) {
+      if (!knob.is_compiled_in() || knob.origin == Knob::kFixed) continue;
+      yaml += fmt::format("  \"{}\": [{}]\n", knob.name, knob.value * (&knob == doubled ? 2 : 1));
+    }
+    if (!language_.is_host()) yaml += "launch: {block: [1], grid: [1]}\n";
+    v1::Job job = client::ParseJobFile(yaml, request_.job_file).job;
+    job.mutable_kernel()->add_options("-w");  // Warnings would crowd the answers out of the log.
+    const auto file = std::ranges::find_if(*job.mutable_kernel()->mutable_files(), [&](auto& one) {
+      return formats::EscapePlaceholders(one.path()) == job.kernel().sources(0);
+    });
+    std::string& code = *file->mutable_content();
+    if (language_.is_fortran()) {
+      std::size_t at = 0;
+      for (std::size_t line = 0; line < sketch_.last_lines[kernel_->name]; ++line)
+        at = code.find('\n', at) + 1;
+      code.insert(at, questions_.Statements());
+    } else {
+      code += questions_.Prelude() + ProbeFunction(study, doubled);
+    }
+    return request_.compile(job, draft.architecture);
+  }
+
+  // It has the kernel's scope, template parameters and parameters.
+  [[nodiscard]] std::string ProbeFunction(const Study& study, const Knob* doubled) const {
+    std::string text;
+    for (std::size_t i = 0; i < study.template_arguments.size(); ++i) {
+      const Variable& parameter = kernel_->template_parameters[i];
+      const Knob* knob = study.FindKnob(parameter.name);
+      const std::string value =
+          knob != nullptr ? std::to_string(knob->value * (knob == doubled ? 2 : 1))
+          : study.types.contains(parameter.name) ? study.types.at(parameter.name)
+                                                 : study.template_arguments[i];
+      text += fmt::format("{} {} = {};\n",
+                          Mentions(parameter.type, "typename class") ? "using" : "constexpr auto",
+                          parameter.name, value);
+    }
+    Tokens parameters;
+    for (Variable one : kernel_->parameters) {
+      std::erase(one.type, "__grid_constant__");
+      parameters.push_back(TextOf(one.type) + ' ' + std::string(one.stars, '*') + one.name);
+      for (const Tokens& extent : one.extents) parameters.back() += '[' + TextOf(extent) + ']';
+    }
+    text += fmt::format("TF_DEVICE void tf_probe({}) {{\n{}}}\n", fmt::join(parameters, ", "),
+                        questions_.Statements());
+    return language_.syntax == Language::Syntax::kC
+               ? text
+               : fmt::format("namespace {}tf_scope {{\n{}}}\n", kernel_->scope, text);
+  }
+
+  void Ask(const Study& study, const FirstJob& draft) {
+    const std::string log = Probe(study, draft, nullptr);
+    const bool needs_host = log.find("JIT mode") != std::string::npos ||
+                            log.find("open source file") != std::string::npos;
+    if (!needs_host || !TurnToNvcc()) questions_.Read(log);
+  }
+
+  // Finds the types that are as wide as a parameter says, once. False if there is none to ask for.
+  bool AskDoubled(const Study& study, const FirstJob& draft) {
+    const auto width = std::ranges::find_if(study.knobs, [](const Knob& knob) {
+      return knob.role == Knob::kParameter && knob.is_compiled_in() &&
+             knob.meaning.kind == Meaning::kWidth && knob.values.contains(2 * knob.value) &&
+             knob.value > 0;
+    });
+    if (width == study.knobs.end() || std::exchange(has_doubled_, true)) return false;
+    questions_.Reopen();
+    questions_.ReadDoubled(Probe(study, draft, &*width), width->name, width->value);
+    return true;
+  }
+
+  void Check(FirstJob& job) const {
+    std::string errors;
+    try {
+      errors =
+          request_.compile(client::ParseJobFile(job.text, request_.job_file).job, job.architecture);
+    } catch (const Error& error) {
+      errors = error.what();
+    }
+    job.passes_check = errors.empty();
+    if (job.passes_check) return;
+    job.text = "# TODO: this draft does not pass `tunectl check` yet.\n" + job.text;
+    job.notes.push_back(
+        "the draft does not pass `check`; --include-dir and --option give the compiler what it "
+        "lacks:\n" +
+        CleanText(errors, kMostErrorBytes));
   }
 
   const Request& request_;
-  Study& study_;
-  std::string copy_;
-  FirstJob job_;
-  std::vector<JobLine> lines_;
-  bool tunes_options_ = false;
+  const Language& language_;
+  Questions questions_;
+  FortranSketch sketch_;
+  Preprocessed source_;
+  Outline outline_;
+  const Function* kernel_ = nullptr;
+  FirstJob blank_;  // What no answer changes.
+  std::string compiler_;
+  Tokens options_;
+  bool has_doubled_ = false;
 };
 
 }  // namespace
@@ -247,22 +301,10 @@ class JobDrafter {
 FirstJob DraftJob(const Request& request) {
   const std::string bytes = ReadFile(request.source, kMaxSourceBytes);
   try {
-    for (const fs::path& dir : request.include_dirs) {
+    for (const std::filesystem::path& dir : request.include_dirs) {
       if (!formats::IsFolder(dir)) throw BadInput(dir.string() + " is not a folder of headers");
     }
-    const std::string text = formats::DecodeSource(bytes);
-    const std::string language = LanguageFor(request, text);
-    const std::string extension = formats::LowerCase(request.source.extension().string());
-    const bool is_fixed_form = extension == ".f" || extension == ".for" || extension == ".f77";
-    const PreprocessorSetup setup = {fs::absolute(request.source).parent_path(),
-                                     request.include_dirs, language};
-    Study study(language == "fortran" ? SketchOfFortran(text, is_fixed_form) : text, setup,
-                request.entry);
-    const std::string device_code =
-        language == "cuda" ? DeviceCodeOf(text, study.source, study.outline) : "";
-    if (device_code.empty()) return JobDrafter(request, study).Draft();
-    Study device_study(device_code, setup, request.entry);
-    return JobDrafter(request, device_study, device_code).Draft();
+    return Drafter(request, formats::DecodeSource(bytes)).Draft();
   } catch (const Error& error) {
     throw BadInput(fmt::format("{}: {}", request.source.string(), error.what()));
   }

@@ -1,90 +1,126 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <set>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <algorithm>
+#include <array>
 
-#include "client/starter/behavior.h"
 #include "client/starter/names.h"
+#include "client/starter/outline.h"
 #include "client/starter/preprocessor.h"
+#include "client/starter/questions.h"
 
+// All that is found out about one kernel, and the steps that find it, in their order.
 namespace tunefleet::starter {
 
-// A number that the kernel names and that the job gives, or could give.
+// A number that the job gives, or could give.
 struct Knob {
-  enum class Origin : std::uint8_t {
-    kUndefined,  // A macro that the source lacks.
-    kDefault,    // One that it has under #ifndef.
-    kFixed,      // One that it has, whatever the job says.
-    kTemplate,
-    kArgument,
-    kInvented,  // The source does not name it.
-  };
-  enum class Role : std::uint8_t {
-    kParameter,
-    kSize,     // Of the problem. All have the same value.
-    kSetting,  // Any other part of the problem.
-    kNone,
-  };
+  // kDefault is a macro under #ifndef, and kFixed one that no job can override.
+  enum Origin : std::uint8_t { kUndefined, kDefault, kFixed, kTemplate, kArgument, kInvented };
+  // All of kSize have the same value. kSetting is any other part of the problem.
+  enum Role : std::uint8_t { kParameter, kSize, kSetting, kNone };
 
-  [[nodiscard]] bool is_compiled_in() const { return origin < Origin::kArgument; }
+  [[nodiscard]] bool is_compiled_in() const { return origin < kArgument; }
 
   std::string name;  // In the job.
-  Origin origin = Origin::kUndefined;
-  NameKind kind = NameKind::kOther;
-  std::optional<std::int64_t> given = {};  // In the source.
-  int line = 0;
-  Role role = Role::kNone;
-  std::int64_t value = 1;                 // The baseline's, or the workload's.
-  std::vector<std::int64_t> values = {};  // A parameter's.
-  std::string purpose = {};               // "threads in a block"
+  Origin origin = kUndefined;
+  std::optional<std::int64_t> given = {};  // By the source.
+  Meaning meaning = MeaningOf(name);
+  std::int64_t value = given.value_or(meaning.usual);  // The baseline's, or the workload's.
+  Role role = kNone;
+  std::set<std::int64_t> values = {};  // A parameter's.
 };
 
-// All that was found out about one kernel of a source. Its parts refer to each other.
-class Study {
- public:
-  // `entry` may be empty. Throws Error if there is no such kernel.
-  Study(std::string_view text, PreprocessorSetup setup, const std::string& entry);
-  Study(const Study&) = delete;
-  Study& operator=(const Study&) = delete;
+// An argument, a field of one, or a __constant__ variable.
+struct Slot {
+  Variable variable;
+  std::string path;  // "p.rows"
+  bool is_buffer = false;
+  Type type = {};  // Of a buffer, what it points to.
+  std::vector<Slot> fields = {};
+  std::string knob = {};  // That of an integer.
+};
 
-  [[nodiscard]] bool is_host() const { return language != "cuda" && language != "opencl"; }
-  [[nodiscard]] Numbers Baseline() const;  // Every knob's value.
+struct BufferUse {
+  std::vector<Polynomial> ends = {};  // In bytes, one past each access.
+  Polynomial element_bytes = 1;
+  int reads = 0;
+  bool is_written = false;
+  bool is_added_to = false;  // Atomically.
+  bool is_lost = false;      // An index could not be followed.
+  bool is_shared = false;    // Among a block's threads.
+};
+
+inline constexpr std::size_t kAxes = 3;
+inline constexpr const char* kDynamicShared = "#shared";  // A buffer's name.
+
+// Names that no source has stand for the threads in a block, and the blocks, until the launch.
+[[nodiscard]] inline std::string BlockName(std::size_t axis) { return {'#', 'b', "xyz"[axis]}; }
+[[nodiscard]] inline std::string GridName(std::size_t axis) { return {'#', 'g', "xyz"[axis]}; }
+
+[[nodiscard]] inline bool NamesLaunch(const Polynomial& value, std::string_view prefix = "#") {
+  return std::ranges::any_of(value.Names(), [&](auto& name) { return name.starts_with(prefix); });
+}
+
+struct Axis {
+  bool has_threads = false;
+  bool has_blocks = false;
+  bool asks_block_size = false;
+  std::vector<Polynomial> fitting_blocks = {};  // Each fills a shared array, or a block's step.
+
+  Polynomial block = 1;
+  Polynomial extent = 1;     // What the blocks have to cover.
+  Polynomial per_block = 1;  // How much of it each covers.
+};
+
+struct Study {
+  using Pair = std::pair<Polynomial, Polynomial>;
+
   [[nodiscard]] const Knob* FindKnob(const std::string& name) const;
   [[nodiscard]] bool NamesAny(const Polynomial& value, Knob::Role role) const;
+  [[nodiscard]] double Typical(const Polynomial& value) const;  // At the baseline.
+  [[nodiscard]] Polynomial Resolve(Polynomial value) const;     // Without the launch's names.
+  [[nodiscard]] Polynomial BlockThreads() const;
+  [[nodiscard]] Polynomial Points() const;  // The size of a buffer whose indices were lost.
+  [[nodiscard]] Type TypeOf(const std::string& lvalue, TokenSpan spelled) const;
 
-  // Under a name like `name` that is free.
-  Knob& Invent(std::string name, Knob::Role role, std::int64_t value);
+  const Language& language;
+  const Preprocessed& source;
+  const Outline& outline;
+  const Function& kernel;
+  Questions& questions;
 
-  std::string language;
-  Preprocessed source;
-  Outline outline;
-  TypeTable types;
-  Function kernel;
-  std::vector<std::string> other_entries;
-  std::set<std::string> reached;
-  std::vector<std::string> type_names;  // Those that the job has to give.
-  std::vector<std::string> options;
-  std::vector<Knob> knobs;
-  Behavior behavior;
+  std::set<std::string> reached = {};  // The tokens of the kernel, and of all that it uses.
+  std::vector<Knob> knobs = {};
+  std::map<std::string, std::string> types = {};  // For the job to give; empty if unknown.
+  Tokens template_arguments = {};
+  Tokens options = {};
+  std::vector<std::int64_t> launched_block = {};  // As the source's own launch has it.
+  std::vector<Slot> slots = {};
 
- private:
-  void Read(std::string_view text, const PreprocessorSetup& setup, const std::string& entry);
-  void FindTypeNames();
-  void FindTemplateKnobs();
-  void FindMacroKnobs(const std::vector<std::string>& undefined);
-  void FindArgumentKnobs();
-  void AddKnob(Knob knob);
-  void Settle(Knob& knob) const;
+  std::map<std::string, BufferUse> buffers = {};  // By path.
+  std::array<Axis, kAxes> axes = {};
+  std::vector<Pair> guards = {};         // first < second, where only the first varies by block.
+  std::vector<Pair> divisions = {};      // first / second, presumably without a remainder.
+  std::vector<Polynomial> repeats = {};  // How often a thread runs the body of each loop.
+  std::map<std::string, Polynomial> shared_arrays = {};  // Their bytes.
+  std::set<std::string> shaping = {};                    // The names in indices, loops and guards.
+  std::map<std::string, std::vector<Polynomial>> attributes = {};  // Such as __launch_bounds__.
+
+  Tokens constraints = {};
 };
 
-// What a job calls a value that the source calls `name`, which may be a reserved word.
-[[nodiscard]] std::string NameInJob(const std::string& name);
+// Finds the knobs and the slots. `has_compiler`: Questions::undefined is complete.
+void ReadSignature(Study& study, bool has_compiler);
 
-// Whether a template parameter is presumably of an enum, which takes a number only by a cast.
-[[nodiscard]] bool IsEnumeration(const Variable& parameter);
+// Runs the body once, with the most that each integer can be in place of its value. That is no
+// proof, and is right for the usual ways to index.
+void FollowIndices(Study& study);
+
+// Gives each knob its role and values, and sizes at which a run is short; then the launch and the
+// constraints.
+void GuessLaunch(Study& study);
+
+// The elements of `unit` bytes that a buffer needs. Only if it has one for each block or the like
+// do they depend on the config.
+[[nodiscard]] Polynomial SizeOf(const Study& study, const std::string& path, double unit);
 
 }  // namespace tunefleet::starter

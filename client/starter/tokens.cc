@@ -2,86 +2,84 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
+#include "core/expr/expression.h"
 #include "core/identity/placeholders.h"
 
 namespace tunefleet::starter {
 namespace {
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
-std::size_t NumberLength(std::string_view text) {
-  std::size_t end = 1;
-  for (; end < text.size(); ++end) {
-    const char c = text[end];
-    const bool is_exponents_sign = (c == '+' || c == '-') && (text[end - 1] | ' ') == 'e';
-    if (WordLength(text.substr(end, 1)) == 0 && c != '.' && c != '\'' && !is_exponents_sign) break;
-  }
-  return end;
-}
-
-std::size_t QuotedLength(std::string_view text) {
-  std::size_t end = 1;
-  while (end < text.size() && text[end] != text[0] && text[end] != '\n') {
-    end += text[end] == '\\' ? 2 : 1;
-  }
-  return end < text.size() && text[end] == '\n' ? end : std::min(end + 1, text.size());
-}
+bool StartsNumber(std::string_view text) { return text[0] >= '0' && text[0] <= '9'; }
 
 std::size_t TokenLength(std::string_view text) {
-  if (IsDigit(text[0]) || (text[0] == '.' && text.size() > 1 && IsDigit(text[1]))) {
-    return NumberLength(text);
+  std::size_t end = WordLength(text);
+  while (StartsNumber(text) && end < text.size() && (text[end] == '.' || text[end] == '\'')) {
+    end += 1 + WordLength(text.substr(end + 1));
   }
-  if (const std::size_t length = WordLength(text); length > 0) return length;
-  if (text[0] == '"' || text[0] == '\'') return QuotedLength(text);
-  for (const std::string_view symbol :
-       {"<<<", "<<=", ">>=", "...", "::", "->", "++", "--", "<<", ">>", "<=", ">=", "==",
-        "!=",  "&&",  "||",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##"}) {
-    if (text.starts_with(symbol)) return symbol.size();
+  if (end > 0) return end;
+  if (text[0] == '"' || text[0] == '\'') {
+    for (end = 1; end < text.size() && text[end] != text[0]; end += text[end] == '\\' ? 2 : 1) {
+      if (text[end] == '\n') return end;
+    }
+    return end + 1;
   }
-  return 1;
+  if (std::string_view("<>.:-+=!&|*/%^#").find(text[0]) == std::string_view::npos) return 1;
+  if (IsAnyOf(text.substr(0, 3), "<<< <<= >>= ...")) return 3;
+  const char* pairs = ":: -> ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= ##";
+  return IsAnyOf(text.substr(0, 2), pairs) ? 2 : 1;
 }
 
-// Of what separates tokens within a line; 0 if `text` starts with something else.
+// Of what separates tokens within a line.
 std::size_t GapLength(std::string_view text) {
-  if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
-  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
+  if (text.starts_with("//")) return text.find('\n');
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size()) + 2;
   if (text.starts_with("\\\n") || text.starts_with("\u00A0")) return 2;
   return text[0] != '\n' && std::isspace(static_cast<unsigned char>(text[0])) != 0 ? 1 : 0;
 }
 
-}  // namespace
-
-bool Token::is_name() const { return WordLength(text) > 0 && !IsDigit(text[0]); }
-
-bool Token::IsAnyOf(std::initializer_list<std::string_view> texts) const {
-  return std::ranges::count(texts, text) > 0;
+int DepthChange(const std::string& token) {
+  const char c = token.size() == 1 ? token[0] : ' ';
+  return c == '(' || c == '[' || c == '{' ? 1 : c == ')' || c == ']' || c == '}' ? -1 : 0;
 }
+
+}  // namespace
 
 std::vector<Tokens> TokenizeLines(std::string_view text) {
   std::vector<Tokens> lines(1);
-  const std::size_t size = text.size();
-  int line = 1;
-  bool follows_space = false;
-  while (!text.empty()) {
+  for (bool follows_gap = false; !text.empty();) {
     const std::size_t gap = GapLength(text);
     const std::string_view piece = text.substr(0, gap > 0 ? gap : TokenLength(text));
+    Tokens& line = lines.back();
     if (piece == "\n") {
-      if (!lines.back().empty()) lines.emplace_back();
+      lines.emplace_back();
     } else if (gap == 0) {
-      lines.back().push_back({std::string(piece), line, size - text.size(), follows_space});
+      const bool ends_macro_name = line.size() == 3 && line[1] == "define" && !follows_gap;
+      line.emplace_back(ends_macro_name && piece == "(" ? "#(" : piece);
     }
-    follows_space = gap > 0 || piece == "\n";
-    line += static_cast<int>(std::ranges::count(piece, '\n'));
+    follows_gap = gap > 0;
     text.remove_prefix(piece.size());
   }
-  if (lines.back().empty()) lines.pop_back();
   return lines;
 }
 
-const Token& At(TokenSpan tokens, std::size_t index) {
-  static const Token kNone;
+bool IsName(std::string_view token) { return WordLength(token) > 0 && !StartsNumber(token); }
+
+bool IsAnyOf(std::string_view token, std::string_view list) {
+  for (std::size_t at = 0; !token.empty() && at < list.size();) {
+    const std::string_view one = list.substr(at, list.find(' ', at) - at);
+    const bool is_prefix = one.size() > 1 && one.back() == '*';
+    if (is_prefix ? token.starts_with(one.substr(0, one.size() - 1)) : token == one) return true;
+    at += one.size() + 1;
+  }
+  return false;
+}
+
+bool Mentions(TokenSpan tokens, std::string_view list) {
+  return std::ranges::any_of(tokens, [&](const std::string& one) { return IsAnyOf(one, list); });
+}
+
+const std::string& At(TokenSpan tokens, std::size_t index) {
+  static const std::string kNone;
   return index < tokens.size() ? tokens[index] : kNone;
 }
 
@@ -91,21 +89,15 @@ TokenSpan Between(TokenSpan tokens, std::size_t first, std::size_t end) {
 }
 
 std::size_t Closer(TokenSpan tokens, std::size_t open) {
-  const bool is_angle = At(tokens, open).text == "<";
+  const bool is_angle = At(tokens, open) == "<";
   int depth = 0;
   int angles = 0;
   for (std::size_t i = open; i < tokens.size(); ++i) {
-    const std::string& text = tokens[i].text;
-    if (text.size() == 1 && (text[0] == '(' || text[0] == '[' || text[0] == '{')) ++depth;
-    if (text.size() == 1 && (text[0] == ')' || text[0] == ']' || text[0] == '}')) --depth;
-    if (!is_angle) {
-      if (depth == 0) return i;
-      continue;
-    }
-    if (depth < 0 || text == ";") break;
+    const std::string& token = tokens[i];
+    depth += DepthChange(token);
+    if (is_angle && (depth < 0 || (depth == 0 && IsAnyOf(token, "; && || ?")))) break;
     if (depth > 0) continue;
-    if (text == "<") ++angles;
-    if (text == ">" || text == ">>") angles -= static_cast<int>(text.size());
+    angles += token == "<" ? 1 : token == ">" ? -1 : token == ">>" ? -2 : 0;
     if (angles <= 0) return i;
   }
   return tokens.size();
@@ -115,22 +107,23 @@ TokenSpan Inside(TokenSpan tokens, std::size_t open) {
   return Between(tokens, open + 1, Closer(tokens, open));
 }
 
-std::size_t FindOutside(TokenSpan tokens, std::string_view text) {
+std::size_t Find(TokenSpan tokens, std::string_view token) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i].text == text) return i;
-    if (tokens[i].IsAnyOf({"(", "[", "{"})) i = Closer(tokens, i);
+    if (tokens[i] == token) return i;
+    if (DepthChange(tokens[i]) > 0) i = Closer(tokens, i);
   }
   return tokens.size();
 }
 
-std::vector<TokenSpan> SplitOutside(TokenSpan tokens, std::string_view separator, bool in_types) {
+std::vector<TokenSpan> Split(TokenSpan tokens, std::string_view separator) {
   std::vector<TokenSpan> pieces;
   std::size_t first = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i].text == separator) {
+    if (tokens[i] == separator) {
       pieces.push_back(Between(tokens, first, i));
       first = i + 1;
-    } else if (tokens[i].IsAnyOf({"(", "[", "{"}) || (in_types && tokens[i].text == "<")) {
+    } else if (DepthChange(tokens[i]) > 0 ||
+               (tokens[i] == "<" && Closer(tokens, i) < tokens.size())) {
       i = Closer(tokens, i);
     }
   }
@@ -138,30 +131,33 @@ std::vector<TokenSpan> SplitOutside(TokenSpan tokens, std::string_view separator
   return pieces;
 }
 
-bool Mentions(TokenSpan tokens, std::initializer_list<std::string_view> texts) {
-  return std::ranges::any_of(tokens, [&](const Token& token) { return token.IsAnyOf(texts); });
-}
-
-std::optional<std::int64_t> IntegerOf(TokenSpan tokens) {
-  while (tokens.size() > 2 && tokens.front().text == "(" && tokens.back().text == ")") {
-    tokens = tokens.subspan(1, tokens.size() - 2);
+// By the job file's expressions, which differ from C's in little but their spelling.
+std::optional<std::int64_t> ConstantOf(TokenSpan tokens, const NameValues& name) {
+  std::string text;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    std::string word = tokens[i];
+    if (IsName(word) && word != "true" && word != "false") {
+      const std::optional<std::int64_t> value = name ? name(i) : std::nullopt;
+      if (!value) return std::nullopt;
+      word = std::to_string(*value);
+    } else if (WordLength(word) > 0 && StartsNumber(word)) {
+      if (word.find('.') != std::string::npos) return std::nullopt;
+      std::erase_if(word, [](char c) { return std::string_view("uUlL'").find(c) < 5; });
+    }
+    text += word == "&&" ? "and" : word == "||" ? "or" : word == "!" ? "not" : word;
+    text += word == "/" ? "/ " : " ";
   }
-  if (tokens.size() != 1) return std::nullopt;
-  std::string digits = tokens[0].text;
-  std::erase(digits, '\'');
-  digits.erase(digits.find_last_not_of("uUlL") + 1);
-  const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
-  const char* end = digits.data() + digits.size();
-  std::int64_t number = 0;
-  const auto [stop, error] =
-      std::from_chars(digits.data() + (is_hex ? 2 : 0), end, number, is_hex ? 16 : 10);
-  return error == std::errc{} && stop == end ? std::optional(number) : std::nullopt;
+  try {
+    return Expression(text).EvaluateInteger();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::string TextOf(TokenSpan tokens) {
   std::string text;
-  for (const Token& token : tokens) {
-    text += (token.follows_space && !text.empty() ? " " : "") + token.text;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    text += (i == 0 || tokens[i] == "::" || tokens[i - 1] == "::" ? "" : " ") + tokens[i];
   }
   return text;
 }

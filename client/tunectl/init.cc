@@ -6,8 +6,10 @@
 
 #include "client/display/phrases.h"
 #include "client/starter/starter.h"
+#include "client/tunectl/baseline_check.h"
 #include "client/tunectl/subcommands.h"
 #include "core/base/error.h"
+#include "core/job/plan.h"
 #include "platform/flags/program.h"
 #include "platform/system/file.h"
 
@@ -20,11 +22,20 @@ struct InitFlags {
   std::string entry;
   std::string language;
   std::vector<std::string> include_dirs;
+  std::vector<std::string> options;
+  std::string architecture;
   bool force = false;
 };
 
-void WriteFirstJob(const std::filesystem::path& path, const std::string& text,
-                   const InitFlags& flags) {
+std::string CompileErrors(const v1::Job& job, const std::string& architecture) {
+  Plan(job).CheckWithoutDevice();
+  for (const Compilation& one : CompileBaseline(job, architecture).compilations) {
+    if (!one.ok()) return one.message;
+  }
+  return {};
+}
+
+void RequireWritable(const std::filesystem::path& path, const InitFlags& flags) {
   std::error_code error;
   if (std::filesystem::equivalent(path, flags.kernel, error)) {
     throw BadInput(path.string() + " is the kernel itself; name another file with --output");
@@ -33,6 +44,10 @@ void WriteFirstJob(const std::filesystem::path& path, const std::string& text,
     throw BadInput(path.string() +
                    " exists already; name another file with --output, or replace it with --force");
   }
+}
+
+void WriteFirstJob(const std::filesystem::path& path, const std::string& text,
+                   const InitFlags& flags) {
   try {
     if (!flags.force) (void)OpenFile(path, O_WRONLY | O_CREAT | O_EXCL);
     WriteFile(path, text);
@@ -46,12 +61,16 @@ int RunInit(const InitFlags& flags, const Context& context) {
   const std::filesystem::path path =
       flags.output.empty() ? std::filesystem::path(flags.kernel).replace_filename("job.yaml")
                            : std::filesystem::path(flags.output);
+  if (!prints) RequireWritable(path, flags);
   const starter::FirstJob job =
       starter::DraftJob({.source = flags.kernel,
-                         .job_folder = path.parent_path(),
+                         .job_file = path,
                          .entry = flags.entry,
                          .language = flags.language,
-                         .include_dirs = {flags.include_dirs.begin(), flags.include_dirs.end()}});
+                         .include_dirs = {flags.include_dirs.begin(), flags.include_dirs.end()},
+                         .options = flags.options,
+                         .architecture = flags.architecture,
+                         .compile = CompileErrors});
   if (!prints) WriteFirstJob(path, job.text, flags);
   for (const std::string& note : job.notes) Remark(fmt::format("{}: {}", flags.kernel, note));
   if (flags.entry.empty() && !job.other_entries.empty()) {
@@ -66,16 +85,20 @@ int RunInit(const InitFlags& flags, const Context& context) {
                   .Set("other_entries", Json::ListOf(job.other_entries))
                   .Set("parameters", Json::ListOf(job.parameters))
                   .Set("notes", Json::ListOf(job.notes))
+                  .Set("passes_check", job.passes_check)
                   .Set("text", job.text));
   } else if (prints) {
     Print(job.text);
   } else {
-    Print(fmt::format("Wrote {} for {}, with {}.\n\nRead the lines marked GUESS, and then:\n  {}\n",
-                      path.string(), job.entry,
-                      job.parameters.empty()
-                          ? "nothing to tune yet"
-                          : fmt::format("the parameters {}", fmt::join(job.parameters, ", ")),
-                      context.CommandLine("check " + ShellWord(path.string()))));
+    const std::string arch =
+        job.architecture.empty() ? "" : " --arch " + ShellWord(job.architecture);
+    Print(fmt::format(
+        "Wrote {} for {}, with {}.\n\n{}, and then:\n  {}\n", path.string(), job.entry,
+        job.parameters.empty() ? "nothing to tune yet"
+                               : fmt::format("the parameters {}", fmt::join(job.parameters, ", ")),
+        job.passes_check ? "It compiles. Read the lines marked GUESS"
+                         : "Read the lines marked TODO or GUESS",
+        context.CommandLine("check " + ShellWord(path.string()) + arch)));
   }
   return kExitDone;
 }
@@ -84,15 +107,19 @@ int RunInit(const InitFlags& flags, const Context& context) {
 
 void DeclareInit(Command& command, Context& context) {
   const auto flags = std::make_shared<InitFlags>();
-  command.Positional("KERNEL", flags->kernel, "A source in CUDA, OpenCL, C, C++ or Fortran");
+  command.Positional("KERNEL", flags->kernel, "A source in CUDA, HIP, OpenCL, C, C++ or Fortran");
   command.Option("--output", "FILE", flags->output,
                  "The job file, or - for stdout (default: job.yaml beside the source)");
   command.Switch("--force", flags->force, "Replace the job file if it exists");
   command.Option("--entry", "NAME", flags->entry, "The kernel to tune (default: the first)");
   command.Option("--language", "NAME", flags->language,
-                 "cuda, opencl, c, c++ or fortran (default: told from the source)");
+                 "cuda, hip, opencl, c, c++ or fortran (default: told from the source)");
   command.Option("--include-dir", "DIR", flags->include_dirs,
                  "A folder of your headers (repeatable)");
+  command.Option("--option", "WORD", flags->options,
+                 "For the compiler, such as --option=-DNDEBUG (repeatable)");
+  command.Option("--arch", "NAME", flags->architecture,
+                 "Check the draft for this architecture, such as sm_90; no GPU is needed");
   command.OnRun([flags, &context] { return RunInit(*flags, context); });
 }
 

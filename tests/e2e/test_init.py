@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 import yaml
 
+from harness.installed import NVCC, needs_nvcc
 from harness.processes import CASES, EXAMPLES, REPOSITORY
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -23,6 +24,7 @@ def tune_first_job(tunectl, source, size):
     written = tunectl.json("init", shutil.copy(source, home))
     job = home / "job.yaml"
     assert job.read_text() == written["text"]
+    assert written["passes_check"], written["notes"]
     VALIDATOR.validate(yaml.safe_load(written["text"]))
     job.write_text(re.sub(r": \[\d{3,}\]  # GUESS$", f": [{size}]", written["text"], flags=re.M))
     status = tunectl.submit(job, "--max-trials", 2, "--strategy", "random")
@@ -37,6 +39,7 @@ def tune_first_job(tunectl, source, size):
     return set(result["config"])
 
 
+@needs_nvcc
 def test_cuda_kernels_are_tuned(fleet, cuda_double):
     fleet.start_server()
     fleet.start_agent(devices="cuda", env=cuda_double)
@@ -60,6 +63,115 @@ def test_opencl_and_host_kernels_are_tuned(service):
         (EXAMPLES / "fortran/transpose.f90", 50, {"block_i", "block_j"}),
     ]:
         assert tune_first_job(service, source, size) == parameters
+
+
+def draft(tunectl, name, source, *flags):
+    """Returns the job, which passes `check`, with its arguments by name."""
+    (tunectl.folder / name).write_text(source)
+    written = tunectl.json("init", name, "--output", "-", *flags)
+    assert written["passes_check"], (written["notes"], written["text"])
+    job = yaml.safe_load(written["text"])
+    VALIDATOR.validate(job)
+    return job | {"arguments": {one.pop("name"): one for one in job["arguments"]}}
+
+
+@needs_nvcc
+@pytest.mark.parametrize(("case", "entry"), [("init_enums", "scale"), ("init_using", "M::scale")])
+def test_a_program_is_named_and_not_copied(tunectl, folder, case, entry):
+    if (
+        case == "init_enums"
+        and not (Path(NVCC).resolve().parents[1] / "include/cublas_v2.h").exists()
+    ):
+        pytest.skip("this CUDA toolkit has no cuBLAS")
+    shutil.copytree(CASES / case, folder / case)
+    tunectl.run("init", f"{case}/k.cu")
+    job = yaml.safe_load((folder / case / "job.yaml").read_text())
+    assert job["kernel"] == {"file": "k.cu", "entry": entry, "compiler": "nvcc"}
+    assert tunectl.json("check", case, "--arch", "sm_90")["ok"]
+
+
+@needs_nvcc
+def test_types_and_constants_are_the_cuda_compilers(tunectl):
+    source = """
+        #include <cuda_bf16.h>
+        #include <type_traits>
+        namespace app {
+        using Number = std::conditional_t<sizeof(void*) == 8, __nv_bfloat16, float>;
+        typedef Number* __restrict__ Output;
+        template <class T> struct Pack { static constexpr int size = 16 / sizeof(T); };
+        struct Shape { long rows; float scale[2]; const float4* from; double* sums; };
+        enum class Mode { kFast };
+        __global__ void k(Output y, Shape s, int2 pair, Mode) {
+          const long i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i >= s.rows) return;
+          for (int j = 0; j < Pack<Number>::size; ++j) y[i * Pack<Number>::size + j] = s.from[i].x;
+          s.sums[i] += s.scale[1] * STRIDE;
+        }
+        }"""
+    job = draft(tunectl, "k.cu", source)
+    assert job["kernel"] == {"file": "k.cu", "entry": "app::k"}
+    assert job["specialize"] == {"STRIDE": [1]}
+    assert job["arguments"]["y"] == {"type": "bfloat16", "size": "8 * rows", "access": "write"}
+    assert job["arguments"]["pair"] == {"type": "int32x2", "value": [1, 1]}
+    assert job["arguments"]["s"]["fields"] == [
+        {"name": "rows", "type": "int64", "value": "rows"},
+        {"name": "scale", "type": "float32", "value": [0.5, 0.5]},
+        {"name": "from", "type": "float32", "size": "4 * rows"},
+        {"name": "sums", "type": "float64", "size": "rows", "access": "read_write"},
+    ]
+
+
+def test_types_are_the_opencl_compilers(tunectl):
+    source = """
+        typedef struct { char c; double d; } pair;
+        kernel void k(global float3* a, global int8* b, global pair* c) {
+          a[0] = b[0].x + c[0].d;
+        }"""
+    assert draft(tunectl, "k.cl", source)["arguments"] == {
+        "a": {"type": "float32", "size": 4, "access": "write"},
+        "b": {"type": "int32", "size": 8},
+        "c": {"type": "uint8", "size": 16, "fill": 0},
+    }
+    source = (KERNELS / "vectors.cl").read_text()
+    add = draft(tunectl, "k.cl", source)
+    assert add["launch"] == {"block": ["WG"], "threads": ["ceil_div(n, VECTOR_WIDTH)"]}
+    assert add["arguments"]["sum"] == {"type": "float32", "size": "n", "access": "write"}
+    means = draft(tunectl, "k.cl", source, "--entry", "row_means")
+    assert means["kernel"]["options"] == ["-DWG=16"]
+    assert means["arguments"]["matrix"] == {"type": "REAL", "size": "cols * rows"}
+
+
+def test_types_are_the_host_compilers(tunectl):
+    source = """
+        typedef double vector __attribute__((vector_size(vecsize * 8)));
+        void k(vector* c, int n) { for (int i = 0; i < n / vecsize; i++) c[i] += 1; }"""
+    job = draft(tunectl, "k.c", source)
+    assert job["parameters"] == {"vecsize": [1, 2, 4, 8]}
+    assert job["arguments"]["c"] == {"type": "float64", "size": "n", "access": "read_write"}
+    source = """
+        subroutine k(y, z, n)
+          integer, parameter :: wp = selected_real_kind(12)
+          integer(kind=2 * 4) :: n
+          real(wp), intent(out) :: y(n)
+          complex(wp) :: z(n)
+          y = abs(z)
+        end"""
+    assert draft(tunectl, "k.f90", source)["arguments"] == {
+        "y": {"type": "float64", "size": "n", "access": "write"},
+        "z": {"type": "complex128", "size": "n"},
+        "n": {"type": "int64", "value": "n"},
+    }
+
+
+def test_a_draft_that_fails_its_check_says_so(tunectl, folder):
+    (folder / "k.c").write_text("#include <mine.h>\nvoid k(float* a) { a[0] = HALF; }")
+    result = tunectl.run("init", "k.c")
+    assert "mine.h" in result.stderr
+    assert (folder / "job.yaml").read_text().startswith("# TODO")
+    (folder / "headers").mkdir()
+    (folder / "headers/mine.h").write_text("static const float HALF = ONE_HALF;")
+    flags = ["--include-dir", "headers", "--option=-DONE_HALF=0.5"]
+    assert "specialize" not in draft(tunectl, "k.c", (folder / "k.c").read_text(), *flags)
 
 
 def test_no_file_is_overwritten_unasked(tunectl, folder):

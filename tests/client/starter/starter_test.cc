@@ -16,13 +16,19 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
+// As on a machine without toolkits. What compilers add is tested in tests/e2e/test_init.py.
 class Starter : public testing::Test {
  protected:
   [[nodiscard]] FirstJob Draft(const std::string& name, std::string_view source,
                                const std::string& entry = "") const {
     Write(name, source);
-    return DraftJob(
-        {.source = folder_.path() / name, .job_folder = folder_.path(), .entry = entry});
+    const auto compile = [](const v1::Job& /*job*/, const std::string& /*arch*/) -> std::string {
+      throw Error(Error::Code::kNotFound, "no toolkit");
+    };
+    return DraftJob({.source = folder_.path() / name,
+                     .job_file = folder_.path() / "job.yaml",
+                     .entry = entry,
+                     .compile = compile});
   }
 
   // Of a kernel with a thread `i` for each of `n`.
@@ -64,32 +70,69 @@ TEST_F(Starter, SizesFollowTheIndices) {
            {"for (int j = 0; j < (n < 9 ? n : 9); j++) a[i * n + j] = 0;", "size: n * n,"},
            {"for (int j = n - 1; j >= 0; j--) a[j * n + i] = 0;", "size: n * n,"},
            {"float& mine = a[i]; mine = 0;", "size: n, access: read_write}"},
+           {"if (n) a += n; else a = a + 1; a[i] = 0;", "size: 2 * n"},
            {"fill(a);", "size: n, access: read_write}"}}) {
     EXPECT_THAT(JobFor("float* a", body), HasSubstr("{name: a, type: float32, " + wanted)) << body;
   }
 }
 
-TEST_F(Starter, TypesAsPeopleSpellThem) {
-  EXPECT_THAT(JobFor("unsigned long long int* a, long const b, std::uint8_t c[], __half2* d, "
-                     "cuDoubleComplex e, bool, float2 in",
-                     "a[i] = c[i] + d[i].x;"),
-              AllOf(HasSubstr("a, type: uint64, size: n,"), HasSubstr("b, type: int64, value: 1}"),
-                    HasSubstr("c, type: uint8, size: n}"),
-                    HasSubstr("d, type: float16, size: 2 * n}"), HasSubstr("e, type: complex128"),
-                    HasSubstr("type: bool"), HasSubstr("in, type: complex64")));
-  EXPECT_THAT(Draft("k.cl",
-                    "typedef struct { char c; double d; } pair; kernel void k(global float3* a, "
-                    "global int8* b, global pair* c) { a[0] = b[0].x + c[0].d; }")
-                  .text,
-              AllOf(HasSubstr("a, type: float32, size: 4,"), HasSubstr("b, type: int32, size: 8}"),
-                    HasSubstr("c, type: uint8, size: 16, fill: 0}")));
+// One that is left out of the comparison, or compared by its sum, would let a wrong config win.
+TEST_F(Starter, WhatMayBeWrittenIsComparedInFull) {
+  for (const char* body :
+       {"Tile<float> tile(a); tile.Store(i, 1);", "auto view = make_view(a + i); view(0) = 1;",
+        R"(asm volatile("st.global.f32 [%0], %1;" :: "l"(&a[i]), "f"(1.f));)",
+        "float* rows[] = {a, b}; rows[i % 2][i] = a[i];",
+        "Pair both; both.first = a; Finish(both, a[0]);", "(i % 2 ? a : b)[i] = 1;",
+        "float* to = b; if (i % 2) to = a; to[i] = 1;", "atomicMax(a + i, b[i]);",
+        "swap(a[i], b[i]);", "b[i] = a[i];\n#if USE_RESET\n a[i] = 0;\n#endif\n",
+        "for (int j = 0; j < PER_THREAD; ++j) b[i * PER_THREAD + j] = a[i / PER_THREAD]++;",
+        "Elsewhere();"}) {
+    EXPECT_THAT(JobFor("float* a, float* b", body),
+                testing::ContainsRegex("name: a, type: float32, size: [^:]*: read_write}"))
+        << body;
+  }
+  EXPECT_THAT(JobFor("float* a", "if (threadIdx.x == 0) a[blockIdx.x] = 1;"),
+              HasSubstr(R"x(size: "ceil_div(n, block_size_x)", access: write, compare: sum})x"));
 }
 
-TEST_F(Starter, SaysWhatItCannotPass) {
-  const FirstJob job = Draft("k.cu", "__global__ void k(float** rows, Params p, int4 v) {}");
-  EXPECT_THAT(job.notes, ElementsAre(HasSubstr("rows points to pointers"), HasSubstr("type Params"),
-                                     HasSubstr("v is a vector")));
-  EXPECT_THAT(job.text, HasSubstr("TODO"));
+TEST_F(Starter, MarksWhatItCannotKnow) {
+  const FirstJob job = Draft("k.cu", "__global__ void k(float** rows, Params p, CUtensorMap m) {}");
+  EXPECT_THAT(job.notes,
+              ElementsAre(HasSubstr("rows points to pointers"), HasSubstr("p has a type"),
+                          HasSubstr("m is a tensor map"), HasSubstr("no toolkit")));
+  EXPECT_THAT(job.text, HasSubstr("- {name: rows}  # TODO"));
+  EXPECT_FALSE(job.passes_check);
+  EXPECT_THAT(
+      Draft("k.cu", "template <class T, class Layout> __global__ void k(T* a, Layout l) {}").text,
+      AllOf(HasSubstr("T: [float]  # GUESS"), HasSubstr("Layout: []  # TODO")));
+}
+
+TEST_F(Starter, TakesValuesFromTheSourcesOwnLaunch) {
+  const FirstJob job = Draft("k.cu", R"(
+template <typename T, int NUM_SM, int CLUSTER_M, Mode kMode>
+__global__ void __cluster_dims__(CLUSTER_M, 1, 1) k(T* a, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) a[i] = NUM_SM;
+}
+void run(double* a) {
+  constexpr int kHalf = 66, kSms = 2 * kHalf;
+  dim3 block(96);
+  k<double, kSms, 2, Mode::kFast><<<1, block>>>(a, 1);
+})");
+  EXPECT_EQ(job.entry, "k<T, NUM_SM, CLUSTER_M, Mode::kFast>");
+  EXPECT_EQ(job.architecture, "sm_90");
+  EXPECT_THAT(job.text, AllOf(HasSubstr("compiler: nvcc"), HasSubstr("T: [double]"),
+                              HasSubstr("NUM_SM: [132]"),
+                              HasSubstr("baseline: {CLUSTER_M: 2, block_size_x: 96}"),
+                              HasSubstr("ceil_div(n, CLUSTER_M * block_size_x) * (CLUSTER_M)")));
+}
+
+TEST_F(Starter, NoBlockIsEmptyOrTooLarge) {
+  for (const char* bound : {"TILE / 4096", "TILE * 4096", "Traits::kThreads"}) {
+    const std::string head = std::string("__launch_bounds__(") + bound + ") __global__ void k";
+    EXPECT_THAT(Draft("k.cu", head + "(int* a) { a[threadIdx.x] = blockDim.x; }").text,
+                HasSubstr("block: [block_size_x]"));
+  }
 }
 
 TEST_F(Starter, OnlyTheKernelsOwnMacrosAreParameters) {
@@ -115,17 +158,18 @@ __global__ void k(float* a) {
 })",
                              "k");
   EXPECT_THAT(job.parameters, testing::UnorderedElementsAre("UNROLL", "VARIANT", "ONLY_HERE_TILE"));
-  EXPECT_THAT(job.text,
-              AllOf(HasSubstr("VARIANT: [1, 3]"), HasSubstr("RADIUS: [3]"),
-                    HasSubstr(R"(options: ["-DOTHER_TILE=16"])"), Not(HasSubstr("DEBUG"))));
-  EXPECT_THAT(job.notes, ElementsAre(HasSubstr("inside `#ifndef CHUNK`")));
+  EXPECT_THAT(job.text, AllOf(HasSubstr("VARIANT: [1, 3]"), HasSubstr("RADIUS: [3]"),
+                              Not(HasSubstr("OTHER_TILE")), Not(HasSubstr("DEBUG"))));
+  EXPECT_THAT(job.notes, testing::Contains(HasSubstr("inside `#ifndef CHUNK`")));
 }
 
 TEST_F(Starter, BlocksStayWithinWhatTheKernelAllows) {
   EXPECT_THAT(JobFor("float* a", "__shared__ float s[128]; s[threadIdx.x] = a[i];"),
               AllOf(HasSubstr("- block_size_x <= 128"), HasSubstr("{block_size_x: 128}")));
   EXPECT_THAT(
-      Draft("k.cu", "__launch_bounds__(64) __global__ void k(int* a) { a[threadIdx.x]++; }").text,
+      Draft("k.cu",
+            "__launch_bounds__(64) __global__ void k(int* a) { a[threadIdx.x] += blockDim.x; }")
+          .text,
       AllOf(HasSubstr("- block_size_x <= 64"), HasSubstr("{block_size_x: 64}")));
   EXPECT_THAT(Draft("k.cl", R"(
 __kernel void k(__global float* a, int n) {
@@ -134,6 +178,25 @@ __kernel void k(__global float* a, int n) {
 })")
                   .text,
               AllOf(HasSubstr("block: [TS, TS // WPT]"), HasSubstr("- TS % WPT == 0")));
+}
+
+TEST_F(Starter, AReductionsHalvesStayWithinItsSharedArray) {
+  const std::string halves =
+      "int t = threadIdx.x; s[t] = a[i];"
+      "for (int h = blockDim.x / 2; h > 0; h /= 2) if (t < h) s[t] += s[t + h];"
+      "if (threadIdx.x < 32) s[threadIdx.x] += s[threadIdx.x + 32];";
+  EXPECT_THAT(JobFor("float* a", "__shared__ float s[256];" + halves),
+              HasSubstr("- block_size_x <= 256\n"));
+  EXPECT_THAT(
+      JobFor("float* a", "extern __shared__ float s[];" + halves.substr(0, halves.rfind("if"))),
+      HasSubstr("shared_bytes: 4 * block_size_x\n"));
+}
+
+TEST_F(Starter, SizesOfAStencilAndATranspose) {
+  EXPECT_THAT(Draft("k.cu", ReadFile("tests/e2e/kernels/convolution.cu")).text,
+              HasSubstr("in, type: float32, size: filter_width * width + height * width + "));
+  EXPECT_THAT(Draft("k.cu", ReadFile("tests/e2e/kernels/transpose.cu")).text,
+              AllOf(HasSubstr("block: [32, 8]"), HasSubstr("to, type: float64, size: n * n,")));
 }
 
 TEST_F(Starter, LaunchesOfWellKnownKernels) {
@@ -154,7 +217,7 @@ TEST_F(Starter, LaunchesOfWellKnownKernels) {
                  __shared__ int s[BM * 8];
                  a += blockIdx.x * BM;
                  s[threadIdx.x] = a[threadIdx.x / BM * N + threadIdx.x % BM]; })",
-            "block: [512]\n  grid: [\"ceil_div(M, 64)\"]"}}) {
+            "block: [512]\n  grid: [\"ceil_div(N, 64)\"]"}}) {
     EXPECT_THAT(Draft("k.cu", source).text, HasSubstr(wanted));
   }
 }
@@ -167,36 +230,9 @@ TEST_F(Starter, MacrosInOpenMpClausesAreParameters) {
               ElementsAre("NTHREADS", "CHUNK"));
 }
 
-TEST_F(Starter, TheCopyOfAProgramHoldsItsDeviceCodeAlone) {
-  const FirstJob job =
-      Draft("k.cu",
-            "#include <vector>\nstatic std::vector<float> data;\n"
-            "__global__ void k(float* a) {} int main() {} /* a\x1a\xC2\x85\n b */\n");
-  EXPECT_THAT(job.text, AllOf(HasSubstr("\n    __global__ void k(float* a) {}"),
-                              HasSubstr(" /* a\n     b */\n"), Not(HasSubstr("vector")),
-                              Not(HasSubstr("main")), Not(HasSubstr("file:"))));
-  EXPECT_THAT(job.notes, ElementsAre(HasSubstr("__CUDACC_RTC__")));
-}
-
 TEST_F(Starter, KernelTunersHabits) {
   EXPECT_THAT(JobFor("float* a", "\n#if read_only == 1\n a[i] = 0;\n#endif\n"),
               HasSubstr("read_only: [0, 1]"));
-  EXPECT_THAT(Draft("k.c", R"(typedef float vfloat __attribute__((vector_size(vecsize * 4)));
-void k(vfloat* c, int n) { for (int i = 0; i < n / vecsize; i++) c[i] = 0; })")
-                  .text,
-              AllOf(HasSubstr("vecsize: [1, 2, 4, 8]"), HasSubstr("size: n, access: write}")));
-}
-
-TEST_F(Starter, EachKernelOfAFileGetsItsOwnJob) {
-  const std::string source = ReadFile("tests/e2e/kernels/vectors.cl");
-  const FirstJob add = Draft("k.cl", source);
-  EXPECT_THAT(add.other_entries, ElementsAre("histogram", "row_means"));
-  EXPECT_THAT(add.text, AllOf(HasSubstr("block: [WG]"), HasSubstr("sum, type: float32, size: n,"),
-                              HasSubstr("threads: [\"ceil_div(n, VECTOR_WIDTH)\"]")));
-  const FirstJob means = Draft("k.cl", source, "row_means");
-  EXPECT_THAT(means.parameters, ElementsAre("block_size_x"));
-  EXPECT_THAT(means.text, AllOf(HasSubstr("-DWG="), HasSubstr("-DVECTOR_WIDTH=1"),
-                                HasSubstr("matrix, type: REAL, size: cols * rows")));
 }
 
 TEST_F(Starter, ACalledFunctionsNamesAreItsOwn) {
@@ -255,13 +291,14 @@ TEST_F(Starter, SurvivesDamagedSources) {
     const std::vector<Tokens> clean = TokenizeLines(ReadFile(path));
     for (int round = 0; round < 15; ++round) {
       std::vector<Tokens> lines = clean;
-      const auto any_token = [&]() -> Token& {
+      std::erase(lines, Tokens());
+      const auto any_token = [&]() -> std::string& {
         Tokens& line = lines[random.Below(lines.size())];
         return line[random.Below(line.size())];
       };
       for (int change = 0; change <= round % 5; ++change) {
-        const std::string other = any_token().text;
-        any_token().text = round % 2 == 0 ? other : "";
+        const std::string other = any_token();
+        any_token() = round % 2 == 0 ? other : "";
       }
       std::string text;
       for (const Tokens& line : lines) text += TextOf(line) + '\n';
