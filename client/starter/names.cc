@@ -45,12 +45,12 @@ constexpr std::array<std::string_view, 3> kAxisWords = {
 
 Meaning MeaningOf(std::string_view name) {
   Tokens words(1);  // Both blockDimX and BLOCK_DIM_X give block, dim and x.
-  unsigned char before = '_';
-  for (const unsigned char c : name) {
-    const bool starts_word = std::isupper(c) != 0 && std::islower(before) != 0;
+  const auto is_lower = [&](std::size_t at) { return at < name.size() && name[at] >= 'a'; };
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const unsigned char c = name[i];
+    const bool starts_word = std::isupper(c) != 0 && (is_lower(i - 1) || is_lower(i + 1));
     if (starts_word || std::isalpha(c) == 0) words.emplace_back();
     if (std::isalpha(c) != 0) words.back() += static_cast<char>(std::tolower(c));
-    before = c;
   }
   Meaning meaning;
   for (const NameRule& rule : kNameRules) {

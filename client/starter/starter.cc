@@ -31,6 +31,7 @@ const Language& LanguageFor(const Request& request, const std::string& text) {
     std::string code;  // Kernels also come in files that are named as C's are.
     for (const Tokens& line : TokenizeLines(text)) code += TextOf(line) + ' ';
     if (!LanguageOfSource(code).empty()) language = &LanguageNamed(LanguageOfSource(code));
+    if (code.find("hip / hip_runtime") != std::string::npos) language = &LanguageNamed("hip");
   }
   if (!language->name.empty()) return *language;
   throw BadInput(
@@ -124,9 +125,8 @@ class Drafter {
     std::multimap<std::tuple<bool, bool, bool>, const Function*> kernels;
     for (const Function& one : outline_.functions) {
       const bool is_own = language_.is_fortran() || text.find(one.name) != std::string::npos;
-      if (is_host ? one.name == "main" || !is_own
-                  : !Mentions(one.head, "__global__ __kernel kernel"))
-        continue;
+      const char* keywords = language_.has_local_arguments ? "__kernel kernel" : "__global__";
+      if (is_host ? one.name == "main" || !is_own : !Mentions(one.head, keywords)) continue;
       const bool is_called =
           is_host && std::ranges::any_of(outline_.functions, [&](const Function& other) {
             return other.name != "main" && &other != &one &&

@@ -121,6 +121,21 @@ def test_types_and_constants_are_the_cuda_compilers(tunectl):
     ]
 
 
+def test_types_are_the_hip_compilers(tunectl, rocm):
+    tunectl.env |= {"ROCM_PATH": str(rocm), "ROCR_VISIBLE_DEVICES": ""}
+    source = """
+        #include <hip/hip_fp16.h>
+        using Number = __half;
+        __global__ void k(Number* y, const float4* x, int n) {
+          const int i = (blockIdx.x * blockDim.x + threadIdx.x) * ITEMS_PER_THREAD;
+          for (int j = 0; j < ITEMS_PER_THREAD && i + j < n; ++j) y[i + j] = x[i + j].w;
+        }"""
+    job = draft(tunectl, "k.hip", source, "--arch", "gfx90a")
+    assert set(job["parameters"]) == {"ITEMS_PER_THREAD", "block_size_x"}
+    assert job["arguments"]["y"] == {"type": "float16", "size": "n", "access": "write"}
+    assert job["arguments"]["x"] == {"type": "float32", "size": "4 * n"}
+
+
 def test_types_are_the_opencl_compilers(tunectl):
     source = """
         typedef struct { char c; double d; } pair;

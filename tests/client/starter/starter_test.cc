@@ -127,6 +127,16 @@ void run(double* a) {
                               HasSubstr("ceil_div(n, CLUSTER_M * block_size_x) * (CLUSTER_M)")));
 }
 
+TEST_F(Starter, AHostFunctionThatTakesAKernelIsNone) {
+  const FirstJob job =
+      Draft("k.cpp",
+            "#include <hip/hip_runtime.h>\n"
+            "template <class K> void time(K kernel) {} __global__ void k(int* a) {}");
+  EXPECT_EQ(job.entry, "k");
+  EXPECT_EQ(job.language, "hip");
+  EXPECT_THAT(job.other_entries, testing::IsEmpty());
+}
+
 TEST_F(Starter, NoBlockIsEmptyOrTooLarge) {
   for (const char* bound : {"TILE / 4096", "TILE * 4096", "Traits::kThreads"}) {
     const std::string head = std::string("__launch_bounds__(") + bound + ") __global__ void k";
