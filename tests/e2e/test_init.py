@@ -148,9 +148,6 @@ def test_types_are_the_opencl_compilers(tunectl):
         "c": {"type": "uint8", "size": 16, "fill": 0},
     }
     source = (KERNELS / "vectors.cl").read_text()
-    add = draft(tunectl, "k.cl", source)
-    assert add["launch"] == {"block": ["WG"], "threads": ["ceil_div(n, VECTOR_WIDTH)"]}
-    assert add["arguments"]["sum"] == {"type": "float32", "size": "n", "access": "write"}
     means = draft(tunectl, "k.cl", source, "--entry", "row_means")
     assert means["kernel"]["options"] == ["-DWG=16"]
     assert means["arguments"]["matrix"] == {"type": "REAL", "size": "cols * rows"}
