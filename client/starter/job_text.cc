@@ -151,7 +151,9 @@ struct JobWriter {
     }
     for (; block.size() > 1 && block.back() == "1" && cover.back() == "1"; cover.pop_back())
       block.pop_back();
-    Add("launch:", "GUESS: by how the code uses its thread and block indices");
+    Add("launch:", std::ranges::any_of(study.axes, &Axis::has_blocks)
+                       ? "GUESS: by how the code uses its thread and block indices"
+                       : "GUESS: no block index was seen, so give the grid if it has one");
     Add("  block: " + YamlList(block));
     Add((counts_threads ? "  threads: " : "  grid: ") + YamlList(cover),
         counts_threads ? "in all, rounded up to whole blocks" : "in blocks");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/formats/scalars.h"
 #include "client/starter/study.h"
 #include "core/expr/expression.h"
 
@@ -109,47 +110,49 @@ struct LaunchGuesser {
     return Polynomial(knob.name);
   }
 
-  void ChooseValues(Knob& knob) const {
+  // For a knob that counts the threads along an axis: the baseline's value, and then the others.
+  [[nodiscard]] std::vector<std::int64_t> BlockValues(const Polynomial& self) const {
     const Polynomial threads = study.BlockThreads();
-    const Polynomial self(knob.name);
+    if (threads == self && threaded_axes == 1) return {256, 32, 64, 128, 512};
+    if (threads == self * self) return {16, 8, 32};
+    if (threads == self * self * self) return {4, 8};
+    if (threads.FactorOf(*self.Names().begin()) == 0) return {};
+    if (study.axes[0].block == self) return {32, 16, 64, 128};
+    if (std::ranges::count(study.axes, self, &Axis::block) == 0) return {};
+    return {threaded_axes == 2 ? 4 : 2, 1, 2, 4, 8, 16};
+  }
+
+  // The same for any other.
+  [[nodiscard]] std::vector<std::int64_t> OtherValues(const Knob& knob) const {
     const auto tested = study.source.tested.find(knob.name);
     const bool is_tested = tested != study.source.tested.end();
-    const bool is_tile =
-        knob.meaning.kind == Meaning::kTile || knob.meaning.kind == Meaning::kBlock;
-    const bool is_x = study.axes[0].block == self;
-    const auto choose = [&](std::set<std::int64_t> values, std::int64_t usual) {
-      knob.values = std::move(values);
-      knob.values.insert(knob.value = knob.given.value_or(usual));
-    };
-    if (threads == self && threaded_axes == 1) return choose({32, 64, 128, 256, 512}, 256);
-    if (threads == self * self * self) return choose({4, 8}, 4);
-    if (threads.FactorOf(knob.name) != 0 && is_x) return choose({16, 32, 64, 128}, 32);
-    if (threads.FactorOf(knob.name) != 0 &&
-        std::ranges::count(study.axes, self, &Axis::block) > 0) {
-      return choose({1, 2, 4, 8, 16}, threaded_axes == 2 ? 4 : 2);
-    }
-    if (is_tested && tested->second.size() > 1) return choose(tested->second, knob.value);
+    const std::set<std::int64_t> compared = is_tested ? tested->second : std::set<std::int64_t>();
+    if (compared.size() > 1) return {compared.begin(), compared.end()};
     if (knob.meaning.kind == Meaning::kFlag || (is_tested && !knob.meaning.is_tuned())) {
-      return choose({0, is_tested && !tested->second.empty()
-                            ? std::max<std::int64_t>(*tested->second.begin(), 1)
-                            : 1},
-                    0);
+      return {0, compared.empty() ? 1 : std::max<std::int64_t>(*compared.begin(), 1)};
     }
-    if (knob.given && knob.value <= INT32_MAX && knob.value > 2 && threads != self * self &&
-        (knob.value > 8 || knob.value % 2 == 1 || knob.origin == Knob::kTemplate)) {
-      return choose({knob.value / (knob.value % 2 == 0 ? 2 : 1), 2 * knob.value}, 0);
+    const std::int64_t given = knob.given.value_or(1);
+    if (given > 2 && given <= INT32_MAX && (given > 8 || given % 2 == 1)) {
+      return {given % 2 == 0 ? given / 2 : given, 2 * given};
     }
-    if (is_tile && study.language.is_host()) {
-      const bool is_threads = knob.name.find("HREAD") != std::string::npos ||
-                              knob.name.find("hread") != std::string::npos;
-      return is_threads ? choose({1, 2, 4, 8, 16}, 1) : choose({8, 16, 32, 64, 128}, 32);
+    if (knob.meaning.kind > Meaning::kTile) return {1, 2, 4, 8};
+    if (study.language.is_host()) {
+      if (formats::LowerCase(knob.name).find("thread") != std::string::npos)
+        return {1, 2, 4, 8, 16};
+      return {32, 8, 16, 64, 128};
     }
-    // A tile that multiplies the block is the work of one thread.
-    const bool is_shared = std::ranges::any_of(SharedBytes().Terms(), [&](const Polynomial& term) {
-      return term.Has(knob.name) && !knob.meaning.axis;
-    });
-    if (is_tile && (threads.Has(knob.name) || is_shared)) return choose({8, 16, 32}, 16);
-    choose({1, 2, 4, 8}, 1);
+    // A tile that is named for an axis, or sizes nothing shared, is the work of one thread.
+    const bool is_shared = SharedBytes().Has(knob.name) && !knob.meaning.axis;
+    if (is_shared || study.BlockThreads().Has(knob.name)) return {16, 8, 32};
+    return {1, 2, 4, 8};
+  }
+
+  void ChooseValues(Knob& knob) const {
+    std::vector<std::int64_t> values = BlockValues(Polynomial(knob.name));
+    if (values.empty()) values = OtherValues(knob);
+    knob.value = knob.given.value_or(values.front());
+    knob.values = {values.begin(), values.end()};
+    knob.values.insert(knob.value);
   }
 
   [[nodiscard]] Polynomial SharedBytes() const {
@@ -186,28 +189,34 @@ struct LaunchGuesser {
     return most_blocks > 0;
   }
 
-  // With no bounds check, a block covers its step within a row, or else so many whole rows.
+  // The part of a block's step through a buffer that is not a whole row.
+  [[nodiscard]] Polynomial WithinRow(Polynomial step, const Axis& axis) const {
+    if (NamesLaunch(step) && !axis.fitting_blocks.empty())
+      step = WithBlocks(axis.fitting_blocks[0]);
+    for (const std::string& name : step.Names()) {
+      if (name[0] == '#' || study.FindKnob(name)->role == Knob::kSize) step = step.With(name, 1);
+    }
+    return step;
+  }
+
+  // With no bounds check, a block covers its longest step within a row, or else the fewest rows.
   void CoverIndices(std::size_t index) {
     Axis& axis = study.axes[index];
+    std::vector<Polynomial> ends;
+    for (const auto& [path, use] : study.buffers) {
+      for (const Polynomial& bytes : use.ends)
+        ends.push_back(WithBlocks(bytes.Over(use.element_bytes).value_or(0)));
+    }
     std::map<std::string, int> votes;  // For a size that the axis runs along.
     std::tuple<bool, double> best = {false, -INFINITY};
-    for (const auto& [path, use] : study.buffers) {
-      for (const Polynomial& bytes : use.ends) {
-        const Polynomial end = WithBlocks(bytes.Over(use.element_bytes).value_or(0));
-        for (const Polynomial& step : RoundedUp(end.FactorOf(GridName(index))).Terms()) {
-          Polynomial own = step;
-          for (const std::string& name : step.Names()) {
-            if (name[0] == '#' || study.FindKnob(name)->role == Knob::kSize)
-              own = own.With(name, 1);
-          }
-          if (NamesLaunch(step) && !axis.fitting_blocks.empty())
-            own = WithBlocks(axis.fitting_blocks[0]);
-          for (const std::string& name : (own == step ? end : step).Names())
-            votes[name] += own == step ? 1 : -100;
-          const std::tuple rank(own == step, study.Typical(own) * (own == step ? 1 : -1));
-          if (rank > best && study.Typical(own) >= 1)
-            std::tie(best, axis.per_block) = std::pair(rank, own);
-        }
+    for (const Polynomial& end : ends) {
+      for (const Polynomial& step : RoundedUp(end.FactorOf(GridName(index))).Terms()) {
+        const Polynomial own = WithinRow(step, axis);
+        const int sign = own == step ? 1 : -100;
+        for (const std::string& name : (sign > 0 ? end : step).Names()) votes[name] += sign;
+        const std::tuple rank(sign > 0, study.Typical(own) * sign);
+        if (rank > best && study.Typical(own) >= 1)
+          std::tie(best, axis.per_block) = std::pair(rank, own);
       }
     }
     const Knob* chosen = nullptr;

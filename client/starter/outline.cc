@@ -25,6 +25,15 @@ Tokens WithoutAttributes(TokenSpan tokens) {
   return kept;
 }
 
+// Also without the libraries' macros that stand before a declaration with no ";".
+Tokens PlainHead(TokenSpan head) {
+  Tokens plain = WithoutAttributes(head);
+  while (At(plain, 1) == "(" && IsName(At(plain, Closer(plain, 1) + 1))) {
+    plain = Copied(Between(plain, Closer(plain, 1) + 1));
+  }
+  return plain;
+}
+
 // How many tokens the type takes that `tokens` start with, if they start with one.
 std::size_t TypeLength(TokenSpan tokens) {
   bool has_base = false;
@@ -129,12 +138,9 @@ Outline OutlineOf(TokenSpan code) {
     if (code[i] == "(" || code[i] == "[") i = Closer(code, i);
     if (!IsAnyOf(At(code, i), "; { }")) continue;
     const TokenSpan head = Between(code, start, i);
-    Tokens plain = WithoutAttributes(head);
-    while (At(plain, 1) == "(" && IsName(At(plain, Closer(plain, 1) + 1))) {  // A library's macro.
-      plain = Copied(Between(plain, Closer(plain, 1) + 1));
-    }
-    const bool is_template = At(plain, 0) == "template";
-    const TokenSpan rest = Between(plain, is_template ? Closer(plain, 1) + 1 : 0);
+    const Tokens plain = PlainHead(head);
+    const std::size_t template_length = At(plain, 0) == "template" ? Closer(plain, 1) + 1 : 0;
+    const TokenSpan rest = Between(plain, template_length);
     if (code[i] == ";") {
       ReadDeclaration(rest, outline);
     } else if (code[i] == "}") {
@@ -150,7 +156,8 @@ Outline OutlineOf(TokenSpan code) {
       if (IsName(At(rest, open - 1)) && At(rest, open - 2) != "::") {
         outline.functions.push_back(
             {rest[open - 1], scopes.back(), Copied(head),
-             ReadParameters(is_template ? Inside(plain, 1) : TokenSpan(), /*of_template=*/true),
+             ReadParameters(Between(plain, 2, std::max<std::size_t>(template_length, 1) - 1),
+                            /*of_template=*/true),
              ReadParameters(Inside(rest, open), /*of_template=*/false), Copied(body)});
       }
     }

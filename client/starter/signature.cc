@@ -200,6 +200,17 @@ struct SignatureReader {
     if (study.FindKnob(knob.name) == nullptr) study.knobs.push_back(knob);
   }
 
+  // A struct of numbers of one type is a vector, and any other is bytes.
+  static void TakeTypeOfFields(Slot& slot) {
+    const ElementType element = slot.fields[0].type.element;
+    const bool is_uniform = std::ranges::all_of(slot.fields, [&](const Slot& one) {
+      return !one.is_buffer && one.type.kind == Type::kNumbers && one.type.element == element;
+    });
+    if (slot.type.kind == Type::kUnknown) return;
+    slot.type.kind = is_uniform ? Type::kNumbers : Type::kClass;
+    slot.type.element = is_uniform ? element : ElementType::kUint8;
+  }
+
   // `is_passed`: it is not behind a pointer.
   Slot SlotOf(Variable variable, const std::string& path, bool is_passed, int depth = 0) {
     const bool is_array = depth == 0 && !variable.extents.empty();
@@ -220,13 +231,7 @@ struct SignatureReader {
       for (const Variable& field : record->second) {
         slot.fields.push_back(SlotOf(field, first + '.' + field.name, is_passed, depth + 1));
       }
-      const ElementType element = slot.fields[0].type.element;
-      const bool is_uniform = std::ranges::all_of(slot.fields, [&](const Slot& one) {
-        return !one.is_buffer && one.type.kind == Type::kNumbers && one.type.element == element;
-      });
-      if (slot.type.kind != Type::kUnknown)
-        slot.type.kind = is_uniform ? Type::kNumbers : Type::kClass;
-      slot.type.element = is_uniform ? element : ElementType::kUint8;
+      TakeTypeOfFields(slot);
     } else if (slot.type.kind == Type::kClass &&
                (slot.is_buffer || study.language.syntax == Language::Syntax::kC)) {
       const Type lane = study.TypeOf(first + "[0]", {});  // If it is a vector.
