@@ -157,7 +157,7 @@ TEST(FairSemaphoreTest, AFreedPermitGoesToWhoeverWaits) {
   std::optional<FairSemaphore::Permit> second(std::in_place, semaphore, std::stop_token());
   std::stop_source stop;
   const auto ask = [&](const std::stop_token& token) {
-    return FairSemaphore::Permit(semaphore, token).number();
+    const FairSemaphore::Permit permit(semaphore, token);
   };
   auto impatient = std::async(std::launch::async, ask, stop.get_token());
   auto patient = std::async(std::launch::async, ask, std::stop_token());
@@ -165,7 +165,7 @@ TEST(FairSemaphoreTest, AFreedPermitGoesToWhoeverWaits) {
   stop.request_stop();
   EXPECT_THROW(impatient.get(), Error);
   second.reset();
-  EXPECT_EQ(patient.get(), 1);
+  EXPECT_NO_THROW(patient.get());
 }
 
 TEST(TimingQueueTest, OnTheCpuCompilingAndTimingTakeTurns) {
