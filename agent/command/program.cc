@@ -15,6 +15,7 @@
 #include "core/stats/estimate.h"
 #include "core/wire/durations.h"
 #include "platform/system/file.h"
+#include "platform/system/remove_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -73,16 +74,18 @@ std::string UsedTooMuchMemory(std::string_view culprit, const Confinement& confi
       culprit, confinement.memory_bytes >> 20);
 }
 
-// A job's names are checked, but its commands can make links.
-bool LeadsOutOf(const std::filesystem::path& folder, const std::filesystem::path& path) {
+// A job's names are checked, but its commands can make links, even of `source`. What they cannot
+// replace is the folder around that.
+bool LeadsOutOf(const std::filesystem::path& source, const std::filesystem::path& path) {
   std::error_code error;
-  const std::filesystem::path way = std::filesystem::relative(path, folder, error);
+  const std::filesystem::path way = std::filesystem::relative(path, source.parent_path(), error);
   return error || way.empty() || *way.begin() == "..";
 }
 
 void RemoveOldFile(const std::filesystem::path& folder, const std::string& name) {
   const std::filesystem::path path = folder / name;
-  if (!LeadsOutOf(folder, path.parent_path())) std::filesystem::remove_all(path);
+  if (LeadsOutOf(folder, path.parent_path()) || RemoveTree(path)) return;
+  throw SystemError("cannot remove " + path.string());
 }
 
 // Those of an earlier run, of the build, or among the job's own.
@@ -129,7 +132,7 @@ v1::Measurement BuildProgram(const ResolvedConfig& resolved, const v1::Measure& 
     if (ran) KeepBuildLog(folder, next, ran->output);
     if (ran && BuildWasKilled(*ran) && kills++ < kMostRepeatsAfterKills) {
       // From the start, since a half-written file can look up to date.
-      std::filesystem::remove_all(folder / kSourceFolder);
+      if (!RemoveTree(folder / kSourceFolder)) throw SystemError("cannot clear the build");
       WriteFileTree(*resolved.build.files, folder / kSourceFolder);
       next = 0;
     } else if (ran && ran->timed_out) {

@@ -31,7 +31,7 @@ SupervisedRun RunSupervised(const CommandLine& command, const Confinement& confi
                             .death_signal = SIGTERM};
   Confinement own = confinement;
   own.isolation.writable.push_back(scratch);
-  own.ApplyTo(supervisor, temporary.path());
+  const Fd rules = own.ApplyTo(supervisor, temporary.path());
   std::optional<MemoryBudget::Share> memory;
   bool out_of_memory = false;
   capture.ask_to_end = true;
@@ -43,6 +43,7 @@ SupervisedRun RunSupervised(const CommandLine& command, const Confinement& confi
   Captured captured = RunAndCapture(supervisor, capture);
   if (memory) memory->Rest(capture.stop);
   // We go on to read and remove files in there, with more rights than the command had.
+  std::filesystem::permissions(scratch, std::filesystem::perms::owner_all);
   if (std::filesystem::is_symlink(working_dir)) std::filesystem::remove(working_dir);
   if (capture.stop.stop_requested()) throw Error(Error::Code::kCancelled, "the run was stopped");
   if (!WaitReadable(ours.get(), DeadlineIn({}))) return {std::move(captured), out_of_memory};

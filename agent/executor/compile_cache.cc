@@ -10,6 +10,7 @@
 #include "agent/worker/protocol/worker.pb.h"
 #include "core/identity/sha256.h"
 #include "platform/system/file.h"
+#include "platform/system/remove_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -40,7 +41,7 @@ void RemoveOldest(const std::vector<fs::path>& entries, std::uint64_t max_bytes,
   std::uint64_t bytes = 0;
   for (const auto& [last_use, entry] : newest_first) {
     bytes += BytesUnder(entry);
-    if (bytes > max_bytes && last_use < spared_since) fs::remove_all(entry, ignored);
+    if (bytes > max_bytes && last_use < spared_since) RemoveTree(entry);
   }
 }
 

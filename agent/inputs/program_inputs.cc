@@ -12,6 +12,7 @@
 #include "agent/inputs/libraries.h"
 #include "agent/inputs/program_words.h"
 #include "agent/inputs/tool_messages.h"
+#include "platform/system/remove_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -280,8 +281,7 @@ std::map<std::string, std::string> VariablesThatListHeaders(const std::filesyste
 
 void KeepBuildLog(const std::filesystem::path& folder, std::size_t step, std::string_view log) {
   const std::filesystem::path path = folder / ("build-" + std::to_string(step) + ".log");
-  std::filesystem::remove_all(path);
-  std::ofstream(path, std::ios::binary) << log;
+  if (RemoveTree(path)) std::ofstream(path, std::ios::binary) << log;
 }
 
 FileSearches FindProgramInputs(const ProgramCommands& program, const NodeVariables& variables) {

@@ -26,22 +26,18 @@ std::optional<std::string> WhyUnusable(const Confinement& confinement,
   return error.what();
 }
 
-void ReportIsolation(const Isolation& isolation, bool has_worker_user) {
+void ReportIsolation(const Isolation& isolation) {
   spdlog::info("jobs are confined by {}{}{}", isolation.landlock ? "Landlock" : "",
                isolation.landlock && isolation.namespaces ? " and " : "",
                isolation.namespaces ? "namespaces" : "");
-  if (!isolation.namespaces && !has_worker_user && LandlockVersion() < kLandlockStopsSignals) {
-    spdlog::warn("before Linux 6.12, Landlock lets jobs signal this agent; see --worker-user");
-  }
 }
 
 }  // namespace
 
 void IsolateWorkers(const AgentFlags& flags, const std::filesystem::path& scratch,
                     PipelineOptions& options) {
-  const bool has_worker_user = !flags.worker_user.empty();
   if (flags.unconfined) {
-    if (HasCredentials(flags) && !has_worker_user) {
+    if (HasCredentials(flags) && flags.worker_user.empty()) {
       spdlog::warn("unconfined jobs may read this agent's credentials; see --worker-user");
     }
     return;
@@ -65,7 +61,7 @@ void IsolateWorkers(const AgentFlags& flags, const std::filesystem::path& scratc
 
   if (isolation.is_on()) {
     if (no_namespaces) spdlog::info("no namespaces for jobs: {}", *no_namespaces);
-    ReportIsolation(isolation, has_worker_user);
+    ReportIsolation(isolation);
     options.confinement = confined;
     return;
   }

@@ -4,6 +4,7 @@
 
 #include "platform/system/file.h"
 #include "platform/system/host.h"
+#include "platform/system/remove_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -12,7 +13,7 @@ constexpr char kInUseLock[] = "agent.lock";
 
 void RemoveIfAbandoned(const std::filesystem::path& folder) try {
   if (std::filesystem::exists(folder / kInUseLock) && FileLock::TryAcquire(folder / kInUseLock)) {
-    std::filesystem::remove_all(folder);
+    RemoveTree(folder);
   }
 } catch (const std::exception&) {
   return;  // It is another user's, or its own sweeper is at it.

@@ -126,7 +126,7 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options)
                                          {kChannelFd, theirs.get()},
                                          {kProgressFd, progress_file_.get()}},
                          .death_signal = SIGTERM};  // The supervisor cleans up first.
-  options.confinement.ApplyTo(process, folder_.path());
+  const Fd rules = options.confinement.ApplyTo(process, folder_.path());
   if (!options.pocl_cache.empty()) process.environment[kPoclCacheVariable] = options.pocl_cache;
   for (const auto& [name, value] : options.environment) {
     if (name != "TMPDIR" && name != kPoclCacheVariable)

@@ -30,8 +30,9 @@ constexpr auto kCommonFolders = std::to_array<const char*>(
 
 // As /etc/shadow is to root.
 std::vector<fs::path> PrivateSettings() {
-  std::vector<fs::path> found = {"/etc/tunefleet"};
+  std::vector<fs::path> found;
   std::error_code ignored;
+  if (fs::exists("/etc/tunefleet", ignored)) found.emplace_back("/etc/tunefleet");
   for (fs::recursive_directory_iterator
            entry("/etc", fs::directory_options::skip_permission_denied, ignored),
        end;

@@ -13,6 +13,7 @@
 #include "platform/isolation/isolator.h"
 #include "platform/system/fd.h"
 #include "platform/system/process_tree.h"
+#include "platform/system/remove_tree.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -69,12 +70,12 @@ void ForkUnderSupervisor(const std::filesystem::path& folder) {
     return;
   }
 
+  isolator.Serve();
   close(kChannelFd);
   close(kProgressFd);
   const std::optional<int> status = AwaitChild(child, all);
   KillDescendants();
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
+  RemoveTree(folder);
   if (status && WIFEXITED(*status)) std::_Exit(WEXITSTATUS(*status));
   EndBySignal(status ? WTERMSIG(*status) : SIGTERM);
 }

@@ -97,7 +97,10 @@ void AddSharedMemory(Isolation& isolation) {
 }  // namespace
 
 Isolator::Isolator(Isolation isolation) : isolation_(std::move(isolation)), parent_id_(getpid()) {
-  if (!isolation_.namespaces) return;
+  if (!isolation_.namespaces) {
+    if (isolation_.landlock) guard_.emplace(LandlockVersion() >= kLandlockStopsSignals);
+    return;
+  }
   EnterNamespaces();
   parent_id_ = 0;
   Pipe lifeline = MakePipe();
@@ -110,11 +113,10 @@ Isolator::Isolator(Isolation isolation) : isolation_(std::move(isolation)), pare
 void Isolator::Enter(const std::filesystem::path& folder) {
   if (!isolation_.is_on()) return;
   lifeline_.Reset();
-  isolation_.writable.push_back(folder);
   for (const auto& device : DevicesForComputing()) isolation_.writable.push_back(device);
   if (isolation_.namespaces) {
     EnterPrivateRoot(isolation_, folder);
-    isolation_.hidden.clear();
+    isolation_.hidden.clear();  // They are not in there.
     isolation_.writable.emplace_back("/tmp");
   }
   std::filesystem::current_path(folder);
@@ -123,6 +125,11 @@ void Isolator::Enter(const std::filesystem::path& folder) {
   AddProcesses(isolation_);
   AddSharedMemory(isolation_);
   RestrictWithLandlock(isolation_.Rules());
+  if (guard_) guard_->Enter();
+}
+
+void Isolator::Serve() {
+  if (guard_) guard_->Serve();
 }
 
 }  // namespace tunefleet

@@ -3,7 +3,9 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <optional>
 
+#include "platform/isolation/signal_guard.h"
 #include "platform/system/fd.h"
 #include "platform/system/isolation.h"
 
@@ -15,9 +17,11 @@ namespace tunefleet {
 //   if (fork() == 0) {
 //     isolator.Enter(folder);
 //     ...
+//   }
+//   isolator.Serve();
 //
 // With namespaces the parent gets one more child, which is the first process of the PID namespace.
-// All in there end with that one, and it ends with the Isolator or the parent. Both throw Error.
+// All in there end with that one, and it ends with the Isolator or the parent. All throw Error.
 class Isolator {
  public:
   explicit Isolator(Isolation isolation);
@@ -26,13 +30,17 @@ class Isolator {
   [[nodiscard]] pid_t parent_id() const { return parent_id_; }
 
   // Besides its files, the child keeps the devices that computing needs. It has no capabilities,
-  // even as root. It may write in `folder`, which becomes its working directory.
+  // even as root. `folder` becomes its working directory.
   void Enter(const std::filesystem::path& folder);
+
+  // In the parent, which must be a subreaper, and may get a thread for it.
+  void Serve();
 
  private:
   Isolation isolation_;
   pid_t parent_id_;
   Fd lifeline_;
+  std::optional<SignalGuard> guard_;
 };
 
 }  // namespace tunefleet

@@ -57,18 +57,11 @@ RulesetAttributes AllThatIsKnownTo(int version) {
   return known;
 }
 
-bool HidesSomethingIn(const FileRules& rules, const std::filesystem::path& folder) {
-  return std::any_of(rules.upper_bound(folder), rules.end(), [&](const auto& rule) {
-    return rule.second == FileAccess::kNone &&
-           std::ranges::mismatch(folder, rule.first).in1 == folder.end();
-  });
-}
-
 // Landlock can only grant, so a folder with something hidden in it is granted entry by entry.
 void Grant(const Fd& ruleset, const FileRules& rules, const std::filesystem::path& path,
            std::uint64_t rights) {
   if (AccessTo(rules, path) == FileAccess::kNone) return;
-  if (HidesSomethingIn(rules, path)) {
+  if (!HiddenIn(rules, path).empty()) {
     std::error_code unlisted;
     for (const auto& entry : std::filesystem::directory_iterator(path, unlisted)) {
       Grant(ruleset, rules, entry.path(), rights);

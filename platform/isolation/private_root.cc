@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -24,7 +25,6 @@ namespace fs = std::filesystem;
 // While the new root is put together, it and the old one are folders of a third.
 constexpr char kOldRoot[] = "/old";
 constexpr char kNewRoot[] = "/new";
-constexpr char kUnreadableFile[] = "/unreadable";
 
 // What a path passes on its way: links with their targets, and, with none, folders that ".."
 // leaves.
@@ -63,25 +63,47 @@ void MakeFolders(const fs::path& folder) {
   mkdir(folder.c_str(), 0555);
 }
 
-void MountRule(const fs::path& path, FileAccess access) {
+// A mount over something hidden comes off when the node replaces that, as it does a token. So it
+// serves only for a folder within a writable one, which would not be writable if it were split.
+bool MustBeSplit(const FileRules& rules, const fs::path& folder, FileAccess access) {
+  return std::ranges::any_of(HiddenIn(rules, folder), [&](const fs::path& hidden) {
+    std::error_code missing;
+    return access == FileAccess::kRead || !fs::is_directory(Under(kOldRoot, hidden), missing);
+  });
+}
+
+void MountRule(const FileRules& rules, const fs::path& path, FileAccess access) {
   const fs::path source = Under(kOldRoot, path);
   const fs::path target = Under(kNewRoot, path);
-  const bool is_folder = fs::is_directory(source);
-  MakeFolders(is_folder ? target : target.parent_path());
-  if (!is_folder) mknod(target.c_str(), S_IFREG, 0);
-  if (access != FileAccess::kNone) {
-    Mount(source, target, nullptr, MS_BIND | MS_REC);
-  } else if (is_folder) {
-    MountEmpty(target, "mode=111");
+  std::error_code gone;
+  if (access == FileAccess::kNone) {
+    if (fs::is_directory(target, gone)) MountEmpty(target, "mode=111");
+    return;
+  }
+  const fs::file_status kind = fs::symlink_status(source, gone);
+  if (gone) return;
+  MakeFolders(fs::is_directory(kind) ? target : target.parent_path());
+  if (fs::is_symlink(kind)) {
+    fs::copy_symlink(source, target, gone);
+  } else if (MustBeSplit(rules, path, access)) {
+    for (const auto& entry : fs::directory_iterator(source, gone)) {
+      const fs::path inner = path / entry.path().filename();
+      if (!rules.contains(inner)) MountRule(rules, inner, access);
+    }
   } else {
-    Mount(kUnreadableFile, target, nullptr, MS_BIND);
+    if (!fs::is_directory(kind)) mknod(target.c_str(), S_IFREG, 0);
+    if (mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0 &&
+        errno != ENOENT) {
+      throw SystemError("cannot mount " + path.string());
+    }
   }
 }
 
-void MountOwnFolders() {
+void MountOwnFolders(std::uint64_t bytes) {
+  const std::string options = "mode=1777,size=" + std::to_string(bytes);
   for (const char* folder : {"/tmp", "/dev/shm"}) {
     MakeFolders(Under(kNewRoot, folder));
-    MountEmpty(Under(kNewRoot, folder), "mode=1777");
+    MountEmpty(Under(kNewRoot, folder), options.c_str());
   }
   const fs::path proc = Under(kNewRoot, "/proc");
   MakeFolders(proc);
@@ -140,12 +162,11 @@ void EnterPrivateRoot(const Isolation& isolation, const fs::path& spare_folder) 
   MountEmpty(spare_folder, "mode=700");
   MakeFolders(spare_folder / fs::path(kOldRoot).filename());
   ChangeRoot(spare_folder, fs::path(kOldRoot).filename().c_str());
-  mknod(kUnreadableFile, S_IFREG, 0);
   MakeFolders(kNewRoot);
   MountEmpty(kNewRoot, "mode=555");
 
-  MountOwnFolders();
-  for (const auto& [path, access] : rules) MountRule(path, access);
+  MountOwnFolders(isolation.tmp_bytes);
+  for (const auto& [path, access] : rules) MountRule(rules, path, access);
   for (const auto& [path, target] : waypoints) {
     const fs::path place = Under(kNewRoot, path);
     MakeFolders(target.empty() ? place : place.parent_path());

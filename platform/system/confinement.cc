@@ -48,18 +48,21 @@ std::optional<std::string> Confinement::Variable(const std::string& name) const 
   return environment->at(name);
 }
 
-void Confinement::ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const {
+Fd Confinement::ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const {
   process.environment["TMPDIR"] = folder;
   if (environment) {
     process.inherit_environment = false;
     process.environment.insert(environment->begin(), environment->end());
   }
   if (user || isolation.is_on()) process.environment.try_emplace("HOME", folder);
-  isolation.HandTo(process, folder);
   process.user = user;
   process.limits.insert(limits.begin(), limits.end());
   process.limits[RLIMIT_CORE] = 0;
   process.no_new_privileges = no_new_privileges;
+  Isolation own = isolation;
+  own.writable.push_back(folder);
+  own.tmp_bytes = memory_bytes;
+  return own.HandTo(process);
 }
 
 }  // namespace tunefleet

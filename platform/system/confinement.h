@@ -23,8 +23,8 @@ namespace tunefleet {
 // process leaves no core dump.
 struct Confinement {
   // Confines `process`, which has `folder` to itself. Its own variables win over ours.
-  // It is for the process to put the isolation into force.
-  void ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const;
+  // It is for the process to put the isolation into force. Keep the result until it has started.
+  [[nodiscard]] Fd ApplyTo(ProcessOptions& process, const std::filesystem::path& folder) const;
 
   // What a confined process inherits under this name.
   [[nodiscard]] std::optional<std::string> Variable(const std::string& name) const;

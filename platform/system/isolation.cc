@@ -1,18 +1,19 @@
 #include "platform/system/isolation.h"
 
-#include <cstdlib>
-#include <optional>
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <sstream>
 #include <string>
 
 #include "platform/system/file.h"
-#include "platform/system/host.h"
 
 namespace tunefleet {
 namespace {
 
-// Names a file whose entries are a letter, for some letters a path, and a NUL.
-constexpr char kIsolationVariable[] = "TUNEFLEET_ISOLATION";
+// A file in memory, whose entries are a letter, for some letters a value, and a NUL.
+constexpr int kIsolationFd = 5;
+constexpr char kLastEntry[] = ".";
 
 }  // namespace
 
@@ -21,6 +22,17 @@ FileAccess AccessTo(const FileRules& rules, std::filesystem::path path) {
     if (const auto rule = rules.find(path); rule != rules.end()) return rule->second;
     if (!path.has_relative_path()) return FileAccess::kNone;
   }
+}
+
+std::vector<std::filesystem::path> HiddenIn(const FileRules& rules,
+                                            const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> hidden;
+  for (auto rule = rules.upper_bound(folder);
+       rule != rules.end() && std::ranges::mismatch(folder, rule->first).in1 == folder.end();
+       ++rule) {
+    if (rule->second == FileAccess::kNone) hidden.push_back(rule->first);
+  }
+  return hidden;
 }
 
 FileRules Isolation::Rules() const {
@@ -35,6 +47,14 @@ FileRules Isolation::Rules() const {
   add(readable, FileAccess::kRead);
   add(writable, FileAccess::kWrite);
   add(hidden, FileAccess::kNone);
+  // A secret may be missing for a moment, or be a link that a file will replace.
+  for (const std::filesystem::path& path : hidden) {
+    std::error_code missing;
+    const std::filesystem::path folder = std::filesystem::canonical(path.parent_path(), missing);
+    if (!missing && path.has_filename() && AccessTo(all, folder) == FileAccess::kRead) {
+      all[folder / path.filename()] = FileAccess::kNone;
+    }
+  }
   FileRules needed;
   for (const auto& [path, access] : all) {
     const FileAccess around = AccessTo(needed, path);
@@ -43,9 +63,8 @@ FileRules Isolation::Rules() const {
   return needed;
 }
 
-void Isolation::HandTo(ProcessOptions& child, const std::filesystem::path& folder) const {
-  if (!is_on()) return;
-  std::string entries;
+Fd Isolation::HandTo(ProcessOptions& child) const {
+  std::string entries = 't' + std::to_string(tmp_bytes) + '\0';
   const auto add = [&](char kind, const std::vector<std::filesystem::path>& paths) {
     for (const std::filesystem::path& path : paths) entries += kind + path.string() + '\0';
   };
@@ -54,26 +73,27 @@ void Isolation::HandTo(ProcessOptions& child, const std::filesystem::path& folde
   add('r', readable);
   add('w', writable);
   add('h', hidden);
-  const std::filesystem::path file = folder / "isolation";
-  WriteFile(file, entries);
-  child.environment[kIsolationVariable] = file;
+  Fd file(memfd_create("isolation", MFD_CLOEXEC));
+  if (!file) throw SystemError("cannot make a file in memory");
+  WriteAll(file.get(), entries + kLastEntry);
+  child.descriptors[kIsolationFd] = file.get();
+  return file;
 }
 
 Isolation Isolation::TakeFromParent() {
+  const Fd file(kIsolationFd);
+  std::istringstream entries(ReadFile("/proc/self/fd/" + std::to_string(file.get())));
   Isolation isolation;
-  const std::optional<std::string> file = GetEnv(kIsolationVariable);
-  if (!file) return isolation;
-  unsetenv(kIsolationVariable);  // NOLINT(concurrency-mt-unsafe): only one thread can be isolated.
-  std::istringstream entries(ReadFile(*file));
-  std::filesystem::remove(*file);
   for (std::string entry; std::getline(entries, entry, '\0');) {
+    if (entry == kLastEntry) return isolation;
     if (entry == "L") isolation.landlock = true;
     if (entry == "N") isolation.namespaces = true;
+    if (entry.starts_with('t')) isolation.tmp_bytes = std::stoull(entry.substr(1));
     if (entry.starts_with('r')) isolation.readable.emplace_back(entry.substr(1));
     if (entry.starts_with('w')) isolation.writable.emplace_back(entry.substr(1));
     if (entry.starts_with('h')) isolation.hidden.emplace_back(entry.substr(1));
   }
-  return isolation;
+  throw Error(Error::Code::kInternal, "the rules of its confinement are cut short");
 }
 
 }  // namespace tunefleet

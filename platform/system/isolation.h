@@ -17,6 +17,10 @@ using FileRules = std::map<std::filesystem::path, FileAccess>;
 // What `rules` give to a real path.
 [[nodiscard]] FileAccess AccessTo(const FileRules& rules, std::filesystem::path path);
 
+// What `rules` hide beneath a real path.
+[[nodiscard]] std::vector<std::filesystem::path> HiddenIn(const FileRules& rules,
+                                                          const std::filesystem::path& folder);
+
 // How a process is cut off from the files and the other processes of its user, and what is left to
 // it. platform/isolation puts it into force.
 struct Isolation {
@@ -25,12 +29,14 @@ struct Isolation {
   // The paths below as they are now, without those that are missing or that change nothing.
   [[nodiscard]] FileRules Rules() const;
 
-  // Hands it to a child, in a file in `folder`, which the child removes as it takes it.
-  void HandTo(ProcessOptions& child, const std::filesystem::path& folder) const;
+  // Hands it to a child as a descriptor, which must be kept until the child has started. No job can
+  // touch it on its way, and a child that does not get it whole throws Error.
+  [[nodiscard]] Fd HandTo(ProcessOptions& child) const;
   [[nodiscard]] static Isolation TakeFromParent();
 
   bool landlock = false;
   bool namespaces = false;
+  std::uint64_t tmp_bytes = 0;  // What /tmp and /dev/shm may each hold in the namespaces.
 
   // Absolute paths of files or folders. The longest that leads to a file decides, and for one path
   // `hidden` wins. But all that is in a writable folder and not hidden is writable.

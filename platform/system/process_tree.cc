@@ -1,7 +1,11 @@
 #include "platform/system/process_tree.h"
 
 #include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -41,6 +45,21 @@ std::multimap<pid_t, pid_t> ScanChildren() {
   return children;
 }
 
+// Adds what a process holds in a /tmp or /dev/shm that is in memory and is not ours, by device.
+void AddFilesInMemory(pid_t pid, std::map<dev_t, std::uint64_t>& bytes) {
+  for (const char* folder : {"/tmp", "/dev/shm"}) {
+    const std::string path = fmt::format("/proc/{}/root{}", pid, folder);
+    struct stat its{};
+    struct stat ours{};
+    struct statfs use{};
+    stat(folder, &ours);
+    if (stat(path.c_str(), &its) == 0 && its.st_dev != ours.st_dev &&
+        statfs(path.c_str(), &use) == 0 && use.f_type == TMPFS_MAGIC) {
+      bytes[its.st_dev] = (use.f_blocks - use.f_bfree) * use.f_bsize;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<pid_t> Descendants(pid_t root) {
@@ -60,16 +79,25 @@ std::vector<pid_t> Descendants(pid_t root) {
 
 TreeState InspectDescendants(pid_t root) {
   TreeState state;
+  std::uint64_t shared_bytes = 0;
+  std::map<dev_t, std::uint64_t> files;
   for (const pid_t pid : Descendants(root)) {
+    AddFilesInMemory(pid, files);
     std::ifstream status(fmt::format("/proc/{}/status", pid));
     for (std::string line; std::getline(status, line);) {
       if (line.starts_with("State:\tT") || line.starts_with("State:\tt")) state.stopped = true;
-      if (line.starts_with("RssAnon:") || line.starts_with("RssShmem:") ||
-          line.starts_with("VmSwap:")) {
-        state.resident_bytes += std::strtoull(&line[line.find(':') + 1], nullptr, 10) * 1024;
+      const auto bytes = [&] {
+        return std::strtoull(&line[line.find(':') + 1], nullptr, 10) << 10;
+      };
+      if (line.starts_with("RssAnon:") || line.starts_with("VmSwap:")) {
+        state.resident_bytes += bytes();
       }
+      if (line.starts_with("RssShmem:")) shared_bytes += bytes();
     }
   }
+  std::uint64_t file_bytes = 0;
+  for (const auto& [device, bytes] : files) file_bytes += bytes;
+  state.resident_bytes += std::max(shared_bytes, file_bytes);  // Mapped files are in both.
   return state;
 }
 

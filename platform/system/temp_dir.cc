@@ -7,14 +7,16 @@
 #include <utility>
 
 #include "platform/system/host.h"
+#include "platform/system/remove_tree.h"
 
 namespace tunefleet {
 namespace {
 
 // Waits for the end of its input, which is the end of this process. It outlasts the signals that
-// stop a whole service, and tries twice, since our dying children may still be writing.
-constexpr char kSweeperScript[] =
-    R"(trap '' HUP INT TERM; read -r _; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; })";
+// stop a whole service, and tries twice, since our dying children may still be writing, or have
+// left read-only folders.
+constexpr char kSweeperScript[] = R"(trap '' HUP INT TERM; read -r _; rm -rf -- "$1" || )"
+                                  R"({ sleep 1; chmod -R u+rwX -- "$1"; rm -rf -- "$1"; })";
 
 }  // namespace
 
@@ -38,8 +40,7 @@ TempDir& TempDir::operator=(TempDir&& other) noexcept {
 }
 
 TempDir::~TempDir() {
-  std::error_code ignored;
-  if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
+  if (!path_.empty()) RemoveTree(path_);
 }
 
 void TempDir::RemoveEvenIfKilled() {

@@ -6,6 +6,7 @@ import os
 import pwd
 import re
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from harness.processes import (
 )
 
 TIME = """echo '{"time_ms": 1}'"""
-LANDLOCK_STOPS_SIGNALS = 6
+PROGRAMS = Path(__file__).parent / "programs"
 
 
 def landlock_version() -> int:
@@ -42,7 +43,7 @@ def skip_unless_offered(mechanism: str, user: str | None) -> None:
 @pytest.fixture(scope="module")
 def without(tmp_path_factory: pytest.TempPathFactory) -> Path:
     program = tmp_path_factory.mktemp("without") / "without"
-    run("cc", Path(__file__).parent / "programs/without.c", "-o", program)
+    run("cc", PROGRAMS / "without.c", "-o", program)
     return program
 
 
@@ -136,6 +137,7 @@ try 'writes cache' touch %(cache)s/kernels/planted
 try 'writes home' touch %(home)s/planted
 try 'writes software' touch %(home)s/software/include/planted
 try signals kill -0 %(agent)d
+try limits prlimit --pid %(agent)d --core=0:
 try works sh -c 'mkdir -p a b && echo >a/own && mv a/own b && touch "$TMPDIR/own" "$HOME/own"'
 """
 
@@ -183,11 +185,8 @@ def test_a_job_reaches_only_what_is_its_own(
     fleet.tunectl.submit(program_job(fleet.folder / "program", PRYING_PROGRAM % places))
 
     expected = {"kernel works", "program works"}
-    if mechanism == "nothing" or (
-        mechanism == "Landlock" and landlock_version() < LANDLOCK_STOPS_SIGNALS
-    ):
-        expected |= {"kernel signals", "program signals"}
     if mechanism == "nothing":
+        expected |= {"kernel signals", "program signals", "program limits"}
         expected |= {f"{who} reads {name}" for who in ("kernel", "program") for name in secrets}
         expected |= {"program lists home", "program reads environment", "program reads cache"}
         expected |= {f"program writes {name}" for name in ("cache", "home", "software")}
@@ -232,6 +231,79 @@ def test_the_agent_and_the_supervisor_do_nothing_for_a_job(fleet: Fleet, without
     assert "lies outside the job's folder" in trials[1]["message"]
     assert "did not write it" in trials[2]["message"]
     assert (node.home / "time.json").exists()
+
+
+def test_links_and_modes_do_not_mislead_the_agent(fleet: Fleet, without: Path) -> None:
+    """Modes mean nothing to root, so the agent is another user's."""
+    node = Node(fleet, without, "nobody" if os.geteuid() == 0 else None)
+    node.start("Landlock" if landlock_version() else "namespaces")
+    script = f"""{TIME} >diary; [ $0 = 0 ] && exit
+        mkdir -p {"deep/" * 70}; find deep -depth -exec chmod 0 {{}} +
+        cd .. && mv source gone && ln -s {node.home} source && chmod 500 . gone"""
+    keys = {"build": ["true", "{x}"], "result": {"file": "diary"}}
+    job = program_job(fleet.folder / "job", script, range(2), **keys)
+    trials = by_x(fleet.tunectl.trials(fleet.tunectl.submit(job)["id"]))
+    assert node.diary.exists()
+    assert "did not write it" in trials[1]["message"]
+    wait_until(lambda: not list(node.folder.glob("home/work/*/job-*")), "its files are gone")
+
+
+def test_a_worker_without_its_whole_rules_runs_nothing(folder: Path) -> None:
+    ours, theirs = socket.socketpair()
+    (folder / "own").mkdir()
+    script = '"$0" --run own . -- touch "$PWD/ran" 3<&0 5</dev/null'
+    with ours, theirs:
+        worker = ["sh", "-c", script, str(BIN_DIR / "tunefleet-worker")]
+        assert subprocess.run(worker, cwd=folder, stdin=theirs, check=False).returncode == 1
+        assert b"cut short" in ours.recv(256)
+    assert not (folder / "ran").exists()
+
+
+def test_an_old_landlock_lets_a_job_signal_only_its_own(fleet: Fleet, without: Path) -> None:
+    node = Node(fleet, without)
+    run("cc", "-shared", "-fPIC", PROGRAMS / "old_landlock.c", "-o", node.notes / "old.so")
+    run("cc", PROGRAMS / "signal_ways.c", "-o", node.notes / "ways")
+    node.env["LD_PRELOAD"] = str(node.notes / "old.so")
+    agent = node.start("Landlock")
+    thread = max(int(task.name) for task in Path(f"/proc/{agent.pid}/task").iterdir())
+    script = f"""cd {node.notes}; {TIME}; [ -e others ] && exit
+        ./ways {agent.pid} {thread} -{os.getpgid(agent.pid)} $PPID >others
+        ./ways $$ >own
+        setsid sh -c 'echo $$ >leftover; exec sleep 60' &
+        until [ -s leftover ]; do sleep 0.01; done
+        kill -KILL 0; sleep 10; touch survived"""
+    fleet.tunectl.submit(program_job(fleet.folder / "job", script))
+    assert (node.notes / "others").read_text() == ""
+    assert (node.notes / "own").read_text().split() == ["kill", "tkill", "tgkill", "queue", "owner"]
+    assert "survived" not in node.noted()
+    assert not Path("/proc", (node.notes / "leftover").read_text().strip()).exists()
+
+
+@pytest.mark.parametrize("mechanism", ["namespaces", "Landlock and namespaces"])
+def test_a_renewed_token_stays_hidden(fleet: Fleet, without: Path, mechanism: str) -> None:
+    node = Node(fleet, without)
+    (beside := node.token.with_name("settings")).write_text("public\n")
+    node.start(mechanism)
+    script = f"""cd {node.notes}; touch held; until [ -e open ]; do sleep 0.01; done
+        cat {node.token} {beside} >>seen; {TIME}"""
+    job_id = fleet.tunectl.detach(program_job(fleet.folder / "job", script))
+    wait_until((node.notes / "held").exists, "the program is at its gate")
+    os.replace(shutil.copy(node.token, node.token.with_name("new")), node.token)
+    (node.notes / "open").touch()
+    fleet.tunectl.watch(job_id)
+    assert set((node.notes / "seen").read_text().split()) == {"public"}
+
+
+def test_files_in_a_private_tmp_count_as_memory(fleet: Fleet, without: Path) -> None:
+    Node(fleet, without).start("namespaces", "--worker-memory-mb", 32)
+    script = f"""case $0 in
+        1) fallocate -l 20M /tmp/a && fallocate -l 20M /dev/shm/a && sleep 10;;
+        2) fallocate -l 33M /tmp/a || fallocate -l 33M /dev/shm/a || exit 1;;
+    esac; {TIME}"""
+    job = program_job(fleet.folder / "job", script, range(3))
+    trials = by_x(fleet.tunectl.trials(fleet.tunectl.submit(job)["id"]))
+    assert "used more than 32 MiB" in trials[1]["message"]
+    assert "No space left" in trials[2]["message"]
 
 
 def test_confined_workers_crash_and_die_as_others_do(fleet: Fleet, without: Path) -> None:

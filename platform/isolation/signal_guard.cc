@@ -1,0 +1,186 @@
+#include "platform/isolation/signal_guard.h"
+
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <fstream>
+#include <initializer_list>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "platform/system/process_tree.h"
+
+namespace tunefleet {
+namespace {
+
+#ifdef __x86_64__
+constexpr std::uint32_t kOwnArchitecture = AUDIT_ARCH_X86_64;
+#else
+constexpr std::uint32_t kOwnArchitecture = AUDIT_ARCH_AARCH64;
+#endif
+constexpr std::uint32_t kFirstX32Call = 1U << 30;
+constexpr std::uint32_t kRefuseCall = SECCOMP_RET_ERRNO | EPERM;
+constexpr std::uint32_t kLackCall = SECCOMP_RET_ERRNO | ENOSYS;
+
+struct CallWord {
+  std::uint32_t offset;  // In seccomp_data.
+  std::uint32_t value;
+};
+
+CallWord CallIs(std::uint32_t number) { return {offsetof(seccomp_data, nr), number}; }
+
+CallWord ArgumentIs(std::size_t index, std::uint32_t value, bool upper_half = false) {
+  const std::size_t offset = offsetof(seccomp_data, args) + 8 * index + (upper_half ? 4 : 0);
+  return {static_cast<std::uint32_t>(offset), value};
+}
+
+std::vector<sock_filter> SignalFilter(bool judge_signals) {
+  std::vector<sock_filter> steps = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kOwnArchitecture, 0, 2),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, kFirstX32Call, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, kLackCall)};
+  // The first rule whose words all match decides.
+  const auto rule = [&](std::initializer_list<CallWord> words, std::uint32_t action) {
+    auto to_next_rule = static_cast<std::uint8_t>(2 * words.size() + 1);
+    for (const CallWord& word : words) {
+      to_next_rule -= 2;
+      steps.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, word.offset));
+      steps.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, word.value, 0, to_next_rule));
+    }
+    steps.push_back(BPF_STMT(BPF_RET | BPF_K, action));
+  };
+  // A limit on CPU time ends a process too.
+  rule({CallIs(SYS_prlimit64), ArgumentIs(0, 0)}, SECCOMP_RET_ALLOW);
+  rule({CallIs(SYS_prlimit64), ArgumentIs(2, 0), ArgumentIs(2, 0, true)}, SECCOMP_RET_ALLOW);
+  rule({CallIs(SYS_prlimit64)}, kRefuseCall);
+  if (judge_signals) {
+    for (const std::uint32_t call :
+         {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo}) {
+      rule({CallIs(call)}, SECCOMP_RET_USER_NOTIF);
+    }
+    rule({CallIs(SYS_fcntl), ArgumentIs(1, F_SETOWN)}, SECCOMP_RET_USER_NOTIF);
+    // These name their target in a way that the caller could change after we have looked.
+    rule({CallIs(SYS_pidfd_send_signal)}, kLackCall);
+    rule({CallIs(SYS_fcntl), ArgumentIs(1, F_SETOWN_EX)}, kRefuseCall);
+    rule({CallIs(SYS_ioctl), ArgumentIs(1, FIOSETOWN)}, kRefuseCall);
+    rule({CallIs(SYS_ioctl), ArgumentIs(1, SIOCSPGRP)}, kRefuseCall);
+  }
+  rule({}, SECCOMP_RET_ALLOW);
+  return steps;
+}
+
+// Of a process or a thread; 0 if there is none.
+pid_t ParentOf(std::int64_t id) {
+  std::ifstream status("/proc/" + std::to_string(id) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
+  }
+  return 0;
+}
+
+// A negative id is a group's, and stands for the process that has made it.
+bool IsOurDescendant(std::int64_t id) {
+  pid_t parent = ParentOf(std::abs(id));
+  while (parent != 0 && parent != getpid()) parent = ParentOf(parent);
+  return parent != 0;
+}
+
+void JudgeCall(const Fd& listener, const seccomp_notif& call) {
+  const bool sets_owner = call.data.nr == SYS_fcntl;
+  const auto target = static_cast<pid_t>(call.data.args[sets_owner ? 2 : 0]);
+  seccomp_notif_resp answer{};
+  answer.id = call.id;
+  std::vector<pid_t> members;
+  if ((sets_owner && target == 0) || (target != -1 && IsOurDescendant(target))) {
+    answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  } else {
+    if (call.data.nr == SYS_kill && target <= 0) {  // The group may hold others, such as us.
+      const std::int64_t group =
+          target == 0 ? getpgid(static_cast<pid_t>(call.pid)) : -std::int64_t{target};
+      members = Descendants(getpid());
+      std::erase_if(members, [&](pid_t pid) { return target != -1 && getpgid(pid) != group; });
+    }
+    if (members.empty()) answer.error = -ESRCH;  // As in a PID namespace.
+  }
+  // First, or a signal to the caller would make it start the call again.
+  if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer) != 0) return;
+  for (const pid_t pid : members) kill(pid, static_cast<int>(call.data.args[1]));
+}
+
+void JudgeCalls(const Fd& listener) {
+  pollfd waiting{listener.get(), POLLIN, 0};
+  while (TEMP_FAILURE_RETRY(poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLHUP) == 0) {
+    seccomp_notif call{};
+    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) JudgeCall(listener, call);
+  }
+}
+
+// Sends `fd`, or without one receives one. Gives it, or -1.
+int PassDescriptor(const Fd& socket, int fd = -1) {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
+  msghdr message{nullptr, 0, &data, 1, control.data(), control.size(), 0};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(sizeof fd);
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
+  if ((fd < 0 ? recvmsg(socket.get(), &message, 0) : sendmsg(socket.get(), &message, 0)) != 1) {
+    return -1;
+  }
+  std::memcpy(&fd, CMSG_DATA(header), sizeof fd);
+  return fd;
+}
+
+}  // namespace
+
+SignalGuard::SignalGuard(bool landlock_stops_signals) {
+  if (landlock_stops_signals) return;
+  auto [parent_end, child_end] = MakeSocketPair();
+  parent_end_ = std::move(parent_end);
+  child_end_ = std::move(child_end);
+}
+
+void SignalGuard::Enter() {
+  parent_end_.Reset();
+  const Fd socket = std::move(child_end_);
+  std::vector<sock_filter> steps = SignalFilter(static_cast<bool>(socket));
+  const sock_fprog filter{static_cast<std::uint16_t>(steps.size()), steps.data()};
+  // Before Linux 5.16 a filter otherwise turns off some speculation, which would change timings.
+  const auto flags =
+      SECCOMP_FILTER_FLAG_SPEC_ALLOW | (socket ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0);
+  const auto result =
+      static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter));
+  if (result < 0 || (socket && PassDescriptor(socket, Fd(result).get()) < 0)) {
+    throw SystemError("cannot use seccomp");
+  }
+}
+
+void SignalGuard::Serve() {
+  child_end_.Reset();
+  if (!parent_end_) return;
+  // There is none if the child has failed, which it reports itself.
+  if (Fd listener(PassDescriptor(parent_end_)); listener) {
+    std::thread(JudgeCalls, std::move(listener)).detach();
+  }
+}
+
+}  // namespace tunefleet
