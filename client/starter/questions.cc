@@ -42,8 +42,11 @@ template <class T> struct tf_kind {
 };
 template <class T> struct tf_kind<T*> { static const int value = 1; };
 template <class T> struct tf_kind<T* __restrict__> { static const int value = 1; };
+template <bool> struct tf_if {};
+template <> struct tf_if<true> { typedef void type; };
 template <class T, class = void> struct tf_lane { typedef T type; };
-template <class T> struct tf_lane<T, decltype(void(sizeof(T::x) / !tf_kind<T>::value))> {
+template <class T> struct tf_lane<T,
+  typename tf_if<!tf_kind<T>::value && (tf_kind<decltype(T::x)>::value > 2)>::type> {
   typedef decltype(T::x) type;
 };
 template <class T, class L = typename tf_lane<T>::type> struct tf_type {

@@ -99,12 +99,12 @@ def test_types_and_constants_are_the_cuda_compilers(tunectl):
         using Number = std::conditional_t<sizeof(void*) == 8, __nv_bfloat16, float>;
         typedef Number* __restrict__ Output;
         template <class T> struct Pack { static constexpr int size = 16 / sizeof(T); };
-        struct Shape { long rows; float scale[2]; const float4* from; double* sums; };
+        struct Shape { long rows; float scale[2]; const float4* x; double* sums; };
         enum class Mode { kFast };
         __global__ void k(Output y, Shape s, int2 pair, Mode) {
           const long i = blockIdx.x * blockDim.x + threadIdx.x;
           if (i >= s.rows) return;
-          for (int j = 0; j < Pack<Number>::size; ++j) y[i * Pack<Number>::size + j] = s.from[i].x;
+          for (int j = 0; j < Pack<Number>::size; ++j) y[i * Pack<Number>::size + j] = s.x[i].x;
           s.sums[i] += s.scale[1] * STRIDE;
         }
         }"""
@@ -116,7 +116,7 @@ def test_types_and_constants_are_the_cuda_compilers(tunectl):
     assert job["arguments"]["s"]["fields"] == [
         {"name": "rows", "type": "int64", "value": "rows"},
         {"name": "scale", "type": "float32", "value": [0.5, 0.5]},
-        {"name": "from", "type": "float32", "size": "4 * rows"},
+        {"name": "x", "type": "float32", "size": "4 * rows"},
         {"name": "sums", "type": "float64", "size": "rows", "access": "read_write"},
     ]
 
