@@ -34,7 +34,8 @@ template <class T> TF_DEVICE constexpr bool tf_has(const char* word) {
 }
 template <class T> struct tf_kind {
   static const int value = __is_enum(T) ? 4 : TF_IS(T, bool) ? 3 :
-    sizeof(T) == 128 && tf_has<T>("CUtensorMap") ? 2 : sizeof(T) <= 16 && tf_has<T>("complex<") ? 8 :
+    sizeof(T) == 128 && tf_has<T>("CUtensorMap") ? 2 :
+    sizeof(T) <= 16 && tf_has<T>("complex<") ? 8 :
     sizeof(T) == 2 && (tf_has<T>("bfloat16") || tf_has<T>("BFloat16") || tf_has<T>("bf16")) ? 7 :
     sizeof(T) == 2 && (tf_has<T>("half") || tf_has<T>("Half") || tf_has<T>("_Float16")) ? 6 :
     sizeof(T) == 1 && tf_has<T>("e4m3") ? 9 : sizeof(T) == 1 && tf_has<T>("e5m2") ? 10 :
