@@ -41,7 +41,16 @@ ArgumentList::ArgumentList(const v1::Job& job, const Problem& problem,
   }
   ReadSameAs(problem.arguments());
   GroupByOwner();
-  for (const auto& [owner, sharers] : sharers_) ShareAccess(sharers);
+  for (const auto& [owner, sharers] : sharers_) {
+    // An answer is for the memory, by whichever of its names the verification knows it.
+    const auto is_compared = [&](std::size_t position) { return rules_[position].is_compared(); };
+    if (std::ranges::none_of(sharers, is_compared) && std::ranges::any_of(sharers, has_answer)) {
+      for (const std::size_t position : sharers) {
+        rules_[position] = ArgumentRule(job, rules_[position].flat(), problem, /*has_answer=*/true);
+      }
+    }
+    ShareAccess(sharers);
+  }
 }
 
 void ArgumentList::ReadSameAs(const std::vector<FlatArgument>& arguments) {
@@ -103,6 +112,23 @@ void ArgumentList::ShareAccess(const Positions& sharers) {
 
 bool ArgumentList::has_compared() const {
   return std::ranges::any_of(rules_, &ArgumentRule::is_compared);
+}
+
+std::vector<std::string> ArgumentList::UnansweredOutputs() const {
+  std::set<std::size_t> covered;  // RequireComparable sees to these.
+  for (const auto& [owner, sharers] : sharers_) {
+    if (std::ranges::any_of(sharers, [&](std::size_t each) { return rules_[each].is_compared(); }))
+      covered.insert(sharers.begin(), sharers.end());
+  }
+  std::vector<std::string> names;
+  for (std::size_t position = 0; position < rules_.size(); ++position) {
+    const ArgumentRule& rule = rules_[position];
+    if (rule.is_output() && rule.given().compare() != v1::COMPARE_NONE && !rule.is_compared() &&
+        !covered.contains(position)) {
+      names.push_back(rule.flat().name);
+    }
+  }
+  return names;
 }
 
 std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings,

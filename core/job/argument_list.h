@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/job/argument_rule.h"
@@ -20,6 +21,9 @@ class ArgumentList {
                const std::function<bool(std::size_t position)>& has_answer);
 
   [[nodiscard]] bool has_compared() const;
+
+  // The outputs whose memory is not compared, although they do not say `compare: none`.
+  [[nodiscard]] std::vector<std::string> UnansweredOutputs() const;
 
   // As code in `language` gets them.
   [[nodiscard]] std::vector<ResolvedArgument> Resolve(const Bindings& bindings,

@@ -149,6 +149,8 @@ void ArgumentRule::CheckMemory(const Language& language) const {
       "`box`, `strides` and `swizzle` need `memory: tensor_map`", "");
 }
 
+bool ArgumentRule::is_output() const { return IsOutput(*given_); }
+
 bool ArgumentRule::can_share() const {
   return !HasValue(*given_) && !IsStruct(*given_) && given_->symbol().empty() &&
          given_->memory() != v1::MEMORY_LOCAL && given_->memory() != v1::MEMORY_TEXTURE;
@@ -379,7 +381,9 @@ void ArgumentRule::ResolveShape(const Bindings& bindings, ResolvedArgument& reso
 }
 
 void ArgumentRule::ResolveVerification(const Bindings& bindings, ResolvedArgument& resolved) const {
-  if (!is_compared()) return;
+  // A buffer that is an output only through its views may still be the one with the file.
+  if (!is_compared() && (IsOutput(*given_) || given_->compare() == v1::COMPARE_NONE)) return;
+  if (!is_compared() && expected_.empty()) return;
   resolved.compare = compare_;
   resolved.tolerance =
       ResolveTolerance(resolved.type, OwnRtol(*given_), OwnAtol(*given_), job_->verify());

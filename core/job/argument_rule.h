@@ -22,6 +22,7 @@ class ArgumentRule {
 
   [[nodiscard]] const v1::Argument& given() const { return *given_; }
   [[nodiscard]] const FlatArgument& flat() const { return *flat_; }
+  [[nodiscard]] bool is_output() const;  // By its own `access`.
   [[nodiscard]] bool is_compared() const { return compare_ != v1::COMPARE_NONE; }
   [[nodiscard]] bool can_share() const;  // True for a buffer in global memory.
 

@@ -107,6 +107,14 @@ DataFiles::Opened DataFiles::OpenAs(const std::string& path, std::optional<Eleme
                                     bool rounds_floats, const std::string& field) const {
   const std::optional<ElementType> own_type = TypeOf(path, field);
   const v1::DataFile& file = *by_path_.at(path);
+  // A .npy file calls nearly all of ml_dtypes' types of one byte "V1", so only the job can tell.
+  if (own_type == ElementType::kFloat8E4M3 && type != own_type) {
+    throw BadInput(
+        fmt::format("{} does not say which floats its bytes are; give `type: float8_e4m3` if it "
+                    "holds those, or else save a.astype(np.float32), or the bits as uint8",
+                    Quoted(path)),
+        field);
+  }
   if (!type) type = own_type;
   if (!type) {
     throw BadInput(fmt::format("{} is a raw file, so its argument needs a `type`", Quoted(path)),

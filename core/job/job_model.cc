@@ -36,8 +36,9 @@ bool HasAnswerFor(const JobModel& model, std::size_t position) {
            model.reference->HasSymbolFor(position) ||
            (argument.parent && HasAnswerFor(model, *argument.parent));
   }
-  return !verify.disabled() &&
-         (verify.expected().empty() || verify.expected().contains(argument.name) ||
+  if (verify.expected().empty()) return !verify.disabled();
+  return argument.given->compare() != v1::COMPARE_NONE &&
+         (verify.expected().contains(argument.name) ||
           verify.expected().contains(argument.short_name));
 }
 

@@ -25,7 +25,7 @@ constexpr auto kNpyTypes = std::to_array<std::pair<std::string_view, ElementType
     {"u2", ElementType::kUint16},
     {"u4", ElementType::kUint32},
     {"u8", ElementType::kUint64},
-    {"V1", ElementType::kFloat8E4M3},  // As ml_dtypes and JAX save these two.
+    {"V1", ElementType::kFloat8E4M3},  // As ml_dtypes saves it, and its other types of one byte.
     {"f1", ElementType::kFloat8E5M2},
     {"f2", ElementType::kFloat16},
     {"V2", ElementType::kBfloat16},  // As ml_dtypes and JAX save it.

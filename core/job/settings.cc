@@ -109,6 +109,16 @@ void CheckTuneOnMiss(const v1::TuneOnMiss& tune, const Problem& problem) {
   }
 }
 
+// The buffer whose memory it is. A circle of `same_as` is refused later.
+const FlatArgument& OwnerOf(const FlatArgument& argument, const std::vector<FlatArgument>& all) {
+  const FlatArgument* owner = &argument;
+  for (std::size_t depth = 0; depth < all.size() && !owner->given->same_as().empty(); ++depth) {
+    owner =
+        &all[FindArgument(all, owner->given->same_as(), owner->field + ".same_as", owner->parent)];
+  }
+  return *owner;
+}
+
 }  // namespace
 
 void CheckSettings(const v1::Job& job, const Problem& problem) {
@@ -141,9 +151,10 @@ void CheckVerify(const v1::Job& job, const Problem& problem) {
   for (const FlatArgument& argument : problem.arguments()) {
     const v1::Access access = argument.given->access();
     if (access != v1::ACCESS_WRITE && access != v1::ACCESS_READ_WRITE) continue;
-    // One of its names, so that no second file is silently ignored.
-    outputs.push_back(verify.expected().contains(argument.name) ? argument.name
-                                                                : argument.short_name);
+    for (const FlatArgument* each : {&argument, &OwnerOf(argument, problem.arguments())}) {
+      // One of its names, so that no second file is silently ignored.
+      outputs.push_back(verify.expected().contains(each->name) ? each->name : each->short_name);
+    }
   }
   for (const v1::CommandOutput& output : job.command().outputs()) outputs.push_back(output.file());
   for (const auto& [name, path] : verify.expected()) {

@@ -166,6 +166,21 @@ TEST_F(Plans, ArgumentsGetTheirContents) {
   EXPECT_EQ(arguments[5].count, 3);
 }
 
+TEST_F(Plans, AFileOfUntypedBytesIsNeitherGuessedAtNorConverted) {
+  Write("x.npy", Npy("|V1", "(10,)", 10));
+  const auto expecting = [&](const std::string& type) {
+    return ResolveWith({{"arguments", "[{name: y, size: n, access: write, type: " + type + "}]"},
+                        {"verify", "{expected: {y: x.npy}}"}});
+  };
+  const auto is_refused = testing::HasSubstr("does not say which floats");
+  EXPECT_TRUE(expecting("float8_e4m3").arguments[0].expected);
+  for (const char* type : {"float4_e2m1", "float8_e5m2", "float32"}) {
+    EXPECT_THAT(RefusalOf([&] { return expecting(type); }), is_refused);
+  }
+  EXPECT_THAT(RefusalOf([&] { return ResolveWith({{"arguments", "[{name: x, file: x.npy}]"}}); }),
+              is_refused);
+}
+
 TEST_F(Plans, OneFileOfFloatsServesEveryPrecision) {
   Write("x.npy", Npy("<f8", "(3,)", 24));
   Keys keys = {

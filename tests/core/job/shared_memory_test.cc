@@ -74,6 +74,20 @@ TEST_F(SharedBuffers, TheOwnerIsComparedAsItsViewAsks) {
   EXPECT_FALSE(arguments[1].expected);
 }
 
+TEST_F(SharedBuffers, AnAnswerForTheMemoryIsOneForItsViews) {
+  Write("y.npy", Npy("<f4", "(10,)", 40));
+  const std::string arguments =
+      "[{name: c, type: float, size: n, passed: false}, {name: map, same_as: c, access: write},"
+      " {name: twin, same_as: c}, {name: d, type: float, size: n, access: write}]";
+  for (const std::string name : {"c", "twin"}) {
+    const std::string verify = "{reference: {entry: r, arguments: [" + name + ", d]}}";
+    EXPECT_EQ(Resolve(arguments, verify)[0].compare, v1::COMPARE_ELEMENTS) << name;
+  }
+  const ResolvedArgument owner = Resolve(arguments, "{expected: {c: y.npy, d: y.npy}}")[0];
+  EXPECT_EQ(owner.compare, v1::COMPARE_ELEMENTS);
+  EXPECT_TRUE(owner.expected);
+}
+
 TEST_F(SharedBuffers, MemoryCountsOnceAndItsOwnerNeedNotBePassed) {
   const ResolvedConfig resolved =
       ResolveWith({{"arguments",
