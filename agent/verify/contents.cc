@@ -72,12 +72,25 @@ void PutExtremesLast(const ResolvedArgument& argument, std::span<std::byte> data
   if (low < 0) put(3, low);
 }
 
+Contents RoundedTo(ElementType to, ElementType from, const Contents& floats,
+                   const std::string& name) {
+  if (from == to) return floats;
+  const std::size_t count = floats.bytes().size() / BytesOf(from);
+  return Contents::Written(count * BytesOf(to), name, [&](std::span<std::byte> data) {
+    for (std::size_t i = 0; i < count; ++i) {
+      StoreFloat(to, LoadFloat(from, &floats.bytes()[i * BytesOf(from)]), &data[i * BytesOf(to)]);
+    }
+  });
+}
+
 }  // namespace
 
 Contents Contents::Of(const ResolvedArgument& argument, const BlobPaths& blobs,
                       bool extremes_last) {
   if (const auto* file = std::get_if<FileContents>(&argument.contents)) {
-    return Of(*file, argument.type, blobs);
+    // An input may saturate, unlike a right output.
+    const ElementType stored_type = file->stored_type.value_or(argument.type);
+    return RoundedTo(argument.type, stored_type, Of(*file, stored_type, blobs), file->path);
   }
   if (const auto* scalar = std::get_if<ScalarContents>(&argument.contents)) {
     const auto copy = std::make_shared<const ScalarContents>(*scalar);
@@ -121,12 +134,13 @@ Contents Contents::Of(const FileContents& file, ElementType type, const BlobPath
 
 Contents Contents::Converted(ElementType from, ElementType to, const std::string& name) const {
   if (from == to) return *this;
-  const std::size_t count = bytes_.size() / BytesOf(from);
-  return Written(count * BytesOf(to), name, [&](std::span<std::byte> data) {
-    for (std::size_t i = 0; i < count; ++i) {
-      StoreFloat(to, LoadFloat(from, &bytes_[i * BytesOf(from)]), &data[i * BytesOf(to)]);
-    }
-  });
+  for (std::size_t i = 0; i < bytes_.size() / BytesOf(from); ++i) {
+    const double number = LoadFloat(from, &bytes_[i * BytesOf(from)]);
+    if (std::isfinite(number) ? HoldsFloat(to, number) : HasNan(to) || std::isinf(number)) continue;
+    throw WrongResult(
+        fmt::format("element {} of {} is {:g}, which {} cannot hold", i, name, number, NameOf(to)));
+  }
+  return RoundedTo(to, from, *this, name);
 }
 
 Contents Contents::AsStored(ElementType type) const {

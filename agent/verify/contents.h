@@ -28,6 +28,7 @@ class Contents {
   [[nodiscard]] static Contents Of(const ResolvedArgument& argument, const BlobPaths& blobs,
                                    bool extremes_last = false);
 
+  // Floats of another type are Converted.
   [[nodiscard]] static Contents Of(const FileContents& file, ElementType type,
                                    const BlobPaths& blobs);
   [[nodiscard]] static Contents Of(const std::filesystem::path& file);
@@ -39,7 +40,7 @@ class Contents {
   // As a buffer holds them. They differ only for a packed type, whose elements are apart here.
   [[nodiscard]] Contents AsStored(ElementType type) const;
 
-  // From one float type to another.
+  // From one float type to another. Throws Failure if that cannot hold one of them.
   [[nodiscard]] Contents Converted(ElementType from, ElementType to, const std::string& name) const;
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }

@@ -51,6 +51,13 @@ double Rms(const std::vector<double>& magnitudes) {
   return magnitudes.empty() ? 0 : static_cast<double>(std::sqrt(squares / magnitudes.size()));
 }
 
+// What a GPU's conversion makes of a number that is too large.
+double SaturationOf(ElementType type) {
+  if (type == ElementType::kFloat4E2M1) return 6;
+  if (type == ElementType::kFloat8E4M3) return 448;
+  return type == ElementType::kFloat8E5M2 ? 57344 : HUGE_VAL;
+}
+
 // Of a lazy output, on some elements.
 struct Signal {
   double difference = 0;  // The RMS of its difference from the right values,
@@ -71,6 +78,7 @@ class OutputSampler {
     std::vector<std::size_t> anywhere =
         Pick([](std::size_t) { return true; }, [](std::size_t, std::size_t) { return false; });
     FindMasks(anywhere);
+    FindSaturated(anywhere);
     const std::vector<std::size_t> real = Pick(
         [&](std::size_t index) { return IsReal(index); },
         [&](std::size_t first, std::size_t count) {
@@ -99,9 +107,11 @@ class OutputSampler {
   }
   [[nodiscard]] bool IsShort() const { return step_ <= 2; }
 
+  [[nodiscard]] bool IsWritten(std::size_t index) const {
+    return unwritten_.empty() || unwritten_[index] == std::byte{0};
+  }
   [[nodiscard]] bool IsFinite(std::size_t index) const {
-    return (unwritten_.empty() || unwritten_[index] == std::byte{0}) &&
-           std::isfinite(Magnitude(ValueAt(index)));
+    return IsWritten(index) && std::isfinite(Magnitude(ValueAt(index)));
   }
   [[nodiscard]] bool IsReal(std::size_t index) const {
     return !masks_.contains(BitsOf(index)) && IsFinite(index);
@@ -146,6 +156,15 @@ class OutputSampler {
         masks_[BitsOf(index)] = Magnitude(ValueAt(index));
       }
     }
+  }
+
+  void FindSaturated(std::vector<std::size_t> picked) {
+    std::erase_if(picked, [&](std::size_t index) { return !IsWritten(index); });
+    if (picked.empty()) return;
+    const auto saturated = std::ranges::count_if(picked, [&](std::size_t index) {
+      return Magnitude(ValueAt(index)) >= SaturationOf(type_);
+    });
+    stats_.saturated_share = static_cast<double>(saturated) / static_cast<double>(picked.size());
   }
 
   void FindSizes(const std::vector<std::size_t>& anywhere, const std::vector<std::size_t>& real) {

@@ -39,6 +39,8 @@ struct OutputStats {
   double typical = 0;  // The size of an element, leaving out masks, padding and a few huge ones.
   double spread = 0;   // The largest magnitude over the ninth decile.
   double rounded_count = 0;  // About how many elements can have a rounding error.
+  // Of the written elements, those that stand for all values beyond the type's range.
+  double saturated_share = 0;
 
   // How far an element may be off: by the buffer as it was and the inputs, and by the mean.
   double input_cap = std::numeric_limits<double>::infinity();

@@ -30,6 +30,10 @@ constexpr std::size_t kCloseCallsAmong = 16384;
 constexpr double kMostMeanShare = 0.25;
 constexpr double kFewestForMean = 64;
 
+// A saturated element shows no error. Wider floats are often infinite on purpose, as masks.
+constexpr double kMostSaturatedTiny = 0.5;
+constexpr double kMostSaturated = 0.99;
+
 bool IsPoison(const ResolvedArgument& argument, const std::byte* element, std::byte poison) {
   return *element == poison && TakesPoison(argument) &&
          AllBytesAre({element, BytesOf(argument.type)}, poison);
@@ -171,7 +175,11 @@ void RightOutput::AllowForCancellation(const ResolvedArgument& argument, const I
   // Where there are few elements, all may be small by chance.
   stats_.typical = std::max(stats_.typical, own.stats_.typical / std::sqrt(terms));
   norm_ = std::max(norm_, Magnitude(std::complex<double>(own.sum_.value)) / std::sqrt(terms));
-  tolerance_.rms_tol = 2 * std::max(tolerance_.rms_tol, tolerance_.rtol);
+  // Floats of 8 bits or fewer are added up in 16 or more. Their rtol is for the one rounding at the
+  // end, which follows an element's own size.
+  const bool is_rounded_once =
+      IsTinyFloat(argument.type) && !tolerance_.given && argument.compare != v1::COMPARE_SUM;
+  tolerance_.rms_tol = 2 * std::max(tolerance_.rms_tol, is_rounded_once ? 0 : tolerance_.rtol);
   if (stats_.spread > std::max(kWideSpread, kWiderSpread * own.stats_.spread)) compared_ = false;
   // Sorting gives no place to leave out.
   if (argument.compare == v1::COMPARE_SORTED && !AllFinite(argument.type, sorted_))
@@ -187,6 +195,17 @@ void RightOutput::FindBlindSpot(const ResolvedArgument& argument) {
     hides_work_ = true;
     blind_spot_ = fmt::format("the right {} differs from {} by no more than the rounding of {}",
                               argument.name, *stats_.lost_in_rounding, NameOf(argument.type));
+  }
+  const bool is_tiny = IsTinyFloat(argument.type);
+  if (stats_.saturated_share > (is_tiny ? kMostSaturatedTiny : kMostSaturated)) {
+    hides_work_ = true;
+    blind_spot_ = fmt::format(
+        "{:.0f}% of the right {} is at the end of the range of {}, where no error shows; give "
+        "smaller inputs",
+        100 * stats_.saturated_share, argument.name, NameOf(argument.type));
+  } else if (is_tiny && stats_.typical == 0 && !values_.bytes().empty()) {
+    blind_spot_ = fmt::format("the right {} rounds to 0 throughout in {}; give larger inputs",
+                              argument.name, NameOf(argument.type));
   }
   if (before_.bytes().empty()) return;
   try {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -54,6 +55,60 @@ TEST_P(TinyFloats, AnotherRoundingPassesAndFaultsDoNot) {
                 return std::trunc(x / step) * step;
               }),
               HasSubstr("throughout"));
+}
+
+TEST_P(TinyFloats, AnOutputThatSaturatesOrVanishesIsABlindSpot) {
+  const ElementType type = GetParam();
+  const ResolvedArgument y = OutputOf(type, 1000);
+  const auto with_saturated = [&](std::size_t count, double others) {
+    Numbers exact(y.count, others);
+    std::fill_n(exact.begin(), count, -60000);
+    return RightOutput(y, y.tolerance, "the baseline", ContentsOf(type, exact));
+  };
+  EXPECT_THAT(with_saturated(900, 1).blind_spot(), HasSubstr("90% of the right y is at the end"));
+  EXPECT_TRUE(with_saturated(900, 1).hides_work());
+  EXPECT_EQ(with_saturated(300, 1).blind_spot(), "");
+  EXPECT_THAT(with_saturated(0, 1e-9).blind_spot(), HasSubstr("rounds to 0"));
+}
+
+TEST_P(TinyFloats, RightValuesAreRoundedButNotClamped) {
+  const auto convert = [](const Numbers& numbers) {
+    return ContentsOf(ElementType::kFloat32, numbers)
+        .Converted(ElementType::kFloat32, GetParam(), "y.npy");
+  };
+  EXPECT_EQ(LoadFloat(GetParam(), convert({6.1}).bytes().data()), 6);
+  EXPECT_THAT([&] { return convert({1, 1e5}); },
+              testing::ThrowsMessage<Failure>(HasSubstr("element 1 of y.npy is 100000")));
+}
+
+TEST_P(TinyFloats, OnSignedDataAnotherOrderPassesAndAMissingTermDoesNot) {
+  constexpr int kTerms = 1024;
+  const ElementType type = GetParam();
+  Random random(2);
+  const auto draw = [&] { return static_cast<double>(random.Below(1500)) / 1000 - 0.75; };
+  Numbers exact(512);
+  Numbers in_halves = exact;
+  Numbers without_last = exact;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    for (int k = 0; k < kTerms; ++k) {
+      const double term = draw() * draw() / 2;
+      without_last[i] = exact[i];
+      exact[i] += term;
+      in_halves[i] = Rounded(ElementType::kFloat16, in_halves[i] + term);
+    }
+  }
+  exact[0] = in_halves[0] = without_last[0] = 3;
+  const ResolvedArgument y = OutputOf(type, exact.size());
+  const RightOutput own(y, y.tolerance, "the baseline", ContentsOf(type, exact));
+  const RightOutput right(y, y.tolerance, "the baseline", ContentsOf(type, exact), {},
+                          {.on_own_data = &own});
+  EXPECT_EQ(FaultOf(right, y, in_halves), "");
+  // In 4 bits such a term moves no element by more than a step.
+  if (type != ElementType::kFloat4E2M1) {
+    EXPECT_NE(FaultOf(right, y, without_last), "");
+  }
+  exact[0] = 0;
+  EXPECT_THAT(FaultOf(right, y, exact), HasSubstr("y[0] is 0"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, TinyFloats,
