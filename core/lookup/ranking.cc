@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -58,6 +60,60 @@ std::string DescribeOtherNames(const Values& workload, const WorkloadShape& shap
 
 std::optional<ConfigFilter> AskingJob(const v1::GetBestConfigRequest& request) {
   return request.has_job() ? std::optional(ConfigFilter(request.job())) : std::nullopt;
+}
+
+double ProductOf(const google::protobuf::RepeatedField<std::int64_t>& extents) {
+  return std::accumulate(extents.begin(), extents.end(), 1.0, [](double all, std::int64_t extent) {
+    return all * static_cast<double>(extent);
+  });
+}
+
+double ComputeUnitsOf(const Situation& situation) {
+  const v1::Value* units = situation.Limit("compute_units");
+  return units == nullptr ? 0 : static_cast<double>(units->int_value());
+}
+
+// How many blocks run at once follows from the compiled kernel's registers, so all that is known is
+// that a unit holds one, and as many as it held when the best was measured. `units` are 0 if
+// unknown.
+double BlocksKnownToFit(const v1::LaunchGeometry& launch, double units,
+                        const v1::LaunchGeometry& measured, double measured_units,
+                        Departure departure) {
+  const bool has_clusters = !launch.cluster().empty();
+  if (departure.in_toolkit || launch.shared_bytes() > measured.shared_bytes() ||
+      ProductOf(launch.block()) > ProductOf(measured.block()) ||
+      ProductOf(launch.cluster()) != ProductOf(measured.cluster())) {
+    return has_clusters ? 0 : units;
+  }
+  const double blocks = ProductOf(measured.grid());
+  if (!has_clusters && measured_units > 0) return std::ceil(blocks / measured_units) * units;
+  // A cluster needs its units side by side.
+  return !departure.in_device && units >= measured_units ? blocks : 0;
+}
+
+// Empty if all of its cooperative `launches` are known to start.
+std::string FindUnfitGrid(const Stored& stored, const Situation& situation,
+                          const Launches& launches, Departure departure) {
+  const Entry& entry = stored.second;
+  const auto is_cooperative = [](const v1::Step& step) { return step.launch().cooperative(); };
+  if (std::ranges::none_of(entry.rules->usage().steps(), is_cooperative)) return "";
+  const v1::Best best = Unpack(stored);
+  const ValueMap& limits = entry.target->limits();
+  const Situation there = {best.config(), best.workload(), limits, limits};
+  const Launches measured = entry.rules->Assess(there).launches;
+  if (launches.empty() || launches.size() != measured.size()) {
+    const bool is_exact = !departure.in_workload && !departure.in_toolkit && !departure.in_device;
+    return is_exact ? "" : "the grid of its cooperative launch is not known";
+  }
+  for (int step = 0; step < launches.size(); ++step) {
+    const double blocks = ProductOf(launches[step].grid());
+    const double most = BlocksKnownToFit(launches[step], ComputeUnitsOf(situation), measured[step],
+                                         ComputeUnitsOf(there), departure);
+    if (!launches[step].cooperative() || blocks <= most) continue;
+    return fmt::format("its cooperative launch has {:.0f} blocks, and only {:.0f} are known to fit",
+                       blocks, most);
+  }
+  return "";
 }
 
 class Ranking {
@@ -199,6 +255,9 @@ class Ranking {
       assessment.objection = assessment.doubt.empty()
                                  ? FindEvidence(stored, part.config(), departure)
                                  : assessment.doubt;
+    }
+    if (assessment.objection.empty()) {
+      assessment.objection = FindUnfitGrid(stored, situation, assessment.launches, departure);
     }
     if (!assessment.objection.empty()) {
       if (first_objection_.empty()) first_objection_ = std::move(assessment.objection);

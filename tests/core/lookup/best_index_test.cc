@@ -98,6 +98,28 @@ TEST_F(BestIndexTest, PrefersTheTargetThenTheDeviceThenTheArchitecture) {
   EXPECT_EQ(Answer(request), "2 MATCH_SIMILAR_DEVICE");
 }
 
+TEST_F(BestIndexTest, ACooperativeGridMustBeKnownToFit) {
+  const auto card = [](const std::string& name, int units, const char* toolkit = "nvrtc 13.0") {
+    v1::Target target = TargetNamed(name, toolkit);
+    (*target.mutable_limits())["compute_units"].set_int_value(units);
+    return target;
+  };
+  v1::Best best = MakeBest({{"n", 15}}, 1, card("A100", 10));
+  v1::Launch& launch = *best.mutable_usage()->mutable_steps(0)->mutable_launch();
+  launch.clear_threads();
+  launch.add_grid("n");
+  launch.set_cooperative(true);
+  index.Put(best);
+  EXPECT_EQ(Answer(Ask({{"n", 15}})), "1 MATCH_EXACT");
+  EXPECT_EQ(Answer(Ask({{"n", 20}})), "1 MATCH_NEAREST_WORKLOAD");
+  EXPECT_THAT(Answer(Ask({{"n", 21}})), HasSubstr("21 blocks, and only 20 are known to fit"));
+  EXPECT_EQ(Answer(Ask({{"n", 14}}, card("A30", 7))), "1 MATCH_SIMILAR_DEVICE");
+  EXPECT_THAT(Answer(Ask({{"n", 15}}, card("A30", 7))), HasSubstr("only 14"));
+  EXPECT_THAT(Answer(Ask({{"n", 15}}, TargetNamed("A30"))), HasSubstr("only 0"));
+  EXPECT_EQ(Answer(Ask({{"n", 10}}, card("A100", 10, "nvrtc 12.4"))), "1 MATCH_OTHER_TOOLKIT");
+  EXPECT_THAT(Answer(Ask({{"n", 15}}, card("A100", 10, "nvrtc 12.4"))), HasSubstr("only 10"));
+}
+
 TEST_F(BestIndexTest, StringsAndSpecializedValuesMustBeEqual) {
   index.Put(MakeBest({{"n", 64}, {"T", "float"}, {"rank", 2}}, 4));
   EXPECT_TRUE(index.Find(Ask({{"n", 128}, {"T", "float"}, {"rank", 2}})).response);
