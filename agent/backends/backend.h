@@ -107,8 +107,9 @@ class Program {
   // False if it is as good as newly loaded, whatever it has run.
   [[nodiscard]] virtual bool MayHaveVariables() const { return true; }
 
-  // Copies to the start of a variable in CUDA constant memory.
-  virtual void WriteSymbol(const std::string& name, std::span<const std::byte> data) = 0;
+  // Copies to the start of a variable in CUDA constant memory, which it must fill if `is_whole`.
+  virtual void WriteSymbol(const std::string& name, std::span<const std::byte> data,
+                           bool is_whole) = 0;
 
   // Refuses arguments that do not fit the signature, and launches beyond the kernel's limits.
   // Keeps what it needs of `steps`, apart from the buffers.

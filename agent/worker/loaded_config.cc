@@ -71,10 +71,12 @@ void LoadedConfig::Prepare() {
     if (argument.symbol.empty()) continue;
     if (argument.is_scalar()) {
       program_->WriteSymbol(argument.symbol,
-                            ToArgument(position, config_.arguments, buffers_).Packed(PointerBytes));
+                            ToArgument(position, config_.arguments, buffers_).Packed(PointerBytes),
+                            /*is_whole=*/argument.form == ValueForm::kStruct);
     } else {
       program_->WriteSymbol(argument.symbol,
-                            Contents::Of(argument, job_->blobs).AsStored(argument.type).bytes());
+                            Contents::Of(argument, job_->blobs).AsStored(argument.type).bytes(),
+                            /*is_whole=*/false);
     }
   }
   std::vector<Step> steps;

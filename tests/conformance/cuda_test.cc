@@ -175,10 +175,13 @@ __global__ void k(int* out) { out[threadIdx.x] = filter::taps[threadIdx.x]; })",
                                  .entries = {"k"},
                                  .symbols = {"filter::taps", "unused"}});
   const std::vector taps = {7, 8, 9, 10};
-  program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps).first(3)));
-  program.WriteSymbol("unused", std::as_bytes(std::span(taps).first(1)));
-  EXPECT_THAT([&] { program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps))); },
-              IsRefused("holds 12 bytes, but its argument has 16"));
+  program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps).first(3)), /*is_whole=*/true);
+  program.WriteSymbol("unused", std::as_bytes(std::span(taps).first(1)), /*is_whole=*/false);
+  EXPECT_THAT(
+      [&] {
+        program.WriteSymbol("filter::taps", std::as_bytes(std::span(taps)), /*is_whole=*/false);
+      },
+      IsRefused("holds 12 bytes, but its argument has 16"));
   const Argument out = bench.Upload(std::vector<int>(3));
   RunOnce(program, {"k", Blocks(1, 3), 0, {out}});
   EXPECT_THAT(Download<int>(out), ElementsAre(7, 8, 9));

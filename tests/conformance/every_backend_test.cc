@@ -219,7 +219,7 @@ TEST_P(EveryBackend, RefusesArgumentsThatDoNotFitTheSignature) {
                 IsRefused("a buffer of 64-bit floats"));
   }
   EXPECT_THAT([&] { return Prepare(program, {"other"}); }, IsRefused("other"));
-  EXPECT_THAT([&] { program.WriteSymbol("table", {}); }, IsRefused("table"));
+  EXPECT_THAT([&] { program.WriteSymbol("table", {}, /*is_whole=*/false); }, IsRefused("table"));
 }
 
 TEST_P(EveryBackend, NeverLoadsADamagedArtifact) {

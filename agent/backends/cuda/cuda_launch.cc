@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "agent/backends/checks.h"
 #include "agent/backends/cuda/tensor_map.h"
@@ -118,13 +119,12 @@ std::vector<std::byte> CudaLaunch::ValueOf(const Argument& argument,
       parameter.kind != KernelParameter::Kind::kTensorMapPointer) {
     return value;
   }
-  GpuBuffer& copy = copies_.emplace_back(session(), value.size());
-  copy.Write(0, value);
-  return PointerBytes({.buffer = &copy});
+  return PointerBytes({.buffer = &copies_.emplace_back(session(), std::move(value)).buffer});
 }
 
 Milliseconds CudaLaunch::Run(const RunOptions& options) {
   for (const CudaTexture& texture : textures_) texture.Refresh();
+  for (MapCopy& copy : copies_) copy.buffer.Write(0, copy.bytes);
   return GpuLaunch::Run(options);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "agent/backends/cuda/texture.h"
@@ -18,6 +19,15 @@ class CudaLaunch final : public GpuLaunch {
   Milliseconds Run(const RunOptions& options) override;
 
  private:
+  // A tensor map that is passed by its address, where the kernel may change it.
+  struct MapCopy {
+    MapCopy(const GpuSession& session, std::vector<std::byte> map)
+        : buffer(session, map.size()), bytes(std::move(map)) {}
+
+    GpuBuffer buffer;
+    std::vector<std::byte> bytes;
+  };
+
   void Configure(const Step& step, ReadyStep& ready) override;
   std::vector<std::byte> ValueOf(const Argument& argument,
                                  const KernelParameter& parameter) override;
@@ -33,7 +43,7 @@ class CudaLaunch final : public GpuLaunch {
                                         std::vector<CUlaunchAttribute>& attributes) const;
 
   std::deque<CudaTexture> textures_;
-  std::deque<GpuBuffer> copies_;  // Of the tensor maps that are passed by their address.
+  std::deque<MapCopy> copies_;
 };
 
 }  // namespace tunefleet::agent

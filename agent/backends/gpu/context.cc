@@ -28,7 +28,8 @@ class GpuProgram final : public Program {
     return artifact_.kernels;
   }
 
-  void WriteSymbol(const std::string& name, std::span<const std::byte> data) override {
+  void WriteSymbol(const std::string& name, std::span<const std::byte> data,
+                   bool is_whole) override {
     const auto symbol = artifact_.table.find(name);
     GpuAddress address = 0;
     std::size_t bytes = 0;
@@ -40,7 +41,7 @@ class GpuProgram final : public Program {
       throw Refusal(fmt::format("symbol \"{}\" is no __constant__ or __device__ variable", name));
     }
     CheckLoading(result);
-    if (data.size() > bytes) {
+    if (is_whole ? data.size() != bytes : data.size() > bytes) {
       throw Refusal(fmt::format("symbol \"{}\" holds {} bytes, but its argument has {}", name,
                                 bytes, data.size()));
     }

@@ -74,7 +74,8 @@ class HostProgram final : public Program {
 
   [[nodiscard]] const std::vector<KernelInfo>& kernels() const override { return kernels_; }
 
-  void WriteSymbol(const std::string& name, std::span<const std::byte> /*data*/) override {
+  void WriteSymbol(const std::string& name, std::span<const std::byte> /*data*/,
+                   bool /*is_whole*/) override {
     throw Refusal(fmt::format("symbol \"{}\": only CUDA kernels have symbols", name));
   }
 

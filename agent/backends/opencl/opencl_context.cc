@@ -33,7 +33,8 @@ class OpenClProgram final : public Program {
 
   [[nodiscard]] bool MayHaveVariables() const override { return may_have_variables_; }
 
-  void WriteSymbol(const std::string& name, std::span<const std::byte> /*data*/) override {
+  void WriteSymbol(const std::string& name, std::span<const std::byte> /*data*/,
+                   bool /*is_whole*/) override {
     throw Refusal(fmt::format(
         "symbol \"{}\": only CUDA kernels have symbols; pass a __constant pointer instead", name));
   }

@@ -41,8 +41,8 @@ class OnTheDouble : public testing::Test {
     return launch.Run(options).count() * 1000;
   }
 
-  WithVariable cards{"TUNEFLEET_DOUBLE_CARDS", "a100,t4"};
-  WithVariable visible{"CUDA_VISIBLE_DEVICES", "0,1"};
+  WithVariable cards{"TUNEFLEET_DOUBLE_CARDS", "a100,t4,h100"};
+  WithVariable visible{"CUDA_VISIBLE_DEVICES", "0,1,2"};
   WithVariable line_info{"TUNEFLEET_CUDA_LINEINFO", "1"};
   Device card = FindDevice("cuda", 0);
   Workbench bench{card, "cuda"};
@@ -53,6 +53,33 @@ TEST_F(OnTheDouble, ACardIsNamedByWhatChangesItsSpeed) {
   EXPECT_EQ(card.architecture, "sm_80");
   EXPECT_EQ(card.uuid, "GPU-d00b1e00-0000-0000-0000-000000005000");
   EXPECT_EQ(std::get<std::int64_t>(card.limits.at("max_shared_bytes")), 163 * 1024);
+}
+
+TEST_F(OnTheDouble, AStructMustFillItsSymbol) {
+  Program& program = bench.Load({.source = "__constant__ int2 p; __global__ void k() {}",
+                                 .entries = {"k"},
+                                 .symbols = {"p"}});
+  program.WriteSymbol("p", std::vector<std::byte>(8), /*is_whole=*/true);
+  program.WriteSymbol("p", std::vector<std::byte>(4), /*is_whole=*/false);
+  EXPECT_THAT([&] { program.WriteSymbol("p", std::vector<std::byte>(4), /*is_whole=*/true); },
+              IsRefused("holds 8 bytes, but its argument has 4"));
+}
+
+TEST_F(OnTheDouble, EachRunGetsItsTensorMapAfresh) {
+  Workbench hopper(FindDevice("cuda", 2), "cuda");
+  Program& program = hopper.Load(R"(
+struct alignas(64) CUtensorMap_st { int words[32]; };
+__global__ void k(int* out, CUtensorMap_st* map) { *out = map->words[0]++; })",
+                                 "k");
+  Argument map = hopper.Upload(std::vector<int>(4));
+  map.kind = Argument::Kind::kTensorMap;
+  map.shape = map.box = {4};
+  const Argument out = hopper.Upload(std::vector<int>(1));
+  const auto launch = Prepare(program, {"k", {}, 0, {out, map}});
+  (void)launch->Run({});
+  const std::vector<int> first = Download<int>(out);
+  (void)launch->Run({});
+  EXPECT_EQ(Download<int>(out), first);
 }
 
 TEST_F(OnTheDouble, ANewDriverIsToldApartAndAnOldOneExplained) {
