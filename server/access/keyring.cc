@@ -136,12 +136,12 @@ void Keyring::CatchUp() {
 void Keyring::Follow(const std::stop_token& stop) {
   do {
     try {
-      TokenNews news(database_.url());
+      NewsFeed news(database_.url(), {Topic::kTokens});
       while (!stop.stop_requested()) {
         CatchUp();
         const auto due = std::chrono::steady_clock::now() + kTokenPollPeriod;
         while (!stop.stop_requested() && std::chrono::steady_clock::now() < due) {
-          if (news.Await(kLongestWaitForTokenNews)) break;
+          if (!news.Read(kLongestWaitForTokenNews).empty()) break;
         }
       }
     } catch (const Error& error) {

@@ -159,7 +159,7 @@ void Serve(const ServerFlags& flags, const std::vector<FirstToken>& first_tokens
     if (signals.WaitUntil(DeadlineIn({}))) return;
   }
   endpoint.SetReady();
-  const auto metrics = ServeMetrics(flags, database, lookups);
+  const auto metrics = ServeMetrics(flags, for_calls, lookups);
   spdlog::info("listening on {}", endpoint.address());
   AwaitEnd(flags, signals, database, backing.activity);
   signals.Request();

@@ -1,7 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "server/access/issuing.h"
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 #include "server/store/garbage.h"
 #include "tunefleet/v1/admin_service.grpc.pb.h"
 

@@ -1,4 +1,4 @@
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 #include "server/rpc/work_stream.h"
 #include "server/store/blobs.h"
 #include "tunefleet/v1/agent_service.grpc.pb.h"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 #include "server/rpc/unary_call.h"
 #include "tunefleet/v1/lookup_service.grpc.pb.h"
 

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/text.h"
-#include "server/tally/tally.h"
+#include "server/store/trouble.h"
 
 namespace tunefleet::server {
 namespace {
@@ -43,17 +43,14 @@ grpc::Status StatusOf(const Error& error) {
   return {CodeOf(error.code()), CleanText(place + error.what(), kMostStatusBytes)};
 }
 
-grpc::Status Refuse(grpc::ServerContextBase& context, const std::exception& error) {
-  const auto* known = dynamic_cast<const Error*>(&error);
-  CountRefusedCall(known == nullptr ? Error::Code::kInternal : known->code());
-  if (known == nullptr || known->code() == Error::Code::kInternal) {
-    spdlog::error("a call failed: {}", error.what());
+grpc::Status Refuse(grpc::ServerContextBase& context, const std::exception& caught) {
+  const Error error = AsError(caught);
+  CountRefusedCall(error.code());
+  if (error.code() == Error::Code::kInternal) spdlog::error("a call failed: {}", error.what());
+  if (!error.field().empty()) {
+    context.AddTrailingMetadata("tunefleet-field-bin", CleanText(error.field(), kMostFieldBytes));
   }
-  if (known == nullptr) return StatusOf(Error(Error::Code::kInternal, error.what()));
-  if (!known->field().empty()) {
-    context.AddTrailingMetadata("tunefleet-field-bin", CleanText(known->field(), kMostFieldBytes));
-  }
-  return StatusOf(*known);
+  return StatusOf(error);
 }
 
 }  // namespace tunefleet::server

@@ -14,7 +14,7 @@ namespace tunefleet::server {
 [[nodiscard]] grpc::Status StatusOf(const Error& error);
 
 // Also names the field at fault in the trailing metadata.
-[[nodiscard]] grpc::Status Refuse(grpc::ServerContextBase& context, const std::exception& error);
+[[nodiscard]] grpc::Status Refuse(grpc::ServerContextBase& context, const std::exception& caught);
 
 // Runs a call's `work`, and gives the status for how it went.
 template <typename Work>

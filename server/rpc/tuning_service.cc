@@ -6,7 +6,7 @@
 
 #include "platform/logging/log_scope.h"
 #include "server/imports/trial_import.h"
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 #include "server/rpc/request_checks.h"
 #include "server/scheduler/intake.h"
 #include "server/scheduler/trial_list.h"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 
 namespace tunefleet::server {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/mutex.h"
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 #include "server/tally/tally.h"
 
 namespace tunefleet::server {

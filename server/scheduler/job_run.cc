@@ -125,6 +125,7 @@ void JobRun::Collect() {
   for (auto& [target_id, searches] : targets_) {
     for (SearchRun& search : searches.open) {
       const std::int64_t id = search.context().search_id;
+      searches.unfit_slots = std::max(searches.unfit_slots, outstanding.unfit_slots[id]);
       leases += std::ssize(outstanding.ordinals[id]);
       search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
     }
@@ -136,7 +137,7 @@ void JobRun::Collect() {
 // It opens one search at most, so that other jobs get a turn.
 Instant JobRun::Advance(std::int64_t target_id, TargetSearches& searches,
                         const Capacity& capacity) {
-  auto& [name, unopened, open, ticket] = searches;
+  auto& [name, unopened, open, ticket, unfit_slots] = searches;
   if (!ticket) {
     ticket.emplace(admission_,
                    Admission::Request{.job_id = fence_.job_id,
@@ -165,7 +166,8 @@ Instant JobRun::Advance(std::int64_t target_id, TargetSearches& searches,
     next = std::min(next, search.Advance(capacity.slots, capacity.drivers));
   }
   open.remove_if(std::mem_fn(&SearchRun::ended));
-  ticket->Update(capacity.slots, unopened.empty() ? demand() : capacity.slots);
+  const std::int64_t usable = capacity.slots - unfit_slots;
+  ticket->Update(capacity.slots, unopened.empty() ? std::min(demand(), usable) : usable);
   return may_open() ? clock_.Now() : next;
 }
 

@@ -32,6 +32,7 @@ class JobRun {
     std::list<SearchHead> unopened;
     std::list<SearchRun> open;
     std::optional<Admission::Ticket> ticket;
+    std::int64_t unfit_slots = 0;  // The most that any of its searches has been unable to use.
   };
 
   [[nodiscard]] const Plan& LoadPlan();

@@ -32,6 +32,7 @@ struct Planner::Job {
   bool busy = false;
   // Only the thread that made it busy may touch these.
   std::unique_ptr<JobRun> run{};
+  std::unique_ptr<JobRun> failed_run{};  // Keeps its admission until a new run has asked.
   int failures = 0;
   Instant last_failure{};
 };
@@ -203,17 +204,17 @@ Instant Planner::StepJob(Job& job, const FleetView& fleet, const std::stop_token
   try {
     if (!job.run && job.fence.epoch > 1) spdlog::info("taking job {} over", job.fence.job_id);
     if (!job.run) job.run = std::make_unique<JobRun>(database_, clock_, admission_, job.fence);
-    return job.run->Step(fleet);
-  } catch (const Error& error) {
+    const Instant next = job.run->Step(fleet);
+    job.failed_run.reset();
+    return next;
+  } catch (const std::exception& caught) {
+    if (!job.failed_run) job.failed_run = std::move(job.run);
     job.run.reset();
-    const Error::Code code = error.code();
+    const Error::Code code = AsError(caught).code();
     if (code == Error::Code::kCancelled) return clock_.Now() + kPollPeriod;
     if (code == Error::Code::kInternal || code == Error::Code::kInvalidArgument) {
-      BlameJob(job, error.what());
+      BlameJob(job, caught.what());
     }
-  } catch (const std::exception& error) {
-    job.run.reset();
-    BlameJob(job, error.what());
   }
   Pause(stop, kPauseAfterFailure);  // Or an outage would be met by every job in the queue.
   return clock_.Now();

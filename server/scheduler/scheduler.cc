@@ -55,10 +55,9 @@ void Scheduler::DoChores(const std::stop_token& stop) {
         VacuumLeases(database_);
       }
       QueueJobsForMisses(database_, server_id_);
-    } catch (const Error& error) {
-      if (error.code() != Error::Code::kUnavailable) spdlog::warn("upkeep: {}", error.what());
     } catch (const std::exception& error) {
-      spdlog::error("upkeep: {}", error.what());
+      if (AsError(error).code() != Error::Code::kUnavailable)
+        spdlog::warn("upkeep: {}", error.what());
     }
   }
 }

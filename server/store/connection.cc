@@ -38,6 +38,8 @@ constexpr const char* kSessionSettings =
 // The user, the password, the database's name, the right to connect.
 constexpr std::array kDenials = {" 28000\n", " 28P01\n", " 3D000\n", " 42501\n"};
 
+constexpr std::size_t kMostPrepared = 1000;
+
 #if PQXX_VERSION_MAJOR >= 7
 
 void ForbidReconnecting(pqxx::connection& /*connection*/) {}
@@ -93,6 +95,8 @@ auto Translated(const Call& call) {
     throw DatabaseError(Trouble::kFull, error.what());
   } catch (const pqxx::insufficient_privilege& error) {
     throw DatabaseError(Trouble::kDenied, error.what());
+  } catch (const pqxx::feature_not_supported& error) {
+    throw Away(error.what());  // A migration has outdated this session's prepared statements.
   } catch (const pqxx::sql_error& error) {
     ThrowRefusal(error);
   } catch (const pqxx::failure& error) {
@@ -193,6 +197,7 @@ struct Connection::State {
   std::vector<Notification> arrived;
   std::list<Receiver> receivers;
   std::unordered_map<std::string, std::string> prepared;  // Their names, by their text.
+  std::int64_t statements = 0;
   std::optional<pqxx::work> work;
 };
 
@@ -221,7 +226,13 @@ Rows Connection::Execute(const std::string& sql, const Params& params) {
     return state_->Run([&](pqxx::transaction_base& work) { return work.exec(sql); });
   auto known = state_->prepared.find(sql);
   if (known == state_->prepared.end()) {
-    const std::string name = "s" + std::to_string(state_->prepared.size());
+    // Those that name a large blob's table are new each time.
+    if (state_->prepared.size() == kMostPrepared) {
+      for (const auto& each : std::exchange(state_->prepared, {})) {
+        Translated([&] { state_->connection.unprepare(each.second); });
+      }
+    }
+    const std::string name = "s" + std::to_string(++state_->statements);
     Translated([&] { state_->connection.prepare(name, sql); });
     known = state_->prepared.emplace(sql, name).first;
   }

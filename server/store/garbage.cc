@@ -102,7 +102,7 @@ void SweepFinals(Sweep& sweep) {
 // A kernel's latest job with tune_on_miss may be run again at any time. A blob that no job has
 // named yet may be waiting for one, unless the disk has no room for that job.
 void SweepBlobs(Sweep& sweep) {
-  const bool is_full = IsDiskFull() || !sweep.database.Transact(ReadHoldUp).empty();
+  const bool is_full = IsDiskFull(sweep.database.Transact(ReadHoldUp));
   const std::string unused = fmt::format(
       "SELECT id, size_bytes FROM blobs b WHERE ({} OR digest IS NOT NULL AND create_time < $1"
       " AND ({} OR create_time < now() - interval '1 hour'"

@@ -89,11 +89,15 @@ std::vector<WorkItem> ReadQueuedWork(Transaction& tx, std::int64_t search_id, st
 Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   Outstanding outstanding;
   for (const Row& row :
-       tx.Query("SELECT search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted"
-                " FROM leases WHERE job_id = $1 GROUP BY search_id",
+       tx.Query("SELECT search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted,"
+                " (SELECT coalesce(sum(slots), 0) FROM unfit_agents u JOIN agent_devices d USING "
+                "(agent_id)"
+                "  WHERE (u.search_id, d.target_id) = (l.search_id, l.target_id)) AS unfit"
+                " FROM leases l WHERE job_id = $1 GROUP BY search_id, target_id",
                 {job_id})) {
     std::vector<std::int64_t>& ordinals = outstanding.ordinals[row.Int("search_id")];
     std::ranges::sort(ordinals = row.Ints("ordinals"));
+    outstanding.unfit_slots[row.Int("search_id")] = row.Int("unfit");
     if (row.Int("granted") > 0) outstanding.with_agents.insert(row.Int("search_id"));
   }
   return outstanding;

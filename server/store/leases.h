@@ -46,7 +46,8 @@ void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id
 struct Outstanding {
   // For each search that has any, in order.
   std::map<std::int64_t, std::vector<std::int64_t>> ordinals;
-  std::set<std::int64_t> with_agents;  // The searches of which some are given out.
+  std::set<std::int64_t> with_agents;                // The searches of which some are given out.
+  std::map<std::int64_t, std::int64_t> unfit_slots;  // Those of agents that fail at the search.
 };
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
 

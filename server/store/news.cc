@@ -13,7 +13,7 @@ constexpr std::chrono::seconds kPingPeriod(5);
 
 std::string ChannelOf(Topic topic) {
   constexpr std::array kNames = {"queued",    "withdrawn", "reported", "status", "fleet",
-                                 "submitted", "ended",     "best",     "series"};
+                                 "submitted", "ended",     "best",     "series", "tokens"};
   return std::string("tunefleet_") + kNames.at(static_cast<std::size_t>(topic));
 }
 

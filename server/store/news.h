@@ -22,6 +22,7 @@ enum class Topic {
   kEnded,      // The job with this id has ended.
   kBest,       // The best with this id has a new revision.
   kSeries,     // The series with this id has new rules, or its kernel has other faults.
+  kTokens,     // A token was made or revoked.
 };
 
 using News = std::pair<Topic, std::int64_t>;

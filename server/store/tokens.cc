@@ -9,8 +9,6 @@
 namespace tunefleet::server {
 namespace {
 
-constexpr const char* kTokenChannel = "tunefleet_tokens";
-
 v1::Token ToToken(const Row& row) {
   v1::Token token;
   token.set_id(row.Int("id"));
@@ -24,8 +22,6 @@ v1::Token ToToken(const Row& row) {
   return token;
 }
 
-void AnnounceTokens(Transaction& tx) { tx.Query("SELECT pg_notify($1, '')", {kTokenChannel}); }
-
 }  // namespace
 
 v1::Token InsertToken(Transaction& tx, const v1::CreateTokenRequest& terms,
@@ -37,7 +33,7 @@ v1::Token InsertToken(Transaction& tx, const v1::CreateTokenRequest& terms,
       " VALUES ($1, $2, $3, $4, $5, now() + $6::interval) ON CONFLICT (digest) DO NOTHING",
       {terms.name(), ToWord(terms.role()), digest, terms.max_priority(), creator,
        terms.has_lifetime() ? Param(FromProto(terms.lifetime())) : Param(std::nullopt)});
-  AnnounceTokens(tx);
+  tx.Announce(Topic::kTokens);
   return ToToken(tx.Query(find, {digest}).at(0));
 }
 
@@ -68,7 +64,7 @@ v1::RevokeTokenResponse RevokeTokens(Transaction& tx, const v1::RevokeTokenReque
                 request.has_id() ? fmt::format("there is no token {}", request.id())
                                  : fmt::format("no token is named \"{}\"", request.name()));
   }
-  AnnounceTokens(tx);
+  tx.Announce(Topic::kTokens);
   return response;
 }
 
@@ -86,14 +82,6 @@ std::string ReadTokensVersion(Transaction& tx) {
           "SELECT concat_ws(' ', count(*), count(revoke_time), max(create_time)) AS v FROM tokens")
       .at(0)
       .Text("v");
-}
-
-TokenNews::TokenNews(const std::string& database_url) : connection_(database_url) {
-  connection_.Listen(kTokenChannel);
-}
-
-bool TokenNews::Await(std::chrono::milliseconds timeout) {
-  return !connection_.AwaitNotifications(timeout).empty();
 }
 
 std::string ReadSubmitter(Transaction& tx, std::int64_t job_id) {

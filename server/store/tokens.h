@@ -33,18 +33,6 @@ v1::RevokeTokenResponse RevokeTokens(Transaction& tx, const v1::RevokeTokenReque
 // Changes whenever a token is made or revoked.
 [[nodiscard]] std::string ReadTokensVersion(Transaction& tx);
 
-// Hears of such changes, over a connection of its own. Not thread-safe. Throws as Connection does.
-class TokenNews {
- public:
-  explicit TokenNews(const std::string& database_url);
-
-  // False if there was none within `timeout`.
-  [[nodiscard]] bool Await(std::chrono::milliseconds timeout);
-
- private:
-  Connection connection_;
-};
-
 // A job that a miss queued belongs to the submitter of the job with the tune_on_miss. Throws
 // kNotFound if there is no such job.
 [[nodiscard]] std::string ReadSubmitter(Transaction& tx, std::int64_t job_id);

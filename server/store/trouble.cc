@@ -14,13 +14,13 @@ namespace {
 constexpr std::chrono::seconds kTroubleLasts(10);
 constexpr std::chrono::minutes kPauseBetweenComplaints(1);
 constexpr std::size_t kMostCauseBytes = 500;
+constexpr std::string_view kDiskIsFull = "the database's disk is full";
 
 std::string DescribeTrouble(Trouble trouble, const std::string& cause) {
   switch (trouble) {
     case Trouble::kFull:
-      return "the database's disk is full; an admin can enlarge it, or run `tunectl gc "
-             "--older-than 0` (" +
-             cause + ")";
+      return fmt::format("{}; an admin can enlarge it, or run `tunectl gc --older-than 0` ({})",
+                         kDiskIsFull, cause);
     case Trouble::kTimeout:
       return "the database has cut a statement short; see its statement_timeout and "
              "lock_timeout (" +
@@ -79,10 +79,11 @@ std::string RecentHoldUp() {
   return Troubles::Clock::now() < troubles.held_up_until ? troubles.hold_up : "";
 }
 
-bool IsDiskFull() {
+bool IsDiskFull(const std::string& hold_up) {
   Troubles& troubles = Troubles::OfProcess();
   const MutexLock lock(troubles.mutex);
-  return Troubles::Clock::now() < troubles.full_until;
+  return Troubles::Clock::now() < troubles.full_until ||
+         hold_up.find(kDiskIsFull) != std::string::npos;
 }
 
 }  // namespace tunefleet::server

@@ -20,6 +20,12 @@ class DatabaseError : public Error {
   Trouble trouble_;
 };
 
+// kInternal for an exception that is no Error.
+[[nodiscard]] inline Error AsError(const std::exception& caught) {
+  const auto* error = dynamic_cast<const Error*>(&caught);
+  return error != nullptr ? *error : Error(Error::Code::kInternal, caught.what());
+}
+
 // These are thread-safe, and speak of the whole process.
 
 // Counts it, and logs each kind once a minute.
@@ -28,7 +34,7 @@ void NoteTrouble(const DatabaseError& error, bool holds_up_tuning);
 // What jobs have had to wait for in the last few seconds, as in JobStatus. Empty if nothing.
 [[nodiscard]] std::string RecentHoldUp();
 
-// Whether the disk was full in the last few seconds.
-[[nodiscard]] bool IsDiskFull();
+// Whether the disk was full in the last few seconds, as seen here or by any server's `hold_up`.
+[[nodiscard]] bool IsDiskFull(const std::string& hold_up = {});
 
 }  // namespace tunefleet::server

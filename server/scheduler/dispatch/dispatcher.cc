@@ -17,11 +17,6 @@ constexpr std::size_t kMostUnreadRequests = 20'000;
 
 Error Stopping() { return {Error::Code::kUnavailable, "the server is stopping"}; }
 
-Error AsError(const std::exception& caught) {
-  const auto* error = dynamic_cast<const Error*>(&caught);
-  return error != nullptr ? *error : Error(Error::Code::kInternal, caught.what());
-}
-
 }  // namespace
 
 Dispatcher::Dispatcher(Database& database, const Clock& clock, std::string server_id,

@@ -106,6 +106,29 @@ TEST_F(SchedulerTest, ASmallJobEndsWhileManyHugeOnesHaveHardlyBegun) {
   EXPECT_THAT(last.waiting_for(), ::testing::HasSubstr("other jobs are ahead"));
 }
 
+TEST_F(SchedulerTest, JobsThatOnlyOneNodeCanRunDoNotKeepOthersFromTheRest) {
+  const auto slowly = [](const Question& q) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return Valley(q);
+  };
+  const auto submit = [&](std::int64_t n) {
+    return Submit(JobOfSize(5000, WorkloadN(n) + "search { strategy: 'brute_force' }"));
+  };
+  const auto is_under_way = [](const v1::JobStatus& job) { return job.trials().measured() > 1; };
+  const ScriptedAgent fit(*server, "fit", slowly, 1, 4);
+  const std::int64_t first = submit(1);
+  Await(first, is_under_way);
+  Await(submit(2), is_under_way);
+  const auto lacks_library = [](const Question& q, const Values&, v1::Measurement& measurement) {
+    if (q.n == 3) return;
+    measurement.set_status(v1::TRIAL_STATUS_COMPILE_ERROR);
+    measurement.set_node_fault(v1::NODE_FAULT_UNFIT);
+  };
+  const ScriptedAgent unfit(*server, "unfit", slowly, 1, 16, {.amend = lacks_library});
+  Await(submit(3), is_under_way);
+  EXPECT_FALSE(Await(first, is_under_way).has_finish_time());
+}
+
 TEST_F(SchedulerTest, TheCountOfFinalsOutlivesItsServer) {
   // The first final has a gap, so it is held again; the second may have one.
   const auto has_gap = [](const Question& q) {

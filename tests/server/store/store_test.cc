@@ -89,6 +89,20 @@ TEST_F(StoreTest, UsersTextStaysText) {
   EXPECT_THROW(Param(std::string("a\0b", 3)), Error);
 }
 
+TEST_F(StoreTest, PreparedStatementsOutliveAMigrationAndDoNotPileUp) {
+  const auto read = [&](Transaction& tx) {
+    return tx.Query("SELECT * FROM targets WHERE id = $1", {target_id}).at(0);
+  };
+  Do(read);
+  Connection(database->url()).Execute("ALTER TABLE targets ADD later integer DEFAULT 5");
+  EXPECT_EQ(Do(read).Int("later"), 5);
+  const Row kept = Do([](Transaction& tx) {
+    for (int n = 0; n < 1100; ++n) tx.Query("SELECT $1 + " + std::to_string(n), {1});
+    return tx.Query("SELECT count(*) AS n FROM pg_prepared_statements").at(0);
+  });
+  EXPECT_LT(kept.Int("n"), 1000);
+}
+
 TEST_F(StoreTest, NumbersKeepEveryDigit) {
   const std::int64_t big = (std::int64_t{1} << 53) + 1;
   const Row row = Do([&](Transaction& tx) {

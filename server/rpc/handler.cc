@@ -1,4 +1,4 @@
-#include "server/rpc/admission.h"
+#include "server/rpc/handler.h"
 
 #include <spdlog/spdlog.h>
 
