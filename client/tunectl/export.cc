@@ -11,6 +11,7 @@
 #include "client/connection/lookup_client.h"
 #include "client/exports/bests_header.h"
 #include "client/exports/gzip.h"
+#include "client/exports/vllm_configs.h"
 #include "client/tunectl/best_query.h"
 #include "client/tunectl/lookup_defaults.h"
 #include "client/tunectl/subcommands.h"
@@ -33,8 +34,8 @@ struct ExportFlags {
 
 bool WantsHeader(const ExportFlags& flags, const Context& context) {
   if (!flags.format.empty() && flags.format != "json" && flags.format != "header") {
-    throw BadInput(fmt::format("--format \"{}\" is not one of json, header, t4, kernel-tuner, csv",
-                               flags.format));
+    throw BadInput(fmt::format(
+        "--format \"{}\" is not one of json, header, vllm, t4, kernel-tuner, csv", flags.format));
   }
   const std::string extension = std::filesystem::path(flags.output).extension();
   const bool is_header =
@@ -148,6 +149,11 @@ std::string TrialsFile(const ExportFlags& flags, TrialFormat format, Context& co
 std::string ExportedFile(const ExportFlags& flags, Context& context) {
   if (const auto format = TrialFormatNamed(flags.format))
     return TrialsFile(flags, *format, context);
+  if (flags.format == "vllm") {
+    if (flags.kernels.size() != 1) throw BadInput("vLLM's file is of one kernel; name it");
+    return VllmConfigs(
+        ListCovered(QueryOf(flags, flags.kernels.front()), false, false, context).bests);
+  }
   if (WantsHeader(flags, context)) return ExportedHeader(flags, context);
   try {
     return ExportedJson(flags, context);
@@ -189,9 +195,9 @@ void DeclareExport(Command& command, Context& context) {
       .required = false;
   command
       .Option("--format", "FORMAT", flags->format,
-              "For trials t4, kernel-tuner or csv; for bests json, which libtunefleet loads, or "
-              "header (default: by --output's extension, else t4 or json)")
-      .Suggest({"t4", "kernel-tuner", "csv", "json", "header"});
+              "For trials t4, kernel-tuner or csv; for bests json, which libtunefleet loads, "
+              "header or vllm (default: by --output's extension, else t4 or json)")
+      .Suggest({"t4", "kernel-tuner", "csv", "json", "header", "vllm"});
   command.Option("--output", "FILE", flags->output,
                  "Where to write; trials are gzipped if it ends in .gz (default: stdout)");
   BestFlags& which = flags->which;
