@@ -13,7 +13,7 @@
 namespace tunefleet::agent {
 namespace {
 
-constexpr std::string_view kArtifactMagic = "tunefleet artifact 3 ";
+constexpr std::string_view kArtifactMagic = "tunefleet artifact 4 ";
 constexpr std::size_t kArtifactHeaderBytes = kArtifactMagic.size() + 9;
 
 std::string ArtifactHeader(std::string_view body) {
@@ -31,7 +31,8 @@ class ArtifactFields {
 
  private:
   void Visit(KernelInfo& k) {
-    VisitAll(k.entry, k.symbol, k.parameters, k.result, k.registers, k.spill_bytes, k.shared_bytes);
+    VisitAll(k.entry, k.symbol, k.parameters, k.result, k.registers, k.spill_bytes, k.shared_bytes,
+             k.launch_facts);
   }
   void Visit(KernelParameter& p) {
     VisitAll(p.kind, p.bytes, p.type_name, p.number, p.fields, p.offset);

@@ -70,6 +70,7 @@ struct Step {
   std::vector<Argument> arguments{};
   std::optional<Dim3> cluster{};  // In blocks. Default: what the kernel declares, if anything.
   bool cooperative = false;
+  bool spreads_clusters = false;  // Over the multiprocessors, rather than as the driver prefers.
 };
 
 // What the compiler tells about one of an entry point's parameters.
@@ -105,6 +106,7 @@ struct KernelInfo {
   std::optional<std::int64_t> registers{};     // For each thread.
   std::optional<std::int64_t> spill_bytes{};   // Stores and loads together, for each thread.
   std::optional<std::int64_t> shared_bytes{};  // Static, for each block.
+  std::string launch_facts{};                  // A JIT's: see agent/worker/launch_facts.h.
 };
 
 // Says how `arguments` fail to fit the kernel's parameters, naming the argument; nothing if they

@@ -41,6 +41,9 @@ struct CompileRequest {
   };
   std::vector<Shape> shapes{};
 
+  // For a JIT, whose `source` is the parameters as JSON: those of its one launch, without buffers.
+  std::vector<Argument> arguments{};
+
   // A backend that runs its compiler more than once calls this before each run, so that each has
   // the whole of the caller's time limit.
   std::function<void()> before_attempt = [] {};

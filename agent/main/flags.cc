@@ -124,7 +124,7 @@ void Declare(Command& program, AgentFlags& flags) {
   Add(program, "--devices", "PATTERN[,...]", flags.devices,
       "Offer only devices whose name, toolkit, architecture, backend or UUID matches");
   Add(program, "--allow", "WHAT[,...]", flags.allow,
-      "Let jobs run native code (cpu), run whole programs (command), or change power "
+      "Let jobs run native code and Triton (cpu), run whole programs (command), or change power "
       "limits and clocks (device_settings)");
   Add(program, "--compile-jobs", "N", flags.compile_jobs, "Compilers at once (default: the cores)")
       .Within(1, 1024);

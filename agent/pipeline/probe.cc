@@ -18,7 +18,8 @@ v1::Job ProbeJob(const Device& device) {
   v1::Kernel& kernel = *job.mutable_kernel();
   const Language& language = LanguageOfBackend(device.backend);
   kernel.set_language(std::string(language.name));
-  kernel.set_compiler(std::string(OtherCompilerOf(device.toolkit)));
+  const std::string_view compiler = OtherCompilerOf(device.toolkit);
+  if (!LanguageNamed(compiler).is_jit) kernel.set_compiler(std::string(compiler));
   // No cache may answer for the compiler.
   kernel.mutable_files(0)->set_content("#define PROBE_" + RandomId() +
                                        std::string(language.portable_macros) +

@@ -76,6 +76,18 @@ void RequireReturnedTimes(const std::vector<KernelInfo>& kernels) {
   }
 }
 
+// A JIT compiles whatever a config asks for.
+void RequireJitsSharedMemory(const std::vector<KernelInfo>& kernels, const Device& device) {
+  for (const KernelInfo& kernel : kernels) {
+    if (kernel.launch_facts.empty()) continue;
+    const auto bytes = static_cast<std::uint64_t>(kernel.shared_bytes.value_or(0));
+    if (const auto exceeded =
+            FindExceededLimit(ResolvedLaunch{.shared_bytes = bytes}, device.limits)) {
+      throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
+    }
+  }
+}
+
 void AddSearches(const FileSearches& searches, v1::NodeInputs& inputs) {
   for (const auto& [folders, names] : searches) {
     v1::FileSearch& search = *inputs.add_searches();
@@ -111,6 +123,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
   for (const auto& [entry, geometry] : shapes) request.shapes.push_back({entry, geometry});
   request.passes_structs = std::ranges::count(resolved.front().arguments, ValueForm::kStruct,
                                               &ResolvedArgument::form) > 0;
+  request.arguments = ToStep(resolved.front().steps.front(), resolved.front().arguments).arguments;
   request.before_attempt = [this] { progress_.Enter(Stage::kCompiling); };
 
   Compiler& compiler = CompilerFor(device);
@@ -122,8 +135,10 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
 
   AddSearches(built.searches, *reply.mutable_inputs());
   if (!built.ok) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, built.log);
-  reply.set_signature_checked(std::ranges::all_of(
-      built.kernels, [](const KernelInfo& kernel) { return kernel.parameters.has_value(); }));
+  reply.set_signature_checked(std::ranges::all_of(built.kernels, [](auto& kernel) {
+    return kernel.parameters || !kernel.launch_facts.empty();
+  }));
+  RequireJitsSharedMemory(built.kernels, device);
   CheckSignatures(resolved.front(), built.kernels, reply);
   if (!task.reference() && job.plan.job().measure().timer() == v1::TIMER_RETURNED) {
     RequireReturnedTimes(built.kernels);

@@ -49,6 +49,9 @@ class DeviceResources {
   // takes device memory for a config belongs in here.
   void WithRoom(const std::function<void()>& attempt);
 
+  [[nodiscard]] std::unique_ptr<Buffer> Allocate(std::size_t bytes) {
+    return context_->Allocate(bytes);
+  }
   void FreeFlushBuffer() { context_->FreeFlushBuffer(); }
 
   [[nodiscard]] SpareMemory& spare_memory() { return spare_; }

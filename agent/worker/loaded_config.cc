@@ -11,6 +11,7 @@
 #include "agent/verify/other_data.h"
 #include "agent/verify/poison.h"
 #include "agent/verify/recording.h"
+#include "agent/worker/launch_facts.h"
 #include "agent/worker/sensor_window.h"
 #include "core/stats/estimate.h"
 #include "core/wire/values.h"
@@ -83,6 +84,12 @@ void LoadedConfig::Prepare() {
   steps.reserve(config_.steps.size());
   for (const ResolvedStep& step : config_.steps) {
     steps.push_back(ToStep(step, config_.arguments, buffers_));
+  }
+  if (const std::string& facts = program_->kernels().at(0).launch_facts; !facts.empty()) {
+    scratch_.clear();
+    steps.front() = WithLaunchFacts(steps.front(), facts, [this](std::size_t bytes) {
+      return scratch_.emplace_back(resources_.Allocate(bytes)).get();
+    });
   }
   resources_.users_code().Call(Stage::kLoading, [&] { launch_ = program_->Prepare(steps); });
 }

@@ -93,6 +93,7 @@ class LoadedConfig {
   std::vector<std::shared_ptr<GuardedBuffer>> buffers_;
   std::vector<std::shared_ptr<const RightOutput>> right_outputs_;
   std::shared_ptr<Program> program_;
+  std::vector<std::unique_ptr<Buffer>> scratch_;  // What a JIT asks for.
   std::unique_ptr<Launch> launch_;
 
   std::uint64_t runs_ = 0;

@@ -61,9 +61,10 @@ Argument ToArgument(std::size_t position, const std::vector<ResolvedArgument>& a
     argument.swizzle_bytes = resolved.tensor_map->swizzle_bytes;
   }
   const SharedMemory memory = resolved.same_as.value_or(SharedMemory{position, 0});
+  argument.offset = memory.offset_bytes;
   if (!buffers.empty() && buffers[memory.position]) {
     argument.buffer = buffers[memory.position]->buffer();
-    argument.offset = buffers[memory.position]->offset() + memory.offset_bytes;
+    argument.offset += buffers[memory.position]->offset();
   }
   return argument;
 }

@@ -26,6 +26,7 @@ struct TestedDevice {
   bool is_shown_alone = false;
 
   std::string nvcc{};  // The toolkit under which the card is offered once more, if any.
+  std::vector<std::string> tritons{};  // Likewise.
 };
 
 struct AbsentBackend {

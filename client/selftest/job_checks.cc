@@ -147,4 +147,13 @@ std::string JobChecks::WithNvcc(const std::string& toolkit) {
   return toolkit + " compiled a file with host code, and the library got its winner";
 }
 
+std::string JobChecks::WithTriton(const std::string& toolkit) {
+  JobChecks again = *this;
+  again.device_.toolkit = toolkit;
+  again.device_.languages = {"triton"};
+  again.Gemm();
+  again.Lookup();
+  return toolkit + " compiled a product, and the library got its winner";
+}
+
 }  // namespace tunefleet::selftest

@@ -29,6 +29,7 @@ class JobChecks {
 
   // Gemm() and Lookup() once more, with host code beside the kernel.
   std::string WithNvcc(const std::string& toolkit);
+  std::string WithTriton(const std::string& toolkit);
 
  private:
   struct Outcome;

@@ -65,6 +65,20 @@ KERNEL gemm(float* c, const float* a, const float* b, int n) {
 }
 )";
 
+constexpr std::string_view kTritonGemmSource = R"(
+import triton
+import triton.language as tl
+
+@triton.jit
+def gemm(c, a, b, n, tile: tl.constexpr):
+    rows = (tl.program_id(1) * tile + tl.arange(0, tile))[:, None]
+    columns = (tl.program_id(0) * tile + tl.arange(0, tile))[None, :]
+    total = tl.zeros((tile, tile), tl.float32)
+    for k in range(n):
+        total += tl.load(a + rows * n + k) * tl.load(b + k * n + columns)
+    tl.store(c + rows * n + columns, total)
+)";
+
 constexpr std::string_view kHostCode = R"(
 #include <vector>
 int main() { return std::vector<int>(1).front(); }
@@ -137,6 +151,14 @@ std::filesystem::path WriteGemmJob(const Device& device, const std::filesystem::
   WriteFloats(folder / "a.bin", a);
   WriteFloats(folder / "b.bin", b);
   WriteFloats(folder / "c.bin", c);
+  if (CanCompile(device, "triton")) {
+    WriteFile(folder / "gemm.py", kTritonGemmSource);
+    WriteFile(folder / "job.yaml",
+              "name: triton_gemm\nkernel: {file: gemm.py, entry: gemm}\n"
+              "launch: {grid: [n // tile, n // tile]}" +
+                  fmt::format(kGemmJob, kGemmSize));
+    return folder / "job.yaml";
+  }
   return WriteJob(device, folder, "gemm", device.is_host() ? kHostGemmSource : kBlocksGemmSource,
                   "{block: [tile, tile], threads: [n, n]}\n"
                   "constraints: [tile * tile <= device.max_threads]",

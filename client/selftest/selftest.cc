@@ -98,6 +98,9 @@ class HardwareTest {
       for (const auto& check : kJobChecks) {
         Record(*tested, Try(check.first, [&] { return std::invoke(check.second, jobs); }));
       }
+      for (const std::string& toolkit : tested->tritons) {
+        Record(*tested, Try("triton", [&] { return jobs.WithTriton(toolkit); }));
+      }
       if (tested->nvcc.empty()) continue;
       Record(*tested, Try("nvcc", [&] { return jobs.WithNvcc(tested->nvcc); }));
     }

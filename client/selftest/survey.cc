@@ -77,7 +77,12 @@ void AddCards(const std::vector<Device>& devices, std::vector<TestedDevice>& car
       continue;
     }
     for (TestedDevice& card : cards) {
-      if (card.device.uuid == device.uuid) card.nvcc = device.toolkit;
+      if (card.device.uuid != device.uuid) continue;
+      if (CanCompile(device, "triton")) {
+        card.tritons.push_back(device.toolkit);
+      } else {
+        card.nvcc = device.toolkit;
+      }
     }
   }
 }

@@ -33,6 +33,11 @@ const Language& LanguageFor(const Request& request, const std::string& text) {
     if (!LanguageOfSource(code).empty()) language = &LanguageNamed(LanguageOfSource(code));
     if (code.find("hip / hip_runtime") != std::string::npos) language = &LanguageNamed("hip");
   }
+  if (language->is_jit) {
+    throw BadInput(
+        "a Triton kernel needs no job file: use tunefleet.triton.autotune in place of "
+        "triton.autotune. docs/triton.md also shows how to write one");
+  }
   if (!language->name.empty()) return *language;
   throw BadInput(
       fmt::format("{}; give --language with one of {}",

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/identity/python_source.h"
 #include "core/identity/source_text.h"
+#include "core/language/language.h"
 
 namespace tunefleet {
 namespace {
@@ -36,6 +38,12 @@ std::optional<JoinedPath> JoinInTree(const std::string& folder, std::string_view
     }
   }
   return joined;
+}
+
+std::vector<std::string> NamesOfFilesIn(std::string_view text, std::string_view language) {
+  if (LanguageNamed(language).is_python()) return ImportedPaths(text);
+  const std::vector<std::string_view> names = IncludedNames(text, language);
+  return {names.begin(), names.end()};
 }
 
 }  // namespace
@@ -76,7 +84,7 @@ void IncludeWalk::AddExact(const std::string& path) {
 void IncludeWalk::Follow() {
   for (; followed_ < files_.size(); ++followed_) {
     const File file = files_[followed_];
-    for (const std::string_view name : IncludedNames(*file.text, language_)) {
+    for (const std::string& name : NamesOfFilesIn(*file.text, language_)) {
       for (Link& link : AddHeader(name, file.path)) {
         link.name = name;
         files_[followed_].includes.push_back(std::move(link));

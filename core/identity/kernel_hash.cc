@@ -7,8 +7,10 @@
 
 #include "core/base/error.h"
 #include "core/identity/include_walk.h"
+#include "core/identity/python_source.h"
 #include "core/identity/record_digest.h"
 #include "core/identity/source_text.h"
+#include "core/language/language.h"
 
 // docs/kernel-hash.md describes these records, and stored bests rest on them.
 namespace tunefleet {
@@ -75,6 +77,13 @@ std::string HashKernel(const v1::Kernel& kernel, const std::vector<std::string>&
   digest.Add("language", kernel.language());
   digest.AddEach("entry", entries);
   digest.AddEach("option", kernel.options());
+  if (LanguageNamed(kernel.language()).is_python()) {
+    for (const PythonModule& module : PythonModulesOf(kernel, entries.front())) {
+      digest.Add("module", module.import_name);
+      digest.Add("tokens", module.tokens);
+    }
+    return std::string(kHashPrefix) + digest.FinishHex();
+  }
 
   KernelFiles files(kernel);
   IncludeWalk walk(files, kernel.language(),
@@ -117,6 +126,14 @@ std::string HashCommand(const v1::Command& command) {
 }
 
 }  // namespace
+
+std::vector<PythonModule> PythonModulesOf(const v1::Kernel& kernel, const std::string& function) {
+  KernelFiles files(kernel);
+  if (kernel.sources().empty() || files.Find(kernel.sources(0)) == nullptr) {
+    throw BadInput("a Triton kernel has one `file`, without placeholders", "kernel.file");
+  }
+  return ModulesNeededBy(function, kernel.sources(0), files);
+}
 
 std::string KernelHash(const v1::Job& job) {
   if (job.has_command()) return HashCommand(job.command());

@@ -59,8 +59,10 @@ v1::Verification VerificationOf(const JobModel& model) {
 std::vector<std::string> PermissionsOf(const v1::Job& job) {
   std::vector<std::string> permissions;
   if (job.has_command()) permissions.emplace_back("command");
-  if (IsHostLanguage(job.kernel().language()) ||
-      IsHostLanguage(job.verify().reference().kernel().language())) {
+  const auto runs_on_node = [](const v1::Kernel& kernel) {
+    return IsHostLanguage(kernel.language()) || LanguageNamed(kernel.language()).is_jit;
+  };
+  if (runs_on_node(job.kernel()) || runs_on_node(job.verify().reference().kernel())) {
     permissions.emplace_back("cpu");
   }
   if (std::ranges::count(job.parameters(), v1::PASSING_DEVICE_SETTING, &v1::Parameter::passing) >

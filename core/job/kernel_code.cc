@@ -9,6 +9,7 @@
 #include "core/identity/include_walk.h"
 #include "core/identity/kernel_hash.h"
 #include "core/identity/placeholders.h"
+#include "core/identity/python_source.h"
 #include "core/job/checks.h"
 #include "core/job/limits.h"
 #include "core/language/language.h"
@@ -71,6 +72,18 @@ void RefuseBuffersInStructs(const std::vector<std::size_t>& passed, const Proble
   }
 }
 
+void AddWhatJitSees(const ResolvedArgument& argument, RecordDigest& key) {
+  key.Add("argument", argument.name);
+  key.Add("type", NameOf(argument.type));
+  key.Add("count", argument.count);
+  if (argument.is_scalar()) key.Add("value", argument.contents_key);
+  if (argument.same_as) key.Add("offset", argument.same_as->offset_bytes);
+  if (!argument.tensor_map) return;
+  key.AddEach("extent", argument.shape);
+  key.AddEach("box", argument.tensor_map->box);
+  key.AddEach("stride", argument.tensor_map->stride_bytes);
+}
+
 void AppendOnce(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::count(list, item) == 0) list.push_back(item);
 }
@@ -97,6 +110,7 @@ KernelCode KernelCode::OfJob(const v1::Job& job, const Problem& problem) {
   for (const v1::Step& step : job.steps()) {
     code.AddStep(step, ItemField("steps", code.steps_.size()), problem);
   }
+  code.KeepNeededPython();
   code.hash_ = KernelHash(job);
   code.ChoosePassing();
   return code;
@@ -120,6 +134,7 @@ KernelCode KernelCode::OfReference(const v1::Job& job, const Problem& problem) {
     *step.mutable_launch() = job.steps(0).launch();
   }
   code.AddStep(std::move(step), code.field_, problem);
+  code.KeepNeededPython();
   code.hash_ = KernelHash(reference.kernel());
   code.ChoosePassing();
   return code;
@@ -194,6 +209,27 @@ std::vector<std::size_t> KernelCode::ArgumentsOf(const v1::Step& step, const Pro
   return chosen;
 }
 
+// What the hash leaves out must not run.
+void KernelCode::KeepNeededPython() {
+  if (!LanguageNamed(kernel_->language()).is_python()) return;
+  const std::string& entry = steps_.front().entry;
+  if (steps_.size() > 1) throw BadInput("a Triton job has one launch", "steps");
+  if (kernel_->sources().size() > 1 || !tree_.files->contains(kernel_->sources(0))) {
+    throw BadInput("a Triton kernel has one `file`, which may import those beside it",
+                   field_ + ".file");
+  }
+  if (WordLength(entry) != entry.size()) {
+    throw BadInput(Quoted(entry) + " is not the name of a function", field_ + ".entry");
+  }
+  google::protobuf::RepeatedPtrField<v1::SourceFile> files;
+  for (PythonModule& module : PythonModulesOf(*kernel_, entry)) {
+    v1::SourceFile& file = *files.Add();
+    file.set_path(std::move(module.path));
+    file.set_content(std::move(module.text));
+  }
+  tree_ = ReadTree(files, TreeContents::kNormalized, field_ + ".file");
+}
+
 void KernelCode::ChoosePassing() {
   std::vector<std::string> entries;
   entries.reserve(steps_.size());
@@ -223,23 +259,7 @@ std::vector<std::string> KernelCode::SourcePaths(const Bindings& bindings) const
   return paths;
 }
 
-ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings) const {
-  ResolvedBuild build;
-  build.files = tree_.files;
-  build.files_key = tree_.key;
-  build.language = kernel_->language();
-  build.options = bindings.ExpandEach(kernel_->options());
-  build.compiler = kernel_->compiler();
-  build.libraries = bindings.ExpandEach(kernel_->libraries());
-  for (const std::string& folder : bindings.ExpandEach(kernel_->include_dirs())) {
-    if (!folder.empty()) job_checks::RequireTreePath(folder, field_ + ".include_dirs");
-    AppendOnce(build.include_dirs, folder);
-  }
-  for (const Step& step : steps_) AppendOnce(build.entries, ExpandEntry(step.entry, bindings));
-  for (int i = 0; i < job_->arguments().size(); ++i) {
-    if (has_symbol_[i]) build.symbols.push_back(job_->arguments(i).symbol());
-  }
-
+void KernelCode::JoinSources(const Bindings& bindings, ResolvedBuild& build) const {
   build.source = DefinitionLines(passed_names_, build.language, bindings);
   // Else a message about a macro names a temporary file, and no two configs fail alike.
   if (!build.source.empty()) build.source.insert(0, LineDirective("parameters"));
@@ -256,6 +276,33 @@ ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings) const {
   if (LanguageNamed(build.language).unrolls_by_constants) {
     build.source = DropUnrollPragmas(std::move(build.source), passed_names_, bindings);
   }
+}
+
+ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings,
+                                       const std::vector<ResolvedArgument>& arguments) const {
+  ResolvedBuild build;
+  build.files = tree_.files;
+  build.files_key = tree_.key;
+  build.language = kernel_->language();
+  build.options = bindings.ExpandEach(kernel_->options());
+  build.compiler = kernel_->compiler();
+  build.libraries = bindings.ExpandEach(kernel_->libraries());
+  for (const std::string& folder : bindings.ExpandEach(kernel_->include_dirs())) {
+    if (!folder.empty()) job_checks::RequireTreePath(folder, field_ + ".include_dirs");
+    AppendOnce(build.include_dirs, folder);
+  }
+  for (const Step& step : steps_) AppendOnce(build.entries, ExpandEntry(step.entry, bindings));
+  for (int i = 0; i < job_->arguments().size(); ++i) {
+    if (has_symbol_[i]) build.symbols.push_back(job_->arguments(i).symbol());
+  }
+
+  const Language& language = LanguageNamed(build.language);
+  if (language.is_python()) {
+    build.source = ToJsonText(PassedValues(passed_names_, bindings));
+    build.file_name = kernel_->sources(0);
+  } else {
+    JoinSources(bindings, build);
+  }
 
   RecordDigest key;
   key.Add("files", build.files_key);
@@ -267,6 +314,9 @@ ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings) const {
   key.AddEach("symbol", build.symbols);
   key.Add("compiler", build.compiler);
   key.AddEach("library", build.libraries);
+  if (language.is_jit) {
+    for (const std::size_t at : steps_.front().arguments) AddWhatJitSees(arguments[at], key);
+  }
   build.key = key.FinishHex();
   return build;
 }

@@ -37,7 +37,8 @@ class KernelCode {
   [[nodiscard]] bool HasSymbolFor(std::size_t index) const { return has_symbol_[index]; }
 
   [[nodiscard]] std::vector<ResolvedStep> ResolveSteps(const Bindings& bindings) const;
-  [[nodiscard]] ResolvedBuild ResolveBuild(const Bindings& bindings) const;
+  [[nodiscard]] ResolvedBuild ResolveBuild(const Bindings& bindings,
+                                           const std::vector<ResolvedArgument>& arguments) const;
 
   // Adds all that a compilation rests on, apart from the definitions and any path.
   void AddToKey(const Bindings& bindings, RecordDigest& digest) const;
@@ -51,6 +52,8 @@ class KernelCode {
   [[nodiscard]] std::vector<std::size_t> ArgumentsOf(const v1::Step& step, const Problem& problem,
                                                      const std::string& field) const;
   void ChoosePassing();
+  void KeepNeededPython();
+  void JoinSources(const Bindings& bindings, ResolvedBuild& build) const;
   [[nodiscard]] std::vector<std::string> SourcePaths(const Bindings& bindings) const;
 
   const v1::Job* job_;

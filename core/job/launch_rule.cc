@@ -28,6 +28,14 @@ LaunchRule::LaunchRule(const v1::Launch& launch, const Language& language, const
       grid_(ParseExtents(launch.grid(), let, field, "grid")),
       cluster_(ParseExtents(launch.cluster(), let, field, "cluster")),
       cooperative_(launch.cooperative()) {
+  if (language.is_jit && (grid_.empty() || Formulas().size() > grid_.size() || cooperative_ ||
+                          !launch.shared_bytes().empty())) {
+    throw BadInput(
+        "a Triton kernel's launch has a `grid` and nothing else, such as "
+        "`launch: {grid: [\"ceil_div(n, BLOCK)\"]}`",
+        field);
+  }
+  if (language.is_jit) return;
   if (!cluster_.empty() && !language.has_clusters) {
     throw BadInput("only CUDA has clusters", field + ".cluster");
   }

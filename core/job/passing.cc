@@ -157,16 +157,26 @@ void CheckPassing(const v1::Job& job) {
   }
 }
 
-std::string DefinitionLines(const std::vector<PassedName>& names, std::string_view language,
-                            const Bindings& bindings) {
-  std::string lines;
+Values PassedValues(const std::vector<PassedName>& names, const Bindings& bindings) {
+  Values values;
   for (const PassedName& passed : names) {
     if (passed.passing != v1::PASSING_MACRO && passed.passing != v1::PASSING_CONSTEXPR) continue;
     const std::optional<Scope::Binding> binding = bindings.Find(passed.name);
     const Value* value = binding ? std::get_if<Value>(&*binding) : nullptr;
     if (value == nullptr) throw BadInput("there is no value for " + Quoted(passed.name));
     job_checks::RequirePassable(*value, "parameters." + passed.name);
-    lines += DefinitionLine(passed, *value, language);
+    values[passed.name] = *value;
+  }
+  return values;
+}
+
+std::string DefinitionLines(const std::vector<PassedName>& names, std::string_view language,
+                            const Bindings& bindings) {
+  const Values values = PassedValues(names, bindings);
+  std::string lines;
+  for (const PassedName& passed : names) {
+    const auto value = values.find(passed.name);
+    if (value != values.end()) lines += DefinitionLine(passed, value->second, language);
   }
   return lines;
 }

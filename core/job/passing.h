@@ -25,6 +25,9 @@ struct PassedName {
 // Throws Error for an `as` that the job's language or the parameter's values do not allow.
 void CheckPassing(const v1::Job& job);
 
+// Those that the source sees. Throws Error for one that is missing or spans lines.
+[[nodiscard]] Values PassedValues(const std::vector<PassedName>& names, const Bindings& bindings);
+
 // The lines that go above the source. Throws Error for a value that is missing or spans lines.
 [[nodiscard]] std::string DefinitionLines(const std::vector<PassedName>& names,
                                           std::string_view language, const Bindings& bindings);

@@ -147,7 +147,7 @@ ResolvedConfig Plan::Resolve(const Values& config, const Values& workload,
                              const Values& limits) const {
   const Bindings bindings = model_->Bind(config, workload, limits);
   ResolvedConfig resolved = model_->ResolveRun(model_->kernel, config, bindings);
-  if (model_->kernel) resolved.build = model_->kernel->ResolveBuild(bindings);
+  if (model_->kernel) resolved.build = model_->kernel->ResolveBuild(bindings, resolved.arguments);
   return resolved;
 }
 
@@ -156,7 +156,7 @@ ResolvedConfig Plan::ResolveReference(const Values& baseline, const Values& work
   if (!model_->reference) throw Error(Error::Code::kInternal, "the job has no reference");
   const Bindings bindings = model_->Bind(baseline, workload, limits);
   ResolvedConfig resolved = model_->ResolveRun(model_->reference, baseline, bindings);
-  resolved.build = model_->reference->ResolveBuild(bindings);
+  resolved.build = model_->reference->ResolveBuild(bindings, resolved.arguments);
   return resolved;
 }
 

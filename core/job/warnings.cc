@@ -118,6 +118,7 @@ void WarnOfUnusedParameters(const Plan& plan, const MacroScan& macros,
     const bool may_be_unseen = parameter.passing() == v1::PASSING_DEVICE_SETTING ||
                                (parameter.passing() == v1::PASSING_CONSTEXPR &&
                                 LanguageNamed(plan.language()).is_fortran());
+    if (std::ranges::count(LanguageNamed(plan.language()).compiler_parameters, name) > 0) continue;
     if (parameter.values_size() < 2 || may_be_unseen || used.contains(name)) continue;
     warnings.push_back({"parameters." + name,
                         fmt::format("neither the code nor its launch names the parameter \"{}\", "

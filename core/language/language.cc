@@ -51,9 +51,11 @@ const Language& LanguageOfBackend(std::string_view backend) {
 }
 
 std::string_view OtherCompilerOf(std::string_view toolkit) {
+  const std::string_view name = toolkit.substr(0, toolkit.find(' '));
   for (const Language& language : Languages()) {
+    if (language.is_jit && language.name == name) return language.name;
     for (const std::string_view compiler : language.other_compilers) {
-      if (compiler == toolkit.substr(0, toolkit.find(' '))) return compiler;
+      if (compiler == name) return compiler;
     }
   }
   return {};

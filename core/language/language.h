@@ -17,10 +17,11 @@ inline constexpr std::string_view kHostBackend = "host";
 
 struct Language {
   // Decides how a parameter is defined as a constant, and which lines include a file.
-  enum class Syntax : std::uint8_t { kC, kCxx, kFortran };
+  enum class Syntax : std::uint8_t { kC, kCxx, kFortran, kPython };
 
   [[nodiscard]] bool is_host() const { return backend == kHostBackend; }
   [[nodiscard]] bool is_fortran() const { return syntax == Syntax::kFortran; }
+  [[nodiscard]] bool is_python() const { return syntax == Syntax::kPython; }
 
   std::string_view name{};                     // As in v1::Kernel, and so in the kernel hash.
   std::vector<std::string_view> aliases{};     // Other names for it in a job file.
@@ -29,6 +30,12 @@ struct Language {
   Syntax syntax = Syntax::kC;
 
   std::string_view backend{};  // The one that runs it.
+  std::vector<std::string_view> other_backends{};
+
+  // Its compiler is a toolkit of the language's name. That runs the job's code, looks at the values
+  // of the arguments, and decides all of a launch but the grid.
+  bool is_jit = false;
+  std::vector<std::string_view> compiler_parameters{};  // The compiler takes them, not the source.
 
   // What a job's `compiler` may name in place of a GPU's default one. Each is a toolkit of its own,
   // which takes only the jobs that name it.
@@ -75,7 +82,8 @@ struct Language {
 // The first language that `backend` runs, in which Tunefleet's own kernels for it are compiled.
 [[nodiscard]] const Language& LanguageOfBackend(std::string_view backend);
 
-// "nvcc" for "nvcc 13.0" or "nvcc", which is among some language's other_compilers. Else empty.
+// "nvcc" for "nvcc 13.0" or "nvcc", which is among some language's other_compilers; likewise for a
+// JIT. Else empty.
 [[nodiscard]] std::string_view OtherCompilerOf(std::string_view toolkit);
 
 // Each gives a language's name, or nothing if it cannot tell.

@@ -83,6 +83,17 @@ std::span<const Language> Languages() {
        .extensions = {".f90", ".f", ".for", ".f77", ".f95", ".f03", ".f08"},
        .syntax = Syntax::kFortran,
        .backend = kHostBackend},
+      {.name = "triton",
+       .extensions = {".py"},
+       .keywords = {"@triton.jit"},
+       .syntax = Syntax::kPython,
+       .backend = "cuda",
+       .other_backends = {"hip"},
+       .is_jit = true,
+       .compiler_parameters = {"num_warps", "num_stages", "num_ctas", "maxnreg", "waves_per_eu",
+                               "matrix_instr_nonkdim", "kpack"},
+       .default_architecture = "sm_80",
+       .has_tensor_maps = true},
   };
   return languages;
 }

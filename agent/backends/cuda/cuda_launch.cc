@@ -51,6 +51,10 @@ CUlaunchConfig CudaLaunch::ConfigOf(const ReadyStep& step,
     attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     attributes.back().value.clusterDim = {narrow(x), narrow(y), narrow(z)};
   }
+  if (step.cluster && step.spreads_clusters) {
+    attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
+    attributes.back().value.clusterSchedulingPolicyPreference = CU_CLUSTER_SCHEDULING_POLICY_SPREAD;
+  }
   const auto& [grid, block] = step.geometry;
   return {narrow(grid[0]),   narrow(grid[1]),          narrow(grid[2]),   narrow(block[0]),
           narrow(block[1]),  narrow(block[2]),         step.shared_bytes, session().stream(),
@@ -90,6 +94,7 @@ void CudaLaunch::FormClusters(const Step& step, ReadyStep& ready) const {
 
   const CudaDriverApi& cuda = CudaDriverFor(session());
   ready.cluster = cluster;
+  ready.spreads_clusters = step.spreads_clusters;
   if (VolumeOf(cluster) > kPortableClusterBlocks) {
     session().Check(cuda.cuFuncSetAttribute(ready.function,
                                             CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),

@@ -37,6 +37,7 @@ class GpuLaunch : public Launch {
     unsigned shared_bytes;
     bool cooperative;
     std::optional<Dim3> cluster{};
+    bool spreads_clusters = false;
     std::vector<std::vector<std::byte>> values{};
     std::vector<void*> addresses{};  // Of the values.
   };

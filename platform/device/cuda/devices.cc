@@ -235,8 +235,9 @@ Device CudaDeviceForArchitecture(std::string_view architecture, std::string_view
   if (capability <= 0 || (!suffix.empty() && suffix != "a" && suffix != "f")) {
     throw BadInput(fmt::format("\"{}\" is not a CUDA architecture such as sm_90", architecture));
   }
-  Device device = CudaDeviceWith(ArchitectureLimits(capability), kNewestCudaMajor,
-                                 compiler.empty() ? NameOfNvrtc : NameOfNvcc);
+  ToolkitNamer namer = compiler.empty() ? NameOfNvrtc : NameOfNvcc;
+  if (LanguageNamed(compiler).is_jit) namer = NameOfNvrtcIfAny;
+  Device device = CudaDeviceWith(ArchitectureLimits(capability), kNewestCudaMajor, namer);
   device.architecture = architecture;
   device.name = fmt::format("any {} GPU", architecture);
   return device;

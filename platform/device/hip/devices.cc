@@ -122,7 +122,7 @@ std::vector<Device> FindHipCardsForLookups() {
   return cards;
 }
 
-Device HipDeviceForArchitecture(std::string_view architecture, std::string_view /*compiler*/) {
+Device HipDeviceForArchitecture(std::string_view architecture, std::string_view compiler) {
   constexpr std::string_view kPrefix = "gfx";
   const std::string_view number =
       architecture.substr(std::min(kPrefix.size(), architecture.size()));
@@ -130,7 +130,8 @@ Device HipDeviceForArchitecture(std::string_view architecture, std::string_view 
       number.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
     throw BadInput(fmt::format("\"{}\" is not a HIP architecture such as gfx90a", architecture));
   }
-  if (!Hiprtc().MayCompileFor(architecture)) throw UnknownToHiprtc(architecture);
+  const bool is_for_jit = LanguageNamed(compiler).is_jit;
+  if (!is_for_jit && !Hiprtc().MayCompileFor(architecture)) throw UnknownToHiprtc(architecture);
   constexpr std::int64_t kAmpleMemoryBytes = std::int64_t{1} << 40;
   const bool is_rdna = number.size() > 3;
   Device device = HipDeviceWith(architecture, {.max_threads = 1024,
@@ -144,7 +145,7 @@ Device HipDeviceForArchitecture(std::string_view architecture, std::string_view 
                                                .memory_bytes = kAmpleMemoryBytes,
                                                .max_buffer_bytes = kAmpleMemoryBytes});
   device.name = fmt::format("any {} GPU", architecture);
-  device.toolkit = Hiprtc().toolkit;
+  if (!is_for_jit) device.toolkit = Hiprtc().toolkit;
   return device;
 }
 

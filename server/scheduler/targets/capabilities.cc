@@ -52,7 +52,8 @@ Capabilities NeedsOf(const Plan& plan) {
   if (plan.job().has_command()) {
     AddCommandNeeds(plan.job().command().toolkit(), needs);
   } else {
-    const std::string& compiler = plan.job().kernel().compiler();
+    const std::string& compiler =
+        LanguageNamed(plan.language()).is_jit ? plan.language() : plan.job().kernel().compiler();
     if (IsHostLanguage(plan.language()) || compiler.empty())
       needs.insert("language:" + plan.language());
     if (!compiler.empty()) needs.insert("compiler:" + compiler);
