@@ -78,21 +78,28 @@ build_targets() {
   fi
 }
 
-# Puts the tools of scripts/requirements.txt on PATH. They need the package python3-venv.
-use_python_tools() {
+# Prints the folder of a virtual environment with the requirements in the file $1. It needs the
+# package python3-venv.
+python_environment() {
   local venv
-  venv=$cache_dir/venv-$({ /usr/bin/python3 --version && cat scripts/requirements.txt; } |
-    sha256sum | cut -c1-12)
+  venv=$cache_dir/venv-$({ /usr/bin/python3 --version && cat "$1"; } | sha256sum | cut -c1-12)
   mkdir -p "$cache_dir"
   {
     flock 9
     if [[ ! -f $venv/complete ]]; then
-      say "Installing the Python tools in $venv"
-      quietly /usr/bin/python3 -m venv --clear "$venv"
-      quietly "$venv/bin/pip" install --requirement scripts/requirements.txt
+      say "Installing $1 in $venv"
+      quietly /usr/bin/python3 -m venv --clear "$venv" || return
+      quietly "$venv/bin/pip" install --requirement "$1" || return
       touch "$venv/complete"
     fi
   } 9>"$cache_dir/venv.lock"
+  echo "$venv"
+}
+
+# Puts the tools of scripts/requirements.txt on PATH.
+use_python_tools() {
+  local venv
+  venv=$(python_environment scripts/requirements.txt)
   PATH=$venv/bin:$PATH
 }
 

@@ -134,6 +134,14 @@ def hip_double(rocm: Path) -> dict[str, str]:
 
 
 @pytest.fixture(scope="session")
+def triton_python() -> str:
+    """A Python with Triton. The tests' own has none, or every card would be offered once more."""
+    if not os.environ.get("TUNEFLEET_TEST_TRITON"):
+        pytest.skip("TUNEFLEET_TEST_TRITON names no Python with Triton; scripts/test installs one")
+    return os.environ["TUNEFLEET_TEST_TRITON"]
+
+
+@pytest.fixture(scope="session")
 def cuda_double() -> dict[str, str]:
     """The environment in which a program takes the doubles for the CUDA driver and NVML."""
     doubles = BIN_DIR.parent / "tests/doubles"

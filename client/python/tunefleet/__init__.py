@@ -4,6 +4,9 @@ rows = tunefleet.tune(source, "scale", arguments, {"block": [64, 128]}, launch=l
 best = tunefleet.get_best_config(rows.kernel_hash, default_config={"block": 64})
 """
 
+import importlib
+from typing import Any
+
 from tunefleet._lookup import Answer, Launch, get_best_config
 from tunefleet._tune import Rows, TuningFailedError, kernel_hash, tune
 from tunefleet._tunectl import Error
@@ -20,3 +23,10 @@ __all__ = [
     "kernel_hash",
     "tune",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`tunefleet.triton` imports Triton, so it waits until it is used."""
+    if name == "triton":
+        return importlib.import_module("tunefleet.triton")
+    raise AttributeError(f"module 'tunefleet' has no attribute {name!r}")

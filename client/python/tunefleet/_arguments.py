@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tunefleet._host_arrays import TypedArray
 from tunefleet._values import Value, plain_value
 
 Argument: TypeAlias = dict[str, Any]
@@ -40,6 +41,7 @@ def _argument(name: str, argument: Any, outputs: Collection[str] | None) -> Argu
 def _keys(name: str, argument: Any, outputs: Collection[str] | None) -> Argument:
     is_output = None if outputs is None else name in outputs
     if isinstance(argument, Mapping):
+        is_output = is_output or (is_output is None and isinstance(argument, TypedArray))
         keys: Argument = {"access": "read_write"} if is_output else {}
         keys |= argument
         if isinstance(keys.get("file"), np.ndarray):

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -29,8 +30,10 @@ def find_library() -> str:
     return _LIBRARY
 
 
-def announce_nvidia_packages() -> None:
-    """Tells the library and the programs where this Python has NVIDIA's packages, for NVRTC."""
+def announce_packages() -> None:
+    """Tells the library and the programs where this Python has NVRTC, and if it has Triton."""
+    if importlib.machinery.PathFinder.find_spec("triton"):
+        os.environ.setdefault("TUNEFLEET_PYTHON", sys.executable)
     spec = importlib.machinery.PathFinder.find_spec("nvidia")
     if spec and spec.submodule_search_locations:
         folders = map(os.path.abspath, spec.submodule_search_locations)

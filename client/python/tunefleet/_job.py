@@ -33,6 +33,8 @@ def _language_of(text: str) -> str:
         return "cuda"
     if re.search(r"\b__kernel\b|\bkernel\s+void\b", text):
         return "opencl"
+    if "@triton.jit" in text:
+        return "triton"
     raise ValueError('give language="cuda", "hip", "opencl", "c", "c++" or "fortran"')
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ctypes import c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
-from tunefleet._installation import announce_nvidia_packages, find_library
+from tunefleet._installation import announce_packages, find_library
 from tunefleet._values import Value
 
 _BOOL, _INT, _FLOAT = 1, 2, 3
@@ -102,7 +102,7 @@ def _as_argument(argument: Any) -> Any:
 
 @functools.cache
 def _load(path: str) -> Library:
-    announce_nvidia_packages()
+    announce_packages()
     return Library(path)
 
 

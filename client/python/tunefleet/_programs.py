@@ -5,11 +5,11 @@ import signal
 import sys
 from typing import NoReturn
 
-from tunefleet._installation import BUNDLE, announce_nvidia_packages
+from tunefleet._installation import BUNDLE, announce_packages
 
 
 def _become(name: str) -> NoReturn:
-    announce_nvidia_packages()
+    announce_packages()
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     program = str(BUNDLE / "bin" / name)

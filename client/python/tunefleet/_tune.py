@@ -1,4 +1,4 @@
-"""Tunes a kernel on NumPy arrays."""
+"""Tunes a kernel on arrays."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tunefleet._lookup import forget_answers
 from tunefleet._tunectl import Error, Tunectl
 from tunefleet._values import Value
 
@@ -65,8 +66,8 @@ def tune(
 
     source: the kernel's text, or its file.
     arguments: by name, in the kernel's order; in a list they are named arg0, arg1, ... Each is a
-        NumPy array, a NumPy scalar, a record (a struct), None (a null pointer), or a dict of the
-        keys that an argument has in a job file, whose `fields` may be a dict of all these.
+        NumPy, PyTorch or CuPy array, a NumPy scalar, a record (a struct), None (a null pointer),
+        or a dict of an argument's keys in a job file, whose `fields` may be a dict of all these.
         The arrays are not changed. Those that overlap share their memory in the kernel too.
     parameters: each parameter's values.
     language: by default from the file's extension, or from the text for CUDA and OpenCL.
@@ -82,7 +83,10 @@ def tune(
     """
     # NumPy takes longer to import than a lookup takes, so only this imports it.
     from tunefleet import _arguments, _job, _memory
+    from tunefleet._host_arrays import with_host_arrays
 
+    arguments = with_host_arrays(arguments if isinstance(arguments, Mapping) else list(arguments))
+    expected = with_host_arrays(expected, is_argument=False)
     if isinstance(outputs, str):
         outputs = [outputs]
     if outputs is None and expected is not None:
@@ -118,6 +122,7 @@ def tune(
             tunectl.run("cancel", status["id"])
         raise
 
+    forget_answers()
     rows = Rows(_row(trial) for trial in tunectl.run("trials", status["id"]))
     rows.job_id = status["id"]
     rows.kernel_hash = status["kernel_hash"]

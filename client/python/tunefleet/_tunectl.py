@@ -7,7 +7,7 @@ import sys
 import tempfile
 from typing import Any
 
-from tunefleet._installation import advice, announce_nvidia_packages, find_tunectl
+from tunefleet._installation import advice, announce_packages, find_tunectl
 
 
 class Error(RuntimeError):
@@ -21,7 +21,7 @@ class Tunectl:
         program = find_tunectl()
         if program is None:
             raise Error(f"tunectl was not found; {advice()}")
-        announce_nvidia_packages()
+        announce_packages()
         self._argv = [str(program), "--json", *([f"--server={server}"] if server else [])]
 
     def run(self, *arguments: object, progress: bool = False) -> Any:

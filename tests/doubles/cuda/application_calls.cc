@@ -27,6 +27,38 @@ CUresult cuCtxSynchronize() {
   return InContext([](DriverContext& context) { context.Finish(); });
 }
 
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+  return InContext([&](DriverContext& context) {
+    *free = *total = context.card.MemoryBytes();
+    for (const auto& [start, block] : context.memory.blocks()) {
+      if (!block.on_host) *free -= block.bytes;
+    }
+  });
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return InContext([&](DriverContext& context) {
+    Require(attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUDA_ERROR_NOT_SUPPORTED);
+    Require(context.memory.Find(address, 0) != nullptr);
+    *static_cast<CUdeviceptr*>(value) = address;
+  });
+}
+
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache /*preference*/) {
+  return InContext([&](DriverContext& context) { (void)context.kernels.At(function); });
+}
+
+// Triton's launcher links to these, and an ordinary launch calls none.
+CUresult cuCtxGetLimit(std::size_t* /*value*/, CUlimit /*limit*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuCtxSetLimit(CUlimit /*limit*/, std::size_t /*value*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* /*status*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 // The driver's private parts. NVRTC asks for its cache there, and does without.
 CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   *table = nullptr;

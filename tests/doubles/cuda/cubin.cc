@@ -52,6 +52,10 @@ Cubin::Cubin(const void* image) {
         file + section.sh_offset, section.sh_size};
   }
 
+  for (const auto& [name, bytes] : sections) {
+    if (name.starts_with(".text.")) code_digest ^= std::hash<std::string_view>()(bytes);
+  }
+
   ptx = sections[".nv_debug_ptx_txt"];
   std::ranges::replace(ptx, '\0', '\n');
   if (ptx.empty()) throw Rejection{CUDA_ERROR_NOT_SUPPORTED, "needs TUNEFLEET_CUDA_LINEINFO=1"};

@@ -11,6 +11,7 @@ struct Cubin {
 
   std::string ptx;                       // Line information brings it along.
   std::map<std::string, int> registers;  // By function.
+  std::size_t code_digest = 0;           // Of the machine code.
 };
 
 }  // namespace tunefleet::doubles

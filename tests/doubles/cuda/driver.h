@@ -49,6 +49,7 @@ class Handles {
 struct LoadedModule {
   Module module;
   std::map<std::string, int> registers;
+  std::size_t code_digest;
   std::map<std::string, CUfunction> functions{};
 };
 
@@ -57,6 +58,7 @@ struct Kernel {
   const Function& function;
   int registers;
   int most_dynamic_bytes;
+  std::size_t code_digest;
   bool allows_large_clusters = false;
   bool launched = false;
 };

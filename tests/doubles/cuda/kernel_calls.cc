@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <utility>
 
 #include "tests/doubles/cuda/cubin.h"
@@ -73,6 +74,7 @@ Grid GridOf(const CUlaunchConfig& config, const CardModel& model, const Kernel& 
       grid.cooperative = attribute.value.cooperative != 0;
       continue;
     }
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE) continue;
     Require(attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CUDA_ERROR_NOT_SUPPORTED);
     const auto& [x, y, z] = attribute.value.clusterDim;
     Require(x != 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
@@ -86,14 +88,20 @@ Grid GridOf(const CUlaunchConfig& config, const CardModel& model, const Kernel& 
   return grid;
 }
 
-bool LogLaunch(const Grid& grid) {
+bool LogLaunch(const Grid& grid, const CUlaunchConfig& config, const Kernel& kernel) {
+  std::set<int> attributes;
+  for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
+    attributes.insert(each.id);
+  }
   std::vector<std::string> parameters;
   parameters.reserve(grid.arguments.size());
   for (const auto& value : grid.arguments) parameters.push_back(JsonHex(value));
   std::ostringstream line;
   line << R"({"grid":)" << JsonList(grid.blocks) << R"(,"block":)" << JsonList(grid.threads)
        << R"(,"cluster":)" << JsonList(grid.cluster) << R"(,"cooperative":)" << std::boolalpha
-       << grid.cooperative << R"(,"parameters":)" << JsonList(parameters) << '}';
+       << grid.cooperative << R"(,"shared_bytes":)" << grid.dynamic_shared_bytes
+       << R"(,"attributes":)" << JsonList(attributes) << R"(,"code":)" << kernel.code_digest
+       << R"(,"parameters":)" << JsonList(parameters) << '}';
   return LogCall(line.str());
 }
 
@@ -146,8 +154,8 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
     const int capability = std::atoi(module.target.substr(3).c_str());
     const int own = context.card.model.capability;
     Require(capability / 10 == own / 10 && capability <= own, CUDA_ERROR_NO_BINARY_FOR_GPU);
-    *handle = context.modules.Add(
-        std::make_shared<LoadedModule>(LoadedModule{std::move(module), cubin.registers}));
+    *handle = context.modules.Add(std::make_shared<LoadedModule>(
+        LoadedModule{std::move(module), cubin.registers, cubin.code_digest}));
   });
 }
 
@@ -168,9 +176,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* 
     Require(found != loaded.module.functions.end() && found->second.is_kernel,
             CUDA_ERROR_NOT_FOUND);
     if (!loaded.functions.contains(name)) {
-      loaded.functions[name] = context.kernels.Add(std::make_shared<Kernel>(
-          Kernel{loaded.module, found->second, loaded.registers[name],
-                 kDefaultSharedBytes - static_cast<int>(found->second.shared_bytes)}));
+      loaded.functions[name] = context.kernels.Add(std::make_shared<Kernel>(Kernel{
+          loaded.module, found->second, loaded.registers[name],
+          kDefaultSharedBytes - static_cast<int>(found->second.shared_bytes), loaded.code_digest}));
     }
     *function = loaded.functions[name];
   });
@@ -197,6 +205,7 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
         {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, kernel.function.cluster[0]},
         {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, kernel.function.cluster[1]},
         {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, kernel.function.cluster[2]},
+        {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel.module.local_bytes},
         {CU_FUNC_ATTRIBUTE_NUM_REGS, kernel.registers},
         {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel.most_dynamic_bytes}};
     Require(attributes.contains(attribute));
@@ -256,7 +265,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
       Require(value != nullptr);
       grid.arguments.emplace_back(value, value + parameter.bytes);
     }
-    const bool is_left_out = kernel->function.lacks_instructions && LogLaunch(grid);
+    const bool is_left_out =
+        kernel->function.lacks_instructions && LogLaunch(grid, *config, *kernel);
     // Lazy loading waits for the card.
     if (!std::exchange(kernel->launched, true)) context.Finish();
     context.Enqueue(config->hStream, kCallNs, [&context, kernel, grid, is_left_out] {

@@ -50,6 +50,7 @@ def environment_in(folder: Path) -> dict[str, str]:
         "TUNEFLEET_LOCK_DIR": str(folder / "locks"),
         "TMPDIR": str(folder / "tmp"),
         "CUDA_VISIBLE_DEVICES": "",
+        "TUNEFLEET_PYTHON": "/none",  # So that no Triton of this machine's is found.
     }
 
 

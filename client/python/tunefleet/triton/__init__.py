@@ -1,0 +1,5 @@
+"""Tunes Triton kernels with Tunefleet: `@tunefleet.triton.autotune` for `@triton.autotune`."""
+
+from tunefleet.triton._autotuner import Autotuner, autotune
+
+__all__ = ["Autotuner", "autotune"]

@@ -1,0 +1,90 @@
+"""Finds a launch's stored best. It is all that a process needs for a key that is tuned."""
+
+import functools
+import logging
+import os
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import triton
+
+from tunefleet import _library
+from tunefleet._lookup import get_best_config
+from tunefleet._tunectl import Error
+from tunefleet.triton._launch import Launch
+
+_DEADLINE_MS = {True: 3000, False: 250}  # By whether a miss would be waited for.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As the keywords of `autotune`, with the environment's part filled in."""
+
+    server: str
+    wait: bool
+    upload: bool
+    bests: str
+    baseline: Any
+    scratch: Collection[str]
+    has_ranges: bool
+
+
+@dataclass(frozen=True)
+class Target:
+    backend: str
+    architecture: str
+    index: int
+    toolkit: str = f"triton {triton.__version__}"
+
+
+def current_target() -> Target:
+    driver = triton.runtime.driver.active
+    target = driver.get_current_target()
+    if target.backend not in ("cuda", "hip"):
+        raise Error(f"Tunefleet has no backend {target.backend}")
+    return Target(target.backend, str(target.arch), driver.get_current_device())
+
+
+def home() -> Path:
+    return Path(os.environ.get("TUNEFLEET_HOME") or Path.home() / ".local/share/tunefleet")
+
+
+@functools.cache
+def say_once(message: str) -> None:
+    # Not a warning, which a program may have turned into an exception.
+    logging.getLogger("tunefleet").warning("tunefleet: %s", message)
+
+
+def find_best(launch: Launch, target: Target, settings: Settings) -> int | None:
+    """The index of its config: by the server, the shipped file, or what was tuned in private."""
+    _library.load()
+    sources: list[dict[str, Any]] = [{"deadline_ms": _DEADLINE_MS[settings.wait]}]
+    files = [settings.bests, home() / "bests" if settings.server else ""]
+    sources += [{"deadline_ms": 0, "bests_path": file} for file in files if file]
+    for source in sources:
+        answer = get_best_config(
+            launch.name,
+            specialize=launch.workload,
+            backend=target.backend,
+            device_index=target.index,
+            toolkit=target.toolkit,
+            accept="exact",
+            server=settings.server,
+            **source,
+        )
+        if answer.match == "exact":
+            return launch.index_of(answer.config)
+    return None
+
+
+def agreed_with_ranks(launch: Launch, target: Target, index: int) -> int:
+    """The choice of the first rank that came to this key. No rank waits for another."""
+    distributed = sys.modules.get("torch.distributed")
+    if distributed is None or not distributed.is_available() or not distributed.is_initialized():
+        return index
+    store = distributed.distributed_c10d._get_default_store()
+    key = f"tunefleet/{target.architecture}/{launch.name}"
+    return int(store.compare_set(key, "", str(index)))
