@@ -43,6 +43,11 @@ class Contents {
   // From one float type to another. Throws Failure if that cannot hold one of them.
   [[nodiscard]] Contents Converted(ElementType from, ElementType to, const std::string& name) const;
 
+  // Empty if these are.
+  [[nodiscard]] Contents Slice(std::size_t offset, std::size_t size) const {
+    return bytes_.empty() ? *this : Contents(owner_, bytes_.subspan(offset, size));
+  }
+
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] std::weak_ptr<const void> owner() const { return owner_; }  // Expires with them.
 

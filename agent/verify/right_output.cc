@@ -30,6 +30,12 @@ constexpr std::size_t kCloseCallsAmong = 16384;
 constexpr double kMostMeanShare = 0.25;
 constexpr double kFewestForMean = 64;
 
+// In 8 bits or fewer a step is so wide that another order moves few elements, and as many up as
+// down. More than this share one way, and than chance explains, is a fault.
+constexpr double kMostBiasedShare = 0.125;
+constexpr double kBiasDeviations = 3;
+constexpr double kLeastShareOfAStep = 0.125;  // Of an element's allowed difference.
+
 // A saturated element shows no error. Wider floats are often infinite on purpose, as masks.
 constexpr double kMostSaturatedTiny = 0.5;
 constexpr double kMostSaturated = 0.99;
@@ -64,6 +70,12 @@ std::string NumberText(std::complex<double> number) {
 }
 
 }  // namespace
+
+struct RightOutput::PartOutput {
+  ResolvedArgument argument;
+  std::size_t offset_bytes = 0;
+  RightOutput right;
+};
 
 bool RightOutput::Sum::MayHaveWrapped(ElementType type) const {
   constexpr std::uint64_t kMany = 16;
@@ -113,7 +125,60 @@ RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tole
             .rtol = tolerance_.rtol,
             .cap = stats_.Cap(0)};
   if (!tolerance.given && !IsInteger(type)) bound_.slack += UlpOf(type, 0);
-  FindBlindSpot(argument);
+  if (values_.bytes().size() == argument.count * BytesOf(type)) Divide(argument, tolerance, data);
+  if (parts_.empty()) FindBlindSpot(argument);
+}
+
+void RightOutput::Divide(const ResolvedArgument& argument, const Tolerance& tolerance,
+                         const InputData& data) {
+  const std::size_t step = BytesOf(argument.type);
+  std::vector<std::string> spots;
+  bool hides_work = false;
+  for (const auto& [name, first, count] : data.parts) {
+    ResolvedArgument part = argument;
+    part.count = count;
+    if (!name.empty() || first > 0)
+      part.name = name.empty() ? fmt::format("({} + {})", argument.name, first) : name;
+    InputData of_part{.inputs = data.inputs, .on_own_data = data.on_own_data};
+    if (!before_.bytes().empty()) {
+      of_part.inputs.insert(of_part.inputs.begin(),
+                            {part.name, part.type, before_.Slice(first * step, count * step)});
+    }
+    if (on_other_data_ && data.on_own_data->parts_.size() == data.parts.size()) {
+      of_part.on_own_data = &data.on_own_data->parts_[parts_.size()]->right;
+    }
+    try {
+      RightOutput right(part, tolerance, source_, values_.Slice(first * step, count * step),
+                        unwritten_.Slice(first, count), of_part);
+      if (!name.empty()) {
+        spots.insert(right.hides_work_ ? spots.begin() : spots.end(), right.blind_spot_);
+        hides_work = hides_work || right.hides_work_;
+      }
+      parts_.push_back(std::make_shared<PartOutput>(
+          PartOutput{std::move(part), first * step, std::move(right)}));
+    } catch (const Failure&) {
+      // A part that is NaN throughout has no statistics, so the whole stands in for it.
+      RightOutput right(argument, tolerance, source_, values_, unwritten_,
+                        {.inputs = data.inputs, .on_own_data = data.on_own_data});
+      parts_.push_back(std::make_shared<PartOutput>(PartOutput{argument, 0, std::move(right)}));
+    }
+  }
+  hides_work_ = hides_work;
+  blind_spot_ = hides_work ? spots.front() : CommonBlindSpot(spots);
+}
+
+void RightOutput::CheckParts(const ChunkedData& got, std::uint64_t check,
+                             Overwritten& overwritten) const {
+  for (const auto& part : parts_) {
+    const std::size_t start = part->offset_bytes;
+    const std::size_t size = part->right.values_.bytes().size();
+    const auto read = [&](std::size_t offset, std::span<std::byte> into) {
+      got.read(start + offset, into);
+    };
+    part->right.Check(part->argument,
+                      {size, read, got.view.empty() ? got.view : got.view.subspan(start, size)},
+                      check, overwritten);
+  }
 }
 
 bool RightOutput::Written(std::size_t index) const {
@@ -225,6 +290,7 @@ void RightOutput::FindBlindSpot(const ResolvedArgument& argument) {
 
 void RightOutput::Check(const ResolvedArgument& argument, const ChunkedData& got,
                         std::uint64_t check, Overwritten& overwritten) const {
+  if (!parts_.empty()) return CheckParts(got, check, overwritten);
   if (!compared_) return;
   const std::byte poison = PoisonFor(argument.type, check);
   if (argument.compare == v1::COMPARE_SUM) {
@@ -337,7 +403,9 @@ void RightOutput::CheckElements(const ResolvedArgument& argument, const ChunkedD
       }
     });
   }
-  if (overwritten.count == overwritten_before) CheckMeanError(argument, verdict.shares);
+  if (overwritten.count != overwritten_before) return;
+  CheckMeanError(argument, verdict.shares);
+  CheckBias(argument, common, verdict.shares);
 }
 
 void RightOutput::CheckElement(const ResolvedArgument& argument, std::size_t index,
@@ -468,6 +536,44 @@ void RightOutput::CheckMeanError(const ResolvedArgument& argument, double shares
                                 "element's allowed difference, where rounding explains {:.0f}%; an "
                                 "rtol or atol of your own lifts this limit",
                                 argument.name, source_, 100 * mean, 100 * kMostMeanShare),
+                    Failure::Trait::kDisagrees);
+}
+
+void RightOutput::CheckBias(const ResolvedArgument& argument, const ChunkedData& got,
+                            double shares) const {
+  if (!bounds_mean_ || !IsTinyFloat(argument.type) ||
+      shares <= kLeastShareOfAStep * kMostBiasedShare * stats_.rounded_count) {
+    return;
+  }
+  std::array<double, 256> numbers{};
+  for (std::size_t bits = 0; bits < numbers.size(); ++bits) {
+    const auto element = static_cast<std::byte>(bits);
+    numbers[bits] = LoadFloat(argument.type, &element);
+  }
+  const double noise = tolerance_.Allowed(0, stats_.typical);
+  double counted = 0;
+  double moved = 0;
+  double upwards = 0;  // Less those that moved the other way, as is the next.
+  double outwards = 0;
+  got.ForEach([&](std::size_t offset, std::span<const std::byte> chunk) {
+    for (std::size_t at = 0; at < chunk.size(); ++at) {
+      const double ours = numbers[std::to_integer<std::size_t>(chunk[at])];
+      const double right = numbers[std::to_integer<std::size_t>(values_.bytes()[offset + at])];
+      if (!Written(offset + at) || !std::isfinite(ours - right)) continue;
+      const bool has_moved = std::abs(ours - right) > noise;
+      if (has_moved || right != 0) ++counted;
+      if (!has_moved) continue;
+      ++moved;
+      upwards += ours > right ? 1 : -1;
+      outwards += std::abs(ours) > std::abs(right) ? 1 : -1;
+    }
+  });
+  const double bias = std::max(std::abs(upwards), std::abs(outwards));
+  if (bias <= std::max(kMostBiasedShare * counted, kBiasDeviations * std::sqrt(moved))) return;
+  throw WrongResult(fmt::format("{} differs from {} throughout: {:.0f}% of its elements are off in "
+                                "the same direction, which rounding does not explain; an rtol or "
+                                "atol of your own lifts this limit",
+                                argument.name, source_, 100 * bias / counted),
                     Failure::Trait::kDisagrees);
 }
 

@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "agent/verify/contents.h"
 #include "agent/verify/elements.h"
 #include "agent/verify/output_stats.h"
+#include "agent/verify/parts.h"
 #include "core/job/resolved.h"
 
 namespace tunefleet::agent {
@@ -29,6 +31,7 @@ struct InputData {
   std::vector<Input> inputs{};  // With the output's own buffer, if that has contents.
   // Set if they are not the job's own data: the same output for those.
   const RightOutput* on_own_data = nullptr;
+  std::vector<Part> parts{};  // If any, each is compared by the statistics of its own values.
 };
 
 // What one output should hold, and the comparison with it.
@@ -70,6 +73,11 @@ class RightOutput {
     std::uint64_t largest = 0;  // Magnitude of an integer.
   };
 
+  struct PartOutput;
+
+  void Divide(const ResolvedArgument& argument, const Tolerance& tolerance, const InputData& data);
+  void CheckParts(const ChunkedData& got, std::uint64_t check, Overwritten& overwritten) const;
+
   [[nodiscard]] bool Written(std::size_t index) const;
   void Collect(const ResolvedArgument& argument);
   void AllowForCancellation(const ResolvedArgument& argument, const InputData& data);
@@ -94,6 +102,7 @@ class RightOutput {
                       Visit visit) const;
 
   void CheckMeanError(const ResolvedArgument& argument, double shares) const;
+  void CheckBias(const ResolvedArgument& argument, const ChunkedData& got, double shares) const;
 
   [[nodiscard]] bool Agrees(ElementType type, const std::byte* got, const std::byte* right,
                             const Bound& bound) const;
@@ -108,6 +117,8 @@ class RightOutput {
   Contents values_;
   Contents unwritten_;
   Contents before_;  // Empty if the buffer has no contents of its own.
+
+  std::vector<std::shared_ptr<const PartOutput>> parts_;
 
   OutputStats stats_;
   Bound bound_;

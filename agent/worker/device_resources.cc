@@ -9,6 +9,7 @@
 #include "agent/verify/failure.h"
 #include "agent/verify/other_data.h"
 #include "agent/verify/recording.h"
+#include "core/job/flat_arguments.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::agent {
@@ -24,10 +25,12 @@ bool HasDeviceMemory(const ResolvedArgument& argument) {
          !argument.same_as;
 }
 
-std::string BufferKey(const ResolvedArgument& argument, std::size_t position, bool extremes_last) {
-  return fmt::format("{} {} {} {} {} {} {}", position, extremes_last && IsRandom(argument),
+std::string BufferKey(const ResolvedArgument& argument, std::size_t position, bool extremes_last,
+                      const std::vector<Part>& read_only) {
+  return fmt::format("{} {} {} {} {} {} {}{}", position, extremes_last && IsRandom(argument),
                      argument.name, NameOf(argument.type), argument.count,
-                     static_cast<int>(argument.access), argument.contents_key);
+                     static_cast<int>(argument.access), argument.contents_key,
+                     KeyOfParts(read_only));
 }
 
 std::optional<RightOutput> OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
@@ -94,12 +97,16 @@ void DeviceResources::MakeRoom(std::uint64_t new_bytes) {
 }
 
 std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
-    const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs, bool extremes_last) {
+    const std::vector<ResolvedArgument>& arguments, const OpenJob& job, bool extremes_last) {
+  const std::vector<FlatArgument> flat = FlattenArguments(job.plan.job());
+  std::vector<std::vector<Part>> read_only(arguments.size());
   std::vector<std::shared_ptr<GuardedBuffer>> buffers(arguments.size());
   std::uint64_t new_bytes = 0;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (!HasDeviceMemory(arguments[position])) continue;
-    buffers[position] = TakeKept(BufferKey(arguments[position], position, extremes_last));
+    read_only[position] = ReadOnlyParts(arguments, position, *flat[position].given);
+    buffers[position] =
+        TakeKept(BufferKey(arguments[position], position, extremes_last, read_only[position]));
     if (!buffers[position]) new_bytes += arguments[position].bytes();
   }
   MakeRoom(new_bytes);
@@ -107,12 +114,13 @@ std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
-    const Contents contents = Contents::Of(argument, blobs, extremes_last);
+    const Contents contents = Contents::Of(argument, job.blobs, extremes_last);
     WithRoom([&] {
-      buffers[position] =
-          std::make_shared<GuardedBuffer>(*context_, quick_check_, argument, position, contents);
+      buffers[position] = std::make_shared<GuardedBuffer>(*context_, quick_check_, argument,
+                                                          position, contents, read_only[position]);
     });
-    buffers_[BufferKey(argument, position, extremes_last)] = {buffers[position], checks_};
+    buffers_[BufferKey(argument, position, extremes_last, read_only[position])] = {
+        buffers[position], checks_};
   }
   // Last, so that no copy takes the room of a buffer.
   for (const auto& buffer : buffers) {
@@ -137,18 +145,21 @@ std::vector<std::shared_ptr<const RightOutput>> DeviceResources::RightOutputsFor
     data.inputs.push_back(
         {arguments[position].name, arguments[position].type, buffers[position]->contents()});
   }
+  const std::vector<FlatArgument> flat = FlattenArguments(job.plan.job());
   std::vector<std::shared_ptr<const RightOutput>> outputs(arguments.size());
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (argument.compare == v1::COMPARE_NONE) continue;
-    auto& output = right_outputs_[fmt::format("{} {} {} {}", spec.right_outputs(), position,
-                                              NameOf(argument.type),
-                                              argument.expected ? argument.expected->digest : "")];
+    data.parts = ComparedParts(arguments, position, *flat[position].given);
+    auto& output = right_outputs_[fmt::format(
+        "{} {} {} {}{}", spec.right_outputs(), position, NameOf(argument.type),
+        argument.expected ? argument.expected->digest : "", KeyOfParts(data.parts))];
     if (!output) {
       const std::optional<RightOutput> own =
           spec.own_data_outputs().empty()
               ? std::nullopt
-              : OpenRightOutput(argument, position, job, spec.own_data_outputs(), {});
+              : OpenRightOutput(argument, position, job, spec.own_data_outputs(),
+                                {.parts = data.parts});
       data.on_own_data = own ? &*own : nullptr;
       std::optional<RightOutput> opened =
           OpenRightOutput(argument, position, job, spec.right_outputs(), data);

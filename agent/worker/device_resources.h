@@ -29,7 +29,7 @@ class DeviceResources {
   // One for each of `arguments`; null for those without device memory. Buffers that nobody holds
   // are kept while there is room, since workloads take turns and filling is slow.
   [[nodiscard]] std::vector<std::shared_ptr<GuardedBuffer>> BuffersFor(
-      const std::vector<ResolvedArgument>& arguments, const BlobPaths& blobs, bool extremes_last);
+      const std::vector<ResolvedArgument>& arguments, const OpenJob& job, bool extremes_last);
 
   // One for each of `arguments`; null for those that are not compared. `buffers` are theirs, and
   // `spec` names the folders with Recordings.

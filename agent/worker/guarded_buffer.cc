@@ -25,19 +25,20 @@ std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + 
 }  // namespace
 
 GuardedBuffer::GuardedBuffer(Context& context, DeviceQuickCheck& quick_check,
-                             ResolvedArgument argument, std::size_t position, Contents contents)
+                             ResolvedArgument argument, std::size_t position, Contents contents,
+                             std::vector<Part> read_only)
     : quick_check_(quick_check),
       argument_(std::move(argument)),
       contents_(std::move(contents)),
       stored_(contents_.AsStored(argument_.type)),
+      read_only_(std::move(read_only)),
       guard_bytes_(GuardBytesFor(argument_.bytes())),
       guard_(GuardFor(position)),
       buffer_(context.Allocate(argument_.bytes() + 2 * guard_bytes_)) {
   buffer_->Fill(0, guard_bytes_, guard_);
   buffer_->Fill(guard_bytes_ + argument_.bytes(), guard_bytes_, guard_);
-  if (argument_.access == v1::ACCESS_READ && !stored_.bytes().empty()) {
-    buffer_->Write(guard_bytes_, stored_.bytes());
-  }
+  if (stored_.bytes().empty()) read_only_.clear();
+  if (!read_only_.empty()) buffer_->Write(guard_bytes_, stored_.bytes());
 }
 
 void GuardedBuffer::KeepCopyOnDevice(SpareMemory& spare) {
@@ -93,11 +94,24 @@ void GuardedBuffer::CheckGuards() const {
 }
 
 std::optional<std::string> GuardedBuffer::RepairInput() {
+  for (const Part& part : read_only_) {
+    std::optional<std::string> change = FindChange(part);
+    if (!change) continue;
+    buffer_->Write(guard_bytes_, stored_.bytes());
+    return change;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> GuardedBuffer::FindChange(const Part& part) const {
   std::optional<std::string> change;
-  if (argument_.access != v1::ACCESS_READ) return change;
   const std::span<const std::byte> original = stored_.bytes();
-  if (quick_check_.Equals({*buffer_, guard_bytes_, original.size()}, stored_)) return change;
-  Range(guard_bytes_, original.size()).ForEach([&](std::size_t offset, auto chunk) {
+  const std::size_t start = BytesFor(argument_.type, part.first);
+  const std::size_t size = BytesFor(argument_.type, part.first + part.count) - start;
+  if (size == original.size() && quick_check_.Equals({*buffer_, guard_bytes_, size}, stored_))
+    return change;
+  Range(guard_bytes_ + start, size).ForEach([&](std::size_t in_part, auto chunk) {
+    const std::size_t offset = start + in_part;
     if (change || std::memcmp(chunk.data(), &original[offset], chunk.size()) == 0) return;
     const auto changed = std::ranges::mismatch(chunk, original.subspan(offset)).in1;
     const std::size_t step = BytesOf(argument_.type);
@@ -115,7 +129,6 @@ std::optional<std::string> GuardedBuffer::RepairInput() {
         ElementText(argument_.type, is_packed ? &was[half] : &original[offset + at]),
         ElementText(argument_.type, is_packed ? &is[half] : &chunk[at]));
   });
-  if (change) buffer_->Write(guard_bytes_, original);
   return change;
 }
 

@@ -5,10 +5,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/backends/backend.h"
 #include "agent/verify/contents.h"
 #include "agent/verify/elements.h"
+#include "agent/verify/parts.h"
 #include "agent/worker/device_quick_check.h"
 #include "agent/worker/spare_memory.h"
 #include "core/job/resolved.h"
@@ -18,9 +20,9 @@ namespace tunefleet::agent {
 // An argument's device memory, between two guard zones. It starts with the argument's contents.
 class GuardedBuffer {
  public:
-  // `position` is the argument's in the job.
+  // `position` is the argument's in the job. Kernels must leave `read_only` as they find it.
   GuardedBuffer(Context& context, DeviceQuickCheck& quick_check, ResolvedArgument argument,
-                std::size_t position, Contents contents);
+                std::size_t position, Contents contents, std::vector<Part> read_only);
 
   // Makes restoring quick, while there is room.
   void KeepCopyOnDevice(SpareMemory& spare);
@@ -38,7 +40,7 @@ class GuardedBuffer {
   // Throws a damaging Failure if a guard zone was written to.
   void CheckGuards() const;
 
-  // If it is a read-only input that was changed, restores it and says what changed.
+  // If what is read-only was changed, restores it and says what changed.
   [[nodiscard]] std::optional<std::string> RepairInput();
 
   [[nodiscard]] ChunkedData Data() const;
@@ -49,11 +51,13 @@ class GuardedBuffer {
  private:
   [[nodiscard]] ChunkedData Range(std::size_t start, std::size_t size) const;
   [[nodiscard]] bool Restored() const;
+  [[nodiscard]] std::optional<std::string> FindChange(const Part& part) const;
 
   DeviceQuickCheck& quick_check_;
   ResolvedArgument argument_;
   Contents contents_;
   Contents stored_;  // As the device holds them.
+  std::vector<Part> read_only_;
   std::size_t guard_bytes_;
   std::byte guard_;
   std::unique_ptr<Buffer> buffer_;

@@ -49,7 +49,7 @@ LoadedConfig::LoadedConfig(DeviceResources& resources, std::shared_ptr<const Ope
     throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
   }
   if (!spec.own_data_outputs().empty()) UseOtherData(config_.arguments);
-  buffers_ = resources.BuffersFor(config_.arguments, job_->blobs, spec.extremes_last());
+  buffers_ = resources.BuffersFor(config_.arguments, *job_, spec.extremes_last());
   program_ = resources.Load(spec.artifact());
   WithRoom([this] { Prepare(); });
 }

@@ -58,6 +58,31 @@ def test_packed_floats_in_a_struct_are_guarded_and_verified(host, folder):
     assert "p.y[10] is" in messages[4]
 
 
+def test_each_part_of_a_shared_buffer_is_held_to_its_own_access(host, folder):
+    source = """float narrow(float* y, float* x, float* z, float* spare) {
+      for (int i = 0; i < 64; ++i) y[i] = fault == 1 ? 0 : x[i] * 1e-6f;
+      *spare = z[0];
+      if (fault == 2) x[3] *= 1.00001f;
+      if (fault == 3) z[3] = 0;
+      return 5 - fault;
+    }"""
+    arguments = [
+        {"name": "y", "same_as": "x", "offset": 960, "access": "write"},
+        {"name": "x", "type": "float32", "size": 1024},
+        {"name": "z", "type": "float32", "size": 128},
+        {"name": "spare", "same_as": "z", "offset": 64, "access": "scratch"},
+    ]
+    keys = {"parameters": {"fault": "range(4)"}, "baseline": {"fault": 0}}
+    job = write_job(folder, source, arguments, measure={"timer": "returned"}, **keys)
+    status = host.submit(job)
+    messages = {each["config"]["fault"]: each["message"] for each in host.trials(status["id"])}
+    assert status["results"][0]["config"] == {"fault": 0}
+    assert status["results"][0]["verified"] == "baseline"
+    assert "y[0] is 0" in messages[1]
+    assert "the read-only input x was changed: x[3]" in messages[2]
+    assert "the read-only input z was changed: z[3]" in messages[3]
+
+
 def test_check_compares_fields_and_says_what_it_could_not(tunectl, folder):
     job = write_job(folder, NARROW, narrow_arguments("float32"), parameters={"fault": [0]})
     output = tunectl.run("check", job, status=1).stdout

@@ -57,6 +57,26 @@ TEST_P(TinyFloats, AnotherRoundingPassesAndFaultsDoNot) {
               HasSubstr("throughout"));
 }
 
+TEST_P(TinyFloats, StepsInOneDirectionAreAFault) {
+  const ElementType type = GetParam();
+  const auto fault_of = [&](std::size_t count, auto steps_at) {
+    Numbers exact(count);
+    Numbers got(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      exact[i] = i % 4 < 2 ? 3 : -1.5;
+      got[i] = exact[i] + steps_at(i) * std::copysign(UlpOf(type, std::abs(exact[i])), exact[i]);
+    }
+    const ResolvedArgument y = OutputOf(type, count);
+    return FaultOf(RightOutput(y, y.tolerance, "the baseline", ContentsOf(type, exact)), y, got);
+  };
+  EXPECT_EQ(fault_of(1000, [](std::size_t i) { return i < 200 ? (i % 2 ? 1 : -1) : 0; }), "");
+  EXPECT_EQ(fault_of(1000, [](std::size_t i) { return i < 50 ? 1 : 0; }), "");
+  EXPECT_EQ(fault_of(4, [](std::size_t) { return 1; }), "");
+  EXPECT_THAT(fault_of(1000, [](std::size_t i) { return i < 200 ? -1 : 0; }),
+              HasSubstr("20% of its elements are off in the same direction"));
+  EXPECT_THAT(fault_of(63, [](std::size_t) { return 1; }), HasSubstr("the same direction"));
+}
+
 TEST_P(TinyFloats, AnOutputThatSaturatesOrVanishesIsABlindSpot) {
   const ElementType type = GetParam();
   const ResolvedArgument y = OutputOf(type, 1000);
