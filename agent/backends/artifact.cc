@@ -13,7 +13,7 @@
 namespace tunefleet::agent {
 namespace {
 
-constexpr std::string_view kArtifactMagic = "tunefleet artifact 4 ";
+constexpr std::string_view kArtifactMagic = "tunefleet artifact 5 ";
 constexpr std::size_t kArtifactHeaderBytes = kArtifactMagic.size() + 9;
 
 std::string ArtifactHeader(std::string_view body) {
@@ -35,7 +35,8 @@ class ArtifactFields {
              k.launch_facts);
   }
   void Visit(KernelParameter& p) {
-    VisitAll(p.kind, p.bytes, p.type_name, p.number, p.fields, p.offset);
+    VisitAll(p.kind, p.bytes, p.type_name, p.number, p.fields, p.is_union, p.alignment, p.passing,
+             p.offset, p.count);
   }
   void Visit(NumberType& type) { VisitAll(type.kind, type.bytes); }
   void Visit(std::pair<std::string, std::string>& row) { VisitAll(row.first, row.second); }

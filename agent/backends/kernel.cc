@@ -14,6 +14,8 @@ using Passes = Argument::Kind;
 // Pointers, and CUDA's texture objects.
 constexpr std::size_t kHandleBytes = 8;
 constexpr std::size_t kMapBytes = 128;
+constexpr std::size_t kMostStackAlignment = 16;
+constexpr std::size_t kMostBytesInRegisters = 16;
 
 bool IsOfSize(const KernelParameter& parameter, std::size_t bytes) {
   return parameter.bytes == 0 || parameter.bytes == bytes;
@@ -52,7 +54,8 @@ bool ScalarFits(NumberType type, const KernelParameter& parameter) {
     case Takes::kIntegerOrPointer:
       return type.is_integer();
     case Takes::kFloat:
-      return !type.is_integer();
+      return !type.is_integer() &&
+             (parameter.number ? ElementsFit(type, parameter) : type == type.part());
     default:
       return MayBeAggregate(parameter) && ElementsFit(type, parameter);
   }
@@ -113,6 +116,7 @@ std::string DescribeArgument(const Argument& argument) {
     case Passes::kTensorMap:
       return "a tensor map";
     default:
+      if (argument.type != argument.type.part()) return "two " + argument.type.part().Plural();
       return fmt::format("{} of {} bits", argument.type.is_integer() ? "an integer" : "a float",
                          argument.type.bytes * 8);
   }
@@ -128,6 +132,7 @@ std::string DescribeParameter(const KernelParameter& parameter) {
   if (parameter.kind == Takes::kTexture) text = "a texture";
   if (parameter.kind == Takes::kTensorMapPointer) text = "a tensor map";
   if (parameter.kind == Takes::kOpaque) text = "something that no job can pass";
+  if (parameter.kind == Takes::kBits) return fmt::format("a bit field ({})", parameter.type_name);
   if (parameter.kind == Takes::kPointer && parameter.number) {
     text += " to " + parameter.number->Plural();
   }
@@ -152,12 +157,72 @@ std::optional<std::string> FindFieldMismatch(const Argument& argument, std::size
   }
   const NumberType part = argument.type.part();
   const bool are_bytes = argument.kind == Passes::kNumbers && part == NumberType{};
-  const bool fits = argument.kind == Passes::kScalar || argument.kind == Passes::kNumbers
-                        ? offset % part.bytes == 0 &&
-                              (ScalarFits(part, field) || ScalarFits(argument.type, field))
-                        : offset == 0 && Fits(argument, field);
+  bool fits = offset == 0 && Fits(argument, field);
+  if (argument.kind == Passes::kScalar || argument.kind == Passes::kNumbers) {
+    fits = field.kind == Takes::kBits
+               ? part.is_integer()
+               : offset % part.bytes == 0 &&
+                     (ScalarFits(part, field) || ScalarFits(argument.type, field));
+  }
   if (fits || are_bytes) return std::nullopt;
   return fmt::format("\"{}\", {},", argument.name, DescribeArgument(argument));
+}
+
+struct Misfit {
+  std::string found;
+  std::size_t offset;
+  const KernelParameter* field;
+};
+
+// The first number or pointer of `type`, which lies `start` bytes into `argument`, that is not
+// there. Of a union, any one member will do.
+std::optional<Misfit> FindMisfit(const Argument& argument, std::size_t start,
+                                 const KernelParameter& type) {
+  std::optional<Misfit> first;
+  for (const KernelParameter& field : type.fields) {
+    std::optional<Misfit> misfit;
+    for (std::size_t i = 0; i < field.count && !misfit; ++i) {
+      const std::size_t offset = start + field.offset + i * field.bytes;
+      if (field.kind == Takes::kUnknown) {
+        misfit = FindMisfit(argument, offset, field);
+      } else if (auto found = FindFieldMismatch(argument, offset, field)) {
+        misfit = {std::move(*found), offset, &field};
+      }
+    }
+    if (misfit.has_value() != type.is_union) return misfit;
+    if (!first) first = std::move(misfit);
+  }
+  return first;
+}
+
+bool HoldsUnsignedBytes(const Argument& argument) {
+  if (argument.kind != Passes::kStruct) {
+    return !argument.value.empty() && argument.type == NumberType{};
+  }
+  return std::ranges::any_of(argument.fields, HoldsUnsignedBytes);
+}
+
+// Registers are chosen by the function's own type, for which the job's fields cannot always stand.
+std::string_view HostObstacle(const Argument& argument, const KernelParameter* parameter) {
+  using Passing = KernelParameter::Passing;
+  if (parameter == nullptr && argument.kind == Passes::kStruct) {
+    return "how it takes a struct is read from its debug information, which needs libdw on this "
+           "machine and no option such as -g0 or -s";
+  }
+  if (parameter != nullptr &&
+      (parameter->kind == Takes::kReference || parameter->passing == Passing::kByAddress)) {
+    return "";
+  }
+  const bool is_told = parameter != nullptr && parameter->passing == Passing::kInPlace;
+  if ((is_told ? parameter->alignment : argument.alignment) > kMostStackAlignment) {
+    return "host code must take what is aligned to over 16 bytes by reference";
+  }
+  if (!is_told && argument.kind == Passes::kStruct &&
+      argument.value.size() <= kMostBytesInRegisters && HoldsUnsignedBytes(argument)) {
+    return "its compiler does not tell whether the uint8 or bool fields are padding; leave "
+           "padding out, and write real bytes as int8";
+  }
+  return "";
 }
 
 // What the compiler does not tell of `parameter`. Empty if it tells all.
@@ -203,14 +268,25 @@ std::optional<std::string> FindSignatureMismatch(const KernelInfo& kernel,
                          argument.name, DescribeArgument(argument), kernel.entry,
                          DescribeParameter(parameters[i]));
     }
-    if (argument.value.empty() || argument.kind == Passes::kNullPointer) continue;
-    for (const KernelParameter& field : parameters[i].fields) {
-      const auto found = FindFieldMismatch(argument, field.offset, field);
-      if (!found) continue;
+    const bool is_pointer = argument.value.empty() || argument.kind == Passes::kNullPointer;
+    if (is_pointer && parameters[i].kind == Takes::kReference) continue;
+    if (const std::optional<Misfit> misfit = FindMisfit(argument, 0, parameters[i])) {
       return fmt::format("argument {} (\"{}\") has {} at byte {}, but \"{}\" takes {} there", i + 1,
-                         argument.name, *found, field.offset, kernel.entry,
-                         DescribeParameter(field));
+                         argument.name, misfit->found, misfit->offset, kernel.entry,
+                         DescribeParameter(*misfit->field));
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> FindHostCallObstacle(const KernelInfo& kernel,
+                                                const std::vector<Argument>& arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view cause =
+        HostObstacle(arguments[i], kernel.parameters ? &kernel.parameters->at(i) : nullptr);
+    if (cause.empty()) continue;
+    return fmt::format("argument {} (\"{}\") cannot be passed to \"{}\": {}", i + 1,
+                       arguments[i].name, kernel.entry, cause);
   }
   return std::nullopt;
 }

@@ -87,14 +87,26 @@ struct KernelParameter {
     kValue,  // A vector, a struct or a typedef of OpenCL's, none of which can be a buffer.
     kTensorMapPointer,  // Takes a tensor map by its address in device memory.
     kOpaque,            // Takes nothing: a sampler, or a SIMD register.
+    kBits,              // A field: one byte of a bit field.
+  };
+
+  // How host code takes a struct or a union by value.
+  enum class Passing : std::uint8_t {
+    kUntold,
+    kInPlace,
+    kByAddress,  // C++ does so if the type has its own destructor or way of being copied.
   };
 
   Kind kind = Kind::kUnknown;
   std::size_t bytes = 0;               // Of what is passed by value; 0 if unknown.
   std::string type_name{};             // For messages; may be empty.
   std::optional<NumberType> number{};  // What it points to, or what a class or vector stands for.
-  std::vector<KernelParameter> fields{};  // A struct's numbers and pointers, at any depth.
-  std::size_t offset = 0;                 // Of such a field.
+  std::vector<KernelParameter> fields{};  // Of a struct or a union, or of one that it refers to.
+  bool is_union = false;
+  std::size_t alignment = 1;
+  Passing passing = Passing::kUntold;
+  std::size_t offset = 0;  // Of a field, in what holds it.
+  std::size_t count = 1;   // Of a field that is an array. The rest then describes one element.
 };
 
 // What the compiler tells about an entry point. Each part is absent where it cannot tell.
@@ -112,6 +124,10 @@ struct KernelInfo {
 // Says how `arguments` fail to fit the kernel's parameters, naming the argument; nothing if they
 // fit as far as is known. It looks at no buffer, so it needs no device.
 [[nodiscard]] std::optional<std::string> FindSignatureMismatch(
+    const KernelInfo& kernel, const std::vector<Argument>& arguments);
+
+// For arguments that fit a host function: why one of them still cannot be passed to it.
+[[nodiscard]] std::optional<std::string> FindHostCallObstacle(
     const KernelInfo& kernel, const std::vector<Argument>& arguments);
 
 // For arguments that fit: what was taken on trust, as "the fields of params".

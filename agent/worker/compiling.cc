@@ -51,17 +51,20 @@ std::vector<ResolvedConfig> ResolveForAll(const OpenJob& job, const Device& devi
 }
 
 void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>& kernels,
-                     worker::Reply& reply) {
+                     const Device& device, worker::Reply& reply) {
   for (const ResolvedStep& step : config.steps) {
     const auto kernel = std::ranges::find(kernels, step.entry, &KernelInfo::entry);
     if (kernel == kernels.end()) continue;
     const std::vector<Argument> arguments = ToStep(step, config.arguments).arguments;
-    if (auto mismatch = FindSignatureMismatch(*kernel, arguments)) {
-      throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, *mismatch);
-    }
+    std::optional<std::string> mismatch = FindSignatureMismatch(*kernel, arguments);
+    if (!mismatch && device.is_host()) mismatch = FindHostCallObstacle(*kernel, arguments);
+    if (mismatch) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, *mismatch);
     for (const std::string& aspect : UncheckedAspects(*kernel, arguments)) {
       if (std::ranges::count(reply.unchecked(), aspect) == 0) reply.add_unchecked(aspect);
     }
+  }
+  for (const std::string& symbol : config.build.symbols) {
+    reply.add_unchecked("the size and type of the symbol " + symbol);
   }
 }
 
@@ -139,7 +142,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
     return kernel.parameters || !kernel.launch_facts.empty();
   }));
   RequireJitsSharedMemory(built.kernels, device);
-  CheckSignatures(resolved.front(), built.kernels, reply);
+  CheckSignatures(resolved.front(), built.kernels, device, reply);
   if (!task.reference() && job.plan.job().measure().timer() == v1::TIMER_RETURNED) {
     RequireReturnedTimes(built.kernels);
   }

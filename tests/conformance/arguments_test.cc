@@ -53,6 +53,7 @@ KERNEL k(GLOBAL float* y, Small s, GLOBAL const float* none, Large l) {
   y[1] += l.n + l.taps[2];
   y[2] += none == 0;
 })");
+  if (!program.kernels().at(0).parameters) GTEST_SKIP() << "host code's structs need libdw";
   Argument taps = Scalar(std::array<std::int64_t, 3>{1, 2, 30}, TypeOf<std::int64_t>());
   taps.kind = Argument::Kind::kNumbers;
   const Argument small =
@@ -63,7 +64,6 @@ KERNEL k(GLOBAL float* y, Small s, GLOBAL const float* none, Large l) {
   for (int run = 0; run < 3; ++run) (void)launch->Run({});
   EXPECT_THAT(Download<float>(y), ElementsAre(-9, 102, 3));
 
-  if (!program.kernels().at(0).parameters) return;  // Host code without libdw.
   const auto with = [&](const Argument& second) {
     return [&, second] { return Prepare(program, {"k", {}, 0, {y, second, y, large}}); };
   };
@@ -81,6 +81,7 @@ TEST_P(ByValue, PassesBuffersInsideAStruct) {
   Program& program = Load(R"(
 typedef struct { float* y; const float* x; } Pair;
 KERNEL k(Pair p) { p.y[1] = 2 * p.x[0]; })");
+  if (!program.kernels().at(0).parameters) GTEST_SKIP() << "host code's structs need libdw";
   const Argument y = bench.Upload(std::vector<float>(2));
   RunOnce(program, {"k", {}, 0, {StructOf(Pair{}, {{0, y}, {8, bench.Upload(std::vector{4.F})}})}});
   EXPECT_THAT(Download<float>(y), ElementsAre(0, 8));
@@ -199,11 +200,8 @@ __global__ void k(unsigned char* out, const __nv_fp8_e4m3* a, __nv_fp8_e5m2 b) {
   RunOnce(program, {"k", {}, 0, {out, a, b}});
   EXPECT_THAT(Download<std::uint8_t>(out), ElementsAre(0x7e, 0xfb));
   a.type.kind = Kind::kE5M2;
-  EXPECT_THAT(
-      [&] {
-        RunOnce(program, {"k", {}, 0, {out, a, b}});
-      },
-      IsRefused("a buffer of float8_e5m2, but \"k\" takes a pointer to float8_e4m3"));
+  EXPECT_THAT([&] { RunOnce(program, {"k", {}, 0, {out, a, b}}); },
+              IsRefused("a buffer of float8_e5m2, but \"k\" takes a pointer to float8_e4m3"));
 }
 
 TUNEFLEET_RUN_IF(CudaLaunches, language.has_clusters);

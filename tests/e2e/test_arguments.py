@@ -112,6 +112,8 @@ def test_a_struct_in_constant_memory_is_verified_against_host_code(fleet, folder
         launch={"block": [4], "grid": [1]},
         verify={"reference": {"source": params + right, "language": "c"}},
     )
+    (compilation, _) = fleet.tunectl.json("check", job)["compilations"]
+    assert compilation["unchecked"] == ["the size and type of the symbol p"]
     trials = fleet.tunectl.trials(fleet.tunectl.submit(job)["id"])
     assert {each["config"]["v"]: each["status"] for each in trials} == {1: "wrong_result", 2: "ok"}
 

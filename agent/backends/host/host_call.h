@@ -32,12 +32,12 @@ class HostCall {
   struct Slot {
     std::vector<std::byte> original{};
     std::vector<std::byte> storage{};
-    void* value = nullptr;    // A copy of `original`, aligned within `storage`.
-    void* address = nullptr;  // What libffi reads: `value`, or its address. Null if not passed.
+    void* value = nullptr;  // A copy of `original`, aligned within `storage`.
   };
 
   void Add(const Argument& argument, const std::optional<KernelParameter>& parameter, Slot& slot);
-  [[nodiscard]] ffi_type* TypeOf(const Argument& argument);
+  void AddStruct(const KernelParameter& type, void* value);
+  void Pass(ffi_type* type, void* address);
 
   void (*function_)();
   std::string entry_;
@@ -46,7 +46,8 @@ class HostCall {
   std::deque<ffi_type> made_types_;
   std::deque<std::vector<ffi_type*>> element_lists_;  // Of those.
   std::vector<ffi_type*> types_;
-  std::vector<void*> addresses_;
+  std::vector<void*> places_;     // Where libffi finds a value of each of `types_`.
+  std::vector<void*> addresses_;  // A copy, which libffi may change.
   alignas(16) std::array<std::byte, 16> result_{};
 };
 

@@ -16,7 +16,7 @@
 #define TUNEFLEET_LIBDW_FUNCTIONS(F)                                                               \
   F(dwarf_begin) F(dwarf_end) F(dwarf_get_units) F(dwarf_child) F(dwarf_siblingof) F(dwarf_tag)    \
   F(dwarf_diename) F(dwarf_attr_integrate) F(dwarf_formref_die) F(dwarf_formudata)                 \
-  F(dwarf_peel_type) F(dwarf_bytesize)
+  F(dwarf_peel_type) F(dwarf_bytesize) F(dwarf_aggregate_size) F(dwarf_hasattr)
 // clang-format on
 
 namespace tunefleet::agent {
@@ -37,6 +37,9 @@ std::optional<LibdwApi> LoadLibdw() {
   }
 }
 
+// That of an SSE register, a long double, and the largest struct that goes in registers.
+constexpr std::size_t kWideBytes = 16;
+
 class SignatureReader {
  public:
   explicit SignatureReader(const LibdwApi& dw) : dw_(dw) {}
@@ -55,6 +58,8 @@ class SignatureReader {
   }
 
  private:
+  using Kind = KernelParameter::Kind;
+
   void ReadFunction(Dwarf_Die function, KernelInfo& kernel) const {
     kernel.result = Describe(function);
     std::vector<KernelParameter> parameters;
@@ -67,62 +72,205 @@ class SignatureReader {
 
   // The type of a parameter, or of a function's result.
   [[nodiscard]] KernelParameter Describe(Dwarf_Die owner) const {
-    using Kind = KernelParameter::Kind;
+    using Passing = KernelParameter::Passing;
     std::optional<Dwarf_Die> type = TypeOf(owner);
     if (!type) return {.type_name = "void"};
-    const int tag = dw_.dwarf_tag(&*type);
-    const std::optional<Dwarf_Die> target = TypeOf(*type);
-    if (tag == DW_TAG_pointer_type) {
-      return {.kind = Kind::kPointer, .number = target ? NumberOf(*target) : std::nullopt};
-    }
-    if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
+    if (IsReference(*type)) {
+      const std::optional<Dwarf_Die> target = TypeOf(*type);
       KernelParameter parameter{.kind = Kind::kReference};
       if (!target) return parameter;
       parameter.bytes = BytesOf(*target);  // An array tells none, and may be anything.
       parameter.number = NumberOf(*target);
-      AddFields(*target, 0, parameter.fields);
+      AddFields(*target, parameter);
       return parameter;
     }
-    KernelParameter parameter{.bytes = BytesOf(*type), .type_name = NameOf(*type)};
-    if (tag == DW_TAG_array_type) parameter.kind = Kind::kOpaque;  // A SIMD vector.
-    if (tag == DW_TAG_enumeration_type) parameter.kind = Kind::kInteger;
-    if (const std::optional<NumberType> number = NumberOf(*type)) {
-      parameter.kind = number->is_integer() ? Kind::kInteger : Kind::kFloat;
+    KernelParameter parameter = DescribeValue(*type);
+    if (dw_.dwarf_tag(&*type) == DW_TAG_array_type) parameter.kind = Kind::kOpaque;  // SIMD.
+    if (!IsRecord(*type)) return parameter;
+    parameter.passing = GoesByAddress(*type) ? Passing::kByAddress : Passing::kInPlace;
+    if (Has(*type, DW_AT_declaration)) {
+      parameter.kind = Kind::kOpaque;
+      parameter.type_name += ", whose members the compiler does not tell";
+    } else if (parameter.passing == Passing::kInPlace && parameter.bytes <= kWideBytes &&
+               NeedsSpecialRegister(*type)) {
+      parameter.kind = Kind::kOpaque;
+      parameter.type_name += ", which holds a SIMD vector or a long double: take it by reference";
     }
-    AddFields(*type, 0, parameter.fields);
     return parameter;
   }
 
-  // An array's first element stands for all. Unions, references and bit fields are left out.
-  void AddFields(Dwarf_Die type, std::size_t offset, std::vector<KernelParameter>& fields) const {
+  [[nodiscard]] KernelParameter DescribeValue(Dwarf_Die type) const {
     const int tag = dw_.dwarf_tag(&type);
-    if (tag != DW_TAG_structure_type && tag != DW_TAG_class_type) return;
-    for (Dwarf_Die member : Children(type)) {
-      const std::optional<Dwarf_Word> place = AttributeOf(member, DW_AT_data_member_location);
-      if (!place || AttributeOf(member, DW_AT_bit_size)) continue;
-      const std::string name = NameOf(member);
-      std::optional<Dwarf_Die> own = TypeOf(member);
-      for (; own && dw_.dwarf_tag(&*own) == DW_TAG_array_type; own = TypeOf(member)) member = *own;
-      if (!own || *place >= BytesOf(type)) continue;
-      const int own_tag = dw_.dwarf_tag(&*own);
-      if (own_tag != DW_TAG_base_type && own_tag != DW_TAG_pointer_type &&
-          own_tag != DW_TAG_enumeration_type) {
-        AddFields(*own, offset + *place, fields);
-        continue;
+    if (tag == DW_TAG_pointer_type || IsReference(type)) {
+      const std::optional<Dwarf_Die> target = TypeOf(type);
+      return {.kind = Kind::kPointer, .number = target ? NumberOf(*target) : std::nullopt};
+    }
+    KernelParameter value{.bytes = BytesOf(type), .type_name = NameOf(type)};
+    if (tag == DW_TAG_enumeration_type) value.kind = Kind::kInteger;
+    if (const std::optional<NumberType> number = NumberOf(type)) {
+      value.kind = number->is_integer() ? Kind::kInteger : Kind::kFloat;
+      if (!number->is_integer()) value.number = number;
+    }
+    AddFields(type, value);
+    return value;
+  }
+
+  void AddFields(Dwarf_Die type, KernelParameter& whole) const {
+    if (!IsRecord(type)) return;
+    whole.is_union = dw_.dwarf_tag(&type) == DW_TAG_union_type;
+    whole.alignment = AttributeOf(type, DW_AT_alignment).value_or(1);
+    for (const auto& [member, own] : MembersOf(type)) {
+      KernelParameter field =
+          Has(member, DW_AT_bit_size) ? DescribeBits(member, own) : DescribeField(member, own);
+      field.type_name = NameOf(member);
+      // In a packed struct, it may be less aligned than its type.
+      if (field.offset % field.alignment == 0 && whole.bytes % field.alignment == 0) {
+        whole.alignment = std::max(whole.alignment, field.alignment);
       }
-      KernelParameter field = Describe(member);
-      field.type_name = name;
-      field.offset = offset + *place;
-      fields.push_back(std::move(field));
+      if (field.count > 0) whole.fields.push_back(std::move(field));
     }
   }
 
+  [[nodiscard]] KernelParameter DescribeField(Dwarf_Die member, Dwarf_Die type) const {
+    const Dwarf_Die element = ElementOf(type);
+    KernelParameter field = DescribeValue(element);
+    field.bytes = WholeBytesOf(element);
+    field.count = field.bytes == 0 ? 0 : WholeBytesOf(type) / field.bytes;
+    field.offset = AttributeOf(member, DW_AT_data_member_location).value_or(0);
+    if (!IsRecord(element)) {
+      if (field.kind == Kind::kUnknown) field.kind = Kind::kInteger;  // As a member's pointer.
+      const bool is_complex = field.kind == Kind::kFloat && field.number &&
+                              field.number->kind == NumberType::Kind::kComplex;
+      field.alignment = is_complex ? field.bytes / 2 : field.bytes;
+    }
+    field.alignment = std::max<std::size_t>({field.alignment, 1, VectorBytesOf(type),
+                                             AttributeOf(member, DW_AT_alignment).value_or(1)});
+    return field;
+  }
+
+  [[nodiscard]] KernelParameter DescribeBits(Dwarf_Die member, Dwarf_Die type) const {
+    const Dwarf_Word bits = AttributeOf(member, DW_AT_bit_size).value_or(0);
+    const Dwarf_Word place = AttributeOf(member, DW_AT_data_member_location).value_or(0);
+    Dwarf_Word first = AttributeOf(member, DW_AT_data_bit_offset).value_or(8 * place);
+    // The older way counts from the highest bit of the integer that holds the field.
+    if (const std::optional<Dwarf_Word> above = AttributeOf(member, DW_AT_bit_offset)) {
+      first += 8 * AttributeOf(member, DW_AT_byte_size).value_or(BytesOf(type)) - *above - bits;
+    }
+    return {
+        .kind = Kind::kBits, .bytes = 1, .offset = first / 8, .count = (first % 8 + bits + 7) / 8};
+  }
+
+  // What the Itanium C++ ABI calls non-trivial for the purposes of calls. Clang says so itself.
+  [[nodiscard]] bool GoesByAddress(Dwarf_Die type) const {
+    if (!IsRecord(type)) return false;
+    if (const auto told = AttributeOf(type, DW_AT_calling_convention)) {
+      return *told == DW_CC_pass_by_reference;
+    }
+    const std::string name = NameOf(type);
+    bool has_copy = false;
+    bool loses_implicit_copy = false;
+    for (Dwarf_Die& child : Children(type)) {
+      if (AttributeOf(child, DW_AT_virtuality).value_or(0) != 0) return true;
+      if (dw_.dwarf_tag(&child) != DW_TAG_subprogram || Has(child, DW_AT_artificial)) continue;
+      const std::string function = NameOf(child);
+      const std::optional<int> takes = OwnReferenceTakenBy(child, type);
+      const bool copies = takes && function == name.substr(0, name.find('<'));
+      const bool is_deleted = Has(child, DW_AT_deleted);
+      if ((copies || function.starts_with('~')) && !is_deleted &&
+          AttributeOf(child, DW_AT_defaulted).value_or(0) != DW_DEFAULTED_in_class) {
+        return true;
+      }
+      has_copy |= copies && !is_deleted;
+      loses_implicit_copy |=
+          copies || (function == "operator=" && takes == DW_TAG_rvalue_reference_type);
+    }
+    return (loses_implicit_copy && !has_copy) ||
+           std::ranges::any_of(MembersOf(type), [&](const Member& member) {
+             return GoesByAddress(ElementOf(member.type));
+           });
+  }
+
+  // The tag of a member function's one parameter, if that is a reference to its class.
+  [[nodiscard]] std::optional<int> OwnReferenceTakenBy(Dwarf_Die function, Dwarf_Die own) const {
+    std::vector<Dwarf_Die> parameters = Children(function);
+    std::erase_if(parameters, [&](Dwarf_Die each) {
+      return dw_.dwarf_tag(&each) != DW_TAG_formal_parameter || Has(each, DW_AT_artificial);
+    });
+    std::optional<Dwarf_Die> type = parameters.size() == 1 ? TypeOf(parameters[0]) : std::nullopt;
+    if (!type || !IsReference(*type)) return std::nullopt;
+    const std::optional<Dwarf_Die> target = TypeOf(*type);
+    if (!target || target->addr != own.addr) return std::nullopt;
+    return dw_.dwarf_tag(&*type);
+  }
+
+  [[nodiscard]] bool NeedsSpecialRegister(Dwarf_Die type) const {
+    const Dwarf_Die element = ElementOf(type);
+    const std::optional<NumberType> number = NumberOf(element);
+    if (VectorBytesOf(type) != 0) return true;
+    if (number) return !number->is_integer() && number->part().bytes == kWideBytes;
+    return std::ranges::any_of(MembersOf(element), [&](const Member& member) {
+      return NeedsSpecialRegister(member.type);
+    });
+  }
+
+  struct Member {
+    Dwarf_Die die;
+    Dwarf_Die type;
+  };
+
+  // With the base classes, and without what is static.
+  [[nodiscard]] std::vector<Member> MembersOf(Dwarf_Die record) const {
+    std::vector<Member> members;
+    for (Dwarf_Die& child : Children(record)) {
+      const int tag = dw_.dwarf_tag(&child);
+      if (tag != DW_TAG_member && tag != DW_TAG_inheritance) continue;
+      if (Has(child, DW_AT_declaration) || Has(child, DW_AT_virtuality)) continue;
+      if (const std::optional<Dwarf_Die> type = TypeOf(child)) members.push_back({child, *type});
+    }
+    return members;
+  }
+
+  // Of an array in any dimensions. Anything else is its own.
+  [[nodiscard]] Dwarf_Die ElementOf(Dwarf_Die type) const {
+    const auto inner = dw_.dwarf_tag(&type) == DW_TAG_array_type ? TypeOf(type) : std::nullopt;
+    return inner ? ElementOf(*inner) : type;
+  }
+
+  // 0 unless it is a SIMD vector, or an array of them.
+  [[nodiscard]] std::size_t VectorBytesOf(Dwarf_Die type) const {
+    if (Has(type, DW_AT_GNU_vector)) return WholeBytesOf(type);
+    const auto inner = dw_.dwarf_tag(&type) == DW_TAG_array_type ? TypeOf(type) : std::nullopt;
+    return inner ? VectorBytesOf(*inner) : 0;
+  }
+
+  [[nodiscard]] bool IsRecord(Dwarf_Die type) const {
+    const int tag = dw_.dwarf_tag(&type);
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+  }
+
+  [[nodiscard]] bool IsReference(Dwarf_Die type) const {
+    const int tag = dw_.dwarf_tag(&type);
+    return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+  }
+
+  [[nodiscard]] bool Has(Dwarf_Die die, unsigned attribute) const {
+    return dw_.dwarf_hasattr(&die, attribute) != 0;
+  }
+
+  // Also of an array or a pointer.
+  [[nodiscard]] std::size_t WholeBytesOf(Dwarf_Die type) const {
+    Dwarf_Word bytes = 0;
+    return dw_.dwarf_aggregate_size(&type, &bytes) == 0 ? bytes : 0;
+  }
+
   [[nodiscard]] std::optional<NumberType> NumberOf(Dwarf_Die type) const {
-    using Kind = NumberType::Kind;
+    using Number = NumberType::Kind;
     if (dw_.dwarf_tag(&type) != DW_TAG_base_type) return std::nullopt;
     const std::optional<Dwarf_Word> encoding = AttributeOf(type, DW_AT_encoding);
-    Kind kind = encoding == DW_ATE_complex_float ? Kind::kComplex : Kind::kSigned;
-    if (encoding == DW_ATE_float) kind = NameOf(type) == "__bf16" ? Kind::kBfloat : Kind::kFloat;
+    Number kind = encoding == DW_ATE_complex_float ? Number::kComplex : Number::kSigned;
+    if (encoding == DW_ATE_float) {
+      kind = NameOf(type) == "__bf16" ? Number::kBfloat : Number::kFloat;
+    }
     return NumberType{kind, BytesOf(type)};
   }
 

@@ -66,6 +66,7 @@ KernelParameter FortranParameter(std::string_view text) {
     parameter.kind = Kind::kInteger;
   } else if (type.starts_with("real") || type.starts_with("complex")) {
     parameter.kind = Kind::kFloat;
+    parameter.number = number;
   }
   return parameter;
 }

@@ -213,6 +213,8 @@ class HostBuild {
       // The last two have it list headers as they were found, and those that are precompiled too.
       if (is_gcc_) {
         AppendWords(flags, {"-fno-var-tracking", "-fno-canonical-system-headers", "-fpch-deps"});
+      } else {
+        flags.emplace_back("-fstandalone-debug");  // Or it omits classes made elsewhere.
       }
     }
     if (request_.language == "c++") {

@@ -10,6 +10,8 @@ from tunefleet._values import Value, plain_value
 
 Argument: TypeAlias = dict[str, Any]
 
+TINY_FLOATS = ("float8_e4m3fn", "float8_e5m2", "float4_e2m1fn")
+
 
 def argument_list(
     arguments: Mapping[str, Any] | Iterable[Any], outputs: Collection[str] | None
@@ -45,7 +47,7 @@ def _keys(name: str, argument: Any, outputs: Collection[str] | None) -> Argument
         keys: Argument = {"access": "read_write"} if is_output else {}
         keys |= argument
         if isinstance(keys.get("file"), np.ndarray):
-            keys = _buffer(keys.pop("file")) | keys
+            keys = _buffer(name, keys.pop("file")) | keys
         if (fields := keys.get("fields")) is not None:
             if not isinstance(fields, Mapping):
                 fields = {field.get("name"): field for field in fields}
@@ -57,20 +59,50 @@ def _keys(name: str, argument: Any, outputs: Collection[str] | None) -> Argument
             "scalar such as np.int32(n), a record, None, or a dict of a job file's keys"
         )
     if isinstance(argument, np.ndarray) and (argument.ndim > 0 or is_output):
-        return _buffer(argument) | {"access": "read" if is_output is False else "read_write"}
+        return _buffer(name, argument) | {"access": "read" if is_output is False else "read_write"}
     if is_output:
         raise ValueError(f"the output {name!r} is a scalar; give an array of one element")
     return {"value": None} if argument is None else _by_value(name, argument, outputs)
 
 
-def _buffer(array: np.ndarray[Any, Any]) -> Argument:
-    if array.dtype.names is not None:
-        if array.dtype.hasobject or not array.flags.c_contiguous:
-            raise ValueError("an array of records must be in C order, and hold only numbers")
-        return {"file": array.reshape(-1).view(_element_of(array.dtype))}
-    # A .npy file does not tell the 8-bit and 4-bit types of ml_dtypes apart.
-    is_tiny = array.itemsize == 1 and array.dtype.kind in "Vf"
-    return {"file": array} | ({"type": array.dtype.name} if is_tiny else {})
+def is_tiny(dtype: np.dtype[Any]) -> bool:
+    """One of the 8-bit and 4-bit types of ml_dtypes, which a .npy file does not tell apart."""
+    return dtype.names is None and dtype.itemsize == 1 and dtype.kind in "Vf"
+
+
+def _type_name(name: str, dtype: np.dtype[Any]) -> str:
+    if is_tiny(dtype) and dtype.name not in TINY_FLOATS:
+        raise TypeError(
+            f"the argument {name!r} is of {dtype.name}, whose bits mean other numbers than those "
+            f"of {', '.join(TINY_FLOATS)}; convert it, or pass its view(np.uint8)"
+        )
+    return dtype.name
+
+
+def _buffer(name: str, array: np.ndarray[Any, Any]) -> Argument:
+    """An array of records is also kept under "records", until lay_out() has used it."""
+    if array.dtype.names is None:
+        return {"file": array} | (
+            {"type": _type_name(name, array.dtype)} if is_tiny(array.dtype) else {}
+        )
+    if array.dtype.hasobject or not array.flags.c_contiguous:
+        raise ValueError(f"the records of {name!r} must be in C order, and hold only numbers")
+    if not _is_like_c(array.dtype):
+        raise ValueError(
+            f"the records of {name!r} are not laid out as C's structs are; make their dtype with "
+            "align=True, in this machine's byte order and without 4-bit fields, or pass "
+            "view(np.uint8) if the kernel's struct is packed"
+        )
+    return _buffer(name, array.reshape(-1).view(_element_of(array.dtype))) | {"records": array}
+
+
+def _is_like_c(dtype: np.dtype[Any]) -> bool:
+    if dtype.fields is None:
+        return dtype.isnative and dtype.name != "float4_e2m1fn"
+    return dtype.itemsize % _alignment(dtype) == 0 and all(
+        offset % _alignment(own) == 0 and _is_like_c(own.base)
+        for own, offset, *_ in dtype.fields.values()
+    )
 
 
 def _element_of(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -88,9 +120,12 @@ def _by_value(name: str, value: Any, outputs: Collection[str] | None) -> Argumen
         return {"fields": [_argument(f"{name}._{index}", item, outputs) for index, item in items]}
     if value.dtype.names is not None:
         return {"fields": list(_fields(name, value[()], outputs))}
+    if value.dtype.name == "uint64" and np.any(value >= np.uint64(2**63)):
+        value = value.astype(np.int64)  # A job's integers are signed, and the bits are the same.
+    type_name = _type_name(name, value.dtype)
     parts = np.stack([value.real, value.imag], axis=-1) if np.iscomplexobj(value) else value
     numbers = [_number(name, number) for number in np.ravel(parts)]
-    return {"type": value.dtype.name, "value": numbers if parts.ndim > 0 else numbers[0]}
+    return {"type": type_name, "value": numbers if parts.ndim > 0 else numbers[0]}
 
 
 def _fields(name: str, record: Any, outputs: Collection[str] | None) -> Iterator[Argument]:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tunefleet._arguments import Argument, with_fields
+from tunefleet._arguments import TINY_FLOATS, Argument, is_tiny, with_fields
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -14,12 +14,40 @@ Array: TypeAlias = np.ndarray[Any, Any]
 def lay_out(arguments: list[Argument], expected: dict[str, Any]) -> None:
     """Changes both, so that each `file` is contiguous, and arrays that overlap share one."""
     named = [pair for pair in with_fields(arguments) if isinstance(pair[1].get("file"), np.ndarray)]
+    records = {name: argument.pop("records", None) for name, argument in named}
+    arrays = {name: argument["file"] for name, argument in named}
+    for name, right in expected.items():
+        if isinstance(right, np.ndarray):
+            expected[name] = _comparable(name, right, arrays.get(name), records.get(name))
     own_names = [argument["name"] for _, argument in named]
     for name, argument in named:
         argument["name"] = name  # `same_as` and `expected` know a field by its whole name.
     _lay_out([argument for _, argument in named], arguments, expected)
     for name, (_, argument) in zip(own_names, named, strict=True):
         argument["name"] = name
+
+
+def _comparable(name: str, right: Array, array: Array | None, records: Array | None) -> Array:
+    """`right` as numbers that a file can hold. `array` is the argument's, or its view of those."""
+    if right.dtype.names is None:
+        is_other = array is not None and is_tiny(array.dtype) and array.dtype != right.dtype
+        if is_tiny(right.dtype) and (is_other or right.dtype.name not in TINY_FLOATS):
+            return right.astype(np.float32)
+        return right
+    if array is None or records is None or right.size != records.size:
+        raise ValueError(f"records are expected of {name!r}, which is no array of as many records")
+    numbers = array.copy()  # The padding is expected to stay as it is.
+    _assign_by_name(name, numbers.view(records.dtype), right.reshape(-1))
+    return numbers
+
+
+def _assign_by_name(name: str, to: Array, values: Array) -> None:
+    if set(to.dtype.names or ()) != set(values.dtype.names or ()) or to.shape != values.shape:
+        raise ValueError(f"what is expected of {name!r} has other fields or another shape than it")
+    if to.dtype.names is None:
+        np.copyto(to, values, casting="same_kind")
+    for field in to.dtype.names or ():
+        _assign_by_name(f"{name}.{field}", to[field], values[field])
 
 
 def _lay_out(
