@@ -34,11 +34,12 @@ std::optional<Device> PickDevice(std::vector<Device> devices, int index,
   return devices.empty() ? std::nullopt : std::optional(devices.front());
 }
 
-// The version of choice.compiler that built the program, else the node's, as for code that is
-// built where it runs. If there is neither, the device's own toolkit stands.
+// The version of choice.compiler that built the program, or the node's if it is a JIT. Otherwise
+// the device's own toolkit stands: that a node has nvcc does not mean that the program uses it.
 std::string ToolkitFor(const TargetChoice& choice, const Device& device,
                        std::chrono::milliseconds deadline) {
   if (OtherCompilerOf(choice.built_with) == choice.compiler) return choice.built_with;
+  if (!LanguageNamed(choice.compiler).is_jit) return device.toolkit;
   for (const Device& other :
        DevicesOf(device.backend, /*has_started=*/false, deadline, client::DevicesFor::kTuning)
            .devices) {

@@ -123,6 +123,7 @@ std::string JobChecks::Lookup() {
   query.server = server_.address();
   query.deadline = std::chrono::seconds(15);
   query.target.backend = device_.backend;
+  query.target.built_with = device_.toolkit;
   if (device_.is_host()) {
     query.target.toolkit = device_.toolkit;  // By itself the library knows one compiler.
   } else if (is_shown_alone_) {

@@ -103,8 +103,9 @@ int RunCheck(const CheckFlags& flags, const Context& context) {
 void DeclareCheck(Command& command, Context& context) {
   const auto flags = std::make_shared<CheckFlags>();
   command.Positional("JOB", flags->job, "A job file or a T1 file");
-  command.Option("--arch", "NAME", flags->architecture,
-                 "Compile CUDA or HIP for this architecture, such as sm_90 or gfx90a; no GPU is needed");
+  command.Option(
+      "--arch", "NAME", flags->architecture,
+      "Compile CUDA or HIP for this architecture, such as sm_90 or gfx90a; no GPU is needed");
   command.SetNotes(
       "Where the toolkit tells the kernel's signature, the job's arguments are compared with it.");
   command.OnRun([flags, &context] { return RunCheck(*flags, context); });

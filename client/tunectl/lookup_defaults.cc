@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/pattern.h"
+#include "core/language/language.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::client {
@@ -41,6 +42,23 @@ std::map<std::string, std::set<Value>> KnownWorkloadValues(const BestQuery& quer
     for (const v1::Value& value : axis.values()) known[axis.name()].insert(FromProto(value));
   }
   return known;
+}
+
+// A job file says which compiler it is tuned with. So `chosen` is not asked for with another's
+// toolkit, even if only that has bests.
+void KeepToJobsCompiler(const v1::Job& job, std::span<const v1::Target> known, v1::Target& chosen) {
+  const v1::Kernel& kernel = job.kernel();
+  if (!job.has_kernel()) return;
+  const std::string_view compiler = OtherCompilerOf(
+      LanguageNamed(kernel.language()).is_jit ? kernel.language() : kernel.compiler());
+  if (OtherCompilerOf(chosen.toolkit()) == compiler) return;
+  const auto own = std::ranges::find_if(
+      known, [&](const v1::Target& each) { return OtherCompilerOf(each.toolkit()) == compiler; });
+  if (own != known.end()) {
+    chosen.set_toolkit(own->toolkit());
+  } else {
+    chosen.set_toolkit(compiler.empty() ? "the default compiler" : std::string(compiler));
+  }
 }
 
 }  // namespace
@@ -89,6 +107,8 @@ v1::Target ChooseTarget(const BestQuery& query, std::span<const v1::Target> here
     names.clear();
     for (const v1::Target& target : known) names.insert(target.toolkit());
     chosen.set_toolkit(ResolveName(query.toolkit, names, "--toolkit"));
+  } else if (query.job) {
+    KeepToJobsCompiler(*query.job, known, chosen);
   }
   return chosen;
 }

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -41,7 +43,7 @@ def test_a_file_with_host_code_is_checked_without_a_gpu(tunectl: Tunectl) -> Non
     assert "nvcc 1" in tunectl.run("check", CASES / "with_host_code", "--arch", "sm_90").stdout
 
 
-def test_a_file_with_host_code_is_tuned_and_its_applications_match_exactly(
+def test_a_file_with_host_code_is_tuned_and_only_nvccs_applications_match_exactly(
     fleet: Fleet, cuda_double: dict[str, str], folder: Path
 ) -> None:
     fleet.start_server()
@@ -53,13 +55,17 @@ def test_a_file_with_host_code_is_tuned_and_its_applications_match_exactly(
     (result,) = status["results"]
     assert (result["toolkit"].split()[0], result["verified"]) == ("nvcc", "baseline")
     assert tunectl.best(CASES / "with_host_code", n=4096)["match"] == "exact"
+    shutil.copytree(CASES / "with_host_code", folder / "nvrtc")
+    for_nvrtc = folder / "nvrtc/job.yaml"
+    for_nvrtc.write_text(re.sub(r",? *compiler: nvcc", "", for_nvrtc.read_text()))
+    assert tunectl.best(for_nvrtc, n=4096)["match"] == "other_toolkit"
 
     skip_under_sanitizers()
     kernel = status["kernel_hash"]
     paths = {"PYTHONPATH": str(REPOSITORY / "client/python"), "TUNEFLEET_BIN_DIR": str(BIN_DIR)}
     assert (
         run(sys.executable, "-c", ASK.replace("HASH", kernel), env=tunectl.env | paths).split()
-        == ["exact"] * 4
+        == ["other_toolkit"] * 4
     )
 
     (folder / "app.cu").write_text(APPLICATION.replace("HASH", kernel))
