@@ -4,7 +4,6 @@ import itertools
 import json
 import sys
 import time
-from typing import Any
 
 import numpy as np
 import triton
@@ -29,8 +28,8 @@ else:
 
 @autotune(configs, key=["n"], do_bench=time_once, cache_results=sys.argv[1] == "cached")
 @triton.jit  # type: ignore[untyped-decorator]
-def product(
-    c: Any, a: Any, b: Any, n: Any, ROWS: tl.constexpr, COLUMNS: tl.constexpr, DEPTH: tl.constexpr
+def product(  # type: ignore[no-untyped-def]  # Triton would evaluate them.
+    c, a, b, n, ROWS: tl.constexpr, COLUMNS: tl.constexpr, DEPTH: tl.constexpr
 ) -> None:
     rows = (tl.program_id(0) * ROWS + tl.arange(0, ROWS))[:, None]
     columns = (tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS))[None, :]

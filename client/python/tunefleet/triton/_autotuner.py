@@ -1,11 +1,13 @@
 """Triton's autotuner, with the choice of a config left to Tunefleet."""
 
+import contextlib
 import inspect
 import itertools
 import math
 import os
 import sys
-from collections.abc import Callable, Collection, Mapping
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import triton
@@ -104,6 +106,22 @@ def _options_from_environment() -> dict[str, Any]:
     return {"enable_fp_fusion": _switch(_FP_FUSION, "0")} if is_set else {}
 
 
+@contextlib.contextmanager
+def _hashing_triton() -> Iterator[None]:
+    """A process's first launch waits for this hash of Triton's files, so a lookup hides in it."""
+    module = (
+        triton.runtime.cache
+        if hasattr(triton.runtime.cache, "triton_key")
+        else triton.compiler.compiler
+    )
+    thread = threading.Thread(target=module.triton_key)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
 def _is_recording_graph() -> bool:
     torch = sys.modules.get("torch")
     return bool(torch and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
@@ -181,8 +199,9 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             arguments = _options_from_environment() | arguments
             rules = [settings.scratch, str(settings.baseline), arguments.get("enable_fp_fusion")]
             if len(configs) > 1:
-                launch = Launch(self.fn, arguments, grid, named, specialization, configs, rules)
-                order = [_choose(launch, settings)]
+                with _hashing_triton():
+                    launch = Launch(self.fn, arguments, grid, named, specialization, configs, rules)
+                    order = [_choose(launch, settings)]
         except EmptyGridError:
             is_lasting = False
         except Exception as error:

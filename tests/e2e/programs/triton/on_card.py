@@ -39,11 +39,13 @@ class Tensor:
         self.host = self.whole = np.ascontiguousarray(array).copy()
         self.address = ctypes.c_uint64()
         call("cuMemAlloc_v2", ctypes.byref(self.address), ctypes.c_size_t(self.host.nbytes))
+        self.start = self.address.value
         self.upload()
 
     def view(self, index):
         part = object.__new__(Tensor)
         vars(part).update(vars(self), host=self.host[index])
+        part.start += part.host.ctypes.data - self.host.ctypes.data
         return part
 
     dtype = property(lambda self: self.host.dtype)
@@ -61,7 +63,7 @@ class Tensor:
         return self.host.itemsize
 
     def data_ptr(self):
-        return self.address.value + self.host.ctypes.data - self.whole.ctypes.data
+        return self.start
 
     def upload(self):
         call("cuMemcpyHtoD_v2", self.address, self._memory, ctypes.c_size_t(self.whole.nbytes))
