@@ -32,8 +32,8 @@ constexpr int kMostCompileJobs = 4;
 
 // Ours that describe the machine. All others may lead to the user's server, data or secrets.
 constexpr const char* kKeptVariables[] = {"TUNEFLEET_POSTGRES_BIN", "TUNEFLEET_LOCK_DIR",
-                                          "TUNEFLEET_NVIDIA_PATH", "TUNEFLEET_CUDA_*",
-                                          "TUNEFLEET_DOUBLE_*"};
+                                          "TUNEFLEET_NVIDIA_PATH",  "TUNEFLEET_CUDA_*",
+                                          "TUNEFLEET_PYTHON",       "TUNEFLEET_DOUBLE_*"};
 
 constexpr std::pair<const char*, std::string (JobChecks::*)()> kJobChecks[] = {
     {"planted_faults", &JobChecks::PlantedFaults},
