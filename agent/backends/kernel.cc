@@ -54,8 +54,9 @@ bool ScalarFits(NumberType type, const KernelParameter& parameter) {
     case Takes::kIntegerOrPointer:
       return type.is_integer();
     case Takes::kFloat:
+      // A complex number is no real one of twice the size.
       return !type.is_integer() &&
-             (parameter.number ? ElementsFit(type, parameter) : type == type.part());
+             type.part().bytes == (parameter.number ? parameter.number->part() : type).bytes;
     default:
       return MayBeAggregate(parameter) && ElementsFit(type, parameter);
   }
