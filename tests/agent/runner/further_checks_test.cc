@@ -184,7 +184,7 @@ TEST(SharedBuffers, MakeAConfigThatIsWrongInPlaceWrong) {
     - {name: y, type: float, same_as: x, offset: 1, access: write}
     - {name: x, type: float, size: 100})"));
   EXPECT_THAT(tuning.Try(V(0)), RanWell());
-  EXPECT_THAT(tuning.Try(V(1)), Refused(R"(^x\[2\])"));
+  EXPECT_THAT(tuning.Try(V(1)), Refused(R"(^y\[1\])"));
 }
 
 struct Legacy {
