@@ -94,11 +94,8 @@ TEST_P(OpenClBackend, HoldsALaunchToTheRequiredBlock) {
   Program& program = bench.Load(
       "__kernel __attribute__((reqd_work_group_size(8, 1, 1))) void k(__global int* x) {}", "k");
   const Argument x = bench.Upload(std::vector{0});
-  EXPECT_THAT(
-      [&] {
-        return Prepare(program, {"k", Blocks(1, 4), 0, {x}});
-      },
-      IsRefused("reqd_work_group_size(8, 1, 1)"));
+  EXPECT_THAT([&] { return Prepare(program, {"k", Blocks(1, 4), 0, {x}}); },
+              IsRefused("reqd_work_group_size(8, 1, 1)"));
 }
 
 TUNEFLEET_RUN_IF(OpenClBackend, language.backend == "opencl");
@@ -167,17 +164,11 @@ __kernel void fetch(__global float* out, __read_only image2d_t flat, __read_only
   EXPECT_THAT(Download<float>(out), ElementsAre(10, 2, 11));
 
   flat.shape = {3, 6};
-  EXPECT_THAT(
-      [&] {
-        return Prepare(*program, {"fetch", {}, 0, {out, flat, deep}});
-      },
-      IsRefused("shape"));
+  EXPECT_THAT([&] { return Prepare(*program, {"fetch", {}, 0, {out, flat, deep}}); },
+              IsRefused("shape"));
   if (device().backend == "cuda") return;
-  EXPECT_THAT(
-      [&] {
-        return Prepare(*program, {"fetch", {}, 0, {out, deep, deep}});
-      },
-      IsRefused("is a 3D texture"));
+  EXPECT_THAT([&] { return Prepare(*program, {"fetch", {}, 0, {out, deep, deep}}); },
+              IsRefused("is a 3D texture"));
 }
 
 TUNEFLEET_RUN_IF(TextureBackend, language.backend == "cuda" || language.backend == "opencl");

@@ -83,11 +83,8 @@ TEST_P(HipBackend, RefusesWhatOnlyCudaHas) {
 
 TEST_P(HipBackend, RefusesMoreThreadsThanAnAxisCanCount) {
   Program& program = bench.Load("__global__ void k() {}", "k");
-  EXPECT_THAT(
-      [&] {
-        return Prepare(program, {"k", Blocks(1 << 30, 4)});
-      },
-      IsRefused("4294967296 threads in x"));
+  EXPECT_THAT([&] { return Prepare(program, {"k", Blocks(1 << 30, 4)}); },
+              IsRefused("4294967296 threads in x"));
 }
 
 TEST_P(HipBackend, TimesAKernelOfKnownLength) {
