@@ -136,9 +136,7 @@ def test_pip_installs_it_and_it_runs_on_its_default_without_tunefleet(folder: Pa
     assert said == "default ['-Don=1'] False\n"
 
 
-def test_a_repeated_lookup_comes_from_memory_and_bests_export_for_vllm(
-    fleet: Fleet, host: Tunectl, use: Use, monkeypatch: pytest.MonkeyPatch
-) -> None:
+def test_bests_export_for_vllm(host: Tunectl, use: Use) -> None:
     use(host)
     source = "float f(int m) { return 1 + (tile - m) * (tile - m); }"
     job = {"workloads": {"M": [16, 2], "N": [8, 9]}, "measure": {"timer": "returned"}}
@@ -147,13 +145,3 @@ def test_a_repeated_lookup_comes_from_memory_and_bests_export_for_vllm(
     assert "differ in M, N" in host.run("export", "f", "--format=vllm", status=2).stderr
     exported = host.json("export", "f", "--format=vllm", "--workload=N=8")
     assert list(exported.items()) == [("2", {"tile": 2}), ("16", {"tile": 16})]
-
-    def ask() -> tunefleet.Answer:
-        return tunefleet.get_best_config("f", {"M": 2, "N": 8}, deadline_ms=60_000)
-
-    monkeypatch.setattr("tunefleet._lookup._ANSWER_KEPT_S", 1e6)
-    ask().config.clear()
-    fleet.servers[0].stop()
-    assert (ask().config, ask().source) == ({"tile": 2}, "server")
-    monkeypatch.setattr("tunefleet._lookup._ANSWER_KEPT_S", 0)
-    assert (ask().config, ask().source) == ({"tile": 2}, "cache")

@@ -2,12 +2,8 @@
 
 # weakref.finalize would import atexit in a lookup, and a child forked amid an import hangs on it.
 import atexit  # noqa: F401
-import contextlib
 import ctypes
-import dataclasses
 import os
-import sys
-import time
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping
@@ -19,11 +15,6 @@ from tunefleet._installation import advice
 from tunefleet._values import Value, plain_value
 
 _MATCH_BITS = {"exact": 1, "nearest_workload": 2, "other_toolkit": 4, "similar_device": 8}
-
-# Long enough for a loop of launches, and short enough to hear of a new or revoked best.
-_ANSWER_KEPT_S = 1.0
-_MOST_ANSWERS_KEPT = 4096
-_VARIABLES = ("TUNEFLEET_SERVER", "TUNEFLEET_HOME", "TUNEFLEET_BESTS", "TUNEFLEET_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -105,14 +96,6 @@ class Answer:
         return buffer.value.decode(errors="surrogateescape")
 
 
-_answers: dict[str, tuple[float, Answer]] = {}  # By the query, with the time of each.
-_drivers: list[ctypes.CDLL] = []  # CUDA's, once the program has loaded it.
-
-
-def forget_answers() -> None:
-    _answers.clear()
-
-
 def get_best_config(
     kernel: str,
     workload: Mapping[str, Any] | None = None,
@@ -138,7 +121,6 @@ def get_best_config(
     It answers within the deadline whatever happens to the server, and raises only for arguments
     of the wrong form. They are the fields of tunefleet::Query (docs/library.md); `opencl_device`
     is a cl_device_id, such as PyOpenCL's `device.int_ptr`. Thread-safe.
-    A best is given again from memory for a second.
     """
     given = {
         "workload": workload,
@@ -167,10 +149,6 @@ def get_best_config(
     }
     if not isinstance(kernel, str):
         raise TypeError("kernel must be a hash or a name; kernel_hash(path) gives a job file's")
-    variables = [os.environ.get(name) for name in _VARIABLES]
-    question = repr((kernel, parts, settings, variables, _current_device()))
-    if (kept := _answers.get(question)) and time.monotonic() - kept[0] < _ANSWER_KEPT_S:
-        return _copy_of(kept[1])
     try:
         library = _library.load()
     except OSError as error:
@@ -189,30 +167,7 @@ def get_best_config(
         library.call("query_free", query)
     if not address:
         raise MemoryError
-    answer = _read_answer(_Handle(library, address))
-    if len(_answers) >= _MOST_ANSWERS_KEPT:
-        forget_answers()
-    if answer.source != "default":
-        _answers[question] = time.monotonic(), _copy_of(answer)
-    return answer
-
-
-def _copy_of(answer: Answer) -> Answer:
-    parts = ("config", "workload", "launches", "flags", "options")
-    return dataclasses.replace(answer, **{part: getattr(answer, part).copy() for part in parts})
-
-
-def _current_device() -> int:
-    """That of this thread, if the program has started CUDA or HIP. It starts neither."""
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        return int(torch.cuda.current_device())
-    device = ctypes.c_int(-1)
-    if not _drivers:
-        with contextlib.suppress(OSError):
-            _drivers.append(ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD))
-    for driver in _drivers:
-        driver.cuCtxGetDevice(ctypes.byref(device))
-    return device.value
+    return _read_answer(_Handle(library, address))
 
 
 def _match_bits(accept: Iterable[str]) -> int:

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tunefleet._lookup import forget_answers
 from tunefleet._tunectl import Error, Tunectl
 from tunefleet._values import Value
 
@@ -122,7 +121,6 @@ def tune(
             tunectl.run("cancel", status["id"])
         raise
 
-    forget_answers()
     rows = Rows(_row(trial) for trial in tunectl.run("trials", status["id"]))
     rows.job_id = status["id"]
     rows.kernel_hash = status["kernel_hash"]
