@@ -85,7 +85,7 @@ Instant JobRun::Step(const FleetView& fleet) {
   if (targets_.empty() && terms_.awaited_targets.empty()) {
     const v1::JobState state = TransactFenced(
         database_, fence_, [&](Transaction& tx) { return FinishJob(tx, fence_.job_id); });
-    spdlog::info("job {} has {}", fence_.job_id, ToWord(state));
+    spdlog::info("job {} has ended: {}", fence_.job_id, ToWord(state));
     return Instant::max();
   }
   SayWaitingFor(FindHoldUp(fleet));

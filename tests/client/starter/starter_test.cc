@@ -307,7 +307,7 @@ TEST_F(Starter, SurvivesDamagedSources) {
         return line[random.Below(line.size())];
       };
       for (int change = 0; change <= round % 5; ++change) {
-        const std::string other = any_token();
+        const std::string& other = any_token();
         any_token() = round % 2 == 0 ? other : "";
       }
       std::string text;
