@@ -62,16 +62,18 @@ struct FortranSketcher {
   }
 
   // The compiler tells each one's kind. Until then it is a guess.
+  static std::string GuessType(const std::string& keyword, TokenSpan spelled) {
+    if (IsAnyOf(keyword, "integer logical")) return "int";
+    if (keyword == "type") return "derived";
+    const std::string real = Mentions(spelled, "double 8 dp real64 c_double") ? "double" : "float";
+    return keyword == "complex" ? real + " _Complex" : real;
+  }
+
   void Declare(TokenSpan tokens) {
     const std::size_t colons = Find(tokens, "::");
     std::size_t first = tokens[0] == "double" ? 2 : At(tokens, 1) == "*" ? 3 : 1;
     if (At(tokens, 1) == "(") first = Closer(tokens, 1) + 1;
-    const bool is_wide = Mentions(Between(tokens, 0, first), "double 8 dp real64 c_double");
-    Name shared = {IsAnyOf(tokens[0], "integer logical") ? "int"
-                   : tokens[0] == "type"                 ? "derived"
-                   : is_wide                             ? "double"
-                                                         : "float"};
-    if (tokens[0] == "complex") shared.type += " _Complex";
+    Name shared = {GuessType(tokens[0], Between(tokens, 0, first))};
     for (const TokenSpan attribute :
          Split(Between(tokens, first, colons < tokens.size() ? colons : 0))) {
       if (At(attribute, 0) == "dimension") shared.size = FortranSize(Inside(attribute, 1));

@@ -97,7 +97,7 @@ std::optional<Polynomial> Questions::ValueOf(const std::string& expression) {
 }
 
 Type Questions::TypeOf(const std::string& lvalue, TokenSpan spelled) {
-  const Type plain = TypeSpelled(spelled);
+  Type plain = TypeSpelled(spelled);
   std::string question = fmt::format("TF_TYPE({})", lvalue);
   if (language_.is_fortran()) {  // Only its kind is in doubt.
     if (plain.kind == Type::kUnknown) return plain;
