@@ -109,6 +109,7 @@ inline constexpr bool kIsCalledAlike =
 
 template <typename OurResult, typename... Ours, typename TheirResult, typename... Theirs>
 inline constexpr bool kIsCalledAlike<OurResult (*)(Ours...), TheirResult (*)(Theirs...)> =
+    // NOLINTNEXTLINE(misc-redundant-expression): two parameters may be of one type.
     kIsCalledAlike<OurResult, TheirResult> && (kIsCalledAlike<Ours, Theirs> && ...);
 
 }  // namespace tunefleet
