@@ -83,11 +83,12 @@ v1::Job ReadJob(Transaction& tx, std::int64_t id) {
 
 JobTerms ReadJobTerms(Transaction& tx, std::int64_t id) {
   const Row row = RequireJob(
-      tx.QueryRow("SELECT digest, submitter, priority, remeasure, awaited_targets, waiting_for,"
-                  " (SELECT bool_or(state = 'succeeded') FROM jobs earlier"
-                  "  WHERE question_key = j.question_key AND id < j.id) AS precedent_succeeded"
-                  " FROM jobs j WHERE id = $1",
-                  {id}),
+      tx.QueryRow(
+          "SELECT digest, submitter, priority, remeasure, awaited_targets, waiting_for,"
+          " (SELECT state = 'succeeded' FROM jobs WHERE question_key = j.question_key"
+          "  AND id < j.id ORDER BY state = 'succeeded' DESC LIMIT 1) AS precedent_succeeded"
+          " FROM jobs j WHERE id = $1",
+          {id}),
       id);
   JobTerms terms{.digest = row.Text("digest"),
                  .submitter = row.Text("submitter"),
@@ -104,7 +105,8 @@ JobTerms ReadJobTerms(Transaction& tx, std::int64_t id) {
 
 std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id) {
   const auto row = tx.QueryRow(
-      "SELECT twin.id FROM jobs j JOIN jobs twin USING (question_key, digest)"
+      "SELECT twin.id FROM jobs j, LATERAL (SELECT * FROM jobs WHERE digest = j.digest OFFSET 0) "
+      "twin"
       " WHERE j.id = $1 AND twin.id < j.id AND twin.finish_time IS NULL"
       "  AND twin.priority >= j.priority AND twin.awaited_targets = '{}'"
       "  AND (twin.state = 'running' OR twin.submitter = j.submitter)"

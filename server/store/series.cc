@@ -127,6 +127,12 @@ void EnrolBests(Transaction& tx, const std::string& kernel_hash,
 
 // Faults count only where their config is some best's.
 Rows ReadEvidence(Transaction& tx, const std::vector<std::string>& kernel_hashes) {
+  // Mostly there is none, and a kept plan might read every best to find that out.
+  if (!tx.QueryRow("SELECT WHERE EXISTS (SELECT FROM faults WHERE kernel_hash = ANY($1))"
+                   " OR EXISTS (SELECT FROM revoked_configs)",
+                   {kernel_hashes})) {
+    return {};
+  }
   return tx.Query(
       "WITH served AS (SELECT DISTINCT p.kernel_hash, digest_of(r.config::text) AS config_digest"
       "  FROM problems p JOIN bests b ON b.problem_id = p.id"
@@ -152,7 +158,7 @@ void EnrolJobs(Transaction& tx, const std::string& kernel_hash) {
       " CASE WHEN EXISTS (SELECT FROM tokens WHERE name = submitter) THEN submitter"
       "  ELSE split_part(submitter, '@', 1) END AS owner,"
       " NOT EXISTS (SELECT FROM series WHERE kernel_hash = $1) AS is_new_kernel"
-      " FROM jobs WHERE kernel_hash = $1 AND series_id IS NULL AND NOT imported ORDER BY id",
+      " FROM jobs WHERE kernel_hash = $1 AND series_id IS NULL AND NOT imported ORDER BY id + 0",
       {kernel_hash});
   std::vector<std::int64_t> shared_jobs;
   for (const Row& row : jobs) {
