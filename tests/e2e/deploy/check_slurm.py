@@ -132,9 +132,12 @@ def test_agents_offer_only_the_gpus_that_they_were_given(slurm, fleet, folder, c
     slurm.submit(fleet, ["--gpus-per-node=1"], **node)
     await_agents(fleet, 1)
     slurm.submit(fleet, ["--gpus-per-node=2"], **node)
-    models = [
-        [each["device"].split()[1] for each in agent["devices"]] for agent in await_agents(fleet, 2)
+    # A card is listed once for each of its toolkits.
+    cards = [
+        {each["uuid"]: each["device"].split()[1] for each in agent["devices"]}
+        for agent in await_agents(fleet, 2)
     ]
+    models = [list(each.values()) for each in cards]
     assert sorted(models) == [["A100"], ["H100", "H100"]]
 
     # Not even a GPU that the user's shell names.
