@@ -38,6 +38,15 @@ std::optional<double> History::EffortOf(const Point& point) const {
   return found == efforts_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void History::SetSecondCost(const Point& point, double cost) {
+  if (!CostOf(point)) second_costs_.emplace(point, cost);
+}
+
+double History::SecondCostOf(const Point& point) const {
+  const auto found = second_costs_.find(point);
+  return found == second_costs_.end() ? kFailedCost : found->second;
+}
+
 std::vector<Outcome> History::Leaders(std::size_t count) const {
   std::vector<Outcome> leaders;
   for (std::size_t rank = 0; rank < std::min(count, ranking_.size()); ++rank) {

@@ -33,6 +33,11 @@ class History {
   void Charge(const Point& point, double effort) { efforts_.emplace(point, effort); }
   [[nodiscard]] std::optional<double> EffortOf(const Point& point) const;
 
+  // A config's cost under a second objective. Setting does nothing once the config is finished.
+  void SetSecondCost(const Point& point, double cost);
+  [[nodiscard]] double SecondCostOf(const Point& point) const;  // kFailedCost if it has none.
+  [[nodiscard]] bool has_second_costs() const { return !second_costs_.empty(); }
+
   // True if the config is pending or finished.
   [[nodiscard]] bool Contains(const Point& point) const { return costs_.contains(point); }
 
@@ -51,6 +56,7 @@ class History {
  private:
   std::unordered_map<Point, std::optional<double>, PointHash> costs_;
   std::unordered_map<Point, double, PointHash> efforts_;
+  std::unordered_map<Point, double, PointHash> second_costs_;
   std::vector<Point> started_;
   std::vector<Outcome> finished_;
   std::vector<std::size_t> ranking_;  // Indexes into `finished_`, best first.

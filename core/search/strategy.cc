@@ -71,6 +71,7 @@ class BlindStrategy final : public Strategy {
 
   void Tell(const Point& point, std::optional<double> /*cost*/) override { Adopt(point); }
   void Charge(const Point& /*point*/, double /*compile_ms*/, double /*run_ms*/) override {}
+  void TellSecond(const Point& /*point*/, double /*cost*/) override {}
 
  private:
   Space space_;
@@ -111,6 +112,10 @@ class ProposingStrategy final : public Strategy {
     constexpr double kWeightOfRun = 16;
     const double effort = compile_ms + kWeightOfRun * run_ms;
     if (std::isfinite(effort) && effort > 0) history_.Charge(point, effort);
+  }
+
+  void TellSecond(const Point& point, double cost) override {
+    if (std::isfinite(cost) && space_.Contains(point)) history_.SetSecondCost(point, cost);
   }
 
  private:

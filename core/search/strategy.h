@@ -37,6 +37,11 @@ class Strategy {
   // Says, before Tell, how long a config took to compile and to run once. A strategy may then
   // prefer, of configs that promise alike, those that are quick to try. Optional.
   virtual void Charge(const Point& point, double compile_ms, double run_ms) = 0;
+
+  // For a search with two objectives: gives, before Tell, the config's cost under the second.
+  // `auto` then searches for the Pareto front; the other strategies go by Tell's cost alone. A
+  // config that has no finite second cost, while others have one, is not part of the front.
+  virtual void TellSecond(const Point& point, double cost) = 0;
 };
 
 struct PriorTrial {
