@@ -22,7 +22,7 @@ struct JointMember {
 };
 
 struct JointSetup {
-  std::vector<JointMember> members;
+  std::vector<JointMember> members;  // At least one.
   std::uint64_t seed = 0;
   Values options = {};
   // Different configs over all members, adopted ones included.

@@ -40,4 +40,11 @@ bool PointSet::Insert(const Point& point) {
   return added;
 }
 
+bool PointSet::Contains(const Point& point) const {
+  const std::optional<std::uint64_t> number = CombinationNumber(point, value_counts_);
+  if (!number) return unnumbered_.contains(point);
+  const auto word = words_.find(*number / 64);
+  return word != words_.end() && (word->second >> (*number % 64) & 1) != 0;
+}
+
 }  // namespace tunefleet

@@ -17,6 +17,7 @@ class PointSet {
 
   // False if it was there already. `point` is in the space.
   bool Insert(const Point& point);
+  [[nodiscard]] bool Contains(const Point& point) const;
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
 

@@ -144,6 +144,8 @@ std::string CanonicalStrategyName(std::string_view name) { return FindStrategyKi
 
 bool StrategyUsesPriors(std::string_view name) { return FindStrategyKind(name).uses_priors; }
 
+bool StrategyIsAdaptive(std::string_view name) { return FindStrategyKind(name).make != nullptr; }
+
 std::vector<std::string> StrategyNames() {
   std::vector<std::string> names;
   for (const StrategyKind& kind : StrategyKinds()) names.push_back(kind.name);

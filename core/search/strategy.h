@@ -85,6 +85,9 @@ void ValidateStrategy(std::string_view name, const Values& options);
 // False if the strategy ignores StrategySetup::priors, so that there is no need to load any.
 [[nodiscard]] bool StrategyUsesPriors(std::string_view name);
 
+// False if the strategy's choices do not depend on any result.
+[[nodiscard]] bool StrategyIsAdaptive(std::string_view name);
+
 // The canonical names, "auto" first.
 [[nodiscard]] std::vector<std::string> StrategyNames();
 
