@@ -91,6 +91,7 @@ JobModel::JobModel(v1::Job given)
   arguments = ArgumentList(job, problem,
                            [&](std::size_t position) { return HasAnswerFor(*this, position); });
   verification = VerificationOf(*this);
+  compares_with_baseline = verification == v1::VERIFICATION_BASELINE;
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
   permissions = PermissionsOf(job);

@@ -44,6 +44,7 @@ struct JobModel {
   std::string key_of_unresolved_fields;
   std::optional<Values> baseline;
   v1::Verification verification = v1::VERIFICATION_NONE;
+  bool compares_with_baseline = false;
   std::vector<std::string> permissions;
 };
 

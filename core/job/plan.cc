@@ -94,6 +94,7 @@ const v1::Objective& Plan::objective() const { return model_->scoring.objective(
 const std::string& Plan::kernel_hash() const { return model_->kernel_hash; }
 const std::string& Plan::language() const { return job().kernel().language(); }
 v1::Verification Plan::verification() const { return model_->verification; }
+bool Plan::compares_with_baseline() const { return model_->compares_with_baseline; }
 const std::optional<Values>& Plan::baseline() const { return model_->baseline; }
 const std::vector<WorkloadGroup>& Plan::groups() const { return model_->problem.groups(); }
 const std::vector<std::string>& Plan::permissions() const { return model_->permissions; }

@@ -42,6 +42,8 @@ class Plan {
   [[nodiscard]] const std::string& kernel_hash() const;
   [[nodiscard]] const std::string& language() const;  // Empty for a command.
   [[nodiscard]] v1::Verification verification() const;
+  // Also true if a reference or the expected files answer only for some of the outputs.
+  [[nodiscard]] bool compares_with_baseline() const;
 
   // Nothing if the job leaves it to the first config that runs.
   [[nodiscard]] const std::optional<Values>& baseline() const;

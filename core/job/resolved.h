@@ -149,10 +149,10 @@ struct ResolvedArgument {
   // Hex digits; the same for the same type, count and contents.
   std::string contents_key;
 
-  // COMPARE_NONE unless it is an output that the job's kind of verification has an answer for.
-  v1::Compare compare = v1::COMPARE_NONE;
+  v1::Compare compare = v1::COMPARE_NONE;  // For all but the outputs of a job that verifies.
   Tolerance tolerance;
   std::optional<FileContents> expected;
+  bool against_baseline = false;  // It is compared, and no reference or file gives its answer.
 
   // If set, it has no memory or contents of its own and is not compared. The owner's `access`,
   // `contents` and `compare` are those of the memory as a whole.

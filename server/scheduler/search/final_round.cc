@@ -164,8 +164,8 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
 
 void FinalRound::OverturnFailures(Transaction& tx, const JudgedFinal& judged) const {
   // The others were held to the baseline's outputs, so if it failed this says nothing about them.
-  const bool lost_baseline = context_.plan.verification() == v1::VERIFICATION_BASELINE &&
-                             judged.finalists().front().fault.has_value();
+  const bool lost_baseline =
+      context_.plan.compares_with_baseline() && judged.finalists().front().fault.has_value();
   const std::size_t count = lost_baseline ? 1 : judged.measured_configs().size();
   for (std::size_t index = 0; index < count; ++index) {
     const MeasuredConfig& measured = judged.measured_configs()[index];

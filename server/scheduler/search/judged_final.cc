@@ -100,7 +100,7 @@ bool JudgedFinal::HasGaps() const {
 
 std::optional<std::string> JudgedFinal::FindDoubt() const {
   const Plan& plan = context_.plan;
-  if (plan.verification() != v1::VERIFICATION_BASELINE) return std::nullopt;
+  if (!plan.compares_with_baseline()) return std::nullopt;
   const Finalist& baseline = finalists_.front();
   if (baseline.fault) {
     return "the baseline failed in the final, so nothing is verified; " + *baseline.fault;
@@ -154,14 +154,13 @@ bool JudgedFinal::ChangesAConfig() const {
 
 void JudgedFinal::RecordEvidence(Transaction& tx) const {
   // The others were held to the baseline's outputs, so if it failed this says nothing about them.
-  const bool lost_baseline =
-      rules_.verification == v1::VERIFICATION_BASELINE && finalists_.front().fault;
+  const bool lost_baseline = context_.plan.compares_with_baseline() && finalists_.front().fault;
   const std::vector<Values>& workloads = context_.group.workloads;
   std::vector<Fault> faults;
   std::vector<Fault> on_neighbours;
   // There, a baseline that nobody named may well be the wrong one.
   const bool neighbours_convict =
-      rules_.verification != v1::VERIFICATION_BASELINE || context_.plan.baseline();
+      !context_.plan.compares_with_baseline() || context_.plan.baseline();
   std::vector<Values> passed;
   for (std::size_t index = 0; index < (lost_baseline ? 1 : measured_configs_.size()); ++index) {
     const Values& config = measured_configs_[index].config;

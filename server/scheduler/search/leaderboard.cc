@@ -186,7 +186,7 @@ std::optional<std::string> Leaderboard::FindBreakdown() const {
 
 std::optional<std::string> Leaderboard::FindDoubtAboutBaseline() const {
   const Plan& plan = context_.plan;
-  if (plan.verification() != v1::VERIFICATION_BASELINE || plan.baseline()) return std::nullopt;
+  if (!plan.compares_with_baseline() || plan.baseline()) return std::nullopt;
   if (fuller_than_baseline_) {
     return DoubtBaseline(
         baseline_.measured.config,
@@ -199,7 +199,7 @@ std::optional<std::string> Leaderboard::FindDoubtAboutBaseline() const {
 }
 
 std::string Leaderboard::FindCaveat() const {
-  if (context_.plan.verification() != v1::VERIFICATION_BASELINE) return {};
+  if (!context_.plan.compares_with_baseline()) return {};
   for (const v1::Measurement& measurement : baseline_.measured.measurements) {
     const auto unwritten = measurement.metrics().find(kUnwrittenMetric);
     if (unwritten == measurement.metrics().end()) continue;
