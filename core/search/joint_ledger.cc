@@ -4,8 +4,7 @@
 
 namespace tunefleet {
 
-JointLedger::JointLedger(const JointSetup& setup)
-    : max_configs_(setup.max_configs), configs_(*setup.members.front().space) {
+JointLedger::JointLedger(const JointSetup& setup) : max_configs_(setup.max_configs) {
   for (const JointMember& member : setup.members) {
     const Space& space = *member.space;
     members_.push_back({space, std::min(member.budget, space.size()), PointSet(space)});
@@ -14,13 +13,20 @@ JointLedger::JointLedger(const JointSetup& setup)
 
 bool JointLedger::Start(std::size_t member, const Point& point) {
   if (!space(member).Contains(point) || !members_[member].started.Insert(point)) return false;
-  configs_.Insert(point);
+  if (max_configs_) ++configs_[point];
   return true;
+}
+
+void JointLedger::Refund(std::size_t member, const Point& point) {
+  ++members_[member].refunded;
+  if (max_configs_ && --configs_.at(point) == 0) configs_.erase(point);
 }
 
 std::uint64_t JointLedger::TrialsLeft(std::size_t member) const {
   const Member& state = members_[member];
-  return state.limit - std::min(state.limit, state.started.size());
+  const std::uint64_t paid = state.started.size() - state.refunded;
+  return std::min(state.limit - std::min(state.limit, paid),
+                  state.space.size() - state.started.size());
 }
 
 bool JointLedger::Exhaustive(std::size_t member) const {
@@ -29,12 +35,13 @@ bool JointLedger::Exhaustive(std::size_t member) const {
 
 bool JointLedger::Takes(std::size_t member, const Point& point) const {
   return TrialsLeft(member) > 0 && space(member).Contains(point) &&
-         !members_[member].started.Contains(point);
+         !members_[member].started.Contains(point) &&
+         (ConfigsLeft() != 0 || configs_.contains(point));
 }
 
 std::optional<std::uint64_t> JointLedger::ConfigsLeft() const {
   if (!max_configs_) return std::nullopt;
-  return *max_configs_ - std::min(*max_configs_, configs_.size());
+  return *max_configs_ - std::min<std::uint64_t>(*max_configs_, configs_.size());
 }
 
 }  // namespace tunefleet

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,7 @@ class JointLedger {
 
   // False if the trial was started before, or the config is outside the member's space.
   bool Start(std::size_t member, const Point& point);
+  void Refund(std::size_t member, const Point& point);
   void Close(std::size_t member) { members_[member].limit = 0; }
 
   [[nodiscard]] std::size_t size() const { return members_.size(); }
@@ -36,11 +38,13 @@ class JointLedger {
     Space space;
     std::uint64_t limit;
     PointSet started;
+    std::uint64_t refunded = 0;
   };
 
   std::vector<Member> members_;
   std::optional<std::uint64_t> max_configs_;
-  PointSet configs_;
+  // Under `max_configs`: the configs that count against it, each with its trials that do.
+  std::map<Point, std::size_t> configs_;
 };
 
 }  // namespace tunefleet

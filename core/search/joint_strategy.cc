@@ -53,6 +53,7 @@ class TurnTakingStrategy final : public JointStrategy {
     strategies_[member]->Charge(point, compile_ms, run_ms);
   }
 
+  void Refund(std::size_t member, const Point& point) override { ledger_.Refund(member, point); }
   void Close(std::size_t member) override { ledger_.Close(member); }
 
  private:

@@ -51,6 +51,10 @@ class JointStrategy {
   // `compile_ms` is 0 if the trial shared an earlier compilation.
   virtual void Charge(std::size_t member, const Point& point, double compile_ms, double run_ms) = 0;
 
+  // The trial, which has been started, counts against neither the member's budget nor
+  // `max_configs`. At most once for each trial, before Tell.
+  virtual void Refund(std::size_t member, const Point& point) = 0;
+
   // The member wants no more trials.
   virtual void Close(std::size_t member) = 0;
 };
