@@ -54,6 +54,10 @@ class TurnTakingStrategy final : public JointStrategy {
   }
 
   void Refund(std::size_t member, const Point& point) override { ledger_.Refund(member, point); }
+  void TellSecond(std::size_t member, const Point& point, double cost) override {
+    strategies_[member]->TellSecond(point, cost);
+  }
+
   void Close(std::size_t member) override { ledger_.Close(member); }
 
  private:

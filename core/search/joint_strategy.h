@@ -50,6 +50,7 @@ class JointStrategy {
   virtual void Tell(std::size_t member, const Point& point, std::optional<double> cost) = 0;
   // `compile_ms` is 0 if the trial shared an earlier compilation.
   virtual void Charge(std::size_t member, const Point& point, double compile_ms, double run_ms) = 0;
+  virtual void TellSecond(std::size_t member, const Point& point, double cost) = 0;
 
   // The trial, which has been started, counts against neither the member's budget nor
   // `max_configs`. At most once for each trial, before Tell.
