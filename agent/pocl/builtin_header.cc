@@ -10,6 +10,7 @@
 
 #include "agent/inputs/lines.h"
 #include "platform/system/file.h"
+#include "platform/system/host.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -84,6 +85,8 @@ std::filesystem::path PoclLibraryFolder() {
 
 // Other versions include other headers after this one, whose overloads an excerpt would lack.
 std::optional<BuiltinHeader> BuiltinHeader::Of(const Device& device) {
+  // For benchmarks: other drivers get no excerpt, so what it saves says nothing about them.
+  if (GetEnv("TUNEFLEET_POCL_ALL_BUILTINS").value_or("0") != "0") return std::nullopt;
   const std::filesystem::path libraries = PoclLibraryFolder();
   if (!device.toolkit.starts_with("pocl 3.1") || libraries.empty()) return std::nullopt;
   for (const char* prefix : {"..", "../.."}) {

@@ -17,7 +17,7 @@ TRIALS = 200
 SEEDS_IN_A_STEP = 4
 BUDGET = 400  # It sets the pace of some strategies. Only the first 200 trials count.
 
-# The five of its strategies with the highest scores at 200 trials (docs/search.md).
+# The five of its strategies with the highest scores at 200 trials (docs/benchmarks.md).
 STRATEGIES = [
     "adaptive_tabu_greywolf",
     "genetic_algorithm",

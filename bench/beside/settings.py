@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 ROWS = {
-    "gemm": "all 48 configs of an OpenCL matrix product",
+    "gemm": "all 48 configs of an OpenCL matrix product, without and with PoCL 3.1's shortcut",
     "openmp": "all 64 configs of a C/OpenMP kernel",
     "search": "time to within 5% of the optimum of a large OpenCL space",
     "replay": "time to Kernel Tuner's 200-trial score on recorded GPUs (simulated)",

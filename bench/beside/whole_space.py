@@ -19,6 +19,9 @@ GOAL = 2
 SECONDS_FOR_WINNERS = 4
 TIE = 1.02  # The independent timing tells no closer times apart.
 
+# On PoCL 3.1 the agent skips most of the builtins' header, which no GPU's driver gains from.
+NO_SHORTCUT = {"TUNEFLEET_POCL_ALL_BUILTINS": "1"}
+
 
 def in_turn(
     pair: int, first: Callable[[], First], second: Callable[[], Second]
@@ -38,11 +41,17 @@ def require_every_config(case: Case, *runs: ours.Run | theirs.Run) -> None:
 def run_pair(settings: Settings, case: Case, pair: int) -> Pair:
     runs = in_turn(
         pair,
-        lambda: ours.tune(settings.bin_dir, case.job_file),
+        lambda: ours.tune(settings.bin_dir, case.job_file, NO_SHORTCUT),
         lambda: in_fresh_process(theirs.tune, case),
     )
     require_every_config(case, *runs)
     return runs
+
+
+def run_with_shortcut(settings: Settings, case: Case) -> ours.Run:
+    run = ours.tune(settings.bin_dir, case.job_file)
+    require_every_config(case, run)
+    return run
 
 
 def speed_line(name: str, case: Case, pairs: list[Pair]) -> Line:
@@ -83,7 +92,9 @@ def winners_line(name: str, case: Case, pairs: list[Pair], journal: Journal) -> 
 
 def measure_alone(name: str, case: Case, settings: Settings, journal: Journal) -> Findings:
     runs = [
-        journal.step(f"{name}, run {i + 1}", ours.tune, settings.bin_dir, case.job_file)
+        journal.step(
+            f"{name}, run {i + 1}", ours.tune, settings.bin_dir, case.job_file, NO_SHORTCUT
+        )
         for i in range(settings.pairs)
     ]
     return Findings(
@@ -95,10 +106,13 @@ def measure_alone(name: str, case: Case, settings: Settings, journal: Journal) -
 def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Findings:
     if settings.alone:
         return measure_alone(name, case, settings, journal)
-    pairs = [
-        journal.step(f"{name}, pair {i + 1}", run_pair, settings, case, i)
-        for i in range(settings.pairs)
-    ]
+    pairs: list[Pair] = []
+    shortcut_pairs: list[Pair] = []
+    for i in range(settings.pairs):
+        pairs.append(journal.step(f"{name}, pair {i + 1}", run_pair, settings, case, i))
+        if case.is_opencl:
+            run = journal.step(f"{name}, shortcut {i + 1}", run_with_shortcut, settings, case)
+            shortcut_pairs.append((run, pairs[-1][1]))
     cost = journal.step(f"{name}, floor", in_fresh_process, bare.bare_cost, case)
     our_seconds = median(our["seconds"] for our, _ in pairs)
     our_compiling = median(our["compile_seconds"] for our, _ in pairs)
@@ -119,6 +133,8 @@ def measure(name: str, case: Case, settings: Settings, journal: Journal) -> Find
         ),
         winners_line(name, case, pairs, journal),
     ]
+    if shortcut_pairs:
+        lines.append(speed_line(f"{name} with PoCL 3.1's shortcut", case, shortcut_pairs))
     notes = [
         f"our seconds: {shares([our['parts'] for our, _ in pairs])}",
         f"Kernel Tuner's seconds: {shares([their['parts'] for _, their in pairs])}",

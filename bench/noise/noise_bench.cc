@@ -1,5 +1,5 @@
 // How often the truly best of 20 noisy configs wins. It drives real workers, with the product's
-// racing, choice of leaders and final; docs/measuring.md has the method and the figures.
+// racing, choice of leaders and final; docs/benchmarks.md has the method and figures.
 
 #include <fmt/core.h>
 

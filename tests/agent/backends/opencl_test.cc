@@ -82,6 +82,13 @@ TEST_F(Pocl, MakesTheSameCodeFromAnExcerptOfItsBuiltinsAsFromAll) {
   EXPECT_TRUE(code[0] == code[1]);
 }
 
+TEST_F(Pocl, GetsAllItsBuiltinsOnRequest) {
+  if (!BuiltinHeader::Of(pocl_)) GTEST_SKIP() << "this version of PoCL gets no excerpt";
+  setenv("TUNEFLEET_POCL_ALL_BUILTINS", "1", 1);
+  EXPECT_FALSE(BuiltinHeader::Of(pocl_).has_value());
+  unsetenv("TUNEFLEET_POCL_ALL_BUILTINS");
+}
+
 TEST(BuiltinHeader, KeepsEveryOverloadOfWhatCanBeNamedAndAllThatItDoesNotUnderstand) {
   const BuiltinHeader header(R"(#define __ovld __attribute__((overloadable))
 /** int __ovld sin(comment);

@@ -1,5 +1,5 @@
 // Faults planted in five kinds of kernel, at each float type and on several ranges of data. It
-// prints the counts that docs/measuring.md gives.
+// prints the counts that docs/benchmarks.md gives.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

@@ -13,6 +13,7 @@ import pytest
 from harness.bare_node import BareNode
 from harness.certificates import Authority
 from harness.cli import Tunectl
+from harness.guide import follow_guide
 from harness.installed import run
 from harness.jobs import ScriptedJob
 from harness.processes import BIN_DIR, REPOSITORY, environment_in
@@ -120,6 +121,17 @@ def test_root_tunes_from_a_home_that_is_closed_to_others(node):
     node.unpack(TARBALL, "/home/admin/my tools")
     assert json.loads(node.run(MAIN_JOB, as_root=True))["match"] == "exact"
     assert not list(node.path("/tmp").glob("tunefleet-postgresql-*"))
+
+
+def test_the_guide_works_from_the_wheel(folder):
+    venv = new_venv(folder / "venv", WHEEL)
+    env = environment_in(folder / "local")
+    env["PATH"] = f"{venv}/bin:{env['PATH']}"
+    (bundle,) = venv.glob("lib/*/site-packages/tunefleet/_bundle")
+    try:
+        follow_guide(folder, bundle, env)
+    finally:
+        run(venv / "bin/tunectl", "local", "stop", env=env)
 
 
 def test_the_manuals_example_runs_from_the_wheel_on_a_bare_node(python_node):

@@ -1,4 +1,4 @@
-"""A certificate authority, made as docs/security.md makes one."""
+"""A certificate authority, made with the openssl command."""
 
 import subprocess
 from pathlib import Path
