@@ -63,7 +63,7 @@ Final::Options OptionsOf(const RunContext& context, const FinalTask& task) {
   const v1::Measure& measure = context.plan.job().measure();
   return {.max_time_ms = FinalMs(task.max_time).count(),
           .drop_losers = (!measure.has_racing() || measure.racing()) &&
-                         context.plan.RanksByTime(context.workload, context.device.limits),
+                         context.plan.FastestWins(context.workload, context.device.limits),
           .ramp_ms = RampMs(context.device)};
 }
 

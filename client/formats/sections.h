@@ -27,7 +27,7 @@ void ReadSpaceSections(const Field& root, v1::Job& job);
 // launch, arguments, steps, environment, and all of verify but the reference's kernel.
 void ReadRunSections(const Field& root, v1::Job& job);
 
-// name, measure, metrics, objective, profile, search, targets and tune_on_miss.
+// name, measure, metrics, objective, require, profile, search, targets and tune_on_miss.
 void ReadSettingSections(const Field& root, v1::Job& job);
 
 }  // namespace tunefleet::formats

@@ -36,9 +36,20 @@ void ReadObjective(const Field& section, v1::Objective& objective) {
   section.RequireSection("objective");
   const std::optional<Field> least = section.Find("minimize");
   const std::optional<Field> most = section.Find("maximize");
-  if (least.has_value() == most.has_value()) section.Refuse("give either `minimize` or `maximize`");
+  if (least.has_value() == most.has_value()) {
+    section.Refuse("give either `minimize` or `maximize`; two objectives make a list of two");
+  }
   objective.set_metric((most ? *most : *least).AsText());
   objective.set_maximize(most.has_value());
+}
+
+void ReadObjectives(const Field& field, v1::Job& job) {
+  const std::vector<Field> items = field.Items();
+  if (items.empty() || items.size() > 2) {
+    field.Refuse("give one or two objectives; put limits on other metrics in `require`");
+  }
+  ReadObjective(items[0], *job.mutable_objective());
+  if (items.size() == 2) ReadObjective(items[1], *job.mutable_second_objective());
 }
 
 void ReadSearch(const Field& section, v1::Search& search) {
@@ -50,6 +61,7 @@ void ReadSearch(const Field& section, v1::Search& search) {
     }
   }
   if (const auto field = section.Find("max_trials")) search.set_max_trials(field->AsInteger());
+  if (const auto field = section.Find("max_configs")) search.set_max_configs(field->AsInteger());
   if (const auto field = section.Find("max_time")) *search.mutable_max_time() = field->AsDuration();
   if (const auto field = section.Find("patience")) search.set_patience(field->AsInteger());
   if (const auto field = section.Find("level")) search.set_level(field->AsEnum<v1::Level>());
@@ -88,7 +100,14 @@ void ReadSettingSections(const Field& root, v1::Job& job) {
       metric.set_expression(entry.AsExpression());
     }
   }
-  if (const auto field = root.Find("objective")) ReadObjective(*field, *job.mutable_objective());
+  if (const auto field = root.Find("objective")) ReadObjectives(*field, job);
+  if (const auto field = root.Find("require")) {
+    for (const Field& item : field->Items()) {
+      // As an expression, a list would be true whatever it holds.
+      if (item.is_list()) item.RefuseAsNot("one expression");
+      job.add_require(item.AsExpression());
+    }
+  }
   if (const auto field = root.Find("profile")) job.set_profile(field->AsText());
   if (const auto field = root.Find("search")) ReadSearch(*field, *job.mutable_search());
   if (const auto field = root.Find("targets")) {

@@ -147,6 +147,17 @@ void ReadBaseline(const Field& section, v1::Job& job) {
   }
 }
 
+void ReadWinner(const Field& field, v1::Job& job) {
+  if (field.is_map()) {
+    field.RequireSection("winner");
+    job.set_winner(v1::WINNER_AT_MOST);
+    job.set_at_most(field.Get("at_most").AsInt32());
+    return;
+  }
+  job.set_winner(field.AsEnum<v1::Winner>());
+  if (job.winner() == v1::WINNER_AT_MOST) field.Refuse("say how many, as in {at_most: 4}");
+}
+
 }  // namespace
 
 Value AmongValues(const Value& given, const v1::Parameter& parameter) {
@@ -199,7 +210,7 @@ void ReadSpaceSections(const Field& root, v1::Job& job) {
     }
   }
   if (const auto field = root.Find("baseline")) ReadBaseline(*field, job);
-  if (const auto field = root.Find("winner")) job.set_winner(field->AsEnum<v1::Winner>());
+  if (const auto field = root.Find("winner")) ReadWinner(*field, job);
   if (const auto field = root.Find("weights")) {
     for (const double weight : ReadWeights(*field, are_crossed, job)) job.add_weights(weight);
   }

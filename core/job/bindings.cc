@@ -63,6 +63,14 @@ Bindings::Bindings(LetList let, const Values& config, const Values& workload, co
   for (const auto& [name, value] : limits) scope_.Set("device." + name, value);
 }
 
+void Bindings::SetRecorded(double time_ms,
+                           const google::protobuf::Map<std::string, double>& metrics) {
+  for (const auto& [name, value] : metrics) {
+    if (scope_.Find(name) == nullptr) scope_.Set(name, value);
+  }
+  scope_.Set("time_ms", time_ms);
+}
+
 bool Bindings::Holds(const Formula& constraint) const {
   FormulaEvaluator evaluator(constraint, scope_);
   const Operand result = evaluator.TryEvaluate({});

@@ -27,6 +27,9 @@ class Bindings {
 
   [[nodiscard]] Scope& scope() { return scope_; }  // Without the `let` values.
 
+  // Adds what a trial recorded. A job's own value hides a recorded one of the same name.
+  void SetRecorded(double time_ms, const google::protobuf::Map<std::string, double>& metrics);
+
   [[nodiscard]] bool Holds(const Formula& constraint) const;
   [[nodiscard]] Value ValueOf(const Formula& formula) const;
   [[nodiscard]] Scope::Binding ValueOrListOf(const Formula& formula) const;

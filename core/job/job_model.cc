@@ -97,7 +97,13 @@ JobModel::JobModel(v1::Job given)
   permissions = PermissionsOf(job);
   key_of_unresolved_fields = KeyOfUnresolvedFields(job);
   name = NameOfJob(job);
-  profile = job.profile().empty() ? scoring.objective().metric() : job.profile();
+  const std::string& metric = scoring.objective(0).metric();
+  profiles = {job.profile().empty() ? metric : job.profile()};
+  // A profile of the job's own keeps both of its ends apart from other jobs' bests.
+  if (job.has_second_objective()) {
+    profiles.push_back((profiles[0] == metric ? "" : profiles[0] + ".") +
+                       scoring.objective(1).metric());
+  }
 }
 
 Bindings JobModel::Bind(const Values& config, const Values& workload, const Values& limits) const {

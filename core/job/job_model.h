@@ -39,7 +39,7 @@ struct JobModel {
   std::vector<PassedName> passed_names;
 
   std::string name;
-  std::string profile;
+  std::vector<std::string> profiles;  // One for each objective.
   std::string kernel_hash;
   std::string key_of_unresolved_fields;
   std::optional<Values> baseline;

@@ -216,10 +216,20 @@ v1::JobRules RulesOf(const v1::Job& job) {
   }
   AddFixed(job, rules);
   // A file's length is known only to the job's own bests, whose usage has it.
+  const auto is_lasting = [&](const std::string& text) {
+    return !WordsReadBy({text}, job).contains("len");
+  };
   for (const std::string& constraint : job.constraints()) {
-    if (!WordsReadBy({constraint}, job).contains("len")) rules.add_constraints(constraint);
+    if (is_lasting(constraint)) rules.add_constraints(constraint);
   }
   *rules.mutable_let() = job.let();
+  // To a requirement, metrics are further `let` values.
+  for (const v1::Definition& metric : job.metrics()) {
+    if (!job.require().empty() && is_lasting(metric.expression())) *rules.add_let() = metric;
+  }
+  for (const std::string& requirement : job.require()) {
+    if (is_lasting(requirement)) rules.add_require(requirement);
+  }
   return rules;
 }
 

@@ -89,8 +89,8 @@ Plan::Plan(v1::Job job) : model_(std::make_shared<const JobModel>(std::move(job)
 
 const v1::Job& Plan::job() const { return model_->job; }
 const std::string& Plan::name() const { return model_->name; }
-const std::string& Plan::profile() const { return model_->profile; }
-const v1::Objective& Plan::objective() const { return model_->scoring.objective(); }
+const std::string& Plan::profile() const { return model_->profiles[goal_]; }
+const v1::Objective& Plan::objective() const { return model_->scoring.objective(goal_); }
 const std::string& Plan::kernel_hash() const { return model_->kernel_hash; }
 const std::string& Plan::language() const { return job().kernel().language(); }
 v1::Verification Plan::verification() const { return model_->verification; }
@@ -99,6 +99,18 @@ const std::optional<Values>& Plan::baseline() const { return model_->baseline; }
 const std::vector<WorkloadGroup>& Plan::groups() const { return model_->problem.groups(); }
 const std::vector<std::string>& Plan::permissions() const { return model_->permissions; }
 bool Plan::needs_sensors() const { return model_->scoring.needs_sensors(); }
+bool Plan::objective_reads_sensors() const { return model_->scoring.reads_sensors(goal_); }
+
+const v1::Objective* Plan::second_objective() const {
+  return job().has_second_objective() ? &model_->scoring.objective(1 - goal_) : nullptr;
+}
+
+Plan Plan::WithObjectivesSwapped() const {
+  if (second_objective() == nullptr) throw Error(Error::Code::kInternal, "there is one objective");
+  Plan swapped = *this;
+  swapped.goal_ = 1 - goal_;
+  return swapped;
+}
 
 Space Plan::SpaceFor(const WorkloadGroup& group, const Values& limits) const {
   return model_->problem.SpaceFor(group, limits);
@@ -133,11 +145,14 @@ bool Plan::Admits(const Values& config, const WorkloadGroup& group, const Values
 
 std::uint64_t Plan::TrialBudget(std::uint64_t space_size) const {
   const v1::Search& search = job().search();
+  if (search.has_max_configs()) {
+    space_size = std::min(space_size, static_cast<std::uint64_t>(search.max_configs()));
+  }
   if (search.has_max_trials()) {
     return std::min(space_size, static_cast<std::uint64_t>(search.max_trials()));
   }
-  const bool implies_all =
-      search.has_max_time() || CanonicalStrategyName(search.strategy()) == "brute_force";
+  const bool implies_all = search.has_max_time() || search.has_max_configs() ||
+                           CanonicalStrategyName(search.strategy()) == "brute_force";
   if (search.level() == v1::LEVEL_MAX || (search.level() == v1::LEVEL_UNSPECIFIED && implies_all)) {
     return space_size;
   }
@@ -170,8 +185,18 @@ std::map<std::string, double> Plan::Metrics(const v1::Measurement& measurement,
 std::optional<double> Plan::ObjectiveAt(double time_ms, const v1::Measurement& measurement,
                                         const Values& config, const Values& workload,
                                         const Values& limits) const {
-  return model_->scoring.ObjectiveAt(time_ms, measurement,
+  return model_->scoring.ObjectiveAt(goal_, time_ms, measurement,
                                      model_->problem.Bind(config, workload, limits));
+}
+
+std::optional<Breach> Plan::FindBreach(const v1::Measurement& measurement, const Values& config,
+                                       const Values& workload, const Values& limits) const {
+  if (job().require().empty()) return std::nullopt;
+  return model_->scoring.FindBreach(measurement, model_->problem.Bind(config, workload, limits));
+}
+
+bool Plan::FastestWins(const Values& workload, const Values& limits) const {
+  return job().require().empty() && RanksByTime(workload, limits);
 }
 
 bool Plan::RanksByTime(const Values& workload, const Values& limits) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "core/base/value.h"
+#include "core/job/breach.h"
 #include "core/job/resolved.h"
 #include "core/space/space.h"
 #include "tunefleet/v1/best.pb.h"
@@ -20,6 +22,7 @@ namespace tunefleet {
 struct WorkloadGroup {
   std::vector<Values> workloads;  // With their `specialize` values.
   std::vector<double> weights;    // One for each; they add up to 1.
+  double share = 1;               // See Plan::WeightOf.
 };
 
 // A job that is known to be valid, and all that follows from it. Immutable, cheap to copy and
@@ -38,6 +41,11 @@ class Plan {
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const std::string& profile() const;
   [[nodiscard]] const v1::Objective& objective() const;
+  [[nodiscard]] const v1::Objective* second_objective() const;  // Null if there is only one.
+
+  // The plan for the other end of a front: its objectives have changed places, and its profile is
+  // the second's. Only for a job with two.
+  [[nodiscard]] Plan WithObjectivesSwapped() const;
 
   [[nodiscard]] const std::string& kernel_hash() const;
   [[nodiscard]] const std::string& language() const;  // Empty for a command.
@@ -51,12 +59,16 @@ class Plan {
   // Never empty. Each makes one search on each target.
   [[nodiscard]] const std::vector<WorkloadGroup>& groups() const;
 
+  // How much the group with this index counts in `winner: {at_most: K}`. All of them add up to 1.
+  [[nodiscard]] double WeightOf(std::size_t group) const { return groups().at(group).share; }
+
   // What an agent must allow on every target, sorted: "command", "cpu" (host code or a host
   // reference) and "device_settings".
   [[nodiscard]] const std::vector<std::string>& permissions() const;
 
-  // True if the objective or a metric names one of kSensorMetrics.
+  // True if an objective, a requirement or a metric names one of kSensorMetrics.
   [[nodiscard]] bool needs_sensors() const;
+  [[nodiscard]] bool objective_reads_sensors() const;
 
   // Searching.
 
@@ -75,7 +87,7 @@ class Plan {
   [[nodiscard]] bool Admits(const Values& config, const WorkloadGroup& group,
                             const Values& limits) const;
 
-  // How many configs a search tries, at most `space_size`.
+  // How many configs a search tries, at most `space_size` and `search.max_configs`.
   [[nodiscard]] std::uint64_t TrialBudget(std::uint64_t space_size) const;
 
   // Running.
@@ -111,15 +123,25 @@ class Plan {
                                                   const Values& config, const Values& workload,
                                                   const Values& limits) const;
 
-  // True if on `workload` the quicker of two configs is always the better, as with time_ms or a
-  // rate such as gflops. Only then may slow configs be stopped early.
+  // The requirement that a trial misses by the most. Nothing if it meets them all, or has failed.
+  [[nodiscard]] std::optional<Breach> FindBreach(const v1::Measurement& measurement,
+                                                 const Values& config, const Values& workload,
+                                                 const Values& limits) const;
+
+  // True if on `workload` the quicker of two configs that may win is always the better, as with
+  // time_ms or a rate such as gflops, and no second objective. Only then may slow configs be
+  // stopped early.
   [[nodiscard]] bool RanksByTime(const Values& workload, const Values& limits) const;
+
+  // The same, and any config that runs may win. Only then may a final drop its slow contenders.
+  [[nodiscard]] bool FastestWins(const Values& workload, const Values& limits) const;
 
   // What a best for `workload` keeps of the job.
   [[nodiscard]] v1::Usage UsageFor(const Values& workload) const;
 
  private:
   std::shared_ptr<const struct JobModel> model_;
+  std::size_t goal_ = 0;  // Which of the job's objectives comes first.
 };
 
 }  // namespace tunefleet

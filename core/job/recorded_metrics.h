@@ -5,8 +5,8 @@
 
 namespace tunefleet {
 
-// The keys of v1::Measurement::metrics that a job's metrics and objective may name. A command job
-// may also name whatever its program reports.
+// The keys of v1::Measurement::metrics that a job's metrics, objectives and requirements may name.
+// A command job may also name whatever its program reports.
 
 // From the compiler, where it tells.
 inline constexpr auto kCompilerMetrics =

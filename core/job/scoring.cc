@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::string_view kTime = "time_ms";
 
-// A job's own value hides a recorded one of the same name.
-void BindRecorded(double time_ms, const v1::Measurement& measurement, Bindings& bindings) {
-  for (const auto& [name, value] : measurement.metrics()) {
-    if (bindings.scope().Find(name) == nullptr) bindings.scope().Set(name, value);
-  }
-  bindings.scope().Set(kTime, time_ms);
-}
-
 std::optional<double> FiniteValue(const Formula& formula, const Bindings& bindings) {
   try {
     const double value = bindings.NumberOf(formula);
@@ -52,9 +44,47 @@ void RequireMetricNames(const Expression& metric, const std::vector<std::string>
   metric.RequireNames(known);
 }
 
+// A program may report any name.
+void CheckObjective(const std::string& metric, const v1::Job& job,
+                    const std::vector<std::string>& measured, const std::string& field) {
+  if (!IsExpressionName(metric)) {
+    throw BadInput(fmt::format("the objective {} must be a name; define it under `metrics`",
+                               job_checks::Quoted(metric)),
+                   field);
+  }
+  if (!job.has_command() && std::ranges::count(measured, metric) == 0) {
+    job_checks::RefuseUnknown("objective", metric, measured, field);
+  }
+  job_checks::RequireName(metric, field);
+}
+
+std::vector<v1::Objective> ObjectivesOf(const v1::Job& job,
+                                        const std::vector<std::string>& measured) {
+  v1::Objective first = job.objective();
+  if (first.metric().empty()) first.set_metric(std::string(kTime));
+  CheckObjective(first.metric(), job, measured, "objective");
+  if (!job.has_second_objective()) return {first};
+  CheckObjective(job.second_objective().metric(), job, measured, "objective[1]");
+  if (job.second_objective().metric() == first.metric()) {
+    throw BadInput(fmt::format("both objectives are \"{}\"", first.metric()), "objective[1]");
+  }
+  return {first, job.second_objective()};
+}
+
+Requirement ReadRequirement(const v1::Job& job, int index, const LetList& let,
+                            const std::vector<std::string>& known) {
+  const std::string field = job_checks::ItemField("require", index);
+  job_checks::RequireAtMost(job.require(index).size(), kMaxTextBytes, "bytes in a requirement",
+                            field);
+  Requirement requirement(job.require(index), field, let);
+  const Expression& expression = requirement.formula().expression();
+  if (!job.has_command()) RequireMetricNames(expression, known);
+  return requirement;
+}
+
 }  // namespace
 
-Scoring::Scoring(const v1::Job& job, const Problem& problem) : objective_(job.objective()) {
+Scoring::Scoring(const v1::Job& job, const Problem& problem) {
   job_checks::RequireAtMost(job.metrics().size(), kMaxListItems, "metrics", "metrics");
   std::vector<std::string> measured = {std::string(kTime)};
   measured.insert(measured.end(), kCompilerMetrics.begin(), kCompilerMetrics.end());
@@ -76,25 +106,22 @@ Scoring::Scoring(const v1::Job& job, const Problem& problem) : objective_(job.ob
     metrics_.push_back({.name = metric.name(), .formula = {Expression(metric.name()), all}});
   }
 
-  if (objective_.metric().empty()) objective_.set_metric(std::string(kTime));
-  if (!IsExpressionName(objective_.metric())) {
-    throw BadInput(fmt::format("the objective {} must be a name; define it under `metrics`",
-                               job_checks::Quoted(objective_.metric())),
-                   "objective");
-  }
-  if (!job.has_command() && std::ranges::count(measured, objective_.metric()) == 0) {
-    job_checks::RefuseUnknown("objective", objective_.metric(), measured, "objective");
-  }
-  job_checks::RequireName(objective_.metric(), "objective");
-  goal_.emplace(Expression(objective_.metric()), all);
-
   const auto reads_sensor = [&](const Formula& formula) {
     return std::ranges::any_of(formula.names(), [&](const std::string& name) {
       return std::ranges::count(kSensorMetrics, name) > 0 && !problem.IsValue(name);
     });
   };
-  needs_sensors_ =
-      reads_sensor(*goal_) || std::ranges::any_of(metrics_, reads_sensor, &Metric::formula);
+  needs_sensors_ = std::ranges::any_of(metrics_, reads_sensor, &Metric::formula);
+  for (const v1::Objective& objective : ObjectivesOf(job, measured)) {
+    const Formula formula(Expression(objective.metric()), all);
+    goals_.push_back({objective, formula, reads_sensor(formula)});
+    needs_sensors_ |= goals_.back().reads_sensors;
+  }
+  job_checks::RequireAtMost(job.require().size(), kMaxListItems, "requirements", "require");
+  for (int index = 0; index < job.require_size(); ++index) {
+    requirements_.push_back(ReadRequirement(job, index, all, known));
+    needs_sensors_ |= reads_sensor(requirements_.back().formula());
+  }
 }
 
 std::map<std::string, double> Scoring::Metrics(const v1::Measurement& measurement,
@@ -104,18 +131,32 @@ std::map<std::string, double> Scoring::Metrics(const v1::Measurement& measuremen
     if (std::isfinite(value)) values[name] = value;
   }
   if (measurement.status() != v1::TRIAL_STATUS_OK) return values;
-  BindRecorded(measurement.time_ms(), measurement, bindings);
+  bindings.SetRecorded(measurement.time_ms(), measurement.metrics());
   for (const Metric& metric : metrics_) {
     if (const auto value = FiniteValue(metric.formula, bindings)) values[metric.name] = *value;
   }
   return values;
 }
 
-std::optional<double> Scoring::ObjectiveAt(double time_ms, const v1::Measurement& measurement,
+std::optional<double> Scoring::ObjectiveAt(std::size_t goal, double time_ms,
+                                           const v1::Measurement& measurement,
                                            Bindings bindings) const {
   if (measurement.status() != v1::TRIAL_STATUS_OK) return std::nullopt;
-  BindRecorded(time_ms, measurement, bindings);
-  return FiniteValue(*goal_, bindings);
+  bindings.SetRecorded(time_ms, measurement.metrics());
+  return FiniteValue(goals_[goal].formula, bindings);
+}
+
+std::optional<Breach> Scoring::FindBreach(const v1::Measurement& measurement,
+                                          Bindings bindings) const {
+  if (measurement.status() != v1::TRIAL_STATUS_OK) return std::nullopt;
+  bindings.SetRecorded(measurement.time_ms(), measurement.metrics());
+  std::optional<Breach> widest;
+  for (const Requirement& requirement : requirements_) {
+    std::optional<Breach> breach = requirement.Check(bindings.scope());
+    if (breach && !breach->unrecorded.empty()) return breach;
+    if (breach && (!widest || breach->distance > widest->distance)) widest = std::move(breach);
+  }
+  return widest;
 }
 
 void Scoring::RequireComputable(Bindings bindings) const {
@@ -139,6 +180,7 @@ void Scoring::RequireComputable(Bindings bindings) const {
 }
 
 bool Scoring::RanksByTime(const Bindings& bindings) const {
+  if (goals_.size() > 1) return false;
   // An objective that names a parameter or anything recorded has no value here. Any other is
   // sampled from 0.1 us to a few minutes.
   constexpr double kShortestMs = 1e-4;
@@ -147,9 +189,9 @@ bool Scoring::RanksByTime(const Bindings& bindings) const {
   std::optional<double> last_cost;
   for (int step = 0; step < kDoublings; ++step) {
     probe.scope().Set(kTime, std::ldexp(kShortestMs, step));
-    const std::optional<double> value = FiniteValue(*goal_, probe);
+    const std::optional<double> value = FiniteValue(goals_[0].formula, probe);
     if (!value) return false;
-    const double cost = objective_.maximize() ? -*value : *value;
+    const double cost = objective(0).maximize() ? -*value : *value;
     if (last_cost && cost <= *last_cost) return false;
     last_cost = cost;
   }

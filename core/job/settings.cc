@@ -61,6 +61,7 @@ void CheckMeasure(const v1::Job& job) {
 void CheckSearch(const v1::Search& search) {
   RequireKnown(search.level(), "search.level");
   RequirePositive(search.has_max_trials(), search.max_trials(), "search.max_trials");
+  RequirePositive(search.has_max_configs(), search.max_configs(), "search.max_configs");
   RequirePositive(search.has_patience(), search.patience(), "search.patience");
   RequireDuration(search.has_max_time(), search.max_time(), "search.max_time");
   job_checks::RequireLine(search.strategy(), "search.strategy");
@@ -71,6 +72,26 @@ void CheckSearch(const v1::Search& search) {
     options[name] = job_checks::PassableValue(value, "search.options." + name);
   }
   ValidateStrategy(search.strategy(), options);
+}
+
+// With `at_most` or `max_configs`, all of a target's searches are open at once.
+void CheckJointSearch(const v1::Job& job, const Problem& problem) {
+  constexpr std::size_t kMaxJointSearches = 256;
+  const bool is_cover = job.winner() == v1::WINNER_AT_MOST;
+  RequirePositive(is_cover, job.at_most(), "winner.at_most");
+  if (!is_cover && job.at_most() != 0) throw BadInput("at_most needs WINNER_AT_MOST", "winner");
+  if (is_cover && job.has_second_objective()) {
+    throw BadInput(
+        "`winner: {at_most: K}` takes one objective; put a limit on the other in `require`",
+        "winner");
+  }
+  if ((is_cover || job.search().has_max_configs()) && problem.groups().size() > kMaxJointSearches) {
+    const char* field = is_cover ? "winner.at_most" : "search.max_configs";
+    throw BadInput(fmt::format("{} is for at most {} searches on a target, and this job has {} "
+                               "(workloads times specializations)",
+                               field, kMaxJointSearches, problem.groups().size()),
+                   field);
+  }
 }
 
 void CheckEnvironment(const v1::Job& job, const Problem& problem) {
@@ -135,6 +156,7 @@ void CheckSettings(const v1::Job& job, const Problem& problem) {
   CheckEnvironment(job, problem);
   CheckMeasure(job);
   CheckSearch(job.search());
+  CheckJointSearch(job, problem);
   CheckTuneOnMiss(job.tune_on_miss(), problem);
 }
 

@@ -21,7 +21,7 @@ const FieldsByMessage& FieldsThatDoNotCount() {
   static const auto& fields = *new FieldsByMessage{
       {"Job",
        {"name", "constraints", "baseline", "workloads", "winner", "weights", "metrics", "objective",
-        "profile", "search", "targets", "tune_on_miss"}},
+        "profile", "search", "targets", "tune_on_miss", "at_most", "second_objective", "require"}},
       {"Parameter", {"values"}}};
   return fields;
 }

@@ -18,8 +18,8 @@ std::vector<double> WeightsOf(const v1::Job& job, std::size_t workload_count) {
   std::vector<double> weights(job.weights().begin(), job.weights().end());
   if (weights.empty()) {
     weights.assign(workload_count, 1);
-  } else if (job.winner() != v1::WINNER_SHARED) {
-    throw BadInput("`weights` needs `winner: shared`", "weights");
+  } else if (job.winner() != v1::WINNER_SHARED && job.winner() != v1::WINNER_AT_MOST) {
+    throw BadInput("`weights` needs `winner: shared` or `winner: {at_most: K}`", "weights");
   } else if (weights.size() != workload_count) {
     throw BadInput(
         fmt::format("there are {} weights for {} workloads", weights.size(), workload_count),
@@ -93,8 +93,10 @@ std::vector<WorkloadGroup> GroupWorkloads(const v1::Job& job,
 
   const WorkloadGroup run_time = RunTimeWorkloads(job, count);
   std::vector<WorkloadGroup> groups;
-  for (const Values& specialization : Specializations(specialize)) {
+  const std::vector<Values> specializations = Specializations(specialize);
+  for (const Values& specialization : specializations) {
     WorkloadGroup all = run_time;
+    all.share = 1 / static_cast<double>(specializations.size());
     for (Values& workload : all.workloads) {
       workload.insert(specialization.begin(), specialization.end());
     }
@@ -102,8 +104,9 @@ std::vector<WorkloadGroup> GroupWorkloads(const v1::Job& job,
       groups.push_back(std::move(all));
       continue;
     }
-    for (const Values& workload : all.workloads) {
-      groups.push_back({.workloads = {workload}, .weights = {1}});
+    for (std::size_t w = 0; w < all.workloads.size(); ++w) {
+      groups.push_back(
+          {.workloads = {all.workloads[w]}, .weights = {1}, .share = all.share * all.weights[w]});
     }
   }
   return groups;

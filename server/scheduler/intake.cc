@@ -29,6 +29,10 @@ std::string QuestionKeyOf(const Plan& plan) {
   *question.mutable_constraints() = plan.job().constraints();
   *question.mutable_search() = plan.job().search();
   *question.mutable_objective() = plan.objective();
+  if (plan.second_objective() != nullptr) {
+    *question.mutable_second_objective() = *plan.second_objective();
+  }
+  *question.mutable_require() = plan.job().require();
   question.set_name(plan.kernel_hash());
   return DigestOf(question);
 }

@@ -42,6 +42,7 @@ std::optional<v1::Job> JobForMiss(const Plan& parent, const Values& workload,
   job.clear_tune_on_miss();
   job.clear_targets();
   job.clear_winner();
+  job.clear_at_most();
   job.clear_weights();
   job.clear_workloads();
   Values run_time = workload;

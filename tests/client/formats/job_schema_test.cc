@@ -49,7 +49,9 @@ TEST_F(JobSchema, HasExactlyTheReadersKeysAndDescribesEach) {
 }
 
 TEST_F(JobSchema, HasExactlyTheReadersWords) {
-  EXPECT_EQ(WordsFor("job", "winner"), WordsOf(*v1::Winner_descriptor()));
+  std::vector<std::string> winners = WordsFor("job", "winner");
+  winners.emplace_back("at_most");  // A key, and no word.
+  EXPECT_EQ(winners, WordsOf(*v1::Winner_descriptor()));
   EXPECT_EQ(WordsFor("parameter", "as"), WordsOf(*v1::Passing_descriptor()));
   EXPECT_EQ(WordsFor("argument", "access"), WordsOf(*v1::Access_descriptor()));
   EXPECT_EQ(WordsFor("argument", "memory"), WordsOf(*v1::Memory_descriptor()));

@@ -70,6 +70,14 @@ TEST_F(BadJobs, AreRefusedWithTheLineAndTheCause) {
            {"metrics", "{rate: n / time}", "\"time\""},
            {"metrics", "{rate: n**30 / time_ms}", "overflow"},
            {"objective", "{maximize: rate}", "unknown objective"},
+           {"objective", "[{minimize: time_ms}, {minimize: enrgy_j}]", "mean \"energy_j\""},
+           {"objective", "[{minimize: time_ms}, {maximize: time_ms}]", "both objectives"},
+           {"objective", "[{minimize: a}, {minimize: b}, {minimize: c}]", "one or two"},
+           {"require", "[registrs < 64]", "did you mean \"registers\""},
+           {"require", "[registers <]", "requirement \"registers <\""},
+           {"winner", "at_most", "how many"},
+           {"winner", "{at_most: 0}", "at least 1"},
+           {"search", "{max_configs: 0}", "at least 1"},
            {"search", "{strategy: randon}", "did you mean \"random\""},
            {"search", "{max_trials: 0}", "at least 1"},
            {"tune_on_miss", "{bounds: {n: [9, 1]}}", "the lower first"},
@@ -82,6 +90,16 @@ TEST_F(BadJobs, AreRefusedWithTheLineAndTheCause) {
                 testing::AllOf(HasSubstr(place), HasSubstr(phrase)))
         << value;
   }
+}
+
+TEST_F(BadJobs, AJointSearchHasFewWorkloadsAndACoverOneObjective) {
+  const auto refusal = [&](const Keys& keys) { return RefusalOf([&] { return PlanWith(keys); }); };
+  const Keys::value_type many = {"workloads", "{n: 'range(8, 265)'}"};
+  EXPECT_THAT(refusal({many, {"winner", "{at_most: 2}"}}), HasSubstr("this job has 257"));
+  EXPECT_THAT(refusal({many, {"search", "{max_configs: 9}"}}), HasSubstr("this job has 257"));
+  EXPECT_THAT(refusal({{"winner", "{at_most: 2}"},
+                       {"objective", "[{minimize: time_ms}, {minimize: registers}]"}}),
+              HasSubstr("takes one objective"));
 }
 
 TEST_F(BadJobs, AFaultOfSomeConfigsIsTheJobsOnlyInItsBaseline) {

@@ -66,6 +66,68 @@ TEST_F(Plans, TheBudgetFollowsTheSearchSettings) {
   EXPECT_EQ(budget("{max_time: 1m}"), 1000);
   EXPECT_EQ(budget("{level: max, max_trials: 7}"), 7);
   EXPECT_EQ(budget("{max_trials: 5000}"), 1000);
+  EXPECT_EQ(budget("{max_configs: 300}"), 300);
+  EXPECT_EQ(budget("{max_configs: 300, level: basic}"), 50);
+  EXPECT_EQ(budget("{max_configs: 30, max_trials: 70}"), 30);
+}
+
+TEST_F(Plans, ACoverWeighsGroupsOfOneWorkload) {
+  const Plan plan = PlanWith({{"specialize", "{T: [float, double]}"},
+                              {"workloads", "{n: [8, 10]}"},
+                              {"winner", "{at_most: 2}"},
+                              {"weights", "[1, 3]"}});
+  EXPECT_EQ(plan.job().at_most(), 2);
+  ASSERT_EQ(plan.groups().size(), 4);
+  EXPECT_THAT(plan.groups()[3].weights, ElementsAre(1));
+  EXPECT_EQ(plan.WeightOf(2), 0.125);
+  EXPECT_EQ(plan.WeightOf(3), 0.375);
+}
+
+TEST_F(Plans, ASecondObjectiveHasAProfileOfItsOwnAndEndsRacing) {
+  Keys keys = {{"objective", "[{minimize: time_ms}, {minimize: energy_j}]"}};
+  const Plan plan = PlanWith(keys);
+  const Plan swapped = plan.WithObjectivesSwapped();
+  EXPECT_TRUE(plan.needs_sensors());
+  EXPECT_FALSE(plan.objective_reads_sensors());
+  EXPECT_TRUE(swapped.objective_reads_sensors());
+  EXPECT_FALSE(plan.RanksByTime(FirstWorkload(plan), {}));
+  EXPECT_EQ(plan.profile(), "time_ms");
+  EXPECT_EQ(swapped.profile(), "energy_j");
+  EXPECT_EQ(swapped.second_objective()->metric(), "time_ms");
+  keys["profile"] = "small";
+  EXPECT_EQ(PlanWith(keys).WithObjectivesSwapped().profile(), "small.energy_j");
+}
+
+TEST_F(Plans, HowConfigsAreJudgedDoesNotChangeTheirTrials) {
+  const auto key = [&](const Keys& keys) {
+    const Plan plan = PlanWith(keys);
+    return plan.SetupKey({{"t", 2}}, FirstWorkload(plan), {});
+  };
+  EXPECT_EQ(key({}), key({{"winner", "{at_most: 2}"}, {"search", "{max_configs: 9}"}}));
+  EXPECT_EQ(key({}), key({{"objective", "[{minimize: time_ms}, {minimize: registers}]"},
+                          {"require", "[registers < 64]"}}));
+  EXPECT_NE(key({}), key({{"require", "[power_w < 200]"}}));
+}
+
+TEST_F(Plans, ABreachSaysHowNearATrialCame) {
+  const Plan plan = PlanWith({{"metrics", "{kb: shared_bytes / 1024}"},
+                              {"require", "[kb <= 1 << 3, 0 == spill_bytes and time_ms < t]"}});
+  const auto breach = [&](const std::map<std::string, double>& metrics) {
+    v1::Measurement measurement;
+    measurement.set_status(v1::TRIAL_STATUS_OK);
+    measurement.set_time_ms(1);
+    measurement.mutable_metrics()->insert(metrics.begin(), metrics.end());
+    return plan.FindBreach(measurement, {{"t", 2}}, FirstWorkload(plan), {});
+  };
+  EXPECT_FALSE(breach({{"shared_bytes", 8192}, {"spill_bytes", 0}}));
+  const Breach near = breach({{"shared_bytes", 9216}, {"spill_bytes", 0}}).value();
+  EXPECT_EQ(near.text, "breaks \"kb <= 1 << 3\" with kb=9");
+  EXPECT_LT(near.distance, breach({{"shared_bytes", 10240}, {"spill_bytes", 0}}).value().distance);
+  EXPECT_LT(breach({{"shared_bytes", 0}, {"spill_bytes", 8}}).value().distance,
+            breach({{"shared_bytes", 0}, {"spill_bytes", 16}}).value().distance);
+  EXPECT_EQ(breach({{"spill_bytes", 8}}).value().unrecorded, "shared_bytes");
+  EXPECT_TRUE(plan.RanksByTime(FirstWorkload(plan), {}));
+  EXPECT_FALSE(plan.FastestWins(FirstWorkload(plan), {}));
 }
 
 TEST_F(Plans, ParametersAreDefinedAboveTheSource) {
