@@ -65,8 +65,10 @@ std::optional<std::int64_t> FindJobByKey(Transaction& tx, const std::string& ide
 
 void NoteTargets(Transaction& tx, std::int64_t id, const std::vector<std::string>& notes,
                  const std::vector<std::string>& awaited) {
-  tx.Query("UPDATE jobs SET notes = notes || $2::text[], awaited_targets = $3 WHERE id = $1",
-           {id, notes, awaited});
+  tx.Query(
+      "UPDATE jobs SET notes = notes || $2::text[],"
+      " awaited_targets = CASE WHEN finishing THEN '{}' ELSE $3::text[] END WHERE id = $1",
+      {id, notes, awaited});
   tx.Announce(Topic::kStatus, id);
 }
 
@@ -84,7 +86,7 @@ v1::Job ReadJob(Transaction& tx, std::int64_t id) {
 JobTerms ReadJobTerms(Transaction& tx, std::int64_t id) {
   const Row row = RequireJob(
       tx.QueryRow(
-          "SELECT digest, submitter, priority, remeasure, awaited_targets, waiting_for,"
+          "SELECT digest, submitter, priority, remeasure, finishing, awaited_targets, waiting_for,"
           " (SELECT state = 'succeeded' FROM jobs WHERE question_key = j.question_key"
           "  AND id < j.id ORDER BY state = 'succeeded' DESC LIMIT 1) AS precedent_succeeded"
           " FROM jobs j WHERE id = $1",
@@ -94,6 +96,7 @@ JobTerms ReadJobTerms(Transaction& tx, std::int64_t id) {
                  .submitter = row.Text("submitter"),
                  .priority = row.SmallInt("priority"),
                  .remeasure = row.Bool("remeasure"),
+                 .finishing = row.Bool("finishing"),
                  .awaited_targets = row.Texts("awaited_targets"),
                  .waiting_for = row.Text("waiting_for")};
   if (row.Has("precedent_succeeded")) {
@@ -107,7 +110,7 @@ std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id) {
   const auto row = tx.QueryRow(
       "SELECT twin.id FROM jobs j, LATERAL (SELECT * FROM jobs WHERE digest = j.digest OFFSET 0) "
       "twin"
-      " WHERE j.id = $1 AND twin.id < j.id AND twin.finish_time IS NULL"
+      " WHERE j.id = $1 AND twin.id < j.id AND twin.finish_time IS NULL AND NOT j.finishing"
       "  AND twin.priority >= j.priority AND twin.awaited_targets = '{}'"
       "  AND (twin.state = 'running' OR twin.submitter = j.submitter)"
       "  AND EXISTS (SELECT FROM searches mine JOIN searches theirs USING (target_id)"
@@ -149,6 +152,25 @@ void HoldFence(Transaction& tx, const JobFence& fence) {
 void SetWaitingFor(Transaction& tx, std::int64_t id, const std::string& waiting_for) {
   tx.Query("UPDATE jobs SET waiting_for = $2 WHERE id = $1", {id, waiting_for});
   tx.Announce(Topic::kStatus, id);
+}
+
+void RequestFinish(Transaction& tx, std::int64_t id) {
+  const std::optional<Row> job = tx.QueryRow(
+      "UPDATE jobs SET finishing = true WHERE id = $1 AND finish_time IS NULL AND NOT finishing"
+      " RETURNING awaited_targets",
+      {id});
+  if (!job) return;
+  if (!tx.QueryRow("SELECT FROM searches WHERE job_id = $1 LIMIT 1", {id})) {
+    StopJob(tx, id, v1::JOB_STATE_CANCELLED,
+            "it was told to finish while it waited for its first target, so it has no winner");
+    return;
+  }
+  std::vector<std::string> notes = {"it was told to finish early"};
+  for (const std::string& pattern : job->Texts("awaited_targets")) {
+    notes.push_back(fmt::format("it no longer waits for a target \"{}\"", pattern));
+  }
+  NoteTargets(tx, id, notes, {});
+  tx.Announce(Topic::kReported, id);
 }
 
 v1::JobState FinishJob(Transaction& tx, std::int64_t id) {

@@ -50,6 +50,7 @@ struct JobTerms {
   std::string submitter;
   int priority = 0;
   bool remeasure = false;
+  bool finishing = false;  // Its searches are to end now. It then awaits no targets.
   Precedent precedent = Precedent::kNone;
   std::vector<std::string> awaited_targets;
   std::string waiting_for;
@@ -58,7 +59,7 @@ struct JobTerms {
 [[nodiscard]] JobTerms ReadJobTerms(Transaction& tx, std::int64_t id);
 
 // An earlier, identical job that is under way or the same submitter's, and will not be held up by
-// this one.
+// this one. A job that is finishing waits for none.
 [[nodiscard]] std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id);
 
 // A server's right to plan a job. It ends with the job, or when another server takes over.
@@ -79,6 +80,10 @@ struct JobFence {
 void HoldFence(Transaction& tx, const JobFence& fence);
 
 void SetWaitingFor(Transaction& tx, std::int64_t id, const std::string& waiting_for);
+
+// Sets JobTerms::finishing, and wakes the planner as a report does. A job that has no search yet,
+// and so can have no winner, is cancelled. Does nothing to a job that has ended.
+void RequestFinish(Transaction& tx, std::int64_t id);
 
 // Ends the job as its searches have: failed if one has, else succeeded.
 v1::JobState FinishJob(Transaction& tx, std::int64_t id);

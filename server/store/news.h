@@ -15,7 +15,7 @@ namespace tunefleet::server {
 enum class Topic {
   kQueued,     // There are leases to give out.
   kWithdrawn,  // Leases were taken away from their agents.
-  kReported,   // Leases of the job with this id were finished.
+  kReported,   // Leases of the job with this id were finished, or it was told to finish.
   kStatus,     // The status of the job with this id has changed in some other way.
   kFleet,      // Agents or servers have come or gone.
   kSubmitted,  // The job with this id is new.
