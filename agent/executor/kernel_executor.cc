@@ -95,7 +95,8 @@ v1::Measurement KernelExecutor::Measure(const PreparedLease& work, int index,
   v1::Measurement result;
   WithBaseline(work, needed, [&](BaselineRecord& record) {
     // The lease's leader is as old as the lease. With a shared winner, no workload has its own.
-    if (task.leader_ms && task.baseline_ms && work.workloads.size() == 1) {
+    if (task.leader_ms && task.baseline_ms &&
+        work.session.plan().job().winner() != v1::WINNER_SHARED) {
       task.leader_ms = std::min(*task.leader_ms, record.best_share * *task.baseline_ms);
     }
     result = worker_.Measure(work.session.job->staged(), task, record, work.stop);

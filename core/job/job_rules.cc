@@ -208,7 +208,7 @@ v1::JobRules RulesOf(const v1::Job& job) {
   if (rules.profile().empty()) rules.set_profile("time_ms");
   FormWriter(job).Write(rules);
   rules.set_only_workload(OnlyWorkloadOf(job));
-  rules.set_shared(job.winner() == v1::WINNER_SHARED);
+  rules.set_shared(job.winner() == v1::WINNER_SHARED || job.winner() == v1::WINNER_AT_MOST);
   for (const v1::Parameter& parameter : job.parameters()) {
     v1::Parameter& added = *rules.add_parameters();
     added.set_name(parameter.name());

@@ -11,6 +11,7 @@
 #include "core/wire/words.h"
 #include "server/scheduler/intake.h"
 #include "server/scheduler/targets/capabilities.h"
+#include "server/store/problems.h"
 
 namespace tunefleet::server {
 namespace {
@@ -31,7 +32,8 @@ std::int64_t ExpectedTrials(const v1::Search& search, const std::list<SearchHead
   std::int64_t most = std::numeric_limits<std::int32_t>::max();
   if (search.has_max_time()) most = std::min(most, search.max_time().seconds() + 1);
   std::int64_t sum = 0;
-  for (const SearchHead& head : searches) sum += std::min(head.planned_trials, most);
+  for (const SearchHead& head : searches)
+    sum += head.ended ? 0 : std::min(head.planned_trials, most);
   return sum;
 }
 
@@ -41,7 +43,7 @@ JobRun::JobRun(Database& database, const Clock& clock, Admission& admission, con
     : database_(database), clock_(clock), admission_(admission), fence_(fence) {
   auto [job, searches] = database_.Transact([&](Transaction& tx) {
     terms_ = ReadJobTerms(tx, fence_.job_id);
-    return std::pair(ReadJob(tx, fence_.job_id), ReadUnfinishedSearches(tx, fence_.job_id));
+    return std::pair(ReadJob(tx, fence_.job_id), ReadSearchHeads(tx, fence_.job_id));
   });
   needs_ = NeedsOf(plan_.emplace(std::move(job)));
   TakeSearches(searches);
@@ -58,10 +60,10 @@ const Plan& JobRun::LoadPlan() {
 // A target gets all of its searches at once.
 void JobRun::TakeSearches(const std::vector<SearchHead>& searches) {
   std::map<std::int64_t, TargetSearches> found;
-  for (const SearchHead& head : searches) {
-    found[head.target_id].target_name = head.target_name;
-    found[head.target_id].unopened.push_back(head);
-  }
+  for (const SearchHead& head : searches) found[head.target_id].unopened.push_back(head);
+  std::erase_if(found, [](const auto& each) {
+    return std::ranges::all_of(each.second.unopened, &SearchHead::ended);
+  });
   targets_.merge(found);
 }
 
@@ -102,7 +104,7 @@ void JobRun::FindAwaitedTargets(const FleetView& fleet) {
   TakeSearches(TransactFenced(database_, fence_, [&](Transaction& tx) {
     InsertSearches(tx, fence_.job_id, searches);
     NoteTargets(tx, fence_.job_id, choice.notes, choice.unmatched);
-    return ReadUnfinishedSearches(tx, fence_.job_id);
+    return ReadSearchHeads(tx, fence_.job_id);
   }));
   terms_.awaited_targets = choice.unmatched;
 }
@@ -119,25 +121,33 @@ bool JobRun::WaitsForTwin() {
 
 void JobRun::Collect() {
   if (!HasOpenSearches()) return;
-  Outstanding outstanding =
-      database_.Transact([&](Transaction& tx) { return ReadOutstanding(tx, fence_.job_id); });
-  std::int64_t leases = 0;
+  const Outstanding outstanding = database_.Transact([&](Transaction& tx) {
+    Outstanding found = ReadOutstanding(tx, fence_.job_id);
+    for (auto& [target_id, searches] : targets_) {
+      for (JointSearch& search : searches.open) search.ReadReported(tx, found);
+    }
+    return found;
+  });
   for (auto& [target_id, searches] : targets_) {
-    for (SearchRun& search : searches.open) {
-      const std::int64_t id = search.context().search_id;
-      searches.unfit_slots = std::max(searches.unfit_slots, outstanding.unfit_slots[id]);
-      leases += std::ssize(outstanding.ordinals[id]);
-      search.Collect(outstanding.ordinals[id], outstanding.with_agents.contains(id));
+    for (JointSearch& search : searches.open) {
+      search.Collect();
+      searches.unfit_slots = std::max(searches.unfit_slots, search.unfit_slots());
     }
   }
-  if (!outstanding.with_agents.empty() || leases == 0) last_with_agents_ = clock_.Now();
+  std::int64_t leases = 0;
+  bool is_with_agents = false;
+  for (const auto& [search_id, queued] : outstanding) {
+    leases += std::ssize(queued.ordinals);
+    is_with_agents = is_with_agents || queued.is_with_agents;
+  }
+  if (is_with_agents || leases == 0) last_with_agents_ = clock_.Now();
   next_collect_ = clock_.Now() + std::min(leases * kRestPerLease, kLongestRestFromQueue);
 }
 
-// It opens one search at most, so that other jobs get a turn.
+// It opens one joint search at most, so that other jobs get a turn.
 Instant JobRun::Advance(std::int64_t target_id, TargetSearches& searches,
                         const Capacity& capacity) {
-  auto& [name, unopened, open, ticket, unfit_slots] = searches;
+  auto& [unopened, open, ticket, unfit_slots] = searches;
   if (!ticket) {
     ticket.emplace(admission_,
                    Admission::Request{.job_id = fence_.job_id,
@@ -150,7 +160,7 @@ Instant JobRun::Advance(std::int64_t target_id, TargetSearches& searches,
   }
   const auto demand = [&] {
     std::int64_t sum = 0;
-    for (const SearchRun& search : searches.open) sum += search.Demand(capacity.slots);
+    for (const JointSearch& search : searches.open) sum += search.Demand(capacity.slots);
     return sum;
   };
   if (open.empty() && !ticket->Update(capacity.slots, unopened.front().planned_trials)) {
@@ -160,30 +170,41 @@ Instant JobRun::Advance(std::int64_t target_id, TargetSearches& searches,
     return !searches.unopened.empty() &&
            (searches.unopened.front().started || demand() < capacity.slots);
   };
-  if (may_open()) OpenNextSearch(searches);
+  if (may_open()) OpenNextSearches(target_id, searches);
   Instant next = Instant::max();
-  for (SearchRun& search : open) {
+  for (JointSearch& search : open) {
     next = std::min(next, search.Advance(capacity.slots, capacity.drivers));
   }
-  open.remove_if(std::mem_fn(&SearchRun::ended));
+  open.remove_if(std::mem_fn(&JointSearch::ended));
   const std::int64_t usable = capacity.slots - unfit_slots;
   ticket->Update(capacity.slots, unopened.empty() ? std::min(demand(), usable) : usable);
   return may_open() ? clock_.Now() : next;
 }
 
-void JobRun::OpenNextSearch(TargetSearches& searches) {
-  const SearchHead& head = searches.unopened.front();
+void JobRun::OpenNextSearches(std::int64_t target_id, TargetSearches& searches) {
   const Plan& plan = LoadPlan();
+  const v1::Target target =
+      database_.Transact([&](Transaction& tx) { return ReadTarget(tx, target_id); });
+  const Values limits = FromProto(target.limits());
+  std::vector<SearchContext> contexts;
+  bool have_ended = true;
+  for (std::size_t count = CountJointGroups(plan, searches.unopened.front().group_index, limits);
+       count > 0; --count, searches.unopened.pop_front()) {
+    const SearchHead& head = searches.unopened.front();
+    have_ended = have_ended && head.ended;
+    contexts.push_back({.plan = plan,
+                        .fence = fence_,
+                        .terms = terms_,
+                        .needs = needs_,
+                        .search_id = head.id,
+                        .target_id = target_id,
+                        .target = target,
+                        .limits = limits,
+                        .group = plan.groups().at(head.group_index)});
+  }
+  if (have_ended) return;
   if (!HasOpenSearches()) last_with_agents_ = clock_.Now();
-  searches.open.emplace_back(database_, clock_,
-                             SearchContext{.plan = plan,
-                                           .fence = fence_,
-                                           .terms = terms_,
-                                           .needs = needs_,
-                                           .search_id = head.id,
-                                           .target_id = head.target_id,
-                                           .group = plan.groups().at(head.group_index)});
-  searches.unopened.pop_front();
+  searches.open.emplace_back(database_, clock_, std::move(contexts));
 }
 
 bool JobRun::HasOpenSearches() const {
@@ -196,8 +217,10 @@ std::string JobRun::FindHoldUp(const FleetView& fleet) const {
     return fleet.CapacityFor(each.first, needs_).slots > 0;
   };
   if (std::ranges::none_of(targets_, has_agents)) {
+    const v1::Target target = database_.Transact(
+        [&](Transaction& tx) { return ReadTarget(tx, targets_.begin()->first); });
     return fmt::format("an agent for {}: none is connected, or its device is out of service",
-                       targets_.begin()->second.target_name);
+                       DescribeTarget(target));
   }
   if (clock_.Now() - last_with_agents_ < kLongWaitInQueue) return {};
   return "a free device: other jobs are ahead in the queue";

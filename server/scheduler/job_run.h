@@ -6,7 +6,7 @@
 #include <string>
 
 #include "server/scheduler/admission/admission.h"
-#include "server/scheduler/search/search_run.h"
+#include "server/scheduler/search/joint_search.h"
 #include "server/scheduler/targets/fleet_view.h"
 
 namespace tunefleet::server {
@@ -28,11 +28,10 @@ class JobRun {
 
  private:
   struct TargetSearches {
-    std::string target_name;
-    std::list<SearchHead> unopened;
-    std::list<SearchRun> open;
+    std::list<SearchHead> unopened;  // After a takeover, also those that have ended.
+    std::list<JointSearch> open;
     std::optional<Admission::Ticket> ticket;
-    std::int64_t unfit_slots = 0;  // The most that any of its searches has been unable to use.
+    std::int64_t unfit_slots = 0;
   };
 
   [[nodiscard]] const Plan& LoadPlan();
@@ -42,7 +41,7 @@ class JobRun {
   void Collect();
   [[nodiscard]] Instant Advance(std::int64_t target_id, TargetSearches& searches,
                                 const Capacity& capacity);
-  void OpenNextSearch(TargetSearches& searches);
+  void OpenNextSearches(std::int64_t target_id, TargetSearches& searches);
   [[nodiscard]] bool HasOpenSearches() const;
   [[nodiscard]] std::string FindHoldUp(const FleetView& fleet) const;
   void SayWaitingFor(const std::string& cause);
@@ -54,7 +53,7 @@ class JobRun {
   std::optional<Plan> plan_;  // Dropped while no search is open.
   Capabilities needs_;
   JobTerms terms_;
-  std::map<std::int64_t, TargetSearches> targets_;  // Those with unfinished searches, by id.
+  std::map<std::int64_t, TargetSearches> targets_;  // By id.
   bool may_have_twin_ = false;
   std::optional<std::int64_t> twin_;
   Instant next_collect_;

@@ -156,8 +156,8 @@ void SetWaitingFor(Transaction& tx, std::int64_t id, const std::string& waiting_
 
 void RequestFinish(Transaction& tx, std::int64_t id) {
   const std::optional<Row> job = tx.QueryRow(
-      "UPDATE jobs SET finishing = true WHERE id = $1 AND finish_time IS NULL AND NOT finishing"
-      " RETURNING awaited_targets",
+      "UPDATE jobs SET finishing = true, planner_epoch = planner_epoch + 1"
+      " WHERE id = $1 AND finish_time IS NULL AND NOT finishing RETURNING awaited_targets",
       {id});
   if (!job) return;
   if (!tx.QueryRow("SELECT FROM searches WHERE job_id = $1 LIMIT 1", {id})) {
@@ -170,7 +170,6 @@ void RequestFinish(Transaction& tx, std::int64_t id) {
     notes.push_back(fmt::format("it no longer waits for a target \"{}\"", pattern));
   }
   NoteTargets(tx, id, notes, {});
-  tx.Announce(Topic::kReported, id);
 }
 
 v1::JobState FinishJob(Transaction& tx, std::int64_t id) {

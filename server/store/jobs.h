@@ -81,8 +81,8 @@ void HoldFence(Transaction& tx, const JobFence& fence);
 
 void SetWaitingFor(Transaction& tx, std::int64_t id, const std::string& waiting_for);
 
-// Sets JobTerms::finishing, and wakes the planner as a report does. A job that has no search yet,
-// and so can have no winner, is cancelled. Does nothing to a job that has ended.
+// Sets JobTerms::finishing, and has the planner start on the job afresh. A job that has no search
+// yet, and so can have no winner, is cancelled. Does nothing to a job that has ended.
 void RequestFinish(Transaction& tx, std::int64_t id);
 
 // Ends the job as its searches have: failed if one has, else succeeded.

@@ -39,10 +39,17 @@ Params HolderParams(const std::vector<LeaseHolder>& holders) {
 }
 
 WorkItem ToWorkItem(const Row& row) {
+  const std::vector<std::int64_t> searches = row.Ints("search_ids");
+  const std::vector<std::int64_t> ordinals = row.Ints("ordinals");
+  const std::vector<std::int64_t> workloads = row.Ints("workload_indices");
+  std::vector<TrialSlot> slots;
+  slots.reserve(searches.size());
+  for (std::size_t index = 0; index < searches.size(); ++index) {
+    slots.push_back({searches[index], ordinals.at(index), static_cast<int>(workloads.at(index))});
+  }
   return {.lease = MessageIn<v1::Lease>(row, "lease"),
-          .ordinal = row.Int("ordinal"),
+          .slots = std::move(slots),
           .final_id = row.Has("final_id") ? std::optional(row.Int("final_id")) : std::nullopt,
-          .workload_indices = row.Ints("workload_indices"),
           .problem_ids = row.Ints("problem_ids"),
           .setup_keys = row.Texts("setup_keys"),
           .baseline_keys = row.Texts("baseline_keys")};
@@ -58,47 +65,59 @@ void QueueWork(Transaction& tx, const std::vector<WorkItem>& items, std::int64_t
                const Capabilities& needs, int priority) {
   std::vector<Params> rows;
   for (const WorkItem& item : items) {
+    std::vector<std::int64_t> searches;
+    std::vector<std::int64_t> ordinals;
+    std::vector<std::int64_t> workloads;
+    for (const TrialSlot& slot : item.slots) {
+      searches.push_back(slot.search_id);
+      ordinals.push_back(slot.ordinal);
+      workloads.push_back(slot.workload_index);
+    }
     rows.push_back({item.lease.job_id(), item.lease.search_id(), target_id, priority, needs,
-                    Stored(item.lease), item.final_id, item.ordinal, item.workload_indices,
+                    Stored(item.lease), item.final_id, searches, ordinals, workloads,
                     item.problem_ids, item.setup_keys, item.baseline_keys});
     tx.Announce(Topic::kQueued);
   }
   tx.Insert(
-      "leases (job_id, search_id, target_id, priority, needs, lease, final_id, ordinal,"
-      " workload_indices, problem_ids, setup_keys, baseline_keys)",
+      "leases (job_id, search_id, target_id, priority, needs, lease, final_id, search_ids,"
+      " ordinals, workload_indices, problem_ids, setup_keys, baseline_keys)",
       std::move(rows));
 }
 
-void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id) {
-  if (tx.QueryRow("DELETE FROM leases WHERE job_id = $1 AND search_id = $2 RETURNING id",
-                  {job_id, search_id})) {
+void WithdrawLeases(Transaction& tx, const std::vector<std::int64_t>& search_ids,
+                    std::int64_t job_id) {
+  if (tx.QueryRow("DELETE FROM leases WHERE job_id = $1 AND search_ids <@ $2 RETURNING id",
+                  {job_id, search_ids})) {
     tx.Announce(Topic::kWithdrawn);
   }
 }
 
-std::vector<WorkItem> ReadQueuedWork(Transaction& tx, std::int64_t search_id, std::int64_t job_id) {
-  std::vector<WorkItem> items;
+std::map<std::int64_t, v1::Lease> ReadQueuedWork(Transaction& tx, std::int64_t search_id,
+                                                 std::int64_t job_id) {
+  std::map<std::int64_t, v1::Lease> leases;
   for (const Row& row :
-       tx.Query("SELECT * FROM leases WHERE job_id = $1 AND search_id = $2 ORDER BY ordinal",
+       tx.Query("SELECT ordinals[array_position(search_ids, $2::bigint)] AS ordinal, lease"
+                " FROM leases WHERE job_id = $1 AND $2::bigint = ANY(search_ids)",
                 {job_id, search_id})) {
-    items.push_back(ToWorkItem(row));
+    leases[row.Int("ordinal")] = MessageIn<v1::Lease>(row, "lease");
   }
-  return items;
+  return leases;
 }
 
 Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id) {
   Outstanding outstanding;
-  for (const Row& row :
-       tx.Query("SELECT search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted,"
-                " (SELECT coalesce(sum(slots), 0) FROM unfit_agents u JOIN agent_devices d USING "
-                "(agent_id)"
-                "  WHERE (u.search_id, d.target_id) = (l.search_id, l.target_id)) AS unfit"
-                " FROM leases l WHERE job_id = $1 GROUP BY search_id, target_id",
-                {job_id})) {
-    std::vector<std::int64_t>& ordinals = outstanding.ordinals[row.Int("search_id")];
-    std::ranges::sort(ordinals = row.Ints("ordinals"));
-    outstanding.unfit_slots[row.Int("search_id")] = row.Int("unfit");
-    if (row.Int("granted") > 0) outstanding.with_agents.insert(row.Int("search_id"));
+  for (const Row& row : tx.Query(
+           "SELECT slot.search_id, array_agg(ordinal) AS ordinals, count(agent_id) AS granted,"
+           " (SELECT coalesce(sum(slots), 0) FROM unfit_agents u JOIN agent_devices d"
+           "  USING (agent_id) WHERE (u.search_id, d.target_id) = (slot.search_id, l.target_id))"
+           "  AS unfit FROM leases l, unnest(search_ids, ordinals) AS slot(search_id, ordinal)"
+           " WHERE job_id = $1 GROUP BY slot.search_id, target_id",
+           {job_id})) {
+    QueuedWork& queued =
+        outstanding[row.Int("search_id")] = {.ordinals = row.Ints("ordinals"),
+                                             .is_with_agents = row.Int("granted") > 0,
+                                             .unfit_slots = row.Int("unfit")};
+    std::ranges::sort(queued.ordinals);
   }
   return outstanding;
 }

@@ -24,10 +24,11 @@ inline constexpr std::int64_t kInputCheckOrdinal = -2;
 // Work, and where its report goes.
 struct WorkItem {
   v1::Lease lease;
-  std::int64_t ordinal = kFinalOrdinal;
+  // For a trial, one for each of the lease's workloads, which may belong to several searches. Other
+  // work has one.
+  std::vector<TrialSlot> slots{};
   std::optional<std::int64_t> final_id{};
-  // For a trial, these have an entry for each of the lease's workloads. A final has its problems.
-  std::vector<std::int64_t> workload_indices{};
+  // For a trial, these too have an entry for each workload. A final has its problems.
   std::vector<std::int64_t> problem_ids{};
   std::vector<std::string> setup_keys{};
   std::vector<std::string> baseline_keys{};
@@ -36,19 +37,24 @@ struct WorkItem {
 void QueueWork(Transaction& tx, const std::vector<WorkItem>& items, std::int64_t target_id,
                const Capabilities& needs, int priority);
 
-// Takes away a search's leases, wherever they are.
-void WithdrawLeases(Transaction& tx, std::int64_t search_id, std::int64_t job_id);
+// Takes away the leases that are for none but these searches, wherever they are.
+void WithdrawLeases(Transaction& tx, const std::vector<std::int64_t>& search_ids,
+                    std::int64_t job_id);
 
-[[nodiscard]] std::vector<WorkItem> ReadQueuedWork(Transaction& tx, std::int64_t search_id,
-                                                   std::int64_t job_id);
+// By ordinal.
+[[nodiscard]] std::map<std::int64_t, v1::Lease> ReadQueuedWork(Transaction& tx,
+                                                               std::int64_t search_id,
+                                                               std::int64_t job_id);
 
-// A job's part of the queue.
-struct Outstanding {
-  // For each search that has any, in order.
-  std::map<std::int64_t, std::vector<std::int64_t>> ordinals;
-  std::set<std::int64_t> with_agents;                // The searches of which some are given out.
-  std::map<std::int64_t, std::int64_t> unfit_slots;  // Those of agents that fail at the search.
+// A search's part of the queue.
+struct QueuedWork {
+  std::vector<std::int64_t> ordinals;  // In order.
+  bool is_with_agents = false;         // Some of it is given out.
+  std::int64_t unfit_slots = 0;        // Those of agents that fail at the search.
 };
+
+// For each of a job's searches that has any.
+using Outstanding = std::map<std::int64_t, QueuedWork>;
 [[nodiscard]] Outstanding ReadOutstanding(Transaction& tx, std::int64_t job_id);
 
 // 0 if the queue is empty.

@@ -17,20 +17,19 @@ void InsertSearches(Transaction& tx, std::int64_t job_id, const std::vector<NewS
             std::move(rows), "ON CONFLICT DO NOTHING");
 }
 
-std::vector<SearchHead> ReadUnfinishedSearches(Transaction& tx, std::int64_t job_id) {
+std::vector<SearchHead> ReadSearchHeads(Transaction& tx, std::int64_t job_id) {
   std::vector<SearchHead> searches;
   for (const Row& row :
-       tx.Query("SELECT s.id, target_id, device || ' with ' || toolkit AS name, group_index, state,"
-                " coalesce(planned_trials, 0) AS planned FROM searches s"
-                " JOIN targets t ON t.id = target_id"
-                " WHERE job_id = $1 AND state IN ('queued', 'searching', 'final') ORDER BY s.id",
+       tx.Query("SELECT id, target_id, group_index, state, coalesce(planned_trials, 0) AS planned,"
+                " state NOT IN ('queued', 'searching', 'final') AS ended FROM searches"
+                " WHERE job_id = $1 ORDER BY target_id, group_index",
                 {job_id})) {
     searches.push_back({.id = row.Int("id"),
                         .target_id = row.Int("target_id"),
-                        .target_name = row.Text("name"),
                         .group_index = row.SmallInt("group_index"),
                         .planned_trials = row.Int("planned"),
-                        .started = row.Text("state") != "queued"});
+                        .started = row.Text("state") != "queued",
+                        .ended = row.Bool("ended")});
   }
   return searches;
 }
@@ -49,7 +48,8 @@ StartedSearch StartSearch(Transaction& tx, std::int64_t id) {
   StartedSearch search{.status = MessageIn<v1::SearchStatus>(row, "search_status"),
                        .baseline = std::nullopt,
                        .start_time = row.Time("start_time"),
-                       .age = row.Time("now") - row.Time("start_time")};
+                       .age = row.Time("now") - row.Time("start_time"),
+                       .is_new = row.Time("now") == row.Time("start_time")};
   search.status.set_id(id);
   search.status.set_state(EnumIn<v1::SearchState>(row, "state"));
   if (row.Has("baseline")) search.baseline = ValuesIn(row, "baseline");

@@ -24,20 +24,21 @@ void InsertSearches(Transaction& tx, std::int64_t job_id, const std::vector<NewS
 struct SearchHead {
   std::int64_t id = 0;
   std::int64_t target_id = 0;
-  std::string target_name;
   int group_index = 0;
   std::int64_t planned_trials = 0;
   bool started = false;
+  bool ended = false;
 };
 
-// In order of id.
-[[nodiscard]] std::vector<SearchHead> ReadUnfinishedSearches(Transaction& tx, std::int64_t job_id);
+// By target, and then in the order of the job's groups.
+[[nodiscard]] std::vector<SearchHead> ReadSearchHeads(Transaction& tx, std::int64_t job_id);
 
 struct StartedSearch {
   v1::SearchStatus status;  // With its id and state.
   std::optional<Values> baseline;
   std::chrono::system_clock::time_point start_time;  // By the database's clock.
   std::chrono::nanoseconds age{};
+  bool is_new = false;  // It starts only now.
 };
 
 // Starts the search, and its job, unless they have started before.

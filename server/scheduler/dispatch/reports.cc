@@ -128,9 +128,8 @@ void StoreReports(Transaction& tx, std::vector<ReportedLease> reports) {
       continue;
     }
     const std::string config = ToJsonText(FromProto(item.lease.trial().config().values()));
-    for (std::size_t w = 0; w < item.workload_indices.size(); ++w) {
-      trials.push_back({.slot = {item.lease.search_id(), item.ordinal,
-                                 static_cast<int>(item.workload_indices[w])},
+    for (std::size_t w = 0; w < item.slots.size(); ++w) {
+      trials.push_back({.slot = item.slots[w],
                         .problem_id = item.problem_ids[w],
                         .config = config,
                         .setup_key = item.setup_keys[w],

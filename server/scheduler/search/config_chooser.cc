@@ -1,216 +1,136 @@
 #include "server/scheduler/search/config_chooser.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/wire/values.h"
-#include "server/scheduler/search/work_items.h"
 
 namespace tunefleet::server {
 namespace {
 
-// If a space starts with a long run of configs that fail, the strategy looks elsewhere.
-constexpr std::int64_t kMostBaselinesInOrder = 64;
-
 // A strategy learns nothing from pending configs, so no more than this many, or a quarter of its
-// budget, are pending at once. A larger fleet works on several searches instead.
+// budget, are pending at once. A larger fleet works on other searches instead.
 constexpr std::int64_t kPendingAlwaysAllowed = 16;
-
-bool IsAdaptive(const Plan& plan) {
-  const std::string name = CanonicalStrategyName(plan.job().search().strategy());
-  return name != "brute_force" && name != "random";
-}
-
-bool MayStopEarly(const v1::Search& search) {
-  return search.has_max_time() || search.has_patience();
-}
 
 }  // namespace
 
-bool WantsWarmStart(const Plan& plan, std::uint64_t space_size) {
+ConfigChooser::ConfigChooser(const Plan& plan, const JobTerms& terms,
+                             std::vector<SearchTrials*> searches, std::vector<JointMember> members)
+    : plan_(plan),
+      is_adaptive_(StrategyIsAdaptive(plan.job().search().strategy())),
+      is_repeat_(terms.precedent != Precedent::kNone),
+      is_finishing_(terms.finishing),
+      searches_(std::move(searches)) {
   const v1::Search& search = plan.job().search();
-  const bool allowed = !search.has_warm_start() || search.warm_start();
-  return allowed && space_size > 1 && StrategyUsesPriors(search.strategy());
-}
-
-ConfigChooser::ConfigChooser(const SearchContext& context, std::shared_ptr<const Space> space,
-                             Leaderboard& leaderboard, std::vector<Prior> priors)
-    : context_(context),
-      space_(std::move(space)),
-      leaderboard_(leaderboard),
-      budget_(static_cast<std::int64_t>(std::min<std::uint64_t>(
-          context.plan.TrialBudget(space_->size()), std::numeric_limits<std::int64_t>::max()))),
-      exhaustive_(std::cmp_equal(budget_, space_->size()) &&
-                  !MayStopEarly(context.plan.job().search())),
-      adaptive_(IsAdaptive(context.plan)) {
-  const v1::Search& search = context.plan.job().search();
-  strategy_ = MakeStrategy(search.strategy(), {.space = space_,
-                                               .seed = search.seed(),
-                                               .budget = static_cast<std::uint64_t>(budget_),
-                                               .options = FromProto(search.options()),
-                                               .priors = std::move(priors)});
-}
-
-void ConfigChooser::RestoreBaseline(const TrialSet& trials) {
-  leaderboard_.SetBaseline(trials);
-  baseline_keys_.emplace(context_, leaderboard_.scorer().baseline().config, nullptr);
-}
-
-void ConfigChooser::RestoreFinished(std::int64_t ordinal, const TrialSet& trials, bool reused) {
-  proposed_ = std::max(proposed_, ordinal + 1);
-  if (trials.size() == context_.workload_count()) Record(trials, reused);
-}
-
-void ConfigChooser::RestorePending(std::int64_t ordinal, const Values& config) {
-  proposed_ = std::max(proposed_, ordinal + 1);
-  pending_.insert(ordinal);
-  if (const std::optional<Point> point = space_->PointOf(config)) strategy_->Adopt(*point);
-}
-
-void ConfigChooser::Offer(ReusableTrials reusable, std::vector<Values> earlier_baselines) {
-  reusable_ = std::move(reusable);
-  earlier_baselines_ = std::move(earlier_baselines);
+  JointSetup setup{
+      .members = std::move(members), .seed = search.seed(), .options = FromProto(search.options())};
+  if (search.has_max_configs()) setup.max_configs = search.max_configs();
+  if (plan.job().winner() == v1::WINNER_AT_MOST) setup.at_most = plan.job().at_most();
+  strategy_ = MakeJointStrategy(search.strategy(), setup);
 }
 
 std::int64_t ConfigChooser::Window(std::int64_t slots) const {
   // With some leases waiting in the queue, a slot is refilled in the commit that frees it.
-  if (exhaustive_ || !adaptive_) return slots + slots / 2;
-  return std::min(slots, std::max(kPendingAlwaysAllowed, budget_ / 4));
+  if (!is_adaptive_ || std::ranges::all_of(searches_, &SearchTrials::is_exhaustive)) {
+    return slots + slots / 2;
+  }
+  const std::int64_t budget = std::ranges::max(searches_, {}, &SearchTrials::budget)->budget();
+  return std::min(slots, std::max(kPendingAlwaysAllowed, budget / 4));
+}
+
+std::int64_t ConfigChooser::CountPendingConfigs() const {
+  if (searches_.size() == 1) return std::ssize(searches_.front()->pending());
+  std::set<Point> configs;
+  for (const SearchTrials* search : searches_) {
+    for (const auto& [ordinal, point] : search->pending()) configs.insert(point);
+  }
+  return std::ssize(configs);
+}
+
+// In the search that has the most.
+std::int64_t ConfigChooser::CountTrialsLeft(std::int64_t at_most) const {
+  std::int64_t left = 0;
+  for (const SearchTrials* search : searches_) {
+    if (!search->HasStopped()) left = std::max(left, std::min(search->budget_left(), at_most));
+  }
+  return left;
 }
 
 std::int64_t ConfigChooser::Demand(std::int64_t slots) const {
   // A search under a time limit should not have to share its time with the next.
-  if (context_.plan.job().search().has_max_time()) return Window(slots);
-  const std::int64_t unproposed = Exhausted() ? 0 : std::min(budget_ - proposed_, slots);
-  return std::min(Window(slots), std::ssize(pending_) + unproposed);
+  if (plan_.job().search().has_max_time()) return Window(slots);
+  return std::min(Window(slots),
+                  CountPendingConfigs() + (Exhausted() ? 0 : CountTrialsLeft(slots)));
 }
 
-bool ConfigChooser::Exhausted() const {
-  const v1::Search& search = context_.plan.job().search();
-  return proposed_ >= budget_ || space_used_up_ || FindObstacle() ||
-         (search.has_patience() && leaderboard_.configs_without_gain() >= search.patience());
-}
-
-std::optional<std::string> ConfigChooser::FindObstacle() const {
-  if (auto breakdown = leaderboard_.FindBreakdown()) return breakdown;
-  return baseline_failure_;
-}
+bool ConfigChooser::Exhausted() const { return has_asked_in_vain_ || CountTrialsLeft(1) == 0; }
 
 bool ConfigChooser::Propose(std::int64_t slots, const Clock& clock, Instant until) {
-  while (true) {
-    if (std::exchange(may_place_reusable_, false)) PlaceBestReusable();
-    const bool seeking = !leaderboard_.has_baseline();
-    if (Exhausted() || std::ssize(pending_) >= (seeking ? 1 : Window(slots))) return true;
-    if (const std::optional<Point> point = seeking ? NextForBaseline() : strategy_->Ask()) {
-      Place(*point);
-    } else {
-      space_used_up_ = true;
-    }
-    if (!may_place_reusable_ && clock.Now() >= until) return false;
-  }
-}
-
-std::optional<Point> ConfigChooser::FindEarlierBaseline() const {
-  for (const Values& config : earlier_baselines_) {
-    std::optional<Point> point = space_->PointOf(config);
-    if (!point || !space_->Contains(*point) || tried_for_baseline_.contains(*point)) continue;
-    const TrialSet trials = reusable_.FindAll(TrialKeys(context_, config, nullptr));
-    if (!trials.empty() && ToMeasuredConfig(trials).failure() == nullptr) return point;
-  }
-  return std::nullopt;
-}
-
-std::optional<Point> ConfigChooser::NextForBaseline() {
-  if (const std::optional<Values>& named = context_.plan.baseline()) return space_->PointOf(*named);
-  if (std::optional<Point> earlier = FindEarlierBaseline()) return earlier;
-  if (leaderboard_.start_failures().SuspectsSource()) {
-    if (std::optional<Point> unlike = MostUnlike(*space_, tried_for_baseline_)) return unlike;
-  }
-  const std::int64_t share = exhaustive_ ? budget_ : budget_ / 4;
-  const bool in_order = proposed_ < std::clamp<std::int64_t>(share, 1, kMostBaselinesInOrder);
-  while (in_order && next_rank_ < space_->size()) {
-    Point point = space_->At(next_rank_++);
-    if (!tried_for_baseline_.contains(point)) return point;
-  }
-  return strategy_->Ask();
-}
-
-void ConfigChooser::Place(const Point& point) {
-  strategy_->Adopt(point);
-  const std::int64_t ordinal = proposed_++;
-  const Values config = space_->ConfigOf(point);
-  const TrialKeys keys(context_, config, baseline_keys_ ? &*baseline_keys_ : nullptr);
-  TrialSet found;
-  std::vector<std::size_t> missing;
-  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
-    const StoredTrial* trial = reusable_.Find(keys, w);
-    if (trial == nullptr) {
-      missing.push_back(w);
-      continue;
-    }
-    found.push_back(*trial);
-    proposals_.reused.push_back({.slot = {context_.search_id, ordinal, static_cast<int>(w)},
-                                 .trial = *trial,
-                                 .reused = true});
-  }
-  if (missing.empty()) {
-    Record(found, /*reused=*/true);
-    return;
-  }
-  pending_.insert(ordinal);
-  proposals_.items.push_back(MakeTrialItem(context_, leaderboard_, ordinal, config, keys, missing));
-}
-
-void ConfigChooser::Finish(std::int64_t ordinal, const TrialSet& trials) {
-  pending_.erase(ordinal);
-  if (trials.size() == context_.workload_count()) Record(trials, /*reused=*/false);
-}
-
-void ConfigChooser::Record(const TrialSet& trials, bool reused) {
-  const MeasuredConfig measured = ToMeasuredConfig(trials);
-  const std::optional<Point> point = space_->PointOf(measured.config);
-  if (!leaderboard_.has_baseline()) {
-    if (point) tried_for_baseline_.insert(*point);
-    if (measured.failure() == nullptr) {
-      RestoreBaseline(trials);
-      proposals_.baseline = measured.config;
-      may_place_reusable_ = true;
-    } else if (context_.plan.baseline()) {
-      baseline_failure_ = "the baseline has to run, but " + DescribeFailure(measured);
+  for (SearchTrials* search : searches_) {
+    while (search->SeeksBaseline() && search->pending().empty()) {
+      search->PlaceNextForBaseline();
+      if (clock.Now() >= until) return false;
     }
   }
-  // Patience that ran out in the same search before has run out again; but what other searches
-  // measured should not use it up.
-  const bool tries_patience = !reused || context_.terms.precedent == Precedent::kSucceeded;
-  const std::optional<double> cost = leaderboard_.Add(trials, tries_patience);
-  if (!point) return;
-  if (const auto effort = measured.effort()) {
-    strategy_->Charge(*point, effort->compile_ms, effort->run_ms);
+  if (std::ranges::any_of(searches_, &SearchTrials::SeeksBaseline)) return true;
+  PlaceBestReusable();
+  if (is_finishing_) std::ranges::for_each(searches_, &SearchTrials::Stop);
+  TellStrategy();
+  for (std::int64_t room = Window(slots) - CountPendingConfigs(); room > 0 && !Exhausted();) {
+    const std::optional<JointStrategy::Proposal> proposal = strategy_->Ask();
+    has_asked_in_vain_ = !proposal;
+    if (!proposal) break;
+    bool needs_device = false;
+    for (const std::size_t member : proposal->members) {
+      SearchTrials& search = *searches_[member];
+      const std::size_t before = search.pending().size();
+      search.Place(proposal->point);
+      needs_device = needs_device || search.pending().size() > before;
+    }
+    if (needs_device) --room;
+    TellStrategy();
+    if (clock.Now() >= until) return false;
   }
-  strategy_->Tell(*point, cost);
+  return true;
 }
 
-// An adaptive strategy's choices depend on the order in which results came, so it would not choose
-// the stored configs again by itself. The same search as before gets all of them. Another gets the
-// better ones, and keeps half of its budget for choices of its own.
+// The searches take turns, so that they share a max_configs. As with their own budgets, half of it
+// is kept for new choices.
 void ConfigChooser::PlaceBestReusable() {
-  if (!adaptive_ && !exhaustive_) return;
-  std::vector<std::pair<double, Point>> stored;
-  for (const Point& point : reusable_.points()) {
-    if (!space_->Contains(point) || tried_for_baseline_.contains(point)) continue;
-    const Values config = space_->ConfigOf(point);
-    const TrialSet trials = reusable_.FindAll(TrialKeys(context_, config, &baseline_keys_.value()));
-    if (trials.empty()) continue;
-    const std::optional<Estimate> cost = leaderboard_.CostOf(trials);
-    stored.emplace_back(cost ? cost->median : std::numeric_limits<double>::infinity(), point);
+  std::vector<std::vector<Point>> stored;
+  std::size_t longest = 0;
+  for (SearchTrials* search : searches_) {
+    longest = std::max(longest, stored.emplace_back(search->TakeBestReusable()).size());
   }
-  std::ranges::sort(stored);
-  const bool takes_all =
-      std::cmp_equal(budget_, space_->size()) || context_.terms.precedent != Precedent::kNone;
-  const std::int64_t end = takes_all ? budget_ : (budget_ + 1) / 2;
-  for (const auto& [cost, point] : stored) {
-    if (proposed_ >= end) break;
-    Place(point);
+  const v1::Search& limits = plan_.job().search();
+  const std::int64_t most = is_repeat_ ? limits.max_configs() : (limits.max_configs() + 1) / 2;
+  for (std::size_t rank = 0; rank < longest; ++rank) {
+    for (std::size_t member = 0; member < searches_.size(); ++member) {
+      if (rank >= stored[member].size() || searches_[member]->budget_left() == 0) continue;
+      const Point& point = stored[member][rank];
+      if (limits.has_max_configs()) {
+        TellStrategy();
+        if (!configs_.contains(point) && std::ssize(configs_) >= most) continue;
+      }
+      searches_[member]->Place(point);
+    }
+  }
+}
+
+void ConfigChooser::TellStrategy() {
+  for (std::size_t member = 0; member < searches_.size(); ++member) {
+    for (const auto& [point, result] : searches_[member]->TakeEvents()) {
+      strategy_->Adopt(member, point);
+      if (plan_.job().search().has_max_configs()) configs_.insert(point);
+      if (!result) continue;
+      has_asked_in_vain_ = false;
+      if (result->is_free) strategy_->Refund(member, point);
+      if (result->effort) {
+        strategy_->Charge(member, point, result->effort->compile_ms, result->effort->run_ms);
+      }
+      if (result->second_cost) strategy_->TellSecond(member, point, *result->second_cost);
+      strategy_->Tell(member, point, result->cost);
+    }
+    if (searches_[member]->HasStopped()) strategy_->Close(member);
   }
 }
 

@@ -162,7 +162,7 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
   });
 }
 
-void FinalRound::OverturnFailures(Transaction& tx, const JudgedFinal& judged) const {
+std::vector<Values> FinalRound::OverturnFailures(Transaction& tx, const JudgedFinal& judged) const {
   // The others were held to the baseline's outputs, so if it failed this says nothing about them.
   const bool lost_baseline =
       context_.plan.compares_with_baseline() && judged.finalists().front().fault.has_value();
@@ -178,6 +178,11 @@ void FinalRound::OverturnFailures(Transaction& tx, const JudgedFinal& judged) co
       OverturnTrial(tx, ranked->trial_ids[w], failure);
     }
   }
+  std::vector<Values> failed;
+  for (const Finalist& finalist : judged.finalists()) {
+    if (finalist.fault) failed.push_back(finalist.config);
+  }
+  return failed;
 }
 
 v1::SearchStatus FinalRound::Decide(Transaction& tx, const StoredFinal& stored,
@@ -199,23 +204,29 @@ v1::SearchStatus FinalRound::Decide(Transaction& tx, const StoredFinal& stored,
   return status;
 }
 
+bool FinalRound::Overturn() {
+  const std::vector<Values> failed =
+      TransactFenced(database_, context_.fence, [&](Transaction& tx) {
+        const StoredFinal stored = FindFinalOf(tx, context_.search_id).value();
+        return OverturnFailures(tx, JudgeFinal(tx, stored, /*is_replay=*/stored.number > 1));
+      });
+  for (const Values& config : failed) leaderboard_.Remove(config);
+  return !failed.empty();
+}
+
 // If contenders have failed, it stores that first, and then judges again without them.
 v1::SearchStatus FinalRound::Close(const v1::SearchStatus& status) {
   for (bool is_first = true;; is_first = false) {
-    std::vector<Values> failed;
-    const v1::SearchStatus next = TransactFenced(database_, context_.fence, [&](Transaction& tx) {
+    const auto next = TransactFenced(database_, context_.fence, [&](Transaction& tx) {
       const StoredFinal stored = FindFinalOf(tx, context_.search_id).value();
       const JudgedFinal judged = JudgeFinal(tx, stored, /*is_replay=*/stored.number > 1);
-      failed.clear();
-      for (const Finalist& finalist : judged.finalists()) {
-        if (is_first && finalist.fault) failed.push_back(finalist.config);
-      }
-      if (failed.empty()) return Decide(tx, stored, judged, status);
-      OverturnFailures(tx, judged);
-      return status;
+      const auto has_fault = [](const Finalist& finalist) { return finalist.fault.has_value(); };
+      return is_first && std::ranges::any_of(judged.finalists(), has_fault)
+                 ? std::nullopt
+                 : std::optional(Decide(tx, stored, judged, status));
     });
-    if (failed.empty()) return next;
-    for (const Values& config : failed) leaderboard_.Remove(config);
+    if (next) return *next;
+    Overturn();
   }
 }
 

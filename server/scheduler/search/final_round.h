@@ -22,6 +22,9 @@ class FinalRound {
   [[nodiscard]] v1::SearchStatus Open(const v1::SearchStatus& status,
                                       std::chrono::nanoseconds search_time);
 
+  // Stores which contenders failed in the final that has been held. False if none did.
+  bool Overturn();
+
   // Judges the final that has been held. If that settles nothing, it queues another.
   [[nodiscard]] v1::SearchStatus Close(const v1::SearchStatus& status);
 
@@ -33,8 +36,8 @@ class FinalRound {
   void QueueFinal(Transaction& tx, const v1::FinalWork& work, v1::SearchStatus& status) const;
   [[nodiscard]] JudgedFinal JudgeFinal(Transaction& tx, const StoredFinal& stored,
                                        bool is_replay) const;
-  // Contenders that failed in the final count as failed from now on, in every search.
-  void OverturnFailures(Transaction& tx, const JudgedFinal& judged) const;
+  // Contenders that failed in the final count as failed from now on, in every search. Returns them.
+  std::vector<Values> OverturnFailures(Transaction& tx, const JudgedFinal& judged) const;
   [[nodiscard]] v1::SearchStatus Decide(Transaction& tx, const StoredFinal& stored,
                                         const JudgedFinal& judged, v1::SearchStatus status) const;
   [[nodiscard]] bool IsSettled(const JudgedFinal& judged, bool may_have_gaps) const;

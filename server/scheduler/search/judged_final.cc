@@ -60,7 +60,9 @@ JudgedFinal::JudgedFinal(const SearchContext& context, const Space& space,
                            : leaderboard.scorer().baseline()) {
   for (const MeasuredConfig& measured : measured_configs_) {
     const std::optional<Point> point = space.PointOf(measured.config);
-    Finalist finalist{.config = measured.config, .in_space = point && space.Contains(*point)};
+    Finalist finalist{
+        .config = measured.config,
+        .in_space = point && space.Contains(*point) && !context.IsOutsideCover(measured.config)};
     FindFault(measured, known, finalist);
     if (const std::optional<Estimate> cost = scorer_.Cost(measured); cost && !finalist.fault) {
       finalist.cost = cost->median;

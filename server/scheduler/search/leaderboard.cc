@@ -61,6 +61,12 @@ void Leaderboard::SetBaseline(const TrialSet& trials) {
   scorer_.emplace(context_, baseline_.measured);
 }
 
+void Leaderboard::TakeBaselineOf(const Leaderboard& other) {
+  baseline_ = other.baseline_;
+  baseline_cards_ = other.baseline_cards_;
+  scorer_.emplace(context_, baseline_.measured);
+}
+
 MeasuredConfig Leaderboard::OnBaselineCard(const TrialSet& trials) const {
   MeasuredConfig measured = ToMeasuredConfig(trials);
   for (std::size_t w = 0; w < baseline_cards_.size(); ++w) {

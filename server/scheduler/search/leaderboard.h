@@ -40,6 +40,7 @@ class Leaderboard {
 
   // Comes before any config that ran is added, and does not add it.
   void SetBaseline(const TrialSet& trials);
+  void TakeBaselineOf(const Leaderboard& other);
 
   // The config's cost, if it has one. Needs the baseline.
   [[nodiscard]] std::optional<Estimate> CostOf(const TrialSet& trials) const;

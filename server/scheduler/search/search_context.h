@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,7 +12,7 @@
 
 namespace tunefleet::server {
 
-// What stays the same throughout a search.
+// What a search is about.
 struct SearchContext {
   Plan plan;
   JobFence fence;
@@ -23,7 +24,11 @@ struct SearchContext {
   Values limits{};
   WorkloadGroup group;
   std::vector<std::int64_t> problem_ids{};  // One for each workload.
+  std::vector<Values> cover{};              // Once it has been chosen: the configs that may win.
 
+  [[nodiscard]] bool IsOutsideCover(const Values& config) const {
+    return !cover.empty() && std::ranges::count(cover, config) == 0;
+  }
   [[nodiscard]] std::size_t workload_count() const { return group.workloads.size(); }
 };
 

@@ -49,7 +49,8 @@ class StoredBestsReader {
     const v1::Best& best = bests.current.best.value();
     const Values config = FromProto(best.config());
     bests.admitted = FindObjection(rules_, best.config(), context_, workload).empty() &&
-                     (series_.job_id() != context_.fence.job_id || CanRun(config));
+                     (series_.job_id() != context_.fence.job_id ||
+                      (CanRun(config) && !context_.IsOutsideCover(config)));
     bests.contends = bests.admitted && Contends(config);
     bests.outdated =
         best.job_id() < context_.fence.job_id &&
@@ -101,7 +102,8 @@ StoredBests ReadStoredBests(Transaction& tx, const SearchContext& context) {
 }
 
 bool IsShared(const SearchContext& context) {
-  return context.plan.job().winner() == v1::WINNER_SHARED;
+  return context.plan.job().winner() == v1::WINNER_SHARED ||
+         context.plan.job().winner() == v1::WINNER_AT_MOST;
 }
 
 std::string FindObjection(const lookup::ConfigFilter& rules, const ValueMap& config,

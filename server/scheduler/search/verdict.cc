@@ -63,7 +63,7 @@ Ruling Rule(const WorkloadBests& bests, const Finalist& winner, const Finalist* 
   };
   if (!bests.admitted) {
     return GiveWay(v1::BEST_CHANGE_REPLACED,
-                   config + " does not fit the job's parameters and constraints");
+                   config + " is not among the configs that the job allows");
   }
   if (holder != nullptr && holder->fault) return GiveWay(v1::BEST_CHANGE_REPLACED, *holder->fault);
   if (would_lose_trust) return keep("it was verified and this job's winner was not");

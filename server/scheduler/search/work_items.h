@@ -18,6 +18,9 @@ namespace tunefleet::server {
                                      const TrialKeys& keys,
                                      const std::vector<std::size_t>& workloads);
 
+// Those that try one config against one baseline become one, so that one agent compiles it.
+[[nodiscard]] std::vector<WorkItem> JoinTrialItems(std::vector<WorkItem> items);
+
 [[nodiscard]] WorkItem MakeFinalItem(const SearchContext& context, const Leaderboard& leaderboard,
                                      std::int64_t final_id, const v1::FinalWork& work);
 

@@ -191,11 +191,11 @@ TEST_F(SchedulerTest, TimeInTheQueueDoesNotCountAgainstMaxTime) {
       Submit(JobOfSize(2, WorkloadN(2) + "search { max_time { seconds: 600 } }"));
   Await(id, [](const v1::JobStatus& job) { return job.searches(0).has_deadline(); });
   clock.Skip(700s);
-  const v1::JobStatus waiting =
-      Await(id, [](const v1::JobStatus& job) { return !job.waiting_for().empty(); });
+  Await(id, [](const v1::JobStatus& job) {
+    return job.waiting_for().find("other jobs are ahead") != std::string::npos &&
+           FromProto(job.searches(0).deadline()) - FromProto(job.start_time()) > 1300s;
+  });
   blocked = false;
-  EXPECT_THAT(waiting.waiting_for(), HasSubstr("other jobs are ahead"));
-  EXPECT_GT(FromProto(waiting.searches(0).deadline()) - FromProto(waiting.start_time()), 1300s);
   EXPECT_EQ(WinnerOf(Await(id)), 1);
 }
 

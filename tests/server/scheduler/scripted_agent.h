@@ -30,7 +30,9 @@ struct AgentExtras {
   std::function<void(const Question&, const Values& config, v1::Measurement&)> amend{};
   // The version of a header that all configs read. Empty if there is none.
   std::string header{};
-  int most_finals = 1000;  // It does not answer further ones.
+  // It does not answer further ones.
+  int most_finals = 1000;
+  int most_trials = 1'000'000;
 };
 
 // The agent's side of the protocol, with the times of a script. A card that is `slowness` times
@@ -66,6 +68,7 @@ class ScriptedAgent {
   }
 
   [[nodiscard]] int finals() const { return finals_; }
+  [[nodiscard]] int trial_leases() const { return trial_leases_; }
   // Of the jobs that it has had leases of and has not heard the end of.
   [[nodiscard]] int jobs_open() const { return jobs_open_; }
 
@@ -99,7 +102,8 @@ class ScriptedAgent {
       jobs_.erase(response.job_ended());
       jobs_open_ = static_cast<int>(jobs_.size());
       if (response.has_lease() &&
-          (!response.lease().has_final() || ++finals_ <= extras_.most_finals)) {
+          (!response.lease().has_final() || ++finals_ <= extras_.most_finals) &&
+          (!response.lease().has_trial() || ++trial_leases_ <= extras_.most_trials)) {
         dispatcher_.Receive(stream_, Answer(response.lease()));
       }
       lock.lock();
@@ -159,6 +163,7 @@ class ScriptedAgent {
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   Dispatcher::StreamId stream_ = dispatcher_.Open(inbox_);
   std::atomic<int> finals_ = 0;
+  std::atomic<int> trial_leases_ = 0;
   std::set<std::int64_t> jobs_;
   std::atomic<int> jobs_open_ = 0;
   std::jthread thread_;
