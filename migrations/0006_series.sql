@@ -21,6 +21,9 @@ ALTER TABLE jobs ADD series_id bigint REFERENCES series,
   ADD changes_rules boolean; -- Its series may have bests that it does not allow.
 CREATE INDEX ON jobs (kernel_hash) WHERE series_id IS NULL;
 
+-- A metric, as in `objective`, or empty. Its bests are in the job's series, under another profile.
+ALTER TABLE jobs ADD second_objective text NOT NULL DEFAULT '';
+
 ALTER TABLE bests ADD series_id bigint NOT NULL DEFAULT 0,
   ADD shared boolean NOT NULL DEFAULT false,
   DROP CONSTRAINT bests_problem_id_profile_key,
@@ -57,7 +60,7 @@ DECLARE
   j record;
 BEGIN
   SELECT kernel_hash, series_id, trust, imported INTO j FROM jobs WHERE id = finder;
-  IF j.imported OR how NOT IN ('wrong_result', 'crashed') THEN
+  IF j.imported OR how NOT IN ('wrong_result', 'crashed', 'ok') THEN -- 'ok': it broke a requirement.
     RETURN;
   END IF;
   INSERT INTO faults

@@ -158,11 +158,38 @@ struct BestIndex::State {
         name, hashes.size(), Listed(hashes)));
   }
 
+  // If the profile is only that of a second objective, to the newest series of every name that has
+  // bests in it: the profile of one such series. Else null.
+  [[nodiscard]] const std::string* FirstProfileBehind(const std::string& hash,
+                                                      const std::string& profile) const {
+    const lookup::KernelFacts* facts = FactsOf(hash);
+    const auto is_own = [&](const auto* series) { return series->rules().profile() == profile; };
+    const auto is_of_profile = [&](const auto& name) { return is_own(name.front()); };
+    if (facts == nullptr || std::ranges::all_of(facts->names(), is_of_profile)) return nullptr;
+    std::map<std::pair<std::string_view, std::string_view>, const lookup::KnownSeries*> newest;
+    for (const auto& [key, entry] : lookup::Under(entries, KeyPrefix({hash, profile}))) {
+      const lookup::KnownSeries* series = facts->FindSeries(entry.series_id);
+      if (series == nullptr) return nullptr;
+      const lookup::KnownSeries*& of_name = newest[{series->owner, series->rules().name()}];
+      if (of_name == nullptr || of_name->job_id < series->job_id) of_name = series;
+    }
+    if (newest.empty() || std::ranges::any_of(std::views::values(newest), is_own)) return nullptr;
+    return &newest.begin()->second->rules().profile();
+  }
+
   [[nodiscard]] std::string DefaultProfile(const std::string& hash) const {
     const std::string prefix = KeyPrefix({hash, kDefaultProfile});
     const auto usual = entries.lower_bound(prefix);
-    if (usual != entries.end() && usual->first.starts_with(prefix)) return kDefaultProfile;
-    const std::vector<std::string> profiles = lookup::PartsAfter(KeyPrefix({hash}), entries);
+    if (usual != entries.end() && usual->first.starts_with(prefix) &&
+        FirstProfileBehind(hash, kDefaultProfile) == nullptr) {
+      return kDefaultProfile;
+    }
+    std::vector<std::string> profiles;
+    for (const std::string& stored : lookup::PartsAfter(KeyPrefix({hash}), entries)) {
+      const std::string* first = FirstProfileBehind(hash, stored);
+      const std::string& profile = first == nullptr ? stored : *first;
+      if (std::ranges::count(profiles, profile) == 0) profiles.push_back(profile);
+    }
     if (profiles.size() <= 1) return profiles.empty() ? kDefaultProfile : profiles.front();
     throw BadInput(
         fmt::format("kernel {} has several profiles; give one of: {}", hash, Listed(profiles)),

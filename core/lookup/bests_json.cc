@@ -115,6 +115,10 @@ class BestReader {
     *best.mutable_config() = NamedValues("config");
     best.set_time_ms(Number("time_ms"));
     best.set_speedup(Number("speedup"));
+    const OrderedJson metrics = json.value("metrics", OrderedJson::object());
+    for (const auto& [name, value] : metrics.items()) {
+      if (value.is_number()) (*best.mutable_metrics())[name] = value.get<double>();
+    }
     best.set_verified(FromWord<v1::Verification>(Text("verified")).value_or(v1::Verification()));
     TimeUtil::FromString(Text("publish_time"), best.mutable_publish_time());
     best.set_id(Integer("id"));

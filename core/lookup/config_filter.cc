@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/job/bindings.h"
+
 namespace tunefleet::lookup {
 namespace {
 
@@ -85,6 +87,13 @@ ConfigFilter::ConfigFilter(v1::JobRules rules)
     for (const v1::Value& value : parameter.values()) values.push_back(FromProto(value));
     std::ranges::sort(values);
   }
+  if (rules_.require().empty()) return;
+  try {
+    let_ = std::make_shared<std::vector<NamedExpression>>(ParseDefinitions(rules_.let(), "let"));
+    for (const std::string& text : rules_.require()) requirements_.emplace_back(text, "", let_);
+  } catch (const Error&) {
+    let_ = nullptr;
+  }
 }
 
 void ConfigFilter::CheckValues(const ValueMap& config, Assessment& assessment) const {
@@ -107,10 +116,35 @@ void ConfigFilter::CheckConstraints(const Situation& situation, Assessment& asse
   if (assessment.doubt.empty()) assessment.doubt = std::move(own.doubt);
 }
 
-std::string ConfigFilter::Objection(const Situation& situation) const {
+std::optional<Breach> ConfigFilter::FindBreach(const v1::Best& best, const ValueMap& limits) const {
+  if (rules_.require().empty()) return std::nullopt;
+  if (let_ == nullptr) {
+    return Breach{.text = "is held to requirements that cannot be read", .unrecorded = "?"};
+  }
+  Bindings bindings(let_, FromProto(best.config()), FromProto(best.workload()), FromProto(limits));
+  bindings.SetRecorded(best.time_ms(), best.metrics());
+  std::optional<Breach> unknown;
+  for (const Requirement& requirement : requirements_) {
+    std::optional<Breach> breach = requirement.Check(bindings.scope());
+    if (breach && breach->unrecorded.empty()) return breach;
+    if (breach) unknown = std::move(breach);
+  }
+  return unknown;
+}
+
+void ConfigFilter::CheckRequirements(const v1::Best& best, const ValueMap& limits,
+                                     Assessment& assessment) const {
+  const std::optional<Breach> breach = FindBreach(best, limits);
+  if (!breach) return;
+  std::string& verdict = breach->unrecorded.empty() ? assessment.objection : assessment.doubt;
+  if (verdict.empty()) verdict = ToText(FromProto(best.config())) + " " + breach->text;
+}
+
+std::string ConfigFilter::Objection(const v1::Best& best, const ValueMap& limits) const {
   Assessment assessment;
-  CheckValues(situation.config, assessment);
-  CheckConstraints(situation, assessment);
+  CheckValues(best.config(), assessment);
+  CheckConstraints({best.config(), best.workload(), limits, limits}, assessment);
+  CheckRequirements(best, limits, assessment);
   return assessment.objection;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "core/job/requirement.h"
 #include "core/lookup/usage_rules.h"
 
 // What a job's rules say about a config, and about other jobs.
@@ -46,14 +48,22 @@ class ConfigFilter {
   void CheckValues(const ValueMap& config, Assessment& assessment) const;
   void CheckConstraints(const Situation& situation, Assessment& assessment) const;
 
-  // Why the job could not have produced the config there. Empty if it could, for all that is known.
-  [[nodiscard]] std::string Objection(const Situation& situation) const;
+  // A requirement that the best's metrics break, or cannot be held to, where it was tuned.
+  [[nodiscard]] std::optional<Breach> FindBreach(const v1::Best& best,
+                                                 const ValueMap& limits) const;
+  void CheckRequirements(const v1::Best& best, const ValueMap& limits,
+                         Assessment& assessment) const;
+
+  // Why the job could not have produced the best. Empty if it could, for all that is known.
+  [[nodiscard]] std::string Objection(const v1::Best& best, const ValueMap& limits) const;
 
  private:
   v1::JobRules rules_;
   Values pins_;
   std::vector<std::vector<Value>> values_;  // For each parameter, sorted.
   UsageRules constraints_;
+  LetList let_;  // Null if the requirements do not parse, as a later release's may not.
+  std::vector<Requirement> requirements_;
 };
 
 }  // namespace tunefleet::lookup

@@ -18,6 +18,11 @@ bool MayMean(const Values& asked, const Values& workload) {
   });
 }
 
+std::string DescribeEvidence(v1::TrialStatus status) {
+  if (status == v1::TRIAL_STATUS_UNSPECIFIED) return "was revoked";
+  return status == v1::TRIAL_STATUS_OK ? "broke a requirement" : "ended as " + ToWord(status);
+}
+
 }  // namespace
 
 KernelFacts::KernelFacts(const v1::KernelRules& rules) {
@@ -92,21 +97,20 @@ const KnownSeries* KernelFacts::FindSeries(std::int64_t id) const {
 }
 
 std::string KernelFacts::FindEvidence(const ValueMap& config, const BestKey& asked,
-                                      Departure departure) const {
+                                      Departure departure, bool has_requirements) const {
   if (evidence_.empty()) return "";
   const auto known = evidence_.find(FromProto(config));
   if (known == evidence_.end()) return "";
   for (const Evidence& each : known->second) {
+    if (each.status == v1::TRIAL_STATUS_OK && !has_requirements) continue;
     const bool on_device = each.device == asked.device;
     const bool with_toolkit = each.toolkit == asked.toolkit;
     if ((departure.in_device && on_device) || (departure.in_toolkit && with_toolkit) ||
         ((departure.in_workload || (on_device && with_toolkit)) &&
          MayMean(asked.workload, each.workload))) {
-      return fmt::format(
-          "{} {} on {} with {}{}", ToText(known->first),
-          each.status == v1::TRIAL_STATUS_UNSPECIFIED ? "was revoked"
-                                                      : "ended as " + ToWord(each.status),
-          each.device, each.toolkit, each.workload.empty() ? "" : " for " + ToText(each.workload));
+      return fmt::format("{} {} on {} with {}{}", ToText(known->first),
+                         DescribeEvidence(each.status), each.device, each.toolkit,
+                         each.workload.empty() ? "" : " for " + ToText(each.workload));
     }
   }
   return "";

@@ -56,8 +56,9 @@ class KernelFacts {
 
   // Where the config failed or was revoked, if that was for the very key that is `asked`, or for
   // the workload, toolkit or device in which the fallback departs from its own. Else empty.
+  // Where it broke a requirement counts only for an asker that `has_requirements`.
   [[nodiscard]] std::string FindEvidence(const ValueMap& config, const BestKey& asked,
-                                         Departure departure) const;
+                                         Departure departure, bool has_requirements) const;
 
  private:
   struct Evidence {

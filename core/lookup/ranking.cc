@@ -227,7 +227,10 @@ class Ranking {
   // What speaks against it as a fallback, beside its rules. Empty if nothing does.
   [[nodiscard]] std::string FindEvidence(const Stored& stored, const ValueMap& config,
                                          Departure departure) const {
-    std::string evidence = facts_ == nullptr ? "" : facts_->FindEvidence(config, key(), departure);
+    const ConfigFilter* job = view_.JobOf(stored.second);
+    const bool has_requirements = job != nullptr && !job->rules().require().empty();
+    std::string evidence =
+        facts_ == nullptr ? "" : facts_->FindEvidence(config, key(), departure, has_requirements);
     if (!evidence.empty()) return evidence;
     if (view_.HasOtherConstraints(stored.second) && !view_.Admits(stored)) {
       return "the constraints no longer allow it where it was tuned";

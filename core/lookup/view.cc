@@ -55,14 +55,22 @@ std::optional<v1::JobRules> View::AsAsker() const {
   return rules;
 }
 
+// A series with two objectives has bests in a profile beside its own.
+bool View::IsInProfile(const KernelFacts::Name& name) const {
+  return name.front()->rules().profile() == profile() ||
+         std::ranges::any_of(Under(entries_, prefix_), [&](const Stored& stored) {
+           const KnownSeries* series = SeriesOf(stored.second);
+           return series != nullptr && series->name_index == name.front()->name_index;
+         });
+}
+
 void View::FindHeads(const Asker& asker) {
   const auto is_meant = [&](const KernelFacts::Name& name) {
-    return name.front()->rules().profile() == profile() &&
-           name.front()->rules().name() == asker.job_name;
+    return name.front()->rules().name() == asker.job_name && IsInProfile(name);
   };
   const bool is_by_name = std::ranges::any_of(facts_->names(), is_meant);
   for (const KernelFacts::Name& name : facts_->names()) {
-    if (is_by_name ? !is_meant(name) : name.front()->rules().profile() != profile()) continue;
+    if (is_by_name ? !is_meant(name) : !IsInProfile(name)) continue;
     if (const KnownSeries* head = HeadFor(name, asker)) heads_.push_back(head);
   }
   if (heads_.empty()) return;
@@ -233,6 +241,9 @@ void View::Restrict(const Entry& entry, const Situation& situation, Assessment& 
   ForEachFilter(entry, [&](const ConfigFilter& filter, bool with_values) {
     if (with_values) filter.CheckValues(situation.config, assessment);
     if (!filter.HasConstraintsOf(*entry.rules)) filter.CheckConstraints(situation, assessment);
+    if (v1::Best best; !filter.rules().require().empty() && best.ParseFromString(entry.rest)) {
+      filter.CheckRequirements(best, entry.target->limits(), assessment);
+    }
   });
 }
 

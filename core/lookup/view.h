@@ -61,6 +61,7 @@ class View {
   // Calls `apply` with each job's rules that are in force, and whether its values count.
   void ForEachFilter(const Entry& entry, const auto& apply) const;
 
+  [[nodiscard]] bool IsInProfile(const KernelFacts::Name& name) const;
   void FindHeads(const Asker& asker);
   [[nodiscard]] const KnownSeries* HeadFor(const KernelFacts::Name& name, const Asker& asker);
   void SettleConflicts(const Asker& asker);

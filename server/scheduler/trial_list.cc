@@ -13,12 +13,13 @@
 namespace tunefleet::server {
 namespace {
 
-// Jobs share trials and finals, so a job's own metrics are not stored with them.
+// Jobs share trials and finals, so a job's own metrics are not stored with them, nor which of its
+// requirements they break. That becomes the message of a measurement that is ok.
 class JobMetrics {
  public:
   // Throws kNotFound.
   JobMetrics(Transaction& tx, std::int64_t job_id) : job_(ReadJob(tx, job_id)) {
-    if (job_.metrics().empty()) return;
+    if (job_.metrics().empty() && job_.require().empty()) return;
     for (const v1::Target& target : ReadTargetsOfJob(tx, job_id)) {
       limits_[{target.device(), target.toolkit()}] = FromProto(target.limits());
     }
@@ -27,11 +28,15 @@ class JobMetrics {
   // `place` has the device and the toolkit.
   void AddTo(v1::Measurement& measurement, const ValueMap& config, const ValueMap& workload,
              const auto& place) {
-    if (job_.metrics().empty()) return;
+    if (job_.metrics().empty() && job_.require().empty()) return;
     if (!plan_) plan_.emplace(job_);
+    const Values& limits = limits_[{place.device(), place.toolkit()}];
+    if (const std::optional<Breach> breach =
+            plan_->FindBreach(measurement, FromProto(config), FromProto(workload), limits)) {
+      measurement.set_message(std::string(kCannotWin) + breach->text);
+    }
     for (const auto& [name, value] :
-         plan_->Metrics(measurement, FromProto(config), FromProto(workload),
-                        limits_[{place.device(), place.toolkit()}])) {
+         plan_->Metrics(measurement, FromProto(config), FromProto(workload), limits)) {
       (*measurement.mutable_metrics())[name] = value;
     }
   }

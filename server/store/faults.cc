@@ -104,9 +104,7 @@ void WithdrawDisallowedBests(Transaction& tx, std::int64_t job_id) {
   int count = 0;
   for (const Row& row : rows) {
     const v1::Best best = BestIn(row);
-    const ValueMap& limits = best.target().limits();
-    const std::string objection =
-        filter.Objection({best.config(), best.workload(), limits, limits});
+    const std::string objection = filter.Objection(best, best.target().limits());
     if (objection.empty()) continue;
     WithdrawBest(tx, best, fmt::format("job {} does not allow it: {}", series.job_id(), objection));
     if (count++ == 0) first = fmt::format("{} ({})", PlaceOf(best), objection);

@@ -16,7 +16,7 @@ namespace tunefleet::server {
 struct Fault {
   Values config;
   Values workload;
-  v1::TrialStatus status = v1::TRIAL_STATUS_UNSPECIFIED;
+  v1::TrialStatus status = v1::TRIAL_STATUS_UNSPECIFIED;  // OK if it broke a requirement.
   std::string message;
   bool disagrees = false;  // As in Measurement.
 };

@@ -19,7 +19,7 @@ constexpr std::int64_t kSearchBytesInSummary = 64 << 10;
 
 const char* const kSelectJobs =
     "SELECT id, name, kernel_hash, state, message, waiting_for, notes, priority, submitter,"
-    " objective, imported, submit_time, start_time, finish_time FROM jobs ";
+    " objective, second_objective, imported, submit_time, start_time, finish_time FROM jobs ";
 
 void AddCounts(const v1::TrialCounts& part, v1::TrialCounts& total) {
   total.set_measured(total.measured() + part.measured());
@@ -88,6 +88,7 @@ v1::GetJobResponse ToJobPage(Transaction& tx, const Row& row, const SearchPage& 
   job.set_priority(row.SmallInt("priority"));
   job.set_submitter(row.Text("submitter"));
   job.set_objective(row.Text("objective"));
+  job.set_second_objective(row.Text("second_objective"));
   job.set_imported(row.Bool("imported"));
   *job.mutable_submit_time() = ToProto(row.Time("submit_time"));
   if (row.Has("start_time")) *job.mutable_start_time() = ToProto(row.Time("start_time"));

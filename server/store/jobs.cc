@@ -42,12 +42,12 @@ std::optional<std::int64_t> InsertJob(Transaction& tx, const NewJob& job) {
   const std::optional<Row> row = tx.QueryRow(
       "INSERT INTO jobs (name, kernel_hash, objective, profile, job, digest, question_key,"
       "  idempotency_key, submitter, priority, remeasure, tunes_on_miss, parent_id, notes,"
-      "  awaited_targets)"
-      " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, '{}', '{}')"
+      "  awaited_targets, second_objective)"
+      " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, '{}', '{}', $14)"
       " ON CONFLICT (idempotency_key) DO NOTHING RETURNING id",
       {job.name, job.kernel_hash, job.objective, job.profile, Stored(job.job), job.digest,
        job.question_key, job.idempotency_key, job.submitter, job.priority, job.remeasure,
-       job.job.has_tune_on_miss(), job.parent_id});
+       job.job.has_tune_on_miss(), job.parent_id, job.job.second_objective().metric()});
   if (!row) return std::nullopt;
   std::vector<std::string> digests;
   for (const v1::DataFile& file : job.job.data()) digests.push_back(file.digest());

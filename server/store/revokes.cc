@@ -71,9 +71,8 @@ std::optional<v1::Best> FindBeaten(Transaction& tx, const BestSlot& slot) {
       {slot.id, Stored(slot.best.value().config())});
   if (!row || !row->Has("best")) return std::nullopt;
   v1::Best beaten = BestIn(*row);
-  const ValueMap& limits = beaten.target().limits();
-  const lookup::Situation situation = {beaten.config(), beaten.workload(), limits, limits};
-  if (slot.rules && !lookup::ConfigFilter(*slot.rules).Objection(situation).empty()) {
+  if (slot.rules &&
+      !lookup::ConfigFilter(*slot.rules).Objection(beaten, beaten.target().limits()).empty()) {
     return std::nullopt;
   }
   return beaten;

@@ -25,9 +25,10 @@ winner: {}
 targets: [{}]
 arguments: [{{name: y, type: T, size: {}, access: write}}]
 verify: {}
+{}
 )",
         name, type, fmt::join(x, ", "), divides ? "n % x == 0" : "", fmt::join(n, ", "),
-        shared ? "shared" : "per_workload", toolkit, size, verify);
+        shared ? "shared" : "per_workload", toolkit, size, verify, more);
     return client::ParseJobFile(text, "job.yaml").job;
   }
 
@@ -46,6 +47,7 @@ verify: {}
   std::string verify = R"({reference: {source: "void r() {}", language: c, entry: r}})";
   std::string toolkit = "gcc 1";
   bool remeasure = false;
+  std::string more{};  // Further lines of the job file.
 };
 
 class LookupsFixture : public SchedulerTest {

@@ -6,6 +6,7 @@
 #include "core/stats/leaders.h"
 #include "core/wire/durations.h"
 #include "core/wire/values.h"
+#include "server/scheduler/search/breaches.h"
 #include "server/scheduler/search/work_items.h"
 #include "server/store/searches.h"
 
@@ -39,11 +40,12 @@ void FailSearch(v1::SearchStatus& status, const std::string& message) {
   status.set_message(message);
 }
 
-std::string DescribeFruitless(const JudgedFinal& judged) {
+std::string DescribeFruitless(const JudgedFinal& judged, const Leaderboard& leaderboard) {
   for (const MeasuredConfig& measured : judged.measured_configs()) {
     if (measured.failure() == nullptr) continue;
     return "no config came through the final; " + DescribeFailure(measured);
   }
+  if (!leaderboard.breaches().empty()) return "in the final, " + leaderboard.DescribeBreaches();
   return "no config that may win has a value for the objective in the final";
 }
 
@@ -55,7 +57,11 @@ std::string FinalRound::Key() const {
   digest.Add("trials", leaderboard_.Fingerprint());
   digest.Add("baseline", ToJsonText(leaderboard_.scorer().baseline().config));
   digest.Add("objective", context_.plan.objective().SerializeAsString());
-  if (!leaderboard_.scorer().ranks_by_time()) {
+  if (const v1::Objective* second = context_.plan.second_objective()) {
+    digest.Add("second", second->SerializeAsString());
+  }
+  for (const std::string& each : job.require()) digest.Add("require", each);
+  if (!leaderboard_.scorer().ranks_by_time() || !job.require().empty()) {
     for (const auto& each : job.metrics()) digest.Add("metric", each.SerializeAsString());
   }
   // They decide on which neighbours the contenders are checked.
@@ -70,8 +76,9 @@ std::string FinalRound::Key() const {
 }
 
 v1::FinalWork FinalRound::ChooseWork(const std::vector<WorkloadBests>& workload_bests,
+                                     const std::vector<WorkloadBests>& second_bests,
                                      std::chrono::nanoseconds search_time) const {
-  const std::vector<const RankedConfig*> leaders = leaderboard_.Leaders(RevokedIn(workload_bests));
+  std::vector<const RankedConfig*> leaders = leaderboard_.Leaders(RevokedIn(workload_bests));
   v1::FinalWork work;
   if (leaders.empty()) return work;
 
@@ -87,12 +94,21 @@ v1::FinalWork FinalRound::ChooseWork(const std::vector<WorkloadBests>& workload_
   const MeasuredConfig& first = leaders.front()->measured;
   enter(baseline.config, baseline);
   enter(first.config, first);
-  for (const WorkloadBests& bests : workload_bests) {
-    if (bests.contends) enter(FromProto(bests.current.best.value().config()), first);
-    for (const Rival& rival : bests.rivals) {
-      if (rival.contends) enter(FromProto(rival.best.config()), first);
+  const auto second_leaders = leaderboard_.SecondLeaders(RevokedIn(second_bests));
+  if (!second_leaders.empty()) {
+    enter(second_leaders.front()->measured.config, second_leaders.front()->measured);
+  }
+  for (const auto* of_profile : {&workload_bests, &second_bests}) {
+    for (const WorkloadBests& bests : *of_profile) {
+      if (bests.contends) enter(FromProto(bests.current.best.value().config()), first);
+      for (const Rival& rival : bests.rivals) {
+        if (rival.contends) enter(FromProto(rival.best.config()), first);
+      }
     }
   }
+  const std::vector<const RankedConfig*> front = leaderboard_.Front(RevokedIn(workload_bests));
+  leaders.insert(leaders.begin(), front.begin(), front.end());
+  leaders.insert(leaders.end(), second_leaders.begin(), second_leaders.end());
 
   // Under a time limit the final gets half as much again, and leaves out who does not fit in that.
   const v1::Search& search = context_.plan.job().search();
@@ -124,6 +140,7 @@ JudgedFinal FinalRound::JudgeFinal(Transaction& tx, const StoredFinal& stored,
           leaderboard_,
           stored,
           {.stored_bests = ReadStoredBests(tx, context_),
+           .second_bests = ReadSecondBests(tx, context_),
            .failures = ReadFailures(tx, context_.search_id, configs),
            .is_replay = is_replay}};
 }
@@ -132,10 +149,16 @@ bool FinalRound::IsSettled(const JudgedFinal& judged, bool may_have_gaps) const 
   if (!judged.verdict().winner || !judged.verdict().complete) return false;
   if (judged.HasGaps() && !may_have_gaps) return false;
   // A winner whose betters have all failed has yet to meet those that came next.
-  const std::vector<const RankedConfig*> leaders =
-      leaderboard_.Leaders(RevokedIn(judged.workload_bests()));
-  return leaders.empty() || std::ranges::count(judged.finalists(), leaders.front()->measured.config,
-                                               &Finalist::config) > 0;
+  const auto has_met = [&](const std::vector<const RankedConfig*>& leaders) {
+    return leaders.empty() ||
+           std::ranges::count(judged.finalists(), leaders.front()->measured.config,
+                              &Finalist::config) > 0;
+  };
+  const JudgedFinal* second = judged.second_end();
+  return has_met(leaderboard_.Leaders(RevokedIn(judged.workload_bests()))) &&
+         (second == nullptr ||
+          (second->verdict().complete &&
+           has_met(leaderboard_.SecondLeaders(RevokedIn(second->workload_bests())))));
 }
 
 v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
@@ -143,6 +166,7 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
   return TransactFenced(database_, context_.fence, [&](Transaction& tx) {
     v1::SearchStatus next = status;
     const std::vector<WorkloadBests> workload_bests = ReadStoredBests(tx, context_).workload_bests;
+    const StoredBests second = ReadSecondBests(tx, context_).value_or(StoredBests());
     std::optional<JudgedFinal> earlier;
     if (const std::optional<StoredFinal> stored = FindDecisiveFinal(tx, Key())) {
       earlier.emplace(JudgeFinal(tx, *stored, /*is_replay=*/true));
@@ -151,11 +175,12 @@ v1::SearchStatus FinalRound::Open(const v1::SearchStatus& status,
     if (earlier && IsSettled(*earlier, /*may_have_gaps=*/false) && !earlier->FindDoubt() &&
         !earlier->ChangesAConfig()) {
       earlier->Conclude(tx, next);
-    } else if (const auto work = ChooseWork(workload_bests, search_time);
+    } else if (const auto work = ChooseWork(workload_bests, second.workload_bests, search_time);
                !work.contenders().empty()) {
       QueueFinal(tx, work, next);
     } else {
       FailSearch(next, leaderboard_.DescribeLackOfLeaders());
+      RecordBreaches(tx, context_, leaderboard_);
     }
     SaveSearch(tx, context_.fence.job_id, next);
     return next;
@@ -180,7 +205,8 @@ std::vector<Values> FinalRound::OverturnFailures(Transaction& tx, const JudgedFi
   }
   std::vector<Values> failed;
   for (const Finalist& finalist : judged.finalists()) {
-    if (finalist.fault) failed.push_back(finalist.config);
+    if (finalist.breach) leaderboard_.Disqualify(finalist.config, *finalist.breach);
+    if (finalist.fault || finalist.breach) failed.push_back(finalist.config);
   }
   return failed;
 }
@@ -188,7 +214,13 @@ std::vector<Values> FinalRound::OverturnFailures(Transaction& tx, const JudgedFi
 v1::SearchStatus FinalRound::Decide(Transaction& tx, const StoredFinal& stored,
                                     const JudgedFinal& judged, v1::SearchStatus status) const {
   const std::optional<std::string> doubt = judged.FindDoubt();
-  v1::FinalWork again = ChooseWork(judged.workload_bests(), {});
+  for (const Finalist& finalist : judged.finalists()) {
+    if (finalist.breach) leaderboard_.Disqualify(finalist.config, *finalist.breach);
+  }
+  const JudgedFinal* second = judged.second_end();
+  v1::FinalWork again =
+      ChooseWork(judged.workload_bests(),
+                 second == nullptr ? std::vector<WorkloadBests>() : second->workload_bests(), {});
   *again.mutable_max_time() = stored.work.max_time();
   if (!doubt && !IsSettled(judged, /*may_have_gaps=*/stored.number > 1) &&
       !again.contenders().empty() && stored.number < kMostFinals) {
@@ -197,7 +229,8 @@ v1::SearchStatus FinalRound::Decide(Transaction& tx, const StoredFinal& stored,
     judged.Conclude(tx, status);
     if (!judged.HasGaps()) MarkDecisive(tx, stored.id);
   } else {
-    FailSearch(status, doubt.value_or(DescribeFruitless(judged)));
+    FailSearch(status, doubt.value_or(DescribeFruitless(judged, leaderboard_)));
+    RecordBreaches(tx, context_, leaderboard_);
   }
   SaveSearch(tx, context_.fence.job_id, status);
   judged.RecordEvidence(tx);

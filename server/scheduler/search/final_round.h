@@ -22,7 +22,8 @@ class FinalRound {
   [[nodiscard]] v1::SearchStatus Open(const v1::SearchStatus& status,
                                       std::chrono::nanoseconds search_time);
 
-  // Stores which contenders failed in the final that has been held. False if none did.
+  // Stores which contenders failed in the final that has been held. False if none did, and none
+  // broke a requirement.
   bool Overturn();
 
   // Judges the final that has been held. If that settles nothing, it queues another.
@@ -30,8 +31,9 @@ class FinalRound {
 
  private:
   [[nodiscard]] std::string Key() const;
-  // Empty if no config may win.
+  // Empty if no config may win. `second_bests` are those of a second objective.
   [[nodiscard]] v1::FinalWork ChooseWork(const std::vector<WorkloadBests>& workload_bests,
+                                         const std::vector<WorkloadBests>& second_bests,
                                          std::chrono::nanoseconds search_time) const;
   void QueueFinal(Transaction& tx, const v1::FinalWork& work, v1::SearchStatus& status) const;
   [[nodiscard]] JudgedFinal JudgeFinal(Transaction& tx, const StoredFinal& stored,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/search/pareto.h"
 #include "core/wire/values.h"
 #include "server/scheduler/search/neighbour_report.h"
 #include "server/scheduler/search/publication.h"
@@ -24,6 +25,8 @@ std::vector<MeasuredConfig> MeasuredIn(const StoredFinal& held) {
 
 // Sensors are read once for each contender, and NVML gives power to within 5%.
 constexpr double kSensorMargin = 0.05;
+
+double MarginFor(const Plan& plan) { return plan.objective_reads_sensors() ? kSensorMargin : 0; }
 
 bool IsOwnFault(const v1::Measurement& failure, bool counts_timeout) {
   if (failure.blameless() || failure.status() == v1::TRIAL_STATUS_BAD_TIMING) return false;
@@ -64,19 +67,39 @@ JudgedFinal::JudgedFinal(const SearchContext& context, const Space& space,
         .config = measured.config,
         .in_space = point && space.Contains(*point) && !context.IsOutsideCover(measured.config)};
     FindFault(measured, known, finalist);
-    if (const std::optional<Estimate> cost = scorer_.Cost(measured); cost && !finalist.fault) {
-      finalist.cost = cost->median;
-      finalist.costs = scorer_.CostSamples(measured);
-    }
+    if (!finalist.fault) Score(measured, leaderboard, finalist);
     for (std::size_t w = 0; w < measured.measurements.size(); ++w) {
       if (!measured.measurements[w].unverified().empty()) finalist.unverified.insert(w);
     }
     finalists_.push_back(std::move(finalist));
   }
-  const bool by_sensor = context.plan.needs_sensors() && !scorer_.ranks_by_time();
-  rules_ = {.verification = context.plan.verification(), .margin = by_sensor ? kSensorMargin : 0};
+  rules_ = {.verification = context.plan.verification(), .margin = MarginFor(context.plan)};
+  if (scorer_.second() != nullptr) {
+    rules_.other_margin = MarginFor(context.plan.WithObjectivesSwapped());
+  }
   DistrustUncheckedBests();
   verdict_ = Judge(finalists_, stored_bests_.workload_bests, rules_);
+  if (!known.second_bests) return;
+  second_context_ = std::make_unique<SearchContext>(WithObjectivesSwapped(context));
+  second_end_ = std::make_unique<JudgedFinal>(*second_context_, space, leaderboard, held,
+                                              FinalEvidence{.stored_bests = *known.second_bests,
+                                                            .failures = known.failures,
+                                                            .is_replay = known.is_replay});
+}
+
+void JudgedFinal::Score(const MeasuredConfig& measured, const Leaderboard& leaderboard,
+                        Finalist& finalist) const {
+  const auto earlier = leaderboard.breaches().find(ToJsonText(measured.config));
+  finalist.breach =
+      earlier == leaderboard.breaches().end() ? scorer_.FindBreach(measured) : earlier->second;
+  const std::optional<Estimate> cost = scorer_.Cost(measured);
+  if (!cost || finalist.breach) return;
+  finalist.cost = cost->median;
+  finalist.costs = scorer_.CostSamples(measured);
+  if (const Scorer* other = scorer_.second()) {
+    finalist.other_cost = other->Cost(measured).value().median;
+    finalist.other_costs = other->CostSamples(measured);
+  }
 }
 
 // A best from before checks had to be able to fail is not verified if its own cannot.
@@ -149,6 +172,7 @@ std::optional<std::string> JudgedFinal::FindDoubtFromStoredBests() const {
 }
 
 bool JudgedFinal::ChangesAConfig() const {
+  if (second_end_ && second_end_->ChangesAConfig()) return true;
   return std::ranges::any_of(verdict_.rulings, [](const Ruling& ruling) {
     return ruling.change && ruling.change != v1::BEST_CHANGE_CONFIRMED;
   });
@@ -195,10 +219,38 @@ void JudgedFinal::RecordEvidence(Transaction& tx) const {
   if (neighbours_convict) WithdrawFailedBests(tx, context_.search_id, on_neighbours);
 }
 
-void JudgedFinal::Conclude(Transaction& tx, v1::SearchStatus& status) const {
+void JudgedFinal::Publish(Transaction& tx, v1::SearchStatus& status) const {
   PublishWinner(tx,
                 {context_, stored_bests_, scorer_, measured_configs_, finalists_, rules_, verdict_},
                 status);
+}
+
+void JudgedFinal::ConcludeFront(Transaction& tx, v1::SearchStatus& status) const {
+  std::vector<std::size_t> eligible;
+  std::vector<CostPair> costs;
+  for (const std::size_t index : verdict_.ranking) {
+    const Finalist& finalist = finalists_[index];
+    if (!MayWin(finalist, workload_bests()) || !MayWin(finalist, second_end_->workload_bests())) {
+      continue;
+    }
+    eligible.push_back(index);
+    costs.push_back({.first = finalist.cost.value(), .second = finalist.other_cost.value()});
+  }
+  for (const std::size_t place : ParetoFront(costs)) {
+    *status.add_front() = scorer_.Describe(measured_configs_[eligible[place]]);
+  }
+  if (!second_end_->verdict_.winner) return;
+  v1::SearchStatus second;
+  second_end_->Publish(tx, second);
+  if (second.message().empty()) return;
+  status.set_message(fmt::format("{}{}for the profile {}, {}", status.message(),
+                                 status.message().empty() ? "" : "; ",
+                                 second_context_->plan.profile(), second.message()));
+}
+
+void JudgedFinal::Conclude(Transaction& tx, v1::SearchStatus& status) const {
+  Publish(tx, status);
+  if (second_end_) ConcludeFront(tx, status);
   for (const std::size_t index : verdict_.ranking) {
     *status.add_finalists() = scorer_.Describe(measured_configs_[index]);
   }

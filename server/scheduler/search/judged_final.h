@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@ namespace tunefleet::server {
 // What else a final is judged by.
 struct FinalEvidence {
   StoredBests stored_bests;
+  std::optional<StoredBests> second_bests{};  // In the profile of a second objective.
   // The search's failed trials of the contenders. A config that was wrong once cannot win.
   std::vector<StoredTrial> failures;
   bool is_replay = false;  // In a search's first final, a time-out may be the node's fault.
@@ -35,6 +37,9 @@ class JudgedFinal {
   }
   [[nodiscard]] const std::vector<Finalist>& finalists() const { return finalists_; }
 
+  // The same final, judged by the job's second objective. Null if there is none.
+  [[nodiscard]] const JudgedFinal* second_end() const { return second_end_.get(); }
+
   // Whether some best would get another config.
   [[nodiscard]] bool ChangesAConfig() const;
 
@@ -44,8 +49,8 @@ class JudgedFinal {
   // Why nothing should be published, if the outputs that all were held to are in doubt.
   [[nodiscard]] std::optional<std::string> FindDoubt() const;
 
-  // Publishes the winner, which there must be, and puts the outcome in `status`. Throws Conflict if
-  // a best has changed since the stored bests were read.
+  // Publishes the winner, which there must be, and the second objective's, and puts the outcome in
+  // `status`. Throws Conflict if a best has changed since the stored bests were read.
   void Conclude(Transaction& tx, v1::SearchStatus& status) const;
 
   // Records where its contenders failed and where its winner passed, and withdraws the bests that
@@ -53,7 +58,11 @@ class JudgedFinal {
   void RecordEvidence(Transaction& tx) const;
 
  private:
+  void Score(const MeasuredConfig& measured, const Leaderboard& leaderboard,
+             Finalist& finalist) const;
   void DistrustUncheckedBests();
+  void Publish(Transaction& tx, v1::SearchStatus& status) const;
+  void ConcludeFront(Transaction& tx, v1::SearchStatus& status) const;
   [[nodiscard]] std::optional<std::string> FindDoubtFromStoredBests() const;
 
   const SearchContext& context_;
@@ -63,6 +72,8 @@ class JudgedFinal {
   std::vector<Finalist> finalists_;
   FinalRules rules_;
   Verdict verdict_;
+  std::unique_ptr<const SearchContext> second_context_;
+  std::unique_ptr<const JudgedFinal> second_end_;
 };
 
 }  // namespace tunefleet::server

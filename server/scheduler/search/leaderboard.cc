@@ -7,11 +7,21 @@
 #include "core/base/random.h"
 #include "core/stats/leaders.h"
 #include "core/wire/words.h"
+#include "server/scheduler/search/front.h"
 
 namespace tunefleet::server {
 namespace {
 
 constexpr std::size_t kMostRanked = 64;
+constexpr std::size_t kMostTradeOffs = 128;
+constexpr std::size_t kMostBreaches = 4096;
+
+// In a final, beside the leaders in the first objective.
+constexpr std::size_t kMostOnFront = 24;
+constexpr std::size_t kMostSecondLeaders = 4;
+
+// If so many configs have run and all lack a metric that is required, the target has no such.
+constexpr std::int64_t kMostUnrecorded = 16;
 
 // Recorded for a config that leaves output elements unwritten.
 constexpr const char* kUnwrittenMetric = "unwritten_elements";
@@ -32,6 +42,17 @@ std::vector<std::int64_t> IdsOf(const TrialSet& trials) {
   for (const StoredTrial& trial : trials) ids.push_back(trial.id);
   return ids;
 }
+
+std::vector<CostPair> CostPairsOf(const std::vector<const RankedConfig*>& configs) {
+  std::vector<CostPair> costs;
+  costs.reserve(configs.size());
+  for (const RankedConfig* each : configs) {
+    costs.push_back({.first = each->cost.median, .second = each->second_cost.median});
+  }
+  return costs;
+}
+
+double FirstCostOf(const RankedConfig& ranked) { return ranked.cost.median; }
 
 }  // namespace
 
@@ -81,7 +102,14 @@ MeasuredConfig Leaderboard::OnBaselineCard(const TrialSet& trials) const {
 }
 
 std::optional<Estimate> Leaderboard::CostOf(const TrialSet& trials) const {
+  if (breaches_.contains(trials.front().config)) return std::nullopt;
   return scorer().Cost(OnBaselineCard(trials));
+}
+
+std::optional<double> Leaderboard::SecondCostOf(const TrialSet& trials) const {
+  if (!has_baseline() || scorer().second() == nullptr) return std::nullopt;
+  const std::optional<Estimate> cost = scorer().second()->Cost(OnBaselineCard(trials));
+  return cost ? std::optional(cost->median) : std::nullopt;
 }
 
 std::optional<double> Leaderboard::Add(const TrialSet& trials, bool tries_patience) {
@@ -96,11 +124,47 @@ std::optional<double> Leaderboard::Add(const TrialSet& trials, bool tries_patien
   ++ran_;
   blameless_in_a_row_ = 0;
   const std::optional<Estimate> cost = scorer().Cost(measured);
-  if (!cost) return std::nullopt;
+  if (!cost) {
+    if (const std::optional<WorkloadBreach> breach = scorer().FindBreach(measured)) {
+      unrecorded_ += breach->unrecorded.empty() ? 0 : 1;
+      Disqualify(measured.config, *breach);
+    }
+    valued_ += scorer().HasValue(measured) ? 1 : 0;
+    return std::nullopt;
+  }
+  ++valued_;
   if (leader() == nullptr || cost->median < leader()->cost.median) without_gain_ = 0;
-  Rank({.measured = std::move(measured), .trial_ids = IdsOf(trials), .cost = *cost},
-       trials.front().device_uuid);
+  RankedConfig ranked{.measured = std::move(measured), .trial_ids = IdsOf(trials), .cost = *cost};
+  if (const Scorer* second = scorer().second()) {
+    ranked.second_cost = second->Cost(ranked.measured).value();
+    if (AddTradeOff(ranked)) without_gain_ = 0;
+  }
+  Rank(std::move(ranked), trials.front().device_uuid);
   return cost->median;
+}
+
+bool Leaderboard::AddTradeOff(const RankedConfig& ranked) {
+  const auto place = std::ranges::upper_bound(trade_offs_, ranked.cost.median, {}, FirstCostOf);
+  const bool is_on_front = std::all_of(trade_offs_.begin(), place, [&](const RankedConfig& each) {
+    return each.second_cost.median > ranked.second_cost.median;
+  });
+  trade_offs_.insert(place, ranked);
+  if (trade_offs_.size() > kMostTradeOffs) {
+    trade_offs_.erase(trade_offs_.begin() +
+                      static_cast<std::ptrdiff_t>(LeastNeeded(CostPairsOf(TradeOffs({})))));
+  }
+  return is_on_front;
+}
+
+void Leaderboard::Disqualify(const Values& config, const WorkloadBreach& breach) {
+  const bool was_ranked = Find(config) != nullptr;
+  Remove(config);
+  if (was_ranked || breaches_.size() < kMostBreaches) breaches_.emplace(ToJsonText(config), breach);
+  if (nearest_breach_ && nearest_breach_->distance <= breach.distance) return;
+  nearest_breach_ = {
+      .text = fmt::format("{} {}", config.empty() ? "the kernel" : ToText(config), breach.text),
+      .distance = breach.distance,
+      .unrecorded = breach.unrecorded};
 }
 
 void Leaderboard::CountFailure(const MeasuredConfig& measured) {
@@ -121,20 +185,23 @@ void Leaderboard::CountFailure(const MeasuredConfig& measured) {
 void Leaderboard::Rank(RankedConfig ranked, const std::string& card) {
   const auto [of_card, is_first] = best_by_card_.try_emplace(card, ranked);
   if (!is_first && ranked.cost.median < of_card->second.cost.median) of_card->second = ranked;
-  const auto place = std::ranges::upper_bound(
-      top_, ranked.cost.median, {}, [](const RankedConfig& each) { return each.cost.median; });
+  const auto place = std::ranges::upper_bound(top_, ranked.cost.median, {}, FirstCostOf);
   top_.insert(place, std::move(ranked));
   if (top_.size() > kMostRanked) top_.pop_back();
 }
 
 void Leaderboard::Remove(const Values& config) {
-  std::erase_if(top_, [&](const RankedConfig& each) { return each.measured.config == config; });
+  for (std::vector<RankedConfig>* list : {&top_, &trade_offs_}) {
+    std::erase_if(*list, [&](const RankedConfig& each) { return each.measured.config == config; });
+  }
   std::erase_if(best_by_card_, [&](auto& each) { return each.second.measured.config == config; });
 }
 
 const RankedConfig* Leaderboard::Find(const Values& config) const {
-  for (const RankedConfig& ranked : top_) {
-    if (ranked.measured.config == config) return &ranked;
+  for (const std::vector<RankedConfig>* list : {&top_, &trade_offs_}) {
+    for (const RankedConfig& ranked : *list) {
+      if (ranked.measured.config == config) return &ranked;
+    }
   }
   for (const auto& [card, ranked] : best_by_card_) {
     if (ranked.measured.config == config) return &ranked;
@@ -172,7 +239,41 @@ std::vector<const RankedConfig*> Leaderboard::Leaders(const std::vector<Values>&
   return leaders;
 }
 
+std::vector<const RankedConfig*> Leaderboard::TradeOffs(const std::vector<Values>& barred) const {
+  std::vector<const RankedConfig*> eligible;
+  for (const RankedConfig& ranked : trade_offs_) {
+    if (std::ranges::count(barred, ranked.measured.config) == 0) eligible.push_back(&ranked);
+  }
+  return eligible;
+}
+
+std::vector<const RankedConfig*> Leaderboard::SecondLeaders(
+    const std::vector<Values>& barred) const {
+  std::vector<const RankedConfig*> leaders = TradeOffs(barred);
+  std::ranges::stable_sort(leaders, {}, [](const auto* each) { return each->second_cost.median; });
+  leaders.resize(std::min(leaders.size(), kMostSecondLeaders));
+  return leaders;
+}
+
+std::vector<const RankedConfig*> Leaderboard::Front(const std::vector<Values>& barred) const {
+  const std::vector<const RankedConfig*> eligible = TradeOffs(barred);
+  std::vector<const RankedConfig*> front;
+  for (const std::size_t index : ThinnedFront(CostPairsOf(eligible), kMostOnFront)) {
+    front.push_back(eligible[index]);
+  }
+  return front;
+}
+
+std::string Leaderboard::DescribeBreaches() const {
+  if (!nearest_breach_) return {};
+  if (unrecorded_ < ran_) return "no config meets `require`; the nearest, " + nearest_breach_->text;
+  return fmt::format("`require` reads {}, which no trial on {} with {} has recorded",
+                     nearest_breach_->unrecorded, context_.target.device(),
+                     context_.target.toolkit());
+}
+
 std::optional<std::string> Leaderboard::FindBreakdown() const {
+  if (unrecorded_ == ran_ && ran_ >= kMostUnrecorded) return DescribeBreaches();
   if (blameless_in_a_row_ >= (has_baseline() ? kMostBlameless : kMostBlamelessAtStart)) {
     return (last_status_ == v1::TRIAL_STATUS_BAD_TIMING ? "" : "the agents cannot run this job; ") +
            last_failure_;
@@ -221,9 +322,12 @@ std::string Leaderboard::DescribeLackOfLeaders() const {
   if (leader() != nullptr) {
     return "every config that could win has been revoked; `tunectl revoke --undo` lifts a revoke";
   }
+  if (nearest_breach_) return DescribeBreaches();
   if (ran_ > 0) {
-    return fmt::format("no config that ran has a value for the objective \"{}\"",
-                       context_.plan.objective().metric());
+    const v1::Objective* second = context_.plan.second_objective();
+    return fmt::format(
+        "no config that ran has a value for the objective \"{}\"",
+        (valued_ > 0 && second != nullptr ? *second : context_.plan.objective()).metric());
   }
   if (configs_ == 1) return first_failure_;
   return fmt::format("all {} configs that were tried failed. For one, {}", configs_,

@@ -207,7 +207,7 @@ class Publication {
   [[nodiscard]] Ruling RulingOn(const v1::Best& best, std::size_t w) const {
     const Ruling& ruling = decided_.verdict.rulings[w];
     if (!ruling.served) return ruling;
-    if (const std::string objection = FindObjection(rules_, best.config(), context_, w);
+    if (const std::string objection = rules_.Objection(best, context_.target.limits());
         !objection.empty()) {
       return {.reason = fmt::format("the newer job {} does not allow the winner: {}",
                                     decided_.stored_bests.series.job_id(), objection)};

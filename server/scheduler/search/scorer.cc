@@ -18,8 +18,20 @@ double CostOfObjective(double value, bool maximize) {
   return maximize ? 1 / positive : positive;
 }
 
+SearchContext WithObjectivesSwapped(SearchContext context) {
+  context.plan = context.plan.WithObjectivesSwapped();
+  return context;
+}
+
 Scorer::Scorer(const SearchContext& context, MeasuredConfig baseline)
+    : Scorer(context, context.plan, std::move(baseline)) {
+  if (plan_.second_objective() == nullptr) return;
+  second_ = std::make_shared<Scorer>(Scorer(context, plan_.WithObjectivesSwapped(), baseline_));
+}
+
+Scorer::Scorer(const SearchContext& context, Plan plan, MeasuredConfig baseline)
     : context_(context),
+      plan_(std::move(plan)),
       baseline_(std::move(baseline)),
       ranks_by_time_(std::ranges::all_of(context.group.workloads, [&](const Values& workload) {
         return context.plan.RanksByTime(workload, context.limits);
@@ -34,10 +46,10 @@ std::optional<double> Scorer::CostOn(std::size_t workload, const MeasuredConfig&
                                      double time_ms) const {
   if (ranks_by_time_) return time_ms;
   const std::optional<double> value =
-      context_.plan.ObjectiveAt(time_ms, measured.measurements[workload], measured.config,
-                                context_.group.workloads[workload], context_.limits);
+      plan_.ObjectiveAt(time_ms, measured.measurements[workload], measured.config,
+                        context_.group.workloads[workload], context_.limits);
   if (!value) return std::nullopt;
-  return CostOfObjective(*value, context_.plan.objective().maximize());
+  return CostOfObjective(*value, plan_.objective().maximize());
 }
 
 template <typename TimeOf>
@@ -51,8 +63,27 @@ std::optional<double> Scorer::Combine(const MeasuredConfig& measured, const Time
   return 1 / mean_gain;
 }
 
+std::optional<WorkloadBreach> Scorer::FindBreach(const MeasuredConfig& measured) const {
+  std::optional<WorkloadBreach> widest;
+  if (measured.failure() != nullptr) return widest;
+  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
+    const Values& workload = context_.group.workloads[w];
+    std::optional<Breach> breach =
+        plan_.FindBreach(measured.measurements[w], measured.config, workload, context_.limits);
+    if (!breach || (widest && widest->distance >= breach->distance)) continue;
+    if (context_.workload_count() > 1) breach->text += " for " + ToText(workload);
+    widest = {*std::move(breach), w};
+  }
+  return widest;
+}
+
+bool Scorer::HasValue(const MeasuredConfig& measured) const {
+  return Combine(measured, std::mem_fn(&v1::Measurement::time_ms)).has_value();
+}
+
 std::optional<Estimate> Scorer::Cost(const MeasuredConfig& measured) const {
-  if (measured.failure() != nullptr) return std::nullopt;
+  if (measured.failure() != nullptr || FindBreach(measured)) return std::nullopt;
+  if (second_ && !second_->HasValue(measured)) return std::nullopt;
   const auto median = Combine(measured, std::mem_fn(&v1::Measurement::time_ms));
   if (!median) return std::nullopt;
   const double early =
@@ -89,19 +120,26 @@ std::vector<double> Scorer::CostSamplesOn(std::size_t workload,
   return costs;
 }
 
+double Scorer::MeanObjective(const MeasuredConfig& measured) const {
+  double mean = 0;
+  for (std::size_t w = 0; w < context_.workload_count(); ++w) {
+    const v1::Measurement& measurement = measured.measurements[w];
+    const std::optional<double> value =
+        plan_.ObjectiveAt(measurement.time_ms(), measurement, measured.config,
+                          context_.group.workloads[w], context_.limits);
+    mean += context_.group.weights[w] * value.value_or(0);
+  }
+  return mean;
+}
+
 v1::Contender Scorer::Describe(const MeasuredConfig& measured) const {
   std::vector<double> speedups;
   double mean_speedup = 0;
-  double mean_objective = 0;
   for (std::size_t w = 0; w < context_.workload_count(); ++w) {
     const v1::Measurement& measurement = measured.measurements[w];
     const double weight = context_.group.weights[w];
     speedups.push_back(baseline_.measurements[w].time_ms() / measurement.time_ms());
     mean_speedup += weight * speedups.back();
-    mean_objective += weight * context_.plan
-                                   .ObjectiveAt(measurement.time_ms(), measurement, measured.config,
-                                                context_.group.workloads[w], context_.limits)
-                                   .value_or(0);
   }
   v1::Contender contender;
   *contender.mutable_config() = ToProto(measured.config);
@@ -109,7 +147,8 @@ v1::Contender Scorer::Describe(const MeasuredConfig& measured) const {
   contender.set_speedup(mean_speedup);
   contender.set_worst_speedup(std::ranges::min(speedups));
   contender.set_best_speedup(std::ranges::max(speedups));
-  contender.set_objective(mean_objective);
+  contender.set_objective(MeanObjective(measured));
+  if (second_) contender.set_second_objective(second_->MeanObjective(measured));
   return contender;
 }
 

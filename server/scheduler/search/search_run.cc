@@ -6,6 +6,7 @@
 
 #include "core/wire/durations.h"
 #include "core/wire/values.h"
+#include "server/scheduler/search/breaches.h"
 #include "server/scheduler/search/priors.h"
 #include "server/scheduler/search/work_items.h"
 #include "server/store/node_inputs.h"
@@ -207,6 +208,16 @@ void SearchRun::OpenFinal(std::chrono::nanoseconds search_time) {
   final_is_queued_ = true;
 }
 
+bool SearchRun::OverturnFailures() {
+  const bool has_any = Final().Overturn();
+  if (!cover_board_) return has_any;
+  // A breach is not stored with the trial, which other jobs share.
+  for (const auto& [config, breach] : cover_board_->breaches()) {
+    leaderboard_.Disqualify(ValuesFromJsonText(config), breach);
+  }
+  return has_any;
+}
+
 void SearchRun::CloseFinal() {
   status_ = Final().Close(status_);
   final_is_queued_ = true;  // If it is held again.
@@ -221,6 +232,7 @@ void SearchRun::Fail(const std::string& message) {
   TransactFenced(database_, context_.fence, [&](Transaction& tx) {
     WithdrawLeases(tx, {context_.search_id}, context_.fence.job_id);
     if (!leaderboard_.has_baseline()) ExcuseCompileErrors(tx, context_.search_id);
+    RecordBreaches(tx, context_, leaderboard_);
     SaveSearch(tx, context_.fence.job_id, status_);
   });
 }

@@ -59,7 +59,7 @@ class SearchRun {
                const std::vector<v1::CoverScore>& scores);
   void OpenFinal(std::chrono::nanoseconds search_time);
   // These two are for a final that has been held. The first only stores who failed in it, if any.
-  bool OverturnFailures() { return Final().Overturn(); }
+  bool OverturnFailures();
   void CloseFinal();
   void Fail(const std::string& message);
 

@@ -153,7 +153,7 @@ void SearchTrials::Record(const TrialSet& trials, bool reused) {
       !is_free && (!reused || context_.terms.precedent == Precedent::kSucceeded);
   events_.push_back({.point = point,
                      .result = TrialEvent::Result{.cost = leaderboard_.Add(trials, tries_patience),
-                                                  .second_cost = std::nullopt,
+                                                  .second_cost = leaderboard_.SecondCostOf(trials),
                                                   .effort = measured.effort(),
                                                   .is_free = is_free}});
 }

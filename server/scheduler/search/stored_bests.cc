@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "server/scheduler/search/scorer.h"
 #include "server/store/series.h"
 
 namespace tunefleet::server {
@@ -48,14 +49,16 @@ class StoredBestsReader {
   void Admit(WorkloadBests& bests, std::size_t workload) {
     const v1::Best& best = bests.current.best.value();
     const Values config = FromProto(best.config());
-    bests.admitted = FindObjection(rules_, best.config(), context_, workload).empty() &&
+    bests.admitted = rules_.Objection(best, context_.target.limits()).empty() &&
                      (series_.job_id() != context_.fence.job_id ||
                       (CanRun(config) && !context_.IsOutsideCover(config)));
     bests.contends = bests.admitted && Contends(config);
+    bests.breach = rules_.FindBreach(best, context_.target.limits());
     bests.outdated =
         best.job_id() < context_.fence.job_id &&
-        best.usage().SerializeAsString() !=
-            context_.plan.UsageFor(context_.group.workloads[workload]).SerializeAsString();
+        (bests.breach ||
+         best.usage().SerializeAsString() !=
+             context_.plan.UsageFor(context_.group.workloads[workload]).SerializeAsString());
   }
 
   void AddOther(const v1::Best& best, WorkloadBests& bests) {
@@ -101,15 +104,14 @@ StoredBests ReadStoredBests(Transaction& tx, const SearchContext& context) {
   return StoredBestsReader(tx, context).Read();
 }
 
+std::optional<StoredBests> ReadSecondBests(Transaction& tx, const SearchContext& context) {
+  if (context.plan.second_objective() == nullptr) return std::nullopt;
+  return ReadStoredBests(tx, WithObjectivesSwapped(context));
+}
+
 bool IsShared(const SearchContext& context) {
   return context.plan.job().winner() == v1::WINNER_SHARED ||
          context.plan.job().winner() == v1::WINNER_AT_MOST;
-}
-
-std::string FindObjection(const lookup::ConfigFilter& rules, const ValueMap& config,
-                          const SearchContext& context, std::size_t workload) {
-  const ValueMap& limits = context.target.limits();
-  return rules.Objection({config, ToProto(context.group.workloads[workload]), limits, limits});
 }
 
 }  // namespace tunefleet::server

@@ -22,9 +22,10 @@ struct Rival {
 // What is stored for one workload.
 struct WorkloadBests {
   CurrentBest current;
-  bool admitted = false;  // The rules of the series' newest job allow the stored config.
-  bool contends = false;  // The job can run it too, and there is room for it in the final.
-  bool outdated = false;  // The stored best has another launch or other constraints.
+  bool admitted = false;           // The rules of the series' newest job allow the stored config.
+  bool contends = false;           // The job can run it too, and there is room for it in the final.
+  bool outdated = false;           // The stored best has another launch or other constraints.
+  std::optional<Breach> breach{};  // Of those rules' requirements, by its stored metrics.
   std::vector<Rival> rivals{};
   std::optional<v1::Best> superseded{};  // That of the problem which the job's name posed before.
 };
@@ -37,11 +38,11 @@ struct StoredBests {
 
 [[nodiscard]] StoredBests ReadStoredBests(Transaction& tx, const SearchContext& context);
 
+// Those in the profile of the job's second objective, if it has one.
+[[nodiscard]] std::optional<StoredBests> ReadSecondBests(Transaction& tx,
+                                                         const SearchContext& context);
+
 // Whether the search's bests are stored as shared winners.
 [[nodiscard]] bool IsShared(const SearchContext& context);
-
-// Why the rules do not allow `config` on one of the search's workloads. Empty if they do.
-[[nodiscard]] std::string FindObjection(const lookup::ConfigFilter& rules, const ValueMap& config,
-                                        const SearchContext& context, std::size_t workload);
 
 }  // namespace tunefleet::server

@@ -20,6 +20,13 @@ double MiddleOf(std::vector<double> costs) {
   return *middle;
 }
 
+// Where one objective cannot tell them apart, as a count of registers often cannot, the other does.
+bool Surpasses(const Finalist& a, const Finalist& b, const FinalRules& rules) {
+  return Outdoes(a.costs, b.costs, rules) ||
+         (a.cost <= b.cost &&
+          Outdoes(a.other_costs, b.other_costs, {.margin = rules.other_margin}));
+}
+
 // The best of the job's own configs; but a stored best that it does not beat keeps the title.
 std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
                                       const std::vector<std::size_t>& ranking,
@@ -28,14 +35,11 @@ std::optional<std::size_t> FindWinner(const std::vector<Finalist>& finalists,
   std::optional<std::size_t> first;
   for (const std::size_t index : ranking) {
     const Finalist& finalist = finalists[index];
-    const auto bars = [&](const WorkloadBests& bests) {
-      return std::ranges::count(bests.current.revoked, finalist.config) > 0;
-    };
-    if (!finalist.in_space || std::ranges::any_of(workload_bests, bars)) continue;
+    if (!MayWin(finalist, workload_bests)) continue;
     if (!first) first = index;
     const auto holds = [&](const WorkloadBests& bests) { return Holds(bests, finalist.config); };
     if (std::ranges::any_of(workload_bests, holds) &&
-        !Outdoes(finalists[*first].costs, finalist.costs, rules)) {
+        !Surpasses(finalists[*first], finalist, rules)) {
       return index;
     }
   }
@@ -61,6 +65,12 @@ Ruling Rule(const WorkloadBests& bests, const Finalist& winner, const Finalist* 
   const auto keep = [&](std::string_view why) {
     return Ruling{.reason = fmt::format("the stored best ({}) stays, since {}", config, why)};
   };
+  if (const std::optional<Breach> breach = holder != nullptr && holder->breach
+                                               ? std::optional<Breach>(holder->breach)
+                                               : bests.breach;
+      breach && breach->unrecorded.empty()) {
+    return GiveWay(v1::BEST_CHANGE_REPLACED, config + " " + breach->text);
+  }
   if (!bests.admitted) {
     return GiveWay(v1::BEST_CHANGE_REPLACED,
                    config + " is not among the configs that the job allows");
@@ -68,8 +78,7 @@ Ruling Rule(const WorkloadBests& bests, const Finalist& winner, const Finalist* 
   if (holder != nullptr && holder->fault) return GiveWay(v1::BEST_CHANGE_REPLACED, *holder->fault);
   if (would_lose_trust) return keep("it was verified and this job's winner was not");
   if (holder == nullptr || !holder->cost) return keep("it could not be compared with the winner");
-  if (!Outdoes(winner.costs, holder->costs, rules))
-    return keep("this job's winner did not beat it");
+  if (!Surpasses(winner, *holder, rules)) return keep("this job's winner did not beat it");
   return GiveWay(v1::BEST_CHANGE_BETTER, "it beat " + config);
 }
 
@@ -77,6 +86,12 @@ Ruling Rule(const WorkloadBests& bests, const Finalist& winner, const Finalist* 
 
 bool Outdoes(const std::vector<double>& a, const std::vector<double>& b, const FinalRules& rules) {
   return Beats(a, b) && MiddleOf(a) * (1 + rules.margin) < MiddleOf(b);
+}
+
+bool MayWin(const Finalist& finalist, const std::vector<WorkloadBests>& workload_bests) {
+  return finalist.in_space && std::ranges::none_of(workload_bests, [&](const WorkloadBests& bests) {
+           return std::ranges::count(bests.current.revoked, finalist.config) > 0;
+         });
 }
 
 const Finalist* FindHolder(const WorkloadBests& bests, const std::vector<Finalist>& finalists) {
@@ -91,8 +106,9 @@ Verdict Judge(const std::vector<Finalist>& finalists,
   for (std::size_t index = 0; index < finalists.size(); ++index) {
     if (finalists[index].cost) verdict.ranking.push_back(index);
   }
-  std::ranges::stable_sort(verdict.ranking, {},
-                           [&](std::size_t index) { return finalists[index].cost; });
+  std::ranges::stable_sort(verdict.ranking, {}, [&](std::size_t index) {
+    return std::pair(finalists[index].cost, finalists[index].other_cost);
+  });
   verdict.winner = FindWinner(finalists, verdict.ranking, workload_bests, rules);
   if (!verdict.winner) return verdict;
   const Finalist& winner = finalists[*verdict.winner];

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "server/scheduler/search/scorer.h"
 #include "server/scheduler/search/stored_bests.h"
 
 namespace tunefleet::server {
@@ -18,6 +19,11 @@ struct Finalist {
   // Its cost as a median, and in each round. Unset and empty if it has none.
   std::optional<double> cost{};
   std::vector<double> costs{};
+  // The same under the job's other objective, if it has two.
+  std::optional<double> other_cost{};
+  std::vector<double> other_costs{};
+  // A requirement that it broke, here or in its trial. It then has no cost.
+  std::optional<WorkloadBreach> breach{};
   // How it failed, if that was its own fault rather than the machine's.
   std::optional<std::string> fault{};
   bool disagrees = false;              // The fault is as in Measurement.disagrees.
@@ -41,6 +47,7 @@ struct FinalRules {
   v1::Verification verification = v1::VERIFICATION_BASELINE;
   // The share by which costs have to differ, beyond what their samples say.
   double margin = 0;
+  double other_margin = 0;  // For the other objective.
 };
 
 [[nodiscard]] Verdict Judge(const std::vector<Finalist>& finalists,
@@ -50,6 +57,10 @@ struct FinalRules {
 // Whether the costs in `a` are clearly lower than those in `b`, from the same rounds.
 [[nodiscard]] bool Outdoes(const std::vector<double>& a, const std::vector<double>& b,
                            const FinalRules& rules);
+
+// Whether it is one of the job's own configs, and has not been revoked.
+[[nodiscard]] bool MayWin(const Finalist& finalist,
+                          const std::vector<WorkloadBests>& workload_bests);
 
 // The finalist whose config is the workload's best, or null.
 [[nodiscard]] const Finalist* FindHolder(const WorkloadBests& bests,
