@@ -5,6 +5,7 @@ missed. Triton times each config by two launches, not for its usual 125 ms, whic
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -15,7 +16,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BIN_DIR = Path(os.environ.get("TUNEFLEET_BIN_DIR", REPOSITORY / "build/bin")).resolve()
-LATER_PROCESSES = 5
+LATER_PROCESSES = 15
 
 
 def environment(folder: Path, on_double: bool) -> dict[str, str]:
@@ -37,6 +38,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--double", action="store_true", help="use the double of the driver")
     on_double = parser.parse_args().double
+    compileall.compile_dir(REPOSITORY / "client/python/tunefleet", quiet=1)  # As pip would.
     with tempfile.TemporaryDirectory() as folder:
         env = environment(Path(folder), on_double)
 

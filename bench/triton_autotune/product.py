@@ -1,4 +1,4 @@
-"""One process of run.py: launches a tuned matrix product, and prints its times as JSON."""
+"""One process of compare.py: launches a tuned matrix product, and prints its times as JSON."""
 
 import itertools
 import json

@@ -164,7 +164,7 @@ def test_a_fleet_tunes_misses_and_ranges_and_gets_no_contents(fleet, node, add, 
 
 def test_without_a_server_or_memory_triton_tunes_and_that_is_said_once(tunectl, add, folder):
     away = tunectl.having(server=f"unix:{folder}/nothing")
-    winners, said = add(away, [*GOOD[:1], [16, "none"]], sizes=[64, 96], restore_value=["y"])
+    winners, said = add(away, [*GOOD[:1], [16, "none"]], sizes=[64, 96])
     assert len(winners) == 2
     assert said.count("Triton tunes instead") == 1
 
@@ -172,8 +172,14 @@ def test_without_a_server_or_memory_triton_tunes_and_that_is_said_once(tunectl, 
     assert "no memory left for a worker" in said
 
 
+def test_what_needs_no_server(tunectl, python, folder):
+    program = PROGRAMS / "without_server.py"
+    done = python(tunectl.having(server=f"unix:{folder}/nothing"), program)
+    assert done.stdout.split() == re.findall(r"def (check_\w+)", program.read_text())
+
+
 def test_code_and_launches_equal_tritons_own(fleet, node, python, folder):
-    h100 = {"TUNEFLEET_DOUBLE_CARDS": "h100"}
+    h100 = {"TUNEFLEET_DOUBLE_CARDS": "h100", "TUNEFLEET_DOUBLE_CUDA_VERSION": "13000"}
     ours, theirs = folder / "ours.jsonl", folder / "theirs.jsonl"
     fleet.start_server()
     fleet.start_agent(devices="triton*", env=node | h100 | {"TUNEFLEET_DOUBLE_CALLS": str(ours)})
@@ -217,11 +223,25 @@ print(rows.results[0]["verified"])
     assert python(fleet.tunectl, "-c", program).stdout == "expected\n"
 
 
-def test_when_most_configs_disagree_the_first_runs_and_the_job_is_not_repeated(fleet, node, add):
+def test_the_majority_overrules_the_first_config_unless_it_skips_work(fleet, node, add):
     fleet.start_server()
     fleet.start_agent(devices="triton*", env=node)
     for _ in range(2):
-        winners, said = add(fleet.tunectl, [GOOD[0], [32, "skips"], [64, "skips"]])
+        winners, said = add(fleet.tunectl, [GOOD[0], [32, "stops"], [64, "stops"]])
         assert winners == [GOOD[0]]
         assert "Give autotune a `baseline`" in said
-        assert len(fleet.tunectl.json("jobs")) == 1
+        assert len(fleet.tunectl.json("jobs")) == 2
+
+    (winner,), said = add(fleet.tunectl, [[32, "skips"], *GOOD], sizes=[64])
+    assert winner in GOOD
+    assert "but not with the first" in said
+
+
+def test_outputs_that_are_right_already_do_not_let_an_idle_config_win(fleet, node, python):
+    fleet.start_server()
+    fleet.start_agent(devices="triton*", env=node)
+    done = python(fleet.tunectl, PROGRAMS / "copy_again.py", TUNEFLEET_TRITON_UPLOAD="1")
+    assert done.stdout == "True\n"
+    (name,) = {job["name"] for job in fleet.tunectl.json("jobs")}
+    (best,) = fleet.tunectl.json("export", name)["bests"]
+    assert (best["config"]["WORKS"], best["verified"]) == (True, "baseline")

@@ -5,12 +5,14 @@ best = tunefleet.get_best_config(rows.kernel_hash, default_config={"block": 64})
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tunefleet._lookup import Answer, Launch, get_best_config
-from tunefleet._tune import Rows, TuningFailedError, kernel_hash, tune
-from tunefleet._tunectl import Error
 from tunefleet._values import Value
+
+if TYPE_CHECKING:
+    from tunefleet._tune import Rows, TuningFailedError, kernel_hash, tune
+    from tunefleet._tunectl import Error
 
 __all__ = [
     "Answer",
@@ -26,7 +28,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """`tunefleet.triton` imports Triton, so it waits until it is used."""
+    """What a lookup does not need is imported when it is used."""
     if name == "triton":
         return importlib.import_module("tunefleet.triton")
+    if name in __all__:
+        return getattr(importlib.import_module("tunefleet._tune"), name)
     raise AttributeError(f"module 'tunefleet' has no attribute {name!r}")

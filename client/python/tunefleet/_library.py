@@ -101,11 +101,11 @@ def _as_argument(argument: Any) -> Any:
 
 
 @functools.cache
-def _load(path: str) -> Library:
+def _load(*_where_to_look: str | None) -> Library:
     announce_packages()
-    return Library(path)
+    return Library(find_library())
 
 
 def load() -> Library:
     """Raises OSError if there is none."""
-    return _load(find_library())
+    return _load(os.environ.get("TUNEFLEET_BIN_DIR"), os.environ.get("PATH"))

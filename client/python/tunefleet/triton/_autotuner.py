@@ -62,7 +62,7 @@ def autotune(
     if baseline is not None and baseline not in listed:
         raise ValueError("the baseline is not among the configs")
 
-    def settings() -> Settings:
+    def settings(original: Any) -> Settings:
         return Settings(
             server=server or os.environ.get("TUNEFLEET_SERVER", ""),
             wait=_switch("TUNEFLEET_TRITON_WAIT", "1") if wait is None else wait,
@@ -71,6 +71,8 @@ def autotune(
             baseline=baseline,
             scratch=sorted(scratch),
             has_ranges=has_ranges,
+            reset_to_zero=original.reset_to_zero,
+            restore_value=original.restore_value,
         )
 
     def decorate(kernel: Any) -> Autotuner:
@@ -108,7 +110,7 @@ def _options_from_environment() -> dict[str, Any]:
 
 @contextlib.contextmanager
 def _hashing_triton() -> Iterator[None]:
-    """A process's first launch waits for this hash of Triton's files, so a lookup hides in it."""
+    """A process's first launch waits for a hash of Triton's files, so other waits hide in that."""
     module = (
         triton.runtime.cache
         if hasattr(triton.runtime.cache, "triton_key")
@@ -118,8 +120,13 @@ def _hashing_triton() -> Iterator[None]:
     thread.start()
     try:
         yield
+        _backend().hash()  # It runs the assembler.
     finally:
         thread.join()
+
+
+def _backend() -> Any:
+    return triton.compiler.make_backend(triton.runtime.driver.active.get_current_target())
 
 
 def _is_recording_graph() -> bool:
@@ -130,14 +137,15 @@ def _is_recording_graph() -> bool:
 class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
     """It is Triton's in all else, so that is what runs whenever Tunefleet cannot."""
 
-    def __init__(self, original: Any, settings: Callable[[], Settings]) -> None:
+    def __init__(self, original: Any, settings: Callable[[Any], Settings]) -> None:
         self.__dict__.update(vars(original))
         self._original = original
         self._settings = settings
         self._names = [name for name in self.keys if name in self.arg_names]
         self._bind: Callable[..., Any] = self._bind_at_first
-        # By id, with the config itself so that the id stays its own.
-        self._keywords: dict[int, tuple[Any, dict[str, Any]]] = {}
+        self.cache: dict[Any, Any] = {}
+        # By the same keys, as they were tuned: pruning may change a config for another key.
+        self._keywords: dict[Any, dict[str, Any]] = {}
 
     def _bind_at_first(self, *args: Any, **kwargs: Any) -> Any:
         """Triton's own binder tells the specialisation. Ours lacks what a config will add."""
@@ -148,9 +156,8 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             each.replace(default=None) if each.default is inspect.Parameter.empty else each
             for each in function.signature.parameters.values()
         ]
-        backend = triton.compiler.make_backend(triton.runtime.driver.active.get_current_target())
         signature = inspect.Signature(optional)
-        self._bind = create_function_from_signature(signature, function.params, backend)
+        self._bind = create_function_from_signature(signature, function.params, _backend())
         return self._bind(*args, **kwargs)
 
     def run(self, *args: Any, grid: Any = None, warmup: bool = False, **kwargs: Any) -> Any:
@@ -162,108 +169,106 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
         except Exception:  # Under the interpreter, or for a call that Triton will refuse.
             key = config = None
         if config is not None:
-            return self._launch(config, args, grid, warmup, kwargs)
-        if key is None or warmup or len(self.configs) == 1:
-            return self._leave_to_triton(None, args, kwargs | {"grid": grid, "warmup": warmup})
-        named = {name: bound[name] for name in self._names}
-        return self._run_new(
-            key, named, (specialization, sorted(options.items())), args, grid, kwargs
-        )
+            return self._launch(config, self._keywords[key], args, grid, warmup, kwargs)
+        if key is None or warmup:
+            self._original.configs = self.configs
+            result = self._original.run(*args, grid=grid, warmup=warmup, **kwargs)
+            self.best_config = self._original.best_config
+            return result
 
-    def _launch(self, config: Any, args: Any, grid: Any, warmup: bool, kwargs: Any) -> Any:
+        named = {name: bound[name] for name in self._names}
+        kinds = specialization, sorted(options.items())
+        candidates, is_lasting = self._candidates(named, kinds, args, grid, kwargs)
+        # Only a config that nobody has tried may fail to compile or to fit.
+        for place, config in enumerate(candidates, 1):
+            keywords = config.all_kwargs()
+            try:
+                result = self._launch(config, keywords, args, grid, False, kwargs)
+            except (OutOfResources, CompileTimeAssertionFailure, PTXASError):
+                if place == len(candidates):
+                    raise
+                continue
+            if is_lasting:
+                self._keywords[key], self.cache[key] = keywords, config
+            return result
+        raise AssertionError("Triton's pruning leaves a config")
+
+    def _launch(
+        self, config: Any, keywords: Any, args: Any, grid: Any, warmup: bool, kwargs: Any
+    ) -> Any:
         self.best_config = config
-        if id(config) not in self._keywords:
-            self._keywords[id(config)] = config, config.all_kwargs()
-        keywords = self._keywords[id(config)][1]
         if config.pre_hook is not None:
             given = dict(zip(self.arg_names, args, strict=False), grid=grid, warmup=warmup)
             config.pre_hook(given | kwargs | keywords)
         return self.fn.run(*args, grid=grid, warmup=warmup, **kwargs, **keywords)
 
-    def _run_new(
-        self,
-        key: Any,
-        named: dict[str, Any],
-        specialization: Any,
-        args: Any,
-        grid: Any,
-        kwargs: Any,
-    ) -> Any:
+    def _candidates(
+        self, named: dict[str, Any], specialization: Any, args: Any, grid: Any, kwargs: Any
+    ) -> tuple[list[Any], bool]:
+        """The configs to try for a new key, and whether the one that runs should stay."""
         whole = kwargs | {"grid": grid, "warmup": False}
         self.nargs: Any = dict(zip(self.arg_names, args, strict=False))
-        arguments, configs = self.nargs | kwargs, list(self.prune_configs(whole))
+        arguments = self.nargs | kwargs
+        configs = list(self.prune_configs(whole)) if len(self.configs) > 1 else self.configs
         self.nargs = None
-        settings, usable = self._settings(), configs
-        is_lasting, has_failed, order = True, False, None
+        if len(configs) == 1:
+            return configs, True
+        settings, launch, chosen = self._settings(self._original), None, None
+        usable = sorted(configs, key=lambda config: not settings.is_baseline(config))
         try:
             arguments = _options_from_environment() | arguments
             rules = [settings.scratch, str(settings.baseline), arguments.get("enable_fp_fusion")]
-            if len(configs) > 1:
-                with _hashing_triton():
-                    launch = Launch(self.fn, arguments, grid, named, specialization, configs, rules)
-                    order = [_choose(launch, settings)]
+            launch = Launch(self.fn, arguments, grid, named, specialization, configs, rules)
+            with _hashing_triton():
+                index = find_best(launch, current_target(), settings)
+                if index is None and not _is_recording_graph():
+                    index = _choose_for_miss(launch, settings)
+            chosen = None if index is None else configs[index]
         except EmptyGridError:
-            is_lasting = False
+            return usable, False
         except Exception as error:
-            has_failed = True
-            usable = [configs[index] for index in getattr(error, "usable", range(len(configs)))]
+            if hasattr(error, "usable"):
+                usable = [configs[index] for index in error.usable]
             outcome = "Triton tunes" if settings.wait else "the first config runs"
             if isinstance(error, CaptureError):
                 say_once(f"{outcome} for {self.base_fn.__name__}, since {error}")
             else:
                 say_once(f"{outcome} instead: {str(error) or type(error).__name__}")
-        if has_failed and settings.wait:
-            if settings.has_ranges:
-                usable = usable[:: math.ceil(len(usable) / _MOST_CONFIGS_FOR_TRITON)]
-            result = self._leave_to_triton(usable, args, whole)
-            self.cache[key] = self.best_config
-            return result
 
-        # Only a config that nobody has tried may fail to compile or to fit.
-        candidates = [configs[index] for index in order or ()] + usable
-        for config in candidates:
-            try:
-                result = self._launch(config, args, grid, False, kwargs)
-            except (OutOfResources, CompileTimeAssertionFailure, PTXASError):
-                if config is candidates[-1]:
-                    raise
-                continue
-            if is_lasting:
-                self.cache[key] = config
-            return result
-        raise AssertionError("Triton's pruning leaves a config")
+        if chosen is None and _is_recording_graph():
+            # Nothing can be timed now. Triton would run what it has for the named arguments.
+            tail = len(named)
+            alike = [
+                config
+                for key, config in self.cache.items()
+                if key[len(key) - tail :] == tuple(named.values()) and config in usable
+            ]
+            return alike + usable, False
+        if chosen is None and settings.wait:
+            from tunefleet.triton._fallback import choose_with_triton
 
-    def _leave_to_triton(self, pruned: list[Any] | None, args: Any, kwargs: Any) -> Any:
-        original = self._original
-        original.configs = self.configs
-        if pruned is not None:
-            original.prune_configs = lambda _: pruned
-            if len(pruned) == 1:
-                original.configs = pruned
-        try:
-            return original.run(*args, **kwargs)
-        finally:
-            vars(original).pop("prune_configs", None)
-            self.best_config = getattr(original, "best_config", None)
+            step = math.ceil(len(usable) / _MOST_CONFIGS_FOR_TRITON) if settings.has_ranges else 1
+            chosen = choose_with_triton(self._original, usable[::step], args, whole)
+        chosen = chosen or usable[0]
+        if launch is not None:
+            agreed = configs[agreed_with_ranks(launch, configs.index(chosen))]
+            chosen = agreed if agreed in usable else chosen
+        return [chosen, *usable], True
 
 
-def _choose(launch: Launch, settings: Settings) -> int:
+def _choose_for_miss(launch: Launch, settings: Settings) -> int | None:
+    # NumPy and the rest are slow to import, and a tuned key needs none of it.
+    from tunefleet.triton._nearest import nearest_safe
+    from tunefleet.triton._tuning import Tuning
+
     target = current_target()
-    index = find_best(launch, target, settings)
-    if index is None and _is_recording_graph():
-        raise CaptureError("a CUDA graph is being recorded")
-    if index is None:
-        # NumPy and the rest are slow to import, and a tuned key needs none of it.
-        from tunefleet.triton._tuning import Tuning, nearest_safe
-
-        if settings.wait:
-            index = Tuning(launch, target, settings).wait_for_best()
-        else:
-            index = nearest_safe(launch, target, settings) or 0
-            try:
-                Tuning(launch, target, settings).submit_for_later()
-            except EmptyGridError:
-                raise
-            except Exception as error:
-                say_once(f"a miss is not being tuned: {error}")
-    return agreed_with_ranks(launch, target, index)
+    if settings.wait:
+        return Tuning(launch, target, settings).wait_for_best()
+    index = nearest_safe(launch, target, settings)
+    try:
+        Tuning(launch, target, settings).submit_for_later()
+    except EmptyGridError:
+        raise
+    except Exception as error:
+        say_once(f"a miss is not being tuned: {error}")
+    return index

@@ -90,8 +90,27 @@ class Launch:
             "language": "triton",
             "options": ["{launch_keywords}", "{config_keywords}"],
         }
-        whole = _digest([self._source.text, self.workload, sorted(self._indices)])
+        derived = [text + self._derived(keywords[index]) for text, index in self._indices.items()]
+        whole = _digest([self._source.text, self.workload, sorted(derived)])
         self.name = f"{kernel.__name__[:200]}-{whole}"
+
+    def _derived(self, keywords: dict[str, Any]) -> str:
+        """What the heuristics add to a config's code. A winner was verified only with that."""
+        if not self._heuristics:
+            return ""
+        values = self._with_heuristics(self._arguments | keywords)
+        passed = {each.name for each in self._function.params if not each.is_constexpr}
+        return "".join(
+            f"{name}={self._text_of_key(values[name])}"
+            for name, _ in self._heuristics
+            if name not in passed
+        )
+
+    def _with_heuristics(self, given: dict[str, Any]) -> dict[str, Any]:
+        values = dict(given)
+        for name, heuristic in self._heuristics:
+            values[name] = heuristic(values | {"grid": self._grid, "warmup": False})
+        return values
 
     def _value(self, value: Any) -> Value:
         return value if _is_plain(value) else self._source.literal(value)
@@ -129,12 +148,19 @@ class Launch:
         listed = f"[{','.join(str(ranks[index]) for index in chosen)}]"
         is_product = len(chosen) == stride
 
-        grids, keywords = zip(*(self._evaluate(index, tensors) for index in chosen), strict=True)
+        rows = [self._evaluate(index, tensors) for index in chosen]
+        grids, keywords, zeroed = zip(*rows, strict=True)
+        # A config without the pre_hook must not find the tensor zeroed by another's.
+        fills = {
+            name: _table([int(name not in each) for each in zeroed])
+            for name in set().union(*zeroed)
+        }
         given = {
             name: self._expression(name, value, tensors)
             for name, value in self._arguments.items()
             if not _has_descriptor(value)
         }
+        tensors.fill(fills)
         if self._source.text != self.kernel["source"]:
             raise CaptureError("a heuristic gives a function")
         return {
@@ -156,22 +182,25 @@ class Launch:
             "launch": {"grid": [_table(extents) for extents in zip(*grids, strict=True)]},
         }
 
-    def _evaluate(self, index: int, tensors: "Tensors") -> tuple[tuple[int, ...], str]:
-        """Runs the user's Python as a launch would. Gives the grid, and the config's keywords."""
+    def _evaluate(self, index: int, tensors: "Tensors") -> tuple[tuple[int, ...], str, set[str]]:
+        """Runs the user's Python as a launch would.
+
+        Gives the grid, the config's keywords, and the tensors that its pre_hook zeroes.
+        """
         from tunefleet.triton._tensors import Watched, is_tensor
 
         config = self.configs[index]
         values = {name: _own_copy(value) for name, value in self._arguments.items()}
         values |= config.all_kwargs()
+        zeroed: set[str] = set()
         if config.pre_hook is not None:
             config.pre_hook(
                 {
-                    name: Watched(name, value, tensors) if is_tensor(value) else value
+                    name: Watched(name, value, zeroed) if is_tensor(value) else value
                     for name, value in values.items()
                 }
             )
-        for name, heuristic in self._heuristics:
-            values[name] = heuristic(values | {"grid": self._grid, "warmup": False})
+        values = self._with_heuristics(values)
         parameters = self._function.signature.parameters
         values = {name: each.default for name, each in parameters.items()} | values
         grid = tuple(map(int, self._grid(dict(values)) if callable(self._grid) else self._grid))
@@ -182,7 +211,7 @@ class Launch:
         own += [name for name in self.values[index] if not _is_plain(config.all_kwargs().get(name))]
         own += [name for name, _ in self._heuristics]
         keywords = {name: self._expression(name, values.get(name), tensors) for name in own}
-        return (*grid, 1, 1)[:3], _as_call(keywords)
+        return (*grid, 1, 1)[:3], _as_call(keywords), zeroed
 
     def _expression(self, name: str, value: Any, tensors: "Tensors") -> str:
         from tunefleet.triton._tensors import is_tensor

@@ -1,26 +1,25 @@
 """Finds a launch's stored best. It is all that a process needs for a key that is tuned."""
 
 import functools
-import logging
+import json
 import os
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import triton
 
 from tunefleet import _library
 from tunefleet._lookup import get_best_config
-from tunefleet._tunectl import Error
 from tunefleet.triton._launch import Launch
+from tunefleet.triton._source import CaptureError
 
+PROFILE = "time_ms"
 _DEADLINE_MS = {True: 3000, False: 250}  # By whether a miss would be waited for.
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """As the keywords of `autotune`, with the environment's part filled in."""
 
     server: str
@@ -30,13 +29,17 @@ class Settings:
     baseline: Any
     scratch: Collection[str]
     has_ranges: bool
+    reset_to_zero: Collection[str]
+    restore_value: Collection[str]
+
+    def is_baseline(self, config: Any) -> bool:
+        return self.baseline is not None and bool(config == self.baseline)
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     backend: str
     architecture: str
-    index: int
+    device_index: int
     toolkit: str = f"triton {triton.__version__}"
 
 
@@ -44,7 +47,7 @@ def current_target() -> Target:
     driver = triton.runtime.driver.active
     target = driver.get_current_target()
     if target.backend not in ("cuda", "hip"):
-        raise Error(f"Tunefleet has no backend {target.backend}")
+        raise CaptureError(f"Tunefleet has no backend {target.backend}")
     return Target(target.backend, str(target.arch), driver.get_current_device())
 
 
@@ -54,6 +57,8 @@ def home() -> Path:
 
 @functools.cache
 def say_once(message: str) -> None:
+    import logging  # Slow to import, and seldom needed.
+
     # Not a warning, which a program may have turned into an exception.
     logging.getLogger("tunefleet").warning("tunefleet: %s", message)
 
@@ -69,8 +74,9 @@ def find_best(launch: Launch, target: Target, settings: Settings) -> int | None:
             launch.name,
             specialize=launch.workload,
             backend=target.backend,
-            device_index=target.index,
+            device_index=target.device_index,
             toolkit=target.toolkit,
+            profile=PROFILE,
             accept="exact",
             server=settings.server,
             **source,
@@ -80,11 +86,19 @@ def find_best(launch: Launch, target: Target, settings: Settings) -> int | None:
     return None
 
 
-def agreed_with_ranks(launch: Launch, target: Target, index: int) -> int:
+def agreed_with_ranks(launch: Launch, index: int) -> int:
     """The choice of the first rank that came to this key. No rank waits for another."""
     distributed = sys.modules.get("torch.distributed")
     if distributed is None or not distributed.is_available() or not distributed.is_initialized():
         return index
-    store = distributed.distributed_c10d._get_default_store()
-    key = f"tunefleet/{target.architecture}/{launch.name}"
-    return int(store.compare_set(key, "", str(index)))
+    try:
+        store = distributed.distributed_c10d._get_default_store()
+        key = f"tunefleet/{current_target().architecture}/{launch.name}"
+        # By its values, since the name does not depend on the order of the configs.
+        agreed = launch.index_of(
+            json.loads(store.compare_set(key, "", json.dumps(launch.values[index])))
+        )
+    except Exception as error:
+        say_once(f"the ranks cannot agree on configs: {error}")
+        return index
+    return index if agreed is None else agreed

@@ -1,13 +1,14 @@
 """The tensors of a launch, as a job's buffers."""
 
 import math
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from triton._utils import type_canonicalisation_dict
 
 from tunefleet._device_memory import Span, overlapping, read, span_of
+from tunefleet.triton._lookup import Settings
 from tunefleet.triton._source import CaptureError
 
 # By Triton's names: a job's type, and its bytes.
@@ -18,6 +19,14 @@ _TYPES = {
     "bf16": ("bfloat16", 2),
     "fp8e4nv": ("float8_e4m3", 1),
     "fp8e5": ("float8_e5m2", 1),
+}
+_ONES = {
+    "float8_e4m3": 0x38,
+    "float8_e5m2": 0x3C,
+    "float16": 0x3C00,
+    "bfloat16": 0x3F80,
+    "float32": 0x3F80 << 16,
+    "float64": 0x3FF0 << 48,
 }
 _BYTES = ("uint8", 1)  # For booleans, and the other 8-bit floats.
 
@@ -53,10 +62,11 @@ def _span(name: str, tensor: Any) -> Span:
 class Tensors:
     """Each may be an output, so each is restored before every run and compared after it."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._spans: dict[str, Span] = {}
         self._types: dict[str, tuple[str, int]] = {}
-        self._zeroed: set[str] = set()
+        self._fills: dict[str, str] = {}
 
     def add(self, name: str, tensor: Any) -> str:
         """Returns how a job's options say it."""
@@ -69,12 +79,13 @@ class Tensors:
             return name
         return f"{name}.view(tl.dtype({'int1' if kind == 'u1' else kind!r}))"
 
-    def zero(self, name: str, tensor: Any) -> None:
-        self.add(name, tensor)
-        span = self._spans[name]
-        if math.prod(tensor.shape) * self._types[name][1] != span.end - span.start:
-            raise CaptureError(f"a pre_hook zeroes {name}, which has gaps")
-        self._zeroed.add(name)
+    def fill(self, fills: dict[str, str]) -> None:
+        """For the tensors that pre_hooks zero: an expression for what each config starts with."""
+        self._fills = fills
+        for name in fills:
+            span = self._spans[name]
+            if math.prod(span.array.shape) * self._types[name][1] != span.end - span.start:
+                raise CaptureError(f"a pre_hook zeroes {name}, which has gaps")
 
     @property
     def size_bytes(self) -> int:
@@ -84,21 +95,25 @@ class Tensors:
     @property
     def are_all_floats(self) -> bool:
         """Then random numbers can stand in for them, as they cannot for indices or lengths."""
-        return all("float" in self._types[name][0] for name in self._types.keys() - self._zeroed)
+        known = {*self._fills, *self._settings.reset_to_zero}
+        return all("float" in self._types[name][0] for name in self._types.keys() - known)
 
-    def arguments(self, scratch: Collection[str], folder: Path | None) -> list[dict[str, Any]]:
-        """The job's. Their contents are written to `folder`, or without one are random."""
+    def arguments(
+        self, folder: Path, *, real_floats: bool, real_integers: bool
+    ) -> list[dict[str, Any]]:
+        """The job's. The contents that stay real are written to `folder`."""
         names = {span: name for name, span in self._spans.items()}
         arguments = {}
         for group in overlapping(names):
             members = {names[span]: span for span in group}
-            for argument in self._sharing_memory(members, scratch, folder):
+            is_real = real_floats if "float" in self._types[names[group[0]]][0] else real_integers
+            for argument in self._sharing_memory(members, folder if is_real else None):
                 arguments[argument["name"]] = argument
         # Addresses must not decide the order, or no trial would be reused.
         return [arguments[name] for name in sorted(arguments)]
 
     def _sharing_memory(
-        self, members: dict[str, Span], scratch: Collection[str], folder: Path | None
+        self, members: dict[str, Span], folder: Path | None
     ) -> list[dict[str, Any]]:
         (first, *_), listed = members, " and ".join(members)
         job_type, item_bytes = self._types[first]
@@ -111,21 +126,9 @@ class Tensors:
         memory: dict[str, Any] = {
             "name": first if is_whole else f"{first}_memory",
             "type": job_type,
-            "access": "scratch" if members.keys() <= set(scratch) else "read_write",
+            "access": "scratch" if members.keys() <= set(self._settings.scratch) else "read_write",
         }
-        size = (max(span.end for span in members.values()) - start) // item_bytes
-        if members.keys() <= self._zeroed or size == 0:
-            memory |= {"size": size, "fill": 0}
-        elif folder is None and not members.keys() & self._zeroed:
-            memory |= {"size": size, "fill": "random"}
-        elif folder is None:
-            raise CaptureError(f"{listed} overlap, and a pre_hook zeroes only some")
-        else:
-            contents = read(list(members.values()), start)
-            for name in members.keys() & self._zeroed:
-                contents[members[name].start - start : members[name].end - start] = 0
-            memory["file"] = f"{first}.bin"
-            contents.tofile(folder / memory["file"])
+        memory |= self._contents(members, start, folder)
         if is_whole:
             return [memory]
         views = [
@@ -140,17 +143,54 @@ class Tensors:
         ]
         return [memory | {"passed": False}, *views]
 
+    def _contents(
+        self, members: dict[str, Span], start: int, folder: Path | None
+    ) -> dict[str, Any]:
+        first, listed = next(iter(members)), " and ".join(members)
+        job_type, item_bytes = self._types[first]
+        size = (max(span.end for span in members.values()) - start) // item_bytes
+        fills = {self._fills.get(name) for name in members}
+        if size == 0 or fills == {"0"}:
+            return {"size": size, "fill": 0}
+        if len(fills) == 1 and None not in fills:
+            return {"size": size, "fill": fills.pop()}
+        if not fills <= ({None} if folder is None else {None, "0"}):
+            raise CaptureError(f"{listed} overlap, and a pre_hook zeroes only some")
+        accumulators = members.keys() & set(self._settings.reset_to_zero)
+        if folder is None:
+            is_zero = accumulators == members.keys() or "float" not in job_type
+            return {"size": size, "fill": 0 if is_zero else "random"}
+
+        contents = read(list(members.values()), start)
+        for name in members.keys() & self._fills:
+            contents[members[name].start - start : members[name].end - start] = 0
+        is_meant = (
+            fills != {None} or accumulators or members.keys() & set(self._settings.restore_value)
+        )
+        if not is_meant and _is_dummy(contents[members[first].start - start :], job_type):
+            return {"size": size, "fill": "random"}
+        contents.tofile(folder / f"{first}.bin")
+        return {"file": f"{first}.bin"}
+
+
+def _is_dummy(contents: np.ndarray[Any, Any], job_type: str) -> bool:
+    """Programs warm up on floats that are all 0 or all 1, and on those most faults do not show."""
+    if job_type not in _ONES:
+        return False
+    bits = contents.view(f"u{dict(_TYPES.values())[job_type]}")
+    return bits.size > 1 and bits[0] in (0, _ONES[job_type]) and bool(bits.min() == bits.max())
+
 
 class Watched:
     """What a config's pre_hook gets in place of a tensor, which must stay as it is."""
 
     _FACTS = ("shape", "dtype", "device", "ndim", "dim", "size", "stride", "numel", "element_size")
 
-    def __init__(self, name: str, tensor: Any, tensors: Tensors) -> None:
-        self._name, self._tensor, self._tensors = name, tensor, tensors
+    def __init__(self, name: str, tensor: Any, zeroed: set[str]) -> None:
+        self._name, self._tensor, self._zeroed = name, tensor, zeroed
 
     def zero_(self) -> "Watched":
-        self._tensors.zero(self._name, self._tensor)
+        self._zeroed.add(self._name)
         return self
 
     def __getattr__(self, attribute: str) -> Any:

@@ -2,22 +2,20 @@
 
 import contextlib
 import fcntl
-import functools
-import itertools
 import json
-import math
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from tunefleet import _device_memory
 from tunefleet._tunectl import Error
 from tunefleet.triton._launch import Launch
-from tunefleet.triton._lookup import Settings, Target, find_best, home, say_once
+from tunefleet.triton._lookup import PROFILE, Settings, Target, find_best, home, say_once
+from tunefleet.triton._nearest import stored_bests
 from tunefleet.triton._service import Service, name_of_device
 from tunefleet.triton._tensors import Tensors
 
@@ -25,7 +23,9 @@ from tunefleet.triton._tensors import Tensors
 _WORKER_BYTES = 512 << 20
 _FAILURE_KEPT_S = 24 * 3600
 _LONGEST_WAIT_FOR_OTHERS_S = 1800
-_LONGEST_LISTING_S = 0.5  # Where it must not wait.
+_MOST_VOTES = 2
+
+Trials = dict[int, dict[str, Any]]  # By the index of their config.
 
 
 class NoWinnerError(Error):
@@ -39,16 +39,17 @@ class NoWinnerError(Error):
 class Tuning:
     def __init__(self, launch: Launch, target: Target, settings: Settings) -> None:
         self._launch, self._target, self._settings = launch, target, settings
-        self._tensors = Tensors()
+        self._tensors = Tensors(settings)
         self._all = range(len(launch.configs))
-        is_listed = settings.baseline is not None and settings.baseline in launch.configs
-        self._baseline = launch.configs.index(settings.baseline) if is_listed else None
-        self._job = launch.job(self._all, self._tensors)
+        named = (n for n, config in enumerate(launch.configs) if settings.is_baseline(config))
+        self._baseline = next(named, None)
+        launch.job(self._all, self._tensors)  # It finds the tensors, and what cannot be captured.
         self._sends_contents = settings.upload or not settings.server
         is_private = not self._sends_contents and not self._tensors.are_all_floats
         self._sends_contents |= is_private
+        self._sends_floats = self._sends_contents
         self._service = Service("" if is_private else settings.server)
-        self._device = name_of_device(target.backend, target.index)
+        self._device = name_of_device(target.backend, target.device_index)
 
     def wait_for_best(self) -> int:
         """Raises Error if there is none."""
@@ -58,9 +59,11 @@ class Tuning:
             if note.stat().st_size and time.time() - note.stat().st_mtime < _FAILURE_KEPT_S:
                 raise NoWinnerError(*json.loads(note.read_text()))
             self._require_room()
-            with tempfile.TemporaryDirectory(prefix="tunefleet-") as folder:
-                file = self._write_job(Path(folder), self._unbeaten())
-                status = self._service.run(file, self._device, self._target.toolkit)
+            status = self._tune(*self._unbeaten())
+            if self._sends_floats and any(each["verified"] == "none" for each in status["results"]):
+                # The outputs held the right values already, so doing nothing would have passed.
+                self._sends_floats = False
+                status = self._tune(self._all, self._baseline)
             if status["state"] == "succeeded":
                 # Another process's job may have ended first, and all should run the same config.
                 index = find_best(self._launch, self._target, self._settings)
@@ -68,9 +71,9 @@ class Tuning:
                     index = self._launch.index_of(status["results"][0]["config"])
                 if index is not None:
                     return index
-            trials = self._service.ask("trials", status["id"])
+            trials = self._trials(status["id"])
             failure = self._failure(status, trials)
-            if status["state"] == "failed" and "machine_error" not in (t["status"] for t in trials):
+            if status["state"] == "failed" and not _having("machine_error", trials):
                 note.write_text(json.dumps([str(failure), failure.usable]))
             raise failure
 
@@ -88,7 +91,8 @@ class Tuning:
                 shutil.rmtree(folder)
 
         try:
-            threading.Thread(target=submit, args=[self._write_job(folder, self._all)]).start()
+            file = self._write_job(folder, self._all, self._baseline)
+            threading.Thread(target=submit, args=[file]).start()
         except BaseException:
             shutil.rmtree(folder)
             raise
@@ -117,113 +121,116 @@ class Tuning:
             finally:
                 fcntl.flock(file, fcntl.LOCK_UN)  # A forked child may have it open too.
 
-    def _write_job(self, folder: Path, indices: Any) -> Path:
-        launch, settings = self._launch, self._settings
-        job = self._job if len(indices) == len(self._all) else launch.job(indices, self._tensors)
-        job = job | {
-            "arguments": self._tensors.arguments(
-                settings.scratch, folder if self._sends_contents else None
-            ),
-            "targets": [f"{self._device} with {self._target.toolkit}"],
-            "search": {"strategy": "auto" if settings.has_ranges else "brute_force"},
-        }
-        if self._baseline is not None:
-            job["baseline"] = launch.values[self._baseline]
+    def _tune(self, indices: Collection[int], baseline: int | None) -> dict[str, Any]:
+        """The status of the job that decides."""
+        status = self._run(indices, baseline)
+        if baseline is not None or not status["trials"]["failed"]:
+            return status
+        trials = self._trials(status["id"])
+        agreeing, others = _having("ok", trials), _having("wrong_result", trials)
+        if not agreeing or not others:
+            return status
+        first = self._launch.configs[agreeing[0]]
+        if status["state"] == "succeeded" and len(others) >= len(agreeing):
+            say_once(
+                f"half of the configs of {self._launch.kernel['entry']} disagree with the first "
+                f"({first}), and are left out. If that one is wrong, give autotune a `baseline`"
+            )
+        if status["state"] != "failed" or (trusted := self._majority(agreeing, others)) is None:
+            return status
+        if trusted != agreeing[0]:
+            say_once(
+                f"most configs of {self._launch.kernel['entry']} agree with each other, but not "
+                f"with the first ({first}), which is left out. If that one is right, give it to "
+                "autotune as the `baseline`"
+            )
+        return self._run(indices, trusted)
+
+    def _majority(self, agreeing: list[int], others: list[int]) -> int | None:
+        """A config that most agree with, of those that agree with the first and the others."""
+        voters, unplaced = agreeing + others, others
+        if len(agreeing) > len(others):
+            return agreeing[0]
+        for _ in range(_MOST_VOTES):
+            if 2 * len(unplaced) <= len(voters):
+                break
+            # Under a profile of its own, since its winner may be wrong.
+            candidate = unplaced[0]
+            trials = self._trials(self._run(voters, candidate, profile="vote")["id"])
+            followers = _having("ok", trials)
+            skips_work = any("overwritten_elements" in each["metrics"] for each in trials.values())
+            if 2 * len(followers) > len(voters) and not skips_work:
+                return candidate
+            unplaced = [index for index in unplaced[1:] if index not in followers]
+        return None
+
+    def _run(self, indices: Collection[int], baseline: int | None, **keys: Any) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(prefix="tunefleet-") as folder:
+            file = self._write_job(Path(folder), indices, baseline, **keys)
+            return self._service.run(file, self._device, self._target.toolkit)
+
+    def _trials(self, job_id: int) -> Trials:
+        """Of the configs that are still listed. The baseline's is the first that is ok."""
+        trials = self._service.ask("trials", job_id) or []
+        indexed = ((self._launch.index_of(trial["config"]), trial) for trial in trials)
+        return {index: trial for index, trial in indexed if index is not None}
+
+    def _write_job(
+        self, folder: Path, indices: Collection[int], baseline: int | None, **keys: Any
+    ) -> Path:
+        job = self._launch.job(indices, self._tensors) | keys
+        job["arguments"] = self._tensors.arguments(
+            folder, real_floats=self._sends_floats, real_integers=self._sends_contents
+        )
+        job["targets"] = [f"{self._device} with {self._target.toolkit}"]
+        job["search"] = {"strategy": "auto" if self._settings.has_ranges else "brute_force"}
+        if baseline is not None:
+            job["baseline"] = self._launch.values[baseline]
         (folder / "job.json").write_text(json.dumps(job))
         return folder / "job.json"
 
-    def _unbeaten(self) -> set[int]:
-        """Leaves out the configs that have lost, for this key, to one that is still listed."""
-        launch = self._launch
-        winners, losers = set(), set()
+    def _unbeaten(self) -> tuple[Collection[int], int | None]:
+        """Without the configs that have lost, for this key, to one that is still listed.
+
+        It also gives the baseline, which is the one that those were verified against.
+        """
+        launch, baseline = self._launch, self._baseline
+        winners: set[int] = set()
+        tried: Trials = {}
         for best in stored_bests(launch, self._target, self._service):
             winner = launch.index_of(best["config"])
             if best["workload"] != launch.workload or winner is None:
                 continue
             place = ["--device", self._device, "--toolkit", self._target.toolkit, "--browsing"]
-            served = self._service.ask("best", best["job_name"], *place)
-            trials = (served and self._service.ask("trials", served["job_id"])) or []
-            # The others were verified against the first that ran, so new ones are too.
-            first = next((trial for trial in trials if trial["status"] == "ok"), best)
-            if self._baseline is None:
-                self._baseline = launch.index_of(first["config"])
+            served = self._service.ask("best", best["job_name"], *place, "--profile", PROFILE)
             winners.add(winner)
-            losers |= {
-                launch.index_of(trial["config"])
-                for trial in trials
-                if trial["status"] not in ("timeout", "bad_timing", "machine_error")
-            }
-        return set(self._all) - (losers - winners - {self._baseline})
+            tried |= self._trials(served["job_id"]) if served else {}
+        agreeing = _having("ok", tried)
+        losers = set(tried) - {
+            *_having("timeout", tried),
+            *_having("bad_timing", tried),
+            *_having("machine_error", tried),
+        }
+        if baseline is None:
+            doubters = len(_having("wrong_result", tried)) + len(self._all) - len(losers)
+            if not agreeing or doubters > len(agreeing):  # The majority may change.
+                return self._all, None
+            baseline = agreeing[0]
+        return set(self._all) - (losers - winners - {baseline}), baseline
 
-    def _failure(self, status: dict[str, Any], trials: list[dict[str, Any]]) -> NoWinnerError:
-        statuses = {self._launch.index_of(trial["config"]): trial["status"] for trial in trials}
+    def _failure(self, status: dict[str, Any], trials: Trials) -> NoWinnerError:
         message = f"job {status['id']} has no winner: {status['message'] or status['state']}"
-        if "ok" not in statuses.values():  # Then the copy of the launch is at fault.
+        if not _having("ok", trials):  # Then the copy of the launch is at fault.
             return NoWinnerError(message, list(self._all))
-        if "wrong_result" not in statuses.values():
-            faults = ("crashed", "timeout")
-            return NoWinnerError(message, [n for n in self._all if statuses.get(n) not in faults])
+        if not _having("wrong_result", trials):
+            faulty = _having("crashed", trials) + _having("timeout", trials)
+            return NoWinnerError(message, [index for index in self._all if index not in faulty])
         message += (
             ". Only the configs that agree with the first are used. Give autotune a `baseline` "
             "that is right, or name in `scratch` the tensors that may differ"
         )
-        return NoWinnerError(message, [n for n in self._all if statuses.get(n) == "ok"])
+        return NoWinnerError(message, _having("ok", trials))
 
 
-def stored_bests(launch: Launch, target: Target, service: Service, **options: Any) -> list[Any]:
-    """The kernel's, for all keys on this target."""
-    kernel_hash = _hash_of(json.dumps(launch.kernel))
-    device = name_of_device(target.backend, target.index)
-    flags = ["--device", device, "--toolkit", target.toolkit]
-    return list((service.ask("export", kernel_hash, *flags, **options) or {}).get("bests", []))
-
-
-@functools.cache
-def _hash_of(kernel: str) -> str:
-    return Service("").hash_of(json.loads(kernel))
-
-
-def nearest_safe(launch: Launch, target: Target, settings: Settings) -> int | None:
-    """The winner of the nearest key whose sizes fit that config as this key's do."""
-    bests = []
-    with contextlib.suppress(Error):
-        kernel_hash = _hash_of(json.dumps(launch.kernel))
-        files = [*(home() / "bests").glob(f"*{kernel_hash[3:]}*"), Path(settings.bests)]
-        for file in filter(Path.is_file, files):
-            bests += [
-                best
-                for best in json.loads(file.read_bytes())["bests"]
-                if (best["kernel_hash"], best["toolkit"]) == (kernel_hash, target.toolkit)
-                and best["device"] == name_of_device(target.backend, target.index)
-            ]
-        if settings.server:
-            service = Service(settings.server)
-            bests += stored_bests(launch, target, service, timeout_s=_LONGEST_LISTING_S)
-    candidates = [
-        (distance, index)
-        for best in bests
-        if (index := launch.index_of(best["config"])) is not None
-        and (distance := _distance(best, launch.workload)) is not None
-    ]
-    return min(candidates)[1] if candidates else None
-
-
-def _distance(best: dict[str, Any], workload: dict[str, Any]) -> float | None:
-    """None unless each tile that divides or covers one of its sizes does so for `workload` too."""
-    if best["workload"].keys() != workload.keys():
-        return None
-    numbers = [each for each in best["config"].values() if type(each) is int and each > 1]
-    tiles = numbers + [a * b for a, b in itertools.combinations(numbers, 2)]
-    distance = 0.0
-    for name, new in workload.items():
-        old = best["workload"][name]
-        if old == new:
-            continue
-        if type(old) is not int or type(new) is not int or min(old, new) < 1:
-            return None
-        if any(old <= tile < new for tile in numbers):
-            return None
-        if any(old % tile == 0 and new % tile for tile in tiles):
-            return None
-        distance += abs(math.log(new / old))
-    return distance
+def _having(status: str, trials: Trials) -> list[int]:
+    return [index for index, trial in trials.items() if trial["status"] == status]

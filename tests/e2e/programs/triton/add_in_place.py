@@ -37,6 +37,8 @@ def add(y, x, n, stride, BLOCK: tl.constexpr, FAULT: tl.constexpr, EVEN: tl.cons
     else:
         if FAULT == "crashes":
             y += 1 << 40
+        if FAULT == "stops":
+            mask = at < n // 2
         total = tl.load(y + at * stride, mask) + scaled(tl.load(x + at * stride, mask))
         tl.store(y + at * stride, total, mask)
 

@@ -68,4 +68,4 @@ plain = triton.Config({"TILE": 32}, num_stages=1)
 both(product, [plain, triton.Config({"TILE": 128}, num_ctas=2)], c, a, b, N, (N, 1), None)
 both(attention, [plain, triton.Config({"TILE": 64})], d, a, b, c, 0.125, N, True)
 tiles = [triton.Config({"TILE": tile}, pre_hook=set_block) for tile in (16, 64)]
-both(copy, tiles, b, TensorDescriptor.from_tensor(a, [16, 16]), N)
+both(copy, tiles, b, TensorDescriptor.from_tensor(a.view(np.s_[:128]), [16, 16]), N)

@@ -76,6 +76,9 @@ class Tensor:
     def clone(self):
         return self.numpy()
 
+    def zero_(self):
+        self.copy_(0)
+
     def copy_(self, values):
         self.numpy()
         self.host[...] = values
