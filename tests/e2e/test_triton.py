@@ -187,6 +187,9 @@ def test_code_and_launches_equal_tritons_own(fleet, node, python, folder):
     python(fleet.tunectl, program, TUNEFLEET_DOUBLE_CALLS=str(theirs), **h100)
     assert len([call for call in calls_in(theirs) if "grid" in call]) == 6
     assert calls_in(ours) == calls_in(theirs)
+    # The double sets a bit in each map, which must be cleared for so small a tensor.
+    launches = [json.loads(line).get("parameters", ()) for line in ours.read_text().splitlines()]
+    assert {value[16:32] for each in launches for value in each if len(value) == 256} == {16 * "0"}
 
 
 def calls_in(log):

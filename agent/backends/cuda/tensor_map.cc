@@ -37,6 +37,23 @@ CUtensorMapSwizzle SwizzleOf(std::size_t bytes) {
   return bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE;
 }
 
+// CUTLASS and Triton clear this bit in a small tensor's map from a driver up to 13.1. Kernels are
+// measured with the map that they will get.
+void MendForOldDriver(const CudaDriverApi& cuda, const Argument& argument, CUtensorMap& map) {
+  constexpr int kLastFaultyDriver = 13'010;
+  constexpr std::size_t kSmallTensorBytes = 128 << 10;
+  std::size_t last_byte = (argument.shape[0] - 1) * argument.type.bytes;
+  if (argument.type.kind == NumberType::Kind::kE2M1) last_byte /= 2;
+  for (std::size_t axis = 1; axis < argument.shape.size(); ++axis) {
+    last_byte += (argument.shape[axis] - 1) * argument.stride_bytes[axis - 1];
+  }
+  int driver = 0;
+  cuda.cuDriverGetVersion(&driver);
+  if (driver <= kLastFaultyDriver && last_byte + 1 < kSmallTensorBytes) {
+    map.opaque[1] &= ~(cuuint64_t{1} << 21);
+  }
+}
+
 }  // namespace
 
 std::vector<std::byte> EncodeTensorMap(const GpuSession& session, const Argument& argument) {
@@ -63,6 +80,7 @@ std::vector<std::byte> EncodeTensorMap(const GpuSession& session, const Argument
                               cuda.describe(result)));
   }
   session.Check(result, "creating a tensor map");
+  MendForOldDriver(cuda, argument, map);
   const auto bytes = std::as_bytes(std::span(&map, 1));
   return {bytes.begin(), bytes.end()};
 }

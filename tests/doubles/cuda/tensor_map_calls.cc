@@ -41,6 +41,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
     static std::uint64_t made = 0;
     std::ranges::fill(map->opaque, ++made);
     map->opaque[0] = start;
+    map->opaque[1] = 1 << 21;  // Callers clear it for a small tensor, up to CUDA 13.1.
     std::ostringstream line;
     line << R"({"tensor_map":)" << JsonHex(std::as_bytes(std::span(map, 1))) << R"(,"type":)"
          << type << R"(,"shape":)" << JsonList(std::span(shape, rank)) << R"(,"strides":)"
