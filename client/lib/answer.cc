@@ -2,18 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <exception>
 #include <optional>
 #include <utility>
 
 #include "client/lib/answer_cache.h"
+#include "client/lib/answer_memory.h"
 #include "client/lib/bests_file.h"
 #include "client/lib/include/tunefleet/c.h"
-#include "client/lib/server_visit.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/identity/kernel_hash.h"
 #include "core/lookup/config_filter.h"
+#include "core/wire/encoding.h"
 #include "platform/system/file.h"
 #include "platform/system/host.h"
 
@@ -70,6 +72,16 @@ v1::Target TunedWith(const v1::ListBestsResponse& page) {
   return page.bests().empty() ? v1::Target() : page.bests(0).target();
 }
 
+// Like `tuned` in what `given` leaves open. An empty one is any.
+TargetChoice ChoiceLike(const TargetChoice& given, const v1::Target& tuned) {
+  TargetChoice choice = given;
+  if (given.LeavesBackendOpen()) choice.backend = tuned.backend();
+  if (choice.LeavesCompilerOpen() && choice.backend == tuned.backend()) {
+    choice.compiler = OtherCompilerOf(tuned.toolkit());
+  }
+  return choice;
+}
+
 // Empty if there is no home folder.
 std::filesystem::path CacheFolder(const Query& query) try {
   if (!query.cache_dir.empty()) return query.cache_dir;
@@ -111,6 +123,7 @@ class Inquiry {
       TryFile(bests, TUNEFLEET_SOURCE_FILE);
       return;
     }
+    if (TryMemory(server)) return;
     const AnswerCache cache(CacheFolder(query_));
     AimAhead(cache);
     if (TryServer(server, cache) || (server.empty() && TryLocalCopy()) || TryCache(cache)) return;
@@ -122,13 +135,9 @@ class Inquiry {
     return query_.target.LeavesBackendOpen() || query_.target.LeavesCompilerOpen();
   }
 
-  // Gives the request its target, like `tuned` in what the query leaves open. An empty one is any.
+  // Gives the request its target.
   void AimAt(const v1::Target& tuned) {
-    TargetChoice choice = query_.target;
-    if (query_.target.LeavesBackendOpen()) choice.backend = tuned.backend();
-    if (choice.LeavesCompilerOpen() && choice.backend == tuned.backend()) {
-      choice.compiler = OtherCompilerOf(tuned.toolkit());
-    }
+    const TargetChoice choice = ChoiceLike(query_.target, tuned);
     const std::pair aim(choice.backend, choice.compiler);
     if (request_.has_target() && (tuned.backend().empty() || aim == aim_)) return;
     *request_.mutable_target() = allowance_.FindTarget(choice);
@@ -147,6 +156,29 @@ class Inquiry {
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the server may name another.
       }
     }
+  }
+
+  // An answer from memory is not written again, so each cache folder has its own.
+  [[nodiscard]] std::string KeyInMemory(const google::protobuf::MessageLite& request) const {
+    return request.GetTypeName() + '\0' + query_.cache_dir + '\0' + CanonicalBytes(request);
+  }
+
+  bool TryMemory(const std::string& named) try {
+    if (!IsAnythingRemembered()) return false;
+    const std::string source = ServerVisit(named, allowance_).Source();
+    const auto recall = [&](const auto& request, auto& reply) {
+      const std::optional<std::string> bytes = Recall(source, KeyInMemory(request));
+      return bytes && reply.ParseFromString(*bytes);
+    };
+    v1::Target tuned;
+    if (IsOpen() && !recall(AnyBestOf(query_.kernel), tuned)) return false;
+    AimAt(tuned);
+    v1::GetBestConfigResponse response;
+    if (!recall(request_, response)) return false;
+    Take(response, TUNEFLEET_SOURCE_SERVER);
+    return true;
+  } catch (const Error&) {
+    return false;  // The other sources will meet it too, and say so.
   }
 
   bool TryServer(const std::string& named, const AnswerCache& cache) {
@@ -175,14 +207,24 @@ class Inquiry {
 
   Reply AskServer(const std::string& named) {
     ServerVisit server(named, allowance_);
+    Replies replies;
     if (IsOpen()) {
       v1::ListBestsResponse any;
       server.Call("LookupService/ListBests", AnyBestOf(query_.kernel), any);
       AimAt(TunedWith(any));
+      replies[KeyInMemory(AnyBestOf(query_.kernel))] = TunedWith(any).SerializeAsString();
     }
     try {
       v1::GetBestConfigResponse response;
       server.Call("LookupService/GetBestConfig", request_, response);
+      const std::uint64_t generation = response.generation();
+      response.clear_generation();  // Or each change would have all ranks write to the cache.
+      // The others are misses, each of which the server must count.
+      if (generation != 0 && response.match() == v1::MATCH_EXACT) {
+        replies[KeyInMemory(request_)] = response.SerializeAsString();
+        Remember(server.Source(), generation, replies,
+                 [&] { return server.WatchForChange(generation); });
+      }
       return response;
     } catch (const Error& error) {
       if (error.code() != Error::Code::kNotFound) throw;
@@ -291,6 +333,21 @@ Answer FindAnswer(const Query& query) {
     answer.note += fmt::format("; the default config has no definitions: {}", error.what());
   }
   return answer;
+}
+
+v1::Target TargetOfRuns(const Query& query, Allowance& allowance, ServerVisit& server) {
+  const TargetChoice& given = query.target;
+  v1::ListBestsResponse any;
+  if (given.LeavesBackendOpen() || given.LeavesCompilerOpen()) {
+    server.Call("LookupService/ListBests", AnyBestOf(query.kernel), any);
+  }
+  v1::Target target = allowance.FindTarget(ChoiceLike(given, TunedWith(any)));
+  if (any.bests().empty() && given.LeavesCompilerOpen() &&
+      std::ranges::count(LanguageOfBackend(target.backend()).other_compilers,
+                         OtherCompilerOf(given.built_with)) > 0) {
+    target.set_toolkit(given.built_with);
+  }
+  return target;
 }
 
 int MatchBit(v1::Match match) { return match > 0 && match <= kMatchBits ? 1 << (match - 1) : 0; }

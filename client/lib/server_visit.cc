@@ -14,12 +14,16 @@
 #include "platform/dial/dial.h"
 #include "platform/fork_guard/fork_guard.h"
 #include "platform/system/host.h"
+#include "tunefleet/v1/lookup_service.pb.h"
 
 namespace tunefleet::library {
 namespace {
 
 using std::chrono::milliseconds;
 using std::chrono::steady_clock;
+
+// In case a proxy holds the headers back. The answer is there already.
+constexpr std::chrono::seconds kLongestWaitForWatch(1);
 
 // The servers that have missed a deadline in the last few seconds.
 class SlowServers {
@@ -142,6 +146,23 @@ void ServerVisit::Call(const std::string& method, const google::protobuf::Messag
       throw Error(error.code(), fmt::format("the server at {}: {}", addresses_, error.what()));
     }
   }
+}
+
+std::string ServerVisit::Source() const {
+  return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}", '\0', addresses_, credentials_.token,
+                     credentials_.ca_pem, credentials_.identity.chain_pem,
+                     credentials_.identity.key_pem, credentials_.insecure);
+}
+
+Fd ServerVisit::WatchForChange(std::uint64_t generation) try {
+  if (!channel_) return {};
+  v1::AwaitChangeRequest request;
+  request.set_generation(generation);
+  return channel_->LeavePending(
+      "/tunefleet.v1.LookupService/AwaitChange", request.SerializeAsString(),
+      std::min(allowance_.EndOfWaiting(), DeadlineIn(kLongestWaitForWatch)));
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace tunefleet::library

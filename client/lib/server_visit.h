@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,6 +50,13 @@ class ServerVisit {
   // and those yet to be tried share the time that is left. Throws as UnaryChannel::Call does.
   void Call(const std::string& method, const google::protobuf::MessageLite& request,
             google::protobuf::MessageLite& reply);
+
+  // The same for two visits if they go to the same servers with the same credentials.
+  [[nodiscard]] std::string Source() const;
+
+  // After a Call: a connection to that server on which AwaitChange is pending, or none if
+  // `generation` has passed or anything fails. No Call can follow.
+  [[nodiscard]] Fd WatchForChange(std::uint64_t generation);
 
  private:
   std::string addresses_;

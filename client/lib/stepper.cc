@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "client/lib/answer.h"
 #include "client/lib/own_target.h"
 #include "client/lib/server_visit.h"
 #include "core/base/error.h"
@@ -128,9 +129,9 @@ void Stepper::Report() const {
   v1::ReportHintsRequest request;
   request.set_kernel_hash(query_.kernel);
   Allowance allowance(query_.deadline);
-  *request.mutable_target() = allowance.FindTarget(query_.target);
   *request.mutable_workload() = ToProto(query_.FullWorkload());
   ServerVisit server(NamedServer(query_.server), allowance);
+  *request.mutable_target() = TargetOfRuns(query_, allowance, server);
   const auto send = [&] {
     v1::ReportHintsResponse none;
     if (!request.hints().empty()) server.Call("TuningService/ReportHints", request, none);

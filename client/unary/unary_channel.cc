@@ -74,6 +74,7 @@ struct Exchange {
   std::string received;
   std::string status;
   std::string message;
+  bool has_headers = false;
   bool is_closed = false;
 };
 
@@ -95,6 +96,7 @@ int OnHeader(nghttp2_session* session, const nghttp2_frame* frame, const std::ui
              std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
              std::uint8_t /*flags*/, void* /*context*/) {
   return ChangeExchange(session, frame->hd.stream_id, [&](Exchange& exchange) {
+    exchange.has_headers = true;
     if (TextAt(name, name_size) == "grpc-status") exchange.status = TextAt(value, value_size);
     if (TextAt(name, name_size) == "grpc-message") exchange.message = TextAt(value, value_size);
   });
@@ -157,6 +159,21 @@ class UnaryChannel::Session {
   }
 
   std::string Call(const std::string& method, std::string_view request, Deadline deadline) {
+    CallUntil(exchange_.is_closed, method, request, deadline);
+    return exchange_.Outcome();
+  }
+
+  Fd LeavePending(const std::string& method, std::string_view request, Deadline deadline) {
+    CallUntil(exchange_.has_headers, method, request, deadline);
+    const bool is_pending =
+        !exchange_.is_closed && exchange_.status.empty() && exchange_.received.empty();
+    return is_pending ? wire_.TakeQuietSocket() : Fd();
+  }
+
+ private:
+  // `is_enough` is a part of the exchange. The call's end always is enough.
+  void CallUntil(const bool& is_enough, const std::string& method, std::string_view request,
+                 Deadline deadline) {
     const std::string body = PrefixFor(request.size()).append(request);
     exchange_ = {};
     exchange_.unsent = body;
@@ -174,15 +191,14 @@ class UnaryChannel::Session {
                                         &provider, &exchange_));
     while (true) {
       Send(deadline);
-      if (exchange_.is_closed) return exchange_.Outcome();
+      if (exchange_.is_closed) return;
       if (nghttp2_session_want_read(http2_.get()) == 0) throw Unusable("it does not speak gRPC");
       Receive(deadline);
-      if (exchange_.is_closed) return exchange_.Outcome();
+      if (exchange_.is_closed || is_enough) return;
       if (exchange_.received.size() > kLargestReplyBytes) throw Unusable("its reply is too long");
     }
   }
 
- private:
   // All frames that are due, in one write, so that a call is one packet.
   void Send(Deadline deadline) {
     std::string due;
@@ -215,6 +231,11 @@ UnaryChannel::~UnaryChannel() = default;
 std::string UnaryChannel::Call(const std::string& method, std::string_view request,
                                Deadline deadline) {
   return session_->Call(method, request, deadline);
+}
+
+Fd UnaryChannel::LeavePending(const std::string& method, std::string_view request,
+                              Deadline deadline) {
+  return session_->LeavePending(method, request, deadline);
 }
 
 }  // namespace tunefleet::client

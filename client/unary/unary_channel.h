@@ -28,6 +28,11 @@ class UnaryChannel {
   [[nodiscard]] std::string Call(const std::string& method, std::string_view request,
                                  Deadline deadline);
 
+  // Starts a call that the server will hold, and waits for its headers. Gives the socket, which is
+  // readable once the call ends, or none if it has. Throws as Call does, and uses the channel up.
+  [[nodiscard]] Fd LeavePending(const std::string& method, std::string_view request,
+                                Deadline deadline);
+
  private:
   class Session;
   std::unique_ptr<Session> session_;

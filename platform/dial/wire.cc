@@ -50,6 +50,8 @@ std::string Wire::Receive(Deadline deadline) {
   }
 }
 
+Fd Wire::TakeQuietSocket() { return tls_ && !tls_->Decrypt().empty() ? Fd() : std::move(socket_); }
+
 void Wire::SendRaw(std::string_view bytes, Deadline deadline) {
   while (!bytes.empty()) {
     const ssize_t sent = send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);

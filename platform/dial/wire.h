@@ -24,6 +24,9 @@ class Wire {
   // One byte at least.
   [[nodiscard]] std::string Receive(Deadline deadline);
 
+  // The socket, which is readable once the server says more. None if it has already.
+  [[nodiscard]] Fd TakeQuietSocket();
+
  private:
   void SendRaw(std::string_view bytes, Deadline deadline);
   [[nodiscard]] std::string ReceiveRaw(Deadline deadline);

@@ -17,6 +17,7 @@ struct RuleEntry {
 constexpr auto kRules = std::to_array<RuleEntry>({
     {"LookupService/GetBestConfig", v1::ROLE_LOOKUP},
     {"LookupService/BatchGetBestConfigs", v1::ROLE_LOOKUP},
+    {"LookupService/AwaitChange", v1::ROLE_LOOKUP},
     {"LookupService/ListBests", v1::ROLE_LOOKUP},
     {"LookupService/ListMisses", v1::ROLE_SUBMIT},
 

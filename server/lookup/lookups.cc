@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <random>
 
 #include "platform/system/pause.h"
 #include "server/tally/tally.h"
@@ -36,11 +37,17 @@ class LookupTimer {
   v1::Match match_ = v1::MATCH_UNSPECIFIED;
 };
 
+std::uint64_t RandomGeneration() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1, std::uint64_t{1} << 62)(source);
+}
+
 }  // namespace
 
 Lookups::Lookups(Database& database, std::optional<BestsFolder> copy)
     : database_(database),
       copy_(std::move(copy)),
+      first_generation_(RandomGeneration()),
       miss_thread_([this](const std::stop_token& stop) {
         for (bool goes_on = true; goes_on;) {
           goes_on = Pause(stop, kMissFlushPeriod);
@@ -64,12 +71,16 @@ void Lookups::RequireLoaded() const {
 
 Lookup Lookups::FindOrThrow(const v1::GetBestConfigRequest& request) {
   RequireLoaded();
+  // First, so that a change in between outdates the answer.
+  v1::GetBestConfigResponse stamp;
+  stamp.set_generation(generation());
   Lookup lookup = index_.FindEncoded(request);
   if (!lookup.has_exact_best && !request.browsing()) {
     misses_.Add(
         {.key = std::move(lookup.key), .count = 1, .last_time = std::chrono::system_clock::now()});
   }
   if (lookup.encoded.empty()) throw Error(Error::Code::kNotFound, lookup.refusal);
+  stamp.AppendToString(&lookup.encoded);
   return lookup;
 }
 
@@ -120,6 +131,11 @@ void Lookups::FlushMisses() {
   }
 }
 
+void Lookups::OnChange(std::function<void()> listener) {
+  const MutexLock lock(mutex_);
+  listener_ = std::move(listener);
+}
+
 void Lookups::CatchUp() {
   const MutexLock lock(mutex_);
   const std::uint64_t ticket = ++catch_ups_asked_;
@@ -154,11 +170,12 @@ void Lookups::FollowOneFeed(const std::stop_token& stop) {
 
   using Clock = std::chrono::steady_clock;
   Clock::time_point next_check = Clock::now() + kShortestCheckPause;
-  for (std::uint64_t asked = 0; !stop.stop_requested();) {
+  for (std::uint64_t asked = 0, told = 0; !stop.stop_requested();) {
     bool catches_up = false;
     {
       const MutexLock lock(mutex_);
       loaded_ = true;
+      if (std::exchange(told, generation()) != generation() && listener_) listener_();
       catch_ups_done_ = std::max(catch_ups_done_, std::exchange(asked, catch_ups_asked_));
       catches_up = asked > catch_ups_done_;
       progress_.notify_all();

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <thread>
 
@@ -34,6 +35,12 @@ class Lookups {
 
   [[nodiscard]] std::int64_t best_count() const { return std::ssize(index_); }
 
+  // As in GetBestConfigResponse. No other server, and no other run of this one, has the same.
+  [[nodiscard]] std::uint64_t generation() const { return first_generation_ + index_.version(); }
+
+  // Replaces the function that is called when the generation has changed, before CatchUp returns.
+  void OnChange(std::function<void()> listener);
+
   // Waits, for a few seconds at most, until all that was committed before the call is served. A
   // client that is told of a change can then look it up at once.
   void CatchUp();
@@ -47,6 +54,7 @@ class Lookups {
 
   Database& database_;
   const std::optional<BestsFolder> copy_;
+  const std::uint64_t first_generation_;
   LiveIndex index_;
   ReplyMemo memo_;
   MissCounter misses_;
@@ -54,6 +62,7 @@ class Lookups {
 
   Mutex mutex_;
   std::condition_variable_any progress_;
+  std::function<void()> listener_ GUARDED_BY(mutex_);
   std::atomic<bool> loaded_ = false;
   std::uint64_t catch_ups_asked_ GUARDED_BY(mutex_) = 0;
   std::uint64_t catch_ups_done_ GUARDED_BY(mutex_) = 0;

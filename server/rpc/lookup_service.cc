@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <optional>
+
+#include "server/rpc/change_waits.h"
 #include "server/rpc/handler.h"
 #include "server/rpc/unary_call.h"
 #include "tunefleet/v1/lookup_service.grpc.pb.h"
@@ -16,7 +19,8 @@ void SendAs(const std::string& encoded, v1::GetBestConfigResponse& response) {
 }
 
 using LookupBase = v1::LookupService::WithRawMethod_GetBestConfig<
-    v1::LookupService::WithRawMethod_BatchGetBestConfigs<v1::LookupService::Service>>;
+    v1::LookupService::WithRawMethod_BatchGetBestConfigs<
+        v1::LookupService::WithAsyncMethod_AwaitChange<v1::LookupService::Service>>>;
 
 class LookupHandlers final : public Handlers, public LookupBase {
  public:
@@ -41,6 +45,10 @@ class LookupHandlers final : public Handlers, public LookupBase {
     batch_.handle = [this](const std::string& request) { return FindAll(request); };
     AcceptUnaryCalls(loop, backing_.keyring, single_);
     AcceptUnaryCalls(loop, backing_.keyring, batch_);
+    change_waits_.emplace(loop, backing_,
+                          [this, queue](auto* context, auto* request, auto* writer, auto* event) {
+                            RequestAwaitChange(context, request, writer, queue, queue, event);
+                          });
   }
 
   grpc::Status ListBests(grpc::ServerContext* context, const v1::ListBestsRequest* request,
@@ -81,6 +89,7 @@ class LookupHandlers final : public Handlers, public LookupBase {
   Backing& backing_;
   LoopMethod single_;
   LoopMethod batch_;
+  std::optional<ChangeWaits> change_waits_;
 };
 
 }  // namespace

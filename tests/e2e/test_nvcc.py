@@ -28,6 +28,19 @@ int main() {
     tunefleet_query_set_built_with(query, toolkits[i]);
     printf(" %s", tunefleet_match_name(tunefleet_answer_match(tunefleet_get_best_config(query))));
   }
+  tunefleet_tuner_options* options = tunefleet_tuner_options_new();
+  tunefleet_tuner_options_add_int(options, "x", 1);
+  tunefleet_tuner_options_add_int(options, "x", 2);
+  const char* kernels[] = {"HASH", "UNTUNED"};
+  for (const char* kernel : kernels) {
+    query = tunefleet_query_new(kernel);
+    tunefleet_query_set_deadline_ms(query, 60000);
+    tunefleet_query_set_built_with(query, "nvcc 12.1");
+    tunefleet_tuner* tuner = tunefleet_tuner_new(options, query);
+    tunefleet_tuner_begin_step(tuner);
+    tunefleet_tuner_fail_step(tuner);
+    if (tunefleet_tuner_report(tuner) != 0) return 1;
+  }
 }
 """
 
@@ -68,12 +81,16 @@ def test_a_file_with_host_code_is_tuned_and_only_nvccs_applications_match_exactl
         == ["other_toolkit"] * 4
     )
 
-    (folder / "app.cu").write_text(APPLICATION.replace("HASH", kernel))
+    source = APPLICATION.replace("HASH", kernel).replace("UNTUNED", "k1:" + 64 * "0")
+    (folder / "app.cu").write_text(source)
     library = next(BIN_DIR.parent.rglob("libtunefleet.so")).parent
     flags = [f"-I{REPOSITORY}/client/lib/include", f"-L{library}", f"-Xlinker=-rpath={library}"]
     run(NVCC, "app.cu", *flags, "-ltunefleet", "--no-device-link", cwd=folder)
     env = tunectl.env | {"PATH": f"{BIN_DIR}:{os.environ['PATH']}"}
     assert run(folder / "a.out", env=env) == f"{result['toolkit']}: exact other_toolkit"
+    hinted = "hints JOIN problems p ON p.id = problem_id JOIN targets t ON t.id = target_id"
+    toolkits = fleet.postgres.query(fleet.database_url, f"SELECT toolkit FROM {hinted}")
+    assert toolkits.splitlines() == 2 * ["nvcc 12.1"]
 
 
 def test_a_crash_costs_one_trial_and_the_nodes_headers_count(
