@@ -127,8 +127,9 @@ struct Launch {
 class Answer;
 
 // Never fails: a query that is wrong gives the default config too, with a note. It throws only
-// std::bad_alloc. Thread-safe. It leaves no connection or thread behind, and starts no server. Nor
-// does it start a driver in the program, which may fork at any moment.
+// std::bad_alloc. Thread-safe. It starts no thread, no server, and no driver in the program, which
+// may fork at any moment. Repeats of a query with an exact match are answered from memory while the
+// server reports no change; only for that does a connection stay open.
 [[nodiscard]] inline Answer GetBestConfig(const Query& query);
 
 class Answer {

@@ -1,13 +1,13 @@
 """Triton's autotuner, with the choice of a config left to Tunefleet."""
 
-import contextlib
+import functools
 import inspect
 import itertools
 import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import triton
@@ -108,21 +108,27 @@ def _options_from_environment() -> dict[str, Any]:
     return {"enable_fp_fusion": _switch(_FP_FUSION, "0")} if is_set else {}
 
 
-@contextlib.contextmanager
-def _hashing_triton() -> Iterator[None]:
-    """A process's first launch waits for a hash of Triton's files, so other waits hide in that."""
+@functools.cache
+def _hashing_of_triton() -> threading.Thread:
+    """A process's first launch waits for a hash of Triton's files, so all else hides in that."""
     module = (
         triton.runtime.cache
         if hasattr(triton.runtime.cache, "triton_key")
         else triton.compiler.compiler
     )
-    thread = threading.Thread(target=module.triton_key)
+
+    def hash_files() -> None:
+        # It needs the GIL twice for each MiB, and would wait 5 ms each time.
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(min(usual, 50e-6))
+        try:
+            module.triton_key()
+        finally:
+            sys.setswitchinterval(usual)
+
+    thread = threading.Thread(target=hash_files)
     thread.start()
-    try:
-        yield
-        _backend().hash()  # It runs the assembler.
-    finally:
-        thread.join()
+    return thread
 
 
 def _backend() -> Any:
@@ -152,6 +158,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
         function = self.fn
         while not isinstance(function, triton.JITFunction):
             function = function.fn
+        _hashing_of_triton()
         optional = [
             each.replace(default=None) if each.default is inspect.Parameter.empty else each
             for each in function.signature.parameters.values()
@@ -179,6 +186,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
         named = {name: bound[name] for name in self._names}
         kinds = specialization, sorted(options.items())
         candidates, is_lasting = self._candidates(named, kinds, args, grid, kwargs)
+        _hashing_of_triton().join()
         # Only a config that nobody has tried may fail to compile or to fit.
         for place, config in enumerate(candidates, 1):
             keywords = config.all_kwargs()
@@ -219,10 +227,10 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             arguments = _options_from_environment() | arguments
             rules = [settings.scratch, str(settings.baseline), arguments.get("enable_fp_fusion")]
             launch = Launch(self.fn, arguments, grid, named, specialization, configs, rules)
-            with _hashing_triton():
-                index = find_best(launch, current_target(), settings)
-                if index is None and not _is_recording_graph():
-                    index = _choose_for_miss(launch, settings)
+            _backend().hash()  # The launch needs it too, and it runs the assembler.
+            index = find_best(launch, current_target(), settings)
+            if index is None and not _is_recording_graph():
+                index = _choose_for_miss(launch, settings)
             chosen = None if index is None else configs[index]
         except EmptyGridError:
             return usable, False
@@ -247,6 +255,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
         if chosen is None and settings.wait:
             from tunefleet.triton._fallback import choose_with_triton
 
+            _hashing_of_triton().join()
             step = math.ceil(len(usable) / _MOST_CONFIGS_FOR_TRITON) if settings.has_ranges else 1
             chosen = choose_with_triton(self._original, usable[::step], args, whole)
         chosen = chosen or usable[0]
