@@ -22,7 +22,7 @@ def key_of(config: Config) -> str:
 
 
 class Case:
-    """A job file with lists for values, one workload, and the output as its first argument."""
+    """A job file with lists for values and the output first. Its first workload counts."""
 
     def __init__(self, job_file: Path, right_output: Callable[..., Any] | None = None) -> None:
         self.job_file = job_file
@@ -35,11 +35,12 @@ class Case:
         self.is_cuda = self.source_file.suffix == ".cu"
         self._workload = {name: values[0] for name, values in self.job["workloads"].items()}
 
-    def resized(self, n: int, folder: Path) -> "Case":
-        """A copy in `folder`, with another workload."""
+    def changed(self, changes: dict[str, Any], folder: Path) -> "Case":
+        """A copy in `folder`, with some of the job's keys replaced."""
+        folder.mkdir(exist_ok=True)
         shutil.copy(self.source_file, folder)
         job_file = folder / self.job_file.name
-        job_file.write_text(yaml.safe_dump(self.job | {"workloads": {"n": [n]}}, sort_keys=False))
+        job_file.write_text(yaml.safe_dump(self.job | changes, sort_keys=False))
         return Case(job_file, self.right_output)
 
     def evaluate(self, expression: str | int, config: Config) -> int:
@@ -96,6 +97,10 @@ def product(a: Any, b: Any, n: int) -> Any:
     return a.reshape(n, n).astype(np.float64) @ b.reshape(n, n)
 
 
+def batch_product(a: Any, b: Any, m: int, n: int, k: int) -> Any:
+    return a.reshape(m, k).astype(np.float64) @ b.reshape(k, n)
+
+
 def convolution(image: Any, weights: Any, n: int) -> Any:
     side = round(len(weights) ** 0.5)
     padded = image.reshape(n + side - 1, -1).astype(np.float64)
@@ -107,6 +112,7 @@ def convolution(image: Any, weights: Any, n: int) -> Any:
 
 
 GEMM = Case(ROOT / "tests/cases/gemm/job.yaml", product)
+BATCH_GEMM = Case(KERNELS / "batch_gemm.yaml", batch_product)
 OPENMP = Case(KERNELS / "blocked_product.yaml", product)
 CONVOLUTION = Case(KERNELS / "convolution.yaml", convolution)
 CUDA_PLAIN = Case(KERNELS / "cuda_product.yaml")

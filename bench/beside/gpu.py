@@ -91,7 +91,8 @@ def measure(settings: Settings, journal: Journal) -> Findings:
             return Findings([Line("GPU", f"not run: {reason}", met=False)])
         findings = Findings(notes=[f"{card['device']}, {card['toolkit']}, driver {card['driver']}"])
         for name, case in [("CUDA GEMM", GPU_GEMM), ("CUDA convolution", GPU_CONVOLUTION)]:
-            sized = case.resized(settings.gpu_size, Path(folder)) if settings.gpu_size else case
+            resizing = {"workloads": {"n": [settings.gpu_size]}}
+            sized = case.changed(resizing, Path(folder)) if settings.gpu_size else case
             found = measure_kernel(name, sized, card["uuid"], settings, journal)
             findings.lines += found.lines
             findings.notes += found.notes

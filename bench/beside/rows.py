@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
-from beside import gpu, large_outputs, nvrtc, own_cost, replay, search, whole_space
+from beside import gpu, large_outputs, nvrtc, own_cost, replay, search, sizes, whole_space
 from beside.cases import GEMM, OPENMP
 from beside.findings import Findings, Line, table
 from beside.journal import Journal, PausedError
@@ -18,6 +18,7 @@ MEASURES: dict[str, Callable[[Settings, Journal], Findings]] = {
     "gemm": partial(whole_space.measure, "gemm", GEMM),
     "openmp": partial(whole_space.measure, "OpenMP", OPENMP),
     "search": search.measure,
+    "sizes": sizes.measure,
     "replay": replay.measure,
     "nvrtc": nvrtc.measure,
     "overhead": own_cost.measure_overhead,

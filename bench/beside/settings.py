@@ -12,6 +12,7 @@ ROWS = {
     "gemm": "all 48 configs of an OpenCL matrix product, without and with PoCL 3.1's shortcut",
     "openmp": "all 64 configs of a C/OpenMP kernel",
     "search": "time to within 5% of the optimum of a large OpenCL space",
+    "sizes": "an OpenCL GEMM on 12 sizes, beside 100 trials of Kernel Tuner on each; one run",
     "replay": "time to Kernel Tuner's 200-trial score on recorded GPUs (simulated)",
     "nvrtc": "NVRTC compilations a second, beside NVRTC alone",
     "overhead": "the cost of a trial of an empty kernel",
@@ -40,6 +41,8 @@ class Settings:
     seeds: int
     overhead_trials: int
     memory_trials: int
+    sizes: int
+    sizes_trials: int | None
     gpu_size: int | None
     alone: bool
     keep_packages: bool
@@ -85,8 +88,10 @@ def parse_settings() -> Settings:
     add("--seeds", type=count, default=20, metavar="N", help="of a simulation (default: 20)")
     add("--overhead-trials", type=count, default=2000, metavar="N", help="default: 2000")
     add("--memory-trials", type=count, default=100_000, metavar="N", help="default: 100000")
+    add("--sizes", type=count, default=12, metavar="N", help="only the N smallest, in sizes")
+    add("--sizes-trials", type=count, metavar="N", help="both tools' trials on each of them")
     add("--gpu-size", type=count, metavar="N", help="n of both kernels in gpu: a multiple of 16")
-    add("--alone", action="store_true", help="run only Tunefleet in gemm, openmp, search and gpu")
+    add("--alone", action="store_true", help="leave Kernel Tuner out of the rows that run kernels")
     add("--bin-dir", type=absolute, default=ROOT / "build/bin", metavar="DIR", help="our programs")
     add(
         "--cache-dir",

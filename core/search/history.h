@@ -13,6 +13,10 @@ namespace tunefleet {
 // The cost of a config that failed: worse than any that ran.
 inline constexpr double kFailedCost = std::numeric_limits<double>::infinity();
 
+// What a millisecond of a config's run costs the fleet, beside one of its compilation. Several
+// configs compile at once, but they run one at a time, and several times each.
+inline constexpr double kWeightOfRun = 16;
+
 struct PointHash {
   std::size_t operator()(const Point& point) const;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/search/history.h"
+#include "core/search/joint_auto.h"
 #include "core/search/joint_ledger.h"
 
 namespace tunefleet {
@@ -108,6 +109,8 @@ class TurnTakingStrategy final : public JointStrategy {
 }  // namespace
 
 std::unique_ptr<JointStrategy> MakeJointStrategy(std::string_view name, const JointSetup& setup) {
+  if (setup.members.size() > 1 && CanonicalStrategyName(name) == "auto")
+    return MakeJointAuto(setup);
   return std::make_unique<TurnTakingStrategy>(name, setup);
 }
 

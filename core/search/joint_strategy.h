@@ -60,8 +60,8 @@ class JointStrategy {
   virtual void Close(std::size_t member) = 0;
 };
 
-// Any strategy can be joint. Only `auto` learns one member's times from another's. With one member
-// and no `max_configs`, it proposes just what MakeStrategy's would.
+// Any strategy can be joint. Only `auto` learns which members a config is worth timing on. With one
+// member and no `max_configs`, it proposes just what MakeStrategy's would.
 [[nodiscard]] std::unique_ptr<JointStrategy> MakeJointStrategy(std::string_view name,
                                                                const JointSetup& setup);
 

@@ -31,6 +31,14 @@ class Proposer {
 
   // A config of the space that the history does not contain, or nothing to leave it to chance.
   [[nodiscard]] virtual std::optional<Point> Propose() = 0;
+
+  // These two serve a search that shares its configs with others. Both give nothing unless the
+  // proposer has a model to go by.
+
+  // What each of these configs of the space promises, as a share of the most that any does.
+  [[nodiscard]] virtual std::vector<float> Rate(std::span<const Point> /*points*/) { return {}; }
+  // The untried configs that promise most, best first.
+  [[nodiscard]] virtual std::vector<Point> Favorites(std::size_t /*count*/) { return {}; }
 };
 
 // A row of the table of strategies.

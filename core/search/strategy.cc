@@ -108,8 +108,6 @@ class ProposingStrategy final : public Strategy {
   }
 
   void Charge(const Point& point, double compile_ms, double run_ms) override {
-    // Several configs compile at once, but they run one at a time, and several times each.
-    constexpr double kWeightOfRun = 16;
     const double effort = compile_ms + kWeightOfRun * run_ms;
     if (std::isfinite(effort) && effort > 0) history_.Charge(point, effort);
   }

@@ -28,10 +28,7 @@ class ModelSearch final : public Proposer {
         neutral_({search.space.parameters(), Encoding::PowersOfTwo::kIgnored}) {}
 
   std::optional<Point> Propose() override {
-    if (!warm_) {
-      warm_ =
-          std::make_unique<WarmStart>(search_.space, std::exchange(priors_, {}), search_.random);
-    }
+    ReadPriors();
     for (const Point& champion : warm_->champions()) {
       if (!search_.history.Contains(champion)) return champion;
     }
@@ -52,9 +49,51 @@ class ModelSearch final : public Proposer {
     return point;
   }
 
+  std::vector<float> Rate(std::span<const Point> points) override {
+    if (!Prepare()) return {};
+    surrogate_->AddCandidates(points);
+    const Eigen::ArrayXf promise = surrogate_->LogImprovement(exploration_);
+    const float most = promise.maxCoeff();
+    std::vector<float> shares;
+    for (const Point& point : points) {
+      const std::optional<Eigen::Index> row = surrogate_->CandidateRow(point);
+      shares.push_back(row ? std::exp(promise[*row] - most) : 0);
+    }
+    return shares;
+  }
+
+  std::vector<Point> Favorites(std::size_t count) override {
+    if (!Prepare()) return {};
+    Eigen::ArrayXf promise = LogPromise();
+    std::vector<Point> favorites;
+    for (Eigen::Index row = 0; favorites.size() < count && std::isfinite(promise.maxCoeff(&row));) {
+      favorites.push_back(surrogate_->candidates()[row]);
+      promise[row] = -INFINITY;
+    }
+    return favorites;
+  }
+
  private:
   static constexpr std::size_t kLeaders = 5;
   static constexpr int kMaxClimbs = 2;
+
+  void ReadPriors() {
+    if (warm_) return;
+    warm_ = std::make_unique<WarmStart>(search_.space, std::exchange(priors_, {}), search_.random);
+  }
+
+  // Brings the model up to date. False if it has too few results to go by, or nothing to rate.
+  bool Prepare() {
+    if (search_.history.finished().size() < opening_trials_) return false;
+    ReadPriors();
+    if (!surrogate_ || !surrogate_->CatchUp()) Refit();
+    for (const Outcome& leader : search_.history.Leaders(kLeaders)) Surround(leader.point);
+    return !surrogate_->candidates().empty();
+  }
+
+  [[nodiscard]] Eigen::ArrayXf LogPromise() const {
+    return surrogate_->LogImprovement(exploration_) - thrift_ * surrogate_->LogEffort();
+  }
 
   void Refit() {
     std::vector<Point> pool = DrawCandidates(search_, cold_.encoding(), pool_size_);
@@ -114,7 +153,7 @@ class ModelSearch final : public Proposer {
     if (opening) {
       surrogate_->Expected().maxCoeff(&row);
     } else {
-      (surrogate_->LogImprovement(exploration_) - thrift_ * surrogate_->LogEffort()).maxCoeff(&row);
+      LogPromise().maxCoeff(&row);
     }
     return surrogate_->candidates()[row];
   }

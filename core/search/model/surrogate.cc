@@ -128,6 +128,11 @@ void Surrogate::AddCandidates(std::span<const Point> points) {
   posterior_.AddCandidates(warm_start_.Encode(std::span(candidates_).subspan(before)));
 }
 
+std::optional<Eigen::Index> Surrogate::CandidateRow(const Point& point) const {
+  const auto found = candidate_rows_.find(point);
+  return found == candidate_rows_.end() ? std::nullopt : std::optional(found->second);
+}
+
 Eigen::ArrayXf Surrogate::Masked(Eigen::ArrayXf values) const {
   for (const Eigen::Index row : taken_rows_) values[row] = -std::numeric_limits<float>::infinity();
   return values;

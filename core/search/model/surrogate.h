@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -28,6 +29,7 @@ class Surrogate {
   void AddCandidates(std::span<const Point> points);
 
   [[nodiscard]] const std::vector<Point>& candidates() const { return candidates_; }
+  [[nodiscard]] std::optional<Eigen::Index> CandidateRow(const Point& point) const;
 
   // These three have a value for each candidate, which is -infinity if it has been started.
   [[nodiscard]] Eigen::ArrayXf Expected() const;  // Before any result.
