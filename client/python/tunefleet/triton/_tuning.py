@@ -47,7 +47,8 @@ class Tuning:
         self._sends_contents = settings.upload or not settings.server
         is_private = not self._sends_contents and not self._tensors.are_all_floats
         self._sends_contents |= is_private
-        self._sends_floats = self._sends_contents
+        # Whoever does not wait cannot try again if the data turn out to hide faults.
+        self._sends_floats = self._sends_contents and (settings.wait or settings.upload)
         self._service = Service("" if is_private else settings.server)
         self._device = name_of_device(target.backend, target.device_index)
 
@@ -57,7 +58,9 @@ class Tuning:
             if (index := find_best(self._launch, self._target, self._settings)) is not None:
                 return index
             if note.stat().st_size and time.time() - note.stat().st_mtime < _FAILURE_KEPT_S:
-                raise NoWinnerError(*json.loads(note.read_text()))
+                *reasons, configs = json.loads(note.read_text())
+                if configs == self._launch.values:  # In another order, another is the first.
+                    raise NoWinnerError(*reasons)
             self._require_room()
             status = self._tune(*self._unbeaten())
             if self._sends_floats and any(each["verified"] == "none" for each in status["results"]):
@@ -74,7 +77,7 @@ class Tuning:
             trials = self._trials(status["id"])
             failure = self._failure(status, trials)
             if status["state"] == "failed" and not _having("machine_error", trials):
-                note.write_text(json.dumps([str(failure), failure.usable]))
+                note.write_text(json.dumps([str(failure), failure.usable, self._launch.values]))
             raise failure
 
     def submit_for_later(self) -> None:

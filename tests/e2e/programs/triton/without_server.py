@@ -3,7 +3,10 @@
 It runs each of its functions whose name starts with `check_`.
 """
 
+import contextlib
 import itertools
+import json
+import os
 import sys
 import tempfile
 import types
@@ -16,7 +19,7 @@ import triton.language as tl
 from on_card import Tensor
 
 import tunefleet
-from tunefleet.triton import _autotuner, _nearest, _tensors
+from tunefleet.triton import _autotuner, _lookup, _nearest, _tuning
 
 N = 64
 SMALL, LARGE = (triton.Config({"BLOCK": block}, num_warps=1) for block in (16, 32))
@@ -55,13 +58,15 @@ def captured(kernel):
     return captured, settings
 
 
-def contents(kernel, **real):
+def tuning_of(kernel):
     captured_launch, settings = captured(kernel)
-    tensors = _tensors.Tensors(settings)
-    captured_launch.job(range(2), tensors)
+    return _tuning.Tuning(captured_launch, _lookup.current_target(), settings)
+
+
+def contents(kernel):
     with tempfile.TemporaryDirectory() as folder:
-        arguments = tensors.arguments(Path(folder), real_integers=True, **real)
-    return {each["name"]: each.get("fill", "real") for each in arguments}
+        job = json.loads(tuning_of(kernel)._write_job(Path(folder), range(2), None).read_text())
+    return {each["name"]: each.get("fill", "real") for each in job["arguments"]}
 
 
 def check_that_tritons_tuning_leaves_the_tensors_as_one_launch_does():
@@ -122,12 +127,28 @@ def check_that_a_changed_heuristic_changes_the_name():
 
 
 def check_that_no_job_gets_data_which_would_hide_faults():
-    assert contents(tuned(), real_floats=True) == {"y": "random", "x": "random"}
-    for real_floats, y in ((True, "real"), (False, 0)):
-        assert contents(tuned(reset_to_zero=["y"]), real_floats=real_floats)["y"] == y
+    assert contents(tuned(upload=True)) == {"y": "random", "x": "random"}
+    assert contents(tuned(reset_to_zero=["y"]))["y"] == 0
+    with mock.patch.dict(os.environ, TUNEFLEET_SERVER=""):
+        assert contents(tuned(restore_value=["y"]))["y"] == "real"
+        assert contents(tuned(restore_value=["y"], wait=False))["y"] == "random"
     zeroing = triton.Config({"BLOCK": 32}, num_warps=1, pre_hook=lambda given: given["y"].zero_())
-    fill = contents(tuned([SMALL, zeroing]), real_floats=True)["y"]
+    fill = contents(tuned([SMALL, zeroing]))["y"]
     assert [eval(fill, {"config_index": index}) for index in range(2)] == [1, 0]
+
+
+def check_that_a_failure_is_remembered_only_for_the_same_order_of_configs():
+    def jobs_run_for(*configs):
+        tuning = tuning_of(tuned(configs))
+        failed = {"id": 1, "state": "failed", "message": "", "results": []}
+        tuning._unbeaten, tuning._tune = tuple, mock.Mock(return_value=failed)
+        tuning._trials = lambda _: {0: {"status": "ok"}, 1: {"status": "wrong_result"}}
+        with contextlib.suppress(_tuning.NoWinnerError):
+            tuning.wait_for_best()
+        return tuning._tune.call_count
+
+    orders = [(SMALL, LARGE), (SMALL, LARGE), (LARGE, SMALL)]
+    assert [jobs_run_for(*order) for order in orders] == [1, 0, 1]
 
 
 def check_that_the_nearest_config_must_fit():
