@@ -68,6 +68,19 @@ v1::JobStatus TuningClient::CancelJob(std::int64_t id) {
   return Whole(CallOnce(connection_, &TuningStub::CancelJob, request).status());
 }
 
+v1::JobStatus TuningClient::FinishJob(std::int64_t id) {
+  v1::FinishJobRequest request;
+  request.set_id(id);
+  return CallOnce(connection_, &TuningStub::FinishJob, request).status();
+}
+
+v1::DeleteJobResponse TuningClient::DeleteJob(std::int64_t id, bool withdraw_bests) {
+  v1::DeleteJobRequest request;
+  request.set_id(id);
+  request.set_withdraw_bests(withdraw_bests);
+  return CallOnce(connection_, &TuningStub::DeleteJob, request);
+}
+
 void TuningClient::WatchJob(std::int64_t id,
                             const std::function<void(const v1::JobStatus&)>& on_status,
                             const std::stop_token& stop) {
@@ -129,6 +142,7 @@ v1::ImportTrialsResponse TuningClient::ImportTrials(
     writer->WritesDone();
     return writer->Finish();
   });
+  if (header.dry_run()) return response;
   *response.mutable_status() = Whole(std::move(*response.mutable_status()));
   return response;
 }

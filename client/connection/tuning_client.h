@@ -27,6 +27,8 @@ class TuningClient {
   v1::JobStatus SubmitJob(v1::SubmitJobRequest request);
   [[nodiscard]] v1::GetJobResponse GetJob(std::int64_t id);  // With what was submitted.
   v1::JobStatus CancelJob(std::int64_t id);
+  v1::JobStatus FinishJob(std::int64_t id);  // With its first page of searches.
+  v1::DeleteJobResponse DeleteJob(std::int64_t id, bool withdraw_bests);
 
   // These are summaries, which may lack searches.
   [[nodiscard]] std::vector<v1::JobStatus> ListJobs(bool active_only, std::size_t limit);

@@ -178,10 +178,11 @@ std::string Follower::HowToResume() const {
   for (const KnownJob& job : jobs_) {
     if (HasEnded(job.status)) continue;
     const std::string id = std::to_string(job.status.id());
-    text +=
-        fmt::format("{}Job {} has not been cancelled.\n  To follow it:  {}\n  To stop it:    {}",
-                    text.empty() ? "" : "\n", id, context_.CommandLine("watch " + id),
-                    context_.CommandLine("cancel " + id));
+    text += fmt::format(
+        "{}Job {} has not been cancelled.\n  To follow it:           {}\n"
+        "  To end with a winner:   {}\n  To stop it without one: {}",
+        text.empty() ? "" : "\n", id, context_.CommandLine("watch " + id),
+        context_.CommandLine("finish " + id), context_.CommandLine("cancel " + id));
   }
   return text;
 }

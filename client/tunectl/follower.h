@@ -17,7 +17,7 @@
 namespace tunefleet::client {
 
 // Waits for jobs and shows their progress on stderr: a live bar on a terminal, else plain lines.
-// For as long as it lives, SIGINT and SIGTERM end the program with a word on how to watch or cancel
+// For as long as it lives, SIGINT and SIGTERM end the program with a word on how to watch or end
 // the jobs, which go on.
 class Follower {
  public:

@@ -27,6 +27,8 @@ constexpr auto kRules = std::to_array<RuleEntry>({
     {"TuningService/ListJobs", v1::ROLE_SUBMIT},
     {"TuningService/WatchJob", v1::ROLE_SUBMIT},
     {"TuningService/CancelJob", v1::ROLE_SUBMIT},
+    {"TuningService/FinishJob", v1::ROLE_SUBMIT},
+    {"TuningService/DeleteJob", v1::ROLE_SUBMIT},
     {"TuningService/ListTrials", v1::ROLE_SUBMIT},
     {"TuningService/ListFinals", v1::ROLE_SUBMIT},
     {"TuningService/ImportTrials", v1::ROLE_SUBMIT},

@@ -113,6 +113,7 @@ TrialImport::TrialImport(const v1::ImportTrialsRequest::Header& header)
   import_.kernel_name = header.name();
   import_.kernel_hash = header.kernel_hash();
   import_.submitter = header.submitter();
+  import_.dry_run = header.dry_run();
   import_.note = header.source().empty() ? "imported" : "imported from " + header.source();
 }
 

@@ -12,6 +12,7 @@
 #include "server/scheduler/trial_list.h"
 #include "server/store/bests.h"
 #include "server/store/blobs.h"
+#include "server/store/deletion.h"
 #include "server/store/job_status.h"
 #include "server/store/revokes.h"
 #include "server/store/trials.h"
@@ -84,6 +85,33 @@ class TuningHandlers final : public Handlers, public v1::TuningService::Service 
       if (!was_active) return;
       const LogScope scope({.job = request->id()});
       spdlog::info("job {} was cancelled by \"{}\"", request->id(), caller.NameOr("anyone"));
+    });
+  }
+
+  grpc::Status FinishJob(grpc::ServerContext* context, const v1::FinishJobRequest* request,
+                         v1::FinishJobResponse* response) override {
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      *response->mutable_status() = database_.Transact([&](Transaction& tx) {
+        caller.RequireOwner(ReadSubmitter(tx, request->id()),
+                            "finish job " + std::to_string(request->id()));
+        RequestFinish(tx, request->id());
+        return ReadJobStatus(tx, request->id());
+      });
+      AwaitWinners(response->status());
+    });
+  }
+
+  grpc::Status DeleteJob(grpc::ServerContext* context, const v1::DeleteJobRequest* request,
+                         v1::DeleteJobResponse* response) override {
+    return Serve(backing_, context, request, [&](const Caller& caller) {
+      *response = database_.Transact([&](Transaction& tx) {
+        caller.RequireOwner(ReadSubmitter(tx, request->id()),
+                            "delete job " + std::to_string(request->id()));
+        return server::DeleteJob(tx, *request);
+      });
+      backing_.lookups.CatchUp();
+      const LogScope scope({.job = request->id()});
+      spdlog::info("job {} was deleted by \"{}\"", request->id(), caller.NameOr("anyone"));
     });
   }
 

@@ -20,12 +20,6 @@ const char* const kJobsOfFault =
     " WHERE j.id = $1 AND finder.id = f.job_id AND f.kernel_hash = j.kernel_hash"
     "  AND config_digest = digest_of($2) AND target_id = $3 ";
 
-std::string PlaceOf(const v1::Best& best) {
-  return fmt::format("{}{} on {} with {}", ToText(FromProto(best.config())),
-                     best.workload().empty() ? "" : " for " + ToText(FromProto(best.workload())),
-                     best.target().device(), best.target().toolkit());
-}
-
 // `row` has the columns of WithdrawIfConvicted's query.
 bool Convicts(const Row& row, const Fault& fault, const v1::Best& best) {
   const int trust = row.SmallInt("trust");
@@ -76,7 +70,7 @@ void WithdrawIfConvicted(Transaction& tx, std::int64_t search_id, const Fault& f
     WithdrawBest(tx, best, reason);
     AddJobNote(tx, row.Int("job_id"),
                fmt::format("the best of job {}, {}, is withdrawn, since it ended as {}",
-                           best.job_id(), PlaceOf(best), ToWord(fault.status)));
+                           best.job_id(), DescribeBest(best), ToWord(fault.status)));
   }
 }
 
@@ -107,7 +101,7 @@ void WithdrawDisallowedBests(Transaction& tx, std::int64_t job_id) {
     const std::string objection = filter.Objection(best, best.target().limits());
     if (objection.empty()) continue;
     WithdrawBest(tx, best, fmt::format("job {} does not allow it: {}", series.job_id(), objection));
-    if (count++ == 0) first = fmt::format("{} ({})", PlaceOf(best), objection);
+    if (count++ == 0) first = fmt::format("{} ({})", DescribeBest(best), objection);
   }
   if (count == 0) return;
   AddJobNote(tx, job_id,
@@ -118,6 +112,12 @@ void WithdrawDisallowedBests(Transaction& tx, std::int64_t job_id) {
 }
 
 }  // namespace
+
+std::string DescribeBest(const v1::Best& best) {
+  return fmt::format("{}{} on {} with {}", ToText(FromProto(best.config())),
+                     best.workload().empty() ? "" : " for " + ToText(FromProto(best.workload())),
+                     best.target().device(), best.target().toolkit());
+}
 
 void RecordFaults(Transaction& tx, std::int64_t job_id, std::int64_t target_id,
                   const std::vector<Fault>& faults) {
@@ -149,6 +149,14 @@ void ClearFaults(Transaction& tx, std::int64_t job_id, std::int64_t target_id, c
                     "  AND (mine.owner = theirs.owner OR mine.id < theirs.id)) RETURNING mine.id",
                 {job_id, ToJsonText(config), target_id, texts})) {
     tx.Announce(Topic::kSeries, row.Int("id"));
+  }
+  for (const Row& row :
+       tx.Query("DELETE FROM faults f USING jobs j WHERE j.id = $1 AND trust > 0"
+                " AND f.kernel_hash = j.kernel_hash AND config_digest = digest_of($2)"
+                " AND target_id = $3 AND workload::text = ANY($4)"
+                " AND NOT EXISTS (SELECT FROM jobs WHERE id = f.job_id) RETURNING series_id",
+                {job_id, ToJsonText(config), target_id, texts})) {
+    tx.Announce(Topic::kSeries, row.Int("series_id"));
   }
 }
 

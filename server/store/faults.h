@@ -7,6 +7,7 @@
 
 #include "core/base/value.h"
 #include "server/store/database.h"
+#include "tunefleet/v1/best.pb.h"
 #include "tunefleet/v1/trial.pb.h"
 
 // Where configs have failed through their own fault, and the bests that this costs. The database
@@ -21,11 +22,15 @@ struct Fault {
   bool disagrees = false;  // As in Measurement.
 };
 
+// For messages: "tile=8 for n=512 on DEVICE with TOOLKIT".
+[[nodiscard]] std::string DescribeBest(const v1::Best& best);
+
 void RecordFaults(Transaction& tx, std::int64_t job_id, std::int64_t target_id,
                   const std::vector<Fault>& faults);
 
 // The job has seen the config pass on these workloads. That outweighs the faults that were found
-// there with a weaker check, or with one as good by the same owner or a later one.
+// there with a weaker check, or with one as good by the same owner or a later one. Any check
+// outweighs those of a job that was deleted.
 void ClearFaults(Transaction& tx, std::int64_t job_id, std::int64_t target_id, const Values& config,
                  const std::vector<Values>& workloads);
 

@@ -25,7 +25,8 @@ std::optional<StoredFinal> FindLatestFinal(Transaction& tx, const std::string& c
 }
 
 const char* const kSelectHeldFinals =
-    "SELECT final_work, report, host, device_uuid, driver, finish_time FROM finals"
+    "SELECT id, final_work, report, host, device_uuid, driver, finish_time,"
+    " finish_time < (SELECT start_time FROM searches WHERE id = $1) AS is_older FROM finals"
     " WHERE report IS NOT NULL AND ";
 
 v1::Final ToFinal(const Row& row, const v1::SearchStatus& search) {
@@ -44,6 +45,7 @@ v1::Final ToFinal(const Row& row, const v1::SearchStatus& search) {
     entry.set_winner(!search.results().empty() &&
                      FromProto(search.results(0).config()) == FromProto(entry.config()));
   }
+  listed.set_reused(row.Has("is_older") && row.Bool("is_older"));
   listed.set_host(row.Text("host"));
   listed.set_device_uuid(row.Text("device_uuid"));
   listed.set_driver(row.Text("driver"));
@@ -53,7 +55,7 @@ v1::Final ToFinal(const Row& row, const v1::SearchStatus& search) {
 
 // A search with nothing new ends on an earlier search's final. That search had the same trials, and
 // its final has this one's result.
-std::optional<v1::Final> FindReusedFinal(Transaction& tx, const v1::SearchStatus& search) {
+std::optional<Row> FindReusedFinal(Transaction& tx, const v1::SearchStatus& search) {
   if (search.results().empty()) return std::nullopt;
   const auto gave_result = [&search](const v1::Final::Contender& entry) {
     return entry.winner() && !entry.measurements().empty() &&
@@ -66,9 +68,7 @@ std::optional<v1::Final> FindReusedFinal(Transaction& tx, const v1::SearchStatus
       "  JOIN jobs j ON j.id = job_id WHERE s.id = $1)"
       " ORDER BY id DESC LIMIT 16";
   for (const Row& row : tx.Query(kSelectHeldFinals + sharing, {search.id()})) {
-    v1::Final listed = ToFinal(row, search);
-    listed.set_reused(true);
-    if (std::ranges::any_of(listed.contenders(), gave_result)) return listed;
+    if (std::ranges::any_of(ToFinal(row, search).contenders(), gave_result)) return row;
   }
   return std::nullopt;
 }
@@ -105,6 +105,24 @@ std::optional<StoredFinal> FindDecisiveFinal(Transaction& tx, const std::string&
   return FindLatestFinal(tx, "decisive AND key = $1", key);
 }
 
+void HandFinalsOn(Transaction& tx, std::int64_t job_id) {
+  for (const Row& row : tx.Query(
+           "SELECT id, search_status FROM searches s WHERE job_id <> $1 AND id IN ("
+           "  SELECT theirs.search_id FROM searches own JOIN search_trials ours ON search_id = id"
+           "  JOIN search_trials theirs USING (trial_id) WHERE own.job_id = $1)"
+           " AND NOT EXISTS (SELECT FROM finals WHERE search_id = s.id) ORDER BY id",
+           {job_id})) {
+    auto search = MessageIn<v1::SearchStatus>(row, "search_status");
+    search.set_id(row.Int("id"));
+    const std::optional<Row> held = FindReusedFinal(tx, search);
+    if (!held) continue;
+    tx.Query(
+        "UPDATE finals f SET search_id = $2, decisive = false FROM searches s"
+        " WHERE f.id = $1 AND s.id = search_id AND job_id = $3",
+        {held->Int("id"), search.id(), job_id});
+  }
+}
+
 v1::ListFinalsResponse ListFinals(Transaction& tx, const v1::ListFinalsRequest& request) {
   const int size = PageSize(request.page_size(), 100);
   std::int64_t after = PagePosition(request.page_token(), {0})[0];
@@ -123,8 +141,10 @@ v1::ListFinalsResponse ListFinals(Transaction& tx, const v1::ListFinalsRequest& 
     search.set_id(after);
     const std::optional<Row> own = tx.QueryRow(
         std::string(kSelectHeldFinals) + "search_id = $1 ORDER BY id DESC LIMIT 1", {after});
-    if (auto listed = own ? ToFinal(*own, search) : FindReusedFinal(tx, search)) {
-      bytes += (*page.add_finals() = *std::move(listed)).ByteSizeLong();
+    if (const std::optional<Row> held = own ? own : FindReusedFinal(tx, search)) {
+      v1::Final& listed = *page.add_finals() = ToFinal(*held, search);
+      listed.set_reused(listed.reused() || !own);
+      bytes += listed.ByteSizeLong();
     }
   }
   return page;

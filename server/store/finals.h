@@ -29,6 +29,10 @@ void MarkDecisive(Transaction& tx, std::int64_t id);
 [[nodiscard]] std::optional<StoredFinal> FindFinalOf(Transaction& tx, std::int64_t search_id);
 [[nodiscard]] std::optional<StoredFinal> FindDecisiveFinal(Transaction& tx, const std::string& key);
 
+// Before a job is deleted: gives each of its finals on which other jobs' searches ended to the
+// first of those.
+void HandFinalsOn(Transaction& tx, std::int64_t job_id);
+
 // As TuningService.ListFinals. The metrics are those that were recorded, without the job's own.
 [[nodiscard]] v1::ListFinalsResponse ListFinals(Transaction& tx,
                                                 const v1::ListFinalsRequest& request);

@@ -11,6 +11,7 @@
 #include "core/wire/durations.h"
 #include "server/store/codec.h"
 #include "server/store/job_status.h"
+#include "server/store/jobs.h"
 
 namespace tunefleet::server {
 namespace {
@@ -19,6 +20,7 @@ constexpr std::size_t kImportBatchBytes = 4 << 20;
 constexpr std::size_t kPlacementsPerInsert = 50'000;
 constexpr int kFastestImportsRead = 500;
 constexpr int kOtherImportsRead = 4500;
+constexpr int kMostJobsAsked = 1000;
 
 // Stands in for the kernel hash of imported problems. Names that users give would not do, since a
 // file is to be known again under any name.
@@ -32,6 +34,33 @@ std::string ImportedKernelOf(const v1::Job& job) {
 
 std::string_view BytesOfDoubles(std::span<const double> numbers) {
   return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
+}
+
+// Asks for the newest job of each name as its next search would.
+std::vector<std::string> FindGuidedJobs(Transaction& tx, const Import& import,
+                                        std::int64_t search_id) {
+  const auto is_recorded = [&](const v1::Parameter& parameter) {
+    return std::ranges::count(import.job.parameters(), parameter.name(), &v1::Parameter::name) > 0;
+  };
+  const auto is_ours = [&](const ImportedSource& source) {
+    return std::ranges::count(source.search_ids, search_id) > 0;
+  };
+  std::set<std::string> names;
+  for (const Row& row :
+       tx.Query("SELECT max(id) AS id, name, kernel_hash, now() + interval '1 s' AS later FROM jobs"
+                " WHERE NOT imported GROUP BY name, kernel_hash ORDER BY 1 DESC LIMIT $1",
+                {kMostJobsAsked})) {
+    const v1::Job job = ReadJob(tx, row.Int("id"));
+    if (job.search().has_warm_start() && !job.search().warm_start()) continue;
+    if (std::ranges::any_of(job.parameters(), is_recorded) &&
+        std::ranges::any_of(
+            FindImportedSources(tx, row.Text("kernel_hash"), KernelNames(row.Text("name"), job),
+                                job, row.Time("later")),
+            is_ours)) {
+      names.insert(row.Text("name"));
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 }  // namespace
@@ -207,11 +236,13 @@ class ImportWriter {
         tx_.Query(
                "INSERT INTO jobs (name, kernel_hash, objective, profile, job, submitter, notes,"
                "  imported, state, start_time, finish_time, digest, question_key, priority,"
-               "  remeasure, tunes_on_miss, awaited_targets)"
+               "  remeasure, tunes_on_miss, awaited_targets, id) OVERRIDING SYSTEM VALUE"
                " VALUES ($1, $2, $3, $3, $4, $5, $6, true, 'succeeded', now(), now(), '', '', 0,"
-               "  false, false, '{}') RETURNING id",
+               "  false, false, '{}',"
+               "  CASE WHEN $7 THEN 0 ELSE nextval(pg_get_serial_sequence('jobs', 'id')) END)"
+               " RETURNING id",
                {import_.job.name(), import_.kernel_hash, objective, Stored(import_.job),
-                import_.submitter, std::vector{import_.note}})
+                import_.submitter, std::vector{import_.note}, import_.dry_run})
             .at(0)
             .Int("id");
     for (std::size_t index = 0; index < parts_.size(); ++index) SavePart(id, index);
@@ -254,7 +285,19 @@ class ImportWriter {
 };
 
 v1::ImportTrialsResponse SaveImport(Transaction& tx, const Import& import) {
-  return ImportWriter(tx, import).Save();
+  if (!import.dry_run) return ImportWriter(tx, import).Save();
+  tx.Query("SAVEPOINT dry_run");
+  v1::ImportTrialsResponse response = ImportWriter(tx, import).Save();
+  for (std::string& name : FindGuidedJobs(tx, import, response.status().searches(0).id())) {
+    response.add_guided_jobs(std::move(name));
+  }
+  tx.Query("ROLLBACK TO dry_run");
+  return response;
+}
+
+std::vector<std::string> KernelNames(const std::string& job_name, const v1::Job& job) {
+  const std::string& entry = job.kernel().entry();
+  return {job_name, entry, entry.substr(0, entry.find('<'))};
 }
 
 std::vector<ImportedSource> FindImportedSources(Transaction& tx, const std::string& kernel_hash,

@@ -44,6 +44,7 @@ struct Import {
   std::string submitter;
   std::string note;
   std::vector<ImportedSearch> searches;
+  bool dry_run = false;  // The job that it would become then has the id 0.
 };
 
 // As TuningService.ImportTrials.
@@ -54,6 +55,9 @@ struct ImportedSource {
   RelatedProblem problem;  // Its kernel_hash is the one asked for if an import gave it, else empty.
   std::vector<std::int64_t> search_ids;
 };
+
+// Other tuners know a kernel by its entry point, with or without a template's arguments.
+[[nodiscard]] std::vector<std::string> KernelNames(const std::string& job_name, const v1::Job& job);
 
 // The imports from before `time` that have this hash or one of these names, and those that name no
 // kernel but have just these parameters.

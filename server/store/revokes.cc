@@ -56,26 +56,13 @@ std::vector<BestSlot> LockSlots(Transaction& tx, const v1::BestKey& key) {
 // The best that the slot's config displaced, if it did so by being faster and that one may still be
 // served.
 std::optional<v1::Best> FindBeaten(Transaction& tx, const BestSlot& slot) {
-  const std::optional<Row> row = tx.QueryRow(
-      "SELECT before.best, b.id, b.series_id, b.shared FROM (SELECT revision, change"
-      "  FROM best_revisions WHERE best_id = $1 AND config::text = $2"
-      "   AND change IN ('first', 'better', 'replaced') ORDER BY revision DESC LIMIT 1) arrival"
-      " JOIN best_revisions before ON best_id = $1 AND before.revision = arrival.revision - 1"
-      " JOIN bests b ON b.id = $1 JOIN problems p ON p.id = problem_id"
-      " WHERE arrival.change = 'better' AND before.config::text NOT IN (SELECT config::text"
-      "  FROM revoked_configs JOIN bests o ON o.id = best_id"
-      "  WHERE (o.problem_id, o.profile) = (p.id, b.profile) AND (binds_all OR o.id = b.id))"
-      " AND NOT EXISTS (SELECT FROM faults f WHERE (f.kernel_hash, f.target_id, config_digest)"
-      "  = (p.kernel_hash, p.target_id, digest_of(before.config::text))"
-      "  AND f.workload::text = p.workload::text)",
+  const std::optional<Row> arrival = tx.QueryRow(
+      "SELECT revision, change FROM best_revisions WHERE best_id = $1 AND config::text = $2"
+      " AND change IN ('first', 'better', 'replaced') ORDER BY revision DESC LIMIT 1",
       {slot.id, Stored(slot.best.value().config())});
-  if (!row || !row->Has("best")) return std::nullopt;
-  v1::Best beaten = BestIn(*row);
-  if (slot.rules &&
-      !lookup::ConfigFilter(*slot.rules).Objection(beaten, beaten.target().limits()).empty()) {
-    return std::nullopt;
-  }
-  return beaten;
+  if (!arrival || arrival->Text("change") != "better") return std::nullopt;
+  return FindRestorable(tx, slot.id, arrival->Int("revision") - 1,
+                        slot.rules ? &*slot.rules : nullptr);
 }
 
 v1::BestRevision RevokeSlot(Transaction& tx, const BestSlot& slot, const std::string& reason) {
@@ -122,6 +109,28 @@ v1::BestRevision Lift(Transaction& tx, const std::vector<BestSlot>& slots,
 }
 
 }  // namespace
+
+std::optional<v1::Best> FindRestorable(Transaction& tx, std::int64_t best_id, std::int64_t revision,
+                                       const v1::JobRules* rules) {
+  const std::optional<Row> row = tx.QueryRow(
+      "SELECT best, b.id, b.series_id, b.shared FROM best_revisions r"
+      " JOIN bests b ON b.id = best_id JOIN problems p ON p.id = problem_id"
+      " WHERE b.id = $1 AND r.revision = $2 AND EXISTS (SELECT FROM jobs WHERE id = r.job_id)"
+      " AND r.config::text NOT IN (SELECT config::text"
+      "  FROM revoked_configs JOIN bests o ON o.id = best_id"
+      "  WHERE (o.problem_id, o.profile) = (p.id, b.profile) AND (binds_all OR o.id = b.id))"
+      " AND NOT EXISTS (SELECT FROM faults f WHERE (f.kernel_hash, f.target_id, config_digest)"
+      "  = (p.kernel_hash, p.target_id, digest_of(r.config::text))"
+      "  AND f.workload::text = p.workload::text)",
+      {best_id, revision});
+  if (!row) return std::nullopt;
+  v1::Best best = BestIn(*row);
+  if (rules != nullptr &&
+      !lookup::ConfigFilter(*rules).Objection(best, best.target().limits()).empty()) {
+    return std::nullopt;
+  }
+  return best;
+}
 
 v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& request,
                             const Revoker& revoker) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "server/store/database.h"
@@ -11,6 +13,12 @@ struct Revoker {
   std::string name{};  // The token's. Empty at an open server.
   bool is_admin = true;
 };
+
+// What an earlier revision served, if it may be served again: its config has not failed or been
+// revoked there, its job has not been deleted, and `rules`, unless null, allow it.
+[[nodiscard]] std::optional<v1::Best> FindRestorable(Transaction& tx, std::int64_t best_id,
+                                                     std::int64_t revision,
+                                                     const v1::JobRules* rules);
 
 // As TuningService.RevokeBest. A best may be revoked by its job's submitter, by the kernel's first
 // owner and by an admin. A revoke by one of the last two binds every submitter, and any other only

@@ -16,7 +16,8 @@ namespace tunefleet::server {
 namespace {
 
 const char* const kSelectSeries =
-    "SELECT s.*, EXISTS (SELECT FROM bests WHERE series_id = s.id) AS has_published FROM series s ";
+    "SELECT s.*, job_id > 0 AND EXISTS (SELECT FROM bests WHERE series_id = s.id) AS has_published"
+    " FROM series s ";
 
 const char* const kByFirstBest =
     " ORDER BY (SELECT min(b.id + 0) FROM bests b WHERE series_id = s.id) NULLS LAST, id";
@@ -151,8 +152,12 @@ Rows ReadEvidence(Transaction& tx, const std::vector<std::string>& kernel_hashes
 
 }  // namespace
 
-void EnrolJobs(Transaction& tx, const std::string& kernel_hash) {
+void LockKernel(Transaction& tx, const std::string& kernel_hash) {
   tx.Query("SELECT pg_advisory_xact_lock(7471, hashtext($1))", {kernel_hash});
+}
+
+void EnrolJobs(Transaction& tx, const std::string& kernel_hash) {
+  LockKernel(tx, kernel_hash);
   const Rows jobs = tx.Query(
       "SELECT id, kernel_hash, profile, name, parent_id, finish_time,"
       " CASE WHEN EXISTS (SELECT FROM tokens WHERE name = submitter) THEN submitter"

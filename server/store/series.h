@@ -10,6 +10,9 @@
 // Series: one owner's jobs of one name, profile and problem, of which the newest sets the rules.
 namespace tunefleet::server {
 
+// No job joins or leaves a series of the kernel until this transaction ends.
+void LockKernel(Transaction& tx, const std::string& kernel_hash);
+
 // Gives each job of the kernel that has no series one, in the order of their submission, and their
 // bests with them. The owner is the submitter's token, or without tokens the user on any host.
 void EnrolJobs(Transaction& tx, const std::string& kernel_hash);

@@ -85,12 +85,6 @@ std::string DescribeSource(const SearchContext& context, const PriorSource& sour
                      problem.workload.empty() ? "" : " for ", ToText(problem.workload));
 }
 
-// Other tuners know a kernel by its entry point, with or without a template's arguments.
-std::vector<std::string> KernelNames(const Plan& plan) {
-  const std::string& entry = plan.job().kernel().entry();
-  return {plan.name(), entry, entry.substr(0, entry.find('<'))};
-}
-
 // The nearest first.
 std::vector<PriorSource> FindSources(Transaction& tx, const SearchContext& context,
                                      std::chrono::system_clock::time_point time) {
@@ -99,8 +93,8 @@ std::vector<PriorSource> FindSources(Transaction& tx, const SearchContext& conte
   for (RelatedProblem& problem : FindRelatedProblems(tx, plan.kernel_hash(), plan.name())) {
     sources.push_back({.problem = std::move(problem), .search_ids = {}});
   }
-  for (PriorSource& source :
-       FindImportedSources(tx, plan.kernel_hash(), KernelNames(plan), plan.job(), time)) {
+  for (PriorSource& source : FindImportedSources(
+           tx, plan.kernel_hash(), KernelNames(plan.name(), plan.job()), plan.job(), time)) {
     // Other tuners give a device's bare name, which ours begin with, and no architecture.
     if (context.target.device().starts_with(source.problem.device)) {
       source.problem.architecture = context.target.architecture();
