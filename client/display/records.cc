@@ -177,7 +177,8 @@ Json JobJson(const v1::JobStatus& job, std::span<const std::string> order) {
 Json TrialJson(const v1::Trial& trial, std::span<const std::string> order, bool with_samples) {
   const v1::Measurement& measurement = trial.measurement();
   const auto if_ok = [&](double time_ms) {
-    return measurement.status() == v1::TRIAL_STATUS_OK ? Json(time_ms) : Json();
+    return measurement.status() == v1::TRIAL_STATUS_OK && measurement.time_ms() > 0 ? Json(time_ms)
+                                                                                    : Json();
   };
   Json object = Json::Object();
   object.Set("device", trial.device())

@@ -19,6 +19,12 @@ namespace {
 constexpr int kMostDetailedSearches = 4;
 constexpr int kMostFinalists = 5;
 
+// An import may have a score, and no time.
+std::string LeadText(const v1::Contender& leader, const v1::JobStatus& job) {
+  if (leader.time_ms() > 0) return TimeText(leader.time_ms());
+  return OneLine(job.objective()) + " " + NumberText(leader.objective());
+}
+
 std::string SpeedupCell(double speedup) { return speedup > 0 ? SpeedupText(speedup) : ""; }
 
 // Of a Measurement or a Best.
@@ -185,7 +191,7 @@ std::string SearchInDetail(const v1::JobStatus& job, const v1::SearchStatus& sea
     if (search.has_leader()) {
       facts.Add(
           {"leader", fmt::format("{} at {}", ValuesText(FromProto(search.leader().config()), order),
-                                 TimeText(search.leader().time_ms()))});
+                                 LeadText(search.leader(), job))});
     }
   } else {
     AddWinner(facts, search, order);
@@ -224,7 +230,7 @@ std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::strin
       shown[i] = true;
       if (job.imported() && search.has_leader()) {
         table.Add({WorkloadsText(search), ValuesText(FromProto(search.leader().config()), order),
-                   TimeText(search.leader().time_ms()), "", "", "no final"});
+                   LeadText(search.leader(), job), "", "", "no final"});
       } else if (search.results().empty()) {
         table.Add({WorkloadsText(search), "(" + ToWord(search.state()) + ")", "", "", "",
                    search.message()});

@@ -54,7 +54,7 @@ std::vector<std::string> RowOfTrial(const v1::Trial& trial, std::span<const std:
     const auto value = trial.config().find(name);
     row.push_back(value == trial.config().end() ? "" : ToText(FromProto(value->second)));
   }
-  row.push_back(ok ? TimeText(measurement.time_ms()) : "");
+  row.push_back(ok && measurement.time_ms() > 0 ? TimeText(measurement.time_ms()) : "");
   for (const std::string& name : metrics) {
     const auto value = measurement.metrics().find(name);
     row.push_back(value == measurement.metrics().end() ? "" : NumberText(value->second));

@@ -121,7 +121,8 @@ class CacheWriter final : public TrialWriter {
     Json record = Json::Of(config, order_);
     double benchmark_ms = 0;
     if (measurement.status() == v1::TRIAL_STATUS_OK) {
-      record.Set("time", measurement.time_ms()).Set("times", Json::ListOf(samples));
+      if (measurement.time_ms() > 0) record.Set("time", measurement.time_ms());
+      record.Set("times", Json::ListOf(samples));
       benchmark_ms = samples.empty() ? measurement.time_ms() * measurement.sample_count()
                                      : std::accumulate(samples.begin(), samples.end(), 0.0);
     } else {

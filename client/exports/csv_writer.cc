@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "client/display/phrases.h"
@@ -22,7 +23,8 @@ constexpr auto kPlaceColumns = std::to_array<const char*>({"device", "toolkit"})
 constexpr auto kTimeColumns =
     std::to_array<const char*>({"status", "time_ms", "time_low_ms", "time_high_ms", "samples"});
 constexpr auto kLastColumns =
-    std::to_array<const char*>({"compile_ms", "reused", "host", "finish_time", "message"});
+    std::to_array<const char*>({"compile_ms", "reused", "host", "finish_time", "message", "winner",
+                                "final_time_ms", "final_time_low_ms", "final_time_high_ms"});
 
 // Spreadsheets may skip blanks and quotes, and East Asian ones take the full-width signs too.
 bool StartsFormula(std::string_view text) {
@@ -55,37 +57,60 @@ std::string ValueCell(const Values& values, const std::string& name) {
   return text != nullptr ? TextCell(*text) : ToText(found->second);
 }
 
+std::string TimeCells(const v1::Measurement& m) {
+  if (m.status() != v1::TRIAL_STATUS_OK || m.time_ms() == 0) return ",,";
+  return fmt::format("{},{},{}", m.time_ms(), m.time_low_ms(), m.time_high_ms());
+}
+
 class CsvWriter final : public TrialWriter {
  public:
   explicit CsvWriter(const ExportedJob& job) : parameters_(NamesOf(job.job.parameters())) {
     for (const ExportedPlace& place : job.places) {
       for (const auto& entry : place.workload) workload_names_.insert(entry.first);
     }
+    for (const v1::Final& held : job.finals) {
+      for (const v1::Final::Contender& contender : held.contenders()) {
+        for (int w = 0; w < std::min(held.workloads_size(), contender.measurements_size()); ++w) {
+          final_cells_[{{held.device(), held.toolkit(), FromProto(held.workloads(w).values())},
+                        FromProto(contender.config())}] = TimeCells(contender.measurements(w));
+        }
+      }
+    }
+    const std::set<ExportedPlace> places(job.places.begin(), job.places.end());
+    for (const v1::SearchStatus& search : job.status.searches()) {
+      for (const v1::Result& result : search.results()) {
+        const RowKey key = {{search.device(), search.toolkit(), FromProto(result.workload())},
+                            FromProto(result.config())};
+        if (!places.contains(key.first)) continue;
+        unlisted_winners_.insert(key);
+        final_cells_[key] = TimeCells(result.measurement());
+      }
+    }
   }
 
   void Add(const v1::Trial& trial) override {
     const v1::Measurement& m = trial.measurement();
+    const RowKey key = {{trial.device(), trial.toolkit(), FromProto(trial.workload())},
+                        FromProto(trial.config())};
     CsvRow& row = rows_.emplace_back();
-    row.front = TextCell(trial.device()) + ',' + TextCell(trial.toolkit());
-    const Values workload = FromProto(trial.workload());
-    for (const std::string& name : workload_names_) row.front += ',' + ValueCell(workload, name);
-    const Values config = FromProto(trial.config());
-    for (const std::string& name : parameters_) row.front += ',' + ValueCell(config, name);
-    row.front +=
-        fmt::format(",{},{},{}", ToWord(m.status()),
-                    m.status() == v1::TRIAL_STATUS_OK
-                        ? fmt::format("{},{},{}", m.time_ms(), m.time_low_ms(), m.time_high_ms())
-                        : ",,",
-                    m.sample_count());
+    row.front = fmt::format("{},{},{},{}", KeyCells(key), ToWord(m.status()), TimeCells(m),
+                            m.sample_count());
     row.metrics = MetricsOf(m.metrics());
     for (const auto& entry : row.metrics) metric_names_.insert(entry.first);
-    row.back =
-        fmt::format(",{},{},{},{},{}\r\n", m.compile_ms(), trial.reused(), TextCell(trial.host()),
-                    trial.has_finish_time() ? UtcText(FromProto(trial.finish_time())) : "",
-                    TextCell(m.message()));
+    row.back = fmt::format(",{},{},{},{},{},{},{}\r\n", m.compile_ms(), trial.reused(),
+                           TextCell(trial.host()),
+                           trial.has_finish_time() ? UtcText(FromProto(trial.finish_time())) : "",
+                           TextCell(m.message()), unlisted_winners_.erase(key) > 0,
+                           final_cells_.contains(key) ? final_cells_.at(key) : ",,");
   }
 
   std::string Finish() override {
+    // A stored best can win a search that has no trial of it.
+    for (const RowKey& key : unlisted_winners_) {
+      rows_.push_back({.front = KeyCells(key) + ",ok,,,,",
+                       .metrics = {},
+                       .back = fmt::format(",,,,,,true,{}\r\n", final_cells_.at(key))});
+    }
     std::string text = Headings();
     for (const CsvRow& row : rows_) {
       text += row.front;
@@ -106,6 +131,16 @@ class CsvWriter final : public TrialWriter {
     Values metrics;
     std::string back;
   };
+
+  using RowKey = std::pair<ExportedPlace, Values>;  // With the config.
+
+  [[nodiscard]] std::string KeyCells(const RowKey& key) const {
+    const auto& [place, config] = key;
+    std::string cells = TextCell(place.device) + ',' + TextCell(place.toolkit);
+    for (const std::string& name : workload_names_) cells += ',' + ValueCell(place.workload, name);
+    for (const std::string& name : parameters_) cells += ',' + ValueCell(config, name);
+    return cells;
+  }
 
   [[nodiscard]] std::string Headings() const {
     std::set<std::string> taken(kPlaceColumns.begin(), kPlaceColumns.end());
@@ -134,6 +169,8 @@ class CsvWriter final : public TrialWriter {
   std::vector<std::string> parameters_;
   std::set<std::string> workload_names_;
   std::set<std::string> metric_names_;
+  std::map<RowKey, std::string> final_cells_;
+  std::set<RowKey> unlisted_winners_;
   std::vector<CsvRow> rows_;
 };
 

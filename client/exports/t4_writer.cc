@@ -64,8 +64,10 @@ class T4Writer final : public TrialWriter {
     const Values metrics = PlainMetrics(
         measurement, [](const std::string& name) { return absl::EqualsIgnoreCase(name, "time"); });
     Json measurements = Json::List();
-    measurements.Add(T4Measurement(
-        "time", is_ok ? Json(measurement.time_ms()) : Json(FailureWord(measurement)), "ms"));
+    if (!is_ok) measurements.Add(T4Measurement("time", FailureWord(measurement), "ms"));
+    if (is_ok && measurement.time_ms() > 0) {
+      measurements.Add(T4Measurement("time", measurement.time_ms(), "ms"));
+    }
     for (const auto& [name, value] : metrics) {
       measurements.Add(T4Measurement(name, Json::Of(value), ""));
     }

@@ -8,6 +8,7 @@
 #include "core/base/value.h"
 #include "tunefleet/v1/job.pb.h"
 #include "tunefleet/v1/job_status.pb.h"
+#include "tunefleet/v1/tuning_service.pb.h"
 
 // A job's trials in other tools' formats (docs/results.md).
 namespace tunefleet::client {
@@ -24,6 +25,7 @@ struct ExportedJob {
   v1::JobStatus status;
   v1::Job job;
   std::vector<ExportedPlace> places;  // Those of the trials to come. At least one.
+  std::vector<v1::Final> finals{};    // Only for CSV.
 };
 
 // Keeps only the text of the trials that it is given.
@@ -43,7 +45,8 @@ class TrialWriter {
 // For one place. Throws Error if a parameter has a name that a cache's records use themselves.
 [[nodiscard]] std::unique_ptr<TrialWriter> MakeCacheWriter(const ExportedJob& job);
 
-// Without samples. No cell that holds text can be taken for a formula.
+// Without samples, and with the winners and the finals' times. No cell that holds text can be taken
+// for a formula.
 [[nodiscard]] std::unique_ptr<TrialWriter> MakeCsvWriter(const ExportedJob& job);
 
 }  // namespace tunefleet::client

@@ -153,7 +153,8 @@ void ReadJob(std::string_view text, JobFileMode mode, JobFile& file) {
     return;
   }
   if (!root.is_map()) root.RefuseAsNot("a job file, with keys such as `kernel` and `parameters`");
-  const std::optional<Field> results = root.Find("results");
+  const std::optional<Field> results =
+      root.Find("Results") ? root.Find("Results") : root.Find("results");
   if (root.Find("tune_params_keys") || (results && results->is_list())) {
     throw BadInput("this file holds results, not a job; `tunectl import` takes it");
   }

@@ -34,6 +34,7 @@ struct JobFile {
   std::map<std::string, int, std::less<>> lines;       // By field, counted from 1.
 
   // Only T1 files have these.
+  std::filesystem::path kernel_file;                  // Where its one source was found.
   std::map<std::string, std::string> computed_blobs;  // By digest: data that is in no file.
   std::vector<Warning> warnings;                      // What the file asks for in vain.
 };

@@ -24,13 +24,14 @@ constexpr auto kT1Axes =
     std::to_array<T1Axis>({{"X", "_x", "256"}, {"Y", "_y", "1"}, {"Z", "_z", "1"}});
 
 // Kernel Tuner looks in all three places.
-std::string PathOfKernelFile(const Field& field, const JobFolder& folder) {
+std::string PathOfKernelFile(const Field& field, const JobFolder& folder, client::JobFile& file) {
   std::string path = field.AsText();
   std::ranges::replace(path, '\\', '/');
   std::error_code error;
   for (const std::string& place :
        {path, "../" + path, std::filesystem::absolute(path, error).string()}) {
-    if (IsRegularFile(folder.LocateExact(place))) return EscapePlaceholders(place);
+    file.kernel_file = folder.LocateExact(place);
+    if (IsRegularFile(file.kernel_file)) return EscapePlaceholders(place);
   }
   throw LineError(field.line(), folder.DescribeMissing(path));
 }
@@ -62,7 +63,7 @@ void ReadT1Code(const T1Reading& t1, const JobFolder& folder) {
   add("kernel", t1.kernel);
   document.Open(Node::Kind::kMap, t1.kernel.line());
   const Field file = t1.kernel.Get("KernelFile");
-  add_key("file", PathOfKernelFile(file, folder), file);
+  add_key("file", PathOfKernelFile(file, folder, t1.file), file);
   add_key("entry", ReadT1Entry(t1.kernel), t1.kernel.Get("KernelName"));
   add_key("language", language.AsText(), language);
   if (const auto options = t1.kernel.Find("CompilerOptions")) {

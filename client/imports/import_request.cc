@@ -21,6 +21,7 @@ void Relabel(const ImportLabels& labels, Recording& recording) {
   if (!labels.device.empty()) recording.device_name = labels.device;
   if (!labels.toolkit.empty()) recording.toolkit = labels.toolkit;
   if (!labels.workload.empty()) recording.workload = labels.workload;
+  recording.maximize = labels.maximize.value_or(recording.maximize);
 }
 
 // Such a file has been through a tool that quotes numbers, and its trials are no failures.

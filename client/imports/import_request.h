@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct ImportLabels {
   std::string device;
   std::string toolkit;
   Values workload;
+  std::optional<bool> maximize{};
 };
 
 // A file's trials, ready for TuningClient::ImportTrials.

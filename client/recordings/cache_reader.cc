@@ -15,10 +15,6 @@ constexpr std::array<std::string_view, 6> kNotMetrics = {
     "time",           "compile_time",  "verification_time",
     "benchmark_time", "strategy_time", "framework_time"};
 
-bool IsCachedTime(const RecordJson& json) {
-  return json.is_number() && IsRecordedTime(json.get<double>());
-}
-
 void ReadCachedTimes(const RecordJson& record, const std::string& objective, RecordedTrial& trial) {
   const RecordJson& time = MemberOrNull(record, "time");
   const RecordJson& error = MemberOrNull(record, "__error__");
@@ -26,16 +22,16 @@ void ReadCachedTimes(const RecordJson& record, const std::string& objective, Rec
   for (const RecordJson* place : {&error, &time, &MemberOrNull(record, objective)}) {
     if (trial.message.empty()) trial.message = RecordedText(*place);
   }
-  if (error.is_null() && trial.message.empty() && IsCachedTime(time)) {
-    trial.time_ms = time.get<double>();
-  } else {
+  if (!error.is_null() || !trial.message.empty()) {
     trial.status = FailureNamed(trial.message);
     if (trial.message.empty()) trial.message = kNoRecordedTime;
   }
+  // Python's NaN and infinities are read as null.
+  if (record.contains("time")) trial.time_ms = time.is_number() ? time.get<double>() : 0;
   const RecordJson& samples = MemberOrNull(record, "times");
   trial.samples_ms.reserve(samples.size());
   for (const RecordJson& sample : samples) {
-    if (IsCachedTime(sample)) trial.samples_ms.push_back(sample.get<double>());
+    if (sample.is_number()) trial.samples_ms.push_back(sample.get<double>());
   }
   if (const RecordJson& compile = MemberOrNull(record, "compile_time"); compile.is_number()) {
     trial.compile_ms = compile.get<double>();
@@ -46,7 +42,9 @@ void ReadCachedTimes(const RecordJson& record, const std::string& objective, Rec
 }  // namespace
 
 void CacheReader::Add(const RecordJson& header, std::string key, RecordJson record) {
+  const bool needs_objective = !record.contains("time") && !header.contains("objective");
   waiting_.emplace_back(std::move(key), std::move(record));
+  if (needs_objective) return;
   // Kernel Tuner writes the header first; a file whose keys were sorted has it last.
   if (header.contains("tune_params") && header.contains("tune_params_keys")) TakeWaiting(header);
 }
@@ -54,6 +52,9 @@ void CacheReader::Add(const RecordJson& header, std::string key, RecordJson reco
 Recording CacheReader::Finish(const RecordJson& header) && {
   TakeWaiting(header);
   Recording& recording = growing_.recording;
+  if (const std::optional<double> unit_ms = TimeUnitOf(header, "the file")) {
+    for (RecordedTrial& trial : recording.trials) ConvertTimes(trial, *unit_ms, *unit_ms);
+  }
   recording.parameters = table_.parameters();
   recording.device_name = RecordedText(MemberOrNull(header, "device_name"));
   recording.kernel_name = RecordedText(MemberOrNull(header, "kernel_name"));
@@ -96,12 +97,14 @@ void CacheReader::AddRecord(const std::string& key, const RecordJson& record) {
   RecordedTrial trial;
   trial.point = table_.PointOf(record, fmt::format(R"(record "{}")", key));
   ReadCachedTimes(record, growing_.recording.objective, trial);
-  for (auto field = record.begin(); trial.time_ms && field != record.end(); ++field) {
+  for (auto field = record.begin(); field != record.end(); ++field) {
     if (field->is_number() && !table_.Has(field.key()) &&
         std::ranges::count(kNotMetrics, field.key()) == 0) {
       trial.metrics[RecordedText(field.key())] = field->get<double>();
     }
   }
+  ConvertTimes(trial, 1, 1);
+  SettleOutcome(trial, growing_.recording.objective);
   ReadOwnRecord(MemberOrNull(record, kOwnKey), trial);
   growing_.Add(std::move(trial));
 }

@@ -1,11 +1,13 @@
 #include "client/recordings/record_fields.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/time/time.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -19,6 +21,7 @@ constexpr std::size_t kMaxRecordedText = 4096;
 constexpr std::size_t kMaxRecordedMessage = 64 << 10;
 // Kernel Tuner has written failures as 1e20 and as the largest double, and KTT as 2^64 ns.
 constexpr double kFailedTimeMs = 1e12;
+constexpr double kFailedScore = 1e20;
 
 constexpr auto kOwnStatuses = std::to_array<std::pair<std::string_view, RecordedStatus>>({
     {"compile_error", RecordedStatus::kCompileError},
@@ -34,6 +37,20 @@ constexpr auto kOwnStatuses = std::to_array<std::pair<std::string_view, Recorded
 bool NamesARate(std::string_view metric) {
   return metric == "fitness" || metric.ends_with("/s") || metric.ends_with("/W") ||
          metric.ends_with("/J");
+}
+
+std::optional<double> KnownUnitInMilliseconds(const RecordJson& unit) {
+  std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(RecordedText(unit)));
+  if (word.size() > 3 && word.ends_with('s')) word.pop_back();
+  const auto is_any_of = [&word](std::initializer_list<std::string_view> spellings) {
+    return std::ranges::count(spellings, word) > 0;
+  };
+  // Kernel Tuner wrote "miliseconds" for years.
+  if (is_any_of({"ms", "msec", "millisec", "millisecond", "milisec", "milisecond"})) return 1;
+  if (is_any_of({"us", "µs", "μs", "usec", "microsec", "microsecond"})) return 1e-3;
+  if (is_any_of({"ns", "nsec", "nanosec", "nanosecond"})) return 1e-6;
+  if (is_any_of({"s", "sec", "second"})) return 1e3;
+  return std::nullopt;
 }
 
 void TakeText(const RecordJson& json, std::string& text) {
@@ -72,6 +89,45 @@ Value RecordedValue(const RecordJson& json) {
 
 bool IsRecordedTime(double time_ms) { return time_ms > 0 && time_ms < kFailedTimeMs; }
 
+std::optional<double> MillisecondsIn(const RecordJson& unit, std::string_view place) {
+  if (unit.is_null() || unit == "") return std::nullopt;
+  if (const std::optional<double> known = KnownUnitInMilliseconds(unit)) return known;
+  throw BadInput(fmt::format("{} is {:.60}, not seconds, milliseconds, microseconds or nanoseconds",
+                             place, unit.dump(-1, ' ', true)));
+}
+
+std::optional<double> TimeUnitOf(const RecordJson& object, std::string_view place) {
+  if (!object.is_object()) return std::nullopt;
+  for (const auto& [key, value] : object.get_ref<const RecordJson::object_t&>()) {
+    if (absl::EqualsIgnoreCase(key, "timeunit") || absl::EqualsIgnoreCase(key, "time_unit")) {
+      return MillisecondsIn(value, fmt::format(R"(the "{}" of {})", key, place));
+    }
+  }
+  return std::nullopt;
+}
+
+bool IsTimeUnit(const RecordJson& unit) { return KnownUnitInMilliseconds(unit).has_value(); }
+
+void ConvertTimes(RecordedTrial& trial, double unit_ms, double time_unit_ms) {
+  for (double& sample : trial.samples_ms) sample *= unit_ms;
+  std::erase_if(trial.samples_ms, [](double sample) { return !IsRecordedTime(sample); });
+  if (trial.compile_ms) *trial.compile_ms *= unit_ms;
+  if (trial.time_ms) *trial.time_ms *= time_unit_ms;
+}
+
+void SettleOutcome(RecordedTrial& trial, const std::string& objective) {
+  const auto score = trial.metrics.find(objective);
+  const bool has_score = score != trial.metrics.end() && std::abs(score->second) < kFailedScore;
+  if (trial.status == RecordedStatus::kOk &&
+      !(trial.time_ms ? IsRecordedTime(*trial.time_ms) : has_score)) {
+    trial.status = RecordedStatus::kFailed;
+    trial.message = kNoRecordedTime;
+  }
+  if (trial.status == RecordedStatus::kOk) return;
+  trial.time_ms.reset();
+  trial.metrics.clear();
+}
+
 RecordedStatus FailureNamed(std::string_view word) {
   if (word == "CompilationFailedConfig") return RecordedStatus::kCompileError;
   if (word == "RuntimeFailedConfig") return RecordedStatus::kLaunchError;
@@ -102,7 +158,8 @@ void GuessDirection(Recording& recording) {
     if (trend != 0) votes += trend < 0 ? 1 : -1;
     last.emplace(*trial.time_ms, metric->second);
   }
-  recording.maximize = recording.maximize || votes > 0;
+  recording.maximize =
+      recording.maximize || votes > 0 || (votes == 0 && name.find("score") != std::string::npos);
 }
 
 std::optional<std::chrono::system_clock::time_point> RecordedTimestamp(const RecordJson& json) {

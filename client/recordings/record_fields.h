@@ -11,7 +11,7 @@
 #include "client/recordings/recording.h"
 #include "core/search/history.h"
 
-// What the readers of caches and of T4 share. For this folder only: it includes the JSON library.
+// What the readers of the formats share. For this folder only: it includes the JSON library.
 namespace tunefleet::client {
 
 using RecordJson = nlohmann::ordered_json;
@@ -26,6 +26,19 @@ using RecordJson = nlohmann::ordered_json;
 // False for what tuners write in place of a failure's time: zero, or a huge number.
 [[nodiscard]] bool IsRecordedTime(double time_ms);
 
+// Nothing if no unit is given. `place` names it in the Error for one that is unknown.
+[[nodiscard]] std::optional<double> MillisecondsIn(const RecordJson& unit, std::string_view place);
+// The same for the member "timeunit", however that is spelt, of the object at `place`.
+[[nodiscard]] std::optional<double> TimeUnitOf(const RecordJson& object, std::string_view place);
+[[nodiscard]] bool IsTimeUnit(const RecordJson& unit);
+
+// To milliseconds. The trial's own time may have another unit than its samples and compile time.
+void ConvertTimes(RecordedTrial& trial, double unit_ms, double time_unit_ms);
+
+// A trial that is kOk stays so if it has a time, or none at all but a value for the objective.
+// A failure loses its time and metrics.
+void SettleOutcome(RecordedTrial& trial, const std::string& objective);
+
 // For Kernel Tuner's words, which T4 files hold too.
 [[nodiscard]] RecordedStatus FailureNamed(std::string_view word);
 
@@ -33,7 +46,7 @@ using RecordJson = nlohmann::ordered_json;
 void ReadObjective(const RecordJson& json, Recording& recording);
 
 // Maximizes an objective, such as "GFLOPS", that falls as the time rises and is not named as a
-// cost.
+// cost. Without times to go by, a score is maximized, as Kernel Tuner does with its own.
 void GuessDirection(Recording& recording);
 
 // Nothing for a form that is not known. A time without a zone is taken as UTC.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "client/recordings/cache_reader.h"
+#include "client/recordings/ktt_reader.h"
 #include "client/recordings/python_json_buffer.h"
 #include "client/recordings/record_fields.h"
 #include "client/recordings/t4_reader.h"
@@ -36,6 +37,7 @@ class RecordingParser {
       in_records_ = false;
     } else if (in_records_) {
       if (t4_) t4_->Add(parsed);
+      if (ktt_) ktt_->Add(parsed);
       if (cache_) cache_->Add(header_, record_key_, std::move(parsed));
       return false;
     }
@@ -56,12 +58,14 @@ class RecordingParser {
     // T4 is written all at once, so one that stops short is damaged, and may have lost its unit.
     if (t4_ && interrupted) throw BadInput("is a T4 file that has been cut off");
     if (t4_) return std::move(*t4_).Finish(header_);
+    if (ktt_ && interrupted) throw BadInput("is a file of KTT's that has been cut off");
+    if (ktt_) return {std::move(*ktt_).Finish(header_)};
     if (!cache_ && interrupted) throw BadInput("ends before its first record");
     if (!cache_) {
       throw BadInput(header_.contains("ConfigurationSpace")
                          ? "is a T1 file, which has no results; tunectl submit takes it"
-                         : R"(is neither a Kernel Tuner cache nor T4: it has no "cache" object )"
-                           R"(and no "results" list)");
+                         : R"(is neither a Kernel Tuner cache nor T4 nor KTT's JSON: it has no )"
+                           R"("cache" object, and no list "results" or "Results")");
     }
     std::vector<Recording> recordings;
     recordings.push_back(std::move(*cache_).Finish(header_));
@@ -70,12 +74,14 @@ class RecordingParser {
   }
 
   void OpenSection(bool is_object) {
-    in_records_ = section_ == (is_object ? "cache" : "results");
+    in_records_ = is_object ? section_ == "cache" : section_ == "results" || section_ == "Results";
     if (!in_records_) return;
-    if (cache_ || t4_)
+    if (cache_ || t4_ || ktt_)
       throw BadInput(fmt::format(R"(has a second set of records, "{}")", section_));
     if (is_object) {
       cache_.emplace();
+    } else if (section_ == "Results") {
+      ktt_.emplace();
     } else {
       t4_.emplace();
     }
@@ -87,6 +93,7 @@ class RecordingParser {
   bool in_records_ = false;
   std::optional<CacheReader> cache_;
   std::optional<T4Reader> t4_;
+  std::optional<KttReader> ktt_;
 };
 
 std::vector<Recording> ParseRecordings(PythonJsonBuffer& buffer) {

@@ -41,7 +41,8 @@ struct RecordedTrial {
   Point point;  // Into Recording::parameters.
   RecordedStatus status = RecordedStatus::kOk;
   std::string message;  // The file's own word for a failure, or kNoRecordedTime.
-  // Set exactly when the status is kOk. It is the file's, so often the mean of the samples.
+  // The file's, so often the mean of the samples. Unset for a failure, and where the file has only
+  // a score.
   std::optional<double> time_ms;
   std::vector<double> samples_ms;
   std::optional<double> compile_ms;
@@ -50,7 +51,7 @@ struct RecordedTrial {
   std::optional<SampleSummary> summary;
 };
 
-// What was measured on one target and workload, from a Kernel Tuner cache or a T4 file.
+// What was measured on one target and workload, from a Kernel Tuner cache, T4 or KTT's JSON.
 struct Recording {
   std::string device_name;  // May be empty, as may all down to the objective.
   std::string toolkit;
@@ -76,10 +77,10 @@ struct Recording {
 // What a workload calls an axis of a problem size, counted from 0: "problem_size_x".
 [[nodiscard]] std::string ProblemSizeName(std::size_t axis);
 
-// Reads a cache or a T4 file, gzipped or not, one record at a time. There is one recording, except
+// Reads such a file, gzipped or not, one record at a time. There is one recording, except
 // that our own T4 exports have one for each target and workload, all with the same parameters.
-// Throws Error, naming the file, if it cannot be read, is neither, or is damaged. Only a cache
-// may stop short.
+// Throws Error, naming the file, if it cannot be read, is of no such kind, or is damaged. Only a
+// cache may stop short.
 [[nodiscard]] std::vector<Recording> ReadRecordings(const std::filesystem::path& path);
 
 // The same for a file of one recording. Throws Error if it has more.

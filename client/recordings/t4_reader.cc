@@ -22,27 +22,20 @@ constexpr auto kInvalidities = std::to_array<std::pair<std::string_view, Recorde
     {"correctness", RecordedStatus::kWrongResult},
 });
 
-// Nothing if no unit is given. `place` names it in the Error for one that is unknown.
-std::optional<double> MillisecondsIn(const RecordJson& unit, std::string_view place) {
-  if (unit.is_null() || unit == "") return std::nullopt;
-  const std::string word = absl::AsciiStrToLower(RecordedText(unit));
-  // Kernel Tuner wrote "miliseconds" for years.
-  if (word == "ms" || word.starts_with("millisec") || word.starts_with("milisec")) return 1;
-  if (word == "us" || word == "µs" || word == "μs" || word.starts_with("microsec")) return 1e-3;
-  if (word == "ns" || word.starts_with("nanosec")) return 1e-6;
-  if (word == "s" || word.starts_with("sec")) return 1e3;
-  throw BadInput(fmt::format("{} is {:.60}, not seconds, milliseconds, microseconds or nanoseconds",
-                             place, unit.dump(-1, ' ', true)));
-}
-
-// In lower case. KTT has a name of its own.
-std::string_view NameOfTime(const RecordJson& measurements) {
+// Its name in lower case: "time", KTT's name, or else that of an objective with a unit of time.
+std::string NameOfTime(const RecordJson& measurements, const RecordJson& objectives) {
+  std::string found = "time";
   for (const RecordJson& measurement : measurements) {
-    if (absl::AsciiStrToLower(RecordedText(MemberOrNull(measurement, "name"))) == "time") {
-      return "time";
+    const RecordJson& name = MemberOrNull(measurement, "name");
+    std::string lower = absl::AsciiStrToLower(RecordedText(name));
+    if (lower == "time") return lower;
+    const bool is_objective = std::count(objectives.begin(), objectives.end(), name) > 0;
+    if (lower == "totalduration" ||
+        (found == "time" && is_objective && IsTimeUnit(MemberOrNull(measurement, "unit")))) {
+      found = std::move(lower);
     }
   }
-  return "totalduration";
+  return found;
 }
 
 // Kernel Tuner says "correctness": 1 for failures too, so that counts only for lack of better.
@@ -62,24 +55,6 @@ void ReadValidity(const RecordJson& result, RecordedTrial& trial) {
 
 double MeanOf(const std::vector<double>& numbers) {
   return std::accumulate(numbers.begin(), numbers.end(), 0.0) / static_cast<double>(numbers.size());
-}
-
-void ConvertTimes(RecordedTrial& trial, double unit_ms, double time_unit_ms) {
-  for (double& sample : trial.samples_ms) sample *= unit_ms;
-  std::erase_if(trial.samples_ms, [](double sample) { return !IsRecordedTime(sample); });
-  if (trial.compile_ms) *trial.compile_ms *= unit_ms;
-  if (trial.time_ms) {
-    *trial.time_ms *= time_unit_ms;
-  } else if (!trial.samples_ms.empty()) {
-    trial.time_ms = MeanOf(trial.samples_ms);
-  }
-  if (trial.status == RecordedStatus::kOk && !IsRecordedTime(trial.time_ms.value_or(0))) {
-    trial.status = RecordedStatus::kFailed;
-    trial.message = kNoRecordedTime;
-  }
-  if (trial.status == RecordedStatus::kOk) return;
-  trial.time_ms.reset();
-  trial.metrics.clear();
 }
 
 bool HoldsOnlyText(const std::vector<Parameter>& parameters) {
@@ -144,6 +119,9 @@ void T4Reader::Add(const RecordJson& result) {
       trial.compile_ms = time.get<double>();
     }
   }
+  added.unit_ms = MillisecondsIn(MemberOrNull(times, "unit"), "the unit of the times in " + place);
+  if (!added.unit_ms) added.unit_ms = TimeUnitOf(times, place);
+  if (!added.unit_ms) added.unit_ms = TimeUnitOf(result, place);
   ReadMeasurements(MemberOrNull(result, "measurements"), place, added);
   ReadValidity(result, trial);
   added.own = MemberOrNull(result, kOwnKey);
@@ -152,7 +130,7 @@ void T4Reader::Add(const RecordJson& result) {
 
 void T4Reader::ReadMeasurements(const RecordJson& measurements, const std::string& place,
                                 Result& result) {
-  const std::string_view name_of_time = NameOfTime(measurements);
+  const std::string name_of_time = NameOfTime(measurements, objectives_);
   RecordedTrial& trial = result.trial;
   for (const RecordJson& measurement : measurements) {
     const std::string name = RecordedText(MemberOrNull(measurement, "name"));
@@ -163,8 +141,8 @@ void T4Reader::ReadMeasurements(const RecordJson& measurements, const std::strin
       if (is_time || name == "__error__" || FailureNamed(word) != RecordedStatus::kFailed) {
         trial.message = word;
       }
-    } else if (value.is_number() && is_time) {
-      trial.time_ms = value.get<double>();
+    } else if (is_time) {
+      if (value.is_number()) trial.time_ms = value.get<double>();
       result.time_unit_ms =
           MillisecondsIn(MemberOrNull(measurement, "unit"), "the unit of time in " + place);
       time_name_ = name;
@@ -189,8 +167,8 @@ std::size_t T4Reader::PlaceOf(const RecordJson& own) {
 std::vector<Recording> T4Reader::Finish(const RecordJson& header) && {
   const RecordJson& metadata = MemberOrNull(header, "metadata");
   const RecordJson& own = MemberOrNull(metadata, kOwnKey);
-  const std::optional<double> file_unit_ms =
-      MillisecondsIn(MemberOrNull(metadata, "timeunit"), R"(its "timeunit")");
+  std::optional<double> file_unit_ms = TimeUnitOf(metadata, R"(its "metadata")");
+  if (!file_unit_ms) file_unit_ms = TimeUnitOf(header, "the file");
 
   // KTT writes every value as text.
   ParameterTable sorted;
@@ -217,8 +195,11 @@ std::vector<Recording> T4Reader::Finish(const RecordJson& header) && {
     for (std::size_t axis = 0; axis < trial.point.size(); ++axis) {
       trial.point[axis] = new_indexes[axis][trial.point[axis]];
     }
-    const double unit_ms = file_unit_ms.value_or(result.time_unit_ms.value_or(usual_unit_ms));
+    const double unit_ms =
+        result.unit_ms.value_or(file_unit_ms.value_or(result.time_unit_ms.value_or(usual_unit_ms)));
     ConvertTimes(trial, unit_ms, result.time_unit_ms.value_or(unit_ms));
+    if (!trial.time_ms && !trial.samples_ms.empty()) trial.time_ms = MeanOf(trial.samples_ms);
+    SettleOutcome(trial, blank.recording.objective);
     ReadOwnRecord(result.own, trial);
     growing[result.place].Add(std::move(trial));
   }

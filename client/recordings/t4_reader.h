@@ -21,6 +21,7 @@ class T4Reader {
  private:
   struct Result {
     RecordedTrial trial;
+    std::optional<double> unit_ms;       // If the result names one for all of its times.
     std::optional<double> time_unit_ms;  // If the measurement of its time names one.
     std::size_t place = 0;
     RecordJson own;

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "client/formats/job_folder.h"
 #include "client/formats/scalars.h"
+#include "client/starter/yaml_text.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 
@@ -19,22 +18,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t kJobColumns = 100;
 constexpr std::int64_t kMostListedNumbers = 64;
 
-// Quoted only if it has to be, also for editors' YAML 1.1.
-std::string Yaml(const std::string& text) {
-  const bool is_plain =
-      !text.empty() &&
-      (IsName(text) || std::isdigit(text[0]) != 0 || text[0] == '.' || text[0] == '(') &&
-      std::ranges::none_of(text, [](unsigned char c) { return c < ' '; }) &&
-      text.find_first_of(",[]{}:#'\"\\\x7f") == std::string::npos && text.back() != ' ' &&
-      !IsAnyOf(formats::LowerCase(text), "true false yes no on off null");
-  return is_plain ? text : nlohmann::json(CleanText(text, SIZE_MAX)).dump();
-}
-
-std::string YamlList(Tokens items) {
-  std::ranges::transform(items, items.begin(), Yaml);
-  return fmt::format("[{}]", fmt::join(items, ", "));
-}
-
 struct JobWriter {
   void Add(const std::string& line, const std::string& comment = "") {
     const std::string indent = line.substr(0, line.find_first_not_of(' '));
@@ -44,22 +27,12 @@ struct JobWriter {
                     : fmt::format("{}# {}\n{}\n", indent, comment, line);
   }
 
-  // A link to the kernel stays a link, but `..` has to mean what it does to the system.
-  [[nodiscard]] std::string PathInJob(const fs::path& path) const {
-    const fs::path absolute = fs::absolute(path);
-    const fs::path real = fs::weakly_canonical(absolute.parent_path()) / absolute.filename();
-    const fs::path folder = fs::weakly_canonical(fs::absolute(request.job_file).parent_path());
-    const std::string text = real.lexically_normal().lexically_relative(folder).string();
-    if (!IsCleanText(text)) throw BadInput("a job file cannot name a path that is not UTF-8");
-    return formats::EscapePlaceholders(text);
-  }
-
   void AddKernel(std::string_view compiler, bool tunes_options) {
     job.entry = study.kernel.scope + study.kernel.name;
     if (!study.template_arguments.empty()) {
       job.entry += fmt::format("<{}>", fmt::join(study.template_arguments, ", "));
     }
-    Add("kernel:\n  file: " + Yaml(PathInJob(request.source)));
+    Add("kernel:\n  file: " + Yaml(PathInJob(request.source, request.job_file)));
     const bool is_guess = request.entry.empty() && !job.other_entries.empty();
     Add("  entry: " + Yaml(job.entry), is_guess ? "GUESS: the source has other kernels" : "");
     if (LanguageOfPath(request.source.string()) != job.language) Add("  language: " + job.language);
@@ -73,7 +46,8 @@ struct JobWriter {
           study.options.empty() ? "" : "GUESS: what the source needs to compile");
     }
     Tokens dirs;
-    for (const fs::path& dir : request.include_dirs) dirs.push_back(PathInJob(dir));
+    for (const fs::path& dir : request.include_dirs)
+      dirs.push_back(PathInJob(dir, request.job_file));
     if (!dirs.empty()) Add("  include_dirs: " + YamlList(dirs));
   }
 

@@ -10,6 +10,7 @@ tunefleet_library(
           tunefleet::identity
           tunefleet::imports
           tunefleet::local
+          tunefleet::lookup
           tunefleet::recordings
           tunefleet::report
           tunefleet::search

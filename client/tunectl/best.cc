@@ -120,20 +120,28 @@ int RunBest(const LookupFlags& flags, Context& context) {
   *request.mutable_workload() = ToProto(workload.values);
   request.set_profile(query.profile);
   request.set_browsing(flags.browsing || !workload.left_open.empty());
-  for (const std::string& name : workload.left_open) {
-    Remark(fmt::format("note: {0} has several values; choose one with --workload {0}=VALUE", name));
-  }
   try {
     const v1::GetBestConfigResponse response = client.RequireBestConfig(request);
+    if (!workload.left_open.empty()) {
+      Remark("note: this is for one of several workloads; choose with " +
+             NeededWorkloadFlags(query, stored));
+    }
     if (context.json) {
       PrintJson(LookupJson(response));
     } else {
       Print(LookupSummary(response));
     }
   } catch (const Error& error) {
-    if (error.code() == Error::Code::kNotFound && stored.empty())
-      throw Untuned(query, flags.which.kernel, context);
-    throw;
+    if (error.code() != Error::Code::kNotFound) throw;
+    if (stored.empty()) throw Untuned(query, flags.which.kernel, context);
+    if (workload.left_open.empty()) throw;
+    // A slip in a name is the likelier cause, and the server's message points it out.
+    const auto is_known = [&](const auto& given) {
+      return std::ranges::any_of(
+          stored, [&](const v1::Best& best) { return best.workload().contains(given.first); });
+    };
+    if (!std::ranges::all_of(query.workload, is_known)) throw;
+    throw Error(error.code(), "which workload is meant? Add " + NeededWorkloadFlags(query, stored));
   }
   return kExitDone;
 }

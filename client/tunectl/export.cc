@@ -13,6 +13,8 @@
 #include "client/exports/gzip.h"
 #include "client/exports/vllm_configs.h"
 #include "client/tunectl/best_query.h"
+#include "client/tunectl/job_choice.h"
+#include "client/tunectl/job_report.h"
 #include "client/tunectl/lookup_defaults.h"
 #include "client/tunectl/subcommands.h"
 #include "client/tunectl/trial_export.h"
@@ -31,22 +33,6 @@ struct ExportFlags {
   std::string format;
   std::string output;
 };
-
-bool WantsHeader(const ExportFlags& flags, const Context& context) {
-  if (!flags.format.empty() && flags.format != "json" && flags.format != "header") {
-    throw BadInput(fmt::format(
-        "--format \"{}\" is not one of json, header, vllm, t4, kernel-tuner, csv", flags.format));
-  }
-  const std::string extension = std::filesystem::path(flags.output).extension();
-  const bool is_header =
-      flags.format.empty() ? std::set<std::string>{".h", ".hh", ".hpp", ".cuh"}.contains(extension)
-                           : flags.format == "header";
-  if (is_header && flags.kernels.size() != 1) throw BadInput("a header is of one kernel; name it");
-  if (is_header && context.json && flags.output.empty()) {
-    throw BadInput("a header is not JSON; leave out --json, or give --output");
-  }
-  return is_header;
-}
 
 BestQuery QueryOf(const ExportFlags& flags, const std::string& kernel) {
   BestFlags which = flags.which;
@@ -124,46 +110,45 @@ std::string ExportedHeader(const ExportFlags& flags, Context& context) {
                      std::bind_front(&BestQuery::CoversTarget, &query));
 }
 
-std::optional<std::int64_t> JobIdIn(const ExportFlags& flags) {
-  if (flags.kernels.size() != 1) return std::nullopt;
-  const Value value = ValueFromText(flags.kernels.front());
-  const auto* id = std::get_if<std::int64_t>(&value);
-  return id != nullptr ? std::optional(*id) : std::nullopt;
-}
-
-std::string TrialsFile(const ExportFlags& flags, TrialFormat format, Context& context) {
-  const std::optional<std::int64_t> id = JobIdIn(flags);
-  if (!id) {
-    throw BadInput(
-        fmt::format("--format {} is for the trials of one job; give its ID, as `{}` shows it",
-                    flags.format, context.CommandLine("jobs")));
+std::string TrialsFile(const ExportFlags& flags, ExportFormat format, Context& context) {
+  if (flags.kernels.size() != 1) {
+    throw BadInput("this format is for the trials of one job; give its ID or its job file");
   }
   if (!flags.which.profile.empty()) throw BadInput("--profile is for bests; trials have none");
-  if (format == TrialFormat::kCsv && context.json && flags.output.empty()) {
-    throw BadInput("CSV is not JSON; leave out --json, or give --output");
-  }
-  std::string text = ExportedTrials(*id, format, QueryOf(flags, "any"), context);
-  return MatchesPattern("*.gz", flags.output) ? Gzipped(text) : std::move(text);
+  return ExportedTrials(JobNamedBy(flags.kernels.front(), context), format, QueryOf(flags, "any"),
+                        context);
 }
 
 std::string ExportedFile(const ExportFlags& flags, Context& context) {
-  if (const auto format = TrialFormatNamed(flags.format))
-    return TrialsFile(flags, *format, context);
-  if (flags.format == "vllm") {
+  const std::optional<ExportFormat> format = ChooseExportFormat(flags.format, flags.output);
+  const bool is_header = format == ExportFormat::kHeader;
+  if ((is_header || format == ExportFormat::kCsv) && context.json && flags.output.empty()) {
+    throw BadInput(fmt::format("{} is not JSON; leave out --json, or give --output",
+                               is_header ? "a header" : "CSV"));
+  }
+  const bool is_id = flags.kernels.size() == 1 && AsJobId(flags.kernels.front());
+  if (MatchesPattern("*.gz", flags.output)) {
+    if (format ? !HoldsTrials(*format) : !is_id) {
+      throw BadInput(
+          "bests are not compressed; leave out the .gz, or for trials add --format t4 or csv");
+    }
+    return Gzipped(TrialsFile(flags, format.value_or(ExportFormat::kT4), context));
+  }
+  if (format && HoldsTrials(*format)) return TrialsFile(flags, *format, context);
+  if (format == ExportFormat::kVllm) {
     if (flags.kernels.size() != 1) throw BadInput("vLLM's file is of one kernel; name it");
     return VllmConfigs(
         ListCovered(QueryOf(flags, flags.kernels.front()), false, false, context).bests);
   }
-  if (WantsHeader(flags, context)) return ExportedHeader(flags, context);
+  if (is_header && flags.kernels.size() != 1) throw BadInput("a header is of one kernel; name it");
+  if (is_header) return ExportedHeader(flags, context);
   try {
     return ExportedJson(flags, context);
   } catch (const Error& error) {
     // A number is a job's name as long as that name has a best, and otherwise a job's ID.
-    if (error.code() != Error::Code::kNotFound || !flags.format.empty() || !JobIdIn(flags)) throw;
+    if (error.code() != Error::Code::kNotFound || format || !is_id) throw;
   }
-  const bool is_csv =
-      MatchesPattern("*.csv", flags.output) || MatchesPattern("*.csv.gz", flags.output);
-  return TrialsFile(flags, is_csv ? TrialFormat::kCsv : TrialFormat::kT4, context);
+  return TrialsFile(flags, ExportFormat::kT4, context);
 }
 
 int RunExport(const ExportFlags& flags, Context& context) {

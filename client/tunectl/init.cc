@@ -5,8 +5,9 @@
 #include <memory>
 
 #include "client/display/phrases.h"
-#include "client/starter/starter.h"
+#include "client/starter/from_t1.h"
 #include "client/tunectl/baseline_check.h"
+#include "client/tunectl/job_paths.h"
 #include "client/tunectl/subcommands.h"
 #include "core/base/error.h"
 #include "core/job/plan.h"
@@ -56,21 +57,47 @@ void WriteFirstJob(const std::filesystem::path& path, const std::string& text,
   }
 }
 
+starter::FirstJob FromT1File(const std::filesystem::path& path, const InitFlags& flags) {
+  if (!(flags.entry + flags.language + flags.architecture).empty() || !flags.options.empty() ||
+      !flags.include_dirs.empty()) {
+    throw BadInput("a T1 file says how its kernel is built, so only --output and --force apply");
+  }
+  starter::ConvertedJob converted = starter::ConvertT1(flags.kernel, path);
+  if (flags.output == "-" && !converted.data_files.empty()) {
+    throw BadInput("its reference outputs go in files beside the job; give --output a file");
+  }
+  for (const auto& [file, bytes] : converted.data_files) RequireWritable(file, flags);
+  for (const auto& [file, bytes] : converted.data_files) {
+    WriteFirstJob(file, bytes, flags);
+    converted.job.notes.push_back("a reference output is now in " + file.string());
+  }
+  return std::move(converted.job);
+}
+
+const char* NextStepOf(const starter::FirstJob& job, bool is_t1) {
+  if (is_t1) return job.is_complete ? "It means the same. Read it" : "Read the line marked TODO";
+  return job.passes_check ? "It compiles. Read the lines marked GUESS"
+                          : "Read the lines marked TODO or GUESS";
+}
+
 int RunInit(const InitFlags& flags, const Context& context) {
   const bool prints = flags.output == "-";
   const std::filesystem::path path =
       flags.output.empty() ? std::filesystem::path(flags.kernel).replace_filename("job.yaml")
                            : std::filesystem::path(flags.output);
   if (!prints) RequireWritable(path, flags);
+  const bool is_t1 = HasJobExtension(flags.kernel);
   const starter::FirstJob job =
-      starter::DraftJob({.source = flags.kernel,
-                         .job_file = path,
-                         .entry = flags.entry,
-                         .language = flags.language,
-                         .include_dirs = {flags.include_dirs.begin(), flags.include_dirs.end()},
-                         .options = flags.options,
-                         .architecture = flags.architecture,
-                         .compile = CompileErrors});
+      is_t1 ? FromT1File(path, flags)
+            : starter::DraftJob(
+                  {.source = flags.kernel,
+                   .job_file = path,
+                   .entry = flags.entry,
+                   .language = flags.language,
+                   .include_dirs = {flags.include_dirs.begin(), flags.include_dirs.end()},
+                   .options = flags.options,
+                   .architecture = flags.architecture,
+                   .compile = CompileErrors});
   if (!prints) WriteFirstJob(path, job.text, flags);
   for (const std::string& note : job.notes) Remark(fmt::format("{}: {}", flags.kernel, note));
   if (flags.entry.empty() && !job.other_entries.empty()) {
@@ -96,9 +123,7 @@ int RunInit(const InitFlags& flags, const Context& context) {
         "Wrote {} for {}, with {}.\n\n{}, and then:\n  {}\n", path.string(), job.entry,
         job.parameters.empty() ? "nothing to tune yet"
                                : fmt::format("the parameters {}", fmt::join(job.parameters, ", ")),
-        job.passes_check ? "It compiles. Read the lines marked GUESS"
-                         : "Read the lines marked TODO or GUESS",
-        context.CommandLine("check " + ShellWord(path.string()) + arch)));
+        NextStepOf(job, is_t1), context.CommandLine("check " + ShellWord(path.string()) + arch)));
   }
   return kExitDone;
 }
@@ -107,7 +132,8 @@ int RunInit(const InitFlags& flags, const Context& context) {
 
 void DeclareInit(Command& command, Context& context) {
   const auto flags = std::make_shared<InitFlags>();
-  command.Positional("KERNEL", flags->kernel, "A source in CUDA, HIP, OpenCL, C, C++ or Fortran");
+  command.Positional("KERNEL", flags->kernel,
+                     "A source in CUDA, HIP, OpenCL, C, C++ or Fortran, or a T1 file");
   command.Option("--output", "FILE", flags->output,
                  "The job file, or - for stdout (default: job.yaml beside the source)");
   command.Switch("--force", flags->force, "Replace the job file if it exists");

@@ -113,6 +113,23 @@ v1::Target ChooseTarget(const BestQuery& query, std::span<const v1::Target> here
   return chosen;
 }
 
+std::string NeededWorkloadFlags(const BestQuery& query, std::span<const v1::Best> stored) {
+  constexpr std::size_t kMostValuesShown = 8;
+  std::vector<std::string> flags;
+  for (const auto& [name, values] : KnownWorkloadValues(query, stored)) {
+    if (values.size() == 1 || query.workload.contains(name)) continue;
+    std::vector<std::string> shown;
+    for (const Value& value : values) shown.push_back(ToText(value));
+    if (shown.size() > kMostValuesShown) {
+      shown.erase(shown.begin() + kMostValuesShown - 1, shown.end() - 1);
+      shown.insert(shown.end() - 1, "...");
+    }
+    flags.push_back(
+        fmt::format("--workload {}=VALUE (tuned for {})", name, fmt::join(shown, ", ")));
+  }
+  return fmt::to_string(fmt::join(flags, " and "));
+}
+
 ChosenWorkload ChooseWorkload(const BestQuery& query, std::span<const v1::Best> stored) {
   ChosenWorkload chosen{.values = query.workload, .left_open = {}};
   for (const auto& [name, values] : KnownWorkloadValues(query, stored)) {

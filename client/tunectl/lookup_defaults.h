@@ -22,6 +22,10 @@ struct ChosenWorkload {
   std::vector<std::string> left_open;  // Names that have several values, and were not given.
 };
 
+// For what it leaves open: "--workload n=VALUE (tuned for 512, 1024)", and so on.
+[[nodiscard]] std::string NeededWorkloadFlags(const BestQuery& query,
+                                              std::span<const v1::Best> stored);
+
 // The query's values, in the types that the job file or else the bests have for them, and the value
 // of every other name that has only one there.
 [[nodiscard]] ChosenWorkload ChooseWorkload(const BestQuery& query,

@@ -9,7 +9,7 @@
 #include "client/connection/tuning_client.h"
 #include "client/formats/job_file.h"
 #include "client/report/sources.h"
-#include "client/tunectl/best_query.h"
+#include "client/tunectl/job_choice.h"
 #include "client/tunectl/job_paths.h"
 #include "client/tunectl/job_report.h"
 #include "client/tunectl/subcommands.h"
@@ -25,26 +25,6 @@ struct ReportFlags {
   std::vector<std::string> sources;
   std::string output;
 };
-
-std::int64_t NewestJobOf(const std::string& kernel, Context& context) {
-  BestFlags flags;
-  flags.kernel = kernel;
-  const BestQuery query(flags);
-  TuningClient client(context.Connect());
-  std::optional<std::int64_t> imported;
-  // Most often it is among the last few.
-  for (const std::size_t limit : {std::size_t{20}, SIZE_MAX}) {
-    for (const v1::JobStatus& job : client.ListJobs(/*active_only=*/false, limit)) {
-      const bool has_hash = job.kernel_hash() == query.kernel_hash;
-      if (query.job_name.empty() ? !has_hash : job.name() != query.job_name) continue;
-      if (!job.imported()) return job.id();
-      if (!imported) imported = job.id();
-    }
-  }
-  if (imported) return *imported;
-  if (query.MayMeanFolder()) return NewestJobOf(kernel + '/', context);
-  throw Error(Error::Code::kNotFound, "there is no job with " + query.KernelText());
-}
 
 // JSON may hold a job or results. A word that looks like a path is one even if there is no such
 // file, so that a slip in a recording's name starts no server.
@@ -83,7 +63,7 @@ int RunReport(const ReportFlags& flags, Context& context) {
       if (name.extension() == ".json") name.replace_extension();
       if (output.empty()) output = "report-" + name.string() + ".html";
     } else {
-      if (!id) id = NewestJobOf(word, context);
+      if (!id) id = JobNamedBy(word, context);
       TuningClient client(context.Connect());
       sources.push_back(ShowJob(client, *id));
       if (output.empty()) output = fmt::format("report-{}.html", *id);
@@ -114,7 +94,7 @@ int RunReport(const ReportFlags& flags, Context& context) {
 void DeclareReport(Command& command, Context& context) {
   const auto flags = std::make_shared<ReportFlags>();
   command.Positional("ID|RECORDING", flags->sources,
-                     "A job, or a Kernel Tuner cache or T4 file. Several are shown side by side");
+                     "A job, or a file that import takes. Several are shown side by side");
   command.Option("--output", "FILE", flags->output,
                  "Where to write, or - for stdout (default: report-ID.html)");
   command.SetNotes(

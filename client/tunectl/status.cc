@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "client/display/records.h"
+#include "client/tunectl/job_choice.h"
 #include "client/tunectl/job_report.h"
 #include "client/tunectl/subcommands.h"
 #include "platform/flags/program.h"
@@ -21,9 +22,9 @@ int RunStatus(std::int64_t id, Context& context) {
 }  // namespace
 
 void DeclareStatus(Command& command, Context& context) {
-  const auto id = std::make_shared<std::int64_t>();
-  command.Positional("ID", *id, "The job");
-  command.OnRun([id, &context] { return RunStatus(*id, context); });
+  const auto job = std::make_shared<std::string>();
+  command.Positional("ID|JOB", *job, kJobChoiceHelp);
+  command.OnRun([job, &context] { return RunStatus(JobNamedBy(*job, context), context); });
 }
 
 }  // namespace tunefleet::client

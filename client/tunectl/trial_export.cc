@@ -8,7 +8,6 @@
 #include "client/connection/tuning_client.h"
 #include "client/display/phrases.h"
 #include "client/exports/trial_writer.h"
-#include "core/base/pattern.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::client {
@@ -57,11 +56,11 @@ std::string OfferPlaces(const std::vector<ExportedPlace>& places) {
   return text + (places.size() > kMostPlacesOffered ? "\n  ..." : "");
 }
 
-std::unique_ptr<TrialWriter> WriterFor(TrialFormat format, const ExportedJob& job) {
-  if (format == TrialFormat::kCsv) return MakeCsvWriter(job);
+std::unique_ptr<TrialWriter> WriterFor(ExportFormat format, const ExportedJob& job) {
+  if (format == ExportFormat::kCsv) return MakeCsvWriter(job);
   const std::string several =
       fmt::format("job {} has {} targets or workloads", job.status.id(), job.places.size());
-  if (format == TrialFormat::kT4) {
+  if (format == ExportFormat::kT4) {
     if (job.places.size() > 1) {
       Remark("Note: " + several +
              ", which only tunectl import tells apart in T4. For other "
@@ -76,19 +75,15 @@ std::unique_ptr<TrialWriter> WriterFor(TrialFormat format, const ExportedJob& jo
 
 }  // namespace
 
-std::optional<TrialFormat> TrialFormatNamed(std::string_view word) {
-  if (MatchesPattern("t4", word)) return TrialFormat::kT4;
-  if (MatchesPattern("csv", word)) return TrialFormat::kCsv;
-  if (MatchesPattern("kernel?tuner", word)) return TrialFormat::kKernelTuner;
-  return std::nullopt;
-}
-
-std::string ExportedTrials(std::int64_t job_id, TrialFormat format, const BestQuery& which,
+std::string ExportedTrials(std::int64_t job_id, ExportFormat format, const BestQuery& which,
                            Context& context) {
   TuningClient client(context.Connect());
   const v1::GetJobResponse found = client.GetJob(job_id);
-  const ExportedJob job{
-      .status = found.status(), .job = found.job(), .places = CoveredPlaces(found.status(), which)};
+  const ExportedJob job{.status = found.status(),
+                        .job = found.job(),
+                        .places = CoveredPlaces(found.status(), which),
+                        .finals = format == ExportFormat::kCsv ? client.ListFinals(job_id)
+                                                               : std::vector<v1::Final>()};
   if (job.places.empty()) {
     const v1::TrialCounts& counts = job.status.trials();
     const bool has_others = counts.measured() + counts.reused() > 0;
@@ -104,7 +99,7 @@ std::string ExportedTrials(std::int64_t job_id, TrialFormat format, const BestQu
   const std::set<ExportedPlace> places(job.places.begin(), job.places.end());
   v1::ListTrialsRequest request;
   request.set_job_id(job_id);
-  request.set_include_samples(format != TrialFormat::kCsv);
+  request.set_include_samples(format != ExportFormat::kCsv);
   client.ForEachTrial(request, [&](const v1::Trial& trial) {
     if (places.contains({trial.device(), trial.toolkit(), FromProto(trial.workload())})) {
       writer->Add(trial);

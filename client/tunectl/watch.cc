@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "client/tunectl/follower.h"
+#include "client/tunectl/job_choice.h"
 #include "client/tunectl/subcommands.h"
 
 namespace tunefleet::client {
@@ -17,10 +18,10 @@ int RunWatch(std::int64_t id, Context& context) {
 }  // namespace
 
 void DeclareWatch(Command& command, Context& context) {
-  const auto id = std::make_shared<std::int64_t>();
-  command.Positional("ID", *id, "The job");
+  const auto job = std::make_shared<std::string>();
+  command.Positional("ID|JOB", *job, kJobChoiceHelp);
   command.SetNotes("The exit status is 0 only if the job succeeds. Ctrl-C leaves it running.");
-  command.OnRun([id, &context] { return RunWatch(*id, context); });
+  command.OnRun([job, &context] { return RunWatch(JobNamedBy(*job, context), context); });
 }
 
 }  // namespace tunefleet::client

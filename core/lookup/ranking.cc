@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
-#include <set>
 #include <tuple>
 #include <utility>
 
@@ -279,16 +279,25 @@ class Ranking {
     return true;
   }
 
-  // The best for this asker that shows most plainly why none suits, or null.
+  // The best for this asker that comes nearest to what it asks, or null.
   [[nodiscard]] const Stored* FindExample(const std::string& prefix) const {
     const Stored* example = nullptr;
-    std::set<const WorkloadShape*> seen;
+    std::tuple<bool, bool, bool, WorkloadDistance, bool> least;
+    std::map<const WorkloadShape*, bool> has_other_names;
     const auto range = Under(entries_, prefix);
     for (auto next = range.begin(); next != range.end();) {
       const Stored* stored = view_.Choose(next);
-      if (stored == nullptr || !seen.insert(stored->second.shape.get()).second) continue;
-      if (DescribeOtherNames(key().workload, *stored->second.shape).empty()) return stored;
-      if (example == nullptr) example = stored;
+      if (stored == nullptr) continue;
+      const Entry& entry = stored->second;
+      const auto [names, is_new] = has_other_names.try_emplace(entry.shape.get());
+      if (is_new) names->second = !DescribeOtherNames(key().workload, *entry.shape).empty();
+      const auto distance = DistanceTo(key().workload, *entry.shape, entry.coordinates);
+      const std::tuple rank(names->second, !distance, entry.target->device() != key().device,
+                            distance.value_or(WorkloadDistance()),
+                            entry.target->toolkit() != key().toolkit);
+      if (example != nullptr && rank >= least) continue;
+      example = stored;
+      least = rank;
     }
     return example;
   }
@@ -302,7 +311,7 @@ class Ranking {
     if (!names.empty()) return names;
     v1::Best example = Unpack(*other);
     *example.mutable_target() = *other->second.target;
-    return "there is one for " + DescribeKey(KeyOf(example));
+    return "the nearest is for " + DescribeKey(KeyOf(example));
   }
 
   void Refuse() {

@@ -62,7 +62,7 @@ void CheckImportedConfig(const ValueMap& config, const v1::Job& job) {
   }
 }
 
-void CheckImportedMeasurement(const v1::Measurement& m) {
+void CheckImportedMeasurement(const v1::Measurement& m, const std::string& objective) {
   if (m.status() == v1::TRIAL_STATUS_UNSPECIFIED || !v1::TrialStatus_IsValid(m.status())) {
     throw BadInput("it has no status that this server knows");
   }
@@ -73,7 +73,9 @@ void CheckImportedMeasurement(const v1::Measurement& m) {
                            is_finite)) {
     throw BadInput("its times must be finite");
   }
-  if (m.status() == v1::TRIAL_STATUS_OK && m.time_ms() <= 0) {
+  const bool has_only_score =
+      m.time_ms() == 0 && objective != "time_ms" && m.metrics().contains(objective);
+  if (m.status() == v1::TRIAL_STATUS_OK && m.time_ms() <= 0 && !has_only_score) {
     throw BadInput("its time must be positive, since it is ok");
   }
   if (m.samples_ms_size() > kMaxSamples || m.sample_count() < 0 || m.dropped_samples() < 0) {
@@ -144,7 +146,7 @@ v1::ImportTrialsResponse TrialImport::Finish(Database& database) {
 
 void TrialImport::AddTrial(const v1::Trial& trial) {
   CheckImportedConfig(trial.config(), import_.job);
-  CheckImportedMeasurement(trial.measurement());
+  CheckImportedMeasurement(trial.measurement(), import_.job.objective().metric());
   const google::protobuf::Timestamp& time = trial.finish_time();
   if (time.seconds() < 0 || time.seconds() > kLatestImportedSecond || time.nanos() < 0) {
     throw BadInput("its finish_time must be between 1970 and 2200");

@@ -221,10 +221,12 @@ def test_jobs_and_bests_belong_to_their_submitter(fleet: Fleet, admin: Tunectl) 
 
     for canceller in (alice, admin):
         waiting = alice.detach(job.file, "--queue", "--target=absent")
-        assert 'submitter "alice" or an admin' in refusal(bob, "cancel", waiting)
+        for deed in ("cancel", "finish", "delete"):
+            assert f'submitter "alice" or an admin may {deed}' in refusal(bob, deed, waiting)
         assert bob.status(waiting)["state"] == "queued"
         canceller.run("cancel", waiting)
         assert bob.status(waiting)["state"] == "cancelled"
+        canceller.run("delete", waiting)
 
 
 def test_with_tokens_an_idempotency_key_gives_only_ones_own_job(fleet: Fleet) -> None:

@@ -246,7 +246,7 @@ def test_an_import_of_an_export_loses_nothing(host, folder, troubled):
 
     host.run("export", troubled, "--format=csv", "--workload=n=9", status=1)
     host.run("export", 999, "--format=t4", status=1)
-    assert "give its ID" in host.run("export", "scripted", "--format=t4", status=2).stderr
+    assert "give its ID" in host.run("export", "--format=t4", status=2).stderr
 
 
 def test_kernel_tuner_replays_a_cache_and_its_schema_passes_t4(host, folder, troubled):

@@ -67,7 +67,7 @@ def test_every_command_has_help_and_is_in_the_manual(tunectl: Tunectl) -> None:
         (["submit", "missing.yaml"], "missing.yaml"),
         (["submit", CASES / "planted", "--max-trials", "0"], "at least 1"),
         (["submit", CASES / "planted", "--strategy", "radnom"], '"random"'),
-        (["status", "seven"], "whole number"),
+        (["cancel", "seven"], "whole number"),
         (["best", "k1:abc"], "64 hex digits"),
         (["best", "missing.yaml"], "missing.yaml"),
         (["best", "gemm", "--workload", "512"], "NAME=VALUE"),
@@ -203,7 +203,9 @@ def test_the_bar_is_live_and_ctrl_c_leaves_the_job(service: Tunectl, folder: Pat
         shown = read_until(screen, r"\r\[#+-+\] \d/4 trials.*\x1b\[K")
         assert max(map(len, re.findall(r"\r([^\r\n]*)\x1b\[K", shown))) + len("^C") < 50
         process.send_signal(signal.SIGINT)
-        assert "tunectl watch 1" in read_until(screen, "tunectl cancel 1")
+        advice = read_until(screen, "tunectl cancel 1")
+        assert "tunectl watch 1" in advice
+        assert "tunectl finish 1" in advice
         assert json.loads(process.communicate(timeout=COMMAND_TIMEOUT_S)[0])[0]["id"] == 1
         assert process.returncode == -signal.SIGINT
     os.close(screen)

@@ -52,6 +52,7 @@ std::optional<double> PriorCost(const SearchContext& context, const StoredTrial&
                                 const Values& config, bool by_time) {
   const v1::Measurement& measurement = trial.measurement;
   if (measurement.status() != v1::TRIAL_STATUS_OK) return std::nullopt;
+  if (by_time && measurement.time_ms() == 0) return std::nullopt;  // An import with only a score.
   if (by_time) return measurement.time_ms();
   const auto value = context.plan.ObjectiveAt(measurement.time_ms(), measurement, config,
                                               context.group.workloads.front(), context.limits);

@@ -164,13 +164,27 @@ TEST(TrialWriter, CsvHoldsNoFormulaAndQuotesWhatItMust) {
   (*ok.mutable_measurement()->mutable_metrics())["+gain"] = -3;
   EXPECT_EQ(Written(*MakeCsvWriter(job), {failed, ok}),
             "device,toolkit,x,config.status,config.x,status,time_ms,time_low_ms,time_high_ms,"
-            "samples,'+gain,compile_ms,reused,host,finish_time,message\r\n"
+            "samples,'+gain,compile_ms,reused,host,finish_time,message,winner,"
+            "final_time_ms,final_time_low_ms,final_time_high_ms\r\n"
             "'=cmd(),\"a,b\",-1,' @sum,'-O2,crashed,,,,0,,0,false,,,"
-            "\"say \"\"hi\"\";'=1+1\n'+2?\"\r\n"
-            "'=cmd(),\"a,b\",-1,true,-0.5,ok,0.1,0,0,0,-3.0,0,false,,,\r\n");
+            "\"say \"\"hi\"\";'=1+1\n'+2?\",false,,,\r\n"
+            "'=cmd(),\"a,b\",-1,true,-0.5,ok,0.1,0,0,0,-3.0,0,false,,,,false,,,\r\n");
   ok.set_host("nœud");
   EXPECT_THAT(Written(*MakeCsvWriter(job), {ok}), StartsWith("\xEF\xBB\xBF"
                                                              "device,"));
+}
+
+TEST(TrialWriter, CsvHasARowForAWinnerWithoutATrial) {
+  ExportedJob job = JobWith({"x"}, {{"card", "kit", {}}});
+  v1::SearchStatus& search = *job.status.add_searches();
+  search.set_device("card");
+  search.set_toolkit("kit");
+  v1::Result& result = *search.add_results();
+  *result.mutable_config() = ToProto(Values{{"x", 7}});
+  result.mutable_measurement()->set_status(v1::TRIAL_STATUS_OK);
+  result.mutable_measurement()->set_time_ms(2);
+  EXPECT_THAT(Written(*MakeCsvWriter(job), {}),
+              testing::EndsWith("\r\ncard,kit,7,ok,,,,,,,,,,true,2,0,0\r\n"));
 }
 
 TEST(Gzipped, TakesMoreThanItsBuffersHold) {

@@ -224,6 +224,84 @@ TEST_F(RecordingFile, TakesTheUnitOfT4FromItsMeasurements) {
               HasSubstr("the unit of time in result 1 is \"cycles\""));
 }
 
+TEST_F(RecordingFile, ReadsAUnitWhereverItStandsAndRefusesAnUnknownOne) {
+  const std::string start = R"({"results": [{"configuration": {"x": 1}, )";
+  for (const std::string& text :
+       {start + R"("times": {"runtimes": [50]}}], "metadata": {"TimeUnit": "?"}})",
+        start + R"("times": {"runtimes": [50]}}], "time_unit": "?"})",
+        start + R"("times": {"runtimes": [50]}, "timeunit": "?"}]})",
+        start + R"("times": {"runtimes": [50], "unit": "?"}}]})",
+        start +
+            R"("times": {"runtimes": [50]}, "measurements": [{"name": "Time", "unit": "?"}]}]})",
+        std::string(R"({"tune_params": {"x": [1]}, "cache": {"1": {"x": 1, "time": 50}},
+                           "timeunit": "?"})")}) {
+    const auto with = [&](const char* unit) {
+      return std::string(text).replace(text.find('?'), 1, unit);
+    };
+    for (const char* unit : {"us", "µs", "usec", "MicroSeconds"}) {
+      EXPECT_EQ(Read(with(unit)).trials.at(0).time_ms, 0.05) << with(unit);
+    }
+    EXPECT_THAT(Refusal(with("sectors")), HasSubstr(R"("sectors", not seconds)")) << text;
+  }
+  const Recording named = Read(start + R"("objectives": ["latency"], "times": {"runtimes": [50]},
+      "measurements": [{"name": "latency", "value": 50, "unit": "ns"}]}]})");
+  EXPECT_EQ(named.objective, "time");
+  EXPECT_THAT(named.trials.at(0).samples_ms, ElementsAre(testing::DoubleEq(5e-5)));
+}
+
+TEST_F(RecordingFile, AScoreNeedsNoTime) {
+  const Recording cache = Read(R"({"tune_params_keys": ["p"], "tune_params": {}, "cache": {
+      "1": {"p": 1, "score": -0.3}, "2": {"p": 2, "score": "InvalidConfig"},
+      "3": {"p": 3, "score": -1.7e308}, "4": {"p": 4, "score": 1, "time": 1e20}, "5": {"p": 5}},
+      "objective": "score"})");
+  std::vector<RecordedStatus> statuses;
+  for (const RecordedTrial& trial : cache.trials) statuses.push_back(trial.status);
+  using enum RecordedStatus;
+  EXPECT_THAT(statuses, ElementsAre(kOk, kInvalid, kFailed, kFailed, kFailed));
+  EXPECT_TRUE(cache.maximize);
+  EXPECT_EQ(cache.trials[0].metrics.at("score"), -0.3);
+
+  const Recording t4 = Read(R"({"results": [{"configuration": {"x": 1}, "objectives": ["loss"],
+      "measurements": [{"name": "loss", "value": 0}]}]})");
+  EXPECT_EQ(t4.trials.at(0).status, kOk);
+  EXPECT_FALSE(t4.maximize);
+}
+
+constexpr std::string_view kKtt = R"({"Metadata": {"Device": "Card", "Platform": "NVIDIA CUDA",
+  "TimeUnit": "Microseconds", "Timestamp": "2024-07-10 07:36:36 UTC"}, "Results": [
+{"KernelName": "add_kernel", "Status": "CompilationFailed", "TotalDuration": 0.0,
+ "Configuration": [{"Name": "B", "Value": 64}, {"Name": "T", "Value": "half"}],
+ "ComputationResults": []},
+{"KernelName": "add_kernel", "Status": "Ok", "TotalDuration": 50.0, "CompilationOverhead": 2000,
+ "Configuration": [{"Name": "T", "Value": "half"}, {"Name": "B", "Value": 32}],
+ "ComputationResults": [{"KernelFunction": "add", "Duration": 40.0,
+                         "ProfilingData": {"Counters": [{"Name": "hits", "Value": 7}]}}]},
+{"KernelName": "add_kernel", "Status": "ValidationFailed", "TotalDuration": 1.0,
+ "Configuration": [{"Name": "B", "Value": 16}, {"Name": "T", "Value": "half"}]}]})";
+
+TEST_F(RecordingFile, KeepsWhatKttsOwnJsonSays) {
+  const Recording recording = Read(kKtt);
+  EXPECT_EQ(recording.device_name, "Card");
+  EXPECT_EQ(recording.kernel_name, "add");
+  ASSERT_EQ(recording.trials.size(), 3);
+  EXPECT_EQ(recording.trials[0].status, RecordedStatus::kCompileError);
+  EXPECT_EQ(recording.trials[2].status, RecordedStatus::kWrongResult);
+  const RecordedTrial& trial = recording.trials[1];
+  EXPECT_EQ(ToText(recording.ConfigOf(trial)), "B=32, T=half");
+  EXPECT_EQ(trial.time_ms, 0.05);
+  EXPECT_EQ(trial.compile_ms, 2);
+  EXPECT_EQ(trial.metrics, (std::map<std::string, double>{{"hits", 7}}));
+
+  const auto refusal_with = [&](std::string_view old, const char* replacement) {
+    return Refusal(std::string(kKtt).replace(kKtt.rfind(old), old.size(), replacement));
+  };
+  EXPECT_THAT(refusal_with("TimeUnit", "Unit"), HasSubstr(R"(has no "TimeUnit")"));
+  EXPECT_THAT(refusal_with("Microseconds", "Ticks"), HasSubstr(R"("Ticks", not seconds)"));
+  EXPECT_THAT(refusal_with("ValidationFailed", "Odd"), HasSubstr(R"(result 3 has the "Status")"));
+  EXPECT_THAT(refusal_with("add_kernel", "other"), HasSubstr("a file of its own"));
+  EXPECT_THAT(refusal_with("]}]}", ""), HasSubstr("cut off"));
+}
+
 TEST_F(RecordingFile, RefusesDamagedT4) {
   for (std::size_t size = 20; size < kT4.size(); size += 37) {
     EXPECT_THAT(Refusal(kT4.substr(0, size)), HasSubstr("cut off")) << size;
@@ -233,7 +311,7 @@ TEST_F(RecordingFile, RefusesDamagedT4) {
   EXPECT_THAT(Refusal(first + R"({"configuration": {"x": 1, "y": 1}}]})"),
               HasSubstr("result 2 has a value for \"y\""));
   EXPECT_THAT(Refusal(R"({"results": [], "metadata": {"timeunit": "cycles"}})"),
-              HasSubstr("\"timeunit\" is \"cycles\""));
+              HasSubstr(R"("timeunit" of its "metadata" is "cycles")"));
   EXPECT_THAT(Refusal(R"({"results": [], "results": []})"), HasSubstr("second set"));
   EXPECT_THAT(Refusal(R"({"ConfigurationSpace": {}})"), HasSubstr("is a T1 file"));
 }

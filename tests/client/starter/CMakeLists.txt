@@ -1,1 +1,2 @@
-tunefleet_test(starter PRIVATE tunefleet::starter tunefleet::formats tunefleet::system)
+tunefleet_test(starter PRIVATE tunefleet::starter tunefleet::formats tunefleet::identity
+                               tunefleet::system)

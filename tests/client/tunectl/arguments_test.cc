@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "client/tunectl/best_query.h"
+#include "client/tunectl/export_format.h"
 #include "client/tunectl/job_paths.h"
 #include "client/tunectl/lookup_defaults.h"
 #include "core/base/error.h"
@@ -17,6 +18,25 @@ using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+TEST(ChooseExportFormat, GoesByTheExtensionAndRefusesANameThatMisleads) {
+  EXPECT_EQ(ChooseExportFormat("", "a.b/X.CSV.gz"), ExportFormat::kCsv);
+  EXPECT_EQ(ChooseExportFormat("", "x.cuh"), ExportFormat::kHeader);
+  EXPECT_EQ(ChooseExportFormat("header", "x.inc"), ExportFormat::kHeader);
+  EXPECT_EQ(ChooseExportFormat("kernel_tuner", "x.json"), ExportFormat::kKernelTuner);
+  for (const char* output : {"", "x.json", "bests.tmp", "/dev/stdout"}) {
+    EXPECT_EQ(ChooseExportFormat("", output), std::nullopt) << output;
+  }
+  const auto refuses = [](const char* format, const char* output, const char* phrase) {
+    EXPECT_THAT([&] { (void)ChooseExportFormat(format, output); },
+                ThrowsMessage<Error>(HasSubstr(phrase)));
+  };
+  refuses("json", "x.csv", "name a .json file");
+  refuses("csv", "x.json.gz", "name a .csv file");
+  refuses("vllm", "x.hpp", "does not go with");
+  refuses("", "x.xlsx", "no export to .xlsx");
+  refuses("tsv", "", "is not one of");
+}
 
 TEST(FindJobFiles, TakesAFoldersJobsAndNothingElse) {
   const TempDir folder;

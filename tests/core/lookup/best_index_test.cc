@@ -83,7 +83,7 @@ TEST_F(BestIndexTest, FallsBackByLogDistanceWithinTheConstraints) {
 
 TEST_F(BestIndexTest, PrefersTheTargetThenTheDeviceThenTheArchitecture) {
   index.Put(MakeBest({{"n", 64}}, 1, TargetNamed("H100")));
-  EXPECT_THAT(Answer(Ask({{"n", 64}})), HasSubstr("there is one for H100"));
+  EXPECT_THAT(Answer(Ask({{"n", 64}})), HasSubstr("the nearest is for H100"));
   index.Put(MakeBest({{"n", 64}}, 2, TargetNamed("A30")));
   EXPECT_EQ(Answer(Ask({{"n", 64}})), "2 MATCH_SIMILAR_DEVICE");
   index.Put(MakeBest({{"n", 64}}, 4, TargetNamed("A100", "nvrtc 12.4")));
