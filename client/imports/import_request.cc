@@ -34,6 +34,16 @@ void RefuseQuotedTimes(const std::filesystem::path& path, const Recording& recor
   }
 }
 
+// Its objective is then misspelt, or its times are under a name that is not read.
+void RefuseWithoutOutcomes(const std::filesystem::path& path, const Recording& recording) {
+  const auto says_nothing = [](const RecordedTrial& trial) {
+    return trial.status == RecordedStatus::kFailed && trial.message == kNoRecordedTime;
+  };
+  if (recording.trials.empty() || !std::ranges::all_of(recording.trials, says_nothing)) return;
+  throw BadInput(fmt::format(R"({}: no record has a time, a failure or a number called "{}")",
+                             path.string(), recording.objective));
+}
+
 }  // namespace
 
 ImportRequest::ImportRequest(const std::filesystem::path& path, const ImportLabels& labels)
@@ -41,6 +51,7 @@ ImportRequest::ImportRequest(const std::filesystem::path& path, const ImportLabe
       recordings_(ReadRecordings(path)) {
   std::set<std::tuple<std::string, std::string, Values>> places;
   std::size_t count = 0;
+  if (recordings_.size() == 1) RefuseWithoutOutcomes(path, recordings_.front());
   for (Recording& recording : recordings_) {
     RefuseQuotedTimes(path, recording);
     Relabel(labels, recording);

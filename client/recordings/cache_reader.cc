@@ -42,7 +42,8 @@ void ReadCachedTimes(const RecordJson& record, const std::string& objective, Rec
 }  // namespace
 
 void CacheReader::Add(const RecordJson& header, std::string key, RecordJson record) {
-  const bool needs_objective = !record.contains("time") && !header.contains("objective");
+  const bool needs_objective =
+      !header.contains("objective") && (!record.contains("time") || !waiting_.empty());
   waiting_.emplace_back(std::move(key), std::move(record));
   if (needs_objective) return;
   // Kernel Tuner writes the header first; a file whose keys were sorted has it last.

@@ -86,6 +86,8 @@ def test_an_import_can_be_tried_and_taken_back(fleet, folder):
     assert tunectl.json("delete", last + 1)["trials"] == 2
     (again,) = tunectl.json("import", scores, "--minimize")
     assert (again["added"], again["searches"][0]["leader"]["config"]) == (2, {"p": 1})
+    (folder / "slip.json").write_text(scores.read_text().replace('": "score"', '": "Score"'))
+    assert 'number called "Score"' in tunectl.run("import", "slip.json", status=2).stderr
     (timed,) = tunectl.json("import", CASES / "results/microseconds.json")
     assert tunectl.trials(timed["id"])[0]["time_ms"] == 0.05
 
