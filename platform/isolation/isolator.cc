@@ -98,7 +98,7 @@ void AddSharedMemory(Isolation& isolation) {
 
 Isolator::Isolator(Isolation isolation) : isolation_(std::move(isolation)), parent_id_(getpid()) {
   if (!isolation_.namespaces) {
-    if (isolation_.landlock) guard_.emplace(LandlockVersion() >= kLandlockStopsSignals);
+    if (isolation_.landlock) guard_.emplace(LandlockVersion());
     return;
   }
   EnterNamespaces();
@@ -129,7 +129,12 @@ void Isolator::Enter(const std::filesystem::path& folder) {
 }
 
 void Isolator::Serve() {
-  if (guard_) guard_->Serve();
+  if (!guard_) return;
+  AddSharedMemory(isolation_);
+  FileRules sockets = isolation_.Rules();
+  // CUDA's MPS. It is named as it stands, since anybody could have put a link there.
+  sockets.emplace("/tmp/nvidia-mps", FileAccess::kRead);
+  guard_->Serve(std::move(sockets));
 }
 
 }  // namespace tunefleet

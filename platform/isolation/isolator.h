@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "platform/isolation/signal_guard.h"
+#include "platform/isolation/call_guard.h"
 #include "platform/system/fd.h"
 #include "platform/system/isolation.h"
 
@@ -40,7 +40,7 @@ class Isolator {
   Isolation isolation_;
   pid_t parent_id_;
   Fd lifeline_;
-  std::optional<SignalGuard> guard_;
+  std::optional<CallGuard> guard_;
 };
 
 }  // namespace tunefleet

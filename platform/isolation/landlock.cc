@@ -31,7 +31,6 @@ constexpr std::uint64_t kConnectRight = 1 << 16;
 constexpr std::uint64_t kAbstractSocketsAndSignals = 3;
 
 constexpr int kLandlockStopsTruncation = 3;
-constexpr int kLandlockStopsConnections = 9;
 
 constexpr std::uint64_t kRightsToRead = kExecuteRight | kReadFileRight | kListRight | kConnectRight;
 constexpr std::uint64_t kRightsOfFiles =

@@ -1,5 +1,6 @@
 """What a confined job can reach on its node, under each mechanism. All secrets are the test's."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -277,6 +278,42 @@ def test_an_old_landlock_lets_a_job_signal_only_its_own(fleet: Fleet, without: P
     assert (node.notes / "own").read_text().split() == ["kill", "tkill", "tgkill", "queue", "owner"]
     assert "survived" not in node.noted()
     assert not Path("/proc", (node.notes / "leftover").read_text().strip()).exists()
+
+
+def test_an_old_landlock_lets_a_job_reach_only_its_own_sockets(fleet: Fleet, without: Path) -> None:
+    node = Node(fleet, without, "nobody" if os.geteuid() == 0 else None)
+    run("cc", "-shared", "-fPIC", PROGRAMS / "old_landlock.c", "-o", node.notes / "old.so")
+    run("cc", PROGRAMS / "socket_ways.c", "-o", node.notes / "ways")
+    node.env["LD_PRELOAD"] = str(node.notes / "old.so")
+    node.start("Landlock")
+    (node.notes / "link").symlink_to(node.home / "stream")
+    abstract = f"@tunefleet-test-{os.getpid()}"
+    with contextlib.ExitStack() as sockets, contextlib.chdir(node.notes):
+        for name, kind in [
+            ("../alice/stream", socket.SOCK_STREAM),
+            ("../alice/datagrams", socket.SOCK_DGRAM),
+            (abstract, socket.SOCK_STREAM),
+            ("granted", socket.SOCK_SEQPACKET),
+        ]:
+            ours = sockets.enter_context(socket.socket(socket.AF_UNIX, kind))
+            ours.bind(name.replace("@", "\0"))
+            if name != abstract:
+                Path(name).chmod(0o777)
+            if kind != socket.SOCK_DGRAM:
+                ours.listen()
+        port = sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        others = f"../alice/stream ../alice/datagrams link {abstract} +{abstract}"
+        assert len(run("./ways", *others.split()).split()) == 7  # Unconfined, it reaches them all.
+        script = f"""cd {node.notes}; {TIME}; [ -e own ] && exit
+            ./ways {others} granted +own +{abstract}-own {port} >reached"""
+        fleet.tunectl.submit(program_job(fleet.folder / "job", script))
+    assert (node.notes / "reached").read_text().split() == [
+        "pair",
+        "packets:granted",
+        "packets:+own",
+        f"packets:+{abstract}-own",
+        "tcp",
+    ]
 
 
 @pytest.mark.parametrize("mechanism", ["namespaces", "Landlock and namespaces"])

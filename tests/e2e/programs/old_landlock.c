@@ -1,4 +1,5 @@
-// With this in LD_PRELOAD, Landlock seems to be at most that of Linux 6.10, which stops no signals.
+// With this in LD_PRELOAD, Landlock seems to be at most that of Linux 6.10, which stops no signals
+// and no connections.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>

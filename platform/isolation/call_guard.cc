@@ -1,4 +1,4 @@
-#include "platform/isolation/signal_guard.h"
+#include "platform/isolation/call_guard.h"
 
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -18,11 +18,15 @@
 #include <cstring>
 #include <fstream>
 #include <initializer_list>
+#include <memory>
 #include <string>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "platform/isolation/connection.h"
+#include "platform/isolation/landlock.h"
 #include "platform/system/process_tree.h"
 
 namespace tunefleet {
@@ -49,7 +53,7 @@ CallWord ArgumentIs(std::size_t index, std::uint32_t value, bool upper_half = fa
   return {static_cast<std::uint32_t>(offset), value};
 }
 
-std::vector<sock_filter> SignalFilter(bool judge_signals) {
+std::vector<sock_filter> CallFilter(int landlock_version) {
   std::vector<sock_filter> steps = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kOwnArchitecture, 0, 2),
@@ -70,7 +74,7 @@ std::vector<sock_filter> SignalFilter(bool judge_signals) {
   rule({CallIs(SYS_prlimit64), ArgumentIs(0, 0)}, SECCOMP_RET_ALLOW);
   rule({CallIs(SYS_prlimit64), ArgumentIs(2, 0), ArgumentIs(2, 0, true)}, SECCOMP_RET_ALLOW);
   rule({CallIs(SYS_prlimit64)}, kRefuseCall);
-  if (judge_signals) {
+  if (landlock_version < kLandlockStopsSignals) {
     for (const std::uint32_t call :
          {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo}) {
       rule({CallIs(call)}, SECCOMP_RET_USER_NOTIF);
@@ -82,27 +86,41 @@ std::vector<sock_filter> SignalFilter(bool judge_signals) {
     rule({CallIs(SYS_ioctl), ArgumentIs(1, FIOSETOWN)}, kRefuseCall);
     rule({CallIs(SYS_ioctl), ArgumentIs(1, SIOCSPGRP)}, kRefuseCall);
   }
+  if (landlock_version < kLandlockStopsConnections) {
+    rule({CallIs(SYS_connect)}, SECCOMP_RET_USER_NOTIF);
+    // These reach a socket without that call. A raw unix socket is one for datagrams.
+    rule({CallIs(SYS_io_uring_setup)}, kLackCall);
+    for (const std::uint32_t call : {SYS_socket, SYS_socketpair}) {
+      for (const std::uint32_t type : {SOCK_DGRAM, SOCK_RAW}) {
+        for (const std::uint32_t flags : {0, O_CLOEXEC, O_NONBLOCK, O_CLOEXEC | O_NONBLOCK}) {
+          // After this error, the C library asks about interfaces through another family.
+          rule({CallIs(call), ArgumentIs(0, AF_UNIX), ArgumentIs(1, type | flags)},
+               SECCOMP_RET_ERRNO | EAFNOSUPPORT);
+        }
+      }
+    }
+  }
   rule({}, SECCOMP_RET_ALLOW);
   return steps;
 }
 
-// Of a process or a thread; 0 if there is none.
-pid_t ParentOf(std::int64_t id) {
+// `field` is one of /proc/ID/status, for a process or a thread; 0 if there is none.
+pid_t RelativeOf(std::int64_t id, std::string_view field) {
   std::ifstream status("/proc/" + std::to_string(id) + "/status");
   for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
+    if (line.starts_with(field)) return std::stoi(line.substr(field.size()));
   }
   return 0;
 }
 
 // A negative id is a group's, and stands for the process that has made it.
 bool IsOurDescendant(std::int64_t id) {
-  pid_t parent = ParentOf(std::abs(id));
-  while (parent != 0 && parent != getpid()) parent = ParentOf(parent);
+  pid_t parent = RelativeOf(std::abs(id), "PPid:");
+  while (parent != 0 && parent != getpid()) parent = RelativeOf(parent, "PPid:");
   return parent != 0;
 }
 
-void JudgeCall(const Fd& listener, const seccomp_notif& call) {
+void JudgeSignal(const Fd& listener, const seccomp_notif& call) {
   const bool sets_owner = call.data.nr == SYS_fcntl;
   const auto target = static_cast<pid_t>(call.data.args[sets_owner ? 2 : 0]);
   seccomp_notif_resp answer{};
@@ -124,11 +142,51 @@ void JudgeCall(const Fd& listener, const seccomp_notif& call) {
   for (const pid_t pid : members) kill(pid, static_cast<int>(call.data.args[1]));
 }
 
-void JudgeCalls(const Fd& listener) {
+// What the threads that answer calls share.
+struct Judge {
+  Fd listener;
+  FileRules sockets;
+  // A container's own filter may forbid it. This is asked once, where no job has a say.
+  bool can_borrow = static_cast<bool>(BorrowDescriptor(getpid(), listener.get()));
+};
+
+// We connect the caller's socket ourselves, or it could change the address after we have looked.
+void JudgeConnection(const Judge& judge, const seccomp_notif& call) {
+  const auto caller = static_cast<pid_t>(call.pid);
+  const Connection connection(caller, call.data.args[1], static_cast<socklen_t>(call.data.args[2]),
+                              judge.sockets);
+  seccomp_notif_resp answer{};
+  answer.id = call.id;
+  if (connection.refusal() != 0) {
+    answer.error = -connection.refusal();
+  } else if (!judge.can_borrow) {
+    answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  } else {
+    const Fd socket =
+        BorrowDescriptor(RelativeOf(caller, "Tgid:"), static_cast<int>(call.data.args[0]));
+    // If the caller has ended, its id may be another's by now.
+    if (ioctl(judge.listener.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) != 0) return;
+    answer.error = -connection.Make(socket);
+  }
+  ioctl(judge.listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+void JudgeCalls(const std::shared_ptr<const Judge>& judge) {
+  const Fd& listener = judge->listener;
   pollfd waiting{listener.get(), POLLIN, 0};
   while (TEMP_FAILURE_RETRY(poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLHUP) == 0) {
     seccomp_notif call{};
-    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) JudgeCall(listener, call);
+    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
+    if (call.data.nr != SYS_connect) {
+      JudgeSignal(listener, call);
+      continue;
+    }
+    try {
+      std::thread([judge, call] { JudgeConnection(*judge, call); }).detach();  // It may block.
+    } catch (const std::system_error&) {
+      const seccomp_notif_resp answer{.id = call.id, .val = 0, .error = -EAGAIN, .flags = 0};
+      ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    }
   }
 }
 
@@ -152,17 +210,17 @@ int PassDescriptor(const Fd& socket, int fd = -1) {
 
 }  // namespace
 
-SignalGuard::SignalGuard(bool landlock_stops_signals) {
-  if (landlock_stops_signals) return;
+CallGuard::CallGuard(int landlock_version) : landlock_version_(landlock_version) {
+  if (landlock_version >= kLandlockStopsConnections) return;
   auto [parent_end, child_end] = MakeSocketPair();
   parent_end_ = std::move(parent_end);
   child_end_ = std::move(child_end);
 }
 
-void SignalGuard::Enter() {
+void CallGuard::Enter() {
   parent_end_.Reset();
   const Fd socket = std::move(child_end_);
-  std::vector<sock_filter> steps = SignalFilter(static_cast<bool>(socket));
+  std::vector<sock_filter> steps = CallFilter(landlock_version_);
   const sock_fprog filter{static_cast<std::uint16_t>(steps.size()), steps.data()};
   // Before Linux 5.16 a filter otherwise turns off some speculation, which would change timings.
   const auto flags =
@@ -174,12 +232,14 @@ void SignalGuard::Enter() {
   }
 }
 
-void SignalGuard::Serve() {
+void CallGuard::Serve(FileRules sockets) {
   child_end_.Reset();
   if (!parent_end_) return;
   // There is none if the child has failed, which it reports itself.
   if (Fd listener(PassDescriptor(parent_end_)); listener) {
-    std::thread(JudgeCalls, std::move(listener)).detach();
+    std::thread(JudgeCalls,
+                std::make_shared<const Judge>(Judge{std::move(listener), std::move(sockets)}))
+        .detach();
   }
 }
 
