@@ -83,6 +83,12 @@ const KernelInfo& RequireKernelFor(const Step& step, const std::vector<KernelInf
   return *kernel;
 }
 
+std::optional<std::string> FindSymbolMismatch(const std::string& name, std::size_t room,
+                                              std::size_t bytes, bool is_whole) {
+  if (is_whole ? bytes == room : bytes <= room) return std::nullopt;
+  return fmt::format("symbol \"{}\" holds {} bytes, but its argument has {}", name, room, bytes);
+}
+
 void RequireGeometry(const Device& device, const Step& step, std::uint64_t kernel_max_threads) {
   const auto& [grid, block] = step.geometry;
   std::uint64_t threads = 1;

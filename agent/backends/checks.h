@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,11 @@ void RequireRange(const Buffer& buffer, std::size_t offset, std::size_t bytes);
 // The kernel that `step` names. Refuses arguments that do not fit it or their buffers.
 [[nodiscard]] const KernelInfo& RequireKernelFor(const Step& step,
                                                  const std::vector<KernelInfo>& kernels);
+
+// Why `bytes` cannot be copied to a variable of `room` bytes, which they must fill if `is_whole`.
+[[nodiscard]] std::optional<std::string> FindSymbolMismatch(const std::string& name,
+                                                            std::size_t room, std::size_t bytes,
+                                                            bool is_whole);
 
 // Refuses a shape that is empty, or beyond the device's limits or the kernel's own.
 void RequireGeometry(const Device& device, const Step& step, std::uint64_t kernel_max_threads);

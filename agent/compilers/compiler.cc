@@ -1,6 +1,7 @@
 #include "agent/compilers/compiler.h"
 
 #include "agent/backends/checks.h"
+#include "agent/inputs/elf_file.h"
 #include "compilers_table.inc"
 
 namespace tunefleet::agent {
@@ -18,6 +19,17 @@ std::unique_ptr<Compiler> OpenCompiler(const Device& device) try {
   throw MachineFailure("this build has no compiler " + device.toolkit);
 } catch (const Error& error) {
   FailToOpen(device, error);
+}
+
+SymbolBytes SymbolBytesIn(const Artifact& artifact) {
+  SymbolBytes bytes;
+  if (artifact.table.empty()) return bytes;
+  for (const auto& [compiled_name, entry] : ElfFile::Of(artifact.code).Symbols(SHT_SYMTAB)) {
+    for (const auto& [name, symbol] : artifact.table) {
+      if (symbol == compiled_name && entry.st_size > 0) bytes[name] = entry.st_size;
+    }
+  }
+  return bytes;
 }
 
 std::string CompileOwnKernel(const Device& device, const std::string& source,

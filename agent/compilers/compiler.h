@@ -5,10 +5,12 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "agent/backends/artifact.h"
 #include "agent/backends/backend.h"
 #include "agent/inputs/file_search.h"
 
@@ -49,12 +51,19 @@ struct CompileRequest {
   std::function<void()> before_attempt = [] {};
 };
 
+// The size of each of a request's symbols, as far as the code tells.
+using SymbolBytes = std::map<std::string, std::size_t>;
+
+// For an artifact whose code is an ELF file.
+[[nodiscard]] SymbolBytes SymbolBytesIn(const Artifact& artifact);
+
 struct Compilation {
   bool ok = false;         // If not, it is a compile_error, and `log` says why.
   std::string log{};       // The compiler's bytes: pass them through CleanText.
   std::string artifact{};  // Opaque and self-contained, for Context::Load on the same target.
   std::vector<KernelInfo> kernels{};  // One for each of the request's entries.
-  FileSearches searches{};            // What it depends on outside the request, ok or not.
+  SymbolBytes symbol_bytes{};
+  FileSearches searches{};  // What it depends on outside the request, ok or not.
 };
 
 class Compiler {

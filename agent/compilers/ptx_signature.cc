@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "agent/inputs/lines.h"
 
@@ -79,19 +80,22 @@ void AddDeclaredType(const std::string& declared, KernelParameter& parameter) {
 
 }  // namespace
 
-std::optional<std::vector<KernelParameter>> ReadPtxSignature(std::string_view ptx,
-                                                             std::string_view symbol) {
+std::optional<std::string> AddPtxKernel(std::string_view ptx, const std::string& entry,
+                                        const std::string& symbol,
+                                        std::vector<KernelInfo>& kernels) {
   const std::string_view rest = TextAfter(ptx, fmt::format(".entry {}(", symbol));
-  if (rest.empty()) return std::nullopt;
+  if (rest.empty())
+    return fmt::format("the entry \"{}\" is no __global__ function with a body", entry);
   std::vector<KernelParameter> parameters;
   for (const std::string_view line : SplitLines(rest.substr(0, rest.find(')')))) {
     if (Mentions(line, ".param ")) parameters.push_back(PtxParameter(TextAfter(line, ".param ")));
   }
-  const std::vector<std::string> types = DemangledTypes(std::string(symbol));
+  const std::vector<std::string> types = DemangledTypes(symbol);
   for (std::size_t i = 0; types.size() == parameters.size() && i < types.size(); ++i) {
     AddDeclaredType(types[i], parameters[i]);
   }
-  return parameters;
+  kernels.push_back({.entry = entry, .symbol = symbol, .parameters = std::move(parameters)});
+  return std::nullopt;
 }
 
 }  // namespace tunefleet::agent

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,8 +9,11 @@
 
 namespace tunefleet::agent {
 
-// The parameters of the kernel `symbol` as its PTX declares them; nothing if it is not there.
-[[nodiscard]] std::optional<std::vector<KernelParameter>> ReadPtxSignature(std::string_view ptx,
-                                                                           std::string_view symbol);
+// Adds `entry`, whose name in `ptx` is `symbol`, with its parameters as they are declared there.
+// Returns the compile error if it is no kernel.
+[[nodiscard]] std::optional<std::string> AddPtxKernel(std::string_view ptx,
+                                                      const std::string& entry,
+                                                      const std::string& symbol,
+                                                      std::vector<KernelInfo>& kernels);
 
 }  // namespace tunefleet::agent

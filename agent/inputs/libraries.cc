@@ -1,37 +1,16 @@
 #include "agent/inputs/libraries.h"
 
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <set>
-#include <sstream>
 #include <utility>
+
+#include "agent/inputs/elf_file.h"
 
 namespace tunefleet::agent {
 namespace {
 
 constexpr std::size_t kMostDynamicEntries = 4096;
-constexpr std::size_t kLongestDynamicString = 1 << 16;
-
-// Item number `index` of the table at `offset` in an ELF file; all zero beyond its end.
-template <typename Record>
-Record ElfRecord(std::istream& file, std::uint64_t offset, std::uint64_t index = 0) {
-  Record record{};
-  file.clear();
-  file.seekg(static_cast<std::streamoff>(offset + index * sizeof(Record)));
-  return file.read(reinterpret_cast<char*>(&record), sizeof(record)) ? record : Record{};
-}
-
-std::string ElfString(std::istream& file, std::uint64_t offset) {
-  std::string text;
-  for (char c = ElfRecord<char>(file, offset);
-       file && c != '\0' && text.size() < kLongestDynamicString; file.get(c))
-    text += c;
-  return text;
-}
 
 struct DynamicSection {
   std::set<std::string> needed;
@@ -40,18 +19,16 @@ struct DynamicSection {
 
 // Any bytes may be given to it.
 DynamicSection ReadDynamicSection(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  const auto header = ElfRecord<Elf64_Ehdr>(file, 0);
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
-    return {};
+  const ElfFile file = ElfFile::Open(path);
+  const Elf64_Ehdr& header = file.header();
   std::vector<Elf64_Phdr> segments(header.e_phnum);
   for (std::size_t i = 0; i < segments.size(); ++i)
-    segments[i] = ElfRecord<Elf64_Phdr>(file, header.e_phoff, i);
+    segments[i] = file.RecordAt<Elf64_Phdr>(header.e_phoff, i);
   const auto dynamic = std::ranges::find(segments, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   std::vector<Elf64_Dyn> entries;
   std::uint64_t strings = 0;
   while (dynamic != segments.end() && entries.size() < kMostDynamicEntries) {
-    const auto entry = ElfRecord<Elf64_Dyn>(file, dynamic->p_offset, entries.size());
+    const auto entry = file.RecordAt<Elf64_Dyn>(dynamic->p_offset, entries.size());
     if (entry.d_tag == DT_NULL) break;
     entries.push_back(entry);
     if (entry.d_tag != DT_STRTAB) continue;
@@ -64,9 +41,9 @@ DynamicSection ReadDynamicSection(const std::string& path) {
   DynamicSection section;
   for (const Elf64_Dyn& entry : entries) {
     if (entry.d_tag == DT_NEEDED) {
-      section.needed.insert(ElfString(file, strings + entry.d_un.d_val));
+      section.needed.insert(file.StringAt(strings + entry.d_un.d_val));
     } else if (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH) {
-      section.run_path = SplitAtAny(ElfString(file, strings + entry.d_un.d_val), ":");
+      section.run_path = SplitAtAny(file.StringAt(strings + entry.d_un.d_val), ":");
     }
   }
   return section;
@@ -150,24 +127,16 @@ void FollowLoaderSearches(FileSearches& searches, const NodeVariables& variables
 }
 
 std::optional<std::vector<Import>> ImportsOf(std::string_view image) {
-  std::istringstream file{std::string(image)};
-  const auto header = ElfRecord<Elf64_Ehdr>(file, 0);
-  std::optional<Elf64_Shdr> symbols;
-  std::optional<Elf64_Shdr> versions;
-  for (std::uint64_t i = 0; i < header.e_shnum; ++i) {
-    const auto section = ElfRecord<Elf64_Shdr>(file, header.e_shoff, i);
-    if (section.sh_type == SHT_DYNSYM) symbols = section;
-    if (section.sh_type == SHT_GNU_versym) versions = section;
-  }
-  if (!symbols || symbols->sh_size > image.size()) return std::nullopt;
+  const ElfFile file = ElfFile::Of(image);
+  const std::vector<ElfFile::Symbol> symbols = file.Symbols(SHT_DYNSYM);
+  if (symbols.empty()) return std::nullopt;
+  const std::optional<Elf64_Shdr> versions = file.SectionOfType(SHT_GNU_versym);
   std::vector<Import> imports;
-  const auto names = ElfRecord<Elf64_Shdr>(file, header.e_shoff, symbols->sh_link);
-  for (std::uint64_t i = 1; i < symbols->sh_size / sizeof(Elf64_Sym); ++i) {
-    const auto symbol = ElfRecord<Elf64_Sym>(file, symbols->sh_offset, i);
-    if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_WEAK) continue;
-    const auto version = versions ? ElfRecord<Elf64_Versym>(file, versions->sh_offset, i) : 0;
-    imports.push_back(
-        {ElfString(file, names.sh_offset + symbol.st_name), version > VER_NDX_GLOBAL});
+  for (std::uint64_t i = 1; i < symbols.size(); ++i) {
+    const auto& [name, entry] = symbols[i];
+    if (entry.st_shndx != SHN_UNDEF || ELF64_ST_BIND(entry.st_info) == STB_WEAK) continue;
+    const auto version = versions ? file.RecordAt<Elf64_Versym>(versions->sh_offset, i) : 0;
+    imports.push_back({name, version > VER_NDX_GLOBAL});
   }
   return imports;
 }

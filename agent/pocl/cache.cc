@@ -1,11 +1,11 @@
 #include "agent/pocl/cache.h"
 
-#include <elf.h>
-
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <fstream>
+
+#include "agent/inputs/elf_file.h"
 
 namespace tunefleet::agent {
 namespace {
@@ -17,12 +17,9 @@ bool ReadRecordAt(std::ifstream& file, std::uint64_t offset, Record& record) {
 }
 
 // Its table of sections comes last.
-bool IsWholeLibrary(std::ifstream file) {
-  Elf64_Ehdr header{};
-  Elf64_Shdr last{};
-  return ReadRecordAt(file, 0, header) && header.e_shnum > 0 &&
-         ReadRecordAt(file, header.e_shoff + (header.e_shnum - 1) * sizeof(last), last) &&
-         last.sh_type != SHT_NULL;
+bool IsWholeLibrary(const ElfFile& file) {
+  const Elf64_Half sections = file.header().e_shnum;
+  return sections > 0 && file.Section(sections - 1).sh_type != SHT_NULL;
 }
 
 // After its magic number come blocks, each with its kind and its length in words. The table of
@@ -41,7 +38,7 @@ bool IsWholeBitcode(std::ifstream file) {
 // Files that are being written have temporary names, or lie at the top.
 bool IsDamagedPoclFile(const std::filesystem::path& path) {
   if (path.filename() == "program.bc") return !IsWholeBitcode(std::ifstream(path));
-  return path.extension() == ".so" && !IsWholeLibrary(std::ifstream(path));
+  return path.extension() == ".so" && !IsWholeLibrary(ElfFile::Open(path));
 }
 
 }  // namespace

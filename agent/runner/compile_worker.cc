@@ -34,6 +34,7 @@ v1::Measurement CompileWorker::Compile(const StagedJob& job, const CompileTask& 
                       : worker_->slot().Ask(&job, request, limits, stop);
   signature_checked_ = answer.reply.signature_checked();
   unchecked_.assign(answer.reply.unchecked().begin(), answer.reply.unchecked().end());
+  launch_obstacle_ = answer.reply.launch_obstacle();
   searches_ = std::move(*answer.reply.mutable_inputs());
   try {
     if (answer.reply.measurement().status() == v1::TRIAL_STATUS_OK)

@@ -49,6 +49,8 @@ class CompileWorker {
   // Whether the last compilation told enough of the kernel's signature to check the arguments.
   [[nodiscard]] bool signature_checked() const { return signature_checked_; }
   [[nodiscard]] const std::vector<std::string>& unchecked() const { return unchecked_; }
+  // What it showed would fail its launch on the first workload. Empty if nothing.
+  [[nodiscard]] const std::string& launch_obstacle() const { return launch_obstacle_; }
 
   // What the last compilation looked for on the node, without digests.
   [[nodiscard]] const v1::NodeInputs& searches() const { return searches_; }
@@ -57,6 +59,7 @@ class CompileWorker {
   std::unique_ptr<class ResidentWorker> worker_;
   bool signature_checked_ = false;
   std::vector<std::string> unchecked_;
+  std::string launch_obstacle_;
   v1::NodeInputs searches_;
 };
 

@@ -118,6 +118,7 @@ class Checker {
           job_.staged(), {device, config, {workload}, reference, scratch_.path() / "artifact"});
       signature_checked = worker_.signature_checked();
       unchecked = worker_.unchecked();
+      if (!worker_.launch_obstacle().empty()) throw BadInput(worker_.launch_obstacle());
       if (outcome.status() == v1::TRIAL_STATUS_OK) compiled_.insert(resolved.build.key);
     } catch (const Error& error) {
       if (error.code() != Error::Code::kInvalidArgument) throw;

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <set>
 
+#include "agent/backends/checks.h"
 #include "agent/verify/failure.h"
 #include "agent/worker/kernel_metrics.h"
 #include "core/base/text.h"
@@ -63,8 +64,19 @@ void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>
       if (std::ranges::count(reply.unchecked(), aspect) == 0) reply.add_unchecked(aspect);
     }
   }
-  for (const std::string& symbol : config.build.symbols) {
-    reply.add_unchecked("the size and type of the symbol " + symbol);
+}
+
+void CheckSymbols(const ResolvedConfig& config, const SymbolBytes& told, worker::Reply& reply) {
+  for (const ResolvedArgument& argument : config.arguments) {
+    if (argument.symbol.empty()) continue;
+    const auto room = told.find(argument.symbol);
+    reply.add_unchecked(fmt::format(
+        "the {} of the symbol {}", room == told.end() ? "size and type" : "type", argument.symbol));
+    if (room == told.end()) continue;
+    if (const auto mismatch = FindSymbolMismatch(argument.symbol, room->second, argument.bytes(),
+                                                 argument.form == ValueForm::kStruct)) {
+      reply.set_launch_obstacle(*mismatch);
+    }
   }
 }
 
@@ -143,6 +155,7 @@ void Compiling::Compile(const OpenJob& job, const Device& device, const worker::
   }));
   RequireJitsSharedMemory(built.kernels, device);
   CheckSignatures(resolved.front(), built.kernels, device, reply);
+  CheckSymbols(resolved.front(), built.symbol_bytes, reply);
   if (!task.reference() && job.plan.job().measure().timer() == v1::TIMER_RETURNED) {
     RequireReturnedTimes(built.kernels);
   }

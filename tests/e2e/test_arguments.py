@@ -113,7 +113,13 @@ def test_a_struct_in_constant_memory_is_verified_against_host_code(fleet, folder
         verify={"reference": {"source": params + right, "language": "c"}},
     )
     (compilation, _) = fleet.tunectl.json("check", job)["compilations"]
-    assert compilation["unchecked"] == ["the size and type of the symbol p"]
+    assert compilation["unchecked"] == ["the type of the symbol p"]
+    padded = folder / "padded.json"
+    padded.write_text(job.read_text().replace("char sign;", "char sign; long more;", 1))
+    assert (
+        '"p" holds 24 bytes, but its argument has 16'
+        in fleet.tunectl.run("check", padded, status=1).stdout
+    )
     trials = fleet.tunectl.trials(fleet.tunectl.submit(job)["id"])
     assert {each["config"]["v"]: each["status"] for each in trials} == {1: "wrong_result", 2: "ok"}
 

@@ -114,6 +114,17 @@ def test_structs_arrive_whatever_registers_are_left(host, folder, compiler):
         ("using P = float _Complex;", DOUBLE, "is a float of 64 bits"),
         ("struct P { alignas(32) char a; };", struct(pad(32)), "over 16 bytes by reference"),
         ("struct P { float v [[gnu::vector_size(16)]]; };", struct(f32([1] * 4)), "SIMD vector"),
+        ("struct P { float a; int : 32; double b; };", struct(f32(1), DOUBLE), "unnamed bit-field"),
+        (
+            "#define GAP(bits) int : bits\nstruct P { float a; GAP(32); };",
+            struct(f32(1), pad(4)),
+            "unnamed bit-field",
+        ),
+        (
+            "struct Q { float a; Q(const Q& q, int = 0) : a(q.a) {} }; struct P { Q q[1]; };",
+            struct(f32(1)),
+            "copy constructor with default arguments",
+        ),
     ],
 )
 def test_check_refuses_what_would_not_arrive(tunectl, folder, declaration, argument, cause):

@@ -41,9 +41,8 @@ class GpuProgram final : public Program {
       throw Refusal(fmt::format("symbol \"{}\" is no __constant__ or __device__ variable", name));
     }
     CheckLoading(result);
-    if (is_whole ? data.size() != bytes : data.size() > bytes) {
-      throw Refusal(fmt::format("symbol \"{}\" holds {} bytes, but its argument has {}", name,
-                                bytes, data.size()));
+    if (const auto mismatch = FindSymbolMismatch(name, bytes, data.size(), is_whole)) {
+      throw Refusal(*mismatch);
     }
     if (data.empty()) return;
     session_.CheckQueued(session_.Driver().copy_to_card(address, data.data(), data.size()),

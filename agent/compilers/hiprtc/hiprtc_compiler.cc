@@ -179,7 +179,7 @@ class HiprtcCompiler final : public Compiler {
         artifact.table[name] = std::move(symbol);
       }
     }
-    return {true, log, artifact.Encode(), artifact.kernels};
+    return {true, log, artifact.Encode(), artifact.kernels, SymbolBytesIn(artifact)};
   }
 
   std::string architecture_;

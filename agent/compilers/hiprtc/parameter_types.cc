@@ -82,7 +82,7 @@ std::string ParameterTypesSource(const std::vector<std::string>& entries) {
 
 void AddParameterTypes(const CodeObject& code, std::size_t index,
                        std::vector<KernelParameter>& parameters) {
-  const std::string_view letters = code.Variable(LettersVariable(index));
+  const std::string letters = code.Variable(LettersVariable(index));
   if (letters.size() != kLettersOfType * (parameters.size() + 1)) return;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     AddParameterType(letters.substr(kLettersOfType * i), parameters[i]);

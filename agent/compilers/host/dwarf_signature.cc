@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/compilers/host/unnamed_bits.h"
 #include "core/base/error.h"
 #include "platform/device/shared_library.h"
 #include "platform/system/file.h"
@@ -16,7 +17,7 @@
 #define TUNEFLEET_LIBDW_FUNCTIONS(F)                                                               \
   F(dwarf_begin) F(dwarf_end) F(dwarf_get_units) F(dwarf_child) F(dwarf_siblingof) F(dwarf_tag)    \
   F(dwarf_diename) F(dwarf_attr_integrate) F(dwarf_formref_die) F(dwarf_formudata)                 \
-  F(dwarf_peel_type) F(dwarf_bytesize) F(dwarf_aggregate_size) F(dwarf_hasattr)
+  F(dwarf_peel_type) F(dwarf_bytesize) F(dwarf_aggregate_size) F(dwarf_hasattr) F(dwarf_decl_file)
 // clang-format on
 
 namespace tunefleet::agent {
@@ -42,7 +43,7 @@ constexpr std::size_t kWideBytes = 16;
 
 class SignatureReader {
  public:
-  explicit SignatureReader(const LibdwApi& dw) : dw_(dw) {}
+  SignatureReader(const LibdwApi& dw, bool is_gcc) : dw_(dw), is_gcc_(is_gcc) {}
 
   void ReadUnit(Dwarf_Die unit, std::span<KernelInfo> kernels) const {
     for (Dwarf_Die& child : Children(unit)) {
@@ -88,15 +89,54 @@ class SignatureReader {
     if (dw_.dwarf_tag(&*type) == DW_TAG_array_type) parameter.kind = Kind::kOpaque;  // SIMD.
     if (!IsRecord(*type)) return parameter;
     parameter.passing = GoesByAddress(*type) ? Passing::kByAddress : Passing::kInPlace;
-    if (Has(*type, DW_AT_declaration)) {
+    if (const std::string_view obstacle = ObstacleIn(*type, parameter); !obstacle.empty()) {
       parameter.kind = Kind::kOpaque;
-      parameter.type_name += ", whose members the compiler does not tell";
-    } else if (parameter.passing == Passing::kInPlace && parameter.bytes <= kWideBytes &&
-               NeedsSpecialRegister(*type)) {
-      parameter.kind = Kind::kOpaque;
-      parameter.type_name += ", which holds a SIMD vector or a long double: take it by reference";
+      parameter.type_name += obstacle;
     }
     return parameter;
+  }
+
+  // What keeps us from passing a record by value. Empty if nothing does.
+  [[nodiscard]] std::string_view ObstacleIn(Dwarf_Die type, const KernelParameter& record) const {
+    if (Has(type, DW_AT_declaration)) return ", whose members the compiler does not tell";
+    if (record.passing == KernelParameter::Passing::kByAddress) return {};
+    if (is_gcc_ && AnyRecordIn(type, &SignatureReader::MayCopyWithDefaults)) {
+      return ", which may have a copy constructor with default arguments: take it by reference";
+    }
+    if (record.bytes > kWideBytes) return {};
+    if (NeedsSpecialRegister(type)) {
+      return ", which holds a SIMD vector or a long double: take it by reference";
+    }
+    if (is_gcc_ && HasRoomForUnnamedBits(record) &&
+        (HasUnexplainedPadding(record) || AnyRecordIn(type, &SignatureReader::ShowsUnnamedBits))) {
+      return ", which has an unnamed bit-field: give that a name, or pass the struct's address";
+    }
+    return {};
+  }
+
+  // Whether `holds` is true of `type`, or of a record among its members at any depth.
+  [[nodiscard]] bool AnyRecordIn(Dwarf_Die type,
+                                 bool (SignatureReader::*holds)(Dwarf_Die) const) const {
+    return IsRecord(type) &&
+           ((this->*holds)(type) || std::ranges::any_of(MembersOf(type), [&](const Member& member) {
+              return AnyRecordIn(ElementOf(member.type), holds);
+            }));
+  }
+
+  // Debug information does not tell which parameters have a default.
+  [[nodiscard]] bool MayCopyWithDefaults(Dwarf_Die record) const {
+    const std::string name = NameOf(record);
+    return std::ranges::any_of(Children(record), [&](Dwarf_Die child) {
+      return dw_.dwarf_tag(&child) == DW_TAG_subprogram &&
+             NameOf(child) == name.substr(0, name.find('<')) &&
+             OwnReferenceTakenBy(child, record, /*before_others=*/true);
+    });
+  }
+
+  [[nodiscard]] bool ShowsUnnamedBits(Dwarf_Die record) const {
+    const char* const file = dw_.dwarf_decl_file(&record);
+    return file != nullptr && std::filesystem::is_regular_file(file) &&
+           DeclaresUnnamedBits(ReadFile(file), AttributeOf(record, DW_AT_decl_line).value_or(1));
   }
 
   [[nodiscard]] KernelParameter DescribeValue(Dwarf_Die type) const {
@@ -173,7 +213,7 @@ class SignatureReader {
       if (AttributeOf(child, DW_AT_virtuality).value_or(0) != 0) return true;
       if (dw_.dwarf_tag(&child) != DW_TAG_subprogram || Has(child, DW_AT_artificial)) continue;
       const std::string function = NameOf(child);
-      const std::optional<int> takes = OwnReferenceTakenBy(child, type);
+      const std::optional<int> takes = OwnReferenceTakenBy(child, type, /*before_others=*/false);
       const bool copies = takes && function == name.substr(0, name.find('<'));
       const bool is_deleted = Has(child, DW_AT_deleted);
       if ((copies || function.starts_with('~')) && !is_deleted &&
@@ -190,13 +230,16 @@ class SignatureReader {
            });
   }
 
-  // The tag of a member function's one parameter, if that is a reference to its class.
-  [[nodiscard]] std::optional<int> OwnReferenceTakenBy(Dwarf_Die function, Dwarf_Die own) const {
+  // The tag of a member function's first parameter, if that is a reference to its class, and is the
+  // only one or else comes `before_others`.
+  [[nodiscard]] std::optional<int> OwnReferenceTakenBy(Dwarf_Die function, Dwarf_Die own,
+                                                       bool before_others) const {
     std::vector<Dwarf_Die> parameters = Children(function);
     std::erase_if(parameters, [&](Dwarf_Die each) {
       return dw_.dwarf_tag(&each) != DW_TAG_formal_parameter || Has(each, DW_AT_artificial);
     });
-    std::optional<Dwarf_Die> type = parameters.size() == 1 ? TypeOf(parameters[0]) : std::nullopt;
+    if (before_others ? parameters.size() < 2 : parameters.size() != 1) return std::nullopt;
+    std::optional<Dwarf_Die> type = TypeOf(parameters[0]);
     if (!type || !IsReference(*type)) return std::nullopt;
     const std::optional<Dwarf_Die> target = TypeOf(*type);
     if (!target || target->addr != own.addr) return std::nullopt;
@@ -314,11 +357,13 @@ class SignatureReader {
   }
 
   const LibdwApi& dw_;
+  bool is_gcc_;
 };
 
 }  // namespace
 
-void ReadDwarfSignatures(const std::filesystem::path& library, std::span<KernelInfo> kernels) {
+void ReadDwarfSignatures(const std::filesystem::path& library, bool is_gcc,
+                         std::span<KernelInfo> kernels) {
   static const std::optional<LibdwApi> kLibdw = LoadLibdw();
   if (!kLibdw) return;
   const Fd file = OpenFile(library, O_RDONLY);
@@ -328,7 +373,7 @@ void ReadDwarfSignatures(const std::filesystem::path& library, std::span<KernelI
   Dwarf_Die root;
   while (dwarf &&
          kLibdw->dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
-    SignatureReader(*kLibdw).ReadUnit(root, kernels);
+    SignatureReader(*kLibdw, is_gcc).ReadUnit(root, kernels);
   }
 }
 

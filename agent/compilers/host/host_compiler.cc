@@ -155,7 +155,7 @@ class HostBuild {
       kernels.push_back(
           {.entry = entry, .symbol = fmt::format("{}{}", kEntryPointerPrefix, kernels.size())});
     }
-    ReadDwarfSignatures(library_, kernels);
+    ReadDwarfSignatures(library_, is_gcc_, kernels);
     return kernels;
   }
 

@@ -101,12 +101,7 @@ class NvccBuild {
     std::size_t pointer = 0;
     for (const std::string& entry : request_.entries) {
       const std::string symbol = TakePointee(pointer++, ptx);
-      artifact.kernels.push_back(
-          {.entry = entry, .symbol = symbol, .parameters = ReadPtxSignature(ptx, symbol)});
-      if (!artifact.kernels.back().parameters) {
-        return {.log =
-                    fmt::format("the entry \"{}\" is no __global__ function with a body", entry)};
-      }
+      if (auto error = AddPtxKernel(ptx, entry, symbol, artifact.kernels)) return {.log = *error};
     }
     for (const std::string& name : request_.symbols) {
       artifact.table[name] = TakePointee(pointer++, ptx);
@@ -116,7 +111,7 @@ class NvccBuild {
     const std::string log = TakePtxasReport(log_, artifact.kernels);
     if (!ok) return {.log = log};
     artifact.code = ReadFile(folder_.path() / kNvccCubin);
-    return {true, log, artifact.Encode(), artifact.kernels};
+    return {true, log, artifact.Encode(), artifact.kernels, SymbolBytesIn(artifact)};
   }
 
   // A preprocessor that fails lists nothing.

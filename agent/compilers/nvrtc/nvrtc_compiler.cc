@@ -251,18 +251,13 @@ class NvrtcCompiler final : public Compiler {
     const std::string ptx = program.Ptx();
     for (const std::string& entry : request.entries) {
       const std::string symbol = program.SymbolOf(entry);
-      artifact.kernels.push_back(
-          {.entry = entry, .symbol = symbol, .parameters = ReadPtxSignature(ptx, symbol)});
-      if (!artifact.kernels.back().parameters) {
-        return {.log =
-                    fmt::format("the entry \"{}\" is no __global__ function with a body", entry)};
-      }
+      if (auto error = AddPtxKernel(ptx, entry, symbol, artifact.kernels)) return {.log = *error};
     }
     for (const std::string& name : request.symbols) {
       artifact.table[name] = program.SymbolOf("&" + name);
     }
     const std::string log = TakePtxasReport(program.Log(), artifact.kernels);
-    return {true, log, artifact.Encode(), artifact.kernels};
+    return {true, log, artifact.Encode(), artifact.kernels, SymbolBytesIn(artifact)};
   }
 
   const NvrtcApi& nvrtc_;
