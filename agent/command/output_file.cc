@@ -105,9 +105,9 @@ void RequireAlike(const ResolvedOutput& output, const OutputFile& got, const Out
 }
 
 // As CheckOutputFile, for elements of one type.
-std::string CheckAsBuffer(const std::string& name, ElementType type, v1::Compare compare,
-                          const Tolerance& tolerance, const Contents& got, const Contents& right,
-                          const std::string& source) {
+BlindSpot CheckAsBuffer(const std::string& name, ElementType type, v1::Compare compare,
+                        const Tolerance& tolerance, const Contents& got, const Contents& right,
+                        const std::string& source) {
   ResolvedArgument buffer;
   buffer.name = name;
   buffer.type = type;
@@ -135,9 +135,20 @@ bool FitsFloat32(double number) {
   return number == 0 || !std::isfinite(number) || std::isnormal(static_cast<float>(number));
 }
 
+// The slack is for sums that cancel, and follows a buffer's typical element. But a text's numbers
+// may be of several kinds, so huge ones lend more than numbers near 1 would only as far as they
+// differ.
+Tolerance WithSlackFor(const NumberSeries& series, double typical, Tolerance tolerance) {
+  constexpr double kSlackOverNoise = 16;
+  if (tolerance.given || typical <= 1) return tolerance;
+  const double slack = std::max(tolerance.rms_tol, kSlackOverNoise * series.noise);
+  tolerance.rms_tol = std::min(tolerance.rms_tol, slack / typical);
+  return tolerance;
+}
+
 // A text does not say in what precision its numbers were computed, so they get float32's tolerance.
-std::string CheckText(const ResolvedOutput& output, const v1::Verify& verify, const OutputFile& got,
-                      const OutputFile& right, const std::string& source) {
+BlindSpot CheckText(const ResolvedOutput& output, const v1::Verify& verify, const OutputFile& got,
+                    const OutputFile& right, const std::string& source) {
   const Tolerance tolerance =
       ResolveTolerance(ElementType::kFloat32, output.rtol, output.atol, verify);
   const std::vector<NumberSeries> all_series =
@@ -148,18 +159,20 @@ std::string CheckText(const ResolvedOutput& output, const v1::Verify& verify, co
                     .integers_are_exact = !output.rtol && !output.atol,
                     .excuses_last_digit = !tolerance.given});
   const auto is_nan = [](double number) { return std::isnan(number); };
-  std::vector<std::string> blind_spots;
+  std::vector<BlindSpot> blind_spots;
   for (const NumberSeries& series : all_series) {
     if (std::ranges::all_of(series.got, is_nan) && std::ranges::all_of(series.right, is_nan)) {
-      blind_spots.push_back(series.name + " is NaN");
+      blind_spots.push_back({series.name + " is NaN"});
       continue;
     }
     const ElementType type = std::ranges::all_of(series.right, FitsFloat32) && !tolerance.given
                                  ? ElementType::kFloat32
                                  : ElementType::kFloat64;
-    const Contents ours = StoredAs(type, series.got, series.name);
-    blind_spots.push_back(CheckAsBuffer(series.name, type, v1::COMPARE_ELEMENTS, tolerance, ours,
-                                        StoredAs(type, series.right, series.name), source));
+    const Contents theirs = StoredAs(type, series.right, series.name);
+    const double typical = OutputStats::Of(type, theirs.bytes(), {}, {}).typical;
+    blind_spots.push_back(CheckAsBuffer(series.name, type, v1::COMPARE_ELEMENTS,
+                                        WithSlackFor(series, typical, tolerance),
+                                        StoredAs(type, series.got, series.name), theirs, source));
   }
   return CommonBlindSpot(blind_spots);
 }
@@ -194,15 +207,15 @@ OutputFile OpenExpectedFile(const ResolvedOutput& output, const BlobPaths& blobs
   return {.type = type, .elements = Contents::Of(file, type, blobs)};
 }
 
-std::string CheckOutputFile(const ResolvedOutput& output, const v1::Verify& verify,
-                            const OutputFile& got, const OutputFile& right,
-                            const std::string& source) {
+BlindSpot CheckOutputFile(const ResolvedOutput& output, const v1::Verify& verify,
+                          const OutputFile& got, const OutputFile& right,
+                          const std::string& source) {
   const auto is_empty = [&](const OutputFile& file) {
     const bool is_text = output.format == ResolvedOutput::Format::kText;
     return CharsOf(file.elements).find_first_not_of(is_text ? " \t\r\n" : "") ==
            std::string_view::npos;
   };
-  if (is_empty(got) && is_empty(right)) return output.file + " is empty";
+  if (is_empty(got) && is_empty(right)) return {output.file + " is empty"};
   if (output.format == ResolvedOutput::Format::kText) {
     return CheckText(output, verify, got, right, source);
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/verify/blind_spot.h"
 #include "agent/verify/contents.h"
 #include "core/job/resolved.h"
 
@@ -26,9 +27,8 @@ struct OutputFile {
 [[nodiscard]] OutputFile OpenExpectedFile(const ResolvedOutput& output, const BlobPaths& blobs);
 
 // Throws Failure unless `got` agrees with `right`. `source` is for messages: "the baseline".
-// Returns why the comparison could not have told a wrong file from the right one, if so.
-[[nodiscard]] std::string CheckOutputFile(const ResolvedOutput& output, const v1::Verify& verify,
-                                          const OutputFile& got, const OutputFile& right,
-                                          const std::string& source);
+[[nodiscard]] BlindSpot CheckOutputFile(const ResolvedOutput& output, const v1::Verify& verify,
+                                        const OutputFile& got, const OutputFile& right,
+                                        const std::string& source);
 
 }  // namespace tunefleet::agent

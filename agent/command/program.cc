@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "agent/command/file_tree.h"
 #include "agent/command/supervised_command.h"
 #include "agent/inputs/program_inputs.h"
 #include "agent/inputs/tool_messages.h"
 #include "agent/verify/failure.h"
-#include "agent/verify/right_output.h"
 #include "core/base/text.h"
 #include "core/stats/estimate.h"
 #include "core/wire/durations.h"
@@ -235,35 +235,51 @@ ProgramRun::ProgramRun(const Options& options) {
   CheckOutputs(options);
 }
 
-void ProgramRun::CheckOutputs(const Options& options) try {
-  const std::filesystem::path folder = options.folder / kSourceFolder;
+void ProgramRun::CheckOutputs(const Options& options) {
   const std::vector<ResolvedOutput>& outputs = options.resolved.outputs;
-  std::vector<std::string> blind_spots;
+  const auto against_baseline = [&](std::size_t i) {
+    return !outputs[i].expected && outputs[i].compare != v1::COMPARE_NONE;
+  };
+  std::vector<std::size_t> order(outputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, against_baseline);
   outputs_.resize(outputs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const ResolvedOutput& output = outputs[i];
-    if (const auto cause = WhyUnwritten(folder, output.file)) {
-      throw WrongResult(output.file + ": " + *cause);
-    }
-    if (output.compare == v1::COMPARE_NONE) continue;
-    const OutputFile got = ReadOutputFile(output, folder / output.file);
-    const auto check = [&](const OutputFile& right, const std::string& source) {
-      blind_spots.push_back(CheckOutputFile(output, options.verify, got, right, source));
-    };
-    if (output.expected) {
-      check(OpenExpectedFile(output, options.blobs), "the expected file " + output.expected->path);
-    } else if (options.baseline != nullptr) {
-      check(options.baseline->outputs_.at(i), options.baseline_name);
-    } else {
-      check(got, "the baseline");  // It may hold nothing that others could be compared with.
-      outputs_[i] = got;
-      bytes_ += got.elements.bytes().size();
+  std::vector<BlindSpot> blind_spots;
+  for (const std::size_t i : order) {
+    try {
+      if (const auto spot = CheckOutput(options, i)) blind_spots.push_back(*spot);
+    } catch (const Failure& failure) {
+      Fail(wrong_outputs_.emplace(), failure.status(), failure.what());
+      // Where the baseline answers for some outputs, a fault in another casts no doubt on it.
+      wrong_outputs_->set_disagrees(failure.trait() == Failure::Trait::kDisagrees &&
+                                    against_baseline(i) == against_baseline(order.back()));
+      return;
     }
   }
-  blind_spot_ = CommonBlindSpot(blind_spots);
-} catch (const Failure& failure) {
-  Fail(wrong_outputs_.emplace(), failure.status(), failure.what());
-  wrong_outputs_->set_disagrees(failure.trait() == Failure::Trait::kDisagrees);
+  blind_spot_ = CommonBlindSpot(blind_spots).why;
+}
+
+std::optional<BlindSpot> ProgramRun::CheckOutput(const Options& options, std::size_t index) {
+  const std::filesystem::path folder = options.folder / kSourceFolder;
+  const ResolvedOutput& output = options.resolved.outputs[index];
+  if (const auto cause = WhyUnwritten(folder, output.file)) {
+    throw WrongResult(output.file + ": " + *cause);
+  }
+  if (output.compare == v1::COMPARE_NONE) return std::nullopt;
+  const OutputFile got = ReadOutputFile(output, folder / output.file);
+  const auto check = [&](const OutputFile& right, const std::string& source) {
+    return CheckOutputFile(output, options.verify, got, right, source);
+  };
+  if (output.expected) {
+    return check(OpenExpectedFile(output, options.blobs),
+                 "the expected file " + output.expected->path);
+  }
+  if (options.baseline != nullptr) {
+    return check(options.baseline->outputs_.at(index), options.baseline_name);
+  }
+  outputs_[index] = got;
+  bytes_ += got.elements.bytes().size();
+  return check(got, "the baseline");  // It may hold nothing that others could be compared with.
 }
 
 v1::Measurement ProgramRun::MeasurementFor(const std::string& benchmark, const Values& workload,

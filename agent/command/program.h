@@ -69,6 +69,8 @@ class ProgramRun {
 
  private:
   void CheckOutputs(const Options& options);
+  // Nothing if it is not compared. Throws Failure if it is wrong.
+  [[nodiscard]] std::optional<BlindSpot> CheckOutput(const Options& options, std::size_t index);
 
   v1::Measurement outcome_;
   std::optional<v1::Measurement> wrong_outputs_;

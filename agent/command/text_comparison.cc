@@ -22,6 +22,7 @@ constexpr std::size_t kMostLabels = 64;
 constexpr std::size_t kMostColumns = 16;
 constexpr std::size_t kFewestRows = 8;
 constexpr std::size_t kNumbersForEachExcuse = 8;
+constexpr double kMostRelativeNoise = 1e-3;
 
 // A number, a sign of punctuation, or anything else between those and spaces.
 struct Word {
@@ -160,6 +161,10 @@ class SeriesList {
     if (DiffersInLastDigit(got, right)) entry.last_digits.push_back(entry.series.got.size());
     entry.series.got.push_back(got.number.value());
     entry.series.right.push_back(right.number.value());
+    const double difference = std::abs(*got.number - *right.number);
+    if (difference < kMostRelativeNoise * std::abs(*right.number)) {
+      entry.series.noise = std::max(entry.series.noise, difference);
+    }
   }
 
   [[nodiscard]] std::vector<NumberSeries> Take() && {

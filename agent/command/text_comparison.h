@@ -11,6 +11,7 @@ struct NumberSeries {
   std::string name;  // For messages: `out.txt (column 2)`.
   std::vector<double> got{};
   std::vector<double> right{};
+  double noise = 0;  // The largest difference between two that agree in their first three digits.
 };
 
 struct TextRules {

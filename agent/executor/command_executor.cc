@@ -129,7 +129,7 @@ struct ProgramRuns {
 
   // Later outputs are compared with those of `run`, if the job verifies against its baseline.
   void CompareWith(std::shared_ptr<const ProgramRun> run, const PreparedConfig& prepared) {
-    if (work.session.plan().verification() != v1::VERIFICATION_BASELINE) return;
+    if (!work.session.plan().compares_with_baseline()) return;
     baseline = std::move(run);
     baseline_key = RunKey(prepared, occasion);
   }

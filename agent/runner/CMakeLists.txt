@@ -1,4 +1,4 @@
-tunefleet_library(runner PUBLIC tunefleet::pocl tunefleet::messages
+tunefleet_library(runner PUBLIC tunefleet::pocl tunefleet::messages tunefleet::verify
                   PRIVATE tunefleet::identity tunefleet::job tunefleet::turns tunefleet::worker_protocol)
 add_dependencies(tunefleet_runner tunefleet_worker_generated)
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "agent/verify/other_data.h"
 #include "agent/worker/protocol/messages.h"
@@ -38,14 +39,13 @@ Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
   const auto& reference = neighbour.reference;
   if (reference && !IsOk(context.RecordReference(*reference))) return {};
 
-  // Without a reference, the first contender that shows no fault by itself gives the right outputs.
+  // The first contender that shows no fault by itself gives the right outputs that no reference
+  // has.
   Outcomes outcomes;
-  bool recorded = reference.has_value();
+  bool recorded = !context.plan.compares_with_baseline();
   bool trusted = recorded;
-  std::vector<TempDir> attempts;  // Workers keep right outputs by their folder.
   for (const auto& [index, compiled] : neighbour.contenders) {
     if (!IsOk(results[index])) continue;
-    if (!recorded) context.right_outputs = attempts.emplace_back(context.NewFolder()).path();
     v1::Measurement outcome = context.RunUntimed(compiled, !recorded);
     if (!recorded && HasMetric(outcome, "unwritten_elements") &&
         !HasMetric(results[index], "unwritten_elements")) {
@@ -76,55 +76,108 @@ Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
   return outcomes;
 }
 
+// Fills in the record for the data of `other`, unless the machine fails: it returns that failure.
+std::optional<v1::Measurement> RecordOtherData(RunContext other) {
+  TempDir folder = other.NewFolder();
+  other.right_outputs = folder.path();
+  v1::Measurement outcome = other.reference ? other.RecordReference(*other.reference)
+                                            : other.RunUntimed(other.baseline, /*is_right=*/true);
+  const bool has_source = IsOk(outcome);
+  if (has_source && other.reference && other.plan.compares_with_baseline()) {
+    outcome = other.RunUntimed(other.baseline, /*is_right=*/true);
+  }
+  // Negative indices need not crash a kernel, but what it reads then depends on the guard zones.
+  const bool may_be_indices = other.data_set == DataSet::kSignedIntegers;
+  if (IsOk(outcome) && may_be_indices) {
+    other.other_guards = true;
+    outcome = other.RunUntimed(other.baseline, /*is_right=*/false);
+  }
+  if (IsMachineError(outcome)) return outcome;
+  BaselineRecord::OtherData& record = other.record.other_data[other.data_set];
+  if (IsOk(outcome)) {
+    record.folder = std::move(folder);
+  } else if (has_source && !may_be_indices) {
+    record.baseline_failure = outcome;
+  }
+  return std::nullopt;
+}
+
+// `message` is about a fault on `data`.
+std::string WithOtherRange(const std::string& message, DataSet data,
+                           const std::vector<ResolvedArgument>& arguments) {
+  const auto changes = [&](bool integers) {
+    return std::ranges::any_of(arguments, [&](const ResolvedArgument& argument) {
+      return HasOtherRange(argument, data) && IsInteger(argument.type) == integers;
+    });
+  };
+  if (changes(/*integers=*/false)) {
+    return fmt::format(
+        "with inputs from -1 to {}, {}; if the kernel never meets negative ones, say so with "
+        "fill: {{random: [0, 1]}}",
+        data == DataSet::kNegative ? 0 : 1, message);
+  }
+  if (!changes(/*integers=*/true)) return "with other random inputs, " + message;
+  return fmt::format(
+      "with {}, {}; if the kernel never meets those, give its inputs a range, as with "
+      "fill: {{random: [0, 100]}}",
+      data == DataSet::kSigned ? "bytes of any value" : "negative integers", message);
+}
+
+std::optional<v1::Measurement> CheckOn(DataSet data, RunContext other,
+                                       const CompiledConfig& compiled,
+                                       const std::vector<ResolvedArgument>& arguments) {
+  other.data_set = data;
+  other.extremes_last = data == DataSet::kSigned;
+  if (!other.record.other_data.contains(data)) {
+    if (auto failure = RecordOtherData(other)) return failure;
+  }
+  const BaselineRecord::OtherData& record = other.record.other_data.at(data);
+  std::optional<v1::Measurement> outcome;
+  if (compiled.config == other.baseline.config) outcome = record.baseline_failure;
+  if (record.folder) {
+    other.right_outputs = record.folder->path();
+    other.after_own_data = data == DataSet::kSigned;
+    outcome = other.RunUntimed(compiled, /*is_right=*/false);
+  }
+  if (!outcome || IsOk(*outcome) || IsMachineError(*outcome)) return outcome;
+  if (std::exchange(other.after_own_data, false)) {
+    v1::Measurement afresh = other.RunUntimed(compiled, /*is_right=*/false);
+    if (IsOk(afresh)) {
+      outcome->set_message(fmt::format(
+          "after a call with other inputs, {}; if it may keep an input from one call to the next, "
+          "give that a file or a fill that is not random",
+          outcome->message()));
+      return outcome;
+    }
+    if (!IsMachineError(afresh)) outcome = std::move(afresh);
+  }
+  outcome->set_message(WithOtherRange(outcome->message(), data, arguments));
+  return outcome;
+}
+
 }  // namespace
 
 std::optional<v1::Measurement> CheckOnOtherData(const RunContext& context,
-                                                const CompiledConfig& compiled, bool only_signed) {
+                                                const CompiledConfig& compiled,
+                                                bool only_other_ranges) {
   const v1::Verification verification = context.plan.verification();
   if (verification != v1::VERIFICATION_BASELINE && verification != v1::VERIFICATION_REFERENCE) {
     return std::nullopt;
   }
   const std::vector<ResolvedArgument> arguments =
       context.plan.Resolve(compiled.config, context.workload, context.device.limits).arguments;
-  const bool widens =
-      std::ranges::any_of(arguments, TurnsSigned) || std::ranges::any_of(arguments, TakesAllBytes);
-  if (!widens && (only_signed || std::ranges::none_of(arguments, IsRandom))) return std::nullopt;
-
-  RunContext other = context;
-  other.extremes_last = true;
-  other.own_data_outputs = context.right_outputs;
-  BaselineRecord& record = context.record;
-  if (!record.other_data_tried) {
-    TempDir folder = context.NewFolder();
-    other.right_outputs = folder.path();
-    v1::Measurement recorded = context.reference
-                                   ? other.RecordReference(*context.reference)
-                                   : other.RunUntimed(context.baseline, /*is_right=*/true);
-    if (IsMachineError(recorded)) return recorded;
-    record.other_data_tried = true;
-    if (IsOk(recorded)) record.other_data_folder = std::move(folder);
-    if (IsOk(recorded) && !context.reference && compiled.config == context.baseline.config)
-      return recorded;
+  std::optional<v1::Measurement> first;
+  for (const DataSet data : {DataSet::kSigned, DataSet::kNegative, DataSet::kSignedIntegers}) {
+    const auto differs = [&](const ResolvedArgument& argument) {
+      return data == DataSet::kSigned && !only_other_ranges ? IsRandom(argument)
+                                                            : HasOtherRange(argument, data);
+    };
+    if (std::ranges::none_of(arguments, differs)) continue;
+    std::optional<v1::Measurement> outcome = CheckOn(data, context, compiled, arguments);
+    if (outcome && !IsOk(*outcome)) return outcome;
+    if (data == DataSet::kSigned) first = std::move(outcome);
   }
-  if (!record.other_data_folder) return std::nullopt;
-
-  other.right_outputs = record.other_data_folder->path();
-  v1::Measurement outcome = other.RunUntimed(compiled, /*is_right=*/false);
-  if (IsOk(outcome) || IsMachineError(outcome)) return outcome;
-  if (std::ranges::any_of(arguments, TurnsSigned)) {
-    outcome.set_message(
-        fmt::format("with inputs from -1 to 1, {}; if the kernel never meets negative ones, say so "
-                    "with fill: {{random: [0, 1]}}",
-                    outcome.message()));
-  } else if (widens) {
-    outcome.set_message(
-        fmt::format("with bytes of any value, {}; if the kernel never meets those, give its inputs "
-                    "a range, as with fill: {{random: [0, 100]}}",
-                    outcome.message()));
-  } else {
-    outcome.set_message("with other random inputs, " + outcome.message());
-  }
-  return outcome;
+  return first;
 }
 
 void CheckOnNeighbours(const RunContext& context, const FinalTask& task,

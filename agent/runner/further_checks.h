@@ -8,10 +8,10 @@
 namespace tunefleet::agent {
 
 // Nothing if the job has no other data, or no right outputs can be had for them. With
-// `only_signed`, data that are merely drawn again do not count.
+// `only_other_ranges`, data that are merely drawn again do not count.
 [[nodiscard]] std::optional<v1::Measurement> CheckOnOtherData(const RunContext& context,
                                                               const CompiledConfig& compiled,
-                                                              bool only_signed);
+                                                              bool only_other_ranges);
 
 // Fills in the `neighbours` of those `results` of `task` that are ok.
 void CheckOnNeighbours(const RunContext& context, const FinalTask& task,

@@ -20,7 +20,7 @@ std::int64_t SmallOddValue(std::int64_t value) { return value > 64 ? 37 : 3; }
 // True if the right outputs come from a run with the baseline's launch.
 bool NeedsBaseline(const Plan& plan) {
   const v1::Reference& reference = plan.job().verify().reference();
-  return plan.verification() != v1::VERIFICATION_REFERENCE ||
+  return plan.compares_with_baseline() ||
          !(reference.has_launch() || IsHostLanguage(reference.kernel().language()));
 }
 

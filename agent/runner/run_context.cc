@@ -31,8 +31,11 @@ worker::ConfigSpec RunContext::SpecFor(const CompiledConfig& compiled) const {
   *spec.mutable_workload() = ToProto(workload);
   spec.set_artifact(compiled.artifact);
   spec.set_right_outputs(right_outputs);
-  spec.set_own_data_outputs(own_data_outputs);
-  spec.set_is_source(compiled.config == source);
+  spec.set_data_set(static_cast<std::int32_t>(data_set));
+  if (data_set != DataSet::kOwn) spec.set_own_data_outputs(record.folder.value().path());
+  spec.set_after_own_data(after_own_data);
+  spec.set_other_guards(other_guards);
+  spec.set_is_source(compiled.config == source && !after_own_data);
   spec.set_extremes_last(extremes_last);
   spec.set_synchronize(resident.slot().options().synchronize);
   spec.set_kept_bytes(resident.slot().options().kept_bytes);
@@ -71,7 +74,7 @@ v1::Measurement RunContext::RecordReference(const CompiledReference& compiled) c
   trial.set_record(true);
   TimeLimits limits = TimeLimits::OfReference(plan.job().measure(), on);
   // Once it has run, it need not be waited for as long, should it hang on other data.
-  if (record.folder) {
+  if (record.reference_ms) {
     limits.launch = std::min(limits.launch, TimeLimits::Of({}, on, record.reference_ms).launch);
   }
   // On another GPU, it could wait for a worker that is waiting for ours to leave.

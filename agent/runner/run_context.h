@@ -54,10 +54,13 @@ struct RunContext {
   const std::stop_token& stop;
   const Plan& plan = *job.plan;
   std::filesystem::path right_outputs{};
-  // If set, configs run on the other data, and these are the right outputs for the job's own.
-  std::filesystem::path own_data_outputs{};
   std::optional<Values> source{};  // The config whose outputs are the right ones.
+
+  // As in ConfigSpec.
+  DataSet data_set = DataSet::kOwn;
   bool extremes_last = false;
+  bool after_own_data = false;
+  bool other_guards = false;
 };
 
 }  // namespace tunefleet::agent

@@ -15,33 +15,27 @@ namespace {
 
 RunContext WithRightOutputs(RunContext context) {
   BaselineRecord& record = context.record;
-  // Workers keep right outputs by their folder, so a job with only expected files has one too.
-  if (!record.folder && context.plan.verification() == v1::VERIFICATION_EXPECTED)
-    record.folder = context.NewFolder();
-  if (context.plan.verification() == v1::VERIFICATION_BASELINE)
-    context.source = context.baseline.config;
-  if (record.folder) context.right_outputs = record.folder->path();
+  if (!record.folder) record.folder = context.NewFolder();
+  if (context.plan.compares_with_baseline()) context.source = context.baseline.config;
+  context.right_outputs = record.folder->path();
   return context;
 }
 
 // Records the reference's outputs, if the job has one and they are not known. Returns what each
 // trial is to say if it fails.
-std::optional<v1::Measurement> RunReference(RunContext& context) {
+std::optional<v1::Measurement> RunReference(const RunContext& context) {
   BaselineRecord& record = context.record;
-  if (context.plan.verification() != v1::VERIFICATION_REFERENCE || record.folder ||
+  if (context.plan.verification() != v1::VERIFICATION_REFERENCE || record.reference_ms ||
       record.reference_failure) {
     return record.reference_failure;
   }
   if (!context.reference)
     return Failed(v1::TRIAL_STATUS_MACHINE_ERROR, "the reference was not compiled");
-  TempDir folder = context.NewFolder();
-  context.right_outputs = folder.path();
   const Deadline start = std::chrono::steady_clock::now();
   const v1::Measurement outcome = context.RecordReference(*context.reference);
-  record.reference_ms =
-      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   if (IsOk(outcome)) {
-    record.folder = std::move(folder);
+    record.reference_ms =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     return std::nullopt;
   }
   v1::Measurement failure = Failed(outcome.status(), "the reference failed: " + outcome.message());
@@ -51,15 +45,11 @@ std::optional<v1::Measurement> RunReference(RunContext& context) {
 }
 
 // `elsewhere_ms` is its time on another device, if it has one.
-v1::Measurement RunBaseline(RunContext& context, std::optional<double> elsewhere_ms) {
+v1::Measurement RunBaseline(const RunContext& context, std::optional<double> elsewhere_ms) {
   BaselineRecord& record = context.record;
   const v1::Measure& measure = context.plan.job().measure();
-  std::optional<TempDir> folder;
   worker::Trial trial;
-  if (context.plan.verification() == v1::VERIFICATION_BASELINE && !record.folder) {
-    context.right_outputs = folder.emplace(context.NewFolder()).path();
-    trial.set_record(true);
-  }
+  trial.set_record(context.source && !record.baseline_recorded);
   TimeLimits limits = TimeLimits::Of(measure, context.device);
   limits.launch =
       std::max(limits.launch, TimeLimits::Of(measure, context.device, elsewhere_ms).launch);
@@ -70,21 +60,20 @@ v1::Measurement RunBaseline(RunContext& context, std::optional<double> elsewhere
   const bool outputs_right =
       IsOk(measurement) ||
       (reply.recorded() && measurement.status() == v1::TRIAL_STATUS_BAD_TIMING);
-  if (folder && outputs_right) record.folder = std::move(folder);
+  if (trial.record()) record.baseline_recorded = outputs_right;
   if (IsOk(measurement)) {
     record.baseline_ms = measurement.time_ms();
     record.launch_ms = reply.launch_ms();
     measurement.set_baseline_ms(measurement.time_ms());
   }
   // Others can do without its time, but not without its outputs.
-  record.baseline_ran = context.plan.verification() == v1::VERIFICATION_BASELINE
-                            ? record.folder.has_value()
-                            : measurement.status() != v1::TRIAL_STATUS_MACHINE_ERROR;
+  record.baseline_ran = context.source ? record.baseline_recorded
+                                       : measurement.status() != v1::TRIAL_STATUS_MACHINE_ERROR;
   return measurement;
 }
 
 // Runs the baseline unless it has run. Returns what each trial is to say if none can be judged.
-std::optional<v1::Measurement> RequireBaseline(RunContext& context,
+std::optional<v1::Measurement> RequireBaseline(const RunContext& context,
                                                std::optional<double> elsewhere_ms) {
   if (context.record.baseline_ran) return std::nullopt;
   const v1::Measurement outcome = RunBaseline(context, elsewhere_ms);
@@ -114,8 +103,8 @@ v1::Measurement TimingWorker::Measure(const StagedJob& job, const TrialTask& tas
                                       BaselineRecord& record, const std::stop_token& stop) {
   const auto in_use = worker_->Use();
   const CompiledConfig& baseline = task.baseline ? *task.baseline : task.candidate;
-  RunContext context = WithRightOutputs({*worker_, job, device_, task.workload, baseline,
-                                         task.reference, record, task.before_run, stop});
+  const RunContext context = WithRightOutputs({*worker_, job, device_, task.workload, baseline,
+                                               task.reference, record, task.before_run, stop});
   if (auto failure = RunReference(context)) return *failure;
   if (baseline.config == task.candidate.config) return RunBaseline(context, task.baseline_ms);
   if (auto failure = RequireBaseline(context, task.baseline_ms)) return *failure;
@@ -137,10 +126,9 @@ v1::Measurement TimingWorker::Measure(const StagedJob& job, const TrialTask& tas
       measurement.set_blameless(true);
     }
   }
-  // A fault that is quick and only shows on signed data must not lead the search astray.
+  // A fault that is quick and only shows on other data must not lead the search astray.
   if (IsOk(measurement) && (!trial.has_leader_ms() || measurement.time_ms() < trial.leader_ms())) {
-    const auto again = CheckOnOtherData(context, task.candidate,
-                                        /*only_signed=*/true);
+    const auto again = CheckOnOtherData(context, task.candidate, /*only_other_ranges=*/true);
     if (again && !IsOk(*again)) measurement = *again;
   }
   measurement.set_baseline_ms(record.baseline_ms.value_or(0));
@@ -151,7 +139,7 @@ std::vector<v1::Measurement> TimingWorker::HoldFinal(const StagedJob& job, const
                                                      BaselineRecord& record,
                                                      const std::stop_token& stop) {
   const auto in_use = worker_->Use();
-  RunContext context =
+  const RunContext context =
       WithRightOutputs({*worker_, job, device_, task.workload, task.contenders.at(0),
                         task.reference, record, task.before_run, stop});
   auto failure = RunReference(context);
@@ -162,8 +150,8 @@ std::vector<v1::Measurement> TimingWorker::HoldFinal(const StagedJob& job, const
   FinalTask timed = task;
   timed.contenders.clear();
   for (const CompiledConfig& contender : task.contenders) {
-    const auto& again =
-        on_other_data.emplace_back(CheckOnOtherData(context, contender, /*only_signed=*/false));
+    const auto& again = on_other_data.emplace_back(
+        CheckOnOtherData(context, contender, /*only_other_ranges=*/false));
     // The others' speed-ups need the baseline's time in any case.
     if (!again || IsOk(*again) || timed.contenders.empty()) timed.contenders.push_back(contender);
   }

@@ -12,6 +12,7 @@
 
 #include "agent/runner/staged_job.h"
 #include "agent/runner/worker_options.h"
+#include "agent/verify/other_data.h"
 #include "core/base/value.h"
 #include "platform/device/device.h"
 #include "platform/system/temp_dir.h"
@@ -78,12 +79,18 @@ struct FinalTask {
 
 // What the reference and one baseline have shown on one workload and device, so that they run once.
 struct BaselineRecord {
-  std::optional<TempDir> folder;  // With the right outputs, once they are known.
-  std::optional<v1::Measurement> reference_failure;
-  std::optional<double> reference_ms;  // By the clock.
-  bool other_data_tried = false;  // Their right outputs are recorded when they are first needed.
-  std::optional<TempDir> other_data_folder;  // Absent if they cannot be had.
+  // The right outputs for other data, which are recorded when they are first needed.
+  struct OtherData {
+    std::optional<TempDir> folder;                    // Absent if they cannot be had.
+    std::optional<v1::Measurement> baseline_failure;  // Where the reference had none.
+  };
 
+  std::optional<TempDir> folder;  // For the right outputs.
+  std::optional<v1::Measurement> reference_failure;
+  std::optional<double> reference_ms;  // By the clock, once its outputs are recorded.
+  std::map<DataSet, OtherData> other_data;
+
+  bool baseline_recorded = false;
   bool baseline_ran = false;
   bool baseline_changes_process = false;
   std::optional<v1::Measurement> baseline_again;  // Verified once more, when a config disagreed.

@@ -99,13 +99,14 @@ void Session::WithBaseline(const std::string& name,
   };
   const auto record = cache.Get<BaselineRecord>(key, make, {});
   const auto state = [&] {
-    return std::pair(record->folder.has_value(), record->other_data_tried);
+    return std::tuple(record->reference_ms, record->baseline_recorded, record->other_data.size());
   };
   const auto count = [&, before = state()] {
     if (state() == before) return;
     Footprint size{.memory_bytes = kRecordBytes};
-    for (const auto* folder : {&record->folder, &record->other_data_folder}) {
-      if (*folder) size.disk_bytes += BytesUnder((*folder)->path());
+    if (record->folder) size.disk_bytes = BytesUnder(record->folder->path());
+    for (const auto& [data, other] : record->other_data) {
+      if (other.folder) size.disk_bytes += BytesUnder(other.folder->path());
     }
     cache.Resize(key, size);
   };

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "agent/verify/elements.h"
 #include "core/job/resolved.h"
 
 namespace tunefleet::agent {
@@ -11,6 +12,12 @@ namespace tunefleet::agent {
 // own.
 [[nodiscard]] inline bool TakesPoison(const ResolvedArgument& argument) {
   return std::holds_alternative<std::monostate>(argument.contents);
+}
+
+[[nodiscard]] inline bool IsPoison(const ResolvedArgument& argument, const std::byte* element,
+                                   std::byte poison) {
+  return *element == poison && TakesPoison(argument) &&
+         AllBytesAre({element, BytesOf(argument.type)}, poison);
 }
 
 // The byte for a config's `check`th compared run. For floats it makes a NaN that no arithmetic

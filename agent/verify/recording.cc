@@ -25,7 +25,7 @@ std::filesystem::path UnwrittenFile(const std::filesystem::path& folder, std::si
   return folder / fmt::format("{}.unwritten", position);
 }
 
-// Holds a RecordedType, or nothing for an output that was skipped.
+// Holds a RecordedType.
 std::filesystem::path TypeFile(const std::filesystem::path& folder, std::size_t position) {
   return folder / fmt::format("{}.type", position);
 }
@@ -134,15 +134,10 @@ void Recording::Finish() const {
             std::string(reinterpret_cast<const char*>(&recorded), sizeof recorded));
 }
 
-void Recording::Skip(const std::filesystem::path& folder, std::size_t position) {
-  WriteFile(TypeFile(folder, position), "");
-}
-
-std::optional<RightOutput> Recording::Read(const std::filesystem::path& folder,
-                                           std::size_t position, const ResolvedArgument& argument,
-                                           std::string source, const InputData& data) {
+RightOutput Recording::Read(const std::filesystem::path& folder, std::size_t position,
+                            const ResolvedArgument& argument, std::string source,
+                            const InputData& data) {
   const std::string bytes = ReadFile(TypeFile(folder, position));
-  if (bytes.empty()) return std::nullopt;
   RecordedType recorded;
   std::memcpy(&recorded, bytes.data(), std::min(bytes.size(), sizeof recorded));
   Contents values = Contents::Of(ValuesFile(folder, position));
@@ -150,8 +145,12 @@ std::optional<RightOutput> Recording::Read(const std::filesystem::path& folder,
   if (recorded.type != argument.type) {
     values = Converted(values, recorded.type, unwritten, argument, source);
   }
-  return RightOutput(argument, Looser(argument.tolerance, recorded.tolerance), std::move(source),
-                     std::move(values), std::move(unwritten), data);
+  return {argument,
+          Looser(argument.tolerance, recorded.tolerance),
+          std::move(source),
+          std::move(values),
+          std::move(unwritten),
+          data};
 }
 
 }  // namespace tunefleet::agent

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <optional>
 #include <string>
 
 #include "agent/verify/elements.h"
@@ -30,15 +29,11 @@ class Recording {
 
   void Finish() const;
 
-  // In place of a Recording, for an output that is not to be compared.
-  static void Skip(const std::filesystem::path& folder, std::size_t position);
-
-  // What an earlier Recording wrote, in the type of `argument`; nothing if it was skipped. `source`
-  // and `data` are as for RightOutput. Throws Failure if that type cannot hold the values.
-  [[nodiscard]] static std::optional<RightOutput> Read(const std::filesystem::path& folder,
-                                                       std::size_t position,
-                                                       const ResolvedArgument& argument,
-                                                       std::string source, const InputData& data);
+  // What an earlier Recording wrote, in the type of `argument`. `source` and `data` are as for
+  // RightOutput. Throws Failure if that type cannot hold the values.
+  [[nodiscard]] static RightOutput Read(const std::filesystem::path& folder, std::size_t position,
+                                        const ResolvedArgument& argument, std::string source,
+                                        const InputData& data);
 
  private:
   std::filesystem::path folder_;

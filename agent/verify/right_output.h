@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -9,8 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "agent/verify/blind_spot.h"
 #include "agent/verify/contents.h"
 #include "agent/verify/elements.h"
+#include "agent/verify/failure.h"
 #include "agent/verify/output_stats.h"
 #include "agent/verify/parts.h"
 #include "core/job/resolved.h"
@@ -48,12 +49,7 @@ class RightOutput {
   void Check(const ResolvedArgument& argument, const ChunkedData& got, std::uint64_t check,
              Overwritten& overwritten) const;
 
-  // Why a config that does no work would pass. Empty if it would not.
-  [[nodiscard]] const std::string& blind_spot() const { return blind_spot_; }
-
-  // True if that is although the right output does take work, which a config could skip unseen.
-  [[nodiscard]] bool hides_work() const { return hides_work_; }
-
+  [[nodiscard]] const BlindSpot& blind_spot() const { return blind_spot_; }
   [[nodiscard]] std::uint64_t unwritten_count() const { return unwritten_count_; }
 
   // True if one compared run cannot show that exactly the right elements are written.
@@ -75,14 +71,18 @@ class RightOutput {
 
   struct PartOutput;
 
-  void Divide(const ResolvedArgument& argument, const Tolerance& tolerance, const InputData& data);
-  void CheckParts(const ChunkedData& got, std::uint64_t check, Overwritten& overwritten) const;
+  [[nodiscard]] bool Written(std::size_t index) const {
+    return unwritten_.bytes().empty() || unwritten_.bytes()[index] == std::byte{0};
+  }
 
-  [[nodiscard]] bool Written(std::size_t index) const;
+  // In right_output.cc: what follows from the right values.
+  void Divide(const ResolvedArgument& argument, const Tolerance& tolerance, const InputData& data);
   void Collect(const ResolvedArgument& argument);
   void AllowForCancellation(const ResolvedArgument& argument, const InputData& data);
   void FindBlindSpot(const ResolvedArgument& argument);
 
+  // In comparison.cc: element by element.
+  void CheckParts(const ChunkedData& got, std::uint64_t check, Overwritten& overwritten) const;
   // Of the elements that both outputs have.
   [[nodiscard]] QuickVerdict QuickCheckAll(ElementType type, const ChunkedData& got,
                                            const Bound& bound) const;
@@ -92,23 +92,23 @@ class RightOutput {
                     std::byte poison, const Bound& bound, Overwritten& overwritten) const;
   void CheckChanged(const ResolvedArgument& argument, const ChunkedData& got) const;
   void CheckSizes(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison) const;
-  void CheckSum(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison) const;
-  void CheckSorted(const ResolvedArgument& argument, const ChunkedData& got,
-                   std::byte poison) const;
-
-  // Visits the elements of `got` that were written, where their order does not matter.
-  template <typename Visit>
-  void ForEachWritten(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison,
-                      Visit visit) const;
-
   void CheckMeanError(const ResolvedArgument& argument, double shares) const;
   void CheckBias(const ResolvedArgument& argument, const ChunkedData& got, double shares) const;
-
   [[nodiscard]] bool Agrees(ElementType type, const std::byte* got, const std::byte* right,
                             const Bound& bound) const;
   [[nodiscard]] std::string Difference(ElementType type, const std::string& place,
                                        const std::byte* got, const std::byte* right,
                                        const Bound& bound) const;
+  [[nodiscard]] static Failure Disagreement(const std::string& message, ElementType type,
+                                            const std::byte* got);
+
+  // In unordered_comparison.cc: where the elements' order does not matter.
+  void CheckSum(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison) const;
+  void CheckSorted(const ResolvedArgument& argument, const ChunkedData& got,
+                   std::byte poison) const;
+  template <typename Visit>
+  void ForEachWritten(const ResolvedArgument& argument, const ChunkedData& got, std::byte poison,
+                      Visit visit) const;
 
   Tolerance tolerance_;
   bool bounds_mean_;
@@ -131,15 +131,15 @@ class RightOutput {
 
   std::size_t close_calls_ = 0;  // How many elements may differ.
 
-  std::string blind_spot_;
-  bool hides_work_ = false;
+  BlindSpot blind_spot_;
   bool must_change_ = false;  // The buffer as it was is within the bound, but is not right.
   bool compared_ = true;
 };
 
-// The first of several outputs' blind spots, unless one of them has none.
-[[nodiscard]] inline std::string CommonBlindSpot(const std::vector<std::string>& spots) {
-  return spots.empty() || std::ranges::count(spots, "") > 0 ? "" : spots.front();
-}
+struct RightOutput::PartOutput {
+  ResolvedArgument argument;
+  std::size_t offset_bytes = 0;
+  RightOutput right;
+};
 
 }  // namespace tunefleet::agent

@@ -25,28 +25,36 @@ bool HasDeviceMemory(const ResolvedArgument& argument) {
          !argument.same_as;
 }
 
-std::string BufferKey(const ResolvedArgument& argument, std::size_t position, bool extremes_last,
-                      const std::vector<Part>& read_only) {
-  return fmt::format("{} {} {} {} {} {} {}{}", position, extremes_last && IsRandom(argument),
-                     argument.name, NameOf(argument.type), argument.count,
-                     static_cast<int>(argument.access), argument.contents_key,
-                     KeyOfParts(read_only));
+// Each argument has its own, or a kernel that copies from one guard zone to another would pass.
+std::byte GuardFor(std::size_t position, const worker::ConfigSpec& spec) {
+  return static_cast<std::byte>((spec.other_guards() ? 0x41 : 0xc1) + position % 48);
 }
 
-std::optional<RightOutput> OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
-                                           const OpenJob& job, const std::filesystem::path& folder,
-                                           const InputData& data) {
+std::string BufferKey(const ResolvedArgument& argument, std::size_t position,
+                      const worker::ConfigSpec& spec, const std::vector<Part>& read_only) {
+  return fmt::format("{} {} {} {} {} {} {} {}{}", position, spec.other_guards(),
+                     spec.extremes_last() && IsRandom(argument), argument.name,
+                     NameOf(argument.type), argument.count, static_cast<int>(argument.access),
+                     argument.contents_key, KeyOfParts(read_only));
+}
+
+RightOutput OpenRightOutput(const ResolvedArgument& argument, std::size_t position,
+                            const OpenJob& job, const std::filesystem::path& folder,
+                            const InputData& data) {
   if (argument.expected) {
     Tolerance tolerance = argument.tolerance;
     if (argument.expected->stored_type && !tolerance.given) {
       tolerance = Looser(tolerance, DefaultTolerance(*argument.expected->stored_type));
     }
-    return RightOutput(argument, tolerance, "the expected file " + argument.expected->path,
-                       Contents::Of(*argument.expected, argument.type, job.blobs), {}, data);
+    return {argument,
+            tolerance,
+            "the expected file " + argument.expected->path,
+            Contents::Of(*argument.expected, argument.type, job.blobs),
+            {},
+            data};
   }
-  const bool reference = job.plan.verification() == v1::VERIFICATION_REFERENCE;
-  return Recording::Read(folder, position, argument, reference ? "the reference" : "the baseline",
-                         data);
+  return Recording::Read(folder, position, argument,
+                         argument.against_baseline ? "the baseline" : "the reference", data);
 }
 
 }  // namespace
@@ -97,7 +105,8 @@ void DeviceResources::MakeRoom(std::uint64_t new_bytes) {
 }
 
 std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
-    const std::vector<ResolvedArgument>& arguments, const OpenJob& job, bool extremes_last) {
+    const std::vector<ResolvedArgument>& arguments, const OpenJob& job,
+    const worker::ConfigSpec& spec) {
   const std::vector<FlatArgument> flat = FlattenArguments(job.plan.job());
   std::vector<std::vector<Part>> read_only(arguments.size());
   std::vector<std::shared_ptr<GuardedBuffer>> buffers(arguments.size());
@@ -106,7 +115,7 @@ std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
     if (!HasDeviceMemory(arguments[position])) continue;
     read_only[position] = ReadOnlyParts(arguments, position, *flat[position].given);
     buffers[position] =
-        TakeKept(BufferKey(arguments[position], position, extremes_last, read_only[position]));
+        TakeKept(BufferKey(arguments[position], position, spec, read_only[position]));
     if (!buffers[position]) new_bytes += arguments[position].bytes();
   }
   MakeRoom(new_bytes);
@@ -114,13 +123,14 @@ std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
-    const Contents contents = Contents::Of(argument, job.blobs, extremes_last);
+    const Contents contents = Contents::Of(argument, job.blobs, spec.extremes_last());
     WithRoom([&] {
-      buffers[position] = std::make_shared<GuardedBuffer>(*context_, quick_check_, argument,
-                                                          position, contents, read_only[position]);
+      buffers[position] =
+          std::make_shared<GuardedBuffer>(*context_, quick_check_, argument,
+                                          GuardFor(position, spec), contents, read_only[position]);
     });
-    buffers_[BufferKey(argument, position, extremes_last, read_only[position])] = {
-        buffers[position], checks_};
+    buffers_[BufferKey(argument, position, spec, read_only[position])] = {buffers[position],
+                                                                          checks_};
   }
   // Last, so that no copy takes the room of a buffer.
   for (const auto& buffer : buffers) {
@@ -132,7 +142,7 @@ std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
 std::vector<std::shared_ptr<const RightOutput>> DeviceResources::RightOutputsFor(
     const std::vector<ResolvedArgument>& arguments,
     const std::vector<std::shared_ptr<GuardedBuffer>>& buffers, const OpenJob& job,
-    const worker::ConfigSpec& spec) {
+    const worker::ConfigSpec& spec, bool baseline_recorded) {
   // They map files, whose room on the disk stays taken when the agent removes them.
   if (std::exchange(last_right_outputs_, spec.right_outputs()) != spec.right_outputs() &&
       (right_outputs_.size() > kMostRightOutputs || right_output_bytes_ > kept_bytes_)) {
@@ -150,25 +160,29 @@ std::vector<std::shared_ptr<const RightOutput>> DeviceResources::RightOutputsFor
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const ResolvedArgument& argument = arguments[position];
     if (argument.compare == v1::COMPARE_NONE) continue;
+    if (argument.against_baseline && !baseline_recorded) continue;
     data.parts = ComparedParts(arguments, position, *flat[position].given);
     auto& output = right_outputs_[fmt::format(
         "{} {} {} {}{}", spec.right_outputs(), position, NameOf(argument.type),
         argument.expected ? argument.expected->digest : "", KeyOfParts(data.parts))];
     if (!output) {
-      const std::optional<RightOutput> own =
-          spec.own_data_outputs().empty()
-              ? std::nullopt
-              : OpenRightOutput(argument, position, job, spec.own_data_outputs(),
-                                {.parts = data.parts});
+      std::optional<RightOutput> own;
+      if (!spec.own_data_outputs().empty()) {
+        own = OpenRightOutput(argument, position, job, spec.own_data_outputs(),
+                              {.parts = data.parts});
+      }
       data.on_own_data = own ? &*own : nullptr;
-      std::optional<RightOutput> opened =
-          OpenRightOutput(argument, position, job, spec.right_outputs(), data);
-      if (opened) output = std::make_shared<const RightOutput>(std::move(*opened));
+      output = std::make_shared<const RightOutput>(
+          OpenRightOutput(argument, position, job, spec.right_outputs(), data));
       right_output_bytes_ += argument.bytes();
     }
     outputs[position] = output;
   }
   return outputs;
+}
+
+void DeviceResources::ForgetRightOutputs(const std::string& folder) {
+  std::erase_if(right_outputs_, [&](const auto& kept) { return kept.first.starts_with(folder); });
 }
 
 std::shared_ptr<Program> DeviceResources::Load(const std::filesystem::path& artifact) {

@@ -29,14 +29,18 @@ class DeviceResources {
   // One for each of `arguments`; null for those without device memory. Buffers that nobody holds
   // are kept while there is room, since workloads take turns and filling is slow.
   [[nodiscard]] std::vector<std::shared_ptr<GuardedBuffer>> BuffersFor(
-      const std::vector<ResolvedArgument>& arguments, const OpenJob& job, bool extremes_last);
+      const std::vector<ResolvedArgument>& arguments, const OpenJob& job,
+      const worker::ConfigSpec& spec);
 
   // One for each of `arguments`; null for those that are not compared. `buffers` are theirs, and
-  // `spec` names the folders with Recordings.
+  // `spec` names the folders with Recordings. The baseline's are read only if `baseline_recorded`.
   [[nodiscard]] std::vector<std::shared_ptr<const RightOutput>> RightOutputsFor(
       const std::vector<ResolvedArgument>& arguments,
       const std::vector<std::shared_ptr<GuardedBuffer>>& buffers, const OpenJob& job,
-      const worker::ConfigSpec& spec);
+      const worker::ConfigSpec& spec, bool baseline_recorded);
+
+  // Before `folder` is recorded into, which a failed attempt may have done before.
+  void ForgetRightOutputs(const std::string& folder);
 
   // A program that nobody else holds, and whose variables nobody has changed.
   [[nodiscard]] std::shared_ptr<Program> Load(const std::filesystem::path& artifact);

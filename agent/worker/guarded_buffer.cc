@@ -19,13 +19,10 @@ std::size_t GuardBytesFor(std::size_t bytes) {
   return std::clamp<std::size_t>(bytes / 16 / kBufferAlignment, 16, 256) * kBufferAlignment;
 }
 
-// Each argument has its own, or a kernel that copies from one guard zone to another would pass.
-std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + position % 48); }
-
 }  // namespace
 
 GuardedBuffer::GuardedBuffer(Context& context, DeviceQuickCheck& quick_check,
-                             ResolvedArgument argument, std::size_t position, Contents contents,
+                             ResolvedArgument argument, std::byte guard, Contents contents,
                              std::vector<Part> read_only)
     : quick_check_(quick_check),
       argument_(std::move(argument)),
@@ -33,7 +30,7 @@ GuardedBuffer::GuardedBuffer(Context& context, DeviceQuickCheck& quick_check,
       stored_(contents_.AsStored(argument_.type)),
       read_only_(std::move(read_only)),
       guard_bytes_(GuardBytesFor(argument_.bytes())),
-      guard_(GuardFor(position)),
+      guard_(guard),
       buffer_(context.Allocate(argument_.bytes() + 2 * guard_bytes_)) {
   buffer_->Fill(0, guard_bytes_, guard_);
   buffer_->Fill(guard_bytes_ + argument_.bytes(), guard_bytes_, guard_);
@@ -72,6 +69,10 @@ void GuardedBuffer::FillWithProbe() {
   if (TakesPoison(argument_) && argument_.count > 0) {
     buffer_->Fill(guard_bytes_, argument_.bytes(), ProbeFor(argument_.type));
   }
+}
+
+void GuardedBuffer::Overwrite(const Contents& other) {
+  if (argument_.count > 0) buffer_->Write(guard_bytes_, other.AsStored(argument_.type).bytes());
 }
 
 void GuardedBuffer::CheckGuards() const {

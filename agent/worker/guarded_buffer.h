@@ -20,9 +20,9 @@ namespace tunefleet::agent {
 // An argument's device memory, between two guard zones. It starts with the argument's contents.
 class GuardedBuffer {
  public:
-  // `position` is the argument's in the job. Kernels must leave `read_only` as they find it.
+  // `guard` fills the guard zones. Kernels must leave `read_only` as they find it.
   GuardedBuffer(Context& context, DeviceQuickCheck& quick_check, ResolvedArgument argument,
-                std::size_t position, Contents contents, std::vector<Part> read_only);
+                std::byte guard, Contents contents, std::vector<Part> read_only);
 
   // Makes restoring quick, while there is room.
   void KeepCopyOnDevice(SpareMemory& spare);
@@ -36,6 +36,9 @@ class GuardedBuffer {
 
   // Replaces the poison, if it takes any, by its type's probe.
   void FillWithProbe();
+
+  // Until the next BeforeRun and RepairInput, it holds `other` instead of its contents.
+  void Overwrite(const Contents& other);
 
   // Throws a damaging Failure if a guard zone was written to.
   void CheckGuards() const;

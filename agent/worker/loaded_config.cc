@@ -48,8 +48,9 @@ LoadedConfig::LoadedConfig(DeviceResources& resources, std::shared_ptr<const Ope
   if (const auto exceeded = FindExceededLimit(config_, resources.device().limits)) {
     throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
   }
-  if (!spec.own_data_outputs().empty()) UseOtherData(config_.arguments);
-  buffers_ = resources.BuffersFor(config_.arguments, *job_, spec.extremes_last());
+  if (spec.after_own_data()) own_arguments_ = config_.arguments;
+  UseData(static_cast<DataSet>(spec.data_set()), config_.arguments);
+  buffers_ = resources.BuffersFor(config_.arguments, *job_, spec);
   program_ = resources.Load(spec.artifact());
   WithRoom([this] { Prepare(); });
 }
@@ -101,9 +102,14 @@ RunTimes LoadedConfig::Execute(Start from) {
   if (compared) ++checks_;
   const auto restore_and_launch = [&] {
     const auto start = Clock::now();
-    for (const auto& buffer : buffers_) {
-      if (buffer) compared ? buffer->BeforeComparedRun(checks_ - 1) : buffer->BeforeRun();
-      if (buffer && from == Start::kProbe) buffer->FillWithProbe();
+    for (std::size_t position = 0; position < buffers_.size(); ++position) {
+      GuardedBuffer* const buffer = buffers_[position].get();
+      if (buffer == nullptr) continue;
+      compared ? buffer->BeforeComparedRun(checks_ - 1) : buffer->BeforeRun();
+      if (from == Start::kProbe) buffer->FillWithProbe();
+      if (from == Start::kOwnData && IsRandom(own_arguments_[position])) {
+        buffer->Overwrite(Contents::Of(own_arguments_[position], job_->blobs));
+      }
     }
     const double setup_ms = MsSince(start);
     resources_.users_code().Call(Stage::kRunning,
@@ -148,6 +154,17 @@ RunTimes LoadedConfig::RunCompared() {
 
 void LoadedConfig::Verify() {
   options_.flush_cache = false;
+  if (given_.after_own_data() && program_->MayHaveVariables()) {
+    (void)Execute(Start::kOwnData);
+    for (const auto& buffer : buffers_) {
+      if (buffer) (void)buffer->RepairInput();
+    }
+    runs_ = checks_ = 0;
+  }
+  CompareUntilSure();
+}
+
+void LoadedConfig::CompareUntilSure() {
   do {
     (void)Execute(Start::kPoison);
     Compare();
@@ -171,65 +188,63 @@ std::uint64_t LoadedConfig::buffer_bytes() const {
   return bytes;
 }
 
+void LoadedConfig::FindRightOutputs(bool baseline_recorded) {
+  right_outputs_ =
+      resources_.RightOutputsFor(config_.arguments, buffers_, *job_, given_, baseline_recorded);
+}
+
 void LoadedConfig::Compare() {
-  if (right_outputs_.empty()) {
-    right_outputs_ = resources_.RightOutputsFor(config_.arguments, buffers_, *job_, given_);
+  if (right_outputs_.empty()) FindRightOutputs(/*baseline_recorded=*/true);
+  CompareOutputs(/*against_baseline=*/false);
+  CompareOutputs(/*against_baseline=*/true);
+}
+
+void LoadedConfig::CompareOutputs(bool against_baseline) try {
+  Overwritten overwritten;
+  for (std::size_t position = 0; position < buffers_.size(); ++position) {
+    const ResolvedArgument& argument = config_.arguments[position];
+    if (!right_outputs_[position] || !buffers_[position] ||
+        argument.against_baseline != against_baseline) {
+      continue;
+    }
+    right_outputs_[position]->Check(argument, buffers_[position]->Data(), checks_ - 1, overwritten);
   }
-  try {
-    Overwritten overwritten;
-    for (std::size_t position = 0; position < buffers_.size(); ++position) {
-      if (!right_outputs_[position] || !buffers_[position]) continue;
-      right_outputs_[position]->Check(config_.arguments[position], buffers_[position]->Data(),
-                                      checks_ - 1, overwritten);
-    }
-    if (overwritten.count > 0) {
-      Failure failure = WrongResult(overwritten.message, Failure::Trait::kDisagrees);
-      if (AgainstBaseline())
-        failure.metrics["overwritten_elements"] = static_cast<double>(overwritten.count);
-      throw Failure(failure);
-    }
-  } catch (const Failure& failure) {
-    if (given_.is_source()) {
-      throw WrongResult(
-          fmt::format("the baseline disagrees with itself, which is a race or a read of "
-                      "uninitialised memory: {}",
-                      failure.what()));
-    }
-    if (runs_ == 1) throw;
-    // It has agreed before, so the right outputs are not in doubt.
+  if (overwritten.count == 0) return;
+  Failure failure = WrongResult(overwritten.message, Failure::Trait::kDisagrees);
+  if (against_baseline) {
+    failure.metrics["overwritten_elements"] = static_cast<double>(overwritten.count);
+  }
+  throw Failure(failure);
+} catch (const Failure& failure) {
+  if (against_baseline && given_.is_source()) {
+    throw WrongResult(
+        fmt::format("the baseline disagrees with itself, which is a race or a read of "
+                    "uninitialised memory: {}",
+                    failure.what()));
+  }
+  // Neither of these puts the baseline's outputs in doubt.
+  if (runs_ > 1) {
     throw WrongResult(fmt::format("right at first, but in run {}: {}", runs_, failure.what()));
   }
-}
-
-bool LoadedConfig::AgainstBaseline() const {
-  return job_->plan.verification() == v1::VERIFICATION_BASELINE;
-}
-
-bool LoadedConfig::IsPassed(std::size_t position) const {
-  std::vector<std::size_t> passed;
-  for (const ResolvedStep& step : config_.steps) {
-    passed.insert(passed.end(), step.arguments.begin(), step.arguments.end());
-  }
-  for (std::size_t other = 0; other < config_.arguments.size(); ++other) {
-    if (!config_.arguments[other].symbol.empty()) passed.push_back(other);
-  }
-  for (std::size_t i = 0; i < passed.size(); ++i) {
-    const ResolvedArgument& argument = config_.arguments[passed[i]];
-    if ((argument.same_as ? argument.same_as->position : passed[i]) == position) return true;
-    for (const FieldPlace& field : argument.fields) passed.push_back(field.position);
-  }
-  return false;
+  if (!against_baseline && job_->plan.compares_with_baseline()) throw WrongResult(failure.what());
+  throw;
 }
 
 std::vector<RunTimes> LoadedConfig::Record() {
+  const bool is_baseline = !given_.reference();
+  resources_.ForgetRightOutputs(given_.right_outputs());
+  if (is_baseline && job_->plan.verification() != v1::VERIFICATION_BASELINE) {
+    FindRightOutputs(/*baseline_recorded=*/false);
+    CompareUntilSure();
+    checks_ = 0;  // A recording starts with the first poison.
+  }
   std::vector<RunTimes> runs = {Execute(Start::kPoison)};
   resources_.CheckBuffers(*job_);
   std::vector<std::pair<std::size_t, Recording>> recordings;
   for (std::size_t position = 0; position < buffers_.size(); ++position) {
     const ResolvedArgument& argument = config_.arguments[position];
-    if (!buffers_[position] || argument.compare == v1::COMPARE_NONE || argument.expected) continue;
-    if (given_.reference() && !IsPassed(position)) {
-      Recording::Skip(given_.right_outputs(), position);
+    if (!buffers_[position] || argument.compare == v1::COMPARE_NONE ||
+        argument.against_baseline != is_baseline) {
       continue;
     }
     recordings.emplace_back(position, Recording(given_.right_outputs(), position, argument,
@@ -251,11 +266,7 @@ std::vector<RunTimes> LoadedConfig::Record() {
     recording.RequireWritten();
     recording.Finish();
   }
-  right_outputs_ = resources_.RightOutputsFor(config_.arguments, buffers_, *job_, given_);
-  if (given_.reference() &&
-      std::ranges::all_of(right_outputs_, [](const auto& output) { return !output; })) {
-    throw WrongResult("none of the outputs is among its arguments, so nothing would be verified");
-  }
+  FindRightOutputs(/*baseline_recorded=*/is_baseline);
   return runs;
 }
 
@@ -266,20 +277,21 @@ bool LoadedConfig::NeedsAnotherCheck() const {
              [](const auto& output) { return output && output->NeedsBothPoisons(); });
 }
 
-std::string LoadedConfig::BlindSpot() const {
-  std::vector<std::string> spots;
+std::string LoadedConfig::WhyUnverified() const {
+  std::vector<BlindSpot> spots;
   for (const auto& output : right_outputs_) {
-    if (output && output->hides_work()) return output->blind_spot();
     if (output) spots.push_back(output->blind_spot());
   }
-  return CommonBlindSpot(spots);
+  return CommonBlindSpot(spots).why;
 }
 
 Metrics LoadedConfig::UnwrittenMetrics() const {
   Metrics metrics;
-  for (const auto& output : right_outputs_) {
-    if (!output || output->unwritten_count() == 0 || !AgainstBaseline()) continue;
-    metrics["unwritten_elements"] += static_cast<double>(output->unwritten_count());
+  for (std::size_t position = 0; position < right_outputs_.size(); ++position) {
+    const auto& output = right_outputs_[position];
+    if (output && output->unwritten_count() > 0 && config_.arguments[position].against_baseline) {
+      metrics["unwritten_elements"] += static_cast<double>(output->unwritten_count());
+    }
   }
   return metrics;
 }

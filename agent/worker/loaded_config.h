@@ -46,7 +46,8 @@ class LoadedConfig {
 
   [[nodiscard]] std::uint64_t buffer_bytes() const;  // Of all its arguments.
 
-  // Makes its outputs the right ones, in one run or two. Their times have yet to be Accepted.
+  // Makes its outputs the right ones, in one run or two. Their times have yet to be Accepted. A
+  // baseline is first verified in the outputs that have another answer.
   [[nodiscard]] std::vector<RunTimes> Record();
 
   // Throws if the timer gave what cannot be a time.
@@ -60,7 +61,7 @@ class LoadedConfig {
   [[nodiscard]] Metrics TakeMetrics();
 
   // See Measurement.unverified. It must have been compared or recorded.
-  [[nodiscard]] std::string BlindSpot() const;
+  [[nodiscard]] std::string WhyUnverified() const;
 
   // Of the outputs that the baseline leaves unwritten: how many elements.
   [[nodiscard]] Metrics UnwrittenMetrics() const;
@@ -73,18 +74,21 @@ class LoadedConfig {
   [[nodiscard]] ThrottleWatch& throttle() { return throttle_; }
 
  private:
-  // What buffers without contents of their own hold before a run.
-  enum class Start : std::uint8_t { kAsTheyAre, kPoison, kProbe };
+  // What buffers without contents of their own hold before a run. kOwnData is as kPoison, and puts
+  // the job's own data into the others.
+  enum class Start : std::uint8_t { kAsTheyAre, kPoison, kProbe, kOwnData };
 
   void Prepare();
   void WithRoom(const std::function<void()>& attempt);
   [[nodiscard]] RunTimes Execute(Start from);
-  [[nodiscard]] bool IsPassed(std::size_t position) const;
-  [[nodiscard]] bool AgainstBaseline() const;
+  void CompareUntilSure();
+  void CompareOutputs(bool against_baseline);
+  void FindRightOutputs(bool baseline_recorded);
 
   DeviceResources& resources_;
   std::shared_ptr<const OpenJob> job_;
   ResolvedConfig config_;
+  std::vector<ResolvedArgument> own_arguments_;  // For Start::kOwnData.
   worker::ConfigSpec given_;
   RunOptions options_;
   ThrottleWatch throttle_;

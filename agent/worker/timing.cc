@@ -134,7 +134,7 @@ worker::Run TakeTurn(LoadedConfig& config, worker::Turn::Kind kind) {
   if (kind == worker::Turn::KIND_METRICS) {
     const Metrics metrics = config.TakeMetrics();
     message.mutable_metrics()->insert(metrics.begin(), metrics.end());
-    message.set_unverified(config.BlindSpot());
+    message.set_unverified(config.WhyUnverified());
     return message;
   }
   const auto run_once = [&] {
@@ -185,7 +185,7 @@ void Timing::RunTrial(const std::shared_ptr<const OpenJob>& job, const worker::T
                  [&] { resources_->CheckBuffers(*job); });
     const Metrics metrics = config.UnwrittenMetrics();
     reply.mutable_measurement()->set_status(v1::TRIAL_STATUS_OK);
-    reply.mutable_measurement()->set_unverified(config.BlindSpot());
+    reply.mutable_measurement()->set_unverified(config.WhyUnverified());
     reply.mutable_measurement()->mutable_metrics()->insert(metrics.begin(), metrics.end());
     return;
   }

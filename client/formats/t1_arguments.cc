@@ -126,6 +126,7 @@ class T1Arguments {
     v1::Argument& argument = *t1_.job.mutable_arguments(position->second);
     if (!argument.value().empty()) target.Refuse("a scalar cannot be an output");
     argument.set_access(v1::ACCESS_READ_WRITE);
+    argument.clear_compare();
     (void)item.Find("Name");
     const std::string fill = FillTypeOf(item);
     if (fill != "binaryraw" && fill != "constant" && fill != "generator") {
@@ -210,6 +211,12 @@ class T1Arguments {
     }
     const bool is_marked = output && AsNumber(output->AsValue()).value_or(0) != 0;
     argument.set_access(word == "readonly" && !is_marked ? v1::ACCESS_READ : v1::ACCESS_READ_WRITE);
+    // Beside references, the other buffers are compared with the baseline's unless the file
+    // objects.
+    if (output && !is_marked && argument.access() != v1::ACCESS_READ &&
+        (t1_.kernel.Find("ReferenceArguments") || t1_.kernel.Find("ReferenceData"))) {
+      argument.set_compare(v1::COMPARE_NONE);
+    }
 
     const std::string fill = FillTypeOf(item);
     if (fill != "binaryraw" || item.Find("Size")) {

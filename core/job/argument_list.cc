@@ -41,16 +41,29 @@ ArgumentList::ArgumentList(const v1::Job& job, const Problem& problem,
   }
   ReadSameAs(problem.arguments());
   GroupByOwner();
-  for (const auto& [owner, sharers] : sharers_) {
-    // An answer is for the memory, by whichever of its names the verification knows it.
-    const auto is_compared = [&](std::size_t position) { return rules_[position].is_compared(); };
-    if (std::ranges::none_of(sharers, is_compared) && std::ranges::any_of(sharers, has_answer)) {
+  const auto is_compared = [&](std::size_t position) { return rules_[position].is_compared(); };
+  for (std::size_t owner = 0; owner < rules_.size(); ++owner) {
+    if (named_[owner]) continue;
+    const Positions sharers = SharersOf(owner);
+    if (std::ranges::none_of(sharers, is_compared) && !job.verify().disabled()) {
       for (const std::size_t position : sharers) {
         rules_[position] = ArgumentRule(job, rules_[position].flat(), problem, /*has_answer=*/true);
       }
     }
-    ShareAccess(sharers);
+    if (sharers.size() > 1) ShareAccess(sharers);
+    if (std::ranges::none_of(sharers, is_compared)) continue;
+    // An answer is for the memory, by whichever of its names the verification knows it.
+    if (std::ranges::any_of(sharers, has_answer)) {
+      has_answered_ = true;
+    } else {
+      unanswered_.push_back(owner);
+    }
   }
+}
+
+ArgumentList::Positions ArgumentList::SharersOf(std::size_t owner) const {
+  const auto found = sharers_.find(owner);
+  return found == sharers_.end() ? Positions{owner} : found->second;
 }
 
 void ArgumentList::ReadSameAs(const std::vector<FlatArgument>& arguments) {
@@ -110,27 +123,6 @@ void ArgumentList::ShareAccess(const Positions& sharers) {
   rules_[sharers.front()].set_access(access);
 }
 
-bool ArgumentList::has_compared() const {
-  return std::ranges::any_of(rules_, &ArgumentRule::is_compared);
-}
-
-std::vector<std::string> ArgumentList::UnansweredOutputs() const {
-  std::set<std::size_t> covered;  // RequireComparable sees to these.
-  for (const auto& [owner, sharers] : sharers_) {
-    if (std::ranges::any_of(sharers, [&](std::size_t each) { return rules_[each].is_compared(); }))
-      covered.insert(sharers.begin(), sharers.end());
-  }
-  std::vector<std::string> names;
-  for (std::size_t position = 0; position < rules_.size(); ++position) {
-    const ArgumentRule& rule = rules_[position];
-    if (rule.is_output() && rule.given().compare() != v1::COMPARE_NONE && !rule.is_compared() &&
-        !covered.contains(position)) {
-      names.push_back(rule.flat().name);
-    }
-  }
-  return names;
-}
-
 std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings,
                                                     const Language& language) const {
   std::vector<ResolvedArgument> resolved(rules_.size());
@@ -154,6 +146,7 @@ std::vector<ResolvedArgument> ArgumentList::Resolve(const Bindings& bindings,
     RequireComparable(sharers, resolved);
     CompareAsWhole(sharers, resolved);
   }
+  for (const std::size_t owner : unanswered_) resolved[owner].against_baseline = true;
   return resolved;
 }
 

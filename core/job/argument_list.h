@@ -16,14 +16,14 @@ namespace tunefleet {
 class ArgumentList {
  public:
   ArgumentList() = default;
-  // `has_answer` says whether the job's verification gives an argument's right contents.
+  // `has_answer` says whether a reference or a file gives an argument's right contents. Unless
+  // the job verifies nothing, the baseline gives those of the other outputs.
   ArgumentList(const v1::Job& job, const Problem& problem,
                const std::function<bool(std::size_t position)>& has_answer);
 
-  [[nodiscard]] bool has_compared() const;
-
-  // The outputs whose memory is not compared, although they do not say `compare: none`.
-  [[nodiscard]] std::vector<std::string> UnansweredOutputs() const;
+  // Whether any output is compared with such an answer, and whether any is with the baseline's.
+  [[nodiscard]] bool has_answered() const { return has_answered_; }
+  [[nodiscard]] bool has_unanswered() const { return !unanswered_.empty(); }
 
   // As code in `language` gets them.
   [[nodiscard]] std::vector<ResolvedArgument> Resolve(const Bindings& bindings,
@@ -34,6 +34,7 @@ class ArgumentList {
 
   void ReadSameAs(const std::vector<FlatArgument>& arguments);
   void GroupByOwner();
+  [[nodiscard]] Positions SharersOf(std::size_t owner) const;
   void ShareAccess(const Positions& sharers);
   void Place(std::size_t view, const Bindings& bindings, const Language& language,
              std::vector<ResolvedArgument>& resolved) const;
@@ -45,6 +46,8 @@ class ArgumentList {
   std::vector<std::optional<std::size_t>> named_;  // What each one's `same_as` names.
   Positions order_;                                // Each comes after the one that it names.
   std::map<std::size_t, Positions> sharers_;       // By owner, which comes first in its list.
+  Positions unanswered_;                           // Owners, whose memory the baseline answers for.
+  bool has_answered_ = false;
 };
 
 }  // namespace tunefleet

@@ -85,8 +85,14 @@ CommandCode::CommandCode(const v1::Job& job, const Problem& problem)
   if (job.verify().disabled()) outputs_.clear();
 }
 
-bool CommandCode::has_compared() const {
-  return std::ranges::any_of(outputs_, &OutputRule::is_compared);
+bool CommandCode::has_answered() const {
+  return std::ranges::any_of(
+      outputs_, [](const OutputRule& rule) { return rule.is_compared() && rule.has_expected(); });
+}
+
+bool CommandCode::has_unanswered() const {
+  return std::ranges::any_of(
+      outputs_, [](const OutputRule& rule) { return rule.is_compared() && !rule.has_expected(); });
 }
 
 void CommandCode::Resolve(const Bindings& bindings, ResolvedConfig& resolved) const {

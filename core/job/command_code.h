@@ -15,7 +15,9 @@ class CommandCode {
  public:
   CommandCode(const v1::Job& job, const Problem& problem);
 
-  [[nodiscard]] bool has_compared() const;
+  // Whether any output is compared with an expected file, and whether any is with the baseline's.
+  [[nodiscard]] bool has_answered() const;
+  [[nodiscard]] bool has_unanswered() const;
 
   // Fills in `build`, `run`, `result` and `outputs`, given `environment`.
   void Resolve(const Bindings& bindings, ResolvedConfig& resolved) const;

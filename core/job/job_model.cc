@@ -36,7 +36,6 @@ bool HasAnswerFor(const JobModel& model, std::size_t position) {
            model.reference->HasSymbolFor(position) ||
            (argument.parent && HasAnswerFor(model, *argument.parent));
   }
-  if (verify.expected().empty()) return !verify.disabled();
   return argument.given->compare() != v1::COMPARE_NONE &&
          (verify.expected().contains(argument.name) ||
           verify.expected().contains(argument.short_name));
@@ -44,16 +43,15 @@ bool HasAnswerFor(const JobModel& model, std::size_t position) {
 
 v1::Verification VerificationOf(const JobModel& model) {
   const bool has_files = !model.job.verify().expected().empty();
-  if (model.command ? model.command->has_compared() : model.arguments.has_compared()) {
-    if (model.reference) return v1::VERIFICATION_REFERENCE;
-    return has_files ? v1::VERIFICATION_EXPECTED : v1::VERIFICATION_BASELINE;
+  if (model.command ? model.command->has_answered() : model.arguments.has_answered()) {
+    return has_files ? v1::VERIFICATION_EXPECTED : v1::VERIFICATION_REFERENCE;
   }
   if (model.reference || has_files) {
     throw BadInput(model.command ? "there is no output to verify: each has `compare: none`"
                                  : "there is no output to verify: mark one with `access: write`",
                    "verify");
   }
-  return v1::VERIFICATION_NONE;
+  return model.compares_with_baseline ? v1::VERIFICATION_BASELINE : v1::VERIFICATION_NONE;
 }
 
 std::vector<std::string> PermissionsOf(const v1::Job& job) {
@@ -90,8 +88,8 @@ JobModel::JobModel(v1::Job given)
   if (job.verify().has_reference()) reference = KernelCode::OfReference(job, problem);
   arguments = ArgumentList(job, problem,
                            [&](std::size_t position) { return HasAnswerFor(*this, position); });
+  compares_with_baseline = command ? command->has_unanswered() : arguments.has_unanswered();
   verification = VerificationOf(*this);
-  compares_with_baseline = verification == v1::VERIFICATION_BASELINE;
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
   permissions = PermissionsOf(job);

@@ -32,7 +32,6 @@ OutputRule::OutputRule(const v1::Job& job, int index, const Problem& problem)
   }
   const auto& expected = job.verify().expected();
   if (expected.contains(given_->file())) expected_ = expected.at(given_->file());
-  if (job.verify().disabled() || (!expected.empty() && expected_.empty())) return;
   compare_ =
       given_->compare() == v1::COMPARE_UNSPECIFIED ? v1::COMPARE_ELEMENTS : given_->compare();
 }

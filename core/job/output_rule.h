@@ -15,6 +15,7 @@ class OutputRule {
   OutputRule(const v1::Job& job, int index, const Problem& problem);
 
   [[nodiscard]] bool is_compared() const { return compare_ != v1::COMPARE_NONE; }
+  [[nodiscard]] bool has_expected() const { return !expected_.empty(); }
 
   [[nodiscard]] ResolvedOutput Resolve(const Bindings& bindings) const;
 

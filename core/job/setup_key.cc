@@ -67,6 +67,7 @@ void AddArgument(const ResolvedArgument& argument, RecordDigest& digest) {
   }
   if (argument.compare == v1::COMPARE_NONE) return;
   digest.Add("compare", ToWord(argument.compare));
+  if (argument.against_baseline) digest.Add("against", "baseline");
   AddNumber("rtol", argument.tolerance.rtol, digest);
   AddNumber("atol", argument.tolerance.atol, digest);
   AddNumber("rms_tol", argument.tolerance.rms_tol, digest);

@@ -10,7 +10,6 @@
 #include "core/identity/placeholders.h"
 #include "core/job/first_space.h"
 #include "core/job/flat_arguments.h"
-#include "core/job/job_model.h"
 #include "core/job/macro_scan.h"
 #include "core/job/passing.h"
 #include "core/language/language.h"
@@ -82,24 +81,6 @@ void WarnOfNoOutput(const Plan& plan, std::vector<Warning>& warnings) {
   warnings.push_back({"arguments",
                       "no output is compared, so a config that computes nonsense can win; give "
                       "each output `access: write` or `read_write`, or say `verify: false`"});
-}
-
-void WarnOfUnansweredOutputs(const Plan& plan, std::vector<Warning>& warnings) {
-  const v1::Job& job = plan.job();
-  const bool has_reference = job.verify().has_reference();
-  if (!has_reference && job.verify().expected().empty()) return;
-  std::vector<std::string> names = JobModel(job).arguments.UnansweredOutputs();
-  for (const v1::CommandOutput& output : job.command().outputs()) {
-    if (output.compare() != v1::COMPARE_NONE && !job.verify().expected().contains(output.file()))
-      names.push_back(output.file());
-  }
-  if (names.empty()) return;
-  warnings.push_back(
-      {"verify",
-       fmt::format("{} \"{}\", so a config that is wrong there can win; add what is a "
-                   "result, and give the rest `compare: none`",
-                   has_reference ? "the reference does not get" : "nothing is expected of",
-                   fmt::join(names, "\" or \""))});
 }
 
 void WarnOfUnusedParameters(const Plan& plan, const MacroScan& macros,
@@ -201,7 +182,6 @@ std::vector<Warning> WarningsFor(const Plan& plan) {
     macros.Add(file.path(), file.content());
   }
   WarnOfNoOutput(plan, warnings);
-  WarnOfUnansweredOutputs(plan, warnings);
   WarnOfUnusedParameters(plan, macros, warnings);
   WarnOfRedefinitions(plan, macros, warnings);
   WarnOfLargeBlocks(plan, warnings);

@@ -95,6 +95,20 @@ def test_arrays_are_verified_against_expected_files(host, folder):
     assert said[4] == "b has 4 elements, but the expected file right.bin has 5"
 
 
+def test_an_output_without_an_expected_file_is_compared_with_the_baselines(host, folder):
+    (folder / "right").write_text("7\n")
+    script = "echo $(($1 == 2 ? 2 : 1)) >rest; echo $(($1 > 2 ? 8 : 7)) >out"
+    job = program_job(
+        folder, script, range(7), {"expected": {"out": "right"}}, outputs=["rest", "out"]
+    )
+    # That most configs disagree with the file casts no doubt on a baseline that nobody named.
+    unnamed = {"baseline": None, "search": {"strategy": "brute_force"}}
+    job.write_text(json.dumps(json.loads(job.read_text()) | unnamed))
+    status = host.submit(job)
+    assert (winner(status), status["results"][0]["verified"]) == ({"x": 1}, "expected")
+    assert 'where the baseline has "1"' in messages(host, status)[2]
+
+
 def test_the_final_verifies_every_run(host, folder):
     # Right in its trial and in the final's first round.
     script = "echo >>runs$1; test $1 = 2 -a $(wc -l <runs$1) -gt 2 && echo 8 >out || echo 7 >out"

@@ -73,6 +73,100 @@ TEST(OtherData, AreGivenToTheReference) {
               ElementsAre(Refused("the reference has"), RanWell()));
 }
 
+// `body` sets y[0] from the 64 elements of x.
+JobFiles Reduction(const std::string& type, const std::string& body,
+                   const std::string& x_keys = "") {
+  return HostJob(
+      fmt::format("float run({0}* y, const {0}* x) {{ {1}; return 10 - v; }}", type, body),
+      fmt::format("measure: {{timer: returned}}\narguments:\n"
+                  "- {{name: y, type: {0}, size: 1, access: write}}\n"
+                  "- {{name: x, type: {0}, size: 64{1}}}",
+                  type, x_keys));
+}
+
+TEST(OtherData, ShowAMaximumThatStartsFromZero) {
+  const std::string body = "*y = v ? 0 : x[0]; for (int i = 0; i < 64; ++i) *y = fmaxf(*y, x[i])";
+  EXPECT_THAT(Tuning(Reduction("float", body)).Final({V(0), V(1)}, kBriefFinal),
+              ElementsAre(RanWell(), Refused("^with inputs from -1 to 0")));
+  EXPECT_THAT(
+      Tuning(Reduction("float", body, ", fill: {random: [0, 1]}")).Final({V(0), V(1)}, kBriefFinal),
+      Each(RanWell()));
+}
+
+TEST(OtherData, HaveNegativeIntegersUnlessTheJobGivesARange) {
+  const std::string body = "*y = 0; for (int i = 0; i < 64; ++i) *y += v ? x[i] >> 1 : x[i] / 2";
+  EXPECT_THAT(Tuning(Reduction("int", body)).Final({V(0), V(1)}, kBriefFinal),
+              ElementsAre(RanWell(), Refused("^with negative integers")));
+  EXPECT_THAT(
+      Tuning(Reduction("int", body, ", fill: {random: [0, 99]}")).Final({V(0), V(1)}, kBriefFinal),
+      Each(RanWell()));
+}
+
+TEST(OtherData, HaveNoNegativeIndices) {
+  EXPECT_THAT(Tuning(Reduction("int",
+                               "*y = 0; for (int i = 0; i < 64; ++i) "
+                               "*y ^= i + x[v ? x[i] & 63 : x[i] % 64]"))
+                  .Final({V(0), V(1)}, kBriefFinal),
+              Each(RanWell()));
+}
+
+TEST(OtherData, ShowAnInputThatIsKeptFromAnEarlierCall) {
+  const std::string body =
+      "static const float* seen; static float kept; "
+      "if (!v || seen != x) kept = x[5]; seen = x; *y = 2 * kept";
+  const auto keeps = Refused("^after a call with other inputs");
+  EXPECT_THAT(Tuning(Reduction("float", body)).Final({V(0), V(1)}, kBriefFinal),
+              ElementsAre(RanWell(), keeps));
+  EXPECT_THAT(Tuning(Reduction("float", body)).Final({V(1), V(0)}, kBriefFinal),
+              ElementsAre(keeps, RanWell()));
+  EXPECT_THAT(Tuning(Reduction("float", body, ", fill: i")).Final({V(0), V(1)}, kBriefFinal),
+              Each(RanWell()));
+}
+
+// Only y has an answer. Config 1 is wrong in z, 2 in both, 3 in z for negative inputs, and 4 in z
+// at odd sizes.
+JobFiles PartlyAnswered(const std::string& verify) {
+  JobFiles job = HostJob(R"(void run(float* z, char* y, const float* x, int n) {
+    *y = v == 2 ? 'b' : 'a';
+    for (int i = 0; i < n; ++i) z[i] = (v == 3 ? fabsf(x[i]) : x[i]) + (v == 1 || v == 2);
+    if (v == 4 && n % 2) z[0] = 5; })",
+                         fmt::format(R"(workloads: {{n: [128]}}
+arguments:
+  - {{name: z, type: float, size: n, access: write}}
+  - {{name: y, type: int8, size: 1, access: write}}
+  - {{name: x, type: float, size: n}}
+  - {{name: n, type: int32, value: n}}
+verify: {})",
+                                     verify));
+  job["y.bin"] = "a";
+  job["r.c"] = "void r(char* y) { *y = 'a'; }";
+  return job;
+}
+
+constexpr char kPartialReference[] = "{reference: {file: r.c, entry: r, arguments: [y]}}";
+
+TEST(UnansweredOutputs, AreComparedWithTheBaselines) {
+  for (const char* verify : {kPartialReference, "{expected: {y: y.bin}}"}) {
+    SCOPED_TRACE(verify);
+    Tuning tuning(PartlyAnswered(verify));
+    EXPECT_THAT(tuning.Try(V(2)), Refused(R"(^y\[0\] .* the (reference|expected))"));
+    ASSERT_THAT(tuning.Try(V(0)), RanWell());
+    const v1::Measurement in_z = tuning.Try(V(1));
+    EXPECT_THAT(in_z, Refused(R"(^z\[0\] .* the baseline)"));
+    EXPECT_TRUE(in_z.disagrees());
+    const v1::Measurement in_both = tuning.Try(V(2));
+    EXPECT_THAT(in_both, Refused(R"(^y\[0\])"));
+    EXPECT_FALSE(in_both.disagrees());
+  }
+}
+
+TEST(UnansweredOutputs, AreComparedOnOtherDataAndNeighboursToo) {
+  const auto results =
+      Tuning(PartlyAnswered(kPartialReference)).Final({V(0), V(3), V(4)}, kBriefFinal);
+  ASSERT_THAT(results, ElementsAre(RanWell(), Refused("from -1 to 1, z"), RanWell()));
+  EXPECT_THAT(NeighboursIn(results[2]), testing::StartsWith("37 wrong_result"));
+}
+
 TEST(Neighbours, ShowATileThatDoesNotDivideTheSize) {
   const auto results =
       Tuning(Mapping("2 * x[i]", "", "n / v * v")).Final({V(1), V(8)}, kBriefFinal);

@@ -56,7 +56,7 @@ TEST_F(Arena, AnOutputHasTheTolerancesOfItsOwnValues) {
 
   data.parts = ComparedParts(arguments, 0, given);
   const RightOutput right = right_output();
-  EXPECT_EQ(right.blind_spot(), "");
+  EXPECT_EQ(right.blind_spot().why, "");
   EXPECT_EQ(FaultOf(right, x, with_factor(1.001)), "");
   EXPECT_THAT(FaultOf(right, x, with_factor(0)), testing::StartsWith("y[0] is 0"));
   EXPECT_NE(FaultOf(right, x, with_factor(1.5)), "");

@@ -149,7 +149,7 @@ TEST(RightOutput, SeesASparseUpdateThatIsSkipped) {
   after[7] += 1e-4;
   after[200'000] += 1e-4;
   const Judge judge(kFloat32, after, {{"y", before}});
-  EXPECT_THAT(judge.right.blind_spot(), IsEmpty());
+  EXPECT_THAT(judge.right.blind_spot().why, IsEmpty());
   after[7] = before[7];
   EXPECT_THAT(judge(after), HasSubstr("y[7]"));
 }
@@ -159,18 +159,18 @@ TEST(RightOutput, DoesNotTightenAGivenTolerance) {
   const Numbers after = Each(100, [&](std::size_t i) { return before[i] + 1e-4; });
   const Judge judge(kFloat32, after, {{"y", before}}, Tolerance{1e-3, 0, 5e-5, true});
   EXPECT_THAT(judge(before), IsEmpty());
-  EXPECT_THAT(judge.right.blind_spot(), HasSubstr("changes y by less than is tolerated"));
+  EXPECT_THAT(judge.right.blind_spot().why, HasSubstr("changes y by less than is tolerated"));
 }
 
 TEST(RightOutput, KnowsWhenItCannotTell) {
   const Numbers before = Each(100, [](std::size_t i) { return 1 + static_cast<double>(i) / 128; });
   const Numbers after = Each(100, [&](std::size_t i) { return before[i] + 0x1p-7; });
-  EXPECT_THAT(Judge(kBfloat16, before, {{"y", before}}).right.blind_spot(),
+  EXPECT_THAT(Judge(kBfloat16, before, {{"y", before}}).right.blind_spot().why,
               HasSubstr("leaves y as it was"));
-  EXPECT_THAT(Judge(kBfloat16, after, {{"x", before}}).right.blind_spot(),
+  EXPECT_THAT(Judge(kBfloat16, after, {{"x", before}}).right.blind_spot().why,
               HasSubstr("a copy of x"));
   const Judge in_place(kBfloat16, after, {{"y", before}});
-  EXPECT_THAT(in_place.right.blind_spot(), Not(IsEmpty()));
+  EXPECT_THAT(in_place.right.blind_spot().why, Not(IsEmpty()));
   EXPECT_THAT(in_place(before), HasSubstr("y is left as it was"));
 }
 
@@ -184,7 +184,7 @@ TEST(RightOutput, PassesRoundingInAConstantOrACopyByNature) {
     const Judge judge(kFloat32, noisy(exact, 2), {{"x", x}});
     EXPECT_THAT(judge(noisy(exact, 3)), IsEmpty());
     EXPECT_THAT(judge(exact), IsEmpty());
-    EXPECT_THAT(judge.right.blind_spot(), IsEmpty());
+    EXPECT_THAT(judge.right.blind_spot().why, IsEmpty());
   }
 }
 
@@ -227,7 +227,7 @@ TEST(RightOutput, OnOtherDataLeavesOutWhatHasNoStableValue) {
   const Judge other(kFloat32, ratios, {}, {}, &own);
   ratios[5] = 3.1e4;
   EXPECT_THAT(other(ratios), IsEmpty());
-  EXPECT_THAT(other.right.blind_spot(), Not(IsEmpty()));
+  EXPECT_THAT(other.right.blind_spot().why, Not(IsEmpty()));
 
   // An activation squashes half of the values, which is no reason to leave them out.
   const Numbers sums = Uniform(1000, -20, 20);

@@ -85,10 +85,11 @@ TEST_P(TinyFloats, AnOutputThatSaturatesOrVanishesIsABlindSpot) {
     std::fill_n(exact.begin(), count, -60000);
     return RightOutput(y, y.tolerance, "the baseline", ContentsOf(type, exact));
   };
-  EXPECT_THAT(with_saturated(900, 1).blind_spot(), HasSubstr("90% of the right y is at the end"));
-  EXPECT_TRUE(with_saturated(900, 1).hides_work());
-  EXPECT_EQ(with_saturated(300, 1).blind_spot(), "");
-  EXPECT_THAT(with_saturated(0, 1e-9).blind_spot(), HasSubstr("rounds to 0"));
+  EXPECT_THAT(with_saturated(900, 1).blind_spot().why,
+              HasSubstr("90% of the right y is at the end"));
+  EXPECT_TRUE(with_saturated(900, 1).blind_spot().hides_work);
+  EXPECT_EQ(with_saturated(300, 1).blind_spot().why, "");
+  EXPECT_THAT(with_saturated(0, 1e-9).blind_spot().why, HasSubstr("rounds to 0"));
 }
 
 TEST_P(TinyFloats, RightValuesAreRoundedButNotClamped) {

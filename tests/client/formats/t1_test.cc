@@ -131,6 +131,18 @@ TEST_F(T1, ReferencesKeepKttsTolerances) {
   EXPECT_EQ(relative.blobs.size(), 1);
 }
 
+TEST_F(T1, BesideReferencesOnlyABufferThatIsSaidToBeNoOutputGoesUncompared) {
+  const std::string launch = fmt::format("{}, {}", kKttLaunch, R"("ReferenceArguments": [
+      {"TargetName": "a", "FillType": "Constant", "FillValue": 2}])");
+  const ResolvedConfig config = FirstConfigOf(ReadT1({.launch = launch, .arguments = R"(
+      {"Name": "a", "Type": "float", "MemoryType": "Vector", "Size": 2, "FillValue": 0, "Output": 0},
+      {"Type": "float", "MemoryType": "Vector", "Size": 2, "FillValue": 0},
+      {"Type": "float", "MemoryType": "Vector", "Size": 2, "FillValue": 0, "Output": 0})"}));
+  EXPECT_TRUE(config.arguments[0].expected);
+  EXPECT_TRUE(config.arguments[1].against_baseline);
+  EXPECT_EQ(config.arguments[2].compare, v1::COMPARE_NONE);
+}
+
 TEST_F(T1, TheFirstBudgetThatIsReachedEndsTheSearch) {
   const client::JobFile file =
       ReadT1({.parameters = R"x({"Name": "b", "Values": "range(1, 31)"})x", .top = R"("Budget": [

@@ -23,6 +23,28 @@ TEST_F(Plans, DefaultsAreFilledIn) {
   EXPECT_TRUE(PlanWith({{"objective", "{minimize: energy_j}"}}).needs_sensors());
 }
 
+TEST_F(Plans, TheBaselineAnswersForTheOutputsThatNothingElseDoes) {
+  Write("y.npy", Npy("<f4", "(10,)", 40));
+  for (const char* verify : {"{reference: {entry: r, arguments: [y]}}", "{expected: {y: y.npy}}"}) {
+    for (const auto& [z, is_unanswered] :
+         std::vector<std::pair<std::string, bool>>{{"access: write", true},
+                                                   {"access: write, compare: none", false},
+                                                   {"access: write, same_as: y", false},
+                                                   {"access: scratch", false}}) {
+      SCOPED_TRACE(verify + z);
+      const std::string y = "{name: y, type: float, size: n, access: write}";
+      const Keys keys = {{"arguments", "[" + y + ", {name: z, type: float, size: n, " + z + "}]"},
+                         {"verify", verify}};
+      EXPECT_NE(PlanWith(keys).verification(), v1::VERIFICATION_BASELINE);
+      EXPECT_EQ(PlanWith(keys).compares_with_baseline(), is_unanswered);
+      const std::vector<ResolvedArgument> arguments = ResolveWith(keys).arguments;
+      EXPECT_FALSE(arguments[0].against_baseline);
+      EXPECT_EQ(arguments[1].against_baseline, is_unanswered);
+      EXPECT_EQ(arguments[1].compare == v1::COMPARE_ELEMENTS, is_unanswered);
+    }
+  }
+}
+
 TEST_F(Plans, NativeCodeAndDeviceSettingsNeedPermission) {
   const Keys keys = {{"verify", std::string("{reference: ") + kHostKernel + "}"},
                      {"parameters", "{t: 2, power_limit_w: {values: 250, as: device_setting}}"}};

@@ -42,21 +42,6 @@ TEST_F(Warnings, AJobWithNoMarkedOutput) {
   EXPECT_THAT(Of({{"arguments", "[{name: y, type: int, value: 1}]"}}), IsEmpty());
 }
 
-TEST_F(Warnings, AnOutputThatHasNoAnswer) {
-  Write("y.npy", Npy("<f4", "(10,)", 40));
-  for (const char* verify : {"{reference: {entry: r, arguments: [y]}}", "{expected: {y: y.npy}}"}) {
-    const auto with = [&](const std::string& keys) {
-      const std::string y = "{name: y, type: float, size: n, access: write}";
-      return Of({{"arguments", "[" + y + ", {name: z, type: float, size: n, " + keys + "}]"},
-                 {"verify", verify}});
-    };
-    EXPECT_THAT(with("access: write"), ElementsAre(HasSubstr("\"z\", so a config that is wrong")));
-    EXPECT_THAT(with("access: write, compare: none"), IsEmpty());
-    EXPECT_THAT(with("access: write, same_as: y"), IsEmpty());
-    EXPECT_THAT(with("access: scratch"), IsEmpty());
-  }
-}
-
 TEST_F(Warnings, AParameterThatNothingReads) {
   EXPECT_THAT(OfSource("#ifndef TILE\n#define TILE 1\n#endif\nint tiles;"),
               ElementsAre(AllOf(HasSubstr("parameters.tile: "), HasSubstr("mean \"TILE\"?"))));

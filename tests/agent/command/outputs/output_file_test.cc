@@ -25,7 +25,7 @@ std::string Verdict(const std::string& got, const std::string& right,
     WriteFile(folder.path() / "out", bytes);
     return ReadOutputFile(output, folder.path() / "out");
   };
-  const std::string blind_spot = CheckOutputFile(output, {}, read(got), read(right), "it");
+  const std::string blind_spot = CheckOutputFile(output, {}, read(got), read(right), "it").why;
   return blind_spot.empty() ? "ok" : "blind: " + blind_spot;
 } catch (const Failure& failure) {
   return failure.what();
@@ -66,6 +66,18 @@ TEST(TextOutputTest, LargeNumbersDoNotExcuseErrorsInSmallOnesOfAnotherKind) {
   };
   EXPECT_EQ(Verdict(table(1.0000001), table(1)), "ok");
   EXPECT_THAT(Verdict(table(2), table(1)), HasSubstr("out (column 3)[1] is 2"));
+}
+
+TEST(TextOutputTest, HugeNumbersExcuseSmallOnesBesideThemOnlyAsFarAsTheyDifferThemselves) {
+  EXPECT_THAT(Verdict("1.5e9 2.5e9 0.7 3.5e9", "1.5e9 2.5e9 0.5 3.5e9"),
+              HasSubstr("out[2] is 0.7"));
+  EXPECT_THAT(Verdict("1e300 2e300 0.0", "1e300 2e300 3.5"), HasSubstr("out[2] is 0"));
+  EXPECT_EQ(Verdict("1.5e9 2.5e9 2e-7 3.5e9", "1.5e9 2.5e9 -1e-7 3.5e9"), "ok");
+  EXPECT_EQ(Verdict("1.5000001e9 2.5e9 64.0 3.5e9", "1.5e9 2.5e9 -128.0 3.5e9"), "ok");
+}
+
+TEST(TextOutputTest, NumbersThatHideWorkAreNotMadeUpForByOthers) {
+  EXPECT_THAT(Verdict("sum 1.5 rest inf", "sum 1.5 rest inf"), HasSubstr("blind: 100% of"));
 }
 
 TEST(TextOutputTest, AFewNumbersMayRoundTheOtherWay) {
