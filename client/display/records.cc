@@ -1,5 +1,8 @@
 #include "client/display/records.h"
 
+#include <algorithm>
+#include <map>
+
 #include "client/display/phrases.h"
 #include "core/wire/durations.h"
 #include "core/wire/values.h"
@@ -29,14 +32,17 @@ Json CountsJson(const v1::TrialCounts& counts) {
       .Set("planned", counts.planned());
 }
 
-Json ContenderJson(const v1::Contender& contender, std::span<const std::string> order) {
+Json ContenderJson(const v1::JobStatus& job, const v1::Contender& contender,
+                   std::span<const std::string> order) {
   return Json::Object()
       .Set("config", Json::Of(FromProto(contender.config()), order))
       .Set("time_ms", IfKnown(contender.time_ms()))
       .Set("speedup", IfKnown(contender.speedup()))
       .Set("worst_speedup", IfKnown(contender.worst_speedup()))
       .Set("best_speedup", IfKnown(contender.best_speedup()))
-      .Set("objective", contender.objective());
+      .Set("objective", contender.objective())
+      .Set("second_objective",
+           job.second_objective().empty() ? Json() : Json(contender.second_objective()));
 }
 
 Json ResultJson(const v1::SearchStatus& search, const v1::Result& result,
@@ -62,12 +68,16 @@ Json ResultJson(const v1::SearchStatus& search, const v1::Result& result,
       .Set("note", IfGiven(result.note()));
 }
 
-Json SearchJson(const v1::SearchStatus& search, std::span<const std::string> order) {
+Json SearchJson(const v1::JobStatus& job, const v1::SearchStatus& search,
+                std::span<const std::string> order) {
   Json workloads = Json::List();
   for (const auto& workload : search.workloads())
     workloads.Add(Json::Of(FromProto(workload.values())));
   Json finalists = Json::List();
-  for (const auto& finalist : search.finalists()) finalists.Add(ContenderJson(finalist, order));
+  for (const auto& finalist : search.finalists())
+    finalists.Add(ContenderJson(job, finalist, order));
+  Json front = Json::List();
+  for (const auto& member : search.front()) front.Add(ContenderJson(job, member, order));
   return Json::Object()
       .Set("device", search.device())
       .Set("toolkit", search.toolkit())
@@ -77,8 +87,25 @@ Json SearchJson(const v1::SearchStatus& search, std::span<const std::string> ord
       .Set("trials", CountsJson(search.trials()))
       .Set("baseline", Json::Of(FromProto(search.baseline()), order))
       .Set("warm_start", Json::ListOf(search.warm_start()))
-      .Set("leader", search.has_leader() ? ContenderJson(search.leader(), order) : Json())
-      .Set("finalists", finalists);
+      .Set("leader", search.has_leader() ? ContenderJson(job, search.leader(), order) : Json())
+      .Set("finalists", finalists)
+      .Set("front", front);
+}
+
+Json CoverJson(const SharedCover& cover) {
+  const v1::SearchStatus& search = *cover.first;
+  Json scores = Json::List();
+  for (const v1::CoverScore& score : search.cover()) {
+    scores.Add(Json::Object()
+                   .Set("configs", score.configs())
+                   .Set("mean", score.mean())
+                   .Set("worst", score.worst()));
+  }
+  return Json::Object()
+      .Set("device", search.device())
+      .Set("toolkit", search.toolkit())
+      .Set("workload", Json::Of(cover.common))
+      .Set("scores", scores);
 }
 
 Json GeometryJson(const v1::LaunchGeometry& launch) {
@@ -145,11 +172,35 @@ Json TimeJson(const google::protobuf::Timestamp& time) {
   return time.seconds() == 0 ? Json() : Json(UtcText(FromProto(time)));
 }
 
+std::vector<SharedCover> CoversOf(const v1::JobStatus& job) {
+  std::vector<SharedCover> covers;
+  // By device and toolkit, and then by the scores: an index into `covers`.
+  std::map<std::pair<std::string, std::string>, std::map<std::string, std::size_t>> targets;
+  for (const v1::SearchStatus& search : job.searches()) {
+    if (search.cover().empty()) continue;
+    std::string scores;
+    for (const v1::CoverScore& score : search.cover()) scores += score.SerializeAsString();
+    const Values workload =
+        search.workloads().empty() ? Values() : FromProto(search.workloads(0).values());
+    const auto [place, is_new] =
+        targets[{search.device(), search.toolkit()}].try_emplace(scores, covers.size());
+    if (is_new) covers.push_back({.first = &search, .common = workload});
+    std::erase_if(covers[place->second].common,
+                  [&](const auto& entry) { return std::ranges::count(workload, entry) == 0; });
+  }
+  for (const auto& [target, places] : targets) {
+    if (places.size() == 1) covers[places.begin()->second].common.clear();
+  }
+  return covers;
+}
+
 Json JobJson(const v1::JobStatus& job, std::span<const std::string> order) {
+  Json covers = Json::List();
+  for (const SharedCover& cover : CoversOf(job)) covers.Add(CoverJson(cover));
   Json results = Json::List();
   Json searches = Json::List();
   for (const v1::SearchStatus& search : job.searches()) {
-    searches.Add(SearchJson(search, order));
+    searches.Add(SearchJson(job, search, order));
     for (const v1::Result& result : search.results())
       results.Add(ResultJson(search, result, order));
   }
@@ -159,11 +210,13 @@ Json JobJson(const v1::JobStatus& job, std::span<const std::string> order) {
       .Set("state", ToWord(job.state()))
       .Set("kernel_hash", job.kernel_hash())
       .Set("results", results)
+      .Set("covers", covers)
       .Set("trials", CountsJson(job.trials()))
       .Set("message", job.message())
       .Set("waiting_for", job.waiting_for())
       .Set("notes", Json::ListOf(job.notes()))
       .Set("objective", job.objective())
+      .Set("second_objective", IfGiven(job.second_objective()))
       .Set("imported", job.imported())
       .Set("priority", job.priority())
       .Set("submitter", job.submitter())

@@ -30,4 +30,13 @@ namespace tunefleet::client {
 // A message's metrics, by name.
 [[nodiscard]] Values MetricsOf(const google::protobuf::Map<std::string, double>& metrics);
 
+// The searches of one target and specialization share a cover.
+struct SharedCover {
+  const v1::SearchStatus* first = nullptr;
+  Values common;  // The values that all of their workloads have, if the target has other covers.
+};
+
+// The result points into `job`.
+[[nodiscard]] std::vector<SharedCover> CoversOf(const v1::JobStatus& job);
+
 }  // namespace tunefleet::client

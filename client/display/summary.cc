@@ -74,6 +74,10 @@ std::string WorkloadsText(const v1::SearchStatus& search) {
   return ValuesText(FromProto(search.workloads(0).values()));
 }
 
+bool IsOnTargetOf(const v1::SearchStatus& one, const v1::SearchStatus& other) {
+  return one.device() == other.device() && one.toolkit() == other.toolkit();
+}
+
 // What became of the winner, as labels and texts.
 std::vector<std::pair<std::string, std::string>> RemarksOn(const v1::Result& result,
                                                            std::span<const std::string> order) {
@@ -139,41 +143,104 @@ std::string SharedResultsTable(const v1::SearchStatus& search) {
   return table.Render("  ");
 }
 
-// A column for each parameter in which they differ, since real kernels have a dozen or more.
-std::string FinalistsTable(const v1::SearchStatus& search, const std::string& objective,
-                           std::span<const std::string> order) {
+// The first `most` contenders, with a column for each parameter in which they differ, since real
+// kernels have a dozen or more.
+std::string ContendersTable(const v1::JobStatus& job, const v1::SearchStatus& search,
+                            const google::protobuf::RepeatedPtrField<v1::Contender>& contenders,
+                            const std::string& title, int most,
+                            std::span<const std::string> order) {
   std::vector<Values> configs;
-  for (int i = 0; i < search.finalists_size() && i < kMostFinalists; ++i) {
-    configs.push_back(FromProto(search.finalists(i).config()));
+  for (int i = 0; i < contenders.size() && i < most; ++i) {
+    configs.push_back(FromProto(contenders[i].config()));
   }
   std::vector<std::string> names;
-  std::vector<std::string> headings = {">FINALIST"};
+  std::vector<std::string> headings = {">" + title};
   for (const auto* entry : InOrder(configs.front(), order)) {
     const auto agrees = [entry](const Values& config) {
       return std::ranges::count(config, *entry) > 0;
     };
-    if (std::ranges::all_of(configs, agrees)) continue;
+    if (configs.size() > 1 && std::ranges::all_of(configs, agrees)) continue;
     names.push_back(entry->first);
     headings.push_back(">" + entry->first);
   }
   const bool shared = search.workloads_size() > 1;
-  headings.insert(headings.end(), {">TIME", shared ? ">MEAN SPEED-UP" : ">SPEED-UP", ">WORST",
-                                   ">BEST", ">" + objective});
+  headings.insert(headings.end(),
+                  {">TIME", shared ? ">MEAN SPEED-UP" : ">SPEED-UP", ">WORST", ">BEST"});
+  for (const std::string& metric : {job.objective(), job.second_objective()}) {
+    headings.push_back((shared ? ">MEAN " : ">") + metric);
+  }
+  const auto cell = [](const std::string& metric, double value) {
+    return metric.empty() || metric == "time_ms" ? "" : NumberText(value);
+  };
   Table table(headings);
   for (int i = 0; i < std::ssize(configs); ++i) {
-    const v1::Contender& finalist = search.finalists(i);
+    const v1::Contender& finalist = contenders[i];
     std::vector<std::string> row = {std::to_string(i + 1)};
     for (const std::string& name : names) row.push_back(ToText(configs[i][name]));
     row.insert(row.end(),
                {shared ? "" : TimeText(finalist.time_ms()), SpeedupCell(finalist.speedup()),
                 shared ? SpeedupCell(finalist.worst_speedup()) : "",
                 shared ? SpeedupCell(finalist.best_speedup()) : "",
-                shared || objective == "time_ms" ? "" : NumberText(finalist.objective())});
+                cell(job.objective(), finalist.objective()),
+                cell(job.second_objective(), finalist.second_objective())});
     table.Add(std::move(row));
   }
-  const bool first_lost =
-      !search.results().empty() && FromProto(search.results(0).config()) != configs.front();
-  return table.Render("  ") +
+  return table.Render("  ");
+}
+
+// As Plan names it.
+std::string SecondProfile(const v1::JobStatus& job, const v1::SearchStatus& search) {
+  const std::string& first =
+      search.results().empty() ? job.objective() : search.results(0).profile();
+  return (first == job.objective() ? "" : first + ".") + job.second_objective();
+}
+
+std::string FrontTable(const v1::JobStatus& job, const v1::SearchStatus& search,
+                       std::span<const std::string> order) {
+  return ContendersTable(job, search, search.front(), "FRONT", search.front_size(), order) + "  " +
+         OneLine(fmt::format(
+             "No finalist beats these in both. For the best {}, look up the profile {}.",
+             job.second_objective(), SecondProfile(job, search))) +
+         "\n";
+}
+
+// A line for each search, about the end of its front that the winner is not at.
+std::string FrontsInBrief(const v1::JobStatus& job, const v1::SearchStatus& first,
+                          std::span<const std::string> order) {
+  Table table({"WORKLOAD", "BEST IN " + job.second_objective(), ">" + job.objective(),
+               ">" + job.second_objective(), ">ON THE FRONT"});
+  bool has_any = false;
+  for (const v1::SearchStatus& search : job.searches()) {
+    if (search.front().empty() || !IsOnTargetOf(search, first)) continue;
+    const v1::Contender& end = *search.front().rbegin();
+    table.Add({WorkloadsText(search), ValuesText(FromProto(end.config()), order),
+               NumberText(end.objective()), NumberText(end.second_objective()),
+               std::to_string(search.front_size())});
+    has_any = true;
+  }
+  return has_any ? "\n" + table.Render("  ") : "";
+}
+
+std::string CoversText(const v1::JobStatus& job) {
+  const auto percent = [](double share) { return fmt::format("{:.1f}%", share * 100); };
+  std::string text;
+  for (const auto& [search, common] : CoversOf(job)) {
+    Table table({">CONFIGS", ">ON AVERAGE", ">AT WORST"});
+    for (const v1::CoverScore& score : search->cover()) {
+      table.Add({std::to_string(score.configs()), percent(score.mean()), percent(score.worst())});
+    }
+    text += fmt::format(
+        "\nWhat so many configs give, as a share of each workload's own best ({})\n{}",
+        OneLine(PlaceText(common, search->device(), search->toolkit())), table.Render("  "));
+  }
+  return text;
+}
+
+std::string FinalistsTable(const v1::JobStatus& job, const v1::SearchStatus& search,
+                           std::span<const std::string> order) {
+  const bool first_lost = !search.results().empty() && FromProto(search.results(0).config()) !=
+                                                           FromProto(search.finalists(0).config());
+  return ContendersTable(job, search, search.finalists(), "FINALIST", kMostFinalists, order) +
          (first_lost
               ? "  Only this job's configs can win, and a stored best yields only to a clear win.\n"
               : "");
@@ -210,15 +277,13 @@ std::string SearchInDetail(const v1::JobStatus& job, const v1::SearchStatus& sea
     text += "\n" + SharedResultsTable(search);
     for (const v1::Result& result : search.results()) text += RemarkLines(result, order);
   }
-  if (search.finalists_size() > 1) text += "\n" + FinalistsTable(search, job.objective(), order);
+  if (search.finalists_size() > 1) text += "\n" + FinalistsTable(job, search, order);
+  if (!search.front().empty()) text += "\n" + FrontTable(job, search, order);
   return text;
 }
 
 std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::string> order) {
   std::string text;
-  const auto is_on_target_of = [](const v1::SearchStatus& one, const v1::SearchStatus& other) {
-    return one.device() == other.device() && one.toolkit() == other.toolkit();
-  };
   std::vector<bool> shown(job.searches_size());
   for (int first = 0; first < job.searches_size(); ++first) {
     if (shown[first]) continue;
@@ -226,7 +291,7 @@ std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::strin
     std::string remarks;
     for (int i = first; i < job.searches_size(); ++i) {
       const v1::SearchStatus& search = job.searches(i);
-      if (!is_on_target_of(search, job.searches(first))) continue;
+      if (!IsOnTargetOf(search, job.searches(first))) continue;
       shown[i] = true;
       if (job.imported() && search.has_leader()) {
         table.Add({WorkloadsText(search), ValuesText(FromProto(search.leader().config()), order),
@@ -245,6 +310,7 @@ std::string SearchesInBrief(const v1::JobStatus& job, std::span<const std::strin
     }
     text += fmt::format("\nOn {}, {}\n{}", OneLine(job.searches(first).device()),
                         OneLine(job.searches(first).toolkit()), table.Render("  ") + remarks);
+    text += FrontsInBrief(job, job.searches(first), order);
   }
   return text;
 }
@@ -263,10 +329,11 @@ std::string JobSummary(const v1::JobStatus& job, std::span<const std::string> or
   if (!job.message().empty()) text += job.message() + "\n";
   if (!job.waiting_for().empty()) text += "waiting for " + OneLine(job.waiting_for()) + "\n";
   for (const std::string& note : job.notes()) text += "note: " + OneLine(note) + "\n";
-  if (job.searches_size() > kMostDetailedSearches) return text + SearchesInBrief(job, order);
+  if (job.searches_size() > kMostDetailedSearches)
+    return text + SearchesInBrief(job, order) + CoversText(job);
   for (const v1::SearchStatus& search : job.searches())
     text += "\n" + SearchInDetail(job, search, order);
-  return text;
+  return text + CoversText(job);
 }
 
 std::string LookupSummary(const v1::GetBestConfigResponse& response) {

@@ -11,6 +11,7 @@
 #include "client/display/phrases.h"
 #include "client/display/records.h"
 #include "client/display/table.h"
+#include "core/job/breach.h"
 #include "core/wire/values.h"
 #include "core/wire/words.h"
 
@@ -27,6 +28,7 @@ std::string PlaceOfTrial(const v1::Trial& trial) {
 double CostOf(const v1::Measurement& measurement, const v1::Objective& objective) {
   constexpr double kUnranked = std::numeric_limits<double>::infinity();
   if (measurement.status() != v1::TRIAL_STATUS_OK) return kUnranked;
+  if (measurement.message().starts_with(kCannotWin)) return std::numeric_limits<double>::max();
   const double sign = objective.maximize() ? -1 : 1;
   if (objective.metric().empty() || objective.metric() == "time_ms") {
     return sign * measurement.time_ms();
@@ -35,12 +37,13 @@ double CostOf(const v1::Measurement& measurement, const v1::Objective& objective
   return metric == measurement.metrics().end() ? kUnranked : sign * metric->second;
 }
 
-// The job's own metrics, and its objective if that is a recorded one.
+// The job's own metrics, and its objectives if those are recorded ones.
 std::vector<std::string> ShownMetrics(const v1::Job& job) {
   std::vector<std::string> names;
   for (const v1::Definition& metric : job.metrics()) names.push_back(metric.name());
-  const std::string& objective = job.objective().metric();
-  if (!objective.empty() && std::ranges::count(names, objective) == 0) names.push_back(objective);
+  for (const std::string& objective : {job.objective().metric(), job.second_objective().metric()}) {
+    if (!objective.empty() && std::ranges::count(names, objective) == 0) names.push_back(objective);
+  }
   std::erase(names, "time_ms");
   return names;
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include "client/display/phrases.h"
+#include "client/display/records.h"
 #include "core/base/error.h"
 #include "core/job/plan.h"
 #include "core/wire/durations.h"
@@ -62,6 +64,7 @@ v1::Final FinalFromResults(const v1::SearchStatus& search) {
 
 Collector::Collector(v1::JobStatus status, const v1::Job& job) : status_(std::move(status)) {
   const std::optional<Plan> plan = PlanOf(status_, job);
+  const std::vector<SharedCover> covers = CoversOf(status_);
   Goal goal;
   if (!job.objective().metric().empty()) goal.name = job.objective().metric();
   goal.unit = goal.name == "time_ms" ? Goal::Unit::kTime : Goal::Unit::kOther;
@@ -73,6 +76,11 @@ Collector::Collector(v1::JobStatus status, const v1::Job& job) : status_(std::mo
     search.device = given.device();
     search.toolkit = given.toolkit();
     search.goal = goal;
+    if (job.has_second_objective()) {
+      const v1::Objective& second = job.second_objective();
+      search.objectives = {goal, {.name = second.metric(), .maximize = second.maximize()}};
+    }
+    search.in_cover = !given.cover().empty();
     search.recorded = status_.imported();
     search.running = given.state() < v1::SEARCH_STATE_SUCCEEDED;
     search.cartesian = 1;
@@ -89,6 +97,16 @@ Collector::Collector(v1::JobStatus status, const v1::Job& job) : status_(std::mo
     }
     search.weights = WeightsFor(search.workloads, plan);
     if (!given.baseline().empty()) search.baseline = search.Intern(FromProto(given.baseline()));
+    for (const v1::Contender& member : given.front()) {
+      search.front.push_back(search.Intern(FromProto(member.config())));
+    }
+    if (const auto cover = std::ranges::find(covers, &given, &SharedCover::first);
+        cover != covers.end()) {
+      search.cover_label = PlaceText(cover->common, search.device, search.toolkit);
+      for (const v1::CoverScore& score : given.cover()) {
+        search.cover.push_back({score.configs(), score.mean(), score.worst()});
+      }
+    }
     if (!given.message().empty() && status_.message().find(given.message()) == std::string::npos) {
       search.notes.push_back(given.message());
     }
@@ -107,7 +125,11 @@ void Collector::Absorb(const v1::Measurement& measurement, std::size_t workload,
     trial.cause = search.InternCause(ToWord(measurement.status()), measurement.message());
     trial.timings.clear();
     trial.metrics.clear();
+    trial.breach.clear();
     return;
+  }
+  if (measurement.message().starts_with(kCannotWin)) {
+    trial.breach = measurement.message().substr(kCannotWin.size());
   }
   trial.timings.resize(search.workloads.size());
   trial.timings[workload] = {
@@ -230,6 +252,29 @@ void Collector::Score(Draft& draft) {
   }
 }
 
+// A breach counts whether it was in the trial or in the final, unless the config won all the same,
+// as it may when the breach is a time on a slower card.
+void Collector::Disqualify(Draft& draft) {
+  const ShownSearch& search = draft.search;
+  std::map<Point, std::string> breaches;
+  for (const std::vector<Entry>* entries : {&draft.trials, &draft.finalists}) {
+    for (const Entry& entry : *entries) {
+      if (!entry.trial.breach.empty()) breaches.emplace(entry.trial.point, entry.trial.breach);
+    }
+  }
+  if (search.winner) breaches.erase(*search.winner);
+  for (std::vector<Entry>* entries : {&draft.trials, &draft.finalists}) {
+    for (Entry& entry : *entries) {
+      ShownTrial& trial = entry.trial;
+      const auto breach = breaches.find(trial.point);
+      trial.breach = breach == breaches.end() || trial.cause ? "" : breach->second;
+      if (trial.breach.empty()) continue;
+      trial.forfeited = trial.value;
+      if (entries == &draft.trials || trial.point != search.baseline) trial.value = kUnknown;
+    }
+  }
+}
+
 std::vector<ShownSearch> Collector::Finish() && {
   std::vector<ShownSearch> searches;
   for (Draft& draft : drafts_) {
@@ -242,6 +287,7 @@ std::vector<ShownSearch> Collector::Finish() && {
     std::erase_if(draft.trials, is_unfinished);
     std::erase_if(draft.finalists, is_unfinished);
     Score(draft);
+    Disqualify(draft);
 
     for (Entry& entry : draft.trials) search.trials.push_back(std::move(entry.trial));
     std::ranges::stable_sort(search.trials, {}, &ShownTrial::seconds);

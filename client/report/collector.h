@@ -46,6 +46,7 @@ class Collector {
                      ShownSearch& search);
   [[nodiscard]] static bool IsObjectiveProportionalToTime(const Draft& draft);
   static void Score(Draft& draft);
+  static void Disqualify(Draft& draft);
 
   v1::JobStatus status_;
   std::vector<Draft> drafts_;

@@ -10,6 +10,16 @@ const ShownTrial* TrialOfWinner(const ShownSearch& search) {
   return trial != nullptr && trial->has_value() ? trial : search.FindContender(search.winner);
 }
 
+double SettledValue(const ShownSearch& search, const ShownTrial& trial,
+                    const ShownTrial& winners_trial) {
+  const ShownTrial* contender = search.FindContender(trial.point);
+  const ShownTrial* winner = contender == nullptr ? nullptr : search.FindContender(search.winner);
+  if (winner == nullptr || !trial.has_value()) return trial.value;
+  return std::min({contender->value, winner->value, winners_trial.value}) > 0
+             ? winners_trial.value * contender->value / winner->value
+             : winners_trial.value + contender->value - winner->value;
+}
+
 Crossing CrossWinners(const std::vector<const ShownSearch*>& searches) {
   Crossing crossing;
   std::map<Values, int> wins;

@@ -29,4 +29,9 @@ struct Crossing {
 // without one, and then it is its run in the final. Null if there is no winner.
 [[nodiscard]] const ShownTrial* TrialOfWinner(const ShownSearch& search);
 
+// The value of a trial that has one, to be compared with that of TrialOfWinner. The final is the
+// better evidence, so a finalist is as far from the winner as it was there.
+[[nodiscard]] double SettledValue(const ShownSearch& search, const ShownTrial& trial,
+                                  const ShownTrial& winners_trial);
+
 }  // namespace tunefleet::client

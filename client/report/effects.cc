@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "client/report/crossing.h"
 #include "client/report/forest.h"
 #include "core/base/random.h"
 
@@ -78,22 +79,26 @@ void Weigh(const Examples& examples, Effects& effects) {
   }
 }
 
-void KeepBetter(const ShownTrial*& kept, const ShownTrial& trial, const Goal& goal) {
-  if (kept == nullptr ||
-      (trial.has_value() && (!kept->has_value() || goal.IsBetter(trial.value, kept->value)))) {
-    kept = &trial;
-  }
-}
-
 std::size_t CountDifferences(const Point& a, const Point& b) {
   std::size_t count = 0;
   for (std::size_t p = 0; p < a.size(); ++p) count += a[p] != b[p] ? 1 : 0;
   return count;
 }
 
-// `distances` has, for each trial, the number of parameters in which it is not the winner.
-void Describe(Effect& effect, const ShownSearch& search,
-              const std::vector<std::size_t>& distances) {
+// `distances` has, for each trial, the number of parameters in which it is not the winner, and
+// `settled` its SettledValue.
+void Describe(Effect& effect, const ShownSearch& search, const std::vector<std::size_t>& distances,
+              const std::vector<double>& settled) {
+  const auto value_of = [&](const ShownTrial* trial) {
+    return settled[trial - search.trials.data()];
+  };
+  const auto keep_better = [&](const ShownTrial*& kept, const ShownTrial& trial) {
+    if (kept == nullptr ||
+        (trial.has_value() &&
+         (!kept->has_value() || search.goal.IsBetter(value_of(&trial), value_of(kept))))) {
+      kept = &trial;
+    }
+  };
   const std::size_t p = effect.parameter;
   const std::size_t count = search.parameters[p].values.size();
   effect.bands.resize(std::min(count, kMostBands));
@@ -112,11 +117,11 @@ void Describe(Effect& effect, const ShownSearch& search,
     if (trial.cause) ++effect.bands[b].failed;
     if (!search.winner) continue;
     const bool differs = trial.point[p] != (*search.winner)[p];
-    if (differs) KeepBetter(effect.best_other, trial, search.goal);
+    if (differs) keep_better(effect.best_other, trial);
     if (distances[t] != (differs ? 1 : 0)) continue;
-    KeepBetter(neighbors[b], trial, search.goal);
+    keep_better(neighbors[b], trial);
     if (!differs) continue;
-    KeepBetter(effect.best_neighbor, trial, search.goal);
+    keep_better(effect.best_neighbor, trial);
     if (search.baseline && trial.point[p] == (*search.baseline)[p]) effect.reverted = &trial;
   }
 
@@ -151,12 +156,15 @@ Effects FindEffects(const ShownSearch& search) {
   if (examples.targets.size() > 1 && examples.width > 0) Weigh(examples, effects);
 
   std::vector<std::size_t> distances;
+  std::vector<double> settled;
   if (search.winner) {
+    const ShownTrial* own = TrialOfWinner(search);
     for (const ShownTrial& trial : search.trials) {
       distances.push_back(CountDifferences(trial.point, *search.winner));
+      settled.push_back(own == nullptr ? trial.value : SettledValue(search, trial, *own));
     }
   }
-  for (Effect& effect : effects.parameters) Describe(effect, search, distances);
+  for (Effect& effect : effects.parameters) Describe(effect, search, distances, settled);
   std::ranges::stable_sort(effects.parameters, std::greater(), &Effect::importance);
   return effects;
 }

@@ -1,6 +1,6 @@
 #include "client/report/findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -41,6 +41,10 @@ std::string ListText(const std::vector<std::string>& items) {
   return text;
 }
 
+std::int64_t CountBreaches(const ShownSearch& search) {
+  return std::ranges::count_if(search.trials, [](auto& trial) { return !trial.breach.empty(); });
+}
+
 class Narrator {
  public:
   Narrator(const ShownSearch& search, const Effects& effects, const Spread& spread)
@@ -59,21 +63,26 @@ class Narrator {
     const ShownTrial* baseline = search_.FindContender(search_.baseline);
     if (baseline == nullptr) return text + ".";
     if (baseline == &winner_) {
-      return text + (spread_.count > 1 ? fmt::format(". It is {} itself.", baseline_)
-                                       : ". No other config ran.");
+      return text + (spread_.count > 1 || breaches_ > 0
+                         ? fmt::format(". It is {} itself.", baseline_)
+                         : ". No other config ran.");
     }
     if (goal_.unit == Goal::Unit::kSpeedup) return text + " over " + baseline_ + ".";
-    const bool ties = IsClearlyBehind(search_, *baseline) == false;
+    // A baseline that is ahead is not behind, but need not tie.
+    const bool ties = IsClearlyBehind(search_, *baseline) == false &&
+                      !AreIntervalsApart(search_, *baseline, winner_);
+    std::string remark = ties ? ", which the samples cannot tell from noise" : "";
+    if (!baseline->breach.empty()) remark = ", which " + baseline->breach;
     return fmt::format("{}. That is {} than {} ({}){}.", text,
                        Comparative(winner_.value, baseline->value), baseline_,
-                       ValueText(baseline->value),
-                       ties ? ", which the samples cannot tell from noise" : "");
+                       ValueText(baseline->value), remark);
   }
 
   [[nodiscard]] std::string Margin() const {
     std::vector<const ShownTrial*> rivals;
     for (const ShownTrial& contender : search_.contenders) {
-      if (contender.has_value() && &contender != &winner_) rivals.push_back(&contender);
+      if (contender.has_value() && contender.breach.empty() && &contender != &winner_)
+        rivals.push_back(&contender);
     }
     if (rivals.empty()) return "";
     const ShownTrial& next = *rivals.front();
@@ -81,9 +90,10 @@ class Narrator {
     const std::string gap = Comparative(next.value, winner_.value);
     if (goal_.IsBetter(next.value, winner_.value)) {
       return fmt::format(
-          "Another config {} was {} in the final. But a stored best gives way only to a clear win, "
-          "and a config cannot win if it is revoked or outside this job's space.",
-          rival, gap);
+          "Another config {} was {} in the final. But {}.", rival, gap,
+          !search_.in_cover ? "a stored best gives way only to a clear win, and a config cannot "
+                              "win if it is revoked or outside this job's space"
+                            : "only the few configs that serve all workloads between them can win");
     }
     const std::string opening = fmt::format("The runner-up {} is {}", rival, gap);
     const std::optional<bool> is_clear = IsClearlyBehind(search_, next);
@@ -129,7 +139,7 @@ class Narrator {
             fmt::format("{} is {}", Setting(other->point, effect.parameter), GapText(*other)));
       } else if (other->has_value()) {
         idle.push_back(name);
-      } else if (other->cause) {
+      } else if (other->cause || !other->breach.empty()) {
         fatal.push_back(name);
       }
     }
@@ -150,7 +160,8 @@ class Narrator {
     }
     if (!fatal.empty()) {
       text +=
-          fmt::format("It failed with every other value of {} that was tried. ", ListText(fatal));
+          fmt::format("With all else the same, every other value of {} that was tried failed{}. ",
+                      ListText(fatal), breaches_ > 0 ? " or broke a requirement" : "");
     }
     if (!unknown.empty() && search_.coverage != Coverage::kWhole) {
       text += fmt::format("No trial differs from it in {}{} alone. ",
@@ -177,10 +188,10 @@ class Narrator {
       if (trial.has_value()) ranking.emplace_back(Loss(trial), &trial);
     }
     std::ranges::sort(ranking);
-    const std::string text =
-        fmt::format("Of the {} configs that ran, the median is {} than the {} and the worst {}.",
-                    GroupedDigits(ranking.size()), GapText(*ranking[ranking.size() / 2].second),
-                    title_, GapText(*ranking.back().second));
+    const std::string text = fmt::format(
+        "Of the {} configs that {}, the median is {} than the {} and the worst {}.",
+        GroupedDigits(ranking.size()), breaches_ > 0 ? "meet the requirements" : "ran",
+        GapText(*ranking[ranking.size() / 2].second), title_, GapText(*ranking.back().second));
     const auto near = std::ranges::count_if(ranking, [&](const auto& each) {
       return each.first <= kNotableFactor && each.second != &winners_trial_;
     });
@@ -188,6 +199,38 @@ class Narrator {
         fmt::format(" {} other{} within 5% of the {}.", near == 0 ? "No" : GroupedDigits(near),
                     near > 1 ? "s come" : " comes", title_);
     return text + (has_ratios_ ? nearness : "");
+  }
+
+  // What the requirements cost.
+  [[nodiscard]] std::string Breaches() const {
+    const ShownTrial* best = nullptr;
+    for (const ShownTrial& trial : search_.trials) {
+      if (std::isnan(trial.forfeited)) continue;
+      if (best == nullptr || goal_.IsBetter(trial.forfeited, best->forfeited)) best = &trial;
+    }
+    if (best == nullptr) return "";
+    const bool is_comparable = !has_ratios_ || best->forfeited > 0;
+    return fmt::format(
+        "{} ran but cannot win. {} ({}) {}{}.", Counted(breaches_, "config"),
+        breaches_ == 1 ? "It" : "The best of them", DifferenceText(best->point), best->breach,
+        is_comparable ? fmt::format(", and its trial was {} than the {}'s",
+                                    Comparative(best->forfeited, winners_trial_.value), title_)
+                      : "");
+  }
+
+  [[nodiscard]] std::string Front() const {
+    if (search_.front.empty() || search_.objectives.empty()) return "";
+    const ShownTrial* end = search_.FindContender(search_.front.back());
+    if (end == nullptr) return "";
+    const std::string& second = search_.objectives.back().name;
+    if (end == &winner_) return fmt::format("The winner is also the best finalist in {}.", second);
+    return fmt::format(
+        "The final confirmed a Pareto front of {}. The best in {} ({}) has {} against the winner's "
+        "{}, and is {}{}.",
+        Counted(std::ssize(search_.front), "config"), second, DifferenceText(end->point),
+        NumberText(search_.Measure(*end, second)), NumberText(search_.Measure(winner_, second)),
+        Comparative(end->value, winner_.value),
+        goal_.unit == Goal::Unit::kTime ? "" : " in " + goal_.name);
   }
 
  private:
@@ -264,25 +307,32 @@ class Narrator {
     return fmt::format("{} and {} more", text, count - kMostNamedDifferences);
   }
 
-  // The winner's value without which no config comes close, whatever else is changed.
+  // The winner's value whose loss the other parameters make up for least. It is the largest figure
+  // under "the best config with another value" in the page's table.
   [[nodiscard]] std::string ReasonAmongAll(bool is_only_reason) const {
     if (effects_.parameters.size() < 2) return "";
-    const Effect* key = nullptr;
+    const ShownTrial* furthest = nullptr;
+    bool are_all_close = true;
     for (const Effect& effect : effects_.parameters) {
-      if (effect.best_other == nullptr || !IsNotablyWorse(*effect.best_other)) continue;
-      // Without a neighbor, the value may only be one that a constraint ties to the real reason.
-      if (effect.best_neighbor == nullptr && !is_only_reason) continue;
-      if (key == nullptr || Loss(*effect.best_other) > Loss(*key->best_other)) key = &effect;
+      const ShownTrial* other = effect.best_other;
+      const bool has_value = other != nullptr && other->has_value();
+      are_all_close = are_all_close && has_value && !IsNotablyWorse(*other);
+      if (has_value && (furthest == nullptr || Loss(*other) > Loss(*furthest))) furthest = other;
     }
-    if (key == nullptr) {
-      return is_only_reason && spread_.count > 1
-                 ? "No one value explains it: configs with other values come close. "
-                 : "";
+    if (are_all_close && is_only_reason) {
+      return fmt::format(
+          "No one value explains it: for each parameter, a config with another value is within "
+          "{}the noise. ",
+          has_ratios_ ? "5% or " : "");
     }
-    return fmt::format(
-        "{} is the hardest to do without: the best config tried with another {} is {}. ",
-        Setting(winner_.point, key->parameter), search_.parameters[key->parameter].name,
-        GapText(*key->best_other));
+    if (furthest == nullptr || !IsNotablyWorse(*furthest)) return "";
+    std::vector<std::string> names;
+    for (const Effect& effect : effects_.parameters) {
+      if (effect.best_other == furthest) names.push_back(search_.parameters[effect.parameter].name);
+    }
+    return fmt::format("Whatever else changes, the best config tried with another {}{} is {}. ",
+                       fmt::join(names, " or "), breaches_ > 0 ? " that may win" : "",
+                       GapText(*furthest));
   }
 
   const ShownSearch& search_;
@@ -290,6 +340,7 @@ class Narrator {
   const Effects& effects_;
   const Spread& spread_;
   bool has_ratios_;
+  std::int64_t breaches_ = CountBreaches(search_);
   const ShownTrial& winner_;
   const ShownTrial& winners_trial_;
   std::string title_;
@@ -302,6 +353,7 @@ std::string WhyNoWinner(const ShownSearch& search) {
   }
   const auto failed = std::ranges::count_if(
       search.trials, [](const ShownTrial& trial) { return trial.cause.has_value(); });
+  if (CountBreaches(search) > 0) return "No config that ran meets the requirements.";
   if (failed < std::ssize(search.trials)) {
     return fmt::format("No config has a value for {}.", search.goal.name);
   }
@@ -316,8 +368,9 @@ std::vector<std::string> Findings(const ShownSearch& search, const Effects& effe
                                   const Spread& spread) {
   if (search.FindContender(search.winner) == nullptr) return {WhyNoWinner(search)};
   const Narrator narrator(search, effects, spread);
-  std::vector<std::string> findings = {narrator.Outcome(), narrator.Reasons(), narrator.Margin(),
-                                       narrator.Field(), narrator.Drift()};
+  std::vector<std::string> findings = {narrator.Outcome(), narrator.Reasons(),  narrator.Margin(),
+                                       narrator.Front(),   narrator.Breaches(), narrator.Field(),
+                                       narrator.Drift()};
   if (search.verified == "none") {
     findings.emplace_back("Its outputs were not checked, so it may be quick because it is wrong.");
   }

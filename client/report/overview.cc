@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
+#include <optional>
 
 #include "client/report/effects.h"
 #include "core/base/pattern.h"
@@ -75,25 +75,10 @@ Spread FindSpread(const ShownSearch& search) {
   return spread;
 }
 
-std::optional<ParetoFront> FindParetoFront(const ShownSearch& search) {
+std::vector<Goal> FindTradeOff(const ShownSearch& search) {
   const std::optional<std::size_t> energy = FindEnergyMetric(search.metric_names);
-  if (!energy) return std::nullopt;
-  std::vector<std::tuple<double, double, std::size_t>> points;
-  for (std::size_t t = 0; t < search.trials.size(); ++t) {
-    const ShownTrial& trial = search.trials[t];
-    if (!trial.timings.empty() && trial.Metric(*energy) > 0) {
-      points.emplace_back(search.MeanTimeMs(trial), trial.Metric(*energy), t);
-    }
-  }
-  if (points.empty()) return std::nullopt;
-  std::ranges::sort(points);
-  ParetoFront front{.energy_metric = *energy, .trials = {}};
-  for (const auto& [time_ms, joules, t] : points) {
-    if (front.trials.empty() || joules < search.trials[front.trials.back()].Metric(*energy)) {
-      front.trials.push_back(t);
-    }
-  }
-  return front;
+  if (!search.objectives.empty() || !energy) return search.objectives;
+  return {Goal(), {.name = search.metric_names[*energy]}};
 }
 
 }  // namespace tunefleet::client

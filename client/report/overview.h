@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
 #include "client/report/shown_search.h"
@@ -25,12 +24,8 @@ struct Spread {
 
 [[nodiscard]] Spread FindSpread(const ShownSearch& search);
 
-struct ParetoFront {
-  std::size_t energy_metric = 0;
-  std::vector<std::size_t> trials;  // That no other beats in both time and energy, quickest first.
-};
-
-// Nothing unless some trial has both.
-[[nodiscard]] std::optional<ParetoFront> FindParetoFront(const ShownSearch& search);
+// The two measures that are first drawn against each other: the job's objectives, or else the time
+// and an energy. Empty if it has neither.
+[[nodiscard]] std::vector<Goal> FindTradeOff(const ShownSearch& search);
 
 }  // namespace tunefleet::client

@@ -68,6 +68,7 @@ Json ContenderData(const ShownSearch& search, const ShownTrial& contender) {
       .Set("point", PointData(contender.point))
       .Set("value", Rounded(contender.value))
       .Set("cause", OrNull(contender.cause))
+      .Set("breach", contender.breach)
       .Set("behind", OrNull(IsClearlyBehind(search, contender)))
       .Set("metrics", Column(contender.metrics, Rounded))
       .Set("timings", Column(contender.timings, TimingData));
@@ -130,7 +131,10 @@ Json TrialsData(const ShownSearch& search) {
       .Set("samples", numbers(SampleCountOf))
       .Set("seconds", numbers(&ShownTrial::seconds))
       .Set("cause", Column(search.trials, [](const auto& trial) { return OrNull(trial.cause); }));
-  if (search.goal.unit != Goal::Unit::kTime) {
+  const auto has_breach = [](const ShownTrial& trial) { return !trial.breach.empty(); };
+  const bool has_breaches = std::ranges::any_of(search.trials, has_breach);
+  if (has_breaches) data.Set("breach", Column(search.trials, std::mem_fn(&ShownTrial::breach)));
+  if (search.goal.unit != Goal::Unit::kTime || has_breaches) {
     data.Set("time", numbers([&](const ShownTrial& trial) { return search.MeanTimeMs(trial); }));
   }
   return data;
@@ -196,7 +200,9 @@ Json SearchData(const Analysis& analysis) {
         .Set("line", CleanText(CauseOf(cause.message), kLongestCause));
   };
   const ShownTrial* winners_trial = TrialOfWinner(search);
-  const std::optional<ParetoFront> front = FindParetoFront(search);
+  const auto measure_data = [](const Goal& goal) {
+    return Json::Object().Set("name", goal.name).Set("maximize", goal.maximize);
+  };
   const Spread& spread = analysis.spread;
 
   Json data = Json::Object();
@@ -233,10 +239,9 @@ Json SearchData(const Analysis& analysis) {
                          .Set("logarithmic", spread.logarithmic)
                          .Set("edges", Json::ListOf(spread.edges))
                          .Set("counts", Json::ListOf(spread.counts)))
-      .Set("pareto", front ? Json::Object()
-                                 .Set("metric", front->energy_metric)
-                                 .Set("trials", Json::ListOf(front->trials))
-                           : Json())
+      .Set("tradeOff", Column(FindTradeOff(search), measure_data))
+      .Set("front", Column(search.front, PointData))
+      .Set("inCover", search.in_cover)
       .Set("trials", TrialsData(search));
   return data;
 }
@@ -246,15 +251,44 @@ Json CrossingData(const std::vector<Analysis>& analyses) {
   searches.reserve(analyses.size());
   for (const Analysis& analysis : analyses) searches.push_back(analysis.search);
   const Crossing crossing = CrossWinners(searches);
-  const auto cell_data = [](const ShownTrial* trial) {
-    if (trial == nullptr) return Json();
-    return Json::Object().Set("value", Rounded(trial->value)).Set("cause", OrNull(trial->cause));
-  };
-  return Column(crossing.rows, [&](const Crossing::Row& row) {
+  Json rows = Json::List();
+  for (std::size_t s = 0; s < searches.size(); ++s) {
+    const ShownSearch& search = *searches[s];
+    const Crossing::Row& row = crossing.rows[s];
+    const auto cell_data = [&](const ShownTrial* trial) {
+      if (trial == nullptr) return Json();
+      return Json::Object()
+          .Set("value",
+               Rounded(row.own == nullptr ? trial->value : SettledValue(search, *trial, *row.own)))
+          .Set("inFinal", search.from_final && search.FindContender(trial->point) != nullptr)
+          .Set("breach", trial->breach)
+          .Set("cause", OrNull(trial->cause));
+    };
+    rows.Add(Json::Object()
+                 .Set("own", OrNull(row.own_config))
+                 .Set("cells", Column(row.trials, cell_data)));
+  }
+  return rows;
+}
+
+Json CoversData(const std::vector<ShownSource>& sources) {
+  const auto score_data = [](const ShownCover& score) {
     return Json::Object()
-        .Set("own", OrNull(row.own_config))
-        .Set("cells", Column(row.trials, cell_data));
-  });
+        .Set("configs", score.configs)
+        .Set("mean", Rounded(score.mean))
+        .Set("worst", Rounded(score.worst));
+  };
+  Json covers = Json::List();
+  for (const ShownSource& source : sources) {
+    for (const ShownSearch& search : source.searches) {
+      if (search.cover.empty()) continue;
+      std::string label = search.cover_label;
+      if (sources.size() > 1) label += fmt::format(" ({})", search.source);
+      covers.Add(
+          Json::Object().Set("label", label).Set("scores", Column(search.cover, score_data)));
+    }
+  }
+  return covers;
 }
 
 }  // namespace
@@ -267,6 +301,7 @@ Json PageData(const std::vector<ShownSource>& sources, const std::vector<Analysi
   };
   Json data = Json::Object();
   data.Set("sources", Column(sources, source_data))
+      .Set("covers", CoversData(sources))
       .Set("crossing", CrossingData(analyses))
       .Set("searches", Column(analyses, SearchData));
   return data;

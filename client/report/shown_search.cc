@@ -57,6 +57,7 @@ void ShownSearch::Settle() {
   std::vector<Point*> points;
   for (ShownTrial& trial : trials) points.push_back(&trial.point);
   for (ShownTrial& contender : contenders) points.push_back(&contender.point);
+  for (Point& member : front) points.push_back(&member);
   if (winner) points.push_back(&*winner);
   if (baseline) points.push_back(&*baseline);
 
@@ -118,6 +119,11 @@ double ShownSearch::MeanTimeMs(const ShownTrial& trial) const {
     mean += weights[w] * trial.timings[w].time_ms.median;
   }
   return mean;
+}
+
+double ShownSearch::Measure(const ShownTrial& trial, const std::string& name) const {
+  if (name == "time_ms") return MeanTimeMs(trial);
+  return trial.Metric(std::ranges::find(metric_names, name) - metric_names.begin());
 }
 
 bool ShownSearch::HasRatios() const {

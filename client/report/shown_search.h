@@ -47,11 +47,15 @@ struct ShownTiming {
 struct ShownTrial {
   Point point;
   std::optional<std::size_t> cause{};  // Into ShownSearch::causes, if it failed.
-  double value = kUnknown;             // Of the goal. Unknown for a failure.
+  double value = kUnknown;             // Of the goal. Unknown for a failure or a breach.
   std::vector<ShownTiming> timings{};  // One for each workload, unless it failed.
   std::vector<double> metrics{};       // As ShownSearch::metric_names; the rest are unknown.
   double seconds = kUnknown;           // How far into the job it ended.
   bool reused = false;
+  // How it broke a requirement, and the value that it would have had. Of such configs, only the
+  // baseline keeps its `value`, and only as a contender.
+  std::string breach{};
+  double forfeited = kUnknown;
 
   [[nodiscard]] bool has_value() const;
   [[nodiscard]] double Metric(std::size_t index) const {
@@ -63,6 +67,13 @@ struct ShownTrial {
 struct FailureCause {
   std::string status;
   std::string message;  // The first one's.
+};
+
+// How well so many configs serve all of a job's workloads on a target, from 0 to 1.
+struct ShownCover {
+  int configs = 0;
+  double mean = 0;
+  double worst = 0;
 };
 
 // How the configs that were tried were chosen, which limits what they can say about the rest.
@@ -87,6 +98,8 @@ struct ShownSearch {
   [[nodiscard]] const ShownTrial* FindContender(const std::optional<Point>& point) const;
   // Over the workloads, by their weights.
   [[nodiscard]] double MeanTimeMs(const ShownTrial& trial) const;
+  // A metric, or the time. Unknown if the trial lacks it.
+  [[nodiscard]] double Measure(const ShownTrial& trial, const std::string& name) const;
   // Whether every value is positive, so that "twice as good" means something.
   [[nodiscard]] bool HasRatios() const;
 
@@ -96,6 +109,7 @@ struct ShownSearch {
   std::vector<Values> workloads = {{}};
   std::vector<double> weights = {1};
   Goal goal;
+  std::vector<Goal> objectives;  // The job's, if it has two.
   Coverage coverage = Coverage::kUnknown;
   double cartesian = 0;  // How many configs there are without the constraints.
   bool running = false;
@@ -114,6 +128,11 @@ struct ShownSearch {
   std::optional<Point> baseline;
   bool implied_baseline = false;  // The source names none, so its first config that ran stands in.
   std::string verified;           // As in `status --json`. Empty without a final.
+  std::vector<Point> front;       // With two objectives: as the final found it.
+  bool in_cover = false;          // The winner is one of a few for all workloads.
+  // Only in the first of the searches that share it.
+  std::vector<ShownCover> cover;
+  std::string cover_label;
 
  private:
   std::vector<std::map<Value, std::uint32_t>> value_indices_;

@@ -20,6 +20,11 @@ var rows = (title) => [...section(title).querySelectorAll("tr")]
     .map((row) => [...row.cells].map((cell) => cell.textContent));
 var press = (title, text) => [...section(title).querySelectorAll("button")]
     .find((each) => each.textContent === text).click();
+var pick = (label, text) => {
+    const select = document.querySelector(`select[aria-label="${label}"]`);
+    select.value = text;
+    select.onchange();
+};
 """
 
 
@@ -79,7 +84,17 @@ def test_recordings_are_drawn_side_by_side_without_a_server(browser, tunectl, fo
     assert "All have tile=8; every config tried with that fails so" in text
     crossing = browser.evaluate("rows('How each winner does elsewhere')")
     assert [row[1:] for row in crossing] == [["A", "B"], ["100%", "25%"], ["25%", "100%"]]
-    assert len(browser.evaluate("rows('Time against energy')")) == 1 + 3
+    assert [row[1:] for row in browser.evaluate("rows('Trade-offs')")] == [
+        ["time", "nvml_energy"],
+        ["2.000 ms", "32"],
+        ["4.000 ms", "16"],
+        ["8.000 ms", "8"],
+    ]
+    browser.evaluate("pick('Across', 'GFLOP/s'); pick('Up: which is better', 'higher is better')")
+    assert [row[1:] for row in browser.evaluate("rows('Trade-offs')")][1::7] == [
+        ["50", "32"],
+        ["41.65", "38.42"],
+    ]
 
     assert browser.evaluate("rows('All trials')")[1][1] == "2.000 ms"
     browser.evaluate("press('All trials', 'time')")
@@ -127,6 +142,53 @@ def test_a_job_shows_its_final_and_its_compiler_messages_as_text(browser, host, 
     assert list(search["importance"]) == ["tile", "x"]
     as_json = shutil.copy(job.file, folder / "tuned.json")
     assert host.json("report", as_json)["output"] == "report-1.html"
+
+
+def test_a_front_with_a_requirement_from_submit_to_lookups_and_the_page(browser, host, folder):
+    job = ScriptedJob(folder, "return x == 3 ? 9 : 8.0 / x;", [1, 2, 3, 4, 8])
+    job.change(metrics={"kb": "4 * x"}, require=["kb <= 16"])
+    job.change(objective=[{"minimize": "time_ms"}, {"minimize": "kb"}])
+    assert "look up the profile kb" in host.run("submit", job.file).stdout
+    (search,) = host.json("status", 1)["searches"]
+    assert [(each["config"]["x"], each["second_objective"]) for each in search["front"]] == [
+        (4, 16),
+        (2, 8),
+        (1, 4),
+    ]
+    assert host.json("best", job.file)["config"] == {"x": 4}
+    assert host.json("best", job.file, "--profile", "kb")["config"] == {"x": 1}
+    assert 'cannot win: it breaks "kb <= 16" with kb=32' in host.run("trials", 1).stdout
+    text = show(browser, host, 1)
+    assert "Along the front, time goes from 2.000 ms to 8.000 ms, and kb goes from 16 to 4." in text
+    assert [row[3] for row in browser.evaluate("rows('Trade-offs')")[1:]] == ["yes"] * 3
+    assert browser.evaluate("rows('All trials')")[-1][-1] == 'breaks "kb <= 16" with kb=32'
+
+
+def test_a_rival_that_is_ahead_of_the_winner_is_explained(browser, host, folder):
+    first = ScriptedJob(folder / "a", "return 1 + x;", [0, 1], name="a")
+    host.submit(first.file)
+    second = ScriptedJob(folder / "b", "return x == 0 ? 1.5 : 2.0;", [0, 1], name="b")
+    host.submit(second.file)
+    host.run("revoke", second.file, "--reason", "no")
+    host.submit(second.file)
+    text = show(browser, host, 1, 3)
+    crossing = browser.evaluate("rows('How each winner does elsewhere')")
+    assert [row[1:] for row in crossing[1:]] == [["100%", "50%"], ["133%*", "100%"]]
+    assert "A measured 33% faster than the winner: it was ahead in the final too" in text
+
+
+def test_a_cover_is_shown_once(browser, host, folder):
+    job = ScriptedJob(folder, "return x == N ? 1 : 2 + x;", [0, 1], workloads={"n": [0, 1]})
+    job.change(kernel={"options": ["-DN={n}"]}, winner={"at_most": 2})
+    assert host.run("submit", job.file).stdout.count("AT WORST") == 1
+    (cover,) = host.json("status", 1)["covers"]
+    assert [each["worst"] for each in cover["scores"]] == [0.5, 1]
+    show(browser, host, 1)
+    title = f"A few configs for all workloads: {cover['device']}, {cover['toolkit']}"
+    assert browser.evaluate(f"rows({json.dumps(title)})")[1:] == [
+        ["1", "75.0%", "50.0%"],
+        ["2", "100.0%", "100.0%"],
+    ]
 
 
 def test_a_running_job_and_a_shared_winner(browser, host, folder):

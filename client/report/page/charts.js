@@ -88,7 +88,7 @@ function extent(numbers) {
 }
 
 /** `lines` gets the point under the pointer, and gives the tooltip's text. */
-function tooltip(lines, filter = () => true) {
+function tooltip(lines, filter = (_item) => true) {
   return {
     tooltip: {
       filter: (item, place) => place === 0 && filter(item),

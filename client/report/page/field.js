@@ -1,4 +1,4 @@
-// All configs together: over time, by their spread, and by time against energy.
+// All configs together: over time, and by their spread.
 
 const MOST_DOTS = 1500;
 
@@ -104,7 +104,7 @@ function spreadCard(search) {
   return card(
     "section.half",
     "Spread of all configs",
-    `The ${search.goalTitle} of the ${counted(count, "config")} that ran. ${search.direction}`,
+    `The ${search.goalTitle} of the ${counted(count, "config")} that ${search.qualification}. ${search.direction}`,
     chart("A histogram of all configs", () => ({
       type: "bar",
       data: {
@@ -141,98 +141,5 @@ function spreadCard(search) {
         ]),
       ],
     })),
-  );
-}
-
-function paretoCard(search) {
-  const { metric, trials: front } = search.pareto;
-  const name = search.metricNames[metric];
-  const energy = search.trials.metrics[metric];
-  const point = (trial) => ({ x: search.times[trial], y: energy[trial], trial });
-  const measured = range(search.count).filter(
-    (trial) => energy[trial] > 0 && search.times[trial] != null,
-  );
-  const [quickest, frugal] = [front[0], front.at(-1)];
-  // The far-off configs would squeeze the front into a corner.
-  const near = measured.filter(
-    (trial) =>
-      search.times[trial] <= 2 * search.times[frugal] && energy[trial] <= 2 * energy[quickest],
-  );
-  const cloud = thinned(near, MOST_DOTS).map(point);
-  const winner = measured.filter((trial) => search.isAt(trial, search.winner)).map(point);
-  const all = [...cloud, ...front.map(point), ...winner];
-  const trade =
-    front.length === 1
-      ? "The quickest config also uses the least energy."
-      : `The most frugal config saves ${percentText(1 - energy[frugal] / energy[quickest], 1)} of the quickest one's energy, ` +
-        `and takes ${percentText(search.times[frugal] / search.times[quickest] - 1, 1)} longer.`;
-  const columns = [
-    {
-      title: `where it differs from the ${search.title}`,
-      style: "wrap",
-      key: (trial) => trial,
-      show: (trial) =>
-        search.isAt(trial, search.winner)
-          ? `the ${search.title}`
-          : search.configText(search.pointOf(trial), search.winner),
-    },
-    {
-      title: "time",
-      key: (trial) => search.times[trial],
-      show: (trial) => timeText(search.times[trial]),
-    },
-    { title: name, key: (trial) => energy[trial], show: (trial) => numberText(energy[trial]) },
-  ];
-  return card(
-    "section",
-    "Time against energy",
-    `${trade} The line is the Pareto front: no config beats these in both. ` +
-      `Grey dots are others within a factor of two${thinningText(near.length)}, and the ring is the ${search.title}.`,
-    el(
-      "div.pair",
-      chart(
-        "The Pareto front of time and energy",
-        () => ({
-          type: "scatter",
-          data: {
-            datasets: [
-              {
-                data: winner,
-                radius: 8,
-                hoverRadius: 8,
-                borderColor: color("text"),
-                backgroundColor: "transparent",
-                borderWidth: 2,
-              },
-              {
-                data: front.map(point),
-                showLine: true,
-                stepped: "before",
-                radius: 4,
-                borderWidth: 2,
-                borderColor: color("winner"),
-                backgroundColor: color("winner"),
-              },
-              dots(cloud, near.length > 300),
-            ],
-          },
-          options: {
-            scales: {
-              x: axis(...extent(all.map(({ x }) => x)), (ms) => timeText(ms, true), "time"),
-              y: axis(...extent(all.map(({ y }) => y)), numberText, name),
-            },
-            plugins: tooltip(({ x, y, trial }) => [
-              `${timeText(x)}, ${name} ${numberText(y)}`,
-              ...search.configLines(search.pointOf(trial)),
-            ]),
-          },
-        }),
-        300,
-      ),
-      new PagedTable(columns, front, {
-        pageSize: 8,
-        isWinner: (trial) => search.isAt(trial, search.winner),
-      }).element,
-    ),
   );
 }

@@ -9,7 +9,7 @@ function importanceCard(search) {
   return card(
     "section.half",
     "Importance",
-    `Each parameter's share of the variation in ${search.goalTitle} among the configs that ran, ` +
+    `Each parameter's share of the variation in ${search.goalTitle} among the configs that ${search.qualification}, ` +
       "alone or together with others." +
       (search.whole
         ? ""
@@ -53,6 +53,7 @@ function choicesCard(search) {
     const finalist = search.fromFinal && search.contenderAt(search.pointOf(trial));
     let text = value[trial] == null ? "no value" : search.gapText(value[trial]);
     if (finalist) text = `${search.gapText(finalist.value, search.champion.value)} in the final`;
+    if (search.breachOf(trial)) text = "breaks a requirement";
     if (cause[trial] != null)
       text = el("span.failure", statusText(search.causes[cause[trial]].status));
     return [
@@ -70,7 +71,8 @@ function choicesCard(search) {
   return card(
     "section",
     `What each of the ${search.title}'s values is worth`,
-    `Trials with another value, against the ${search.title}'s own trial. Nothing here is modelled, but ` +
+    `Trials with another value, against the ${search.title}'s own trial. In the last column the other ` +
+      "parameters may change too, and make up for some of the loss. Nothing here is modelled, but " +
       "trials are timed briefly and at different moments, so a few per cent may be noise.",
     plainTable(
       [
@@ -291,7 +293,7 @@ function heatCard(search, onPick) {
     "The two that matter most",
     `The best config with each pair of values${search.goal.hasRatios ? `, as how many times worse it is than the ${search.title}` : ""}. ` +
       (search.fromFinal && search.goal.hasRatios ? "For finalists that is as in the final. " : "") +
-      `A blank ${search.whole ? "is not in the space" : "was not tried"}; in ✕ all failed. Click a cell to list its configs.`,
+      `A blank ${search.whole ? "is not in the space" : "was not tried"}; in ✕ all failed${search.trials.breach ? " or cannot win" : ""}. Click a cell to list its configs.`,
     el("div.controls", choose("Rows", 0), choose("Columns", 1)),
     body,
   );

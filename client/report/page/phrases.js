@@ -24,7 +24,7 @@ function timeText(ms, forAxis = false) {
   return `${forAxis || size >= 1000 ? numberText(size, 5) : size.toPrecision(4)} ${unit}`;
 }
 
-/** The name of the unit that suits a duration, and how many seconds it has. */
+/** @returns {[string, number]} The unit that suits a duration, and how many seconds it has. */
 function unitFor(seconds) {
   return seconds >= 3 * 3600 ? ["h", 3600] : seconds >= 180 ? ["min", 60] : ["s", 1];
 }

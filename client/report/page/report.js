@@ -1,5 +1,7 @@
 // The whole page: what searches there are, how their winners compare, and one search in detail.
 
+const MOST_FOOTNOTES = 5;
+
 function winnerLetter(index) {
   return index == null ? "" : String.fromCharCode(65 + index);
 }
@@ -64,15 +66,26 @@ function crossingCard(searches, crossing) {
     const factor = searches[s].factor(crossing[s].cells[c]?.value);
     return factor && 1 / factor;
   };
+  const isAhead = (s, c) => share(s, c) >= 1.005;
+  const whyAhead = (s, c) => {
+    if (searches[s].inCover) return "it is not among the few configs chosen there";
+    return crossing[s].cells[c].inFinal
+      ? "it was ahead in the final too, but not clearly, or it may not win there"
+      : "that is by one brief trial, which no final confirmed";
+  };
   const cell = (s, c) => {
     const [search, trial] = [searches[s], crossing[s].cells[c]];
     if (trial == null) return el("span.muted", "not tried");
     if (trial.cause != null)
       return el("span.failure", statusText(search.causes[trial.cause].status));
+    if (trial.breach) return el("span.muted", "breaks a requirement");
     if (share(s, c) == null) return search.valueText(trial.value);
     return withAttributes(
       heatStyle(
-        el(`span.share.${crossing[s].own === c ? "own" : ""}`, percentText(share(s, c))),
+        el(
+          `span.share.${crossing[s].own === c ? "own" : ""}`,
+          percentText(share(s, c)) + (isAhead(s, c) ? "*" : ""),
+        ),
         share(s, c),
       ),
       { title: search.valueText(trial.value) },
@@ -97,13 +110,37 @@ function crossingCard(searches, crossing) {
   } else if (worst[safest] > 0) {
     advice = `Of those that ran in all, ${winnerLetter(safest)} is the safest: it reaches at least ${percentText(worst[safest])}.`;
   }
+  const ahead = decided.flatMap((s) => configs.filter((c) => isAhead(s, c)).map((c) => [s, c]));
+  const footnote = ([s, c]) =>
+    el(
+      "p.caption",
+      `* In ${searches[s].shortLabel}, ${winnerLetter(c)} measured ` +
+        `${searches[s].gapText(crossing[s].cells[c].value)} than the ${searches[s].title}: ${whyAhead(s, c)}.`,
+    );
   return card(
     "section",
     "How each winner does elsewhere",
-    "Each column is a winner from the table above, as a share of the performance of the row's own winner (outlined). " +
+    "Each column is a winner from the table above, as a share of the performance of the row's own winner (outlined): " +
+      "at 50% it is half as good. Finalists count as in the final, and others by their trials. " +
       `${advice}${decided.some((s) => crossing[s].own == null) ? " Only the 26 commonest winners are shown." : ""}`,
     new PagedTable(columns, range(searches.length), { isWinner: () => false, pageSize: 12 })
       .element,
+    ahead.slice(0, MOST_FOOTNOTES).map(footnote),
+    ahead.length > MOST_FOOTNOTES &&
+      el("p.caption", `* Likewise in ${counted(ahead.length - MOST_FOOTNOTES, "other cell")}.`),
+  );
+}
+
+function coverCard({ label, scores }) {
+  const share = (value) => heatStyle(el("span.share", percentText(value, 1)), value);
+  return card(
+    "section",
+    `A few configs for all workloads: ${label}`,
+    "What so many configs give between them, as a share of the performance of each workload's own best config.",
+    plainTable(
+      ["configs", "on average", "on the worst workload"],
+      scores.map(({ configs, mean, worst }) => [countText(configs), share(mean), share(worst)]),
+    ),
   );
 }
 
@@ -117,7 +154,7 @@ function searchCards(search, heading) {
     search.champion && samplesCard(search),
     search.champion && search.workloads.length > 1 && workloadsCard(search),
     hasField && [progressCard(search), spreadCard(search)],
-    hasField && search.pareto && paretoCard(search),
+    tradeOffCard(search),
     hasPairs && [importanceCard(search), heatCard(search, trials.filterBy), choicesCard(search)],
     hasEffects && effectsCard(search),
     search.failed > 0 && failuresCard(search),
@@ -176,6 +213,7 @@ function showReport(data) {
   fill(
     main,
     several && searchesCard(searches, data.crossing, choose),
+    data.covers.map(coverCard),
     several && data.crossing[0].cells.length > 0 && crossingCard(searches, data.crossing),
     detail,
   );

@@ -9,6 +9,7 @@ class Search {
     this.title = this.fromFinal ? "winner" : "leader";
     this.baselineTitle = this.impliedBaseline ? "first config" : "baseline";
     this.goalTitle = this.goal.unit === "time" ? "time" : this.goal.name;
+    this.qualification = this.trials.breach ? "meet the requirements" : "ran";
     this.varying = range(this.parameters.length).filter(
       (p) => this.parameters[p].values.length > 1,
     );
@@ -32,6 +33,11 @@ class Search {
 
   isAt(trial, point) {
     return point != null && this.trials.points.every((column, p) => column[trial] === point[p]);
+  }
+
+  /** How the trial broke a requirement, or "". */
+  breachOf(trial) {
+    return this.trials.breach?.[trial] ?? "";
   }
 
   /** The trials that have a value for the goal. */

@@ -54,7 +54,14 @@ function trialColumns(search) {
     );
   return [
     { title: "trial", key: (t) => t, show: (t) => countText(t + 1) },
-    numbers(search.goalTitle, value, (each) => search.valueText(each)),
+    {
+      title: search.goalTitle,
+      key: (t) => value[t],
+      show: (t) =>
+        search.goal.unit === "time"
+          ? el(search.breachOf(t) ? "span.muted" : "span", timeText(search.times[t]))
+          : search.valueText(value[t]),
+    },
     search.goal.hasRatios &&
       numbers(`÷ ${search.title}`, value, (each) =>
         factorText(each && each / search.winnersTrialValue),
@@ -72,6 +79,12 @@ function trialColumns(search) {
       .map((name, m) => name !== search.goal.name && numbers(name, metrics[m], numberText))
       .filter(Boolean)
       .sort((a, b) => a.title.localeCompare(b.title)),
+    search.trials.breach && {
+      title: "why it cannot win",
+      style: "left",
+      key: (t) => search.breachOf(t) || null,
+      show: (t) => search.breachOf(t),
+    },
     search.failed > 0 && {
       title: "failure",
       style: "left",

@@ -190,6 +190,8 @@ function contendersTable(search, workload) {
     let gap = "";
     if (contender.cause != null) {
       gap = el("span.failure", `${statusText(search.causes[contender.cause].status)} in the final`);
+    } else if (contender.breach) {
+      gap = el("span.muted", contender.breach);
     } else if (contender.value != null && contender !== search.champion) {
       const ties =
         contender.behind === false && !search.isBetter(contender.value, search.champion.value);
@@ -297,7 +299,7 @@ function workloadsCard(search) {
   const alone = ({ quickest, forgone }) =>
     Search.samePoint(quickest, search.winner)
       ? `the ${search.title}`
-      : `${search.configText(quickest, search.winner)}: ${percentText(forgone - 1, 1)} faster`;
+      : `${search.configText(quickest, search.winner)}: ${forgone >= 1.5 ? factorText(forgone) : percentText(forgone - 1, 1)} faster`;
   const all = search.workloads;
   const columns = [
     { title: "workload", style: "left", key: (w) => w, show: (w) => all[w].label },

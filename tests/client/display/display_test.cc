@@ -298,6 +298,57 @@ TEST(JobSummary, SaysWhyTheFirstFinalistIsNotTheWinner) {
   EXPECT_THAT(JobSummary(job, {}), HasSubstr("a stored best yields only to a clear win"));
 }
 
+TEST(TrialsTable, AConfigThatCannotWinComesAfterThoseThatCan) {
+  const std::vector<v1::Trial> trials = {
+      TrialOf(1, v1::TRIAL_STATUS_CRASHED, 0),
+      TrialOf(2, v1::TRIAL_STATUS_OK, 1, "cannot win: it breaks \"a < 2\" with a=3"),
+      TrialOf(3, v1::TRIAL_STATUS_OK, 2)};
+  EXPECT_THAT(TrialsTable(trials, {}),
+              testing::ContainsRegex("2.000 ms.*1.000 ms.*cannot win: it breaks.*a=3.*crashed"));
+}
+
+TEST(JobSummary, ShowsTheFrontAndHowToAskForItsOtherEnd) {
+  auto job = Parsed<v1::JobStatus>(R"(objective: "time_ms" second_objective: "energy_j" searches {
+      results { profile: "time_ms" }
+      front { config { key: "t" value { int_value: 8 } } time_ms: 1 second_objective: 0.75 }
+      front { config { key: "t" value { int_value: 2 } } time_ms: 3 second_objective: 0.25 } })");
+  EXPECT_THAT(JobSummary(job, {}), HasSubstr("  FRONT  t      TIME  energy_j\n"
+                                             "      1  8  1.000 ms      0.75\n"
+                                             "      2  2  3.000 ms      0.25\n"));
+  EXPECT_THAT(JobSummary(job, {}), HasSubstr("look up the profile energy_j"));
+  const auto json = nlohmann::json::parse(JobJson(job, {}).text());
+  EXPECT_EQ(json["second_objective"], "energy_j");
+  EXPECT_EQ(json["searches"][0]["front"][1]["second_objective"], 0.25);
+  for (int i = 0; i < 5; ++i) *job.add_searches() = v1::SearchStatus(job.searches(0));
+  EXPECT_THAT(JobSummary(job, {}), testing::ContainsRegex("BEST IN energy_j.*t=2 .*0.25 +2\n"));
+}
+
+TEST(JobSummary, ShowsACoverOnceForEachTarget) {
+  v1::JobStatus job;
+  for (const char* device : {"A", "B", "A", "B", "A"}) {
+    *job.add_searches() = Parsed<v1::SearchStatus>(
+        "cover { configs: 1 mean: 0.7 worst: 0.4 } cover { configs: 2 mean: 0.9 worst: 0.85 }");
+    job.mutable_searches()->rbegin()->set_device(device);
+    const std::string text = JobSummary(job, {});
+    const std::size_t targets = std::min(job.searches_size(), 2);
+    EXPECT_EQ(std::ranges::count(text, '%'), 4 * targets);
+    EXPECT_THAT(text, testing::ContainsRegex(" 2 +90.0% +85.0%\n"));
+    const auto covers = nlohmann::json::parse(JobJson(job, {}).text())["covers"];
+    ASSERT_EQ(covers.size(), targets);
+    EXPECT_EQ(covers[0]["scores"][1]["worst"], 0.85);
+  }
+}
+
+TEST(JobSummary, TellsTheCoversOfSpecializationsApart) {
+  v1::JobStatus job;
+  for (const std::int64_t i : {0, 1, 2, 3}) {
+    v1::SearchStatus& search = *job.add_searches();
+    *search.add_workloads()->mutable_values() = ToProto(Values{{"bits", i / 2}, {"n", i % 2}});
+    search.add_cover()->set_mean(i < 2 ? 0.5 : 0.7);
+  }
+  EXPECT_THAT(JobSummary(job, {}), testing::ContainsRegex("\\(bits=0 on .*50.0%.*\\(bits=1 on "));
+}
+
 TEST(JobsTable, AWaitingJobSaysWhatFor) {
   v1::JobStatus job = Running(0, 0, 10);
   job.set_waiting_for("an agent with *A100*");

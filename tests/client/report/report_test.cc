@@ -1,8 +1,10 @@
 #include "client/report/report.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <functional>
 
 #include "client/report/collector.h"
@@ -202,6 +204,84 @@ TEST(Findings, GiveNoRatioOfAnObjectiveThatCanBeNegative) {
   EXPECT_THAT(words, Not(Contains(HasSubstr("%"))));
 }
 
+// Sparse trials, so that some parameters have no neighbor, and a final that disagrees with them.
+TEST(Findings, TheValueThatCostsMostToGiveUpIsTheLargestInTheTable) {
+  int sentences = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Random random(seed);
+    Script script;
+    std::array<double, 3> least = {1e9, 1e9, 1e9};  // With another a, b or c than the winner.
+    script.Contend(Script::Config(0), Timed(1), /*wins=*/true);
+    for (int i = 1; i < 27; ++i) {
+      if (random.Below(3) > 0) continue;
+      const std::array config = {i / 9, i / 3 % 3, i % 3};
+      const double time_ms = 1.5 + 8 * random.Uniform();
+      if (random.Below(2) == 0) {
+        script.Try(Script::Config(config[0], config[1], config[2]), Timed(time_ms));
+      } else {
+        script.Contend(Script::Config(config[0], config[1], config[2]), Timed(time_ms));
+        *script.trials.back().mutable_measurement() = Timed(1.5 + 8 * random.Uniform());
+      }
+      for (int p = 0; p < 3; ++p)
+        least[p] = config[p] == 0 ? least[p] : std::min(least[p], time_ms);
+    }
+    const double most = std::ranges::max(least);
+    if (most == 1e9) continue;
+    const std::string reasons = script.Words()[1];
+    const std::string claim = reasons.substr(reasons.find("tried with another"));
+    EXPECT_THAT(claim, HasSubstr(fmt::format("is {:.2f}× slower", most))) << seed;
+    for (int p = 0; p < 3; ++p) {
+      const std::string name = {' ', static_cast<char>('a' + p), ' '};
+      EXPECT_EQ(claim.find(name) < claim.find("×"), least[p] == most) << claim;
+    }
+    ++sentences;
+  }
+  EXPECT_GT(sentences, 30);
+}
+
+TEST(Findings, DoNotSayThatOtherValuesComeCloseWhenTheyFail) {
+  Script script;
+  script.Try(Script::Config(0), Timed(1));
+  script.Try(Script::Config(0, 1), Timed(1.01));
+  EXPECT_THAT(script.Words(), Not(Contains(HasSubstr("No one value"))));
+  script.Try(Script::Config(1), Crashed("no"));
+  EXPECT_THAT(script.Words(), Not(Contains(HasSubstr("No one value"))));
+  script.Try(Script::Config(1, 1), Timed(1.02));
+  EXPECT_THAT(script.Words(), Contains(HasSubstr("No one value explains it")));
+}
+
+TEST(Findings, CountNoConfigThatBreaksARequirementAsARival) {
+  Script script;
+  v1::Measurement barred = Timed(1);
+  barred.set_message("cannot win: it breaks \"r < 2\" with r=3");
+  script.Contend(Script::Config(0), barred);
+  EXPECT_THAT(script.Words(), ElementsAre("No config that ran meets the requirements."));
+  script.Contend(Script::Config(1), Timed(2), /*wins=*/true);
+  script.Contend(Script::Config(2), Timed(4));
+  const std::vector<std::string> words = script.Words();
+  EXPECT_EQ(words[0],
+            "The winner takes 2.000 ms. That is 2.00× slower than the baseline (1.000 ms), which "
+            "breaks \"r < 2\" with r=3.");
+  EXPECT_THAT(words, Contains(HasSubstr("The runner-up (a=2) is 2.00× slower")));
+  EXPECT_THAT(words, Contains("1 config ran but cannot win. It (a=0) breaks \"r < 2\" with r=3, "
+                              "and its trial was 2.00× faster than the winner's."));
+}
+
+TEST(Findings, GiveTheOtherEndOfAFront) {
+  Script script;
+  script.job.mutable_second_objective()->set_metric("energy_j");
+  for (const int a : {1, 0}) {
+    v1::Measurement measurement = Timed(3 - 2 * a);
+    (*measurement.mutable_metrics())["energy_j"] = 5 + a;
+    script.Contend(Script::Config(a), measurement, /*wins=*/a == 1);
+    *script.status.mutable_searches(0)->add_front()->mutable_config() = Script::Config(a);
+  }
+  EXPECT_THAT(
+      script.Words(),
+      Contains("The final confirmed a Pareto front of 2 configs. The best in energy_j (a=0) "
+               "has 5 against the winner's 6, and is 3.00× slower."));
+}
+
 TEST(Collector, ScoresASharedSearchByMeanSpeedupAndDropsUnfinishedConfigs) {
   Script script(2);
   script.Try(Script::Config(0), Timed(1), 0);
@@ -217,25 +297,14 @@ TEST(Collector, ScoresASharedSearchByMeanSpeedupAndDropsUnfinishedConfigs) {
   EXPECT_DOUBLE_EQ(search.contenders[0].value, (4 + 0.5) / 2);
 }
 
-TEST(Overview, TheHistogramHoldsEveryTrialAndTheFrontNoneThatIsBeaten) {
+TEST(Overview, TheHistogramHoldsEveryTrial) {
   Script script;
   Random random(7);
-  script.TryAll([&](int, int, int) {
-    v1::Measurement measurement = Timed(1 + 20 * random.Uniform());
-    (*measurement.mutable_metrics())["energy_j"] = 1 + random.Uniform();
-    return measurement;
-  });
+  script.TryAll([&](int, int, int) { return Timed(1 + 20 * random.Uniform()); });
   const ShownSearch search = script.Search();
   std::size_t total = 0;
   for (const std::size_t count : FindSpread(search).counts) total += count;
   EXPECT_EQ(total, 64);
-  const std::vector<std::size_t> front = FindParetoFront(search).value().trials;
-  for (std::size_t t = 0; t < search.trials.size(); ++t) {
-    const bool is_beaten = std::ranges::any_of(search.trials, [&](const ShownTrial& other) {
-      return other.value < search.trials[t].value && other.Metric(0) < search.trials[t].Metric(0);
-    });
-    EXPECT_EQ(std::ranges::count(front, t), is_beaten ? 0 : 1);
-  }
 }
 
 TEST(FailureGroups, NameWhatTheirConfigsShare) {
