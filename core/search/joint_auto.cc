@@ -320,7 +320,7 @@ class JointAuto final : public JointStrategy {
     constexpr double kLeast = 0.01;
     const double fewness = std::max(1.0, kManyMembers / static_cast<double>(members_.size()));
     const std::uint64_t length = std::max(setup_.members[member].budget, kShortestSearch);
-    const double halfway = static_cast<double>(length) * kEarliestShare * std::sqrt(fewness);
+    const double halfway = static_cast<double>(length) * kEarliestShare * fewness;
     return std::max(kLeast, 1 / (1 + std::pow(static_cast<double>(TrialsOf(member)) / halfway, 4)));
   }
 
