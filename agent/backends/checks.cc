@@ -11,8 +11,8 @@ namespace {
 void RequireWithinLimit(const Device& device, const std::string& limit, std::uint64_t amount,
                         const std::string& need) {
   if (amount <= LimitOf(device, limit)) return;
-  throw Refusal(fmt::format("{} is over the device's limit of {} (device.{})", need,
-                            LimitOf(device, limit), limit));
+  throw BeyondLimits(fmt::format("{} is over the device's limit of {} (device.{})", need,
+                                 LimitOf(device, limit), limit));
 }
 
 void RequireContents(const Argument& argument) {
@@ -105,7 +105,7 @@ void RequireGeometry(const Device& device, const Step& step, std::uint64_t kerne
         fmt::format("a block of {} x {} x {} threads", block[0], block[1], block[2]));
   }
   if (threads <= kernel_max_threads) return;
-  throw Refusal(fmt::format(
+  throw BeyondLimits(fmt::format(
       "a block of {} threads is over the {} that \"{}\" can have, given its registers and its "
       "launch bounds",
       threads, kernel_max_threads, step.entry));

@@ -16,6 +16,12 @@ namespace tunefleet::agent {
   return {DeviceError::Kind::kRefused, message};
 }
 
+// A refusal of more than the device has. See Measurement.beyond_limits.
+class BeyondLimits : public DeviceError {
+ public:
+  explicit BeyondLimits(const std::string& message) : DeviceError(Kind::kRefused, message) {}
+};
+
 [[nodiscard]] inline DeviceError MachineFailure(const std::string& message) {
   return {DeviceError::Kind::kMachine, message};
 }

@@ -1,2 +1,3 @@
-tunefleet_library(compilers PUBLIC tunefleet::backends tunefleet::inputs)
+tunefleet_library(compilers PUBLIC tunefleet::backends tunefleet::inputs
+                  PRIVATE tunefleet::identity)
 tunefleet_table(compilers)

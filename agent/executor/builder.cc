@@ -111,7 +111,8 @@ void Builder::BuildEach(PreparedLease& work, std::span<PreparedConfig* const> co
       build->keys = {Sha256Hex(build->inputs.SerializeAsString()),
                      SharedLibrariesKey(build->inputs)};
       if (!build->ok()) build->folder.reset();
-      const bool keep = build->ok() || build->outcome.status() == v1::TRIAL_STATUS_COMPILE_ERROR;
+      const bool keep = build->ok() || build->outcome.status() == v1::TRIAL_STATUS_COMPILE_ERROR ||
+                        build->outcome.status() == v1::TRIAL_STATUS_LAUNCH_ERROR;
       return {build, build->Size(), keep, kBuildsKeptOfJob};
     };
     const auto build = kept.Get<const Build>(keys[index], make_one, work.stop);

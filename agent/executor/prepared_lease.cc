@@ -47,19 +47,22 @@ Footprint Build::Size() const {
 
 bool PreparedConfig::Resolve(const Plan& plan) {
   std::optional<std::string> refusal;
-  bool lacks_memory = false;
+  bool is_beyond_limits = false;
   try {
     resolved = reference ? plan.ResolveReference(config, workload, device->limits)
                          : plan.Resolve(config, workload, device->limits);
     refusal = FindExceededLimit(resolved, device->limits);
-    lacks_memory = refusal && WouldFitMoreMemory(*this);
+    is_beyond_limits = refusal.has_value();
   } catch (const Error& error) {
     refusal = (error.field().empty() ? "" : error.field() + ": ") + error.what();
   }
   if (!refusal) return true;
   const auto refused = std::make_shared<Build>();
   refused->outcome = Failed(v1::TRIAL_STATUS_LAUNCH_ERROR, *refusal);
-  if (lacks_memory) refused->outcome.set_node_fault(v1::NODE_FAULT_LACK);
+  refused->outcome.set_beyond_limits(is_beyond_limits);
+  if (is_beyond_limits && WouldFitMoreMemory(*this)) {
+    refused->outcome.set_node_fault(v1::NODE_FAULT_LACK);
+  }
   build = refused;
   return false;
 }

@@ -38,9 +38,9 @@ class CompileWorker {
   ~CompileWorker();
 
   // Gives TRIAL_STATUS_OK with `compile_ms`, the kernel's resources in `metrics` and any warnings
-  // in `output`; or else the trial's failure: compile_error (also for a compiler that crashes, and
-  // for arguments that do not fit the kernel's signature), timeout or machine_error. Throws only
-  // kCancelled, once `stop` is requested.
+  // in `output`; or else the trial's failure: compile_error (also for a compiler that crashes),
+  // launch_error (for arguments that do not fit the kernel's signature), timeout or machine_error.
+  // Throws only kCancelled, once `stop` is requested.
   [[nodiscard]] v1::Measurement Compile(const StagedJob& job, const CompileTask& task,
                                         const std::stop_token& stop = {});
 

@@ -12,6 +12,7 @@
 #include "agent/runner/compile_worker.h"
 #include "agent/session/session.h"
 #include "agent/worker/protocol/messages.h"
+#include "core/job/misfit.h"
 #include "core/job/plan.h"
 #include "core/wire/words.h"
 #include "platform/system/file.h"
@@ -79,6 +80,11 @@ class Checker {
   }
 
  private:
+  static bool WasCompiled(const Json& compilation) {
+    return compilation["status"] != "launch_error" ||
+           compilation["message"].get<std::string>().starts_with(kMisfitPrefix);
+  }
+
   Json CompileBaseline(const WorkloadGroup& group, Values& baseline) {
     const Space space = plan_.CheckedSpaceFor(group, device_.limits);
     const Values& workload = group.workloads.front();
@@ -94,8 +100,8 @@ class Checker {
         baseline = config;
         return other;
       }
-      if (other["status"] == "launch_error") continue;
-      if (first["status"] == "launch_error") first = other;
+      if (!WasCompiled(other)) continue;
+      if (!WasCompiled(first)) first = other;
       if (++compiled == kMostConfigsCompiled) break;
     }
     return first;

@@ -11,6 +11,7 @@
 #include "agent/verify/failure.h"
 #include "agent/worker/kernel_metrics.h"
 #include "core/base/text.h"
+#include "core/job/misfit.h"
 #include "core/wire/values.h"
 
 namespace tunefleet::agent {
@@ -51,6 +52,10 @@ std::vector<ResolvedConfig> ResolveForAll(const OpenJob& job, const Device& devi
   throw Error(Error::Code::kInternal, "a compilation needs a workload");
 }
 
+Failure Misfit(const std::string& how) {
+  return {v1::TRIAL_STATUS_LAUNCH_ERROR, std::string(kMisfitPrefix) + how};
+}
+
 void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>& kernels,
                      const Device& device, worker::Reply& reply) {
   for (const ResolvedStep& step : config.steps) {
@@ -59,7 +64,7 @@ void CheckSignatures(const ResolvedConfig& config, const std::vector<KernelInfo>
     const std::vector<Argument> arguments = ToStep(step, config.arguments).arguments;
     std::optional<std::string> mismatch = FindSignatureMismatch(*kernel, arguments);
     if (!mismatch && device.is_host()) mismatch = FindHostCallObstacle(*kernel, arguments);
-    if (mismatch) throw Failure(v1::TRIAL_STATUS_COMPILE_ERROR, *mismatch);
+    if (mismatch) throw Misfit(*mismatch);
     for (const std::string& aspect : UncheckedAspects(*kernel, arguments)) {
       if (std::ranges::count(reply.unchecked(), aspect) == 0) reply.add_unchecked(aspect);
     }
@@ -83,11 +88,9 @@ void CheckSymbols(const ResolvedConfig& config, const SymbolBytes& told, worker:
 void RequireReturnedTimes(const std::vector<KernelInfo>& kernels) {
   for (const KernelInfo& kernel : kernels) {
     if (!kernel.result || kernel.result->kind == KernelParameter::Kind::kFloat) continue;
-    throw Failure(
-        v1::TRIAL_STATUS_COMPILE_ERROR,
-        fmt::format(
-            "with `timer: returned`, \"{}\" must return its time in milliseconds as a float",
-            kernel.entry));
+    throw Misfit(fmt::format(
+        "with `timer: returned`, \"{}\" must return its time in milliseconds as a float",
+        kernel.entry));
   }
 }
 
@@ -98,7 +101,7 @@ void RequireJitsSharedMemory(const std::vector<KernelInfo>& kernels, const Devic
     const auto bytes = static_cast<std::uint64_t>(kernel.shared_bytes.value_or(0));
     if (const auto exceeded =
             FindExceededLimit(ResolvedLaunch{.shared_bytes = bytes}, device.limits)) {
-      throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
+      throw BeyondLimits(*exceeded);
     }
   }
 }

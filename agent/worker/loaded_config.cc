@@ -46,7 +46,7 @@ LoadedConfig::LoadedConfig(DeviceResources& resources, std::shared_ptr<const Ope
       options_(OptionsFor(job_->plan.job().measure(), resources.device(), given_.reference())),
       throttle_(resources.sensors(), config_.device_settings.sm_clock_mhz) {
   if (const auto exceeded = FindExceededLimit(config_, resources.device().limits)) {
-    throw Failure(v1::TRIAL_STATUS_LAUNCH_ERROR, *exceeded);
+    throw BeyondLimits(*exceeded);
   }
   if (spec.after_own_data()) own_arguments_ = config_.arguments;
   UseData(static_cast<DataSet>(spec.data_set()), config_.arguments);
@@ -271,10 +271,9 @@ std::vector<RunTimes> LoadedConfig::Record() {
 }
 
 bool LoadedConfig::NeedsAnotherCheck() const {
-  return checks_ < 2 &&
-         std::ranges::any_of(
-             right_outputs_,
-             [](const auto& output) { return output && output->NeedsBothPoisons(); });
+  return checks_ < 2 && std::ranges::any_of(right_outputs_, [](const auto& output) {
+           return output && output->NeedsBothPoisons();
+         });
 }
 
 std::string LoadedConfig::WhyUnverified() const {

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/backends/checks.h"
 #include "agent/verify/failure.h"
 #include "agent/worker/compiling.h"
 #include "agent/worker/protocol/frame.h"
@@ -78,6 +79,8 @@ class Responder {
     } catch (const DeviceError& error) {
       *reply.mutable_measurement() = Failed(StatusOf(error.kind()), error.what());
       reply.set_retire(error.kind() != DeviceError::Kind::kRefused);
+      reply.mutable_measurement()->set_beyond_limits(dynamic_cast<const BeyondLimits*>(&error) !=
+                                                     nullptr);
       reply.set_no_room(dynamic_cast<const NoRoom*>(&error) != nullptr);
     } catch (const std::exception& error) {
       *reply.mutable_measurement() = Failed(v1::TRIAL_STATUS_MACHINE_ERROR, error.what());

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <limits>
 #include <map>
 #include <memory>
 #include <set>
@@ -23,29 +22,6 @@ namespace tunefleet::client {
 namespace {
 
 using BestsByArchitecture = std::map<std::string, v1::Best>;
-
-// A header cannot tell an architecture's devices and toolkits apart. A device without a best may be
-// of any architecture. Null if there is no such evidence.
-const v1::Evidence* FindEvidenceInArchitecture(const BestSet& set, const v1::Best& best,
-                                               const Values& workload, const TargetTest& is_meant) {
-  const v1::Target& own = best.target();
-  for (const v1::KernelRules& rules : set.rules) {
-    for (const v1::Evidence& each : rules.evidence()) {
-      const auto is_elsewhere = [&](const v1::Best& other) {
-        return other.target().device() == each.device() &&
-               other.target().architecture() != own.architecture();
-      };
-      if (FromProto(each.config()) == FromProto(best.config()) &&
-          FromProto(each.workload()) == workload &&
-          (each.device() != own.device() || each.toolkit() != own.toolkit()) &&
-          (!is_meant || is_meant(each.device(), each.toolkit())) &&
-          std::ranges::none_of(set.bests, is_elsewhere)) {
-        return &each;
-      }
-    }
-  }
-  return nullptr;
-}
 
 BestsByArchitecture ChooseBests(const BestSet& set, const Values& workload,
                                 const std::string& profile, const TargetTest& is_meant) {
@@ -92,28 +68,6 @@ BestsByArchitecture ChooseBests(const BestSet& set, const Values& workload,
   }
   if (chosen.empty()) throw Error(Error::Code::kNotFound, refusal);
   return chosen;
-}
-
-std::string AsIdentifier(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return text;
-}
-
-// Without anything that could end the comment or its line, or start a trigraph.
-std::string AsComment(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c < ' ' || c > '~' || c == '*' || c == '?' || c == '\\'; }, '_');
-  return fmt::format("/* {} */", text);
-}
-
-std::string AsStringLiteral(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-    literal +=
-        is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-  }
-  return literal + '"';
 }
 
 // The compiler's own sign that it is compiling for this best's architecture. Empty if there is none
@@ -194,10 +148,8 @@ class HeaderWriter {
     std::string text =
         "/* For host code that learns the architecture at run time. Each gives its second "
         "argument\n"
-        " * for an architecture that has no best. */\n"
-        "#if !defined(__OPENCL_VERSION__) && !defined(__OPENCL_C_VERSION__) && "
-        "\\\n    !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)\n"
-        "#include <string.h>\n";
+        " * for an architecture that has no best. */\n";
+    text.append(kIfHostCode).append("#include <string.h>\n");
     for (const auto& [name, values] : by_function) text += HostFunction(name, values);
     return text + "#endif\n";
   }
@@ -215,13 +167,9 @@ class HeaderWriter {
         "    const char* tunefleet_arch, {0} tunefleet_otherwise) {{\n",
         is_text ? "const char*" : number_type, name);
     for (const auto& [architecture, value] : values) {
-      std::string code = ToCodeText(value);
-      if (value == Value(std::numeric_limits<std::int64_t>::min())) {
-        code = "-9223372036854775807 - 1";
-      }
       text += fmt::format("  if (strcmp(tunefleet_arch, {}) == 0) return {};\n",
                           AsStringLiteral(architecture),
-                          is_text ? AsStringLiteral(ToCodeText(value)) : code);
+                          AsLiteral(is_text ? ToCodeText(value) : value));
     }
     return text + "  return tunefleet_otherwise;\n}\n";
   }

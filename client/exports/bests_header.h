@@ -1,15 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
+#include "client/exports/header_parts.h"
 #include "core/base/value.h"
 #include "core/lookup/best_index.h"
 
 namespace tunefleet::client {
-
-// Whether a header may be compiled for a device and toolkit.
-using TargetTest = std::function<bool(const std::string& device, const std::string& toolkit)>;
 
 // A C header (docs/library.md) with one config for each architecture among the bests of `set`,
 // which are of one kernel. It is that which a lookup gives for `workload`: an exact match if one of

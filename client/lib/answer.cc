@@ -187,7 +187,7 @@ class Inquiry {
       reply = AskServer(named);
     } catch (const std::exception& failure) {
       Note(failure.what());
-      // The name may now stand for several kernels, and the cached one need not be the program's.
+      // The name may now have several profiles, and the cached one need not be the program's.
       const auto* error = dynamic_cast<const Error*>(&failure);
       if (!request_.has_job_name() || error == nullptr ||
           error->code() != Error::Code::kInvalidArgument) {

@@ -79,9 +79,9 @@ int CheckJob(const JobFile& file, const CheckFlags& flags, const Context& contex
     return result.ok ? kExitDone : kExitFailed;
   }
   const std::string path = file.path.string();
-  Print(
-      fmt::format("{} ({}) {}.\n", path, OneLine(plan.name()),
-                  result.ok ? "is ready to submit" : "is well formed, but does not compile here"));
+  Print(fmt::format(
+      "{} ({}) {}.\n", path, OneLine(plan.name()),
+      result.ok ? "is ready to submit" : "is well formed, but does not compile or launch here"));
   if (file.job.has_command()) Print("Its program was not built: an agent does that.\n");
   for (const Compilation& one : result.compilations) Print(CompilationText(one, order));
   if (result.ok) Print("\nNext:\n  " + context.CommandLine("submit " + ShellWord(path)) + "\n");

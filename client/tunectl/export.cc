@@ -12,6 +12,7 @@
 #include "client/exports/bests_header.h"
 #include "client/exports/gzip.h"
 #include "client/exports/vllm_configs.h"
+#include "client/exports/workloads_header.h"
 #include "client/tunectl/best_query.h"
 #include "client/tunectl/job_choice.h"
 #include "client/tunectl/job_report.h"
@@ -49,13 +50,21 @@ BestSet ListCovered(BestQuery query, bool any_kernel, bool any_workload, Context
                                         : query.MakeRequest<v1::ListBestsRequest>());
   BestSet set;
   std::set<std::string> kernels;
+  std::set<std::string> names;
   for (const v1::Best& best : all.bests()) {
     if (!query.Covers(KeyOfBest(best))) continue;
     set.bests.push_back(best);
     kernels.insert(best.kernel_hash());
+    names.insert(best.job_name());
   }
+  // A version without a best here may still be the one that a name means.
+  const auto has_name = [&](const v1::Series& series) {
+    return names.contains(series.rules().name());
+  };
   for (const v1::KernelRules& rules : all.rules()) {
-    if (kernels.contains(rules.kernel_hash())) set.rules.push_back(rules);
+    if (kernels.contains(rules.kernel_hash()) || std::ranges::any_of(rules.series(), has_name)) {
+      set.rules.push_back(rules);
+    }
   }
   if (!set.bests.empty()) return set;
   const bool has_others = !all.bests().empty();
@@ -95,19 +104,12 @@ std::string ExportedJson(const ExportFlags& flags, Context& context) {
 std::string ExportedHeader(const ExportFlags& flags, Context& context) {
   const BestQuery query = QueryOf(flags, flags.kernels.front());
   const BestSet set = ListCovered(query, false, true, context);
-  std::set<std::string> hashes;
-  for (const v1::Best& best : set.bests) hashes.insert(best.kernel_hash());
-  if (hashes.size() > 1) {
-    throw BadInput(fmt::format("{} stands for {} kernels; give one of their hashes: {}",
-                               query.KernelText(), hashes.size(), fmt::join(hashes, ", ")));
-  }
-  const ChosenWorkload workload = ChooseWorkload(query, set.bests);
-  if (!workload.left_open.empty()) {
-    throw BadInput(fmt::format("a header is for one workload; choose it with --workload {}=VALUE",
-                               fmt::join(workload.left_open, "=VALUE --workload ")));
-  }
-  return BestsHeader(set, workload.values, query.profile,
-                     std::bind_front(&BestQuery::CoversTarget, &query));
+  const TargetTest is_meant = std::bind_front(&BestQuery::CoversTarget, &query);
+  ChosenWorkload workload = ChooseWorkload(query, set.bests);
+  if (workload.left_open.empty()) return BestsHeader(set, workload.values, query.profile, is_meant);
+  std::erase_if(workload.values,
+                [&](const auto& entry) { return !query.workload.contains(entry.first); });
+  return WorkloadsHeader(set, workload.values, query.profile, is_meant);
 }
 
 std::string TrialsFile(const ExportFlags& flags, ExportFormat format, Context& context) {
@@ -187,7 +189,7 @@ void DeclareExport(Command& command, Context& context) {
                  "Where to write; trials are gzipped if it ends in .gz (default: stdout)");
   BestFlags& which = flags->which;
   command.Option("--workload", "NAME=VALUE", which.workload,
-                 "A value of the workload (repeatable; a header needs them all)");
+                 "A value of the workload (repeatable; a header has these built in)");
   command.Option("--device", "NAME", which.device, "A device's name, or a pattern with *");
   command.Option("--toolkit", "NAME", which.toolkit, "A toolkit's name, or a pattern");
   command.Option("--profile", "NAME", which.profile, "The profile (default: the job file's)");

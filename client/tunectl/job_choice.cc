@@ -19,6 +19,21 @@ bool IsOfJobFile(const v1::JobStatus& job, const v1::JobRules& file, TuningClien
          lookup::SameProblem(own, file);
 }
 
+// Empty if there has been no best under the name.
+std::string OwnerOfName(const std::string& name, TuningClient& client) {
+  v1::ListBestRevisionsRequest request;
+  request.set_job_name(name);
+  // The oldest best comes first. A revoke in force may be another version's.
+  for (const auto& entry : client.ListBestRevisions(request)) {
+    if (!entry.revision().in_force()) return entry.owner();
+  }
+  return "";
+}
+
+bool IsOwnedBy(const v1::JobStatus& job, const std::string& owner) {
+  return job.submitter() == owner || job.submitter().starts_with(owner + '@');
+}
+
 }  // namespace
 
 std::int64_t JobNamedBy(const std::string& word, Context& context) {
@@ -27,6 +42,7 @@ std::int64_t JobNamedBy(const std::string& word, Context& context) {
   flags.kernel = word;
   const BestQuery query(flags);
   TuningClient client(context.Connect());
+  const std::string owner = query.job_name.empty() ? "" : OwnerOfName(query.job_name, client);
   std::optional<std::int64_t> of_other_file;
   std::optional<std::int64_t> imported;
   // Most often it is among the last few.
@@ -34,6 +50,7 @@ std::int64_t JobNamedBy(const std::string& word, Context& context) {
     for (const v1::JobStatus& job : client.ListJobs(/*active_only=*/false, limit)) {
       const bool has_hash = job.kernel_hash() == query.kernel_hash;
       if (query.job_name.empty() ? !has_hash : job.name() != query.job_name) continue;
+      if (!owner.empty() && !job.imported() && !IsOwnedBy(job, owner)) continue;
       if (!job.imported() && (!query.rules || IsOfJobFile(job, *query.rules, client))) {
         return job.id();
       }

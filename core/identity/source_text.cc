@@ -1,6 +1,7 @@
 #include "core/identity/source_text.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <optional>
 
@@ -67,6 +68,11 @@ std::vector<std::string_view> IncludedNames(std::string_view text, std::string_v
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }
   return names;
+}
+
+bool IsFixedFormFortran(std::string_view path) {
+  constexpr std::array kExtensions = {".f", ".F", ".for", ".FOR", ".ftn", ".FTN", ".f77", ".F77"};
+  return std::ranges::any_of(kExtensions, [&](const char* each) { return path.ends_with(each); });
 }
 
 }  // namespace tunefleet

@@ -15,4 +15,7 @@ namespace tunefleet {
 [[nodiscard]] std::vector<std::string_view> IncludedNames(std::string_view text,
                                                           std::string_view language);
 
+// By the extension of a kernel's first source.
+[[nodiscard]] bool IsFixedFormFortran(std::string_view path);
+
 }  // namespace tunefleet

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/identity/kernel_hash.h"
+#include "core/identity/plain_code.h"
 #include "core/job/checks.h"
 #include "core/job/job_rules.h"
 #include "core/job/limits.h"
@@ -76,13 +77,12 @@ JobModel::JobModel(v1::Job given)
     : job(WithinSizeLimits(std::move(given))), problem(job), scoring(job, problem) {
   if (job.has_command()) {
     command.emplace(job, problem);
-    kernel_hash = KernelHash(job);
     passed_names = PassedNames(job, "", {});
   } else {
     kernel = KernelCode::OfJob(job, problem);
-    kernel_hash = kernel->hash();
     passed_names = kernel->passed_names();
   }
+  kernel_hash = KernelHash(job);
   CheckPassing(job);
   CheckVerify(job, problem);
   if (job.verify().has_reference()) reference = KernelCode::OfReference(job, problem);
@@ -93,7 +93,10 @@ JobModel::JobModel(v1::Job given)
   baseline = ReadBaseline(job, problem);
   CheckSettings(job, problem);
   permissions = PermissionsOf(job);
-  key_of_unresolved_fields = KeyOfUnresolvedFields(job);
+  const v1::Job plain = WithoutLayout(job);
+  code_key = KernelHash(plain);
+  if (reference) reference_code_key = KernelHash(plain.verify().reference().kernel());
+  key_of_unresolved_fields = KeyOfUnresolvedFields(plain);
   name = NameOfJob(job);
   const std::string& metric = scoring.objective(0).metric();
   profiles = {job.profile().empty() ? metric : job.profile()};

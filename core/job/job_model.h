@@ -41,6 +41,9 @@ struct JobModel {
   std::string name;
   std::vector<std::string> profiles;  // One for each objective.
   std::string kernel_hash;
+  // The hashes of the kernel and the reference without their comments and layout.
+  std::string code_key;
+  std::string reference_code_key;
   std::string key_of_unresolved_fields;
   std::optional<Values> baseline;
   v1::Verification verification = v1::VERIFICATION_NONE;

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/identity/include_walk.h"
-#include "core/identity/kernel_hash.h"
 #include "core/identity/placeholders.h"
 #include "core/identity/python_source.h"
 #include "core/job/checks.h"
@@ -111,7 +110,6 @@ KernelCode KernelCode::OfJob(const v1::Job& job, const Problem& problem) {
     code.AddStep(step, ItemField("steps", code.steps_.size()), problem);
   }
   code.KeepNeededPython();
-  code.hash_ = KernelHash(job);
   code.ChoosePassing();
   return code;
 }
@@ -135,7 +133,6 @@ KernelCode KernelCode::OfReference(const v1::Job& job, const Problem& problem) {
   }
   code.AddStep(std::move(step), code.field_, problem);
   code.KeepNeededPython();
-  code.hash_ = KernelHash(reference.kernel());
   code.ChoosePassing();
   return code;
 }
@@ -322,7 +319,6 @@ ResolvedBuild KernelCode::ResolveBuild(const Bindings& bindings,
 }
 
 void KernelCode::AddToKey(const Bindings& bindings, RecordDigest& digest) const {
-  digest.Add("kernel", hash_);
   for (const TextList* paths : {&kernel_->sources(), &kernel_->include_dirs()}) {
     for (const std::string& path : *paths) {
       const PathPattern pattern(path);

@@ -29,7 +29,6 @@ class KernelCode {
   [[nodiscard]] static KernelCode OfReference(const v1::Job& job, const Problem& problem);
 
   [[nodiscard]] const v1::Kernel& kernel() const { return *kernel_; }
-  [[nodiscard]] const std::string& hash() const { return hash_; }
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const std::vector<PassedName>& passed_names() const { return passed_names_; }
 
@@ -40,7 +39,7 @@ class KernelCode {
   [[nodiscard]] ResolvedBuild ResolveBuild(const Bindings& bindings,
                                            const std::vector<ResolvedArgument>& arguments) const;
 
-  // Adds all that a compilation rests on, apart from the definitions and any path.
+  // Adds all that a compilation rests on, apart from the sources, the definitions and any path.
   void AddToKey(const Bindings& bindings, RecordDigest& digest) const;
 
  private:
@@ -60,7 +59,6 @@ class KernelCode {
   const v1::Kernel* kernel_;
   std::string field_;
   KeyedTree tree_;
-  std::string hash_;
   std::vector<Step> steps_;
   std::vector<bool> has_symbol_;
   std::vector<PassedName> passed_names_;

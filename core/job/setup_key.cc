@@ -90,7 +90,6 @@ void AddOutput(const ResolvedOutput& output, const v1::Verify& verify, RecordDig
 // The reference runs with the baseline's config, so it is the baseline's key that describes it. It
 // may well fail to resolve with another config, and that says nothing about that config.
 void AddReference(const KernelCode& reference, const Bindings& bindings, RecordDigest& digest) {
-  digest.Add("reference", reference.hash());
   try {
     reference.AddToKey(bindings, digest);
     AddSteps(reference.ResolveSteps(bindings), digest);
@@ -119,7 +118,9 @@ void AddResolved(const JobModel& model, const Values& config, const Bindings& bi
   AddSteps(resolved.steps, digest);
   for (const ResolvedArgument& argument : resolved.arguments) AddArgument(argument, digest);
   for (const auto& [name, value] : resolved.environment) digest.Add("variable", name + '=' + value);
-  if (model.reference) AddReference(*model.reference, bindings, digest);
+  if (!model.reference) return;
+  digest.Add("reference", model.reference_code_key);
+  AddReference(*model.reference, bindings, digest);
 }
 
 }  // namespace
@@ -127,7 +128,7 @@ void AddResolved(const JobModel& model, const Values& config, const Bindings& bi
 std::string Plan::SetupKey(const Values& config, const Values& workload,
                            const Values& limits) const {
   RecordDigest digest;
-  digest.Add("setup", kernel_hash());
+  digest.Add("setup", model_->code_key);
   digest.Add("check", kCheckVersion);
   digest.Add("workload", ToJsonText(workload));
   digest.Add("config", ToJsonText(config));

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/lookup/entry.h"
 #include "core/lookup/interner.h"
+#include "core/lookup/names.h"
 #include "core/lookup/ranking.h"
 #include "core/wire/encoding.h"
 
@@ -56,8 +56,8 @@ std::string EntryKey(const BestKey& key, std::int64_t id) {
 // Fills a page of a list.
 class PageWriter {
  public:
-  explicit PageWriter(const v1::ListBestsRequest& request)
-      : request_(request), start_(request.page_token()) {
+  PageWriter(const v1::ListBestsRequest& request, std::string_view name_owner)
+      : request_(request), name_owner_(name_owner), start_(request.page_token()) {
     if (request.page_size() < 0) throw BadInput("page_size is negative", "page_size");
     size_ = std::min(request.page_size() == 0 ? kDefaultPageSize : request.page_size(),
                      kLargestPageSize);
@@ -74,24 +74,29 @@ class PageWriter {
     const std::string prefix = KeyPrefix({hash});
     bool is_first = start_ <= prefix;
     const Values no_workload;
+    const bool lists_all = !job_ && !request_.has_job_name();
     for (const std::string& profile : lookup::PartsAfter(prefix, entries)) {
       if (job_ && profile != job_->rules().profile()) continue;
       const std::string part = KeyPrefix({hash, profile});
       const lookup::View view(entries, part, facts,
                               {.job = job_ ? &*job_ : nullptr,
                                .job_name = request_.job_name(),
+                               .name_owner = name_owner_,
                                .default_config = v1::Best::default_instance().config(),
                                .workload = no_workload});
-      const bool lists_all = !job_ && !request_.has_job_name();
       for (auto next = entries.lower_bound(std::max(part, start_));
            next != entries.end() && next->first.starts_with(part);) {
         const std::string& place = next->first;
         const Stored* stored = lists_all ? &*next++ : view.Choose(next);
         if (stored == nullptr || !(lists_all || view.Admits(*stored))) continue;
         if (!HasRoom(is_first ? prefix : place)) return false;
-        if (std::exchange(is_first, false)) AddRules(hash, facts, view);
+        if (std::exchange(is_first, false)) AddRules(hash, facts, view.AsAsker());
         AddBest(*stored);
       }
+    }
+    if (is_first && facts != nullptr && request_.include_rules() && lists_all) {
+      if (!HasRoom(prefix)) return false;
+      AddRules(hash, facts, std::nullopt);
     }
     return true;
   }
@@ -106,11 +111,11 @@ class PageWriter {
   }
 
   void AddRules(const std::string& hash, const lookup::KernelFacts* facts,
-                const lookup::View& view) {
+                std::optional<v1::JobRules> asker) {
     if (!request_.include_rules()) return;
     v1::KernelRules& rules = *page_.add_rules();
     if (facts != nullptr) rules = facts->ToProto();
-    if (auto asker = view.AsAsker()) *rules.mutable_asker() = *std::move(asker);
+    if (asker) *rules.mutable_asker() = *std::move(asker);
     rules.set_kernel_hash(hash);
     bytes_ += rules.ByteSizeLong();
   }
@@ -123,6 +128,7 @@ class PageWriter {
   }
 
   const v1::ListBestsRequest& request_;
+  std::string_view name_owner_;
   std::string start_;
   int size_ = 0;
   std::optional<lookup::ConfigFilter> job_;
@@ -144,18 +150,60 @@ struct BestIndex::State {
     bool is_stale = false;
   };
 
-  [[nodiscard]] std::string HashOf(const v1::GetBestConfigRequest& request) const {
-    if (!request.has_job_name()) return request.kernel_hash();
-    const std::string& name = request.job_name();
-    RequireKeyPart(name, "job_name");
-    const std::vector<std::string> hashes = lookup::PartsAfter(KeyPrefix({name}), job_kernels);
-    if (hashes.size() == 1) return hashes.front();
-    if (hashes.empty()) {
-      throw Error(Error::Code::kNotFound, fmt::format("no job named \"{}\" has a best", name));
+  struct NamedBests {
+    std::size_t count = 0;
+    std::int64_t newest_job = 0;
+  };
+
+  // Without an owner for bests that have no series, and without a hash if no best has had the name.
+  [[nodiscard]] lookup::NameMeaning MeaningOf(const std::string& name) const {
+    const std::string prefix = KeyPrefix({name});
+    std::vector<lookup::KernelVersion> versions;
+    for (auto next = named_kernels.lower_bound(prefix);
+         next != named_kernels.end() && next->first.starts_with(prefix); ++next) {
+      versions.push_back({.hash = lookup::PartAfter(prefix, next->first), .facts = next->second});
     }
-    throw BadInput(fmt::format(
-        "jobs named \"{}\" have tuned {} versions of the kernel; give one of their hashes: {}",
-        name, hashes.size(), Listed(hashes)));
+    if (const auto meaning = lookup::MeaningOfName(name, versions)) return *meaning;
+    lookup::NameMeaning meaning;
+    std::int64_t newest = -1;
+    for (auto next = job_kernels.lower_bound(prefix);
+         next != job_kernels.end() && next->first.starts_with(prefix); ++next) {
+      if (next->second.newest_job <= newest) continue;
+      newest = next->second.newest_job;
+      meaning.kernel_hash = lookup::PartAfter(prefix, next->first);
+    }
+    return meaning;
+  }
+
+  // The kernel that a request is for, and the owner of the name that it gives or its job has.
+  [[nodiscard]] lookup::NameMeaning MeaningOf(const auto& request, bool may_be_unknown) const {
+    if (!request.has_job_name()) {
+      return {.kernel_hash = request.kernel_hash(),
+              .owner = request.has_job() ? MeaningOf(request.job().name()).owner : ""};
+    }
+    const lookup::NameMeaning meaning = MeaningOf(request.job_name());
+    if (may_be_unknown || !meaning.kernel_hash.empty()) return meaning;
+    RequireKeyPart(request.job_name(), "job_name");
+    throw Error(Error::Code::kNotFound,
+                fmt::format("no job named \"{}\" has a best", request.job_name()));
+  }
+
+  void AddKernel(const std::string& hash, KernelEntry kernel) {
+    EraseKernel(hash);
+    for (const lookup::KernelFacts::Name& name : kernel.facts->names()) {
+      named_kernels[KeyPrefix({name.front()->rules().name(), hash})] = kernel.facts.get();
+    }
+    kernels.emplace(hash, std::move(kernel));
+  }
+
+  bool EraseKernel(const std::string& hash) {
+    const auto kernel = kernels.find(hash);
+    if (kernel == kernels.end()) return false;
+    for (const lookup::KernelFacts::Name& name : kernel->second.facts->names()) {
+      named_kernels.erase(KeyPrefix({name.front()->rules().name(), hash}));
+    }
+    kernels.erase(kernel);
+    return true;
   }
 
   // If the profile is only that of a second objective, to the newest series of every name that has
@@ -199,7 +247,7 @@ struct BestIndex::State {
   Entries::iterator Erase(Entries::iterator stored) {
     const v1::Best best = lookup::Unpack(*stored);
     const auto count = job_kernels.find(KeyPrefix({best.job_name(), best.kernel_hash()}));
-    if (--count->second == 0) job_kernels.erase(count);
+    if (--count->second.count == 0) job_kernels.erase(count);
     return entries.erase(stored);
   }
 
@@ -208,9 +256,25 @@ struct BestIndex::State {
     return kernel == kernels.end() ? nullptr : kernel->second.facts.get();
   }
 
+  [[nodiscard]] lookup::Question QuestionOf(const v1::GetBestConfigRequest& request) const {
+    const lookup::NameMeaning meaning = MeaningOf(request, /*may_be_unknown=*/false);
+    BestKey key{std::string(meaning.kernel_hash), request.profile(), request.target().device(),
+                request.target().toolkit(), FromProto(request.workload())};
+    if (key.profile.empty()) key.profile = DefaultProfile(key.kernel_hash);
+    RequireSound(key);
+    const auto device = devices.find(key.device);
+    return {.request = request,
+            .facts = FactsOf(key.kernel_hash),
+            .name_owner = meaning.owner,
+            .recorded = device == devices.end() ? v1::Target::default_instance() : *device->second,
+            .key = std::move(key)};
+  }
+
   Entries entries;
-  std::unordered_map<std::string, KernelEntry> kernels;  // Those that have rules, by hash.
-  std::map<std::string, std::size_t> job_kernels;        // Bests, by job's name and kernel hash.
+  std::map<std::string, KernelEntry> kernels;  // Those that have rules, by hash.
+  // These two are by a job's name and its kernel's hash.
+  std::map<std::string, const lookup::KernelFacts*> named_kernels;
+  std::map<std::string, NamedBests> job_kernels;
   std::map<std::string, std::shared_ptr<const v1::Target>> devices;
   lookup::Interner<v1::Target> targets;
   lookup::Interner<lookup::UsageRules> usages;
@@ -243,14 +307,15 @@ void BestIndex::Put(v1::Best best) {
   std::string text = EntryKey(key, best.id());
   auto place = state_->entries.lower_bound(text);
   if (place != state_->entries.end() && place->first == text) place = state_->Erase(place);
-  ++state_->job_kernels[KeyPrefix({best.job_name(), key.kernel_hash})];
+  State::NamedBests& named = state_->job_kernels[KeyPrefix({best.job_name(), key.kernel_hash})];
+  named = {.count = named.count + 1, .newest_job = std::max(named.newest_job, best.job_id())};
   state_->devices[key.device] = entry.target;
   state_->entries.emplace_hint(place, std::move(text), std::move(entry));
 }
 
 bool BestIndex::PutRules(const v1::KernelRules& rules) {
   if (rules.series().empty() && rules.evidence().empty() && !rules.has_asker()) {
-    return state_->kernels.erase(rules.kernel_hash()) > 0;
+    return state_->EraseKernel(rules.kernel_hash());
   }
   const std::size_t digest = std::hash<std::string>()(CanonicalBytes(rules));
   const auto known = state_->kernels.find(rules.kernel_hash());
@@ -258,9 +323,8 @@ bool BestIndex::PutRules(const v1::KernelRules& rules) {
     known->second.is_stale = false;
     return false;
   }
-  State::KernelEntry kernel = {.facts = std::make_unique<lookup::KernelFacts>(rules),
-                               .digest = digest};
-  state_->kernels.insert_or_assign(rules.kernel_hash(), std::move(kernel));
+  state_->AddKernel(rules.kernel_hash(),
+                    {.facts = std::make_unique<lookup::KernelFacts>(rules), .digest = digest});
   return true;
 }
 
@@ -283,7 +347,11 @@ void BestIndex::EraseStale() {
   for (auto next = state_->entries.begin(); next != state_->entries.end();) {
     next = next->second.is_stale ? state_->Erase(next) : std::next(next);
   }
-  std::erase_if(state_->kernels, [](const auto& kernel) { return kernel.second.is_stale; });
+  std::vector<std::string> stale;
+  for (const auto& [hash, kernel] : state_->kernels) {
+    if (kernel.is_stale) stale.push_back(hash);
+  }
+  for (const std::string& hash : stale) state_->EraseKernel(hash);
 }
 
 Lookup BestIndex::Find(const v1::GetBestConfigRequest& request) const {
@@ -297,41 +365,38 @@ Lookup BestIndex::FindEncoded(const v1::GetBestConfigRequest& request) const {
     throw BadInput(fmt::format("a workload has at most {} values", kMostWorkloadValues),
                    "workload");
   }
-  BestKey key{state_->HashOf(request), request.profile(), request.target().device(),
-              request.target().toolkit(), FromProto(request.workload())};
-  if (key.profile.empty()) key.profile = state_->DefaultProfile(key.kernel_hash);
-  RequireSound(key);
-  const auto device = state_->devices.find(key.device);
-  const lookup::KernelFacts* facts = state_->FactsOf(key.kernel_hash);
-  return lookup::FindNearest(
-      state_->entries, facts, request, std::move(key),
-      device == state_->devices.end() ? v1::Target::default_instance() : *device->second);
+  return lookup::FindNearest(state_->entries, state_->QuestionOf(request));
+}
+
+std::vector<lookup::Fallback> BestIndex::Fallbacks(const v1::GetBestConfigRequest& request) const {
+  return lookup::ListFallbacks(state_->entries, state_->QuestionOf(request));
 }
 
 v1::ListBestsResponse BestIndex::List(const v1::ListBestsRequest& request) const {
-  PageWriter page(request);
+  const lookup::NameMeaning meaning = state_->MeaningOf(request, /*may_be_unknown=*/true);
+  PageWriter page(request, meaning.owner);
   const auto add = [&](const std::string& hash) {
     return page.AddKernel(state_->entries, hash, state_->FactsOf(hash));
   };
-  if (request.has_kernel_hash()) {
-    add(request.kernel_hash());
-  } else if (request.has_job_name()) {
-    for (const std::string& hash :
-         lookup::PartsAfter(KeyPrefix({request.job_name()}), state_->job_kernels)) {
-      if (!add(hash)) break;
-    }
-  } else {
-    for (auto next = state_->entries.lower_bound(page.start()); next != state_->entries.end();) {
-      const std::string hash(lookup::PartAfter("", next->first));
-      if (!add(hash)) break;
-      next = state_->entries.lower_bound(lookup::EndOfPrefix(KeyPrefix({hash})));
-    }
+  if (request.has_kernel_hash() || request.has_job_name()) {
+    add(std::string(meaning.kernel_hash));
+    return page.Take();
   }
-  return page.Take();
+  // Those that have only rules left still tell what a name means.
+  for (std::string next = page.start();;) {
+    const auto best = state_->entries.lower_bound(next);
+    const auto kernel = state_->kernels.lower_bound(std::string(lookup::PartAfter("", next)));
+    std::string hash(best == state_->entries.end() ? "" : lookup::PartAfter("", best->first));
+    if (kernel != state_->kernels.end() && (hash.empty() || kernel->first < hash)) {
+      hash = kernel->first;
+    }
+    if (hash.empty() || !add(hash)) return page.Take();
+    next = lookup::EndOfPrefix(KeyPrefix({hash}));
+  }
 }
 
 bool BestIndex::HasJobNamed(const std::string& name) const {
-  return !lookup::PartsAfter(KeyPrefix({name}), state_->job_kernels).empty();
+  return !state_->MeaningOf(name).kernel_hash.empty();
 }
 
 std::size_t BestIndex::size() const { return state_->entries.size(); }

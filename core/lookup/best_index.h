@@ -13,6 +13,10 @@
 
 namespace tunefleet {
 
+namespace lookup {
+struct Fallback;
+}  // namespace lookup
+
 // What a miss is keyed by, and with its id a best.
 struct BestKey {
   std::string kernel_hash;
@@ -70,16 +74,21 @@ class BestIndex {
   void MarkAllStale();
   void EraseStale();
 
-  // Throws Error: kInvalidArgument for an incomplete request, or a name or default profile that is
-  // ambiguous; kNotFound for a job's name that no best has.
+  // Throws Error: kInvalidArgument for an incomplete request, or a default profile that is
+  // ambiguous; kNotFound for a job's name that no best has had.
   [[nodiscard]] Lookup Find(const v1::GetBestConfigRequest& request) const;
   // The same without Lookup::response, which takes longer to build than the best does to find.
   [[nodiscard]] Lookup FindEncoded(const v1::GetBestConfigRequest& request) const;
 
+  // See fallback.h. Of the request's workload, it reads only the names. Throws as Find does, and
+  // kInvalidArgument if only a workload could tell which problem is meant.
+  [[nodiscard]] std::vector<lookup::Fallback> Fallbacks(
+      const v1::GetBestConfigRequest& request) const;
+
   // In order of key. A page has at most 1,000 bests, and fewer if they are large.
   [[nodiscard]] v1::ListBestsResponse List(const v1::ListBestsRequest& request) const;
 
-  // Whether a job of this name has a best, be it for a problem that the name no longer poses.
+  // Whether a job of this name has had a best, be it for a problem that the name no longer poses.
   [[nodiscard]] bool HasJobNamed(const std::string& name) const;
 
   [[nodiscard]] std::size_t size() const;

@@ -45,13 +45,16 @@ OrderedJson SortedJson(const google::protobuf::Message& message) {
 }
 
 // Only the order of the jobs matters, so one that changes nothing else leaves the file as it is.
-OrderedJson RulesAsJson(v1::KernelRules rules) {
-  std::set<std::int64_t> jobs;
-  for (const v1::Series& series : rules.series()) jobs.insert(series.job_id());
-  for (v1::Series& series : *rules.mutable_series()) {
-    series.set_job_id(std::distance(jobs.begin(), jobs.find(series.job_id())));
+std::vector<v1::KernelRules> WithJobsRenumbered(std::vector<v1::KernelRules> kernels) {
+  std::map<std::int64_t, std::int64_t> places;
+  for (const v1::KernelRules& rules : kernels) {
+    for (const v1::Series& series : rules.series()) places[series.job_id()];
   }
-  return SortedJson(rules);
+  for (std::int64_t next = 0; auto& [job_id, place] : places) place = next++;
+  for (v1::KernelRules& rules : kernels) {
+    for (v1::Series& series : *rules.mutable_series()) series.set_job_id(places[series.job_id()]);
+  }
+  return kernels;
 }
 
 template <typename Items, typename AsJson>
@@ -230,10 +233,11 @@ std::set<std::string> ReadRules(const OrderedJson& list, BestSet& set) {
 
 }  // namespace
 
-std::string BestsToJson(const BestSet& set) {
-  return fmt::format("{{\"format\": \"{}\", \"version\": {}, \"bests\": [{}], \"rules\": [{}]}}\n",
-                     kBestsFormat, kBestsVersion, JsonLines(set.bests, BestAsJson),
-                     JsonLines(set.rules, RulesAsJson));
+std::string BestsToJson(const BestSet& set, bool is_one_of_many) {
+  return fmt::format(
+      "{{\"format\": \"{}\", \"version\": {}, \"bests\": [{}], \"rules\": [{}]}}\n", kBestsFormat,
+      kBestsVersion, JsonLines(set.bests, BestAsJson),
+      JsonLines(is_one_of_many ? set.rules : WithJobsRenumbered(set.rules), SortedJson));
 }
 
 BestSet BestsFromJson(std::string_view text) {

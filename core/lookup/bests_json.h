@@ -10,8 +10,8 @@
 namespace tunefleet {
 
 // One line for each best and for each kernel's rules, so that a file under version control changes
-// as little as they do.
-[[nodiscard]] std::string BestsToJson(const BestSet& set);
+// as little as they do. One of a folder's files also tells how its jobs lie among the others'.
+[[nodiscard]] std::string BestsToJson(const BestSet& set, bool is_one_of_many = false);
 
 // Unknown keys are skipped, except in a `usage` and in `rules`: a best whose rules are not all
 // understood is left out. Throws Error, naming the place, if `text` is not such a file.

@@ -1,7 +1,6 @@
 #include "core/lookup/distance.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tunefleet::lookup {
 namespace {
@@ -58,7 +57,7 @@ std::optional<WorkloadDistance> DistanceTo(const Values& wanted, const WorkloadS
     const double own = coordinates[axis - shape.axes.begin()];
     if (SignOf(*quantity) != SignOf(own)) return std::nullopt;
     --distance.unshared_axes;
-    if (own != 0) distance.log_distance += std::log(std::max(*quantity / own, own / *quantity));
+    if (own != 0) distance.ratio *= std::max(*quantity / own, own / *quantity);
   }
   return equal == shape.fixed.size() ? std::optional(distance) : std::nullopt;
 }

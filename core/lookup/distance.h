@@ -28,7 +28,9 @@ struct WorkloadShape {
 
 struct WorkloadDistance {
   std::size_t unshared_axes = 0;  // Sizes that the caller has left out.
-  double log_distance = 0;        // Summed over the others.
+  // The product over the others of the larger size over the smaller. It orders as the sum of their
+  // logarithms does, and an exported header can compute it to the last bit.
+  double ratio = 1;
 
   auto operator<=>(const WorkloadDistance&) const = default;
 };

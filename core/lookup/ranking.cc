@@ -91,12 +91,16 @@ double BlocksKnownToFit(const v1::LaunchGeometry& launch, double units,
   return !departure.in_device && units >= measured_units ? blocks : 0;
 }
 
+bool HasCooperativeLaunch(const v1::Usage& usage) {
+  return std::ranges::any_of(usage.steps(),
+                             [](const v1::Step& step) { return step.launch().cooperative(); });
+}
+
 // Empty if all of its cooperative `launches` are known to start.
 std::string FindUnfitGrid(const Stored& stored, const Situation& situation,
                           const Launches& launches, Departure departure) {
   const Entry& entry = stored.second;
-  const auto is_cooperative = [](const v1::Step& step) { return step.launch().cooperative(); };
-  if (std::ranges::none_of(entry.rules->usage().steps(), is_cooperative)) return "";
+  if (!HasCooperativeLaunch(entry.rules->usage())) return "";
   const v1::Best best = Unpack(stored);
   const ValueMap& limits = entry.target->limits();
   const Situation there = {best.config(), best.workload(), limits, limits};
@@ -116,21 +120,88 @@ std::string FindUnfitGrid(const Stored& stored, const Situation& situation,
   return "";
 }
 
+Conditions ConstraintsOf(const auto& rules) {
+  Conditions group = {.let = rules.let(), .conditions = {}};
+  for (const std::string& text : rules.constraints()) {
+    group.conditions.push_back({text, fmt::format("the constraint \"{}\"", text)});
+  }
+  return group;
+}
+
+// For any workload with the names of the situation's: what UsageRules::Assess and FindUnfitGrid ask
+// of a fallback's launches.
+Conditions LaunchConditions(const Entry& entry, const v1::Best& best, const Situation& situation,
+                            Departure departure) {
+  const v1::Usage& usage = entry.rules->usage();
+  const std::vector<LaunchExpressions> launches = entry.rules->ExpressLaunches(situation);
+  Conditions group = {.let = usage.let(), .conditions = {}};
+  for (const LaunchExpressions& launch : launches) {
+    std::ranges::copy(launch.conditions, std::back_inserter(group.conditions));
+  }
+  if (!HasCooperativeLaunch(usage)) return group;
+  const ValueMap& limits = entry.target->limits();
+  const Situation there = {best.config(), best.workload(), limits, limits};
+  const Launches measured = entry.rules->Assess(there).launches;
+  if (launches.empty() || std::ssize(launches) != measured.size()) return {{}, {{"False", ""}}};
+  const double units = ComputeUnitsOf(situation);
+  for (int step = 0; step < measured.size(); ++step) {
+    const LaunchExpressions& launch = launches[step];
+    const v1::LaunchGeometry& known = measured[step];
+    if (!known.cooperative()) continue;
+    const auto most = [&](Departure how) {
+      return ToText(BlocksKnownToFit(known, units, known, ComputeUnitsOf(there), how));
+    };
+    group.conditions.push_back(
+        {fmt::format("{} <= ({} if {} > {} or {} > {} or {} != {} else {})", launch.blocks,
+                     most({.in_toolkit = true}), launch.shared_bytes, known.shared_bytes(),
+                     launch.threads, ToText(ProductOf(known.block())), launch.cluster_blocks,
+                     ToText(ProductOf(known.cluster())), most(departure)),
+         "the cooperative launch"});
+  }
+  return group;
+}
+
 class Ranking {
  public:
-  Ranking(const Entries& entries, const KernelFacts* facts, const v1::GetBestConfigRequest& request,
-          BestKey asked, const v1::Target& recorded)
+  Ranking(const Entries& entries, Question question)
       : entries_(entries),
-        facts_(facts),
-        request_(request),
-        recorded_(recorded),
-        lookup_{.key = std::move(asked)},
-        job_(AskingJob(request)),
-        view_(entries, KeyPrefix({key().kernel_hash, key().profile}), facts,
+        facts_(question.facts),
+        request_(question.request),
+        recorded_(question.recorded),
+        lookup_{.key = std::move(question.key)},
+        job_(AskingJob(request_)),
+        view_(entries, KeyPrefix({key().kernel_hash, key().profile}), facts_,
               {.job = job_ ? &*job_ : nullptr,
-               .job_name = request.job_name(),
-               .default_config = request.default_config(),
+               .job_name = request_.job_name(),
+               .name_owner = question.name_owner,
+               .default_config = request_.default_config(),
                .workload = key().workload}) {}
+
+  // For a key whose workload no evidence has.
+  [[nodiscard]] std::vector<Fallback> Fallbacks() const {
+    if (view_.had_conflict()) {
+      throw BadInput("the kernel is tuned for several problems; give a job's name or file");
+    }
+    std::vector<std::pair<v1::Match, Candidate>> candidates;
+    const auto range = Under(entries_, KeyPrefix({key().kernel_hash, key().profile}));
+    for (auto next = range.begin(); next != range.end();) {
+      const Stored* stored = view_.Choose(next);
+      if (stored == nullptr || MatchOf(*stored) == v1::MATCH_UNSPECIFIED) continue;
+      candidates.push_back(
+          {MatchOf(*stored), {{}, stored->second.target->toolkit() != key().toolkit, stored}});
+    }
+    std::ranges::sort(candidates, {}, [](const auto& each) { return each.second.Rank(); });
+    std::vector<Fallback> fallbacks;
+    for (const auto& [match, candidate] : candidates) {
+      const Departure departure = {.in_workload = true,
+                                   .in_toolkit = candidate.has_other_toolkit,
+                                   .in_device = match == v1::MATCH_SIMILAR_DEVICE};
+      if (auto fallback = AsFallback(*candidate.stored, match, departure)) {
+        fallbacks.push_back(*std::move(fallback));
+      }
+    }
+    return fallbacks;
+  }
 
   Lookup Run() && {
     const std::string text = KeyText(key());
@@ -232,7 +303,7 @@ class Ranking {
     std::string evidence =
         facts_ == nullptr ? "" : facts_->FindEvidence(config, key(), departure, has_requirements);
     if (!evidence.empty()) return evidence;
-    if (view_.HasOtherConstraints(stored.second) && !view_.Admits(stored)) {
+    if (!view_.OtherConstraints(stored.second).empty() && !view_.Admits(stored)) {
       return "the constraints no longer allow it where it was tuned";
     }
     const std::optional<v1::NeighbourCheck> failed = FindFailedNeighbour(stored, config);
@@ -240,6 +311,36 @@ class Ranking {
     return fmt::format("{} serves only where it was tuned, since it ended as {} for {}",
                        ToText(FromProto(config)), ToWord(failed->status()),
                        ToText(FromProto(failed->workload())));
+  }
+
+  // Nothing if Offer would turn it down for any workload.
+  [[nodiscard]] std::optional<Fallback> AsFallback(const Stored& stored, v1::Match match,
+                                                   Departure departure) const {
+    const Entry& entry = stored.second;
+    Fallback fallback = {.best = Unpack(stored), .match = match};
+    const ValueMap& config = fallback.best.config();
+    // Without a workload, only constraints that read none can object.
+    const ValueMap no_workload;
+    const v1::Target& own = match == v1::MATCH_SIMILAR_DEVICE ? recorded_ : *entry.target;
+    fallback.limits = request_.target().limits();
+    fallback.limits.insert(own.limits().begin(), own.limits().end());
+    const Situation anywhere = {config, no_workload, fallback.limits, fallback.limits};
+    Assessment assessment = entry.rules->Assess(anywhere);
+    view_.Restrict(entry, anywhere, assessment);
+    if (!Accepts(match) || !assessment.objection.empty() ||
+        !view_.IsKnownToMeetRequirements(entry, fallback.best) ||
+        !FindEvidence(stored, config, departure).empty()) {
+      return std::nullopt;
+    }
+    *fallback.best.mutable_target() = *entry.target;
+    *fallback.best.mutable_usage() = entry.rules->usage();
+    fallback.conditions.push_back(ConstraintsOf(entry.rules->usage()));
+    for (const ConfigFilter* job : view_.OtherConstraints(entry)) {
+      fallback.conditions.push_back(ConstraintsOf(job->rules()));
+    }
+    const Situation situation = {config, request_.workload(), fallback.limits, fallback.limits};
+    fallback.conditions.push_back(LaunchConditions(entry, fallback.best, situation, departure));
+    return fallback;
   }
 
   // Makes it the answer if it suits the caller.
@@ -341,10 +442,13 @@ class Ranking {
 
 }  // namespace
 
-Lookup FindNearest(const Entries& entries, const KernelFacts* facts,
-                   const v1::GetBestConfigRequest& request, BestKey key,
-                   const v1::Target& recorded) {
-  return Ranking(entries, facts, request, std::move(key), recorded).Run();
+Lookup FindNearest(const Entries& entries, Question question) {
+  return Ranking(entries, std::move(question)).Run();
+}
+
+std::vector<Fallback> ListFallbacks(const Entries& entries, Question question) {
+  question.key.workload = {{"no such name", true}};
+  return Ranking(entries, std::move(question)).Fallbacks();
 }
 
 }  // namespace tunefleet::lookup

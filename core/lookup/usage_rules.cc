@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "core/identity/placeholders.h"
 #include "core/job/passing.h"
 
 namespace tunefleet::lookup {
@@ -60,6 +61,13 @@ void RequireWithinLimits(const v1::LaunchGeometry& launch, const Situation& situ
   require(static_cast<double>(launch.shared_bytes()), "max_shared_bytes");
   require(cluster_blocks, "max_cluster_blocks");
   if (launch.cooperative()) require(blocks, "max_cooperative_blocks");
+}
+
+bool HasWord(std::string_view text, std::string_view word) {
+  for (; !text.empty(); text.remove_prefix(std::max<std::size_t>(WordLength(text), 1))) {
+    if (text.substr(0, WordLength(text)) == word) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -182,6 +190,65 @@ v1::LaunchGeometry UsageRules::GeometryOf(const StepRules& step, const Scope& sc
     if (!step.cluster.empty()) launch.add_cluster(cluster);
   }
   if (step.shared_bytes) launch.set_shared_bytes(EvaluateCount(*step.shared_bytes, scope, 0));
+  return launch;
+}
+
+std::vector<LaunchExpressions> UsageRules::ExpressLaunches(const Situation& situation) const {
+  std::vector<LaunchExpressions> launches;
+  if (!parse_error_.empty() || FirstUnknown(launch_names_, ScopeOf(situation)) != nullptr) {
+    return launches;
+  }
+  for (const StepRules& step : steps_) {
+    LaunchExpressions& launch = launches.emplace_back(Express(step, situation));
+    for (const NamedExpression& entry : *let_) {
+      if (step.entry.find('<') == std::string::npos || !HasWord(step.entry, entry.name)) continue;
+      launch.conditions.push_back(
+          {fmt::format("{0} == {0}", entry.name), fmt::format("the entry \"{}\"", step.entry)});
+    }
+  }
+  return launches;
+}
+
+// The twin of GeometryOf and RequireWithinLimits.
+LaunchExpressions UsageRules::Express(const StepRules& step, const Situation& situation) {
+  LaunchExpressions launch;
+  const auto count = [&](const Formula& formula, int least) {
+    const std::string& text = formula.expression().text();
+    launch.conditions.push_back(
+        {fmt::format("{1} <= ({0}) == int(({0})) and float(({0})) <= 2 ** 62", text, least),
+         fmt::format("the launch's \"{}\"", text)});
+    return fmt::format("int(({}))", text);
+  };
+  const auto require = [&](const std::string& amount, const std::string& name) {
+    const v1::Value* limit = situation.Limit(name);
+    if (limit == nullptr || !limit->has_int_value()) return;
+    launch.conditions.push_back({fmt::format("float({}) <= float(device.{})", amount, name),
+                                 "the launch against device." + name});
+  };
+  const std::size_t axes = std::max({step.block.size(), step.extent.size(), step.cluster.size()});
+  for (std::size_t i = 0; i < std::min<std::size_t>(axes, 3); ++i) {
+    const auto extent = [&](const std::vector<Formula>& extents) {
+      return i < extents.size() ? count(extents[i], 1) : "1";
+    };
+    const std::string block = extent(step.block);
+    const std::string cluster = extent(step.cluster);
+    std::string grid = extent(step.extent);
+    if (step.extent_is_threads) {
+      grid = fmt::format("((({} - 1) // {} // {} + 1) * {})", grid, block, cluster, cluster);
+    } else if (i < step.cluster.size()) {
+      launch.conditions.push_back({fmt::format("{} % {} == 0", grid, cluster), "the cluster"});
+    }
+    require(block, std::string("max_block_") + "xyz"[i]);
+    require(grid, std::string("max_grid_") + "xyz"[i]);
+    launch.threads += " * " + block;
+    launch.blocks += " * " + grid;
+    launch.cluster_blocks += " * " + cluster;
+  }
+  if (step.shared_bytes) launch.shared_bytes = count(*step.shared_bytes, 0);
+  require(launch.threads, "max_threads");
+  require(launch.shared_bytes, "max_shared_bytes");
+  require(launch.cluster_blocks, "max_cluster_blocks");
+  if (step.cooperative) require(launch.blocks, "max_cooperative_blocks");
   return launch;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/expr/formula.h"
+#include "core/lookup/fallback.h"
 #include "core/wire/values.h"
 #include "tunefleet/v1/best.pb.h"
 #include "tunefleet/v1/lookup_service.pb.h"
@@ -33,6 +34,16 @@ struct Assessment {
   Launches launches;
 };
 
+// A launch for any workload, as expressions.
+struct LaunchExpressions {
+  std::vector<Condition> conditions{};  // Assess objects unless they hold.
+  // In a block, in the grid and in a cluster.
+  std::string threads = "1.0";
+  std::string blocks = "1.0";
+  std::string cluster_blocks = "1.0";
+  std::string shared_bytes = "0";
+};
+
 // The constraints and launches of a Usage, parsed once. Immutable.
 class UsageRules {
  public:
@@ -49,6 +60,9 @@ class UsageRules {
 
   [[nodiscard]] Assessment Assess(const Situation& situation) const;
 
+  // One for each of the launches that Assess gives. Of the workload, it reads only the names.
+  [[nodiscard]] std::vector<LaunchExpressions> ExpressLaunches(const Situation& situation) const;
+
  private:
   struct StepRules {
     std::string entry;
@@ -64,6 +78,7 @@ class UsageRules {
   [[nodiscard]] Scope ScopeOf(const Situation& situation) const;
   void CheckConstraints(const Scope& scope, Assessment& assessment) const;
   [[nodiscard]] static v1::LaunchGeometry GeometryOf(const StepRules& step, const Scope& scope);
+  [[nodiscard]] static LaunchExpressions Express(const StepRules& step, const Situation& situation);
 
   v1::Usage usage_;
   std::string encoded_in_best_;

@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "core/wire/encoding.h"
+
 namespace tunefleet::lookup {
 namespace {
 
@@ -31,7 +33,11 @@ std::string DescribeProblems(const std::vector<const KnownSeries*>& heads) {
 }  // namespace
 
 View::View(const Entries& entries, std::string prefix, const KernelFacts* facts, const Asker& asker)
-    : entries_(entries), prefix_(std::move(prefix)), facts_(facts), job_(asker.job) {
+    : entries_(entries),
+      prefix_(std::move(prefix)),
+      facts_(facts),
+      name_owner_(asker.name_owner),
+      job_(asker.job) {
   if (job_ == nullptr && facts_ != nullptr && facts_->asker() &&
       facts_->asker()->rules().profile() == profile()) {
     job_ = &*facts_->asker();
@@ -75,6 +81,9 @@ void View::FindHeads(const Asker& asker) {
   }
   if (heads_.empty()) return;
   refusal_.clear();
+  // Somebody else may have been the first to tune this version of the owner's kernel.
+  std::ranges::stable_partition(
+      heads_, [&](const KnownSeries* head) { return head->owner == name_owner_; });
   if (heads_.size() > 1) SettleConflicts(asker);
   senior_ = heads_.front();
   for (const KnownSeries* head : heads_) {
@@ -118,7 +127,8 @@ bool View::HasConflict() const {
 
 // The workload, who first used a name, and the default config, in that order, tell what is meant.
 void View::SettleConflicts(const Asker& asker) {
-  if (!HasConflict()) return;
+  had_conflict_ = HasConflict();
+  if (!had_conflict_) return;
   Narrow(heads_, [&](const KnownSeries* head) { return MayAnswer(*head, asker.workload); });
   const std::vector<const KnownSeries*> all = heads_;
   Narrow(heads_, [&](const KnownSeries* head) {
@@ -179,12 +189,34 @@ bool View::Includes(const Entry& entry) const {
 
 // Another job's unverified best does not answer for a job that may verify.
 bool View::TakesUnverified(const KnownSeries& series) const {
-  if (is_by_file_) return series.rules().name() == job_->rules().name();
-  return series.owner == senior_->owner ||
-         std::ranges::none_of(Under(entries_, prefix_), [&](const Stored& stored) {
-           const KnownSeries* other = SeriesOf(stored.second);
-           return stored.second.is_verified && other != nullptr && other->owner == senior_->owner;
-         });
+  if (is_by_file_) return FileTakesUnverified(series);
+  return series.owner == senior_->owner || !HasBestOf(senior_->owner, /*is_verified=*/true);
+}
+
+// A file says neither whose it is nor whether it verifies. It is taken to be that of its name's
+// first owner, unless it is exactly a later owner's job and none of the first one's.
+bool View::FileTakesUnverified(const KnownSeries& series) const {
+  if (series.rules().name() != job_->rules().name()) return false;
+  const auto is_the_file = [file = CanonicalBytes(job_->rules())](const KnownSeries* each) {
+    return CanonicalBytes(each->rules()) == file;
+  };
+  const KernelFacts::Name* first = nullptr;
+  for (const KernelFacts::Name& name : facts_->names()) {
+    const KnownSeries& head = *name.front();
+    if (head.rules().name() != job_->rules().name() || !IsInProfile(name)) continue;
+    if (first == nullptr || head.owner == name_owner_) first = &name;
+  }
+  if (first == nullptr || first->front()->owner == series.owner) return true;
+  if (is_the_file(&series) && std::ranges::none_of(*first, is_the_file)) return true;
+  const std::string& owner = first->front()->owner;
+  return HasBestOf(owner, /*is_verified=*/false) && !HasBestOf(owner, /*is_verified=*/true);
+}
+
+bool View::HasBestOf(std::string_view owner, bool is_verified) const {
+  return std::ranges::any_of(Under(entries_, prefix_), [&](const Stored& stored) {
+    const KnownSeries* series = SeriesOf(stored.second);
+    return stored.second.is_verified == is_verified && series != nullptr && series->owner == owner;
+  });
 }
 
 // The lowest comes first.
@@ -247,12 +279,20 @@ void View::Restrict(const Entry& entry, const Situation& situation, Assessment& 
   });
 }
 
-bool View::HasOtherConstraints(const Entry& entry) const {
-  bool has_others = false;
+bool View::IsKnownToMeetRequirements(const Entry& entry, const v1::Best& best) const {
+  bool meets = true;
   ForEachFilter(entry, [&](const ConfigFilter& filter, bool /*with_values*/) {
-    has_others = has_others || !filter.HasConstraintsOf(*entry.rules);
+    meets = meets && !filter.FindBreach(best, entry.target->limits());
   });
-  return has_others;
+  return meets;
+}
+
+std::vector<const ConfigFilter*> View::OtherConstraints(const Entry& entry) const {
+  std::vector<const ConfigFilter*> others;
+  ForEachFilter(entry, [&](const ConfigFilter& filter, bool /*with_values*/) {
+    if (!filter.HasConstraintsOf(*entry.rules)) others.push_back(&filter);
+  });
+  return others;
 }
 
 bool View::Admits(const Stored& stored) const {

@@ -15,6 +15,7 @@ namespace tunefleet::lookup {
 struct Asker {
   const ConfigFilter* job = nullptr;
   std::string_view job_name{};
+  std::string_view name_owner{};  // Of that name or the job's, over all kernels, if it is known.
   const ValueMap& default_config;
   const Values& workload;
 };
@@ -30,6 +31,9 @@ class View {
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
   [[nodiscard]] bool is_by_default_config() const { return is_by_default_config_; }
 
+  // Whether the kernel has several problems that might be meant.
+  [[nodiscard]] bool had_conflict() const { return had_conflict_; }
+
   // As KernelRules.asker, for the bests that it chooses. Nothing for a lookup by hash.
   [[nodiscard]] std::optional<v1::JobRules> AsAsker() const;
 
@@ -42,8 +46,11 @@ class View {
   // Whether they allow it where it was tuned.
   [[nodiscard]] bool Admits(const Stored& stored) const;
 
-  // False if only the constraints of the best's own usage are in force.
-  [[nodiscard]] bool HasOtherConstraints(const Entry& entry) const;
+  // False also where Restrict would only have a doubt. `best` is the entry's.
+  [[nodiscard]] bool IsKnownToMeetRequirements(const Entry& entry, const v1::Best& best) const;
+
+  // The jobs whose constraints Restrict checks.
+  [[nodiscard]] std::vector<const ConfigFilter*> OtherConstraints(const Entry& entry) const;
 
   // The rules of the job that the entry answers for, or null.
   [[nodiscard]] const ConfigFilter* JobOf(const Entry& entry) const;
@@ -56,6 +63,8 @@ class View {
   [[nodiscard]] const KnownSeries* HeadOf(const KnownSeries& series) const;
   [[nodiscard]] bool Includes(const Entry& entry) const;
   [[nodiscard]] bool TakesUnverified(const KnownSeries& series) const;
+  [[nodiscard]] bool FileTakesUnverified(const KnownSeries& series) const;
+  [[nodiscard]] bool HasBestOf(std::string_view owner, bool is_verified) const;
   [[nodiscard]] Rank RankOf(const Entry& entry) const;
 
   // Calls `apply` with each job's rules that are in force, and whether its values count.
@@ -72,6 +81,7 @@ class View {
   const Entries& entries_;
   std::string prefix_;
   const KernelFacts* facts_;
+  std::string_view name_owner_;
   // For a job or a name: every best of its form that it could have produced answers.
   const ConfigFilter* job_ = nullptr;
   bool is_by_file_ = false;
@@ -80,6 +90,7 @@ class View {
   const KnownSeries* senior_ = nullptr;  // The newest of those that the first owner has.
   std::string refusal_;
   bool is_by_default_config_ = false;
+  bool had_conflict_ = false;
 };
 
 }  // namespace tunefleet::lookup

@@ -49,8 +49,10 @@ void BestsFolder::Update(const std::set<std::string>& kernel_hashes, const LiveI
     const std::filesystem::path file = path_ / *name;
     std::error_code ignored;
     try {
-      if (const BestSet set = BestsOfKernel(hash, index); !set.bests.empty()) {
-        const std::string text = BestsToJson(set);
+      // Rules without bests keep a name from going back to an older version.
+      if (const BestSet set = BestsOfKernel(hash, index);
+          !set.bests.empty() || !set.rules.empty()) {
+        const std::string text = BestsToJson(set, /*is_one_of_many=*/true);
         if (!std::filesystem::exists(file, ignored) || ReadFile(file) != text) {
           WriteFileAtomically(file, text);
         }

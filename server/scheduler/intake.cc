@@ -4,6 +4,8 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/text.h"
+#include "core/identity/kernel_hash.h"
+#include "core/identity/plain_code.h"
 #include "core/identity/sha256.h"
 #include "core/job/limits.h"
 #include "core/wire/encoding.h"
@@ -33,7 +35,7 @@ std::string QuestionKeyOf(const Plan& plan) {
     *question.mutable_second_objective() = *plan.second_objective();
   }
   *question.mutable_require() = plan.job().require();
-  question.set_name(plan.kernel_hash());
+  question.set_name(KernelHash(WithoutLayout(plan.job())));
   return DigestOf(question);
 }
 

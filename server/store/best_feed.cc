@@ -76,15 +76,13 @@ struct BestFeed::State {
     return updates;
   }
 
-  std::vector<v1::KernelRules> ReadRules(const std::set<std::string>& kernels) {
-    Transaction statements(news.connection());
-    return ReadKernelRules(statements, {kernels.begin(), kernels.end()});
-  }
-
   FeedBatch ReadSome(const std::vector<std::int64_t>& ids, std::set<std::string> kernels) {
     FeedBatch batch;
     if (!ids.empty()) batch.bests = ReadBests("WHERE b.id = ANY($1)", ids, kernels);
-    batch.rules = ReadRules(kernels);
+    // Evidence about one version is about all that have its code.
+    Transaction statements(news.connection());
+    batch.rules =
+        ReadKernelRules(statements, WithAlikeKernels(statements, {kernels.begin(), kernels.end()}));
     return batch;
   }
 
@@ -106,7 +104,8 @@ FeedBatch BestFeed::ReadAll() {
                                   state_->given.empty() ? 0 : state_->given.back().id, kernels);
   std::erase_if(kernels,
                 [&](const auto& hash) { return !state_->loaded_kernels.insert(hash).second; });
-  batch.rules = state_->ReadRules(kernels);
+  Transaction statements(state_->news.connection());
+  batch.rules = ReadKernelRules(statements, {kernels.begin(), kernels.end()});
   if (batch.bests.empty()) state_->loaded_kernels.clear();
   return batch;
 }

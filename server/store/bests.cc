@@ -60,8 +60,10 @@ std::optional<std::vector<std::int64_t>> SeriesOfProblem(
     Transaction& tx, const v1::ListBestRevisionsRequest& request) {
   if (!request.has_job()) return std::nullopt;
   std::vector<std::int64_t> ids = {0};
-  for (const v1::Series& series : ReadSeries(tx, request.kernel_hash())) {
-    if (!lookup::Conflicts(series.rules(), request.job())) ids.push_back(series.id());
+  for (const std::string& hash : WithAlikeKernels(tx, {request.kernel_hash()})) {
+    for (const v1::Series& series : ReadSeries(tx, hash)) {
+      if (!lookup::Conflicts(series.rules(), request.job())) ids.push_back(series.id());
+    }
   }
   return ids;
 }
@@ -89,18 +91,22 @@ std::vector<CurrentBest> ReadCurrentBests(Transaction& tx,
   tx.Query("SELECT FROM problems WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE", {problem_ids});
   std::vector<CurrentBest> current_bests(problem_ids.size());
   for (const Row& row : tx.Query(
-           "SELECT place, b.id, b.series_id, b.shared, b.revision, best,"
-           " ARRAY(SELECT config::text FROM revoked_configs WHERE best_id = b.id AND (binds_all"
-           "  OR $3 = (SELECT owner FROM series WHERE id = b.series_id))) AS revoked"
-           " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
-           " JOIN bests b USING (problem_id)"
-           " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-           " WHERE profile = $2 ORDER BY b.id",
+           "SELECT place, config FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(id, place),"
+           " unnest(alike_problems(ARRAY[wanted.id])) AS alike(problem_id)"
+           " JOIN bests b USING (problem_id) JOIN revoked_configs ON best_id = b.id"
+           " WHERE EXISTS (SELECT FROM revoked_configs) AND profile = $2"
+           " AND (binds_all OR $3 = (SELECT owner FROM series WHERE id = b.series_id))",
            {problem_ids, profile, series.owner()})) {
+    current_bests.at(row.Int("place") - 1).revoked.push_back(ValuesIn(row, "config"));
+  }
+  for (const Row& row :
+       tx.Query("SELECT place, b.id, b.series_id, b.shared, b.revision, best"
+                " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
+                " JOIN bests b USING (problem_id)"
+                " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
+                " WHERE profile = $2 ORDER BY b.id",
+                {problem_ids, profile})) {
     CurrentBest& current = current_bests.at(row.Int("place") - 1);
-    for (const std::string& config : row.Texts("revoked")) {
-      current.revoked.push_back(ValuesFromJsonText(config));
-    }
     if (row.Int("series_id") == series.id() && row.Bool("shared") == shared) {
       current.id = row.Int("id");
       current.revision = row.Int("revision");
@@ -165,23 +171,26 @@ v1::ListBestRevisionsResponse ListBestRevisions(Transaction& tx,
   }
   const int size = PageSize(request.page_size(), 500);
   std::vector<std::int64_t> position = PagePosition(request.page_token(), {0, 0});
+  const std::string hash =
+      request.job_name().empty() ? request.kernel_hash() : KernelOfName(tx, request.job_name());
   v1::ListBestRevisionsResponse page;
   std::size_t bytes = 0;
-  for (const Row& row :
-       tx.Query(kRevisionColumns +
-                    std::string(
-                        ", p.kernel_hash, device, toolkit, workload, b.profile,"
-                        " coalesce(s.name, '') AS name, coalesce(owner, '') AS owner"
-                        " FROM best_revisions r JOIN bests b ON b.id = best_id"
-                        " JOIN problems p ON p.id = problem_id JOIN targets t ON t.id = target_id"
-                        " LEFT JOIN series s ON s.id = series_id WHERE p.kernel_hash IN"
-                        "  (SELECT $1::text UNION SELECT kernel_hash FROM jobs WHERE name = $2)"
-                        "  AND ($2 = '' OR coalesce(s.name, $2) = $2)"
-                        "  AND ($6::bigint[] IS NULL OR series_id = ANY($6))"
-                        "  AND (best_id > $3 OR best_id = $3 AND r.revision < $4)"
-                        " ORDER BY best_id, r.revision DESC LIMIT $5"),
-                {request.kernel_hash(), request.job_name(), position[0], position[1], size + 1,
-                 SeriesOfProblem(tx, request)})) {
+  for (const Row& row : tx.Query(
+           kRevisionColumns +
+               std::string(
+                   ", p.kernel_hash, device, toolkit, workload, b.profile,"
+                   " coalesce(s.name, '') AS name, coalesce(owner, '') AS owner"
+                   " FROM best_revisions r JOIN bests b ON b.id = best_id"
+                   " JOIN problems p ON p.id = problem_id JOIN targets t ON t.id = target_id"
+                   " LEFT JOIN series s ON s.id = series_id "
+                   " WHERE p.kernel_hash = ANY(alike_kernels($1)) AND (p.kernel_hash = $1"
+                   "  OR (best_id, r.revision) IN (SELECT best_id, revision FROM revoked_configs))"
+                   "  AND ($2 = '' OR coalesce(s.name, $2) = $2)"
+                   "  AND ($6::bigint[] IS NULL OR series_id = ANY($6))"
+                   "  AND (best_id > $3 OR best_id = $3 AND r.revision < $4)"
+                   " ORDER BY best_id, r.revision DESC LIMIT $5"),
+           {hash, request.job_name(), position[0], position[1], size + 1,
+            SeriesOfProblem(tx, request)})) {
     if (page.entries_size() == size || bytes > kFullPageBytes) {
       page.set_next_page_token(PageToken(position));
       break;

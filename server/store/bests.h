@@ -48,6 +48,7 @@ v1::BestRevision AppendRevision(Transaction& tx, std::int64_t best_id, std::int6
 [[nodiscard]] std::optional<v1::BestRevision> FindRevision(Transaction& tx, std::int64_t best_id,
                                                            std::int64_t revision);
 
+// With the revokes in force on other versions that have the same code, since they bind this one.
 [[nodiscard]] v1::ListBestRevisionsResponse ListBestRevisions(
     Transaction& tx, const v1::ListBestRevisionsRequest& request);
 

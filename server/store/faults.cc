@@ -17,7 +17,8 @@ namespace {
 const char* const kJobsOfFault =
     " jobs finder JOIN series theirs ON theirs.id = finder.series_id,"
     " jobs j JOIN series mine ON mine.id = j.series_id"
-    " WHERE j.id = $1 AND finder.id = f.job_id AND f.kernel_hash = j.kernel_hash"
+    " WHERE j.id = $1 AND finder.id = f.job_id AND f.kernel_hash = "
+    "ANY(alike_kernels(j.kernel_hash))"
     "  AND config_digest = digest_of($2) AND target_id = $3 ";
 
 // `row` has the columns of WithdrawIfConvicted's query.
@@ -53,7 +54,8 @@ void WithdrawIfConvicted(Transaction& tx, std::int64_t search_id, const Fault& f
            "  AND check_key = j.check_key) AS checks_alike"
            " FROM searches s JOIN jobs j ON j.id = s.job_id JOIN series mine ON mine.id = "
            "j.series_id"
-           " JOIN problems p ON (p.kernel_hash, p.target_id) = (j.kernel_hash, s.target_id)"
+           " JOIN problems p ON p.kernel_hash = ANY(alike_kernels(j.kernel_hash))"
+           "  AND p.target_id = s.target_id"
            " JOIN bests b ON b.problem_id = p.id JOIN series theirs ON theirs.id = b.series_id"
            " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
            " WHERE s.id = $1 AND r.config::text = $2 AND theirs.form = mine.form"
@@ -152,7 +154,8 @@ void ClearFaults(Transaction& tx, std::int64_t job_id, std::int64_t target_id, c
   }
   for (const Row& row :
        tx.Query("DELETE FROM faults f USING jobs j WHERE j.id = $1 AND trust > 0"
-                " AND f.kernel_hash = j.kernel_hash AND config_digest = digest_of($2)"
+                " AND f.kernel_hash = ANY(alike_kernels(j.kernel_hash))"
+                " AND config_digest = digest_of($2)"
                 " AND target_id = $3 AND workload::text = ANY($4)"
                 " AND NOT EXISTS (SELECT FROM jobs WHERE id = f.job_id) RETURNING series_id",
                 {job_id, ToJsonText(config), target_id, texts})) {
@@ -184,7 +187,8 @@ void WithdrawFailedBests(Transaction& tx, std::int64_t search_id) {
                 " JOIN problems p ON p.id = t.problem_id"
                 " WHERE search_id = $1 AND failed AND NOT blameless AND t.config::text IN ("
                 "  SELECT r.config::text FROM searches s JOIN jobs j ON j.id = s.job_id"
-                "  JOIN problems q ON (q.kernel_hash, q.target_id) = (j.kernel_hash, s.target_id)"
+                "  JOIN problems q ON q.kernel_hash = ANY(alike_kernels(j.kernel_hash))"
+                "   AND q.target_id = s.target_id"
                 "  JOIN bests b ON b.problem_id = q.id"
                 "  JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
                 "  WHERE s.id = $1)",

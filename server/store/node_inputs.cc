@@ -54,7 +54,7 @@ std::vector<v1::NodeInputs> OpenInputCheck(Transaction& tx, std::int64_t job_id,
   for (const Row& row : tx.Query(
            "WITH of_trials AS (SELECT inputs FROM (SELECT id, inputs, row_number() OVER"
            "   (PARTITION BY setup_key ORDER BY id DESC) AS age FROM trials"
-           "   WHERE problem_id = ANY($3) AND inputs <> '' AND NOT blameless) t"
+           "   WHERE problem_id = ANY(alike_problems($3)) AND inputs <> '' AND NOT blameless) t"
            "  WHERE age <= $4 GROUP BY inputs ORDER BY max(id) DESC LIMIT $5),"
            " of_finals AS (SELECT inputs FROM finals WHERE decisive AND inputs_problem_id = ANY($3)"
            "  GROUP BY inputs ORDER BY max(id) DESC LIMIT $5),"

@@ -118,9 +118,11 @@ std::optional<v1::Best> FindRestorable(Transaction& tx, std::int64_t best_id, st
       " WHERE b.id = $1 AND r.revision = $2 AND EXISTS (SELECT FROM jobs WHERE id = r.job_id)"
       " AND r.config::text NOT IN (SELECT config::text"
       "  FROM revoked_configs JOIN bests o ON o.id = best_id"
-      "  WHERE (o.problem_id, o.profile) = (p.id, b.profile) AND (binds_all OR o.id = b.id))"
-      " AND NOT EXISTS (SELECT FROM faults f WHERE (f.kernel_hash, f.target_id, config_digest)"
-      "  = (p.kernel_hash, p.target_id, digest_of(r.config::text))"
+      "  WHERE o.problem_id = ANY(alike_problems(ARRAY[p.id])) AND o.profile = b.profile"
+      "  AND (binds_all OR o.id = b.id))"
+      " AND NOT EXISTS (SELECT FROM faults f"
+      "  WHERE f.kernel_hash = ANY(alike_kernels(p.kernel_hash))"
+      "  AND (f.target_id, config_digest) = (p.target_id, digest_of(r.config::text))"
       "  AND f.workload::text = p.workload::text)",
       {best_id, revision});
   if (!row) return std::nullopt;
@@ -165,10 +167,14 @@ v1::BestRevision RevokeBest(Transaction& tx, const v1::RevokeBestRequest& reques
   const Values config = FromProto(slot->best->config());
   tx.Insert("revoked_configs (best_id, config, revision, revoker, binds_all)",
             {{slot->id, ToJsonText(config), slot->revision + 1, revoker.name, binds_all}});
-  for (const BestSlot& other : slots) {
-    if (other.id != slot->id && other.best && FromProto(other.best->config()) == config &&
-        other.form == slot->form && (binds_all || other.owner == slot->owner)) {
-      RevokeSlot(tx, other, request.reason());
+  v1::BestKey key = request.key();
+  for (const std::string& hash : WithAlikeKernels(tx, {key.kernel_hash()})) {
+    key.set_kernel_hash(hash);
+    for (const BestSlot& other : LockSlots(tx, key)) {
+      if (other.id != slot->id && other.best && FromProto(other.best->config()) == config &&
+          other.form == slot->form && (binds_all || other.owner == slot->owner)) {
+        RevokeSlot(tx, other, request.reason());
+      }
     }
   }
   v1::BestRevision revision = RevokeSlot(tx, *slot, request.reason());

@@ -74,10 +74,12 @@ void SaveBaseline(Transaction& tx, std::int64_t search_id, const Values& baselin
 
 std::vector<Values> ReadDefaultBaselines(Transaction& tx, std::int64_t problem_id) {
   std::vector<Values> baselines;
-  for (const Row& row : tx.Query("SELECT baseline::text FROM searches"
-                                 " WHERE default_baseline_of = $1 AND state <> 'failed'"
-                                 " GROUP BY 1 ORDER BY max(id) DESC LIMIT 64",
-                                 {problem_id})) {
+  for (const Row& row :
+       tx.Query("SELECT baseline::text FROM searches"
+                " WHERE default_baseline_of = ANY(alike_problems(ARRAY[$1::bigint]))"
+                " AND state <> 'failed'"
+                " GROUP BY 1 ORDER BY max(id) DESC LIMIT 64",
+                {problem_id})) {
     baselines.push_back(ValuesIn(row, "baseline"));
   }
   return baselines;

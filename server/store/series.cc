@@ -3,11 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <set>
 
+#include "core/identity/kernel_hash.h"
+#include "core/identity/plain_code.h"
 #include "core/identity/record_digest.h"
 #include "core/job/job_rules.h"
 #include "core/lookup/config_filter.h"
+#include "core/lookup/names.h"
 #include "core/wire/encoding.h"
 #include "server/store/codec.h"
 #include "server/store/jobs.h"
@@ -126,28 +131,78 @@ void EnrolBests(Transaction& tx, const std::string& kernel_hash,
   }
 }
 
+// `row` has the columns of EnrolJobs' query.
+void SaveKernel(Transaction& tx, const Row& row, const v1::Job& job) {
+  const std::string& hash = row.Text("kernel_hash");
+  tx.Insert("kernels (kernel_hash, code_key)", {{hash, KernelHash(WithoutLayout(job))}},
+            "ON CONFLICT DO NOTHING");
+  if (row.Has("finish_time")) return;
+  const std::optional<Row> earlier = tx.QueryRow(
+      "SELECT job_id FROM series WHERE kernel_hash = ANY(alike_kernels($1)) AND job_id > 0"
+      " ORDER BY job_id DESC LIMIT 1",
+      {hash});
+  if (!earlier) return;
+  AddJobNote(tx, row.Int("id"),
+             fmt::format("its kernel differs from that of job {} only in comments or layout, so "
+                         "the two share their trials, failures and revokes",
+                         earlier->Int("job_id")));
+}
+
+// The kernel, and those with jobs from before there were series that a name ties to it.
+std::vector<std::string> KernelsToEnrol(Transaction& tx, const std::string& kernel_hash) {
+  return tx
+      .Query(
+          "WITH RECURSIVE tied(hash) AS (SELECT $1::text UNION SELECT other FROM tied,"
+          " LATERAL (SELECT DISTINCT name FROM jobs"
+          "  WHERE kernel_hash = hash AND series_id IS NULL AND NOT imported) own,"
+          " LATERAL (SELECT DISTINCT kernel_hash AS other FROM jobs"
+          "  WHERE name = own.name AND series_id IS NULL AND NOT imported) named)"
+          " SELECT array_agg(hash ORDER BY hash) AS hashes FROM tied",
+          {kernel_hash})
+      .at(0)
+      .Texts("hashes");
+}
+
+// For each of `kernel_hashes`: itself, and the kernels that have the same code.
+std::pair<std::vector<std::string>, std::vector<std::string>> PairWithAlike(
+    Transaction& tx, const std::vector<std::string>& kernel_hashes) {
+  std::pair pairs(kernel_hashes, kernel_hashes);
+  for (const Row& row : tx.Query(
+           "SELECT hash, alike FROM unnest($1::text[]) hash, LATERAL (SELECT kernel_hash AS alike"
+           " FROM kernels WHERE code_key = (SELECT code_key FROM kernels WHERE kernel_hash = hash)"
+           " AND kernel_hash <> hash OFFSET 0) others",
+           {kernel_hashes})) {
+    pairs.first.push_back(row.Text("hash"));
+    pairs.second.push_back(row.Text("alike"));
+  }
+  return pairs;
+}
+
 // Faults count only where their config is some best's.
 Rows ReadEvidence(Transaction& tx, const std::vector<std::string>& kernel_hashes) {
+  const auto [hashes, alike] = PairWithAlike(tx, kernel_hashes);
   // Mostly there is none, and a kept plan might read every best to find that out.
   if (!tx.QueryRow("SELECT WHERE EXISTS (SELECT FROM faults WHERE kernel_hash = ANY($1))"
                    " OR EXISTS (SELECT FROM revoked_configs)",
-                   {kernel_hashes})) {
+                   {alike})) {
     return {};
   }
   return tx.Query(
-      "WITH served AS (SELECT DISTINCT p.kernel_hash, digest_of(r.config::text) AS config_digest"
+      "WITH pairs AS (SELECT * FROM unnest($1::text[], $2::text[]) AS given(hash, kernel_hash)),"
+      " served AS (SELECT DISTINCT p.kernel_hash AS hash, digest_of(r.config::text) AS "
+      "config_digest"
       "  FROM problems p JOIN bests b ON b.problem_id = p.id"
       "  JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-      "  WHERE p.kernel_hash = ANY(ARRAY(SELECT hash FROM unnest($1::text[]) hash,"
-      "   LATERAL (SELECT FROM faults WHERE kernel_hash = hash LIMIT 1) one)))"
-      " SELECT kernel_hash, config, device, toolkit, workload, status FROM ("
-      "  SELECT kernel_hash, config::text, target_id, workload::text, status"
-      "  FROM served JOIN faults USING (kernel_hash, config_digest)"
-      "  UNION SELECT kernel_hash, c.config::text, target_id, workload::text, ''"
+      "  WHERE p.kernel_hash = ANY(ARRAY(SELECT hash FROM pairs,"
+      "   LATERAL (SELECT FROM faults WHERE kernel_hash = pairs.kernel_hash LIMIT 1) one)))"
+      " SELECT hash AS kernel_hash, config, device, toolkit, workload, status FROM ("
+      "  SELECT hash, config::text, target_id, workload::text, status"
+      "  FROM served JOIN pairs USING (hash) JOIN faults USING (kernel_hash, config_digest)"
+      "  UNION SELECT hash, c.config::text, target_id, workload::text, ''"
       "  FROM revoked_configs c JOIN bests b ON b.id = best_id"
-      "  JOIN problems p ON p.id = problem_id WHERE kernel_hash = ANY($1)) found"
+      "  JOIN problems p ON p.id = problem_id JOIN pairs USING (kernel_hash)) found"
       " JOIN targets t ON t.id = target_id ORDER BY config, device, toolkit, workload, status",
-      {kernel_hashes});
+      {hashes, alike});
 }
 
 }  // namespace
@@ -157,18 +212,24 @@ void LockKernel(Transaction& tx, const std::string& kernel_hash) {
 }
 
 void EnrolJobs(Transaction& tx, const std::string& kernel_hash) {
-  LockKernel(tx, kernel_hash);
+  const std::vector<std::string> hashes = KernelsToEnrol(tx, kernel_hash);
+  for (const std::string& hash : hashes) LockKernel(tx, hash);
   const Rows jobs = tx.Query(
       "SELECT id, kernel_hash, profile, name, parent_id, finish_time,"
       " CASE WHEN EXISTS (SELECT FROM tokens WHERE name = submitter) THEN submitter"
       "  ELSE split_part(submitter, '@', 1) END AS owner,"
-      " NOT EXISTS (SELECT FROM series WHERE kernel_hash = $1) AS is_new_kernel"
-      " FROM jobs WHERE kernel_hash = $1 AND series_id IS NULL AND NOT imported ORDER BY id + 0",
-      {kernel_hash});
+      " NOT EXISTS (SELECT FROM series WHERE kernel_hash = j.kernel_hash) AS is_new_kernel"
+      " FROM jobs j WHERE kernel_hash = ANY($1) AND series_id IS NULL AND NOT imported"
+      " ORDER BY id + 0",
+      {hashes});
+  std::set<std::string> new_kernels;
   std::vector<std::int64_t> shared_jobs;
   for (const Row& row : jobs) {
     const v1::Job job = ReadJob(tx, row.Int("id"));
     if (job.winner() == v1::WINNER_SHARED) shared_jobs.push_back(row.Int("id"));
+    if (row.Bool("is_new_kernel") && new_kernels.insert(row.Text("kernel_hash")).second) {
+      SaveKernel(tx, row, job);
+    }
     // A job that was queued for a miss only adds a workload to its parent's.
     const Membership joined = row.Has("parent_id")
                                   ? Membership{ReadSeriesOfJob(tx, row.Int("parent_id")).id()}
@@ -180,7 +241,7 @@ void EnrolJobs(Transaction& tx, const std::string& kernel_hash) {
          joined.changes_rules || row.Bool("is_new_kernel")});
     tx.Announce(Topic::kSeries, joined.series_id);
   }
-  if (!jobs.empty() && jobs.front().Bool("is_new_kernel")) EnrolBests(tx, kernel_hash, shared_jobs);
+  for (const std::string& hash : new_kernels) EnrolBests(tx, hash, shared_jobs);
 }
 
 v1::Series ReadSeriesOfJob(Transaction& tx, std::int64_t job_id) {
@@ -241,9 +302,40 @@ bool ChecksAsStrictly(Transaction& tx, std::int64_t job_id, std::int64_t other_i
 }
 
 bool IsFirstOwner(Transaction& tx, const std::string& kernel_hash, const std::string& name) {
-  const std::vector<v1::Series> all = ReadSeries(tx, kernel_hash);
-  const auto first = std::ranges::find_if(all, &v1::Series::has_published);
-  return first == all.end() || first->owner() == name;
+  const std::optional<Row> first = tx.QueryRow(
+      "SELECT owner FROM series s JOIN bests b ON b.series_id = s.id"
+      " WHERE kernel_hash = ANY(alike_kernels($1)) AND job_id > 0 ORDER BY b.id + 0 LIMIT 1",
+      {kernel_hash});
+  return !first || first->Text("owner") == name;
+}
+
+std::vector<std::string> WithAlikeKernels(Transaction& tx,
+                                          const std::vector<std::string>& kernel_hashes) {
+  if (kernel_hashes.empty()) return {};
+  const std::vector<std::string> alike = PairWithAlike(tx, kernel_hashes).second;
+  const std::set<std::string> distinct(alike.begin(), alike.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+std::string KernelOfName(Transaction& tx, const std::string& name) {
+  // As BestIndex does, it takes the newest where there are no series.
+  std::vector<std::string> hashes;
+  for (const Row& row :
+       tx.Query("SELECT kernel_hash FROM jobs j WHERE name = $1 GROUP BY kernel_hash"
+                " HAVING EXISTS (SELECT FROM problems p JOIN bests b ON b.problem_id = p.id"
+                "  WHERE p.kernel_hash = j.kernel_hash) ORDER BY max(id) DESC",
+                {name})) {
+    hashes.push_back(row.Text("kernel_hash"));
+  }
+  std::deque<lookup::KernelFacts> facts;
+  std::vector<lookup::KernelVersion> versions;
+  for (const v1::KernelRules& rules : ReadKernelRules(tx, hashes)) {
+    versions.push_back({.hash = hashes[versions.size()], .facts = &facts.emplace_back(rules)});
+  }
+  if (const auto meaning = lookup::MeaningOfName(name, versions)) {
+    return std::string(meaning->kernel_hash);
+  }
+  return hashes.empty() ? "" : hashes.front();
 }
 
 }  // namespace tunefleet::server

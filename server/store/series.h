@@ -14,7 +14,8 @@ namespace tunefleet::server {
 void LockKernel(Transaction& tx, const std::string& kernel_hash);
 
 // Gives each job of the kernel that has no series one, in the order of their submission, and their
-// bests with them. The owner is the submitter's token, or without tokens the user on any host.
+// bests with them; likewise for the other kernels of their names. The owner is the submitter's
+// token, or without tokens the user on any host.
 void EnrolJobs(Transaction& tx, const std::string& kernel_hash);
 
 [[nodiscard]] v1::Series ReadSeriesOfJob(Transaction& tx, std::int64_t job_id);
@@ -29,8 +30,15 @@ void EnrolJobs(Transaction& tx, const std::string& kernel_hash);
 // Whether a config that passes the first job's check would pass the other's, as far as can be told.
 [[nodiscard]] bool ChecksAsStrictly(Transaction& tx, std::int64_t job_id, std::int64_t other_id);
 
-// Whether `name` had a best of the kernel before anybody else.
+// Whether `name` had a best of the kernel's code before anybody else.
 [[nodiscard]] bool IsFirstOwner(Transaction& tx, const std::string& kernel_hash,
                                 const std::string& name);
+
+// These, and the kernels that differ from one of them only in comments and layout; each once.
+[[nodiscard]] std::vector<std::string> WithAlikeKernels(
+    Transaction& tx, const std::vector<std::string>& kernel_hashes);
+
+// The hash that a job's name stands for in lookups. Empty if there has been no best under it.
+[[nodiscard]] std::string KernelOfName(Transaction& tx, const std::string& name);
 
 }  // namespace tunefleet::server

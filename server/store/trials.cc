@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little, "samples are stored as
 const std::string& MeasurementColumns() {
   static const std::string kColumns =
       "status, time_ms, time_low_ms, time_high_ms, sample_count, dropped_samples, metrics,"
-      " compile_ms, baseline_ms, disagrees, blameless";
+      " compile_ms, baseline_ms, disagrees, blameless, beyond_limits";
   return kColumns;
 }
 
@@ -59,6 +59,7 @@ v1::Measurement ToMeasurement(const Row& row) {
   measurement.set_baseline_ms(row.Double("baseline_ms"));
   measurement.set_disagrees(row.Bool("disagrees"));
   measurement.set_blameless(row.Bool("blameless"));
+  measurement.set_beyond_limits(row.Bool("beyond_limits"));
   return measurement;
 }
 
@@ -127,6 +128,7 @@ void InsertTrials(Transaction& tx, const std::vector<NewTrial>& trials) {
                     m.baseline_ms(),
                     m.disagrees(),
                     m.blameless(),
+                    m.beyond_limits(),
                     m.message(),
                     m.output(),
                     Bytes{PackSamples(m)},
@@ -198,9 +200,12 @@ std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t proble
                                             std::int64_t before_id, std::size_t most) {
   return ToStoredTrials(tx.Query(
       SelectStoredTrial() +
-          " FROM trials t WHERE problem_id = $1 AND driver = ANY($2)"
-          " AND status IN ('ok', 'compile_error', 'launch_error', 'crashed', 'wrong_result')"
-          " AND NOT blameless AND id < $3 ORDER BY id DESC LIMIT $4",
+          " FROM unnest(alike_problems(ARRAY[$1::bigint])) AS alike(problem), LATERAL ("
+          "  SELECT * FROM trials WHERE problem_id = problem AND driver = ANY($2)"
+          "  AND status IN ('ok', 'compile_error', 'launch_error', 'crashed', 'wrong_result')"
+          // A warning may be about the very comment or indent that has changed.
+          "  AND (problem = $1 OR status <> 'compile_error' OR message NOT LIKE '%-Werror%')"
+          "  AND NOT blameless AND id < $3 ORDER BY id DESC LIMIT $4) t ORDER BY id DESC LIMIT $4",
       {problem_id, drivers, before_id, most}));
 }
 

@@ -69,8 +69,9 @@ void InsertReusedTrials(Transaction& tx, const std::vector<PlacedTrial>& trials)
 // One more than the highest ordinal that has a trial.
 [[nodiscard]] std::int64_t ReadOrdinalEnd(Transaction& tx, std::int64_t search_id);
 
-// The problem's trials under one of `drivers` whose outcome would be the same again, latest first:
-// up to `most` of those with an id below `before_id`.
+// The trials of the problem, also for other versions with the same code, under one of `drivers`
+// whose outcome would be the same again, latest first: up to `most` of those with an id below
+// `before_id`.
 [[nodiscard]] std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t problem_id,
                                                           const std::vector<std::string>& drivers,
                                                           std::int64_t before_id, std::size_t most);

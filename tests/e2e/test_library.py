@@ -115,7 +115,21 @@ def test_the_server_and_its_exports_give_the_same_answers(
             65537: "1 default none",
         }
 
-    assert "--workload n=VALUE" in host.run("export", job, "--format=header", status=2).stderr
+    host.run("export", job, "--output=sizes.h")
+    (folder / "sizes.c").write_text("""#include <stdio.h>
+#include <stdlib.h>
+#include "sizes.h"
+int main(int count, char** sizes) {
+  for (int i = 1; i < count; ++i) {
+    const struct tunefleet_wait_for_workload size = {.n = atoll(sizes[i])};
+    const struct tunefleet_wait_for_config* config = tunefleet_config_of_wait_for(NULL, size);
+    printf("%lld ", config ? config->tile : 0);
+  }
+}
+""")
+    run("gcc", "sizes.c", "-o", "sizes", cwd=folder)
+    assert run(folder / "sizes", 64, 128, 32768, 65540, 65537).split() == ["4", "4", "16", "4", "0"]
+
     host.run("export", job, "--workload=n=65537", "--format=header", status=1)
     host.run("export", "no_such_job", status=1)
     host.run("export", job, "--workload=n=65536", "--output=tuned.h")

@@ -26,7 +26,7 @@ def test_a_second_target_starts_from_the_first(host, folder):
 
 def test_an_edited_kernel_starts_from_its_earlier_version(host, folder):
     first = host.submit(ScriptedJob(folder, NEEDLES, range(200), measure={"samples": 3}).file)
-    edited = ScriptedJob(folder, f"{NEEDLES} // edited", range(200))
+    edited = ScriptedJob(folder, f"(void)0; {NEEDLES}", range(200))
     second = host.submit(edited.file, "--strategy", "auto", "--max-trials", 5)
     assert second["kernel_hash"] != first["kernel_hash"]
     assert (winner(second), counts(second)) == ({"x": 137}, (5, 0))

@@ -17,7 +17,7 @@ struct Spec {
     const std::string text = fmt::format(
         R"(
 name: {}
-kernel: {{source: "void k() {{}}", language: c, entry: k}}
+kernel: {{source: "{}", language: c, entry: k}}
 parameters: {{T: [{}], x: [{}]}}
 constraints: [{}]
 workloads: {{n: [{}]}}
@@ -27,7 +27,7 @@ arguments: [{{name: y, type: T, size: {}, access: write}}]
 verify: {}
 {}
 )",
-        name, type, fmt::join(x, ", "), divides ? "n % x == 0" : "", fmt::join(n, ", "),
+        name, source, type, fmt::join(x, ", "), divides ? "n % x == 0" : "", fmt::join(n, ", "),
         shared ? "shared" : "per_workload", toolkit, size, verify, more);
     return client::ParseJobFile(text, "job.yaml").job;
   }
@@ -48,6 +48,7 @@ verify: {}
   std::string toolkit = "gcc 1";
   bool remeasure = false;
   std::string more{};  // Further lines of the job file.
+  std::string source = "void k() {}";
 };
 
 class LookupsFixture : public SchedulerTest {
@@ -148,8 +149,9 @@ class LookupsFixture : public SchedulerTest {
     key.set_best_id(best.id());
     request.set_revision(best.revision() + (undo ? 1 : 0));
     request.set_undo(undo);
-    v1::BestRevision revision = database->Transact(
-        [&](Transaction& tx) { return RevokeBest(tx, request, {who, who == "admin"}); });
+    v1::BestRevision revision = database->Transact([&](Transaction& tx) {
+      return RevokeBest(tx, request, {who, who == "admin"});
+    });
     lookups.CatchUp();
     return revision;
   }

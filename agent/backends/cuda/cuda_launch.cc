@@ -37,8 +37,8 @@ void CudaLaunch::ReserveSharedMemory(const ReadyStep& step) const {
   const CUresult result =
       CudaDriverFor(session()).cuFuncSetAttribute(step.function, kAllowance, bytes);
   if (result == CUDA_ERROR_INVALID_VALUE) {
-    throw Refusal(fmt::format("the card does not give \"{}\" {} bytes of dynamic shared memory",
-                              step.entry, bytes));
+    throw BeyondLimits(fmt::format(
+        "the card does not give \"{}\" {} bytes of dynamic shared memory", step.entry, bytes));
   }
   session().Check(result, "allowing the kernel its shared memory");
 }

@@ -48,7 +48,7 @@ void GpuLaunch::RequireAllBlocksAtOnce(const ReadyStep& step) const {
   const bool is_supported = device.limits.at("max_cooperative_blocks") != Value(std::int64_t{0});
   const std::uint64_t most = is_supported ? on_a_unit * LimitOf(device, "compute_units") : 0;
   if (VolumeOf(step.geometry.grid) > most) {
-    throw Refusal(fmt::format(
+    throw BeyondLimits(fmt::format(
         "a cooperative launch of {} blocks is over the {} of \"{}\" that the card can run at once",
         VolumeOf(step.geometry.grid), most, step.entry));
   }

@@ -23,8 +23,8 @@ class HipLaunch final : public GpuLaunch {
     for (std::size_t axis = 0; axis < step.geometry.grid.size(); ++axis) {
       const std::uint64_t threads = step.geometry.grid[axis] * step.geometry.block[axis];
       if (threads <= kMostThreads) continue;
-      throw Refusal(fmt::format("a launch of {} threads in {} is over HIP's limit of {}", threads,
-                                "xyz"[axis], kMostThreads));
+      throw BeyondLimits(fmt::format("a launch of {} threads in {} is over HIP's limit of {}",
+                                     threads, "xyz"[axis], kMostThreads));
     }
   }
 

@@ -20,6 +20,7 @@
 #include "agent/inputs/libraries.h"
 #include "agent/inputs/lines.h"
 #include "agent/inputs/tool_messages.h"
+#include "core/identity/source_text.h"
 #include "platform/device/host/compilers.h"
 #include "platform/system/capture.h"
 #include "platform/system/file.h"
@@ -43,9 +44,7 @@ void AppendWords(Words& words, const Words& more) {
 std::string SourceExtension(const CompileRequest& request) {
   const Language& language = LanguageNamed(request.language);
   if (!language.is_fortran()) return std::string(language.extensions.front());
-  constexpr std::array kFixedForm = {".f", ".F", ".for", ".FOR", ".ftn", ".FTN", ".f77", ".F77"};
-  const std::string given = std::filesystem::path(request.file_name).extension();
-  return std::ranges::count(kFixedForm, given) > 0 ? ".F" : ".F90";
+  return IsFixedFormFortran(request.file_name) ? ".F" : ".F90";
 }
 
 std::string EntryPointerLines(const CompileRequest& request) {

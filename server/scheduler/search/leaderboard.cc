@@ -281,7 +281,7 @@ std::optional<std::string> Leaderboard::FindBreakdown() const {
   if (has_baseline()) return std::nullopt;
   if (const std::optional<std::int64_t> count = start_failures_.ProofOfBrokenSource()) {
     return fmt::format(
-        "{} configs from all over the space have the same compile error (if some config compiles, "
+        "{} configs from all over the space have the same error (if some config runs, "
         "name it as the `baseline`); {}",
         *count, last_failure_);
   }

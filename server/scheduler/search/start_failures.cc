@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/random.h"
+#include "core/job/misfit.h"
 
 namespace tunefleet::server {
 namespace {
@@ -55,9 +56,12 @@ std::string FirstMistake(const v1::Job& job, const std::string& log) {
 }  // namespace
 
 void StartFailures::Add(const v1::Job& job, const v1::Measurement& failure) {
-  // These may come before the compiler has had its say.
-  if (failure.status() == v1::TRIAL_STATUS_LAUNCH_ERROR || failure.blameless()) return;
-  if (failure.status() != v1::TRIAL_STATUS_COMPILE_ERROR) {
+  if (failure.blameless()) return;
+  if (failure.status() == v1::TRIAL_STATUS_LAUNCH_ERROR) {
+    // Others may come before the compiler has had its say.
+    if (!failure.message().starts_with(kMisfitPrefix)) return;
+    most_ = std::max(most_, ++counts_[failure.message()]);
+  } else if (failure.status() != v1::TRIAL_STATUS_COMPILE_ERROR) {
     has_compiled_ = true;
   } else if (const std::string mistake = FirstMistake(job, failure.message()); !mistake.empty()) {
     most_ = std::max(most_, ++counts_[mistake]);

@@ -12,8 +12,8 @@
 
 namespace tunefleet::server {
 
-// Tells a source that compiles with no config, as after a typo, from one whose first configs
-// rightly fail. It hears of the failures that come before a search has a baseline.
+// Tells a source that compiles or fits the job with no config, as after a typo, from one whose
+// first configs rightly fail. It hears of the failures that come before a search has a baseline.
 class StartFailures {
  public:
   void Add(const v1::Job& job, const v1::Measurement& failure);

@@ -30,8 +30,9 @@ TEST(Cases, InPlace) {
   const std::vector<Values> configs = {{{"block", 8}, {"per_thread", 1}},
                                        {{"block", 32}, {"per_thread", 3}}};
   for (const Values& config : configs) EXPECT_THAT(tuning.Try(config), RanWell());
-  EXPECT_THAT(tuning.Try({{"block", 1048576}, {"per_thread", 1}}),
-              Ends("launch_error", ToText(tuning.device().limits.at("max_threads"))));
+  const v1::Measurement refused = tuning.Try({{"block", 1048576}, {"per_thread", 1}});
+  EXPECT_THAT(refused, Ends("launch_error", ToText(tuning.device().limits.at("max_threads"))));
+  EXPECT_TRUE(refused.beyond_limits());
   EXPECT_THAT(tuning.Final(configs, std::chrono::milliseconds(200)), testing::Each(RanWell()));
 }
 

@@ -73,7 +73,7 @@ TEST(Measuring, BelievesNoImplausibleTime) {
 TEST(Measuring, RefusesAReturnedTimerForAKernelThatReturnsNothing) {
   JobFiles job = Returning("1");
   job["run.c"] = "void run(int* y) { *y = 7; }";
-  EXPECT_THAT(Tuning(job).Try(V(0)), Ends("compile_error", "must return its time"));
+  EXPECT_THAT(Tuning(job).Try(V(0)), Ends("launch_error", "must return its time"));
 }
 
 TEST(Measuring, RunsASlowKernelOnceInItsTrialAndOnceInTheFinal) {

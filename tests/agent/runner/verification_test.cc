@@ -200,11 +200,11 @@ verify: {expected: {y: y.npy}})");
   EXPECT_THAT(tuning.Try(V(1)), Wrong(R"(y\[1\] .* the expected file y.npy)"));
 }
 
-TEST(Arguments, ThatDoNotFitTheSignatureAreACompileError) {
+TEST(Arguments, ThatDoNotFitTheSignatureAreALaunchError) {
   Tuning tuning(HostJob("void run(float* y, double a) { *y = a; }", R"(arguments:
     - {name: y, type: float, size: 1, access: write}
     - {name: a, type: int32, value: 1})"));
-  EXPECT_THAT(tuning.Try(V(0)), Ends("compile_error", "\"a\""));
+  EXPECT_THAT(tuning.Try(V(0)), Ends("launch_error", "the job does not fit the kernel: .*\"a\""));
 }
 
 TEST(Arguments, AreSharedByStepsAndMayBeLocalMemory) {

@@ -1,1 +1,1 @@
-tunefleet_test(exports PRIVATE tunefleet::exports tunefleet::imports tunefleet::system)
+tunefleet_test(exports PRIVATE tunefleet::exports tunefleet::expr tunefleet::imports tunefleet::system)

@@ -358,7 +358,7 @@ class SetupKeys : public Plans {
 
 // Stored trials are found by it: a change here makes a fleet measure everything again.
 TEST_F(SetupKeys, StayAsTheyAreStored) {
-  EXPECT_EQ(KeyWith({}), "8ee4dd339844da4d5b3c662574d8074ef06778ac15e2f615558a4d81cd16738a");
+  EXPECT_EQ(KeyWith({}), "60762884acc5e02001cc862cdb1c1f85df6f2449334c746d408444d51c7339b1");
 }
 
 TEST_F(SetupKeys, IgnoreWhatDoesNotTouchATrial) {

@@ -244,10 +244,11 @@ TEST_F(BestIndexTest, ResolvesNamesAndProfiles) {
   index.Put(MakeBest({{"n", 64}}, 8));
   EXPECT_EQ(Answer(request), "8 MATCH_EXACT");
 
+  // Without series, as in an older export, the newest job's.
   best.set_kernel_hash("k1:b");
+  best.set_job_id(100);
   index.Put(best);
-  EXPECT_THAT([&] { (void)index.Find(request); },
-              ::testing::ThrowsMessage<Error>(HasSubstr("k1:a, k1:b")));
+  EXPECT_EQ(Answer(request), "4 MATCH_EXACT");
   index.Erase(KeyOf(best));
   EXPECT_EQ(Answer(request), "8 MATCH_EXACT");
   request.clear_target();
@@ -268,11 +269,13 @@ TEST_F(BestIndexTest, ListsInPages) {
   for (int i = 0; i < 9; ++i) {
     v1::Best best = MakeBest({{"n", i}}, 1);
     best.set_kernel_hash("k1:" + std::to_string(i / 3));
-    if (i / 3 == 1) best.set_job_name("other");
     index.Put(best);
   }
+  v1::KernelRules without_bests;
+  without_bests.set_kernel_hash("k1:11");
+  without_bests.add_series()->set_has_published(true);
+  index.PutRules(without_bests);
   v1::ListBestsRequest request;
-  request.set_job_name("scale");
   request.set_page_size(2);
   request.set_include_rules(true);
   std::vector<std::int64_t> sizes;
@@ -283,8 +286,8 @@ TEST_F(BestIndexTest, ListsInPages) {
     for (const v1::Best& best : page.bests()) sizes.push_back(best.workload().at("n").int_value());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
-  EXPECT_THAT(sizes, ElementsAre(0, 1, 2, 6, 7, 8));
-  EXPECT_THAT(kernels, ElementsAre("k1:0", "k1:2"));
+  EXPECT_THAT(sizes, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8));
+  EXPECT_THAT(kernels, ElementsAre("k1:0", "k1:1", "k1:11", "k1:2"));
   EXPECT_EQ(index.List({}).bests(8).usage().constraints_size(), 2);
 }
 

@@ -5,6 +5,7 @@
 
 #include <list>
 
+#include "core/job/misfit.h"
 #include "core/wire/durations.h"
 #include "server/scheduler/miss_tuner.h"
 #include "server/store/misses.h"
@@ -100,6 +101,32 @@ TEST_F(SchedulerTest, TheBaselineIsTheFirstConfigThatRunsUnlessItIsNamed) {
   EXPECT_EQ(Tune(JobOfSize(20)).searches(0).baseline().at("x").int_value(), 3);
   EXPECT_THAT(Tune(JobOfSize(20, R"(baseline { key: "x" value { int_value: 1 } })")).message(),
               HasSubstr("the baseline has to run, but x=1 ended as compile_error"));
+}
+
+TEST_F(SchedulerTest, ArgumentsThatFitNoConfigEndTheJobAtOnce) {
+  const auto misfit = [](const Question&, const Values&, v1::Measurement& measurement) {
+    measurement.set_status(v1::TRIAL_STATUS_LAUNCH_ERROR);
+    measurement.set_message(std::string(kMisfitPrefix) + "it takes 2 arguments");
+  };
+  const ScriptedAgent agent(*server, "card", Valley, 1, 2, {.amend = misfit});
+  const v1::JobStatus job = Tune(JobOfSize(200));
+  EXPECT_THAT(job.message(), HasSubstr("launch_error: the job does not fit the kernel"));
+  EXPECT_EQ(job.trials().measured(), 8);
+}
+
+TEST_F(SchedulerTest, ATrialKeepsThatItWasBeyondTheDevicesLimits) {
+  const auto refuse = [](const Question& q, const Values&, v1::Measurement& measurement) {
+    if (q.x == 1) measurement.set_status(v1::TRIAL_STATUS_LAUNCH_ERROR);
+    measurement.set_beyond_limits(q.x == 1);
+  };
+  const ScriptedAgent agent(*server, "card", Valley, 1, 2, {.amend = refuse});
+  v1::ListTrialsRequest request;
+  request.set_job_id(Tune(JobOfSize(3)).id());
+  const v1::ListTrialsResponse page = ListJobTrials(*database, request);
+  ASSERT_THAT(page.trials(), SizeIs(3));
+  for (const v1::Trial& trial : page.trials()) {
+    EXPECT_EQ(trial.measurement().beyond_limits(), trial.config().at("x").int_value() == 1);
+  }
 }
 
 TEST_F(SchedulerTest, AMachineErrorIsTriedAgainElsewhere) {
