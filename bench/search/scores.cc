@@ -1,11 +1,14 @@
 #include "bench/search/scores.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <sstream>
+#include <unordered_map>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/search/pareto.h"
 #include "platform/system/file.h"
 
 namespace tunefleet::bench {
@@ -26,6 +29,18 @@ std::vector<std::string> Split(const std::string& text, char separator) {
 }
 
 std::vector<Prior> NoPriors(std::uint64_t /*seed*/) { return {}; }
+
+// Each config's time and metric, which are infinite if it lacks one.
+std::unordered_map<Point, CostPair, PointHash> TimesWith(const std::string& metric,
+                                                         const Recording& recording) {
+  std::unordered_map<Point, CostPair, PointHash> costs;
+  for (const RecordedTrial& trial : recording.trials) {
+    const auto second = trial.metrics.find(metric);
+    costs[trial.point] = {trial.time_ms.value_or(kFailedCost),
+                          second == trial.metrics.end() ? kFailedCost : second->second};
+  }
+  return costs;
+}
 
 }  // namespace
 
@@ -140,6 +155,41 @@ Curves Scores::Scrambled(std::size_t trials) const {
       std::swap(all[left - 1].time_ms, all[random.Below(left)].time_ms);
     }
   });
+}
+
+std::map<std::string, FrontScore> Scores::Fronts(const std::string& strategy,
+                                                 const std::string& metric,
+                                                 std::size_t trials) const {
+  std::map<std::string, FrontScore> scores;
+  for (const Subject& subject : subjects_) {
+    const auto costs = TimesWith(metric, subject.recording);
+    std::vector<CostPair> all;
+    all.reserve(costs.size());
+    for (const auto& [point, pair] : costs) all.push_back(pair);
+    const std::vector<std::size_t> front = ParetoFront(all);
+    if (front.size() < 2) continue;
+    const CostPair best = {all[front.front()].first, all[front.back()].second};
+    const CostPair worst = {all[front.back()].first, all[front.front()].second};
+    const CostPair tight = {worst.first + (worst.first - best.first) / 10,
+                            worst.second + (worst.second - best.second) / 10};
+    const CostPair wide = {worst.first + worst.first / 10,
+                           worst.second + std::abs(worst.second) / 10};
+
+    FrontScore& score = scores[subject.name];
+    Simulation simulation{.strategy = strategy, .max_trials = trials};
+    simulation.second_cost = [&costs](const Point& point) { return costs.at(point).second; };
+    for (simulation.seed = first_seed_; simulation.seed < first_seed_ + seeds_; ++simulation.seed) {
+      std::vector<CostPair> found;
+      for (const Point& point : Simulate(subject.recorded, simulation)) {
+        found.push_back(costs.at(point));
+      }
+      const auto seeds = static_cast<double>(seeds_);
+      score.tight += Hypervolume(found, tight) / Hypervolume(all, tight) / seeds;
+      score.wide += Hypervolume(found, wide) / Hypervolume(all, wide) / seeds;
+    }
+  }
+  if (scores.empty()) throw BadInput("no recording has a front of time and \"" + metric + '"');
+  return scores;
 }
 
 std::map<std::string, Curve> Scores::Published(const std::filesystem::path& table) const {

@@ -19,6 +19,13 @@ using Curves = std::map<std::string, Curve>;
 
 [[nodiscard]] Curve MeanCurve(const Curves& curves);
 
+// Shares of the true front's hypervolume, with reference points beyond its worst cost in each
+// objective: by a tenth of the front's own extent, and by a tenth of that cost.
+struct FrontScore {
+  double tight = 0;
+  double wide = 0;
+};
+
 // Every recording of a folder, searched with each of some seeds.
 class Scores {
  public:
@@ -37,6 +44,11 @@ class Scores {
   // which the times are dealt out at random.
   [[nodiscard]] Curves Inverted(std::size_t trials) const;
   [[nodiscard]] Curves Scrambled(std::size_t trials) const;
+
+  // The search for the least time and the least `metric`, on each recording that has the metric.
+  [[nodiscard]] std::map<std::string, FrontScore> Fronts(const std::string& strategy,
+                                                         const std::string& metric,
+                                                         std::size_t trials) const;
 
   // For each strategy in a table with the columns kernel, device, strategy, seeds, score_N, ...:
   // its mean over the rows for which the folder has a file KERNEL-DEVICE.json[.gz].

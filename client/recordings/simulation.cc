@@ -53,6 +53,9 @@ std::vector<Point> Simulate(const RecordedSpace& recorded, Simulation simulation
     pending.push_back(std::move(*point));
     if (pending.size() < simulation.batch) continue;
     std::swap(pending[finishing_order.Below(pending.size())], pending.back());
+    if (simulation.second_cost) {
+      strategy->TellSecond(pending.back(), simulation.second_cost(pending.back()));
+    }
     strategy->Tell(pending.back(), recorded.TimeMs(pending.back()));
     pending.pop_back();
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -46,6 +47,8 @@ struct Simulation {
   std::size_t max_trials = 200;
   std::size_t batch = 1;  // This many are kept pending, and a random one finishes next.
   std::vector<Prior> priors = {};
+  // If set, the search has two objectives, and this is a config's cost under the second.
+  std::function<double(const Point&)> second_cost = {};
 };
 
 // Runs a search, and returns its configs in the order in which they were asked for. The strategy

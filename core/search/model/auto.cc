@@ -25,7 +25,9 @@ class ModelSearch final : public Proposer {
         exploration_(static_cast<float>(options.Number("exploration"))),
         thrift_(static_cast<float>(options.Number("thrift"))),
         cold_({search.space.parameters(), Encoding::PowersOfTwo::kFavored}),
-        neutral_({search.space.parameters(), Encoding::PowersOfTwo::kIgnored}) {}
+        neutral_({search.space.parameters(), Encoding::PowersOfTwo::kIgnored}),
+        ratios_({search.space.parameters(), Encoding::PowersOfTwo::kFavored,
+                 Encoding::Ratios::kSeen}) {}
 
   std::optional<Point> Propose() override {
     ReadPriors();
@@ -42,7 +44,7 @@ class ModelSearch final : public Proposer {
 
     const bool opening = search_.history.finished().size() < opening_trials_;
     if (opening && !guided_) return Scatter();
-    for (const Outcome& leader : search_.history.Leaders(kLeaders)) Surround(leader.point);
+    for (const Point& leader : surrogate_->Leaders(kLeaders)) Surround(leader);
     // In a large space the pool is sparse, so climb from its top.
     Point point = Top(opening);
     for (int climbs = 0; climbs < kMaxClimbs && Surround(point); ++climbs) point = Top(opening);
@@ -87,12 +89,12 @@ class ModelSearch final : public Proposer {
     if (search_.history.finished().size() < opening_trials_) return false;
     ReadPriors();
     if (!surrogate_ || !surrogate_->CatchUp()) Refit();
-    for (const Outcome& leader : search_.history.Leaders(kLeaders)) Surround(leader.point);
+    for (const Point& leader : surrogate_->Leaders(kLeaders)) Surround(leader);
     return !surrogate_->candidates().empty();
   }
 
   [[nodiscard]] Eigen::ArrayXf LogPromise() const {
-    return surrogate_->LogImprovement(exploration_) - thrift_ * surrogate_->LogEffort();
+    return surrogate_->LogImprovement(Exploration()) - thrift_ * surrogate_->LogEffort();
   }
 
   void Refit() {
@@ -131,20 +133,34 @@ class ModelSearch final : public Proposer {
     return OnTrust() || (!guided_ && warm_->AgreesWith(SomeResults()));
   }
 
-  // The taste for powers of two is a guess too, dropped while the results speak against it.
+  // The plain model is a guess too. Another takes over while it predicts the results clearly
+  // better.
   const WarmStart& Unguided() {
     constexpr std::size_t kResultsToJudge = 32;
     constexpr float kClearlyLess = 0.9F;
     if (search_.history.finished().size() < kResultsToJudge) return cold_;
     const TrainingSet results = SomeResults();
-    return neutral_.Misfit(results) < kClearlyLess * cold_.Misfit(results) ? neutral_ : cold_;
+    const WarmStart* best = &cold_;
+    float least = kClearlyLess * cold_.Misfit(results);
+    for (const WarmStart* other : {&neutral_, &ratios_}) {
+      const float misfit = other->Misfit(results);
+      if (misfit < least) best = other;
+      least = std::min(least, misfit);
+    }
+    return *best;
   }
 
   TrainingSet SomeResults() {
     constexpr std::size_t kResultsCompared = 128;
+    return BestAndRandom(RankedOutcomes(search_.history), kResultsCompared, search_.random);
+  }
+
+  // A front is many configs, so every other trial goes to filling it in where it is known to be.
+  [[nodiscard]] float Exploration() const {
+    constexpr float kShareWhenFilling = 0.25F;
     const History& history = search_.history;
-    return BestAndRandom(history.Leaders(history.finished().size()), kResultsCompared,
-                         search_.random);
+    const bool filling = history.has_second_costs() && history.started().size() % 2 == 0;
+    return filling ? kShareWhenFilling * exploration_ : exploration_;
   }
 
   // Before there are results to go by, the priors alone decide.
@@ -166,9 +182,10 @@ class ModelSearch final : public Proposer {
     return surrogate_->candidates().size() > before;
   }
 
-  // Of a few draws that favour what is expected to do well, the one least like the configs so far.
+  // Of two draws that favour what is expected to do well, the one less like the configs so far. The
+  // least like of many would be a corner of the space.
   Point Scatter() {
-    constexpr int kDraws = 8;
+    constexpr int kDraws = 2;
     constexpr float kFavor = 4;
     const Eigen::ArrayXf expected = surrogate_->Expected();
     const float highest = expected.maxCoeff();
@@ -195,6 +212,7 @@ class ModelSearch final : public Proposer {
   float thrift_;
   WarmStart cold_;
   WarmStart neutral_;  // As `cold_`, but blind to powers of two.
+  WarmStart ratios_;   // As `cold_`, but it sees the ratios of parameters.
   std::unique_ptr<WarmStart> warm_;
   std::unique_ptr<Surrogate> surrogate_;
   std::optional<Point> control_;

@@ -121,6 +121,15 @@ ArrayXf Covariance::Own(const Eigen::Ref<const ModelInputs>& inputs) const {
   return 1 + signal + (squares * trend_variances.matrix()).array();
 }
 
+ArrayXf Covariance::Remoteness(const Eigen::Ref<const ModelInputs>& inputs,
+                               const Eigen::Ref<const ModelInputs>& sample) const {
+  const Covariance plain{.weights = weights, .trend_variances = {}, .signal = signal};
+  const float own = 1 + signal + Nugget();
+  const float within = plain.Between(sample, sample).mean();
+  const ArrayXf towards = plain.Between(inputs, sample).rowwise().mean();
+  return (own - 2 * towards + within) / (own - within);
+}
+
 // Adam, on the logarithms, with a normal prior around the start.
 Covariance FitCovariance(const Covariance& start, const ModelInputs& inputs,
                          const VectorXf& residuals) {

@@ -24,6 +24,11 @@ struct Covariance {
   // k(x, x) for every row.
   [[nodiscard]] Eigen::ArrayXf Own(const Eigen::Ref<const ModelInputs>& inputs) const;
 
+  // How far each row lies from the configs of `sample`: the variance of its result less their mean
+  // result, before any is known and without the trends. It is positive, and 1 for a typical one.
+  [[nodiscard]] Eigen::ArrayXf Remoteness(const Eigen::Ref<const ModelInputs>& inputs,
+                                          const Eigen::Ref<const ModelInputs>& sample) const;
+
   // What a measurement adds to k(x, x). Its floor keeps single precision stable.
   [[nodiscard]] float Nugget() const { return noise + 0.001F; }
 };

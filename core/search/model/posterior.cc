@@ -6,16 +6,27 @@ namespace tunefleet {
 
 Posterior::Posterior(Covariance covariance, Eigen::Index max_tried, Eigen::Index max_candidates)
     : covariance_(std::move(covariance)),
+      max_candidates_(max_candidates),
       tried_(max_tried, covariance_.weights.size() + covariance_.trend_variances.size()),
-      candidates_(max_candidates, tried_.cols()),
+      candidates_(0, tried_.cols()),
       started_factor_(max_tried),
-      finished_factor_(max_tried),
-      between_(max_candidates, max_tried),
-      whitened_(max_candidates, max_tried),
-      variance_(max_candidates) {}
+      finished_factor_(max_tried) {}
+
+void Posterior::Reserve(Eigen::Index candidates, Eigen::Index tried) {
+  constexpr Eigen::Index kSpareRows = 256;
+  constexpr Eigen::Index kSpareColumns = 8;
+  const Eigen::Index rows =
+      candidates > between_.rows() ? candidates + kSpareRows : between_.rows();
+  const Eigen::Index columns = tried > between_.cols() ? tried + kSpareColumns : between_.cols();
+  candidates_.conservativeResize(rows, Eigen::NoChange);
+  between_.conservativeResize(rows, columns);
+  whitened_.conservativeResize(rows, columns);
+  variance_.conservativeResize(rows);
+}
 
 void Posterior::Start(const ModelInputs& input) {
   const Eigen::Index column = tried_count_;
+  Reserve(candidate_count_, column + 1);
   started_factor_.Append(covariance_.Between(tried(), input), covariance_.Own(input)[0],
                          covariance_.Nugget());
   tried_.row(tried_count_++) = input;
@@ -38,6 +49,7 @@ void Posterior::Finish(Eigen::Index tried) {
 
 void Posterior::AddCandidates(const ModelInputs& inputs) {
   const Eigen::Index count = inputs.rows();
+  Reserve(candidate_count_ + count, tried_count_);
   Eigen::MatrixXf added = covariance_.Between(inputs, tried());
   candidates_.middleRows(candidate_count_, count) = inputs;
   between_.block(candidate_count_, 0, count, tried_count_) = added;

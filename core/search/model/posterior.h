@@ -27,11 +27,16 @@ class Posterior {
   [[nodiscard]] auto tried() const { return tried_.topRows(tried_count_); }
   [[nodiscard]] Eigen::Index room_for_tried() const { return tried_.rows() - tried_count_; }
   [[nodiscard]] Eigen::Index room_for_candidates() const {
-    return candidates_.rows() - candidate_count_;
+    return max_candidates_ - candidate_count_;
   }
+  [[nodiscard]] const Covariance& covariance() const { return covariance_; }
 
  private:
+  // The candidates' matrices are most of a search's memory, so they grow as they are needed.
+  void Reserve(Eigen::Index candidates, Eigen::Index tried);
+
   Covariance covariance_;
+  Eigen::Index max_candidates_;
   ModelInputs tried_;
   ModelInputs candidates_;
   Eigen::Index tried_count_ = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "core/search/model/targets.h"
 
@@ -15,6 +16,7 @@ constexpr std::size_t kMaxModeledPending = 96;
 constexpr std::size_t kFirstFit = 8;
 constexpr std::size_t kMaxTrialsPerFit = 64;
 constexpr Eigen::Index kRoomForNeighbors = 2000;
+constexpr Eigen::Index kSampleSize = 32;
 
 std::size_t NextFit(std::size_t finished) {
   return std::max(kFirstFit, finished + std::clamp<std::size_t>(finished / 4, 3, kMaxTrialsPerFit));
@@ -42,8 +44,7 @@ struct Surrogate::Selection {
   Covariance covariance;
 
   Selection(const SearchContext& search, const WarmStart& warm_start)
-      : finished(BestAndRandom(search.history.Leaders(search.history.finished().size()),
-                               kMaxModeledFinished, search.random)),
+      : finished(BestAndRandom(RankedOutcomes(search.history), kMaxModeledFinished, search.random)),
         inputs(warm_start.Encode(finished.points)),
         covariance(warm_start.StartingCovariance()) {
     const std::vector<Point>& started = search.history.started();
@@ -74,9 +75,10 @@ Surrogate::Surrogate(const SearchContext& search, const WarmStart& warm_start,
       refit_at_(NextFit(finished_read_)) {
   for (Eigen::Index row = 0; row < selection.inputs.rows(); ++row) {
     Start(selection.finished.points[row], selection.inputs.row(row));
-    Finish(selection.finished.points[row], selection.finished.costs[row]);
+    Finish(selection.finished.points[row]);
   }
   for (const Point& point : selection.pending) Start(point, warm_start_.Encode({&point, 1}));
+  UpdateTargets();
   AddCandidates(pool);
 }
 
@@ -89,13 +91,14 @@ bool Surrogate::CatchUp() {
     Start(point, warm_start_.Encode({&point, 1}));
   }
   for (; finished_read_ < history_.finished().size(); ++finished_read_) {
-    const auto& [point, cost] = history_.finished()[finished_read_];
+    const Point& point = history_.finished()[finished_read_].point;
     if (!tried_rows_.contains(point)) {
       if (posterior_.room_for_tried() == 0) return false;
       Start(point, warm_start_.Encode({&point, 1}));
     }
-    Finish(point, cost);
+    Finish(point);
   }
+  UpdateTargets();
   return taken_rows_.size() < candidates_.size();
 }
 
@@ -107,11 +110,30 @@ void Surrogate::Start(const Point& point, const ModelInputs& input) {
   }
 }
 
-void Surrogate::Finish(const Point& point, double cost) {
+void Surrogate::Finish(const Point& point) {
   finished_rows_.push_back(tried_rows_.at(point));
-  costs_.push_back(cost);
+  finished_.push_back(point);
+  costs_.push_back(history_.CostOf(point).value_or(kFailedCost));
+  second_costs_.push_back(history_.SecondCostOf(point));
   log_efforts_.push_back(static_cast<float>(std::log(history_.EffortOf(point).value_or(NAN))));
   posterior_.Finish(finished_rows_.back());
+}
+
+void Surrogate::UpdateTargets() {
+  if (std::ssize(costs_) == targets_.size()) return;
+  targets_ =
+      RankTargets(history_.has_second_costs() ? DistancesFromFront(costs_, second_costs_) : costs_);
+}
+
+std::vector<Point> Surrogate::Leaders(std::size_t count) const {
+  std::vector<Eigen::Index> rows(finished_.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::stable_sort(rows, {}, [this](Eigen::Index row) { return -targets_[row]; });
+  rows.resize(std::min(count, rows.size()));
+  std::vector<Point> leaders;
+  leaders.reserve(rows.size());
+  for (const Eigen::Index row : rows) leaders.push_back(finished_[row]);
+  return leaders;
 }
 
 void Surrogate::AddCandidates(std::span<const Point> points) {
@@ -125,7 +147,11 @@ void Surrogate::AddCandidates(std::span<const Point> points) {
     }
   }
   if (candidates_.size() == before) return;
-  posterior_.AddCandidates(warm_start_.Encode(std::span(candidates_).subspan(before)));
+  const ModelInputs inputs = warm_start_.Encode(std::span(candidates_).subspan(before));
+  posterior_.AddCandidates(inputs);
+  if (before == 0) sample_ = inputs.topRows(std::min(inputs.rows(), kSampleSize));
+  const Eigen::ArrayXf remoteness = posterior_.covariance().Remoteness(inputs, sample_);
+  remoteness_.insert(remoteness_.end(), remoteness.begin(), remoteness.end());
 }
 
 std::optional<Eigen::Index> Surrogate::CandidateRow(const Point& point) const {
@@ -142,7 +168,10 @@ Eigen::ArrayXf Surrogate::Expected() const {
   return Masked(warm_start_.Expected(posterior_.candidates()));
 }
 
-Eigen::ArrayXf Surrogate::Variance() const { return Masked(posterior_.Variance()); }
+Eigen::ArrayXf Surrogate::Variance() const {
+  return Masked(posterior_.Variance() /
+                Eigen::ArrayXf::Map(remoteness_.data(), std::ssize(remoteness_)));
+}
 
 Eigen::ArrayXf Surrogate::LogEffort() const {
   const Eigen::Map<const Eigen::ArrayXf> efforts(log_efforts_.data(), std::ssize(log_efforts_));
@@ -155,13 +184,12 @@ Eigen::ArrayXf Surrogate::LogEffort() const {
 }
 
 Eigen::ArrayXf Surrogate::LogImprovement(float exploration) const {
-  const Eigen::VectorXf targets = RankTargets(costs_);
   const Eigen::VectorXf residuals =
-      targets - warm_start_.Expected(posterior_.tried())(finished_rows_);
+      targets_ - warm_start_.Expected(posterior_.tried())(finished_rows_);
   const Eigen::ArrayXf gain = warm_start_.Expected(posterior_.candidates()).array() +
                               posterior_.Mean(Centered(residuals)) +
-                              (residuals.mean() - targets.maxCoeff());
-  const Eigen::ArrayXf deviation = exploration * posterior_.Variance().sqrt();
+                              (residuals.mean() - targets_.maxCoeff());
+  const Eigen::ArrayXf deviation = exploration * Variance().max(1e-6F).sqrt();
   return Masked(deviation.log() + LogStandardImprovement(gain / deviation));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/search/pareto.h"
+
 namespace tunefleet {
 namespace {
 
@@ -26,6 +28,52 @@ Eigen::VectorXf Standardized(const Eigen::VectorXf& values) {
 }
 
 }  // namespace
+
+std::vector<double> DistancesFromFront(std::span<const double> firsts,
+                                       std::span<const double> seconds) {
+  // Decides between configs that are equally far, of which there are many among ranks.
+  constexpr double kWeightOfRanks = 0.01;
+
+  const Eigen::ArrayXf first_ranks = SharesBelow(firsts);
+  const Eigen::ArrayXf second_ranks = SharesBelow(seconds);
+  std::vector<CostPair> ranks(firsts.size(), {kFailedCost, kFailedCost});
+  for (Eigen::Index row = 0; row < std::ssize(ranks); ++row) {
+    if (firsts[row] == kFailedCost || seconds[row] == kFailedCost) continue;
+    ranks[row] = {first_ranks[row], second_ranks[row]};
+  }
+  // Whatever beats a config by most is on the front, unless the config is there itself.
+  std::vector<double> distances(ranks.size(), -1);
+  const auto compare = [&](std::size_t row, std::size_t rival) {
+    distances[row] = std::max(distances[row], std::min(ranks[row].first - ranks[rival].first,
+                                                       ranks[row].second - ranks[rival].second));
+  };
+  for (const std::size_t leader : ParetoFront(ranks)) {
+    for (std::size_t other = 0; other < ranks.size(); ++other) {
+      if (other == leader) continue;
+      compare(other, leader);
+      compare(leader, other);
+    }
+  }
+  for (std::size_t row = 0; row < ranks.size(); ++row) {
+    distances[row] += kWeightOfRanks * (ranks[row].first + ranks[row].second);
+  }
+  return distances;
+}
+
+std::vector<Outcome> RankedOutcomes(const History& history) {
+  std::vector<Outcome> outcomes = history.Leaders(history.finished().size());
+  if (!history.has_second_costs()) return outcomes;
+  std::vector<double> firsts;
+  std::vector<double> seconds;
+  for (const auto& [point, cost] : outcomes) {
+    firsts.push_back(cost);
+    seconds.push_back(history.SecondCostOf(point));
+  }
+  const std::vector<double> distances = DistancesFromFront(firsts, seconds);
+  for (std::size_t row = 0; row < outcomes.size(); ++row) outcomes[row].cost = distances[row];
+  std::ranges::stable_sort(outcomes, {}, &Outcome::cost);
+  return outcomes;
+}
 
 TrainingSet BestAndRandom(std::span<const Outcome> ranked, std::size_t limit, Random& random) {
   TrainingSet chosen;

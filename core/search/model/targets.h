@@ -16,6 +16,15 @@ struct TrainingSet {
   std::vector<double> costs;
 };
 
+// Two costs of each config as one: by how much its ranks would have to improve, in both objectives,
+// for no other config to beat it. So it is negative on the Pareto front, and the more so where the
+// front has a gap. A config that lacks either cost counts as failed.
+[[nodiscard]] std::vector<double> DistancesFromFront(std::span<const double> firsts,
+                                                     std::span<const double> seconds);
+
+// All finished configs, best first. With two objectives, each cost is the distance from the front.
+[[nodiscard]] std::vector<Outcome> RankedOutcomes(const History& history);
+
 // At most `limit` of the outcomes, which come best first: half the best, and half at random.
 [[nodiscard]] TrainingSet BestAndRandom(std::span<const Outcome> ranked, std::size_t limit,
                                         Random& random);

@@ -73,7 +73,7 @@ ModelInputs WarmStart::Encode(std::span<const Point> points) const {
   Eigen::MatrixXf opinions(plain.rows(), std::ssize(sources_));
   Eigen::Index column = 0;
   for (const Source& source : sources_) opinions.col(column++) = source.Opinion(plain);
-  // The plain inputs end in their one trend, so features stay before trends.
+  // The plain inputs end in their trends, so features stay before trends.
   ModelInputs inputs(plain.rows(), plain.cols() + 2 * opinions.cols());
   inputs.leftCols(opinions.cols()) = opinions / 4;
   inputs.middleCols(opinions.cols(), plain.cols()) = plain;
@@ -104,7 +104,7 @@ Covariance WarmStart::StartingCovariance() const {
   Covariance covariance = plain;
   covariance.weights.resize(count + plain.weights.size());
   covariance.weights << kOpinionWeight * shares, plain.weights;
-  covariance.trend_variances.resize(1 + count);
+  covariance.trend_variances.resize(plain.trend_variances.size() + count);
   covariance.trend_variances << plain.trend_variances, kOpinionSlopeVariance * shares;
   return covariance;
 }

@@ -6,6 +6,7 @@
 
 #include "core/search/model/prior_mapping.h"
 #include "core/search/model/warm_start.h"
+#include "core/search/pareto.h"
 #include "tests/core/search/landscapes.h"
 
 namespace tunefleet {
@@ -31,6 +32,94 @@ TEST(Auto, SeesOnlyTheOrderOfCosts) {
   const auto negative = [&](const Point& point) { return -1e9 / whole(point); };
   EXPECT_EQ(Drive(*MakeStrategy("auto", setup), negative, 30),
             Drive(*MakeStrategy("auto", setup), whole, 30));
+}
+
+// Parameters with the seven powers of two from `least` up.
+std::shared_ptr<const Space> Doublings(int parameters, std::int64_t least) {
+  SpaceSpec spec;
+  for (int axis = 0; axis < parameters; ++axis) {
+    spec.parameters.push_back({"p" + std::to_string(axis), {}});
+    for (int step = 0; step < 7; ++step) spec.parameters.back().values.emplace_back(least << step);
+  }
+  return std::make_shared<const Space>(spec);
+}
+
+TEST(Auto, OpensOnTheEndsOfListsNoMoreThanChanceWhenResultsSayNothing) {
+  const auto noise = [](const Point& point) { return Random(PointHash()(point)).Uniform(); };
+  double share = 0;
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const auto strategy = MakeStrategy("auto", {.space = Doublings(4, 2), .seed = seed});
+    for (const Point& point : Drive(*strategy, noise, 10)) {
+      const auto ends = std::ranges::count(point, 0) + std::ranges::count(point, 6);
+      share += static_cast<double>(ends) / 400;
+    }
+  }
+  EXPECT_LT(share, 2.0 / 7);
+}
+
+TEST(Auto, FindsABestInACorner) {
+  const auto slope = [](const Point& point) { return 1.0 * point[0] - point[1] - point[2]; };
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const auto strategy = MakeStrategy("auto", {.space = Doublings(3, 2), .seed = seed});
+    EXPECT_EQ(std::ranges::count(Drive(*strategy, slope, 20), Point{0, 6, 6}), 1);
+  }
+}
+
+TEST(Encoding, ExpectsLessOfTheEndsOfAListExceptOfOne) {
+  const auto expected = [](std::int64_t least) {
+    const Encoding encoding(Doublings(1, least)->parameters(), Encoding::PowersOfTwo::kFavored);
+    return Encoding::Expected(encoding.Encode(std::vector<Point>{{0}, {3}, {6}}));
+  };
+  EXPECT_LT(expected(16)[0], expected(16)[1]);
+  EXPECT_LT(expected(16)[2], expected(16)[1]);
+  EXPECT_EQ(expected(1)[0], expected(1)[1]);
+  EXPECT_LT(expected(1)[2], expected(1)[1]);
+}
+
+TEST(Encoding, PredictsARidgeBetterWithRatios) {
+  const auto space = Doublings(4, 1);
+  TrainingSet results;
+  for (const Point& point : Drive(*MakeStrategy("random", {.space = space}), Bowl, 60)) {
+    results.points.push_back(point);
+    results.costs.push_back(std::abs(1.0 * point[0] - point[2]));
+  }
+  const auto misfit = [&](Encoding::Ratios ratios) {
+    const Encoding encoding(space->parameters(), Encoding::PowersOfTwo::kFavored, ratios);
+    const ModelInputs inputs = encoding.Encode(results.points);
+    const Eigen::VectorXf targets = RankTargets(results.costs);
+    const Covariance fitted = FitCovariance(encoding.StartingCovariance(), inputs, targets);
+    return Regress(fitted, inputs, targets).misses.squaredNorm();
+  };
+  EXPECT_LT(misfit(Encoding::Ratios::kSeen), 0.7 * misfit(Encoding::Ratios::kIgnored));
+}
+
+// p0 trades one cost for the other, and the rest are best for both at the bottom of a bowl.
+CostPair TradeOff(const Point& point) {
+  const double both = Bowl({point[1], point[2], point[3]});
+  return {both + point[0] / 9.0, both + (9 - point[0]) / 9.0};
+}
+
+// Of the ten configs of the front, the mean number among a search's 70 trials.
+double FoundOfFront(bool tell_second, std::size_t batch) {
+  double found = 0;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const auto strategy = MakeStrategy("auto", {.space = Grid({10, 10, 10, 10}), .seed = seed});
+    const auto cost = [&](const Point& point) -> std::optional<double> {
+      if (point[1] == 7) return std::nullopt;
+      if (tell_second && point[2] != 0) strategy->TellSecond(point, TradeOff(point).second);
+      return TradeOff(point).first;
+    };
+    for (const Point& point : Drive(*strategy, cost, 70, batch)) {
+      found += Point(point.begin() + 1, point.end()) == Point{2, 5, 8} ? 0.25 : 0;
+    }
+  }
+  return found;
+}
+
+TEST(Auto, SearchesForTheFrontOfTwoObjectives) {
+  EXPECT_GT(FoundOfFront(true, 1), 8);
+  EXPECT_GT(FoundOfFront(true, 4), 7);
+  EXPECT_LT(FoundOfFront(false, 1), 5);
 }
 
 // How many of 4 searches' 160 trials go to configs that run as fast as their twins, but take ten

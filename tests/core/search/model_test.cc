@@ -33,15 +33,15 @@ Eigen::MatrixXf InverseOver(const ModelInputs& inputs) {
 TEST(Posterior, TakesVarianceFromStartedAndMeanFromFinished) {
   Random random(1);
   const ModelInputs tried = RandomInputs(12, random);
-  const ModelInputs candidates = RandomInputs(20, random);
+  const ModelInputs candidates = RandomInputs(400, random);
   const std::vector<Eigen::Index> finished = {7, 2, 11, 0, 5};
   const Eigen::VectorXf residuals = RandomInputs(5, random).col(0);
 
-  Posterior posterior(EvenCovariance(), 12, 20);
+  Posterior posterior(EvenCovariance(), 12, 400);
   posterior.AddCandidates(candidates.topRows(10));
   for (Eigen::Index row = 0; row < tried.rows(); ++row) posterior.Start(tried.row(row));
   for (const Eigen::Index row : finished) posterior.Finish(row);
-  posterior.AddCandidates(candidates.bottomRows(10));
+  posterior.AddCandidates(candidates.bottomRows(390));
 
   const ModelInputs known = tried(finished, Eigen::indexing::all);
   const Eigen::ArrayXf mean =
@@ -70,6 +70,27 @@ TEST(FitCovariance, FindsTheFeatureThatMatters) {
   const Eigen::VectorXf residuals = (9 * inputs.col(1).array()).sin();
   const Covariance fitted = FitCovariance(EvenCovariance(), inputs, Centered(residuals));
   EXPECT_GT(fitted.weights[1], 10 * fitted.weights[0]);
+}
+
+TEST(Covariance, FindsCornersRemoteAndTheMiddleNear) {
+  Random random(4);
+  const ModelInputs sample = RandomInputs(32, random);
+  EXPECT_NEAR(EvenCovariance().Remoteness(sample, sample).mean(), 1, 1e-3);
+  const ModelInputs corner = ModelInputs::Ones(1, 3);
+  EXPECT_GT(EvenCovariance().Remoteness(corner, sample)[0], 1.5);
+  EXPECT_LT(EvenCovariance().Remoteness(corner / 2, sample)[0], 0.7);
+  EXPECT_NEAR(EvenCovariance().Remoteness(corner, corner)[0], 1, 1e-3);
+}
+
+TEST(DistancesFromFront, AreNegativeOnItAndGrowBehindIt) {
+  const std::vector<double> distances =
+      DistancesFromFront(std::vector{1.0, 2.0, 5.0, 3.0, 4.0, 0.0, kFailedCost},
+                         std::vector{9.0, 2.0, 1.0, 3.0, 4.0, kFailedCost, 0.0});
+  for (const int on_front : {0, 1, 2}) EXPECT_LT(distances[on_front], 0);
+  EXPECT_GT(distances[3], 0);
+  EXPECT_GT(distances[4], distances[3]);
+  EXPECT_EQ(distances[5], kFailedCost);
+  EXPECT_EQ(distances[6], kFailedCost);
 }
 
 TEST(RankTargets, PutTheLowestCostFirstAndFailuresLastTogether) {
