@@ -94,9 +94,11 @@ v1::Measurement KernelExecutor::Measure(const PreparedLease& work, int index,
   if (needed.reference) task.reference = AsReference(*needed.reference);
   v1::Measurement result;
   WithBaseline(work, needed, [&](BaselineRecord& record) {
-    // The lease's leader is as old as the lease. With a shared winner, no workload has its own.
-    if (task.leader_ms && task.baseline_ms &&
-        work.session.plan().job().winner() != v1::WINNER_SHARED) {
+    // The lease's leader is as old as the lease. The fastest config since then need not lead under
+    // a shared winner or a requirement.
+    const v1::Job& job = work.session.plan().job();
+    if (task.leader_ms && task.baseline_ms && job.winner() != v1::WINNER_SHARED &&
+        job.require().empty()) {
       task.leader_ms = std::min(*task.leader_ms, record.best_share * *task.baseline_ms);
     }
     result = worker_.Measure(work.session.job->staged(), task, record, work.stop);

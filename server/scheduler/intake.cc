@@ -35,6 +35,8 @@ std::string QuestionKeyOf(const Plan& plan) {
     *question.mutable_second_objective() = *plan.second_objective();
   }
   *question.mutable_require() = plan.job().require();
+  // A cover needs other trials than each workload's own winner does.
+  if (plan.job().winner() == v1::WINNER_AT_MOST) question.set_winner(v1::WINNER_AT_MOST);
   question.set_name(KernelHash(WithoutLayout(plan.job())));
   return DigestOf(question);
 }

@@ -16,7 +16,7 @@ const char* const kHeldAsSaid =
 // The agents that lease `l` is not for.
 const char* const kShunnedAgents =
     "(CASE WHEN l.shun_time > now() THEN l.passed_agents ELSE '{}' END"
-    " || ARRAY(SELECT u.agent_id FROM unfit_agents u WHERE u.search_id = l.search_id))";
+    " || ARRAY(SELECT u.agent_id FROM unfit_agents u WHERE u.search_id = ANY(l.search_ids)))";
 
 // True if a connected agent that is not among `agents` can run lease `l`.
 std::string HasAgentBesides(const std::string& agents) {
@@ -256,14 +256,18 @@ void ReleaseLeases(Transaction& tx, const std::vector<LeaseHolder>& holders) {
   tx.Announce(Topic::kQueued);
 }
 
-bool MarkUnfit(Transaction& tx, const LeaseHolder& holder) {
+bool MarkUnfit(Transaction& tx, const LeaseHolder& holder, const std::vector<int>& workloads) {
+  Params params = HolderParams({holder});
+  params.emplace_back(workloads);
   return tx
-      .QueryRow(std::string("INSERT INTO unfit_agents SELECT l.job_id, l.search_id, l.agent_id"
-                            " FROM leases l JOIN searches s ON s.id = l.search_id,") +
-                    kHeldAsSaid +
-                    "AND s.baseline IS NOT NULL ON CONFLICT (search_id, agent_id)"
-                    " DO UPDATE SET job_id = excluded.job_id RETURNING job_id",
-                HolderParams({holder}))
+      .QueryRow(
+          std::string("INSERT INTO unfit_agents SELECT DISTINCT l.job_id, s.id, l.agent_id"
+                      " FROM leases l CROSS JOIN unnest($4::integer[]) AS workload"
+                      " JOIN searches s ON s.id = coalesce(search_ids[workload + 1], search_id),") +
+              kHeldAsSaid +
+              "AND s.baseline IS NOT NULL ON CONFLICT (search_id, agent_id)"
+              " DO UPDATE SET job_id = excluded.job_id RETURNING job_id",
+          params)
       .has_value();
 }
 

@@ -137,10 +137,10 @@ void MarkStarted(Transaction& tx, const std::vector<LeaseHolder>& holders);
 // Back to the queue, with no blame.
 void ReleaseLeases(Transaction& tx, const std::vector<LeaseHolder>& holders);
 
-// Gives the agent none of the search's leases from now on, as long as there is another. Does
-// nothing and returns false while the search has no baseline, since then no agent is known to do
-// better.
-bool MarkUnfit(Transaction& tx, const LeaseHolder& holder);
+// Gives the agent no more leases of the searches that have these of the lease's workloads, as long
+// as there is another. Does nothing and returns false while they have no baseline, since then no
+// agent is known to do better.
+bool MarkUnfit(Transaction& tx, const LeaseHolder& holder, const std::vector<int>& workloads);
 
 struct Handover {
   std::optional<int>

@@ -71,12 +71,13 @@ void RetryIfNodeMayBeAtFault(Transaction& tx, const AgentSession& session, std::
   const GrantedLease& granted = session.leases.at(lease_id);
   const v1::Report& report = granted.report.value();
   bool by_machine = false;
-  bool is_unfit = false;
+  std::vector<int> unfit_for;
   bool is_doubtful = false;
   for (const v1::Outcome& outcome : report.outcomes()) {
-    for (const v1::Measurement& measurement : outcome.measurements()) {
+    for (int w = 0; w < outcome.measurements_size(); ++w) {
+      const v1::Measurement& measurement = outcome.measurements(w);
       by_machine = by_machine || measurement.status() == v1::TRIAL_STATUS_MACHINE_ERROR;
-      is_unfit = is_unfit || measurement.node_fault() == v1::NODE_FAULT_UNFIT;
+      if (measurement.node_fault() == v1::NODE_FAULT_UNFIT) unfit_for.push_back(w);
       is_doubtful = is_doubtful || measurement.blameless() ||
                     measurement.node_fault() != v1::NODE_FAULT_UNSPECIFIED;
     }
@@ -88,7 +89,7 @@ void RetryIfNodeMayBeAtFault(Transaction& tx, const AgentSession& session, std::
     return;
   }
   Handover handover;
-  if (!is_unfit || !MarkUnfit(tx, holder)) {
+  if (unfit_for.empty() || !MarkUnfit(tx, holder, unfit_for)) {
     // An agent gives its limit only with a lack that it is sure of.
     const bool lacks = report.inputs().memory_limit_bytes() != 0;
     handover.attempts = lacks ? kAttemptsAtLack : kAttemptsAtFailure;

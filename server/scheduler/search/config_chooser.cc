@@ -1,6 +1,7 @@
 #include "server/scheduler/search/config_chooser.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/wire/values.h"
 
@@ -10,6 +11,9 @@ namespace {
 // A strategy learns nothing from pending configs, so no more than this many, or a quarter of its
 // budget, are pending at once. A larger fleet works on other searches instead.
 constexpr std::int64_t kPendingAlwaysAllowed = 16;
+
+// Searches that have their baselines wait for one that has not, until it has tried this many.
+constexpr std::int64_t kCandidatesAwaited = 4;
 
 }  // namespace
 
@@ -62,35 +66,62 @@ std::int64_t ConfigChooser::Demand(std::int64_t slots) const {
                   CountPendingConfigs() + (Exhausted() ? 0 : CountTrialsLeft(slots)));
 }
 
-bool ConfigChooser::Exhausted() const { return has_asked_in_vain_ || CountTrialsLeft(1) == 0; }
+bool ConfigChooser::Exhausted() const {
+  return CountTrialsLeft(1) == 0 ||
+         (has_asked_in_vain_ && std::ranges::none_of(searches_, &SearchTrials::has_waiting));
+}
+
+bool ConfigChooser::HasConfigsLeft(std::int64_t of) const {
+  return !plan_.job().search().has_max_configs() || std::ssize(configs_) < of;
+}
+
+// The searches take turns, so that one lease can hold a candidate for all.
+bool ConfigChooser::PlaceCandidatesAndWaiting(const Clock& clock, Instant until) {
+  while (true) {
+    bool has_placed = false;
+    for (SearchTrials* search : searches_) {
+      has_placed |= search->PlaceNext(HasConfigsLeft(plan_.job().search().max_configs() / 2));
+    }
+    if (!has_placed) return true;
+    TellStrategy();
+    if (clock.Now() >= until) return false;
+  }
+}
+
+bool ConfigChooser::AwaitsBaselines() const {
+  bool has_use_for_config = false;
+  for (const SearchTrials* search : searches_) {
+    const bool has_candidate = search->SeeksBaseline() && !search->pending().empty();
+    if (has_candidate && search->placed() <= kCandidatesAwaited) return true;
+    has_use_for_config |= !has_candidate && !search->HasStopped() && search->budget_left() > 0;
+  }
+  return !has_use_for_config;
+}
 
 bool ConfigChooser::Propose(std::int64_t slots, const Clock& clock, Instant until) {
-  for (SearchTrials* search : searches_) {
-    while (search->SeeksBaseline() && search->pending().empty()) {
-      search->PlaceNextForBaseline();
-      if (clock.Now() >= until) return false;
-    }
-  }
-  if (std::ranges::any_of(searches_, &SearchTrials::SeeksBaseline)) return true;
-  PlaceBestReusable();
-  if (is_finishing_) std::ranges::for_each(searches_, &SearchTrials::Stop);
   TellStrategy();
-  for (std::int64_t room = Window(slots) - CountPendingConfigs(); room > 0 && !Exhausted();) {
+  for (std::int64_t room = Window(slots) - CountPendingConfigs();;) {
+    if (!PlaceCandidatesAndWaiting(clock, until)) return false;
+    if (AwaitsBaselines()) return true;
+    PlaceBestReusable();
+    for (SearchTrials* search : searches_) {
+      if (is_finishing_ && !search->SeeksBaseline()) search->Stop();
+    }
+    TellStrategy();
+    if (room <= 0 || has_asked_in_vain_ || Exhausted()) return true;
     const std::optional<JointStrategy::Proposal> proposal = strategy_->Ask();
     has_asked_in_vain_ = !proposal;
-    if (!proposal) break;
+    if (!proposal) return true;
     bool needs_device = false;
     for (const std::size_t member : proposal->members) {
       SearchTrials& search = *searches_[member];
       const std::size_t before = search.pending().size();
-      search.Place(proposal->point);
-      needs_device = needs_device || search.pending().size() > before;
+      search.Propose(proposal->point);
+      needs_device |= search.pending().size() > before || search.has_waiting();
     }
     if (needs_device) --room;
-    TellStrategy();
     if (clock.Now() >= until) return false;
   }
-  return true;
 }
 
 // The searches take turns, so that they share a max_configs. As with their own budgets, half of it
@@ -107,29 +138,38 @@ void ConfigChooser::PlaceBestReusable() {
     for (std::size_t member = 0; member < searches_.size(); ++member) {
       if (rank >= stored[member].size() || searches_[member]->budget_left() == 0) continue;
       const Point& point = stored[member][rank];
-      if (limits.has_max_configs()) {
-        TellStrategy();
-        if (!configs_.contains(point) && std::ssize(configs_) >= most) continue;
-      }
-      searches_[member]->Place(point);
+      if (limits.has_max_configs()) TellStrategy();
+      if (configs_.contains(point) || HasConfigsLeft(most)) searches_[member]->Place(point);
     }
   }
 }
 
 void ConfigChooser::TellStrategy() {
+  // A cover needs its configs timed on all workloads, so there they run out of patience together.
+  const bool heeds_patience = plan_.job().winner() != v1::WINNER_AT_MOST ||
+                              std::ranges::all_of(searches_, [](const SearchTrials* search) {
+                                return search->HasStopped() || search->IsOutOfPatience();
+                              });
+  const bool counts_configs = plan_.job().search().has_max_configs();
   for (std::size_t member = 0; member < searches_.size(); ++member) {
     for (const auto& [point, result] : searches_[member]->TakeEvents()) {
-      strategy_->Adopt(member, point);
-      if (plan_.job().search().has_max_configs()) configs_.insert(point);
-      if (!result) continue;
+      if (!result) {
+        strategy_->Adopt(member, point);
+        if (counts_configs) ++configs_[point];
+        continue;
+      }
       has_asked_in_vain_ = false;
-      if (result->is_free) strategy_->Refund(member, point);
+      if (result->is_free) {
+        strategy_->Refund(member, point);
+        if (counts_configs && --configs_[point] == 0) configs_.erase(point);
+      }
       if (result->effort) {
         strategy_->Charge(member, point, result->effort->compile_ms, result->effort->run_ms);
       }
       if (result->second_cost) strategy_->TellSecond(member, point, *result->second_cost);
       strategy_->Tell(member, point, result->cost);
     }
+    if (heeds_patience && searches_[member]->IsOutOfPatience()) searches_[member]->Stop();
     if (searches_[member]->HasStopped()) strategy_->Close(member);
   }
 }

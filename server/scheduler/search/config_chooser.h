@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "core/search/joint_strategy.h"
@@ -32,6 +32,10 @@ class ConfigChooser {
   [[nodiscard]] std::int64_t Window(std::int64_t slots) const;
   [[nodiscard]] std::int64_t CountPendingConfigs() const;
   [[nodiscard]] std::int64_t CountTrialsLeft(std::int64_t at_most) const;
+  [[nodiscard]] bool HasConfigsLeft(std::int64_t of) const;
+  // False if `until` has come first.
+  bool PlaceCandidatesAndWaiting(const Clock& clock, Instant until);
+  [[nodiscard]] bool AwaitsBaselines() const;
   void PlaceBestReusable();
   void TellStrategy();
 
@@ -41,7 +45,8 @@ class ConfigChooser {
   bool is_finishing_;
   std::vector<SearchTrials*> searches_;
   std::unique_ptr<JointStrategy> strategy_;
-  std::set<Point> configs_;  // All that count against a max_configs, if there is one.
+  // Under a max_configs: the configs that count against it, each with its trials that do.
+  std::map<Point, int> configs_;
   bool has_asked_in_vain_ = false;
 };
 

@@ -83,18 +83,24 @@ std::set<std::string> ChooseFor(Database& database, const std::vector<SearchRun*
 }  // namespace
 
 std::size_t GroupsPerSpecialization(const Plan& plan) {
-  if (plan.job().winner() == v1::WINNER_SHARED) return 1;
-  return std::max(plan.job().workloads_size(), 1);
+  const auto is_like_first = [&](const WorkloadGroup& group) {
+    return std::ranges::all_of(plan.job().specialize(), [&](const v1::Parameter& axis) {
+      return group.workloads.front().at(axis.name()) ==
+             plan.groups().front().workloads.front().at(axis.name());
+    });
+  };
+  return std::ranges::find_if_not(plan.groups(), is_like_first) - plan.groups().begin();
 }
 
 bool CoverChoice::Choose(Database& database, std::deque<SearchRun>& searches) {
   const Plan& plan = searches.front().context().plan;
   if (plan.job().winner() != v1::WINNER_AT_MOST) return false;
-  std::vector<std::vector<SearchRun*>> alike(searches.size() / GroupsPerSpecialization(plan));
+  const std::size_t count = GroupsPerSpecialization(plan);
+  std::vector<std::vector<SearchRun*>> alike(searches.size() / count);
   for (std::size_t index = 0; index < searches.size(); ++index) {
     const bool has_failed = searches[index].status().state() == v1::SEARCH_STATE_FAILED;
     if (has_failed || !searches[index].leaderboard().has_baseline()) continue;
-    alike.at(index / GroupsPerSpecialization(plan)).push_back(&searches[index]);
+    alike.at(index / count).push_back(&searches[index]);
   }
   std::vector<std::set<std::string>> chosen;
   for (const std::vector<SearchRun*>& each : alike) {

@@ -143,7 +143,7 @@ std::map<std::int64_t, TrialSet> SearchRun::ReadFinished(
     Transaction& tx, const std::vector<std::int64_t>& outstanding) {
   final_is_queued_ = std::ranges::binary_search(outstanding, kFinalOrdinal);
   input_check_is_queued_ = std::ranges::binary_search(outstanding, kInputCheckOrdinal);
-  if (!is_searching()) return {};
+  if (!trials_) return {};
   std::vector<std::int64_t> finished;
   for (const auto& [ordinal, point] : trials_->pending()) {
     if (!std::ranges::binary_search(outstanding, ordinal)) finished.push_back(ordinal);

@@ -10,7 +10,7 @@
 namespace tunefleet::server {
 namespace {
 
-// If a space starts with a long run of configs that fail, others are drawn at random.
+// If a space starts with a long run of configs that fail, the strategy looks elsewhere.
 constexpr std::int64_t kMostBaselinesInOrder = 64;
 
 // Configs beyond the device's limits cost no budget, up to this many times the budget. A vast
@@ -31,8 +31,7 @@ SearchTrials::SearchTrials(const SearchContext& context, const Space& space,
       budget_(static_cast<std::int64_t>(std::min<std::uint64_t>(
           context.plan.TrialBudget(space.size()), std::numeric_limits<std::int64_t>::max()))),
       is_exhaustive_(std::cmp_equal(budget_, space.size()) &&
-                     !MayStopEarly(context.plan.job().search())),
-      shuffled_(space, context.plan.job().search().seed()) {}
+                     !MayStopEarly(context.plan.job().search())) {}
 
 void SearchTrials::RestoreBaseline(const TrialSet& trials) {
   leaderboard_.SetBaseline(trials);
@@ -41,7 +40,9 @@ void SearchTrials::RestoreBaseline(const TrialSet& trials) {
 
 void SearchTrials::RestoreFinished(std::int64_t ordinal, const TrialSet& trials, bool reused) {
   placed_ = std::max(placed_, ordinal + 1);
-  if (trials.size() == context_.workload_count()) Record(trials, reused);
+  if (trials.size() != context_.workload_count()) return;
+  events_.push_back({.point = space_.PointOf(ValuesFromJsonText(trials.front().config)).value()});
+  Record(trials, reused);
 }
 
 void SearchTrials::RestorePending(std::int64_t ordinal, const Values& config) {
@@ -54,10 +55,9 @@ void SearchTrials::Offer(ReusableTrials reusable, std::vector<Values> earlier_ba
   earlier_baselines_ = std::move(earlier_baselines);
 }
 
-bool SearchTrials::HasStopped() const {
+bool SearchTrials::IsOutOfPatience() const {
   const v1::Search& search = context_.plan.job().search();
-  return is_stopped_ || FindObstacle() ||
-         (search.has_patience() && leaderboard_.configs_without_gain() >= search.patience());
+  return search.has_patience() && leaderboard_.configs_without_gain() >= search.patience();
 }
 
 std::optional<std::string> SearchTrials::FindObstacle() const {
@@ -69,9 +69,27 @@ bool SearchTrials::SeeksBaseline() const {
   return !leaderboard_.has_baseline() && !HasStopped() && (!pending_.empty() || budget_left() > 0);
 }
 
-void SearchTrials::PlaceNextForBaseline() {
-  if (const std::optional<Point> point = NextForBaseline()) return Place(*point);
-  Stop();
+void SearchTrials::Propose(const Point& point) {
+  has_been_proposed_to_ = true;
+  if (leaderboard_.has_baseline()) return Place(point);
+  waiting_.push_back(point);
+}
+
+bool SearchTrials::PlaceNext(bool may_choose_candidate) {
+  if (HasStopped() || budget_left() <= 0) {
+    waiting_.clear();
+    return false;
+  }
+  std::optional<Point> point;
+  if (!leaderboard_.has_baseline()) {
+    if (!pending_.empty()) return false;
+    if (may_choose_candidate || placed_ == 0) point = NextForBaseline();
+  }
+  for (; !point && !waiting_.empty(); waiting_.pop_front()) {
+    if (!tried_for_baseline_.contains(waiting_.front())) point = waiting_.front();
+  }
+  if (point) Place(*point);
+  return point.has_value();
 }
 
 std::optional<Point> SearchTrials::FindEarlierBaseline() const {
@@ -92,11 +110,11 @@ std::optional<Point> SearchTrials::NextForBaseline() {
   }
   const std::int64_t share = is_exhaustive_ ? budget_ : budget_ / 4;
   const bool in_order = placed_ < std::clamp<std::int64_t>(share, 1, kMostBaselinesInOrder);
-  while (true) {
-    std::optional<Point> point =
-        in_order && next_rank_ < space_.size() ? space_.At(next_rank_++) : shuffled_.Next();
-    if (!point || !tried_for_baseline_.contains(*point)) return point;
+  while (in_order && next_rank_ < space_.size()) {
+    Point point = space_.At(next_rank_++);
+    if (!tried_for_baseline_.contains(point)) return point;
   }
+  return std::nullopt;
 }
 
 void SearchTrials::Place(const Point& point) {
@@ -130,6 +148,11 @@ void SearchTrials::Finish(std::int64_t ordinal, const TrialSet& trials) {
   if (trials.size() == context_.workload_count()) Record(trials, /*reused=*/false);
 }
 
+bool SearchTrials::IsFree(const MeasuredConfig& measured) const {
+  const v1::Measurement* failure = measured.failure();
+  return failure != nullptr && failure->beyond_limits() && free_ / kMostFreePerTrial < budget_;
+}
+
 void SearchTrials::Record(const TrialSet& trials, bool reused) {
   const MeasuredConfig measured = ToMeasuredConfig(trials);
   const Point point = space_.PointOf(measured.config).value();
@@ -139,13 +162,12 @@ void SearchTrials::Record(const TrialSet& trials, bool reused) {
     if (failure == nullptr) {
       RestoreBaseline(trials);
       proposals_.baseline = measured.config;
-      may_place_reusable_ = true;
+      may_place_reusable_ = !has_been_proposed_to_;
     } else if (context_.plan.baseline()) {
       baseline_failure_ = "the baseline has to run, but " + DescribeFailure(measured);
     }
   }
-  const bool is_free =
-      failure != nullptr && failure->beyond_limits() && free_ / kMostFreePerTrial < budget_;
+  const bool is_free = IsFree(measured);
   if (is_free) ++free_;
   // Patience that ran out in the same search before has run out again; but what other searches
   // measured should not use it up.
@@ -165,18 +187,22 @@ std::vector<Point> SearchTrials::TakeBestReusable() {
   if (!std::exchange(may_place_reusable_, false)) return {};
   const bool is_adaptive = StrategyIsAdaptive(context_.plan.job().search().strategy());
   if (!is_adaptive && !is_exhaustive_ && !context_.terms.finishing) return {};
+  const bool takes_all =
+      std::cmp_equal(budget_, space_.size()) || context_.terms.precedent != Precedent::kNone;
   std::vector<std::pair<double, Point>> stored;
   for (const Point& point : reusable_.points()) {
     if (!space_.Contains(point) || tried_for_baseline_.contains(point)) continue;
     const Values config = space_.ConfigOf(point);
     const TrialSet trials = reusable_.FindAll(TrialKeys(context_, config, &baseline_keys_.value()));
     if (trials.empty()) continue;
+    if (takes_all && IsFree(ToMeasuredConfig(trials))) {
+      Place(point);
+      continue;
+    }
     const std::optional<Estimate> cost = leaderboard_.CostOf(trials);
     stored.emplace_back(cost ? cost->median : std::numeric_limits<double>::infinity(), point);
   }
   std::ranges::sort(stored);
-  const bool takes_all =
-      std::cmp_equal(budget_, space_.size()) || context_.terms.precedent != Precedent::kNone;
   std::vector<Point> points;
   for (auto& [cost, point] : stored) {
     if (!takes_all && budget_left() - std::ssize(points) <= budget_ / 2) break;

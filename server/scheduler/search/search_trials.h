@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "core/search/shuffled_space.h"
 #include "server/scheduler/search/leaderboard.h"
 #include "server/scheduler/search/reuse.h"
 #include "server/store/leases.h"
@@ -53,10 +53,16 @@ class SearchTrials {
   void Offer(ReusableTrials reusable, std::vector<Values> earlier_baselines);
 
   [[nodiscard]] bool SeeksBaseline() const;
-  void PlaceNextForBaseline();
+
+  // The strategy's configs wait their turn until there is a baseline, and are candidates for it
+  // after those that the search has of its own.
+  void Propose(const Point& point);
+  [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
+  // Places a candidate or a waiting config. False if none can be placed now.
+  bool PlaceNext(bool may_choose_candidate);
 
   // The configs with stored trials that it should take before any new one, best first. Empty except
-  // at the first call after the baseline is settled.
+  // at the first call after the baseline is settled. It places those that cost no budget itself.
   [[nodiscard]] std::vector<Point> TakeBestReusable();
 
   // Its result is there at once if it is stored, and otherwise it is pending.
@@ -66,8 +72,9 @@ class SearchTrials {
 
   // It is to take no more configs.
   void Stop() { is_stopped_ = true; }
-  // That, or it has run out of patience or met an obstacle.
-  [[nodiscard]] bool HasStopped() const;
+  // That, or it has met an obstacle.
+  [[nodiscard]] bool HasStopped() const { return is_stopped_ || FindObstacle(); }
+  [[nodiscard]] bool IsOutOfPatience() const;
   // Why the search cannot go on, if so.
   [[nodiscard]] std::optional<std::string> FindObstacle() const;
 
@@ -77,12 +84,14 @@ class SearchTrials {
   [[nodiscard]] const std::map<std::int64_t, Point>& pending() const { return pending_; }
   [[nodiscard]] std::int64_t budget() const { return budget_; }
   [[nodiscard]] std::int64_t budget_left() const { return budget_ - (placed_ - free_); }
+  [[nodiscard]] std::int64_t placed() const { return placed_; }
   // Whether it tries its whole space.
   [[nodiscard]] bool is_exhaustive() const { return is_exhaustive_; }
 
  private:
   [[nodiscard]] std::optional<Point> NextForBaseline();
   [[nodiscard]] std::optional<Point> FindEarlierBaseline() const;
+  [[nodiscard]] bool IsFree(const MeasuredConfig& measured) const;
   void Record(const TrialSet& trials, bool reused);
 
   const SearchContext& context_;
@@ -96,7 +105,8 @@ class SearchTrials {
   std::optional<TrialKeys> baseline_keys_;
   std::set<Point> tried_for_baseline_;
   std::uint64_t next_rank_ = 0;
-  ShuffledSpace shuffled_;
+  std::deque<Point> waiting_;  // Proposed while it had no baseline.
+  bool has_been_proposed_to_ = false;
   std::optional<std::string> baseline_failure_;
   bool may_place_reusable_ = false;
 

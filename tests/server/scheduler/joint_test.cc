@@ -41,7 +41,7 @@ class JointTest : public SchedulerTest {
 
 TEST_F(JointTest, OneLeaseTriesAConfigOnEveryWorkloadAndEachHasItsOwnFinal) {
   const ScriptedAgent agent(*server, "card", ValleyAtN);
-  const v1::JobStatus job = Tune(JobOfSize(10, Workloads({2, 5, 8})));
+  const v1::JobStatus job = Tune(JobOfSize(10, Workloads({2, 2, 5, 8, 5})));
   EXPECT_THAT(Winners(job), ElementsAre(2, 5, 8));
   EXPECT_EQ(job.trials().measured(), 30);
   EXPECT_EQ(agent.trial_leases(), 10);
@@ -63,6 +63,27 @@ TEST_F(JointTest, WorkloadsKeepTheirOwnConstraintsBaselinesAndFailures) {
     EXPECT_EQ(search.trials().measured(), 9);
     EXPECT_DOUBLE_EQ(search.results(0).measurement().time_ms(), 1.1);
   }
+}
+
+TEST_F(JointTest, AWorkloadThatFindsNoBaselineLeavesTheOthersTheirConfigs) {
+  const ScriptedAgent agent(*server, "card",
+                            [](const Question& q) { return q.n == 9 ? kWrong : ValleyAtN(q); });
+  const v1::JobStatus job =
+      Tune(JobOfSize(400, Workloads({9, 300}) + "search { max_configs: 40 }"));
+  EXPECT_LE(Configs(job.id()).size(), 40);
+  EXPECT_EQ(job.searches(0).state(), v1::SEARCH_STATE_FAILED);
+  ASSERT_THAT(job.searches(1).results(), SizeIs(1));
+  EXPECT_GT(job.searches(1).results(0).config().at("x").int_value(), 100);
+}
+
+TEST_F(JointTest, AWorkloadWhoseBaselineComesLateStillGetsItsWholeSpace) {
+  const ScriptedAgent agent(*server, "card", [](const Question& q) {
+    return q.n == 25 && q.x < 12 ? kWrong : ValleyAtN(q);
+  });
+  const v1::JobStatus job = Tune(JobOfSize(30, Workloads({3, 25})));
+  EXPECT_THAT(Winners(job), ElementsAre(3, 25));
+  EXPECT_EQ(job.searches(1).baseline().at("x").int_value(), 12);
+  EXPECT_EQ(job.trials().measured(), 60);
 }
 
 TEST_F(JointTest, MaxConfigsBoundsAllWorkloadsAcrossServersAndRepeats) {
@@ -97,7 +118,9 @@ TEST_F(JointTest, ConfigsBeyondTheLimitsAreListedButCostNoBudget) {
     const v1::TrialCounts counts = Tune(job).trials();
     EXPECT_GT(counts.failed(), 0) << search;
     EXPECT_EQ(counts.measured() - counts.failed(), 12) << search;
+    const int finals = agent.finals();
     EXPECT_EQ(Tune(job).trials().measured(), 0) << search;
+    EXPECT_EQ(agent.finals(), finals) << search;
   }
 }
 
@@ -119,6 +142,13 @@ TEST_F(JointTest, ACoverIsKeptBesideEachWorkloadsOwnBestAndShrinksWithItsJob) {
   EXPECT_THAT(Winners(one), Each(18));
   for (const v1::SearchStatus& search : one.searches()) EXPECT_TRUE(search.results(0).served());
   EXPECT_THAT(Winners(Tune(JobOfSize(20, kTwoClusters))), ElementsAre(1, 2, 3, 16, 17, 18));
+}
+
+TEST_F(JointTest, ACoverMeasuresWhatTheWorkloadsOwnSearchesDidNotNeed) {
+  const ScriptedAgent agent(*server, "card", ValleyAtN);
+  const std::string job = Workloads({20, 380}) + "search { max_trials: 12 } ";
+  Tune(JobOfSize(400, job));
+  EXPECT_GT(Tune(JobOfSize(400, job + "winner: WINNER_AT_MOST at_most: 1")).trials().measured(), 0);
 }
 
 TEST_F(JointTest, ACoverIsChosenAgainWhenOneOfItsConfigsFailsInAFinal) {
