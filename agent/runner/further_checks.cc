@@ -37,7 +37,7 @@ Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
   context.source.reset();
   context.extremes_last = true;
   const auto& reference = neighbour.reference;
-  if (reference && !IsOk(context.RecordReference(*reference))) return {};
+  if (reference && !IsOk(context.RunReference(*reference, /*is_right=*/true))) return {};
 
   // The first contender that shows no fault by itself gives the right outputs that no reference
   // has.
@@ -60,7 +60,7 @@ Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
     if (!IsMachineError(outcome)) outcomes.emplace_back(index, std::move(outcome));
   }
   // It may be the number of a mode that the kernel does not have.
-  if (!recorded && !neighbour.resizes) return {};
+  if (!recorded && !reference && !neighbour.resizes) return {};
 
   const auto rival = std::ranges::find_if(outcomes, [&](const auto& each) {
     return trusted ? HasMetric(each.second, "overwritten_elements") : each.second.disagrees();
@@ -76,27 +76,39 @@ Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
   return outcomes;
 }
 
+// Makes the outputs of the reference or the baseline the right ones. Negative indices need not
+// crash a kernel, but what it reads then depends on the guard zones, so integers get a run with
+// others.
+v1::Measurement RecordSource(RunContext other, bool of_reference) {
+  const auto run = [&](bool is_right) {
+    return of_reference ? other.RunReference(*other.reference, is_right)
+                        : other.RunUntimed(other.baseline, is_right);
+  };
+  v1::Measurement outcome = run(/*is_right=*/true);
+  if (!IsOk(outcome) || other.data_set != DataSet::kSignedIntegers) return outcome;
+  other.other_guards = true;
+  outcome = run(/*is_right=*/false);
+  outcome.clear_disagrees();  // Only with itself.
+  return outcome;
+}
+
 // Fills in the record for the data of `other`, unless the machine fails: it returns that failure.
 std::optional<v1::Measurement> RecordOtherData(RunContext other) {
   TempDir folder = other.NewFolder();
   other.right_outputs = folder.path();
-  v1::Measurement outcome = other.reference ? other.RecordReference(*other.reference)
-                                            : other.RunUntimed(other.baseline, /*is_right=*/true);
-  const bool has_source = IsOk(outcome);
-  if (has_source && other.reference && other.plan.compares_with_baseline()) {
-    outcome = other.RunUntimed(other.baseline, /*is_right=*/true);
-  }
-  // Negative indices need not crash a kernel, but what it reads then depends on the guard zones.
-  const bool may_be_indices = other.data_set == DataSet::kSignedIntegers;
-  if (IsOk(outcome) && may_be_indices) {
-    other.other_guards = true;
-    outcome = other.RunUntimed(other.baseline, /*is_right=*/false);
+  v1::Measurement outcome = RecordSource(other, other.reference.has_value());
+  bool is_baselines_fault = false;
+  if (IsOk(outcome) && other.reference && other.plan.compares_with_baseline()) {
+    outcome = RecordSource(other, /*of_reference=*/false);
+    // The integers may be indices only for an output that the reference leaves out.
+    is_baselines_fault = other.data_set != DataSet::kSignedIntegers || outcome.disagrees();
   }
   if (IsMachineError(outcome)) return outcome;
   BaselineRecord::OtherData& record = other.record.other_data[other.data_set];
   if (IsOk(outcome)) {
     record.folder = std::move(folder);
-  } else if (has_source && !may_be_indices) {
+  } else if (is_baselines_fault) {
+    outcome.clear_disagrees();
     record.baseline_failure = outcome;
   }
   return std::nullopt;

@@ -62,7 +62,7 @@ v1::Measurement RunContext::RunUntimed(const CompiledConfig& compiled, bool is_r
   return RunTrial(compiled, trial, Limits()).measurement();
 }
 
-v1::Measurement RunContext::RecordReference(const CompiledReference& compiled) const {
+v1::Measurement RunContext::RunReference(const CompiledReference& compiled, bool is_right) const {
   const Device& on = compiled.device;
   worker::Request request;
   *request.mutable_device() = ToMessage(on);
@@ -71,7 +71,7 @@ v1::Measurement RunContext::RecordReference(const CompiledReference& compiled) c
   *trial.mutable_spec() = SpecFor(config);
   trial.mutable_spec()->set_reference(true);
   trial.set_untimed(true);
-  trial.set_record(true);
+  trial.set_record(is_right);
   TimeLimits limits = TimeLimits::OfReference(plan.job().measure(), on);
   // Once it has run, it need not be waited for as long, should it hang on other data.
   if (record.reference_ms) {

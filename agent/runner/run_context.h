@@ -40,8 +40,9 @@ struct RunContext {
   // Verifies `compiled` without timing it. With `is_right`, its outputs become the right ones.
   [[nodiscard]] v1::Measurement RunUntimed(const CompiledConfig& compiled, bool is_right) const;
 
-  // Makes the outputs of `compiled` the right ones.
-  [[nodiscard]] v1::Measurement RecordReference(const CompiledReference& compiled) const;
+  // The same for the reference.
+  [[nodiscard]] v1::Measurement RunReference(const CompiledReference& compiled,
+                                             bool is_right) const;
 
   ResidentWorker& resident;
   const StagedJob& job;

@@ -32,7 +32,7 @@ std::optional<v1::Measurement> RunReference(const RunContext& context) {
   if (!context.reference)
     return Failed(v1::TRIAL_STATUS_MACHINE_ERROR, "the reference was not compiled");
   const Deadline start = std::chrono::steady_clock::now();
-  const v1::Measurement outcome = context.RecordReference(*context.reference);
+  const v1::Measurement outcome = context.RunReference(*context.reference, /*is_right=*/true);
   if (IsOk(outcome)) {
     record.reference_ms =
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();

@@ -38,6 +38,11 @@ bool HoldsElement(std::span<const std::byte> elements, std::size_t step, std::by
   return false;
 }
 
+bool IsConstant(std::span<const std::byte> elements, std::size_t step) {
+  return elements.size() <= step ||
+         std::memcmp(elements.data(), &elements[step], elements.size() - step) == 0;
+}
+
 }  // namespace
 
 RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tolerance,
@@ -62,6 +67,11 @@ RightOutput::RightOutput(const ResolvedArgument& argument, const Tolerance& tole
   if (on_other_data_ && IsInteger(type) &&
       !std::ranges::all_of(data.inputs, IsInteger, &Input::type)) {
     close_calls_ = argument.count / kCloseCallsAmong;
+    // It may be the place of a maximum where all values tie, as negative ones do once rectified.
+    if (IsConstant(values_.bytes(), BytesOf(type)) &&
+        !IsConstant(data.on_own_data->values_.bytes(), BytesOf(type))) {
+      compared_ = false;
+    }
   }
 
   // A tolerance of the user's, or that of a narrower type, is not tightened.
@@ -127,7 +137,7 @@ void RightOutput::Collect(const ResolvedArgument& argument) {
   std::size_t first = 0;
   while (first < count && (!Written(first) || IsNan(LoadComplex(type, &values[first * step]))))
     ++first;
-  bool has_numbers = first < count || count == unwritten_count_;
+  bool has_numbers = first < count || (count == unwritten_count_ && !on_other_data_);
   if (argument.compare != v1::COMPARE_ELEMENTS) {
     long double squares = 0;
     for (std::size_t index = 0; index < count; ++index) {

@@ -26,9 +26,7 @@ bool HasDeviceMemory(const ResolvedArgument& argument) {
 }
 
 // Each argument has its own, or a kernel that copies from one guard zone to another would pass.
-std::byte GuardFor(std::size_t position, const worker::ConfigSpec& spec) {
-  return static_cast<std::byte>((spec.other_guards() ? 0x41 : 0xc1) + position % 48);
-}
+std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + position % 48); }
 
 std::string BufferKey(const ResolvedArgument& argument, std::size_t position,
                       const worker::ConfigSpec& spec, const std::vector<Part>& read_only) {
@@ -125,9 +123,8 @@ std::vector<std::shared_ptr<GuardedBuffer>> DeviceResources::BuffersFor(
     if (buffers[position] || !HasDeviceMemory(argument)) continue;
     const Contents contents = Contents::Of(argument, job.blobs, spec.extremes_last());
     WithRoom([&] {
-      buffers[position] =
-          std::make_shared<GuardedBuffer>(*context_, quick_check_, argument,
-                                          GuardFor(position, spec), contents, read_only[position]);
+      buffers[position] = std::make_shared<GuardedBuffer>(
+          *context_, quick_check_, argument, GuardFor(position), contents, read_only[position]);
     });
     buffers_[BufferKey(argument, position, spec, read_only[position])] = {buffers[position],
                                                                           checks_};

@@ -27,6 +27,10 @@ constexpr double kSortingFactor = 50;
 
 double MsSince(Clock::time_point start) { return Milliseconds(Clock::now() - start).count(); }
 
+bool OnOwnData(const worker::ConfigSpec& spec) {
+  return static_cast<DataSet>(spec.data_set()) == DataSet::kOwn;
+}
+
 RunOptions OptionsFor(const v1::Measure& measure, const Device& device, bool reference) {
   if (reference) return {};
   const bool cold = measure.cache() == v1::CACHE_UNSPECIFIED ? device.kind == DeviceKind::kGpu
@@ -161,7 +165,14 @@ void LoadedConfig::Verify() {
     }
     runs_ = checks_ = 0;
   }
-  CompareUntilSure();
+  if (!given_.other_guards()) return CompareUntilSure();
+  // The usual guards are negative numbers. A maximum shows positive ones, and a flag shows zero.
+  for (const std::byte guard : {std::byte{0x41}, std::byte{0}}) {
+    for (const auto& buffer : buffers_) {
+      if (buffer) buffer->FillGuards(guard);
+    }
+    CompareUntilSure();
+  }
 }
 
 void LoadedConfig::CompareUntilSure() {
@@ -194,7 +205,7 @@ void LoadedConfig::FindRightOutputs(bool baseline_recorded) {
 }
 
 void LoadedConfig::Compare() {
-  if (right_outputs_.empty()) FindRightOutputs(/*baseline_recorded=*/true);
+  if (right_outputs_.empty()) FindRightOutputs(/*baseline_recorded=*/!given_.reference());
   CompareOutputs(/*against_baseline=*/false);
   CompareOutputs(/*against_baseline=*/true);
 }
@@ -226,7 +237,12 @@ void LoadedConfig::CompareOutputs(bool against_baseline) try {
   if (runs_ > 1) {
     throw WrongResult(fmt::format("right at first, but in run {}: {}", runs_, failure.what()));
   }
-  if (!against_baseline && job_->plan.compares_with_baseline()) throw WrongResult(failure.what());
+  // On other data, the agent must tell a baseline that contradicts the reference from one that
+  // fails.
+  const bool is_other_source = given_.is_source() && !OnOwnData(given_);
+  if (!against_baseline && job_->plan.compares_with_baseline() && !is_other_source) {
+    throw WrongResult(failure.what());
+  }
   throw;
 }
 
@@ -263,7 +279,7 @@ std::vector<RunTimes> LoadedConfig::Record() {
     }
   }
   for (const auto& [position, recording] : recordings) {
-    recording.RequireWritten();
+    if (OnOwnData(given_)) recording.RequireWritten();  // On others, a filter may keep nothing.
     recording.Finish();
   }
   FindRightOutputs(/*baseline_recorded=*/is_baseline);

@@ -110,6 +110,90 @@ TEST(OtherData, HaveNoNegativeIndices) {
               Each(RanWell()));
 }
 
+TEST(OtherData, HaveNoNegativeIndicesOfFlagsOrOfAMaximum) {
+  for (const char* use : {"*y += x[at] ? i : 0", "*y += x[at] > 0 ? x[at] : 0"}) {
+    const std::string body = fmt::format(
+        "*y = 0; for (int i = 0; i < 64; ++i) {{"
+        "int at = x[i] % 64; if (v && at < 0) {{ *y = -1; break; }} {}; }}",
+        use);
+    EXPECT_THAT(Tuning(Reduction("int", body)).Final({V(0), V(1)}, kBriefFinal), Each(RanWell()))
+        << use;
+  }
+}
+
+// `body` sets y and z from x, and the reference sets y to `answer`, for each i.
+JobFiles AnsweredIntegers(const std::string& body, const std::string& answer, bool compares_z) {
+  JobFiles job = HostJob(fmt::format("float run(int* y, int* z, const int* x) {{"
+                                     "for (int i = 0; i < 64; ++i) {{ {}; }} return 10 - v; }}",
+                                     body),
+                         fmt::format(R"(measure: {{timer: returned}}
+arguments:
+  - {{name: y, type: int32, size: 64, access: write}}
+  - {{name: z, type: int32, size: 64, access: read_write, fill: 0{}}}
+  - {{name: x, type: int32, size: 64}}
+verify: {{reference: {{file: r.c, entry: r, arguments: [y, x]}}}})",
+                                     compares_z ? "" : ", compare: none"));
+  job["r.c"] =
+      fmt::format("void r(int* y, int* x) {{ for (int i = 0; i < 64; ++i) y[i] = {}; }}", answer);
+  return job;
+}
+
+TEST(OtherData, ShowABaselineThatContradictsTheReferenceForNegativeIntegers) {
+  for (const bool compares_z : {false, true}) {
+    Tuning tuning(
+        AnsweredIntegers("y[i] = v ? x[i] / 2 : x[i] >> 1; z[i] = i", "x[i] / 2", compares_z));
+    EXPECT_THAT(tuning.Final({V(0), V(1)}, kBriefFinal),
+                ElementsAre(Refused("^with negative integers.*the reference"), RanWell()))
+        << compares_z;
+  }
+}
+
+TEST(OtherData, HaveNoNegativeIndicesWithAReference) {
+  for (const bool compares_z : {false, true}) {
+    Tuning tuning(AnsweredIntegers("y[i] = x[x[i] & 63]; z[i] = i", "x[x[i] % 64]", compares_z));
+    EXPECT_THAT(tuning.Final({V(0), V(1)}, kBriefFinal), Each(RanWell())) << compares_z;
+  }
+  Tuning counts(AnsweredIntegers("y[i] = x[i]; ++z[x[i] % 64]", "x[i]", /*compares_z=*/true));
+  EXPECT_THAT(counts.Final({V(0), V(1)}, kBriefFinal), Each(RanWell()));
+}
+
+TEST(OtherData, MayLeaveAnOutputUnwritten) {
+  JobFiles job = HostJob(R"(void run(float* out, int* count, const float* x) {
+    *count = 0;
+    for (int i = 0; i < 64; ++i) if (x[i] > 0.5f) out[(*count)++] = x[i]; })",
+                         R"(arguments:
+  - {name: out, type: float, size: 64, access: write}
+  - {name: count, type: int32, size: 1, access: write}
+  - {name: x, type: float, size: 64}
+verify: {reference: {file: r.c, entry: r, arguments: [count, x]}})");
+  job["r.c"] =
+      "void r(int* n, float* x) { *n = 0; for (int i = 0; i < 64; ++i) *n += x[i] > 0.5f; }";
+  EXPECT_THAT(Tuning(job).Final({V(0), V(1)}, kBriefFinal), Each(RanWell()));
+}
+
+// The place of each row's largest `value`. Config 1 takes the last of equals, and 2 starts from 0.
+JobFiles Argmax(const std::string& value) {
+  return HostJob(fmt::format(R"(void run(int* y, const float* all) {{
+    for (int row = 0; row < 8; ++row) {{
+      float most = v == 2 ? 0 : -9;
+      y[row] = 0;
+      for (int i = 0; i < 64; ++i) {{
+        const float x = all[64 * row + i], value = {};
+        if (value > most || (v == 1 && value == 0 && most == 0)) most = value, y[row] = i;
+      }}
+    }} }})",
+                             value),
+                 R"(arguments:
+  - {name: y, type: int32, size: 8, access: write}
+  - {name: all, type: float, size: 512})");
+}
+
+TEST(OtherData, LetConfigsBreakTiesThatAreInEveryRow) {
+  EXPECT_THAT(Tuning(Argmax("fmaxf(x, 0)")).Final({V(0), V(1)}, kBriefFinal), Each(RanWell()));
+  EXPECT_THAT(Tuning(Argmax("x")).Final({V(0), V(2)}, kBriefFinal),
+              ElementsAre(RanWell(), Refused("^with inputs from -1 to 0")));
+}
+
 TEST(OtherData, ShowAnInputThatIsKeptFromAnEarlierCall) {
   const std::string body =
       "static const float* seen; static float kept; "
@@ -165,6 +249,20 @@ TEST(UnansweredOutputs, AreComparedOnOtherDataAndNeighboursToo) {
       Tuning(PartlyAnswered(kPartialReference)).Final({V(0), V(3), V(4)}, kBriefFinal);
   ASSERT_THAT(results, ElementsAre(RanWell(), Refused("from -1 to 1, z"), RanWell()));
   EXPECT_THAT(NeighboursIn(results[2]), testing::StartsWith("37 wrong_result"));
+}
+
+TEST(UnansweredOutputs, DoNotHideANeighbourWhereAllContradictTheReference) {
+  JobFiles job = HostJob("void run(int* y, int* z, int n) { *y = 4; *z = 7; }",
+                         R"(workloads: {n: [4]}
+arguments:
+  - {name: y, type: int32, size: 1, access: write}
+  - {name: z, type: int32, size: 1, access: write}
+  - {name: n, type: int32, value: n}
+verify: {reference: {file: r.c, entry: r, arguments: [y, n]}})");
+  job["r.c"] = "void r(int* y, int n) { *y = n; }";
+  const auto results = Tuning(job).Final({V(0), V(1)}, kBriefFinal);
+  ASSERT_THAT(results, Each(RanWell()));
+  EXPECT_THAT(NeighboursIn(results[1]), HasSubstr("3 wrong_result"));
 }
 
 TEST(Neighbours, ShowATileThatDoesNotDivideTheSize) {
