@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
@@ -40,6 +41,9 @@ constexpr std::uint32_t kOwnArchitecture = AUDIT_ARCH_AARCH64;
 constexpr std::uint32_t kFirstX32Call = 1U << 30;
 constexpr std::uint32_t kRefuseCall = SECCOMP_RET_ERRNO | EPERM;
 constexpr std::uint32_t kLackCall = SECCOMP_RET_ERRNO | ENOSYS;
+
+// SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV of Linux 5.19. We may build with older headers.
+constexpr std::uint64_t kWaitThroughSignals = 1U << 5;
 
 struct CallWord {
   std::uint32_t offset;  // In seccomp_data.
@@ -88,17 +92,9 @@ std::vector<sock_filter> CallFilter(int landlock_version) {
   }
   if (landlock_version < kLandlockStopsConnections) {
     rule({CallIs(SYS_connect)}, SECCOMP_RET_USER_NOTIF);
-    // These reach a socket without that call. A raw unix socket is one for datagrams.
+    // This connects without that call. Datagrams, which NCCL and UCX need, are sent unjudged: they
+    // reach no socket of another type.
     rule({CallIs(SYS_io_uring_setup)}, kLackCall);
-    for (const std::uint32_t call : {SYS_socket, SYS_socketpair}) {
-      for (const std::uint32_t type : {SOCK_DGRAM, SOCK_RAW}) {
-        for (const std::uint32_t flags : {0, O_CLOEXEC, O_NONBLOCK, O_CLOEXEC | O_NONBLOCK}) {
-          // After this error, the C library asks about interfaces through another family.
-          rule({CallIs(call), ArgumentIs(0, AF_UNIX), ArgumentIs(1, type | flags)},
-               SECCOMP_RET_ERRNO | EAFNOSUPPORT);
-        }
-      }
-    }
   }
   rule({}, SECCOMP_RET_ALLOW);
   return steps;
@@ -225,8 +221,12 @@ void CallGuard::Enter() {
   // Before Linux 5.16 a filter otherwise turns off some speculation, which would change timings.
   const auto flags =
       SECCOMP_FILTER_FLAG_SPEC_ALLOW | (socket ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0);
-  const auto result =
-      static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter));
+  const auto install = [&](std::uint64_t more) {
+    return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | more, &filter));
+  };
+  // A signal would otherwise end the caller's wait for a connection that we go on to make.
+  int result = install(socket ? kWaitThroughSignals : 0);
+  if (result < 0 && errno == EINVAL) result = install(0);
   if (result < 0 || (socket && PassDescriptor(socket, Fd(result).get()) < 0)) {
     throw SystemError("cannot use seccomp");
   }

@@ -6,8 +6,8 @@
 namespace tunefleet {
 
 // Keeps the next child, and all that it starts, from ending other processes of their user and from
-// reaching their unix sockets, where no namespace hides those. Only programs of the machine's own
-// word size run under it. The parent must be a subreaper. All methods throw Error.
+// connecting to their unix sockets, where no namespace hides those. Only programs of the machine's
+// own word size run under it. The parent must be a subreaper. All methods throw Error.
 class CallGuard {
  public:
   // Others' resource limits are always out of reach. The parent judges the signals and connections

@@ -24,7 +24,8 @@ constexpr long kGetDescriptorCall = 438;
 
 constexpr socklen_t kUnixNameOffset = offsetof(sockaddr_un, sun_path);
 
-// As "socket:[INODE]", of those that listen at the abstract `name`. Each type has its own.
+// As "socket:[INODE]", of those that listen or take datagrams at the abstract `name`. Each type has
+// its own.
 std::set<std::string> ListenersAt(std::string name) {
   std::ranges::replace(name, '\0', '@');
   std::set<std::string> listeners;
@@ -32,9 +33,10 @@ std::set<std::string> ListenersAt(std::string name) {
   for (std::string line; std::getline(table, line);) {
     std::string other;
     std::string flags;
+    std::string type;
     std::string inode;
-    std::istringstream(line) >> other >> other >> other >> flags >> other >> other >> inode;
-    if (flags == "00010000" && line.ends_with(' ' + name))
+    std::istringstream(line) >> other >> other >> other >> flags >> type >> other >> inode;
+    if ((flags == "00010000" || type == "0002") && line.ends_with(' ' + name))
       listeners.insert("socket:[" + inode + "]");
   }
   return listeners;

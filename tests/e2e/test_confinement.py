@@ -288,6 +288,8 @@ def test_an_old_landlock_lets_a_job_reach_only_its_own_sockets(fleet: Fleet, wit
     node.start("Landlock")
     (node.notes / "link").symlink_to(node.home / "stream")
     abstract = f"@tunefleet-test-{os.getpid()}"
+    linux = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
+    trials = ["datagrams", "signal"] if linux >= (5, 19) else ["datagrams"]
     with contextlib.ExitStack() as sockets, contextlib.chdir(node.notes):
         for name, kind in [
             ("../alice/stream", socket.SOCK_STREAM),
@@ -305,7 +307,7 @@ def test_an_old_landlock_lets_a_job_reach_only_its_own_sockets(fleet: Fleet, wit
         others = f"../alice/stream ../alice/datagrams link {abstract} +{abstract}"
         assert len(run("./ways", *others.split()).split()) == 7  # Unconfined, it reaches them all.
         script = f"""cd {node.notes}; {TIME}; [ -e own ] && exit
-            ./ways {others} granted +own +{abstract}-own {port} >reached"""
+            ./ways {others} granted +own +{abstract}-own {port} {" ".join(trials)} >reached"""
         fleet.tunectl.submit(program_job(fleet.folder / "job", script))
     assert (node.notes / "reached").read_text().split() == [
         "pair",
@@ -313,6 +315,7 @@ def test_an_old_landlock_lets_a_job_reach_only_its_own_sockets(fleet: Fleet, wit
         "packets:+own",
         f"packets:+{abstract}-own",
         "tcp",
+        *trials,
     ]
 
 
