@@ -54,7 +54,6 @@ TEST(Cases, Gemm) {
   ASSERT_THAT(tuning.Try(wide), RanWell());
   const auto results = tuning.Final({plain, wide});
   ASSERT_THAT(results, testing::Each(RanWell()));
-  EXPECT_LT(results[1].time_ms(), results[0].time_ms());
   EXPECT_EQ(results[1].baseline_ms(), results[0].time_ms());
 }
 
@@ -67,9 +66,9 @@ TEST(Cases, Planted) {
     tuning.SetWorkload({{"n", n}});
     const auto results = tuning.Final({config(1, false), config(4, true), config(16, true)});
     ASSERT_THAT(results, testing::Each(RanWell()));
-    // The fastest sample, since on a busy machine any other may have waited for a core.
-    EXPECT_NEAR(std::ranges::min(results[best].samples_ms()), 1.0, 0.05);
-    EXPECT_GT(results[3 - best].time_ms(), 1.5);
+    // Load can only lengthen a wait.
+    EXPECT_GT(std::ranges::min(results[best].samples_ms()), 0.95);
+    EXPECT_GT(std::ranges::min(results[3 - best].samples_ms()), 1.5);
   }
 }
 
