@@ -28,7 +28,7 @@ ALTER TABLE bests ADD series_id bigint NOT NULL DEFAULT 0,
   ADD shared boolean NOT NULL DEFAULT false,
   DROP CONSTRAINT bests_problem_id_profile_key,
   ADD UNIQUE (problem_id, profile, series_id, shared);
-CREATE INDEX ON bests (series_id);
+CREATE INDEX ON bests (series_id, id);
 
 -- A row stays until its revoke is lifted. Who made an older one is not known, so that takes an admin.
 ALTER TABLE revoked_configs ADD revision bigint, -- The one that the revoke made.

@@ -28,3 +28,6 @@ END $$;
 CREATE INDEX ON jobs (name) WHERE series_id IS NULL AND NOT imported;
 
 ALTER TABLE trials ADD beyond_limits boolean NOT NULL DEFAULT false;
+
+-- It was queued for a miss, by a job that has since been deleted.
+ALTER TABLE jobs ADD orphaned boolean NOT NULL DEFAULT false;

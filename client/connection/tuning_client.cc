@@ -190,6 +190,13 @@ std::vector<HistoryEntry> TuningClient::ListBestRevisions(
   return entries;
 }
 
+std::string TuningClient::OwnerOfName(const std::string& name) {
+  v1::ListBestRevisionsRequest request;
+  request.set_job_name(name);
+  request.set_page_size(1);
+  return CallOnce(connection_, &TuningStub::ListBestRevisions, request).name_owner();
+}
+
 v1::BestRevision TuningClient::RevokeBest(const v1::RevokeBestRequest& request) {
   return CallOnce(connection_, &TuningStub::RevokeBest, request).revision();
 }

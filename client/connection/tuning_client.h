@@ -60,6 +60,8 @@ class TuningClient {
 
   [[nodiscard]] std::vector<HistoryEntry> ListBestRevisions(
       const v1::ListBestRevisionsRequest& request);
+  // Empty if the job's name belongs to nobody.
+  [[nodiscard]] std::string OwnerOfName(const std::string& name);
   v1::BestRevision RevokeBest(const v1::RevokeBestRequest& request);
 
  private:

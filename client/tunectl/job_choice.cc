@@ -19,17 +19,6 @@ bool IsOfJobFile(const v1::JobStatus& job, const v1::JobRules& file, TuningClien
          lookup::SameProblem(own, file);
 }
 
-// Empty if there has been no best under the name.
-std::string OwnerOfName(const std::string& name, TuningClient& client) {
-  v1::ListBestRevisionsRequest request;
-  request.set_job_name(name);
-  // The oldest best comes first. A revoke in force may be another version's.
-  for (const auto& entry : client.ListBestRevisions(request)) {
-    if (!entry.revision().in_force()) return entry.owner();
-  }
-  return "";
-}
-
 bool IsOwnedBy(const v1::JobStatus& job, const std::string& owner) {
   return job.submitter() == owner || job.submitter().starts_with(owner + '@');
 }
@@ -42,7 +31,7 @@ std::int64_t JobNamedBy(const std::string& word, Context& context) {
   flags.kernel = word;
   const BestQuery query(flags);
   TuningClient client(context.Connect());
-  const std::string owner = query.job_name.empty() ? "" : OwnerOfName(query.job_name, client);
+  const std::string owner = query.job_name.empty() ? "" : client.OwnerOfName(query.job_name);
   std::optional<std::int64_t> of_other_file;
   std::optional<std::int64_t> imported;
   // Most often it is among the last few.

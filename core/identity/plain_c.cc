@@ -68,6 +68,22 @@ class PlainCWriter {
   }
 
   std::optional<PlainC> Write() && {
+    Read();
+    if (!is_sure_) return std::nullopt;
+    if (rules_.keeps_lines) plain_.text += "\n/*" + lines_ + "*/";
+    return std::move(plain_);
+  }
+
+  std::vector<DirectiveOfC> ListDirectives() && {
+    std::vector<DirectiveOfC> directives;
+    listed_ = &directives;
+    Read();
+    listed_ = nullptr;
+    return directives;
+  }
+
+ private:
+  void Read() {
     while (at_ < text_.size()) {
       const std::string_view rest = text_.substr(at_);
       std::size_t length = 1;
@@ -77,26 +93,37 @@ class PlainCWriter {
         length = std::min(rest.find('\n'), rest.size());
       } else if (rest.starts_with("/*")) {
         length = rest.find("*/", 2);
-        if (length == kNowhere) return std::nullopt;
-        length += 2;
+        is_sure_ = is_sure_ && length != kNowhere;
+        length = length == kNowhere ? rest.size() : length + 2;
         is_spaced_ = true;
       } else if (std::isspace(static_cast<unsigned char>(rest[0])) != 0) {
         is_spaced_ = true;
       } else {
         length = TokenLength(rest);
-        if (length == kNowhere) return std::nullopt;
+        if (length == kNowhere) {
+          is_sure_ = false;
+          length = std::min(rest.find('\n'), rest.size());
+        }
         Add(rest.substr(0, length));
       }
       line_ += std::ranges::count(rest.substr(0, length), '\n');
       at_ += length;
     }
     EndLine();
-    if (rules_.keeps_lines) plain_.text += "\n/*" + lines_ + "*/";
-    return std::move(plain_);
   }
 
- private:
+  // In the text as it was given.
+  [[nodiscard]] std::size_t OffsetOf(const char& c) const {
+    const auto at = static_cast<std::size_t>(&c - text_.data());
+    return at + 2 * (std::ranges::upper_bound(splices_, at) - splices_.begin());
+  }
+
   void EndLine() {
+    if (listed_ != nullptr && !directive_.empty()) {
+      listed_->push_back({.begin = OffsetOf(directive_.front().front()),
+                          .end = OffsetOf(directive_.back().back()) + 1,
+                          .tokens = {directive_.begin(), directive_.end()}});
+    }
     if (!directive_.empty()) plain_.text += '\n';
     directive_.clear();
     is_spaced_ = starts_line_ = true;
@@ -140,7 +167,7 @@ class PlainCWriter {
 
   [[nodiscard]] std::size_t RawStringLength(std::string_view rest) const {
     const std::size_t open = rest.substr(0, 18).find('(');
-    if (!rules_.has_raw_strings || open == kNowhere) return kNowhere;
+    if (!rules_.has_raw_strings || !is_sure_ || open == kNowhere) return kNowhere;
     const std::string closer = ')' + std::string(rest.substr(1, open - 1)) + '"';
     const std::size_t close = rest.find(closer, open);
     if (close == kNowhere) return kNowhere;
@@ -193,6 +220,8 @@ class PlainCWriter {
   std::size_t at_ = 0;
   std::ptrdiff_t line_ = 0;  // Without the splices.
   std::ptrdiff_t noted_line_ = -1;
+  std::vector<DirectiveOfC>* listed_ = nullptr;
+  bool is_sure_ = true;
   bool starts_line_ = true;
   bool is_spaced_ = true;
   std::string_view last_;
@@ -207,6 +236,10 @@ class PlainCWriter {
 std::optional<PlainC> ToPlainC(std::string_view text, PlainCRules rules) {
   if (IsReadInSeveralWays(text)) return std::nullopt;
   return PlainCWriter(text, rules).Write();
+}
+
+std::vector<DirectiveOfC> DirectivesOfCxx(std::string_view text) {
+  return PlainCWriter(text, {.has_raw_strings = true}).ListDirectives();
 }
 
 }  // namespace tunefleet

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/identity/placeholders.h"
+#include "core/identity/plain_text.h"
 #include "core/job/checks.h"
 #include "core/language/language.h"
 
@@ -94,18 +95,13 @@ std::string DefinitionLine(const PassedName& passed, const Value& value,
   return fmt::format("#define {} {}\n", passed.name, text);
 }
 
-// The last word of a line that is `#pragma unroll WORD` or `#pragma unroll(WORD)`.
-std::string_view UnrollFactorIn(std::string_view line) {
-  const auto skip = [&](std::string_view filler) {
-    line.remove_prefix(std::min(line.find_first_not_of(filler), line.size()));
-  };
-  for (const std::string_view token : {"#", "pragma", "unroll"}) {
-    skip(" \t");
-    if (!line.starts_with(token)) return {};
-    line.remove_prefix(token.size());
-  }
-  skip(" \t(");
-  return line.substr(0, WordLength(line));
+// The word in `#pragma unroll WORD` or `#pragma unroll(WORD)`.
+std::string_view UnrollFactorIn(const DirectiveOfC& directive) {
+  const std::vector<std::string>& tokens = directive.tokens;
+  if (tokens.size() < 4 || tokens[1] != "pragma" || tokens[2] != "unroll") return {};
+  const auto word =
+      std::find_if(tokens.begin() + 3, tokens.end(), [](const auto& each) { return each != "("; });
+  return word == tokens.end() ? std::string_view() : std::string_view(*word);
 }
 
 }  // namespace
@@ -207,12 +203,13 @@ std::string DropUnrollPragmas(std::string source, const std::vector<PassedName>&
       dropped.insert(passed.name);
     }
   }
-  for (std::size_t start = 0; !dropped.empty() && start < source.size();) {
-    const std::size_t length = std::min(source.find('\n', start), source.size()) - start;
-    if (dropped.contains(UnrollFactorIn(std::string_view(source).substr(start, length)))) {
-      source.replace(start, length, length, ' ');
+  if (dropped.empty()) return source;
+  // By tokens, so that comments and layout, which trials are reused across, make no difference.
+  for (const DirectiveOfC& directive : DirectivesOfCxx(source)) {
+    if (!dropped.contains(UnrollFactorIn(directive))) continue;
+    for (std::size_t at = directive.begin; at < directive.end; ++at) {
+      if (source[at] != '\n') source[at] = ' ';
     }
-    start += length + 1;
   }
   return source;
 }

@@ -32,6 +32,7 @@ KernelFacts::KernelFacts(const v1::KernelRules& rules) {
                        .owner = series.owner(),
                        .job_id = series.job_id(),
                        .has_published = series.has_published(),
+                       .first_best_id = series.first_best_id(),
                        .filter = ConfigFilter(series.rules())});
   }
   for (const KnownSeries& series : series_) by_id_.push_back(&series);
@@ -75,6 +76,7 @@ v1::KernelRules KernelFacts::ToProto() const {
     series.set_owner(known.owner);
     series.set_job_id(known.job_id);
     series.set_has_published(known.has_published);
+    series.set_first_best_id(known.first_best_id);
     *series.mutable_rules() = known.rules();
   }
   for (const auto& [config, list] : evidence_) {

@@ -18,6 +18,7 @@ struct KnownSeries {
   std::string owner;
   std::int64_t job_id = 0;
   bool has_published = false;
+  std::int64_t first_best_id = 0;
   ConfigFilter filter;
   std::size_t name_index = SIZE_MAX;  // Into KernelFacts::names(), if its name is there.
 };

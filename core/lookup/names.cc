@@ -1,6 +1,7 @@
 #include "core/lookup/names.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tunefleet::lookup {
@@ -10,12 +11,15 @@ std::optional<NameMeaning> MeaningOfName(std::string_view name,
   const auto is_meant = [&](const KernelFacts::Name& each) {
     return each.front()->rules().name() == name;
   };
+  const auto seniority = [](const KnownSeries* series) {
+    return std::tuple(!series->has_published, series->first_best_id, series->id);
+  };
   const KnownSeries* first = nullptr;
   for (const KernelVersion& version : versions) {
     const auto senior = std::ranges::find_if(version.facts->names(), is_meant);
     if (senior == version.facts->names().end()) continue;
-    const KnownSeries* oldest = std::ranges::min(*senior, {}, &KnownSeries::id);
-    if (first == nullptr || oldest->id < first->id) first = oldest;
+    const KnownSeries* oldest = std::ranges::min(*senior, {}, seniority);
+    if (first == nullptr || seniority(oldest) < seniority(first)) first = oldest;
   }
   if (first == nullptr) return std::nullopt;
 

@@ -171,9 +171,11 @@ v1::ListBestRevisionsResponse ListBestRevisions(Transaction& tx,
   }
   const int size = PageSize(request.page_size(), 500);
   std::vector<std::int64_t> position = PagePosition(request.page_token(), {0, 0});
-  const std::string hash =
-      request.job_name().empty() ? request.kernel_hash() : KernelOfName(tx, request.job_name());
+  const auto [hash, owner] = request.job_name().empty()
+                                 ? NamedKernel{.hash = request.kernel_hash(), .owner = ""}
+                                 : KernelOfName(tx, request.job_name());
   v1::ListBestRevisionsResponse page;
+  page.set_name_owner(owner);
   std::size_t bytes = 0;
   for (const Row& row : tx.Query(
            kRevisionColumns +

@@ -37,17 +37,33 @@ class Deletion {
   Deletion(Transaction& tx, const Row& job)
       : tx_(tx), job_(job), id_(job.Int("id")), kernel_hash_(job.Text("kernel_hash")) {}
 
-  // Returns a line for each change.
-  std::vector<std::string> Unpublish() {
-    if (job_.Bool("imported")) return {};
+  v1::DeleteJobResponse Run() {
+    v1::DeleteJobResponse response;
+    if (job_.Bool("imported")) {
+      response.set_trials(Remove());
+      return response;
+    }
     LockKernel(tx_, kernel_hash_);
+    const NamedKernel meaning = KernelOfName(tx_, job_.Text("name"));
+    const std::optional<std::string> first_owner = FindFirstOwner();
+    Unpublish(meaning);
+    response.set_trials(Remove());
+    NoteOtherMeaning(meaning);
+    NoteOtherFirstOwner(first_owner);
+    response.mutable_changes()->Add(changes_.begin(), changes_.end());
+    return response;
+  }
+
+ private:
+  void Unpublish(const NamedKernel& meaning) {
     std::optional<v1::Series> series;
     if (job_.Has("series_id")) series = ReadSeriesOfJob(tx_, id_);
     const bool has_set_rules = series && series->job_id() == id_;
     const v1::Series after = has_set_rules ? HandRulesBack(*series) : series.value_or(v1::Series());
     WithdrawBests(after, has_set_rules);
-    if (has_set_rules) NoteOtherAnswers(*series, after);
-    return std::move(changes_);
+    if (has_set_rules) NoteOtherAnswers(*series, after, meaning.owner == series->owner());
+    // Without the job it may never have had a best.
+    if (series) tx_.Announce(Topic::kSeries, series->id());
   }
 
   // Returns how many trials went.
@@ -64,25 +80,24 @@ class Deletion {
     tx_.Query("DELETE FROM searches WHERE job_id = $1", {id_});
     tx_.Query("DELETE FROM job_blobs WHERE job_id = $1", {id_});
     tx_.Query("UPDATE misses SET job_id = NULL WHERE job_id = $1", {id_});
-    tx_.Query("UPDATE jobs SET parent_id = NULL, submitter = $2 WHERE parent_id = $1",
-              {id_, job_.Text("submitter")});
+    tx_.Query(
+        "UPDATE jobs SET parent_id = NULL, orphaned = true, submitter = $2 WHERE parent_id = $1",
+        {id_, job_.Text("submitter")});
     tx_.Query("DELETE FROM jobs WHERE id = $1", {id_});
     return trials;
   }
 
- private:
   // The job before it sets the rules again; one that was queued for a miss only for lack of
   // another. A series that has no job left keeps its history, under the job_id 0.
   v1::Series HandRulesBack(v1::Series series) {
     const std::optional<Row> before = tx_.QueryRow(
         "SELECT id FROM jobs WHERE series_id = $1 AND id <> $2"
-        " ORDER BY parent_id IS NULL DESC, id DESC LIMIT 1",
+        " ORDER BY parent_id IS NOT NULL OR orphaned, id DESC LIMIT 1",
         {series.id(), id_});
     series.set_job_id(before ? before->Int("id") : 0);
     if (before) *series.mutable_rules() = RulesOf(ReadJob(tx_, series.job_id()));
     tx_.Query("UPDATE series SET job_id = $2, rules = $3 WHERE id = $1",
               {series.id(), series.job_id(), Stored(series.rules())});
-    tx_.Announce(Topic::kSeries, series.id());
     return series;
   }
 
@@ -116,41 +131,51 @@ class Deletion {
     }
   }
 
-  // What was served before the job, if all that it did was to beat or confirm that.
+  // The newest that another job which still exists has won, if since then it has only been beaten
+  // or confirmed, or jobs have been deleted.
   std::optional<v1::Best> FindEarlier(const v1::Best& best, const v1::JobRules* rules) {
     const std::optional<Row> before = tx_.QueryRow(
-        "SELECT revision FROM (SELECT max(revision) AS revision FROM best_revisions"
-        "  WHERE best_id = $1 AND job_id IS DISTINCT FROM $2) last"
-        " WHERE revision IS NOT NULL AND NOT EXISTS (SELECT FROM best_revisions WHERE best_id = $1"
-        "  AND revision > last.revision AND change NOT IN ('better', 'confirmed', 'lifted'))",
+        "SELECT revision FROM (SELECT max(revision) AS revision FROM best_revisions r"
+        "  WHERE best_id = $1 AND job_id <> $2 AND EXISTS (SELECT FROM jobs WHERE id = r.job_id))"
+        " last WHERE revision IS NOT NULL AND NOT EXISTS (SELECT FROM best_revisions r"
+        "  WHERE best_id = $1 AND revision > last.revision"
+        "  AND change NOT IN ('better', 'confirmed', 'lifted')"
+        "  AND (change <> 'revoked' OR reason !~ '^job [0-9]+ was deleted$' OR EXISTS (SELECT"
+        "   FROM revoked_configs c WHERE (c.best_id, c.revision) = (r.best_id, r.revision))))",
         {best.id(), id_});
     if (!before) return std::nullopt;
     std::optional<v1::Best> earlier =
         FindRestorable(tx_, best.id(), before->Int("revision"), rules);
-    if (earlier && best.has_failed_neighbour() &&
-        FromProto(earlier->config()) == FromProto(best.config())) {
-      *earlier->mutable_failed_neighbour() = best.failed_neighbour();
+    if (!earlier) return std::nullopt;
+    const Rows last_check = tx_.Query(
+        "SELECT best FROM best_revisions WHERE best_id = $1 AND config::text = $2"
+        " ORDER BY revision DESC LIMIT 1",
+        {best.id(), Stored(earlier->config())});
+    const auto checked = MessageIn<v1::Best>(last_check.at(0), "best");
+    if (checked.has_failed_neighbour()) {
+      *earlier->mutable_failed_neighbour() = checked.failed_neighbour();
     }
     return earlier;
   }
 
-  // The bests that stay may now answer other lookups than before.
-  void NoteOtherAnswers(const v1::Series& before, const v1::Series& after) {
+  // The bests that stay may now answer other lookups than before. The rules of the name's owner
+  // bind others' bests too.
+  void NoteOtherAnswers(const v1::Series& before, const v1::Series& after, bool owns_name) {
     bool has_bests_left = false;
     std::int64_t next_in_line = 0;
-    for (const Row& row : tx_.Query(
-             std::string("SELECT s.job_id, s.kernel_hash, s.rules FROM series s JOIN series own"
-                         " USING (profile, owner, name) WHERE own.id = $1 AND EXISTS (SELECT") +
-                 kFromServedBests + "WHERE series_id = s.id)",
-             {before.id()})) {
+    for (const Row& row :
+         tx_.Query(std::string(
+                       "SELECT s.job_id, s.rules, s.owner FROM series s JOIN series own"
+                       " USING (kernel_hash, profile, name) WHERE own.id = $1 AND EXISTS (SELECT") +
+                       kFromServedBests + "WHERE series_id = s.id)",
+                   {before.id()})) {
       const std::int64_t job_id = row.Int("job_id");
-      const bool is_same_kernel = row.Text("kernel_hash") == kernel_hash_;
-      has_bests_left = has_bests_left || is_same_kernel;
+      const bool is_own = row.Text("owner") == before.owner();
+      has_bests_left = has_bests_left || is_own || (owns_name && after.job_id() != 0);
       const bool was_hidden =
           before.has_published() ||
-          (is_same_kernel &&
-           lookup::SameForm(before.rules(), MessageIn<v1::JobRules>(row, "rules")));
-      if (was_hidden && job_id > after.job_id() && job_id < id_) {
+          lookup::SameForm(before.rules(), MessageIn<v1::JobRules>(row, "rules"));
+      if (is_own && was_hidden && job_id > after.job_id() && job_id < id_) {
         next_in_line = std::max(next_in_line, job_id);
       }
     }
@@ -162,6 +187,39 @@ class Deletion {
           fmt::format("the bests of \"{}\" go back to the values and constraints of job {}", name,
                       after.job_id()));
     }
+  }
+
+  void NoteOtherMeaning(const NamedKernel& before) {
+    const std::string& name = job_.Text("name");
+    const NamedKernel now = KernelOfName(tx_, name);
+    // One that has lost its last owner has no best left.
+    if (now == before || now.hash.empty() || (now.owner.empty() && !before.owner.empty())) return;
+    changes_.push_back(fmt::format(
+        "the name \"{}\" goes to the kernel {}{}", name, now.hash,
+        now.owner == before.owner ? "" : fmt::format(" of the submitter \"{}\"", now.owner)));
+  }
+
+  // The one whose bests come first in lookups by hash.
+  std::optional<std::string> FindFirstOwner() {
+    for (const v1::Series& series : ReadSeries(tx_, kernel_hash_)) {
+      if (series.has_published() && series.rules().profile() == job_.Text("profile")) {
+        return series.owner();
+      }
+    }
+    return std::nullopt;
+  }
+
+  void NoteOtherFirstOwner(const std::optional<std::string>& before) {
+    const std::optional<std::string> now = FindFirstOwner();
+    if (!now || now == before ||
+        !tx_.QueryRow(std::string("SELECT") + kFromServedBests +
+                          "JOIN series s ON s.id = series_id"
+                          " WHERE kernel_hash = $1 AND s.profile = $2 LIMIT 1",
+                      {kernel_hash_, job_.Text("profile")})) {
+      return;
+    }
+    changes_.push_back(
+        fmt::format("\"{}\" becomes the first owner of the kernel {}", *now, kernel_hash_));
   }
 
   // A series stores each fault once, so a job with the same check may have found it too. Any other
@@ -193,9 +251,10 @@ class Deletion {
             .at(0)
             .Ints("ids");
     const bool is_import = job_.Bool("imported");
-    if (is_import || !tx_.QueryRow("SELECT FROM jobs WHERE finish_time IS NULL"
-                                   " AND (kernel_hash = $1 OR name = $2) LIMIT 1",
-                                   {kernel_hash_, job_.Text("name")})) {
+    if (is_import ||
+        !tx_.QueryRow("SELECT FROM jobs WHERE finish_time IS NULL"
+                      " AND (kernel_hash = ANY(alike_kernels($1)) OR name = $2) LIMIT 1",
+                      {kernel_hash_, job_.Text("name")})) {
       tx_.Query("DELETE FROM trials WHERE id = ANY($1)", {unused});
     }
     if (!is_import) SetAside(placed.Ints("measured"));
@@ -235,7 +294,7 @@ Error WouldChangeBests(std::int64_t id, const std::vector<std::string>& changes)
 
 v1::DeleteJobResponse DeleteJob(Transaction& tx, const v1::DeleteJobRequest& request) {
   const std::optional<Row> job = tx.QueryRow(
-      "SELECT id, name, kernel_hash, submitter, imported, series_id, finish_time FROM jobs"
+      "SELECT id, name, kernel_hash, profile, submitter, imported, series_id, finish_time FROM jobs"
       " WHERE id = $1 FOR UPDATE",
       {request.id()});
   if (!job) throw NoSuchJob(request.id());
@@ -243,12 +302,11 @@ v1::DeleteJobResponse DeleteJob(Transaction& tx, const v1::DeleteJobRequest& req
     throw Error(Error::Code::kFailedPrecondition,
                 fmt::format("job {} has not ended; cancel it first", request.id()));
   }
-  Deletion deletion(tx, *job);
-  const std::vector<std::string> changes = deletion.Unpublish();
-  if (!changes.empty() && !request.withdraw_bests()) throw WouldChangeBests(request.id(), changes);
-  v1::DeleteJobResponse response;
-  response.mutable_changes()->Add(changes.begin(), changes.end());
-  response.set_trials(deletion.Remove());
+  // What would change shows only once the job is gone. A refusal rolls that back.
+  v1::DeleteJobResponse response = Deletion(tx, *job).Run();
+  if (!response.changes().empty() && !request.withdraw_bests()) {
+    throw WouldChangeBests(request.id(), {response.changes().begin(), response.changes().end()});
+  }
   return response;
 }
 

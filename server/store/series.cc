@@ -20,19 +20,24 @@
 namespace tunefleet::server {
 namespace {
 
+// A best that only deleted jobs have won does not count. BETWEEN leaves the planner no order to use
+// but that of the series' own index.
 const char* const kSelectSeries =
-    "SELECT s.*, job_id > 0 AND EXISTS (SELECT FROM bests WHERE series_id = s.id) AS has_published"
-    " FROM series s ";
+    "SELECT s.*, first_best_id FROM series s LEFT JOIN LATERAL (SELECT b.id AS first_best_id"
+    " FROM bests b WHERE s.job_id > 0 AND b.series_id BETWEEN s.id AND s.id"
+    " AND EXISTS (SELECT FROM best_revisions r WHERE r.best_id = b.id AND r.best IS NOT NULL"
+    "  AND (r.job_id IS NULL OR EXISTS (SELECT FROM jobs j WHERE j.id = r.job_id OFFSET 0))"
+    "  OFFSET 0) ORDER BY b.series_id, b.id LIMIT 1) won ON true ";
 
-const char* const kByFirstBest =
-    " ORDER BY (SELECT min(b.id + 0) FROM bests b WHERE series_id = s.id) NULLS LAST, id";
+const char* const kByFirstBest = " ORDER BY first_best_id NULLS LAST, id";
 
 v1::Series ToSeries(const Row& row) {
   v1::Series series;
   series.set_id(row.Int("id"));
   series.set_owner(row.Text("owner"));
   series.set_job_id(row.Int("job_id"));
-  series.set_has_published(row.Bool("has_published"));
+  series.set_has_published(row.Has("first_best_id"));
+  if (series.has_published()) series.set_first_best_id(row.Int("first_best_id"));
   *series.mutable_rules() = MessageIn<v1::JobRules>(row, "rules");
   return series;
 }
@@ -100,6 +105,7 @@ Membership JoinSeries(Transaction& tx, const Row& job, const v1::JobRules& rules
     joined = std::ranges::find_if(
         alike, [&](const v1::Series& each) { return lookup::Widens(rules, each.rules()); });
   }
+  if (joined != alike.end() && job.Bool("orphaned")) return {.series_id = joined->id()};
   if (newest && !job.Has("finish_time") &&
       (joined == alike.end() || joined->id() != newest->Int("id"))) {
     NoteChangeOfProblem(tx, job_id, rules, ToSeries(*newest));
@@ -215,7 +221,7 @@ void EnrolJobs(Transaction& tx, const std::string& kernel_hash) {
   const std::vector<std::string> hashes = KernelsToEnrol(tx, kernel_hash);
   for (const std::string& hash : hashes) LockKernel(tx, hash);
   const Rows jobs = tx.Query(
-      "SELECT id, kernel_hash, profile, name, parent_id, finish_time,"
+      "SELECT id, kernel_hash, profile, name, parent_id, orphaned, finish_time,"
       " CASE WHEN EXISTS (SELECT FROM tokens WHERE name = submitter) THEN submitter"
       "  ELSE split_part(submitter, '@', 1) END AS owner,"
       " NOT EXISTS (SELECT FROM series WHERE kernel_hash = j.kernel_hash) AS is_new_kernel"
@@ -303,8 +309,8 @@ bool ChecksAsStrictly(Transaction& tx, std::int64_t job_id, std::int64_t other_i
 
 bool IsFirstOwner(Transaction& tx, const std::string& kernel_hash, const std::string& name) {
   const std::optional<Row> first = tx.QueryRow(
-      "SELECT owner FROM series s JOIN bests b ON b.series_id = s.id"
-      " WHERE kernel_hash = ANY(alike_kernels($1)) AND job_id > 0 ORDER BY b.id + 0 LIMIT 1",
+      kSelectSeries + std::string("WHERE kernel_hash = ANY(alike_kernels($1))"
+                                  " AND first_best_id IS NOT NULL ORDER BY first_best_id LIMIT 1"),
       {kernel_hash});
   return !first || first->Text("owner") == name;
 }
@@ -317,7 +323,7 @@ std::vector<std::string> WithAlikeKernels(Transaction& tx,
   return {distinct.begin(), distinct.end()};
 }
 
-std::string KernelOfName(Transaction& tx, const std::string& name) {
+NamedKernel KernelOfName(Transaction& tx, const std::string& name) {
   // As BestIndex does, it takes the newest where there are no series.
   std::vector<std::string> hashes;
   for (const Row& row :
@@ -333,9 +339,9 @@ std::string KernelOfName(Transaction& tx, const std::string& name) {
     versions.push_back({.hash = hashes[versions.size()], .facts = &facts.emplace_back(rules)});
   }
   if (const auto meaning = lookup::MeaningOfName(name, versions)) {
-    return std::string(meaning->kernel_hash);
+    return {.hash = std::string(meaning->kernel_hash), .owner = std::string(meaning->owner)};
   }
-  return hashes.empty() ? "" : hashes.front();
+  return {.hash = hashes.empty() ? "" : hashes.front(), .owner = ""};
 }
 
 }  // namespace tunefleet::server

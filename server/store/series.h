@@ -38,7 +38,14 @@ void EnrolJobs(Transaction& tx, const std::string& kernel_hash);
 [[nodiscard]] std::vector<std::string> WithAlikeKernels(
     Transaction& tx, const std::vector<std::string>& kernel_hashes);
 
-// The hash that a job's name stands for in lookups. Empty if there has been no best under it.
-[[nodiscard]] std::string KernelOfName(Transaction& tx, const std::string& name);
+struct NamedKernel {
+  bool operator==(const NamedKernel&) const = default;
+
+  std::string hash;   // Empty if there has been no best under the name.
+  std::string owner;  // Empty if no series has had one.
+};
+
+// What a job's name stands for in lookups.
+[[nodiscard]] NamedKernel KernelOfName(Transaction& tx, const std::string& name);
 
 }  // namespace tunefleet::server

@@ -149,9 +149,8 @@ class LookupsFixture : public SchedulerTest {
     key.set_best_id(best.id());
     request.set_revision(best.revision() + (undo ? 1 : 0));
     request.set_undo(undo);
-    v1::BestRevision revision = database->Transact([&](Transaction& tx) {
-      return RevokeBest(tx, request, {who, who == "admin"});
-    });
+    v1::BestRevision revision = database->Transact(
+        [&](Transaction& tx) { return RevokeBest(tx, request, {who, who == "admin"}); });
     lookups.CatchUp();
     return revision;
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/lookup/bests_json.h"
+#include "server/store/deletion.h"
 #include "tests/lookups/fixture.h"
 
 namespace tunefleet::server {
@@ -31,6 +32,17 @@ class VersionsTest : public LookupsFixture {
     return database->Transact([&](Transaction& tx) { return ListBestRevisions(tx, request); });
   }
 
+  // Returns the changes.
+  std::vector<std::string> Delete(std::int64_t id) {
+    v1::DeleteJobRequest request;
+    request.set_id(id);
+    request.set_withdraw_bests(true);
+    const auto deleted =
+        database->Transact([&](Transaction& tx) { return DeleteJob(tx, request); });
+    lookups.CatchUp();
+    return {deleted.changes().begin(), deleted.changes().end()};
+  }
+
   // Of a lookup by the name, as the server, its lists, its history and an export all have it.
   void ExpectNameMeans(const Spec& spec, std::int64_t x) {
     const std::string hash = ByHash(spec, 64).kernel_hash();
@@ -50,6 +62,7 @@ class VersionsTest : public LookupsFixture {
     for (const v1::Best& best : named.bests()) EXPECT_EQ(best.kernel_hash(), hash);
     const v1::ListBestRevisionsResponse history = History(spec.name);
     EXPECT_GT(history.entries_size(), 0);
+    EXPECT_EQ(history.name_owner(), spec.owner);
     for (const auto& entry : history.entries()) EXPECT_EQ(entry.key().kernel_hash(), hash);
   }
 
@@ -156,6 +169,56 @@ TEST_F(VersionsTest, ANameMeansItsFirstOwnersNewestVersionThatHasHadABest) {
   ExpectNameMeans(first, 2);
   Revoke(Ask(ByName(first, 64)).value().best(), "alice");
   ExpectNameMeans(first, 0);
+}
+
+TEST_F(VersionsTest, ANameGoesWithTheFirstBestAndNotWithTheFirstJob) {
+  Start({.owner = "bob", .toolkit = "gcc 2", .source = changed});
+  const Spec alices = {.x = {1, 2}};
+  Submitted(alices);
+  EXPECT_EQ(WinnerOf(Submitted({.owner = "bob", .source = changed})), 8);
+  ExpectNameMeans(alices, 2);
+}
+
+TEST_F(VersionsTest, ADeletionSaysThatANameGoesToAnotherSubmitter) {
+  const std::int64_t id = Submitted({}).id();
+  const Spec bobs = {.owner = "bob", .x = {1, 2}, .source = changed};
+  const std::string hash = Submitted(bobs).kernel_hash();
+  Revoke(Ask(ByName({}, 64)).value().best(), "alice");
+  EXPECT_THAT(Delete(id), ::testing::ElementsAre("the name \"scale\" goes to the kernel " + hash +
+                                                 " of the submitter \"bob\""));
+  ExpectNameMeans(bobs, 2);
+}
+
+TEST_F(VersionsTest, ADeletionSaysThatAKernelGetsAnotherFirstOwner) {
+  const v1::JobStatus alices = Submitted({.x = {1, 2}});
+  const v1::Best best = Ask(ByName({}, 64)).value().best();
+  Submitted({.owner = "bob", .name = "other"});
+  Revoke(best, "alice");
+  EXPECT_THAT(Delete(alices.id()),
+              ::testing::ElementsAre("\"bob\" becomes the first owner of the kernel " +
+                                     alices.kernel_hash()));
+}
+
+TEST_F(VersionsTest, ADeletedVersionNeedsANewBestToTakeItsNameBack) {
+  const Spec first = {.x = {1, 2}};
+  const std::string hash = Submitted(first).kernel_hash();
+  EXPECT_THAT(Delete(Submitted({.source = changed}).id()),
+              ::testing::Contains("the name \"scale\" goes to the kernel " + hash));
+  Start({.toolkit = "gcc 2", .source = changed});
+  lookups.CatchUp();
+  ExpectNameMeans(first, 2);
+  Submitted({.source = changed});
+  ExpectNameMeans({.source = changed}, 8);
+}
+
+TEST_F(VersionsTest, TrialsStayWhileAJobWithTheSameCodeMayReuseThem) {
+  const std::int64_t id = Submitted({}).id();
+  Start({.name = "other", .toolkit = "gcc 2", .source = commented});
+  Delete(id);
+  EXPECT_EQ(database->Transact([](Transaction& tx) {
+    return tx.Query("SELECT count(*) FROM trials").at(0).Int("count");
+  }),
+            3);
 }
 
 TEST_F(VersionsTest, WhoeverTunesTheOwnersNextVersionFirstDoesNotSetItsRules) {

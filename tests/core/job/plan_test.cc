@@ -184,6 +184,26 @@ TEST_F(Plans, CudaTemplatesAndUnrollFactorsFollowKernelTuner) {
                 std::string(35, ' ') + "\n#pragma unroll loop_unroll_factor_b\n");
 }
 
+TEST_F(Plans, CommentsAndLayoutDoNotDecideWhetherAnUnrollPragmaIsDropped) {
+  const auto compiled = [&](const std::string& source) {
+    Write("k.cu", source);
+    const Keys keys = {{"kernel", "{file: k.cu, entry: k}"},
+                       {"parameters", "{loop_unroll_factor_a: 0}"}};
+    std::string text = ResolveWith(keys).build.source;
+    text.erase(0, text.find("k.cu\"\n") + 6);
+    std::erase(text, ' ');
+    return text;
+  };
+  EXPECT_EQ(compiled("#pragma unroll /* c */ loop_unroll_factor_a\nx\n"), "\nx\n");
+  EXPECT_EQ(compiled("a\\\nb\n/**/ # pragma \\\n unroll(loop_unroll_factor_a)\nx\n"),
+            "a\\\nb\n/**/\n\nx\n");
+  EXPECT_EQ(compiled("#pragma unroll loop_unroll_factor_a /* c\n*/\n"), "/*c\n*/\n");
+  EXPECT_EQ(compiled("/*\n#pragma unroll loop_unroll_factor_a */\n"),
+            "/*\n#pragmaunrollloop_unroll_factor_a*/\n");
+  EXPECT_EQ(compiled("#if 0\ndon't\n#endif\n#pragma unroll loop_unroll_factor_a\n"),
+            "#if0\ndon't\n#endif\n\n");
+}
+
 TEST_F(Plans, ConfigsShareABuildUnlessTheirCodeDiffers) {
   const Plan plan = PlanWith({{"parameters", "{t: {values: [2, 4], as: none}, u: [1, 2]}"}});
   const auto key = [&](int t, int u, int n) {

@@ -61,6 +61,34 @@ TEST_F(DeletionTest, AWinnerGoesOnlyWhenAskedAndTheBeatenBestComesBack) {
   EXPECT_EQ(MeasuredAndReused(Tune(JobOfSize(6))), std::pair(2L, 4L));
 }
 
+TEST_F(DeletionTest, TheFirstBestComesBackInWhicheverOrderTheLaterOnesGo) {
+  const ScriptedAgent agent(*server, "card", script);
+  const v1::JobStatus first = Tune(JobOfSize(4));
+  for (const bool newest_first : {true, false}) {
+    const std::int64_t second = Tune(JobOfSize(6)).id();
+    const std::int64_t third = Tune(JobOfSize(8)).id();
+    EXPECT_EQ(ServedX(first), 7);
+    Delete(newest_first ? third : second);
+    EXPECT_EQ(ServedX(first), newest_first ? 5 : 7);
+    Delete(newest_first ? second : third);
+    EXPECT_EQ(ServedX(first), 3);
+  }
+}
+
+TEST_F(DeletionTest, AJobForAMissSetsNoRulesOnceItsParentIsGone) {
+  const ScriptedAgent agent(*server, "card", script);
+  Tune(JobOfSize(4));
+  const std::int64_t parent = Tune(JobOfSize(6)).id();
+  const std::int64_t child = Tune(JobOfSize(6)).id();
+  const std::int64_t last = Tune(JobOfSize(6)).id();
+  database->Transact([&](Transaction& tx) {
+    tx.Query("UPDATE jobs SET parent_id = $1 WHERE id = $2", {parent, child});
+  });
+  Delete(parent);
+  Delete(last);
+  EXPECT_EQ(Count("series WHERE job_id = 1"), 1);
+}
+
 TEST_F(DeletionTest, AJobThatReusedItAllStaysWholeAndNoLaterOneReusesAny) {
   const ScriptedAgent agent(*server, "card", script);
   const v1::JobStatus first = Tune(JobOfSize(4));
