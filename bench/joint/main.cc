@@ -1,4 +1,4 @@
-// Holds the search of many workloads to its targets. docs/search.md shows the results.
+// Holds the search of many workloads to its targets. docs/benchmarks.md shows the results.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-// Holds the search strategies to their targets. docs/search.md shows the results.
+// Holds the search strategies to their targets. docs/benchmarks.md shows the results.
 
 #include <fmt/format.h>
 

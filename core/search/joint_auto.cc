@@ -2,7 +2,7 @@
 // turns to name a config. Every other member then asks its model what that config promises, as a
 // share of what its own favourite does, and has it timed too if that clears a bar. So members that
 // are alike move together, and one that is like no other keeps its trials for itself.
-// docs/search.md gives the scores.
+// docs/benchmarks.md gives the scores.
 
 #include "core/search/joint_auto.h"
 

@@ -1,5 +1,5 @@
 // Bayesian optimisation: propose the candidate that a Gaussian process expects to improve most on
-// the best result. docs/search.md gives the method and its scores.
+// the best result. docs/internals.md gives the method.
 
 #include <algorithm>
 #include <cmath>
