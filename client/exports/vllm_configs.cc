@@ -69,7 +69,13 @@ std::string VllmConfigs(std::span<const v1::Best> bests) {
   std::vector<std::string> lines;
   lines.reserve(by_size.size());
   for (const auto& [size, best] : by_size) {
-    lines.push_back(fmt::format("  \"{}\": {}", size, ToJsonText(FromProto(best->config()))));
+    Values config = FromProto(best->config());
+    // The Triton decorator's word for a parameter that a config does not set.
+    std::erase_if(config, [](const auto& each) {
+      const auto* text = std::get_if<std::string>(&each.second);
+      return text != nullptr && *text == "default";
+    });
+    lines.push_back(fmt::format("  \"{}\": {}", size, ToJsonText(config)));
   }
   return fmt::format("{{\n{}\n}}\n", fmt::join(lines, ",\n"));
 }

@@ -141,7 +141,8 @@ def test_bests_export_for_vllm(host: Tunectl, use: Use) -> None:
     source = "float f(int m) { return 1 + (tile - m) * (tile - m); }"
     job = {"workloads": {"M": [16, 2], "N": [8, 9]}, "measure": {"timer": "returned"}}
     arguments = {"m": {"type": "int32", "value": "M"}}
-    tunefleet.tune(source, "f", arguments, {"tile": [2, 16]}, language="c", **job)
+    parameters = {"tile": [2, 16], "maxnreg": ["default"]}  # As for a config that lacks it.
+    tunefleet.tune(source, "f", arguments, parameters, language="c", **job)
     assert "differ in M, N" in host.run("export", "f", "--format=vllm", status=2).stderr
     exported = host.json("export", "f", "--format=vllm", "--workload=N=8")
     assert list(exported.items()) == [("2", {"tile": 2}), ("16", {"tile": 16})]

@@ -1,5 +1,6 @@
 """The real Triton, through the whole pipeline, on the double of the driver."""
 
+import itertools
 import json
 import re
 import shutil
@@ -125,7 +126,8 @@ def test_a_decorated_program_tunes_once_and_then_only_what_is_new(tunectl, add, 
 
     # The data differ, so the baseline and the winner are tried on them too.
     added = [[16, "skips"], *GOOD, *faulty]
-    winners, _ = add(tunectl, added)
+    winners, said = add(tunectl, added)
+    assert "are left out: (BLOCK: 16" in said
     tried = statuses(tunectl, tunectl.json("jobs")[0])
     assert set(tried) == {tuple(GOOD[0]), tuple(first), (16, "skips")}
     assert tried[16, "skips"] == "wrong_result"
@@ -226,25 +228,66 @@ print(rows.results[0]["verified"])
     assert python(fleet.tunectl, "-c", program).stdout == "expected\n"
 
 
-def test_the_majority_overrules_the_first_config_unless_it_skips_work(fleet, node, add):
+@pytest.fixture
+def tricky(fleet, node, python, folder):
+    """Runs one of tricky_kernels.py, as if on a new machine. Gives its output and its log."""
+    fleet.start_server()
+    fleet.start_agent(devices="triton*", env=node)
+    homes = (folder / f"home{number}" for number in itertools.count())
+
+    def run(*arguments, **variables):
+        variables |= {"TUNEFLEET_HOME": str(next(homes)), "TUNEFLEET_TRITON_UPLOAD": "1"}
+        done = python(fleet.tunectl, PROGRAMS / "tricky_kernels.py", *arguments, **variables)
+        return done.stdout.strip(), done.stderr
+
+    return run
+
+
+def stored(tunectl):
+    """The bests under the newest job's name."""
+    done = tunectl.run("--json", "export", tunectl.json("jobs")[0]["name"], status=None)
+    return json.loads(done.stdout)["bests"] if done.stdout else []
+
+
+def test_no_majority_overrules_the_first_config(fleet, tricky):
+    printed, said = tricky("whole_tiles", 16, 32, 64)
+    assert printed == "16"
+    assert said.count("tunefleet:") == 1
+    assert re.search(r"the first \(BLOCK: 16.*: \(BLOCK: 32.*\(BLOCK: 64.*a `baseline`", said)
+    assert [job["state"] for job in fleet.tunectl.json("jobs")] == ["failed"]
+    assert stored(fleet.tunectl) == []
+
+
+def test_a_first_config_that_skips_work_does_not_run(fleet, node, add):
     fleet.start_server()
     fleet.start_agent(devices="triton*", env=node)
     for _ in range(2):
-        winners, said = add(fleet.tunectl, [GOOD[0], [32, "stops"], [64, "stops"]])
+        winners, said = add(fleet.tunectl, [[32, "stops"], [64, "stops"], GOOD[0]])
         assert winners == [GOOD[0]]
-        assert "Give autotune a `baseline`" in said
-        assert len(fleet.tunectl.json("jobs")) == 2
-
-    (winner,), said = add(fleet.tunectl, [[32, "skips"], *GOOD], sizes=[64])
-    assert winner in GOOD
-    assert "but not with the first" in said
+        assert "The first skips elements" in said
+        assert [job["state"] for job in fleet.tunectl.json("jobs")] == ["failed"]
 
 
-def test_outputs_that_are_right_already_do_not_let_an_idle_config_win(fleet, node, python):
-    fleet.start_server()
-    fleet.start_agent(devices="triton*", env=node)
-    done = python(fleet.tunectl, PROGRAMS / "copy_again.py", TUNEFLEET_TRITON_UPLOAD="1")
-    assert done.stdout == "True\n"
-    (name,) = {job["name"] for job in fleet.tunectl.json("jobs")}
-    (best,) = fleet.tunectl.json("export", name)["bests"]
+def test_outputs_that_are_right_already_do_not_let_an_idle_config_win(fleet, tricky):
+    assert tricky("copy_again", "f4")[0] == "True"
+    (best,) = stored(fleet.tunectl)
     assert (best["config"]["WORKS"], best["verified"]) == (True, "baseline")
+
+    # Random numbers cannot stand in for integers, so nothing is ever verified.
+    assert tricky("copy_again", "i4")[0] == "True"
+    (best,) = stored(fleet.tunectl)
+    assert (best["config"]["WORKS"], best["verified"]) == (False, "none")
+    jobs = fleet.tunectl.json("jobs")
+    for wait in "01":
+        printed, said = tricky("copy_again", "i4", TUNEFLEET_TRITON_WAIT=wait)
+        assert printed == "True"
+        assert "could be verified" in said
+    assert len(fleet.tunectl.json("jobs")) == len(jobs)
+
+
+@pytest.mark.parametrize("skips", [(0, 1), (1, 0)])
+def test_a_config_may_skip_what_is_zero_already(fleet, tricky, skips):
+    assert tricky("lower_half", *skips)[1] == ""
+    trials = fleet.tunectl.trials(fleet.tunectl.json("jobs")[0]["id"])
+    assert [trial["status"] for trial in trials] == ["ok", "ok"]
+    assert stored(fleet.tunectl)[0]["verified"] == "baseline"

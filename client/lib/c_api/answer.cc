@@ -102,6 +102,14 @@ double tunefleet_answer_time_ms(const tunefleet_answer* answer) {
   return AnswerOf(answer).response.best().time_ms();
 }
 
+int tunefleet_answer_verified(const tunefleet_answer* answer) {
+  const auto verified = AnswerOf(answer).response.best().verified();
+  return verified != tunefleet::v1::VERIFICATION_UNSPECIFIED &&
+                 verified != tunefleet::v1::VERIFICATION_NONE
+             ? 1
+             : 0;
+}
+
 int tunefleet_answer_launch_count(const tunefleet_answer* answer) {
   return AnswerOf(answer).response.launches_size();
 }

@@ -32,7 +32,7 @@ _SIGNATURES: list[tuple[str, Any, list[Any]]] = [
     ("query_set_device_index query_set_accept", c_int, [c_int]),
     ("query_set_opencl_device", c_int, [c_void_p]),
     ("query_set_deadline_ms", c_int, [c_int64]),
-    ("values_count answer_source answer_match", c_int, []),
+    ("values_count answer_source answer_match answer_verified", c_int, []),
     ("answer_launch_count answer_flag_count answer_option_count", c_int, []),
     ("answer_note answer_device answer_toolkit answer_definitions", c_char_p, []),
     ("answer_time_ms", c_double, []),

@@ -77,6 +77,8 @@ class Answer:
     toolkit: str = ""
     workload: dict[str, Value] = field(default_factory=dict)
     time_ms: float | None = None
+    verified: bool = False
+    """Whether the config passed a check of its outputs that could have failed."""
     launches: list[Launch] = field(default_factory=list)
     """One for each of the job's steps. Empty for the default config and for host code."""
     definitions: str = ""
@@ -188,6 +190,7 @@ def _read_answer(handle: _Handle) -> Answer:
         toolkit=handle.get("toolkit"),
         workload=library.read(handle.get("workload")),
         time_ms=handle.get("time_ms") or None,
+        verified=bool(handle.get("verified")),
         launches=[handle.launch(index) for index in range(handle.get("launch_count"))],
         definitions=handle.get("definitions"),
         flags=[handle.get("flag", index) for index in range(handle.get("flag_count"))],

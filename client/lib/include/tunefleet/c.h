@@ -164,6 +164,9 @@ const char* tunefleet_answer_toolkit(const tunefleet_answer* answer);
 const tunefleet_values* tunefleet_answer_workload(const tunefleet_answer* answer);
 double tunefleet_answer_time_ms(const tunefleet_answer* answer);
 
+/* 1 if the config passed a check of its outputs that could have failed, else 0. */
+int tunefleet_answer_verified(const tunefleet_answer* answer);
+
 /* The launches for the query's workload. Past a launch's dimensions, its block and grid are 1. */
 int tunefleet_answer_launch_count(const tunefleet_answer* answer);
 const char* tunefleet_answer_launch_entry(const tunefleet_answer* answer, int launch);

@@ -240,6 +240,10 @@ module tunefleet
       import
       type(c_ptr), value :: answer
     end function
+    integer(c_int) function tunefleet_answer_verified(answer) bind(c)
+      import
+      type(c_ptr), value :: answer
+    end function
     real(c_double) function tunefleet_answer_time_ms(answer) bind(c)
       import
       type(c_ptr), value :: answer

@@ -1,5 +1,6 @@
 """Triton's autotuner, with the choice of a config left to Tunefleet."""
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -19,6 +20,7 @@ from triton.runtime.jit import create_function_from_signature
 from tunefleet.triton._launch import EmptyGridError, Launch
 from tunefleet.triton._lookup import (
     Settings,
+    UnverifiedError,
     agreed_with_ranks,
     current_target,
     find_best,
@@ -31,6 +33,9 @@ _MOST_CONFIGS_FOR_TRITON = 32  # Of ranges, since it would try all.
 _CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 _FP_FUSION = "TRITON_DEFAULT_FP_FUSION"
 _HARMLESS_VARIABLES = {_FP_FUSION, "TRITON_DISABLE_LINE_INFO"}
+_SHORT_SWITCH_INTERVAL_S = 50e-6
+
+_first_hashing = threading.Lock()  # Never released.
 
 
 def autotune(
@@ -108,6 +113,27 @@ def _options_from_environment() -> dict[str, Any]:
     return {"enable_fp_fusion": _switch(_FP_FUSION, "0")} if is_set else {}
 
 
+def _hash_briskly(hash_files: Callable[[], Any]) -> None:
+    """It needs the GIL twice for each MiB, and would wait 5 ms each time."""
+    if not _first_hashing.acquire(blocking=False):  # A second would find the short interval usual.
+        return
+    usual, is_hashing = sys.getswitchinterval(), True
+
+    def restore() -> None:
+        # The program may have set its own meanwhile. Python keeps whole microseconds.
+        if is_hashing and sys.getswitchinterval() <= _SHORT_SWITCH_INTERVAL_S < usual:
+            sys.setswitchinterval(usual)
+
+    os.register_at_fork(after_in_child=restore)  # A child lacks this thread.
+    if usual > _SHORT_SWITCH_INTERVAL_S:
+        sys.setswitchinterval(_SHORT_SWITCH_INTERVAL_S)
+    try:
+        hash_files()
+    finally:
+        restore()
+        is_hashing = False
+
+
 @functools.cache
 def _hashing_of_triton() -> threading.Thread:
     """A process's first launch waits for a hash of Triton's files, so all else hides in that."""
@@ -117,16 +143,7 @@ def _hashing_of_triton() -> threading.Thread:
         else triton.compiler.compiler
     )
 
-    def hash_files() -> None:
-        # It needs the GIL twice for each MiB, and would wait 5 ms each time.
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(min(usual, 50e-6))
-        try:
-            module.triton_key()
-        finally:
-            sys.setswitchinterval(usual)
-
-    thread = threading.Thread(target=hash_files)
+    thread = threading.Thread(target=_hash_briskly, args=[module.triton_key])
     thread.start()
     return thread
 
@@ -223,12 +240,16 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             return configs, True
         settings, launch, chosen = self._settings(self._original), None, None
         usable = sorted(configs, key=lambda config: not settings.is_baseline(config))
+        triton_tunes = settings.wait
         try:
             arguments = _options_from_environment() | arguments
             rules = [settings.scratch, str(settings.baseline), arguments.get("enable_fp_fusion")]
             launch = Launch(self.fn, arguments, grid, named, specialization, configs, rules)
             _backend().hash()  # The launch needs it too, and it runs the assembler.
-            index = find_best(launch, current_target(), settings)
+            index = None
+            # A process of this machine may be about to verify it, on other data.
+            with contextlib.suppress(*[UnverifiedError] if settings.wait else []):
+                index = find_best(launch, current_target(), settings)
             if index is None and not _is_recording_graph():
                 index = _choose_for_miss(launch, settings)
             chosen = None if index is None else configs[index]
@@ -238,7 +259,10 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
             if hasattr(error, "usable"):
                 usable = [configs[index] for index in error.usable]
             outcome = "Triton tunes" if settings.wait else "the first config runs"
-            if isinstance(error, CaptureError):
+            if getattr(error, "runs_first", False):
+                triton_tunes = False
+                say_once(f"{self.base_fn.__name__} runs untuned, with ({usable[0]}): {error}")
+            elif isinstance(error, CaptureError):
                 say_once(f"{outcome} for {self.base_fn.__name__}, since {error}")
             else:
                 say_once(f"{outcome} instead: {str(error) or type(error).__name__}")
@@ -252,7 +276,7 @@ class Autotuner(triton.runtime.Autotuner):  # type: ignore[misc]
                 if key[len(key) - tail :] == tuple(named.values()) and config in usable
             ]
             return alike + usable, False
-        if chosen is None and settings.wait:
+        if chosen is None and triton_tunes:
             from tunefleet.triton._fallback import choose_with_triton
 
             _hashing_of_triton().join()

@@ -94,6 +94,11 @@ class Launch:
         whole = _digest([self._source.text, self.workload, sorted(derived)])
         self.name = f"{kernel.__name__[:200]}-{whole}"
 
+    @property
+    def tensor_names(self) -> set[str]:
+        """Of the arguments that are tensors, or hold some."""
+        return {name for name, value in self._arguments.items() if _has_tensor(value)}
+
     def _derived(self, keywords: dict[str, Any]) -> str:
         """What the heuristics add to a config's code. A winner was verified only with that."""
         if not self._heuristics:
@@ -241,6 +246,12 @@ def _has_descriptor(value: Any) -> bool:
     if type(value) is tuple:
         return any(map(_has_descriptor, value))
     return isinstance(value, TensorDescriptor)
+
+
+def _has_tensor(value: Any) -> bool:
+    if type(value) is tuple:
+        return any(map(_has_tensor, value))
+    return hasattr(value, "data_ptr") or isinstance(value, TensorDescriptor)
 
 
 def _own_copy(value: Any) -> Any:

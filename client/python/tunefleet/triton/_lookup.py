@@ -63,12 +63,33 @@ def say_once(message: str) -> None:
     logging.getLogger("tunefleet").warning("tunefleet: %s", message)
 
 
+class UnverifiedError(Exception):
+    """The key has been tuned, but a config that does nothing could have won."""
+
+    runs_first = True
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(
+            f"no config of {launch.kernel['entry']} could be verified, since it leaves its tensors "
+            "as they were. To take the fastest all the same, name all its tensors in `scratch`"
+        )
+
+
+def verifies(launch: Launch, settings: Settings) -> bool:
+    """False if the user has said that every tensor may differ from config to config."""
+    return not (settings.scratch and launch.tensor_names <= set(settings.scratch))
+
+
 def find_best(launch: Launch, target: Target, settings: Settings) -> int | None:
-    """The index of its config: by the server, the shipped file, or what was tuned in private."""
+    """The index of its config: by the server, the shipped file, or what was tuned in private.
+
+    Raises UnverifiedError if the only best is not to be trusted.
+    """
     _library.load()
     sources: list[dict[str, Any]] = [{"deadline_ms": _DEADLINE_MS[settings.wait]}]
     files = [settings.bests, home() / "bests" if settings.server else ""]
     sources += [{"deadline_ms": 0, "bests_path": file} for file in files if file]
+    is_tuned = False
     for source in sources:
         answer = get_best_config(
             launch.name,
@@ -81,8 +102,13 @@ def find_best(launch: Launch, target: Target, settings: Settings) -> int | None:
             server=settings.server,
             **source,
         )
-        if answer.match == "exact":
+        if answer.match != "exact":
+            continue
+        if answer.verified or not verifies(launch, settings):
             return launch.index_of(answer.config)
+        is_tuned = True
+    if is_tuned:
+        raise UnverifiedError(launch)
     return None
 
 

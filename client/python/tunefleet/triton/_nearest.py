@@ -18,11 +18,12 @@ _NOT_TILES = ("num_warps", "num_stages", "maxnreg", "waves_per_eu")
 
 
 def stored_bests(launch: Launch, target: Target, service: Service, **options: Any) -> list[Any]:
-    """The kernel's, for all keys on this target."""
+    """The kernel's verified ones, for all keys on this target."""
     kernel_hash = _hash_of(json.dumps(launch.kernel))
     device = name_of_device(target.backend, target.device_index)
     flags = ["--device", device, "--toolkit", target.toolkit, "--profile", PROFILE]
-    return list((service.ask("export", kernel_hash, *flags, **options) or {}).get("bests", []))
+    bests = (service.ask("export", kernel_hash, *flags, **options) or {}).get("bests", [])
+    return [best for best in bests if best["verified"] != "none"]
 
 
 @functools.cache
@@ -42,6 +43,7 @@ def nearest_safe(launch: Launch, target: Target, settings: Settings) -> int | No
                 for best in json.loads(file.read_bytes())["bests"]
                 if (best["kernel_hash"], best["toolkit"]) == (kernel_hash, target.toolkit)
                 and best["profile"] == PROFILE
+                and best["verified"] != "none"
                 and best["device"] == name_of_device(target.backend, target.device_index)
             ]
         if settings.server:

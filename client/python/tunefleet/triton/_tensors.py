@@ -67,6 +67,8 @@ class Tensors:
         self._spans: dict[str, Span] = {}
         self._types: dict[str, tuple[str, int]] = {}
         self._fills: dict[str, str] = {}
+        self._replaced: set[str] = set()  # By random floats, in some job.
+        self._zeros: set[str] = set()
 
     def add(self, name: str, tensor: Any) -> str:
         """Returns how a job's options say it."""
@@ -86,6 +88,17 @@ class Tensors:
             span = self._spans[name]
             if math.prod(span.array.shape) * self._types[name][1] != span.end - span.start:
                 raise CaptureError(f"a pre_hook zeroes {name}, which has gaps")
+
+    def keep_zeros(self, buffers: set[str]) -> bool:
+        """Those of a job's buffers that are all 0 stay so. True if that is news."""
+        before = len(self._zeros)
+        names = {span: name for name, span in self._spans.items()}
+        for group in overlapping(names):
+            members = {names[span] for span in group}
+            is_named = buffers & {*members, f"{names[group[0]]}_memory"}
+            if is_named and members <= self._replaced and not read(group, group[0].start).any():
+                self._zeros |= members
+        return len(self._zeros) > before
 
     @property
     def size_bytes(self) -> int:
@@ -129,6 +142,8 @@ class Tensors:
             "access": "scratch" if members.keys() <= set(self._settings.scratch) else "read_write",
         }
         memory |= self._contents(members, start, folder)
+        if memory.get("fill") == "random":
+            self._replaced.update(members)
         if is_whole:
             return [memory]
         views = [
@@ -150,7 +165,7 @@ class Tensors:
         job_type, item_bytes = self._types[first]
         size = (max(span.end for span in members.values()) - start) // item_bytes
         fills = {self._fills.get(name) for name in members}
-        if size == 0 or fills == {"0"}:
+        if size == 0 or fills == {"0"} or members.keys() <= self._zeros:
             return {"size": size, "fill": 0}
         if len(fills) == 1 and None not in fills:
             return {"size": size, "fill": fills.pop()}

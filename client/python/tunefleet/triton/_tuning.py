@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import re
 import shutil
 import tempfile
 import threading
@@ -14,7 +15,16 @@ from typing import Any
 from tunefleet import _device_memory
 from tunefleet._tunectl import Error
 from tunefleet.triton._launch import Launch
-from tunefleet.triton._lookup import PROFILE, Settings, Target, find_best, home, say_once
+from tunefleet.triton._lookup import (
+    PROFILE,
+    Settings,
+    Target,
+    UnverifiedError,
+    find_best,
+    home,
+    say_once,
+    verifies,
+)
 from tunefleet.triton._nearest import stored_bests
 from tunefleet.triton._service import Service, name_of_device
 from tunefleet.triton._tensors import Tensors
@@ -23,17 +33,20 @@ from tunefleet.triton._tensors import Tensors
 _WORKER_BYTES = 512 << 20
 _FAILURE_KEPT_S = 24 * 3600
 _LONGEST_WAIT_FOR_OTHERS_S = 1800
-_MOST_VOTES = 2
+_MOST_NAMED_CONFIGS = 8
+_DOUBTED_BASELINE = "the baseline may be the wrong one"  # In a failed job's message.
+_OVERWRITTEN = "overwritten_elements"  # A config writes these, and the baseline does not.
+_DIFFERENCE = re.compile(r"(\w+)\[\d+\] is (\S+), but the baseline has ([^\s,;]+)")
 
 Trials = dict[int, dict[str, Any]]  # By the index of their config.
 
 
 class NoWinnerError(Error):
-    """`usable` are the configs that nothing speaks against."""
+    """`usable` are the configs that may run. Triton times them, unless `runs_first`."""
 
-    def __init__(self, message: str, usable: list[int]) -> None:
+    def __init__(self, message: str, usable: list[int], runs_first: bool = False) -> None:
         super().__init__(message)
-        self.usable = usable
+        self.usable, self.runs_first = usable, runs_first
 
 
 class Tuning:
@@ -48,28 +61,28 @@ class Tuning:
         is_private = not self._sends_contents and not self._tensors.are_all_floats
         self._sends_contents |= is_private
         # Whoever does not wait cannot try again if the data turn out to hide faults.
-        self._sends_floats = self._sends_contents and (settings.wait or settings.upload)
+        self._sends_floats = self._sends_contents and settings.wait
         self._service = Service("" if is_private else settings.server)
         self._device = name_of_device(target.backend, target.device_index)
 
     def wait_for_best(self) -> int:
         """Raises Error if there is none."""
         with self._own_turn() as note:
-            if (index := find_best(self._launch, self._target, self._settings)) is not None:
+            try:
+                index = find_best(self._launch, self._target, self._settings)
+            except UnverifiedError:
+                self._recall_failure(note)
+                raise
+            if index is not None:
                 return index
-            if note.stat().st_size and time.time() - note.stat().st_mtime < _FAILURE_KEPT_S:
-                *reasons, configs = json.loads(note.read_text())
-                if configs == self._launch.values:  # In another order, another is the first.
-                    raise NoWinnerError(*reasons)
+            self._recall_failure(note)
             self._require_room()
-            status = self._tune(*self._unbeaten())
-            if self._sends_floats and any(each["verified"] == "none" for each in status["results"]):
-                # The outputs held the right values already, so doing nothing would have passed.
-                self._sends_floats = False
-                status = self._tune(self._all, self._baseline)
+            status = self._tune()
             if status["state"] == "succeeded":
                 # Another process's job may have ended first, and all should run the same config.
                 index = find_best(self._launch, self._target, self._settings)
+                if index is None and self._is_unverified(status):
+                    raise UnverifiedError(self._launch)
                 if index is None:
                     index = self._launch.index_of(status["results"][0]["config"])
                 if index is not None:
@@ -77,8 +90,15 @@ class Tuning:
             trials = self._trials(status["id"])
             failure = self._failure(status, trials)
             if status["state"] == "failed" and not _having("machine_error", trials):
-                note.write_text(json.dumps([str(failure), failure.usable, self._launch.values]))
+                reasons = [str(failure), failure.usable, failure.runs_first]
+                note.write_text(json.dumps([*reasons, self._launch.values]))
             raise failure
+
+    def _recall_failure(self, note: Path) -> None:
+        if note.stat().st_size and time.time() - note.stat().st_mtime < _FAILURE_KEPT_S:
+            *reasons, configs = json.loads(note.read_text())
+            if configs == self._launch.values:  # In another order, another is the first.
+                raise NoWinnerError(*reasons)
 
     def submit_for_later(self) -> None:
         """Copies the tensors now, and leaves the rest to a thread."""
@@ -124,52 +144,38 @@ class Tuning:
             finally:
                 fcntl.flock(file, fcntl.LOCK_UN)  # A forked child may have it open too.
 
-    def _tune(self, indices: Collection[int], baseline: int | None) -> dict[str, Any]:
+    def _tune(self) -> dict[str, Any]:
         """The status of the job that decides."""
+        indices, baseline = self._unbeaten()
         status = self._run(indices, baseline)
-        if baseline is not None or not status["trials"]["failed"]:
+        if self._sends_floats and self._is_unverified(status):
+            # The outputs held the right values already, so doing nothing would have passed.
+            self._sends_floats, indices, baseline = False, self._all, self._baseline
+            status = self._run(indices, baseline)
+        if not status["trials"]["failed"]:
             return status
         trials = self._trials(status["id"])
+        while self._tensors.keep_zeros(_skipped_zeros(trials)):
+            status = self._run(indices, baseline)
+            trials = self._trials(status["id"])
         agreeing, others = _having("ok", trials), _having("wrong_result", trials)
-        if not agreeing or not others:
-            return status
-        first = self._launch.configs[agreeing[0]]
-        if status["state"] == "succeeded" and len(others) >= len(agreeing):
+        # An earlier job's baseline stays when another config is put before it.
+        is_doubtful = 0 in others or (baseline is None and len(others) >= len(agreeing))
+        if is_doubtful and self._baseline is None and status["state"] == "succeeded":
             say_once(
-                f"half of the configs of {self._launch.kernel['entry']} disagree with the first "
-                f"({first}), and are left out. If that one is wrong, give autotune a `baseline`"
+                f"these configs of {self._launch.kernel['entry']} disagree with the first that ran "
+                f"{self._named(agreeing[:1])}, and are left out: {self._named(others)}. If that "
+                "one is wrong, give autotune a `baseline`"
             )
-        if status["state"] != "failed" or (trusted := self._majority(agreeing, others)) is None:
-            return status
-        if trusted != agreeing[0]:
-            say_once(
-                f"most configs of {self._launch.kernel['entry']} agree with each other, but not "
-                f"with the first ({first}), which is left out. If that one is right, give it to "
-                "autotune as the `baseline`"
-            )
-        return self._run(indices, trusted)
+        return status
 
-    def _majority(self, agreeing: list[int], others: list[int]) -> int | None:
-        """A config that most agree with, of those that agree with the first and the others."""
-        voters, unplaced = agreeing + others, others
-        if len(agreeing) > len(others):
-            return agreeing[0]
-        for _ in range(_MOST_VOTES):
-            if 2 * len(unplaced) <= len(voters):
-                break
-            # Under a profile of its own, since its winner may be wrong.
-            candidate = unplaced[0]
-            trials = self._trials(self._run(voters, candidate, profile="vote")["id"])
-            followers = _having("ok", trials)
-            skips_work = any("overwritten_elements" in each["metrics"] for each in trials.values())
-            if 2 * len(followers) > len(voters) and not skips_work:
-                return candidate
-            unplaced = [index for index in unplaced[1:] if index not in followers]
-        return None
+    def _is_unverified(self, status: dict[str, Any]) -> bool:
+        is_blind = any(each["verified"] == "none" for each in status["results"])
+        return is_blind and verifies(self._launch, self._settings)
 
-    def _run(self, indices: Collection[int], baseline: int | None, **keys: Any) -> dict[str, Any]:
+    def _run(self, indices: Collection[int], baseline: int | None) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(prefix="tunefleet-") as folder:
-            file = self._write_job(Path(folder), indices, baseline, **keys)
+            file = self._write_job(Path(folder), indices, baseline)
             return self._service.run(file, self._device, self._target.toolkit)
 
     def _trials(self, job_id: int) -> Trials:
@@ -178,10 +184,8 @@ class Tuning:
         indexed = ((self._launch.index_of(trial["config"]), trial) for trial in trials)
         return {index: trial for index, trial in indexed if index is not None}
 
-    def _write_job(
-        self, folder: Path, indices: Collection[int], baseline: int | None, **keys: Any
-    ) -> Path:
-        job = self._launch.job(indices, self._tensors) | keys
+    def _write_job(self, folder: Path, indices: Collection[int], baseline: int | None) -> Path:
+        job = self._launch.job(indices, self._tensors)
         job["arguments"] = self._tensors.arguments(
             folder, real_floats=self._sends_floats, real_integers=self._sends_contents
         )
@@ -216,24 +220,50 @@ class Tuning:
         }
         if baseline is None:
             doubters = len(_having("wrong_result", tried)) + len(self._all) - len(losers)
-            if not agreeing or doubters > len(agreeing):  # The majority may change.
+            if not agreeing or doubters > len(agreeing):  # Most may disagree with the first now.
                 return self._all, None
             baseline = agreeing[0]
         return set(self._all) - (losers - winners - {baseline}), baseline
 
     def _failure(self, status: dict[str, Any], trials: Trials) -> NoWinnerError:
         message = f"job {status['id']} has no winner: {status['message'] or status['state']}"
-        if not _having("ok", trials):  # Then the copy of the launch is at fault.
+        agreeing, others = _having("ok", trials), _having("wrong_result", trials)
+        if not agreeing:  # Then the copy of the launch is at fault.
             return NoWinnerError(message, list(self._all))
-        if not _having("wrong_result", trials):
+        if not others and _DOUBTED_BASELINE not in message:
             faulty = _having("crashed", trials) + _having("timeout", trials)
             return NoWinnerError(message, [index for index in self._all if index not in faulty])
+        if others and _DOUBTED_BASELINE in message:
+            message = (
+                f"in job {status['id']}, these configs disagree with the first "
+                f"{self._named(agreeing[:1])}: {self._named(others)}"
+            )
+        fullest = max(trials, key=lambda index: trials[index]["metrics"].get(_OVERWRITTEN, 0))
+        if self._baseline is None and _OVERWRITTEN in trials[fullest]["metrics"]:
+            message += f". The first skips elements that {self._named([fullest])} writes"
+            agreeing = [fullest]
         message += (
-            ". Only the configs that agree with the first are used. Give autotune a `baseline` "
-            "that is right, or name in `scratch` the tensors that may differ"
+            ". Nothing is stored. Give autotune a `baseline` that is right, or name in `scratch` "
+            "the tensors that may differ"
         )
-        return NoWinnerError(message, _having("ok", trials))
+        return NoWinnerError(message, agreeing, runs_first=True)
+
+    def _named(self, indices: list[int]) -> str:
+        names = [f"({self._launch.configs[index]})" for index in indices[:_MOST_NAMED_CONFIGS]]
+        rest = len(indices) - len(names)
+        return ", ".join(names) + (f" and {rest} more" if rest else "")
 
 
 def _having(status: str, trials: Trials) -> list[int]:
     return [index for index, trial in trials.items() if trial["status"] == status]
+
+
+def _skipped_zeros(trials: Trials) -> set[str]:
+    """The buffers in which the baseline or a config stores a zero that the other does not."""
+    buffers = set()
+    for trial in trials.values():
+        if trial["status"] == "wrong_result" and (found := _DIFFERENCE.search(trial["message"])):
+            buffer, own, baselines = found.groups()
+            if (own if _OVERWRITTEN in trial["metrics"] else baselines) in ("0", "-0"):
+                buffers.add(buffer)
+    return buffers

@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import tempfile
+import threading
 import types
 from pathlib import Path
 from unittest import mock
@@ -132,6 +133,7 @@ def check_that_no_job_gets_data_which_would_hide_faults():
     with mock.patch.dict(os.environ, TUNEFLEET_SERVER=""):
         assert contents(tuned(restore_value=["y"]))["y"] == "real"
         assert contents(tuned(restore_value=["y"], wait=False))["y"] == "random"
+    assert contents(tuned(restore_value=["y"], wait=False, upload=True))["y"] == "random"
     zeroing = triton.Config({"BLOCK": 32}, num_warps=1, pre_hook=lambda given: given["y"].zero_())
     fill = contents(tuned([SMALL, zeroing]))["y"]
     assert [eval(fill, {"config_index": index}) for index in range(2)] == [1, 0]
@@ -141,14 +143,43 @@ def check_that_a_failure_is_remembered_only_for_the_same_order_of_configs():
     def jobs_run_for(*configs):
         tuning = tuning_of(tuned(configs))
         failed = {"id": 1, "state": "failed", "message": "", "results": []}
-        tuning._unbeaten, tuning._tune = tuple, mock.Mock(return_value=failed)
-        tuning._trials = lambda _: {0: {"status": "ok"}, 1: {"status": "wrong_result"}}
+        tuning._tune = mock.Mock(return_value=failed)
+        tuning._trials = lambda _: {0: {"status": "ok", "metrics": {}}}
         with contextlib.suppress(_tuning.NoWinnerError):
             tuning.wait_for_best()
         return tuning._tune.call_count
 
     orders = [(SMALL, LARGE), (SMALL, LARGE), (LARGE, SMALL)]
     assert [jobs_run_for(*order) for order in orders] == [1, 0, 1]
+
+
+def check_that_an_unverified_best_is_taken_only_if_all_tensors_are_scratch():
+    answer = tunefleet.Answer(config=captured(tuned())[0].values[1], match="exact")
+    with mock.patch.object(_lookup, "get_best_config", return_value=answer):
+        assert launch(tuned()) == launch(tuned(wait=False)) == launch(tuned(scratch=["y"])) == 16
+        assert launch(tuned(scratch=["x", "y"])) == 32
+
+
+def check_that_overlapping_first_launches_and_forks_keep_the_switch_interval():
+    def hash_until_told():
+        has_begun.set()
+        may_end.wait()
+
+    def hash_for_longer():
+        may_end.set()
+        first.join()
+
+    sys.setswitchinterval(0.005)
+    has_begun, may_end = threading.Event(), threading.Event()
+    first = threading.Thread(target=_autotuner._hash_briskly, args=[hash_until_told])
+    with mock.patch.object(_autotuner, "_first_hashing", threading.Lock()):
+        first.start()
+        has_begun.wait()
+        if (child := os.fork()) == 0:
+            os._exit(sys.getswitchinterval() != 0.005)
+        _autotuner._hash_briskly(hash_for_longer)
+        hash_for_longer()
+    assert (sys.getswitchinterval(), os.waitpid(child, 0)[1]) == (0.005, 0)
 
 
 def check_that_the_nearest_config_must_fit():
