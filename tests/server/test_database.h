@@ -11,7 +11,7 @@
 namespace tunefleet::server {
 
 // An empty database, in a PostgreSQL that all tests of a program share.
-inline std::string NewDatabaseUrl() {
+inline std::string NewDatabaseUrl(const std::string& copy_of = "template1") {
   static const TempDir folder("tunefleet-test", "/tmp");
   static const PrivatePostgres postgres(folder.path() / "data");
   static int count = 0;
@@ -21,14 +21,19 @@ inline std::string NewDatabaseUrl() {
     admin.Execute("SELECT pg_reload_conf()");
   }
   const std::string name = "test" + std::to_string(count++);
-  admin.Execute("CREATE DATABASE " + name);
+  admin.Execute("CREATE DATABASE " + name + " TEMPLATE " + copy_of);
   return postgres.ConnectionString(name);
 }
 
 inline std::unique_ptr<Database> NewDatabase() {
-  auto database = std::make_unique<Database>(NewDatabaseUrl());
-  Migrate(*database);
-  return database;
+  static const std::string kMigrated = [] {
+    Database database(NewDatabaseUrl());
+    Migrate(database);
+    return database.Transact([](Transaction& tx) {
+      return tx.Query("SELECT current_database() AS name").at(0).Text("name");
+    });
+  }();
+  return std::make_unique<Database>(NewDatabaseUrl(kMigrated));
 }
 
 }  // namespace tunefleet::server

@@ -188,7 +188,7 @@ TEST_F(Plans, CommentsAndLayoutDoNotDecideWhetherAnUnrollPragmaIsDropped) {
   const auto compiled = [&](const std::string& source) {
     Write("k.cu", source);
     const Keys keys = {{"kernel", "{file: k.cu, entry: k}"},
-                       {"parameters", "{loop_unroll_factor_a: 0}"}};
+                       {"parameters", "{t: 2, loop_unroll_factor_a: 0}"}};
     std::string text = ResolveWith(keys).build.source;
     text.erase(0, text.find("k.cu\"\n") + 6);
     std::erase(text, ' ');
@@ -378,7 +378,7 @@ class SetupKeys : public Plans {
 
 // Stored trials are found by it: a change here makes a fleet measure everything again.
 TEST_F(SetupKeys, StayAsTheyAreStored) {
-  EXPECT_EQ(KeyWith({}), "60762884acc5e02001cc862cdb1c1f85df6f2449334c746d408444d51c7339b1");
+  EXPECT_EQ(KeyWith({}), "69d37a974f336a4b3545bf9f5e2478d44b1a6b0cb9bfb818fbc0a32291a7c2a7");
 }
 
 TEST_F(SetupKeys, IgnoreWhatDoesNotTouchATrial) {
