@@ -7,7 +7,7 @@
 
 #include "tunefleet/v1/job.pb.h"
 
-// Writes a first job file for a kernel (docs/tutorial.md).
+// Writes a first job file for a kernel (docs/tunectl.md).
 namespace tunefleet::starter {
 
 struct Request {

@@ -6,7 +6,7 @@
 
 #include "core/lookup/best_index.h"
 
-// Bests as a JSON file (docs/lookups.md), with all that a lookup needs.
+// Bests as a JSON file (docs/library.md), with all that a lookup needs.
 namespace tunefleet {
 
 // One line for each best and for each kernel's rules, so that a file under version control changes

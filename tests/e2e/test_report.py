@@ -253,6 +253,6 @@ def test_compare_fails_on_a_slower_version_and_on_a_lost_winner(host, folder):
 
     untuned = ["--toolkit", "gcc*", "--toolkit", "nvrtc*"]
     assert verdicts(old, *untuned, status=1) == {1: "lost", 2: "lost"}
-    assert "several kernel hashes" in host.run("compare", "scale", *untuned, status=2).stderr
+    assert verdicts("scale", *untuned, status=1) == {1: "lost"}  # Its newest version has one best.
     overlapping = ["--toolkit", "gcc*", "--toolkit", "g*"]
     assert "on both sides" in host.run("compare", old, *overlapping, status=2).stderr

@@ -247,9 +247,8 @@ def test_best_takes_a_file_a_hash_or_a_name(service: Tunectl, folder: Path) -> N
 
     job.change(kernel=job.job["kernel"] | {"options": ["-DOTHER"]})
     second = service.submit(job.path)["kernel_hash"]
-    refusal = service.run("best", "gated", "--workload", "n=64", status=2).stderr
-    assert first in refusal
-    assert second in refusal
+    assert second != first
+    assert service.best("gated", n=64)["kernel_hash"] == second
 
 
 def test_revoke_brings_the_earlier_best_back(service: Tunectl, folder: Path) -> None:
