@@ -211,9 +211,8 @@ std::vector<v1::Measurement> CommandExecutor::HoldFinal(const PreparedLease& wor
   const Plan& plan = work.session.plan();
   const nanoseconds max_time = TimeForWorkload(work);
   const int fewest = plan.job().search().has_max_time() ? 1 : kFewestFinalRounds;
-  const bool fastest_wins =
-      work.workloads.size() == 1 &&
-      plan.FastestWins(runners.front()->workload, work.session.device.limits);
+  const bool fastest_wins = work.workloads.size() == 1 &&
+                            plan.FastestWins(runners.front()->workload, work.session.device.limits);
   ProgramRuns runs{work, before_run, builder_.options(), environment_};
   std::vector<Rounds> contenders(runners.size());
   nanoseconds spent{};

@@ -76,38 +76,21 @@ Outcomes CheckOnNeighbour(RunContext context, const NeighbourTask& neighbour,
   return outcomes;
 }
 
-// Makes the outputs of the reference or the baseline the right ones. Negative indices need not
-// crash a kernel, but what it reads then depends on the guard zones, so integers get a run with
-// others.
-v1::Measurement RecordSource(RunContext other, bool of_reference) {
-  const auto run = [&](bool is_right) {
-    return of_reference ? other.RunReference(*other.reference, is_right)
-                        : other.RunUntimed(other.baseline, is_right);
-  };
-  v1::Measurement outcome = run(/*is_right=*/true);
-  if (!IsOk(outcome) || other.data_set != DataSet::kSignedIntegers) return outcome;
-  other.other_guards = true;
-  outcome = run(/*is_right=*/false);
-  outcome.clear_disagrees();  // Only with itself.
-  return outcome;
-}
-
 // Fills in the record for the data of `other`, unless the machine fails: it returns that failure.
 std::optional<v1::Measurement> RecordOtherData(RunContext other) {
   TempDir folder = other.NewFolder();
   other.right_outputs = folder.path();
-  v1::Measurement outcome = RecordSource(other, other.reference.has_value());
-  bool is_baselines_fault = false;
-  if (IsOk(outcome) && other.reference && other.plan.compares_with_baseline()) {
-    outcome = RecordSource(other, /*of_reference=*/false);
-    // The integers may be indices only for an output that the reference leaves out.
-    is_baselines_fault = other.data_set != DataSet::kSignedIntegers || outcome.disagrees();
-  }
+  v1::Measurement outcome = other.reference
+                                ? other.RunReference(*other.reference, /*is_right=*/true)
+                                : other.RunUntimed(other.baseline, /*is_right=*/true);
+  const bool needs_baseline =
+      IsOk(outcome) && other.reference && other.plan.compares_with_baseline();
+  if (needs_baseline) outcome = other.RunUntimed(other.baseline, /*is_right=*/true);
   if (IsMachineError(outcome)) return outcome;
   BaselineRecord::OtherData& record = other.record.other_data[other.data_set];
   if (IsOk(outcome)) {
     record.folder = std::move(folder);
-  } else if (is_baselines_fault) {
+  } else if (needs_baseline) {
     outcome.clear_disagrees();
     record.baseline_failure = outcome;
   }
@@ -130,9 +113,9 @@ std::string WithOtherRange(const std::string& message, DataSet data,
   }
   if (!changes(/*integers=*/true)) return "with other random inputs, " + message;
   return fmt::format(
-      "with {}, {}; if the kernel never meets those, give its inputs a range, as with "
-      "fill: {{random: [0, 100]}}",
-      data == DataSet::kSigned ? "bytes of any value" : "negative integers", message);
+      "with bytes of any value, {}; if the kernel never meets those, give its inputs a range, as "
+      "with fill: {{random: [0, 100]}}",
+      message);
 }
 
 std::optional<v1::Measurement> CheckOn(DataSet data, RunContext other,
@@ -179,7 +162,7 @@ std::optional<v1::Measurement> CheckOnOtherData(const RunContext& context,
   const std::vector<ResolvedArgument> arguments =
       context.plan.Resolve(compiled.config, context.workload, context.device.limits).arguments;
   std::optional<v1::Measurement> first;
-  for (const DataSet data : {DataSet::kSigned, DataSet::kNegative, DataSet::kSignedIntegers}) {
+  for (const DataSet data : {DataSet::kSigned, DataSet::kNegative}) {
     const auto differs = [&](const ResolvedArgument& argument) {
       return data == DataSet::kSigned && !only_other_ranges ? IsRandom(argument)
                                                             : HasOtherRange(argument, data);

@@ -34,7 +34,6 @@ worker::ConfigSpec RunContext::SpecFor(const CompiledConfig& compiled) const {
   spec.set_data_set(static_cast<std::int32_t>(data_set));
   if (data_set != DataSet::kOwn) spec.set_own_data_outputs(record.folder.value().path());
   spec.set_after_own_data(after_own_data);
-  spec.set_other_guards(other_guards);
   spec.set_is_source(compiled.config == source && !after_own_data);
   spec.set_extremes_last(extremes_last);
   spec.set_synchronize(resident.slot().options().synchronize);

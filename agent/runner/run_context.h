@@ -61,7 +61,6 @@ struct RunContext {
   DataSet data_set = DataSet::kOwn;
   bool extremes_last = false;
   bool after_own_data = false;
-  bool other_guards = false;
 };
 
 }  // namespace tunefleet::agent

@@ -8,9 +8,7 @@ namespace tunefleet::agent {
 namespace {
 
 void SetOtherRange(ElementType type, DataSet data, RandomContents& fill) {
-  if (data == DataSet::kSignedIntegers) {
-    fill.low = -std::get<std::int64_t>(fill.high);
-  } else if (IsInteger(type)) {
+  if (IsInteger(type)) {
     const std::int64_t low = IsSignedInteger(type) ? -128 : 0;
     fill.low = low;
     fill.high = low + 256;
@@ -33,8 +31,7 @@ bool HasOtherRange(const ResolvedArgument& argument, DataSet data) {
   if (!IsRandom(argument) || !std::get<RandomContents>(argument.contents).usual) return false;
   const ElementType type = argument.type;
   if (!IsInteger(type)) return data == DataSet::kSigned || data == DataSet::kNegative;
-  if (BytesOf(type) == 1) return data == DataSet::kSigned && type != ElementType::kBool;
-  return data == DataSet::kSignedIntegers && IsSignedInteger(type);
+  return data == DataSet::kSigned && BytesOf(type) == 1 && type != ElementType::kBool;
 }
 
 void UseData(DataSet data, std::vector<ResolvedArgument>& arguments) {

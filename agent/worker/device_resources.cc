@@ -30,10 +30,10 @@ std::byte GuardFor(std::size_t position) { return static_cast<std::byte>(0xc1 + 
 
 std::string BufferKey(const ResolvedArgument& argument, std::size_t position,
                       const worker::ConfigSpec& spec, const std::vector<Part>& read_only) {
-  return fmt::format("{} {} {} {} {} {} {} {}{}", position, spec.other_guards(),
-                     spec.extremes_last() && IsRandom(argument), argument.name,
-                     NameOf(argument.type), argument.count, static_cast<int>(argument.access),
-                     argument.contents_key, KeyOfParts(read_only));
+  return fmt::format("{} {} {} {} {} {} {}{}", position, spec.extremes_last() && IsRandom(argument),
+                     argument.name, NameOf(argument.type), argument.count,
+                     static_cast<int>(argument.access), argument.contents_key,
+                     KeyOfParts(read_only));
 }
 
 RightOutput OpenRightOutput(const ResolvedArgument& argument, std::size_t position,

@@ -32,15 +32,10 @@ GuardedBuffer::GuardedBuffer(Context& context, DeviceQuickCheck& quick_check,
       guard_bytes_(GuardBytesFor(argument_.bytes())),
       guard_(guard),
       buffer_(context.Allocate(argument_.bytes() + 2 * guard_bytes_)) {
-  FillGuards(guard);
-  if (stored_.bytes().empty()) read_only_.clear();
-  if (!read_only_.empty()) buffer_->Write(guard_bytes_, stored_.bytes());
-}
-
-void GuardedBuffer::FillGuards(std::byte guard) {
-  guard_ = guard;
   buffer_->Fill(0, guard_bytes_, guard_);
   buffer_->Fill(guard_bytes_ + argument_.bytes(), guard_bytes_, guard_);
+  if (stored_.bytes().empty()) read_only_.clear();
+  if (!read_only_.empty()) buffer_->Write(guard_bytes_, stored_.bytes());
 }
 
 void GuardedBuffer::KeepCopyOnDevice(SpareMemory& spare) {

@@ -43,9 +43,6 @@ class GuardedBuffer {
   // Throws a damaging Failure if a guard zone was written to.
   void CheckGuards() const;
 
-  // In place of the byte that it was made with.
-  void FillGuards(std::byte guard);
-
   // If what is read-only was changed, restores it and says what changed.
   [[nodiscard]] std::optional<std::string> RepairInput();
 

@@ -165,14 +165,7 @@ void LoadedConfig::Verify() {
     }
     runs_ = checks_ = 0;
   }
-  if (!given_.other_guards()) return CompareUntilSure();
-  // The usual guards are negative numbers. A maximum shows positive ones, and a flag shows zero.
-  for (const std::byte guard : {std::byte{0x41}, std::byte{0}}) {
-    for (const auto& buffer : buffers_) {
-      if (buffer) buffer->FillGuards(guard);
-    }
-    CompareUntilSure();
-  }
+  CompareUntilSure();
 }
 
 void LoadedConfig::CompareUntilSure() {
@@ -287,9 +280,10 @@ std::vector<RunTimes> LoadedConfig::Record() {
 }
 
 bool LoadedConfig::NeedsAnotherCheck() const {
-  return checks_ < 2 && std::ranges::any_of(right_outputs_, [](const auto& output) {
-           return output && output->NeedsBothPoisons();
-         });
+  return checks_ < 2 &&
+         std::ranges::any_of(
+             right_outputs_,
+             [](const auto& output) { return output && output->NeedsBothPoisons(); });
 }
 
 std::string LoadedConfig::WhyUnverified() const {

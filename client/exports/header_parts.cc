@@ -33,8 +33,7 @@ const v1::Evidence* FindEvidenceInArchitecture(const BestSet& set, const v1::Bes
 }
 
 std::string AsIdentifier(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return text;
 }
 

@@ -277,20 +277,23 @@ class WorkloadsHeaderWriter {
     if (!distance) return "";
 
     CNames names = {.constants = FromProto(best.config()), .variables = {}};
-    std::vector<std::string> ratios;
     for (const auto& [name, value] : *asked) {
-      const bool is_size = !shape.fixed.contains(name);
-      const bool varies = is_size && workload_.contains(name);
-      if (varies) {
+      if (!shape.fixed.contains(name) && workload_.contains(name)) {
         names.variables[name] = {.code = Read(name), .is_float = workload_.at(name).Has<double>()};
       } else {
         names.constants.emplace(name, value);
       }
-      if (!is_size) continue;
-      ratios.push_back(fmt::format("{}((double){}, {})", WithOwnNames("$ratio"),
-                                   varies ? Read(name) : AsLiteral(value),
-                                   AsLiteral(AsNumber(own.at(name)).value_or(0))));
     }
+    const auto distance_to = [&](const Values& sizes) {
+      std::vector<std::string> ratios;
+      for (const auto& [name, value] : *asked) {
+        if (shape.fixed.contains(name)) continue;
+        ratios.push_back(fmt::format("{}((double){}, {})", WithOwnNames("$ratio"),
+                                     workload_.contains(name) ? Read(name) : AsLiteral(value),
+                                     AsLiteral(AsNumber(sizes.at(name)).value_or(0))));
+      }
+      return fmt::to_string(fmt::join(ratios, " * "));
+    };
     // Without sizes, it could serve only a workload that has a line of its own.
     if (names.variables.empty()) return "";
     for (const auto& [name, value] : FromProto(fallback.limits)) {
@@ -300,11 +303,13 @@ class WorkloadsHeaderWriter {
     if (!checks) return "";
     std::vector<std::string> tests = Equalities(shape.fixed);
     if (!checks->empty()) tests.push_back(FunctionThatChecks(*checks) + WithOwnNames("($w)"));
+    for (const Values& failure : fallback.failures) {
+      if (failure != own) tests.push_back(distance_to(own) + " <= " + distance_to(failure));
+    }
     return fmt::format("  {}{}{}, {}, {});\n",
                        tests.empty() ? "" : fmt::format("if ({})\n    ", fmt::join(tests, " && ")),
                        WithOwnNames("$offer(&$n, "), PlaceOf(best.config()),
-                       fallback.match * kRanksOfAMatch + distance->unshared_axes,
-                       fmt::join(ratios, " * "));
+                       fallback.match * kRanksOfAMatch + distance->unshared_axes, distance_to(own));
   }
 
   std::string FunctionThatChecks(const std::string& statements) {

@@ -27,6 +27,8 @@ struct Fallback {
   v1::Match match = v1::MATCH_UNSPECIFIED;
   std::vector<Conditions> conditions{};
   ValueMap limits{};  // Of the caller's device.
+  // It does not stand in for a workload that is nearer to one of these than to its own.
+  std::vector<Values> failures{};
 };
 
 }  // namespace tunefleet::lookup

@@ -98,6 +98,17 @@ const KnownSeries* KernelFacts::FindSeries(std::int64_t id) const {
   return found != by_id_.end() && (*found)->id == id ? *found : nullptr;
 }
 
+std::set<Values> KernelFacts::FailuresOf(const ValueMap& config) const {
+  std::set<Values> workloads;
+  if (!HasEvidenceAbout(config)) return workloads;
+  for (const Evidence& each : evidence_.at(FromProto(config))) {
+    if (each.status == v1::TRIAL_STATUS_WRONG_RESULT || each.status == v1::TRIAL_STATUS_CRASHED) {
+      workloads.insert(each.workload);
+    }
+  }
+  return workloads;
+}
+
 std::string KernelFacts::FindEvidence(const ValueMap& config, const BestKey& asked,
                                       Departure departure, bool has_requirements) const {
   if (evidence_.empty()) return "";

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,9 @@ class KernelFacts {
   // Where it broke a requirement counts only for an asker that `has_requirements`.
   [[nodiscard]] std::string FindEvidence(const ValueMap& config, const BestKey& asked,
                                          Departure departure, bool has_requirements) const;
+
+  // The workloads on which the config was wrong or crashed, on any target.
+  [[nodiscard]] std::set<Values> FailuresOf(const ValueMap& config) const;
 
  private:
   struct Evidence {

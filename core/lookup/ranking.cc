@@ -283,16 +283,47 @@ class Ranking {
       if (!other.second.is_exact_only) continue;
       const v1::Best best = Unpack(other);
       const ValueMap& workload = best.failed_neighbour().workload();
-      if (FromProto(best.config()) != FromProto(config) ||
-          !DistanceTo(FromProto(workload), *entry.shape, entry.coordinates)) {
-        continue;
+      if (FromProto(best.config()) == FromProto(config) && CouldServe(entry, config, workload)) {
+        return best.failed_neighbour();
       }
-      const Situation there = {config, workload, entry.target->limits(), entry.target->limits()};
-      Assessment assessment = entry.rules->Assess(there);
-      view_.Restrict(entry, there, assessment);
-      if (assessment.objection.empty()) return best.failed_neighbour();
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] bool CouldServe(const Entry& entry, const ValueMap& config,
+                                const ValueMap& workload) const {
+    if (!DistanceTo(FromProto(workload), *entry.shape, entry.coordinates)) return false;
+    const Situation there = {config, workload, entry.target->limits(), entry.target->limits()};
+    Assessment assessment = entry.rules->Assess(there);
+    view_.Restrict(entry, there, assessment);
+    return assessment.objection.empty();
+  }
+
+  // The workloads like its own on which it failed, although its constraints allow them.
+  [[nodiscard]] std::vector<Values> UnexplainedFailures(const Entry& entry,
+                                                        const ValueMap& config) const {
+    std::vector<Values> failures;
+    if (facts_ == nullptr) return failures;
+    for (const Values& workload : facts_->FailuresOf(config)) {
+      if (workload.size() == entry.shape->axes.size() + entry.shape->fixed.size() &&
+          CouldServe(entry, config, ToProto(workload))) {
+        failures.push_back(workload);
+      }
+    }
+    return failures;
+  }
+
+  // Empty unless the caller is nearer to one of those than to where it was tuned.
+  [[nodiscard]] std::string FindNearerFailure(const Entry& entry, const ValueMap& config) const {
+    const WorkloadShape& shape = *entry.shape;
+    for (const Values& failure : UnexplainedFailures(entry, config)) {
+      if (DistanceTo(key().workload, shape, shape.Coordinates(failure)) <
+          DistanceTo(key().workload, shape, entry.coordinates)) {
+        return fmt::format("{} failed for {}, which is nearer than where it was tuned",
+                           ToText(FromProto(config)), ToText(failure));
+      }
+    }
+    return "";
   }
 
   // What speaks against it as a fallback, beside its rules. Empty if nothing does.
@@ -332,6 +363,7 @@ class Ranking {
         !FindEvidence(stored, config, departure).empty()) {
       return std::nullopt;
     }
+    fallback.failures = UnexplainedFailures(entry, config);
     *fallback.best.mutable_target() = *entry.target;
     *fallback.best.mutable_usage() = entry.rules->usage();
     fallback.conditions.push_back(ConstraintsOf(entry.rules->usage()));
@@ -359,6 +391,9 @@ class Ranking {
       assessment.objection = assessment.doubt.empty()
                                  ? FindEvidence(stored, part.config(), departure)
                                  : assessment.doubt;
+    }
+    if (assessment.objection.empty() && departure.in_workload) {
+      assessment.objection = FindNearerFailure(entry, part.config());
     }
     if (assessment.objection.empty()) {
       assessment.objection = FindUnfitGrid(stored, situation, assessment.launches, departure);

@@ -73,6 +73,15 @@ TEST_F(StoryTest, ABetterCheckWithdrawsWhatAWeakerOneLetThroughAtOtherSizes) {
   EXPECT_EQ(X(ByHash(alice, 256)), 8);  // Nothing speaks against that job's check.
 }
 
+TEST_F(StoryTest, ABestDoesNotServeSizesThatAreNearerToOneOnWhichItsConfigFailed) {
+  Submitted({.n = {64}});
+  Change([&] { broken = {1, 2, 8}; });
+  Submitted({.n = {4096}});
+  EXPECT_EQ(X(ByHash(alice, 128)), 8);
+  EXPECT_EQ(X(ByHash(alice, 4104)), 0);
+  EXPECT_THAT(refusal, HasSubstr("failed for n=4096, which is nearer"));
+}
+
 TEST_F(StoryTest, AStoredBestGainsItsNeighbourChecks) {
   Change([&] {
     skips_tail = true;

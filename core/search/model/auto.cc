@@ -142,7 +142,10 @@ class ModelSearch final : public Proposer {
     const TrainingSet results = SomeResults();
     const WarmStart* best = &cold_;
     float least = kClearlyLess * cold_.Misfit(results);
+    // Ratios are many features, which a short search has no time to sort out.
+    constexpr std::uint64_t kShortSearch = 100;
     for (const WarmStart* other : {&neutral_, &ratios_}) {
+      if (other == &ratios_ && search_.budget <= kShortSearch) continue;
       const float misfit = other->Misfit(results);
       if (misfit < least) best = other;
       least = std::min(least, misfit);

@@ -315,7 +315,8 @@ std::string Leaderboard::FindCaveat() const {
         "check the launch and the sizes",
         unwritten->second);
   }
-  return {};
+  if (context_.plan.verification() == v1::VERIFICATION_BASELINE) return {};
+  return "outputs that `verify` has no answer for were compared only with the baseline's";
 }
 
 std::string Leaderboard::DescribeLackOfLeaders() const {

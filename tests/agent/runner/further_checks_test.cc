@@ -93,68 +93,13 @@ TEST(OtherData, ShowAMaximumThatStartsFromZero) {
       Each(RanWell()));
 }
 
-TEST(OtherData, HaveNegativeIntegersUnlessTheJobGivesARange) {
-  const std::string body = "*y = 0; for (int i = 0; i < 64; ++i) *y += v ? x[i] >> 1 : x[i] / 2";
-  EXPECT_THAT(Tuning(Reduction("int", body)).Final({V(0), V(1)}, kBriefFinal),
-              ElementsAre(RanWell(), Refused("^with negative integers")));
-  EXPECT_THAT(
-      Tuning(Reduction("int", body, ", fill: {random: [0, 99]}")).Final({V(0), V(1)}, kBriefFinal),
-      Each(RanWell()));
-}
-
 TEST(OtherData, HaveNoNegativeIndices) {
   EXPECT_THAT(Tuning(Reduction("int",
-                               "*y = 0; for (int i = 0; i < 64; ++i) "
-                               "*y ^= i + x[v ? x[i] & 63 : x[i] % 64]"))
+                               "int bins[300] = {0}; *y = 0; for (int i = 0; i < 64; ++i) "
+                               "*y += i * ++bins[100 + (v ? x[i] & 127 : x[i])]"
+                               "+ (v ? x[i] >> 1 : x[i] / 2)"))
                   .Final({V(0), V(1)}, kBriefFinal),
               Each(RanWell()));
-}
-
-TEST(OtherData, HaveNoNegativeIndicesOfFlagsOrOfAMaximum) {
-  for (const char* use : {"*y += x[at] ? i : 0", "*y += x[at] > 0 ? x[at] : 0"}) {
-    const std::string body = fmt::format(
-        "*y = 0; for (int i = 0; i < 64; ++i) {{"
-        "int at = x[i] % 64; if (v && at < 0) {{ *y = -1; break; }} {}; }}",
-        use);
-    EXPECT_THAT(Tuning(Reduction("int", body)).Final({V(0), V(1)}, kBriefFinal), Each(RanWell()))
-        << use;
-  }
-}
-
-// `body` sets y and z from x, and the reference sets y to `answer`, for each i.
-JobFiles AnsweredIntegers(const std::string& body, const std::string& answer, bool compares_z) {
-  JobFiles job = HostJob(fmt::format("float run(int* y, int* z, const int* x) {{"
-                                     "for (int i = 0; i < 64; ++i) {{ {}; }} return 10 - v; }}",
-                                     body),
-                         fmt::format(R"(measure: {{timer: returned}}
-arguments:
-  - {{name: y, type: int32, size: 64, access: write}}
-  - {{name: z, type: int32, size: 64, access: read_write, fill: 0{}}}
-  - {{name: x, type: int32, size: 64}}
-verify: {{reference: {{file: r.c, entry: r, arguments: [y, x]}}}})",
-                                     compares_z ? "" : ", compare: none"));
-  job["r.c"] =
-      fmt::format("void r(int* y, int* x) {{ for (int i = 0; i < 64; ++i) y[i] = {}; }}", answer);
-  return job;
-}
-
-TEST(OtherData, ShowABaselineThatContradictsTheReferenceForNegativeIntegers) {
-  for (const bool compares_z : {false, true}) {
-    Tuning tuning(
-        AnsweredIntegers("y[i] = v ? x[i] / 2 : x[i] >> 1; z[i] = i", "x[i] / 2", compares_z));
-    EXPECT_THAT(tuning.Final({V(0), V(1)}, kBriefFinal),
-                ElementsAre(Refused("^with negative integers.*the reference"), RanWell()))
-        << compares_z;
-  }
-}
-
-TEST(OtherData, HaveNoNegativeIndicesWithAReference) {
-  for (const bool compares_z : {false, true}) {
-    Tuning tuning(AnsweredIntegers("y[i] = x[x[i] & 63]; z[i] = i", "x[x[i] % 64]", compares_z));
-    EXPECT_THAT(tuning.Final({V(0), V(1)}, kBriefFinal), Each(RanWell())) << compares_z;
-  }
-  Tuning counts(AnsweredIntegers("y[i] = x[i]; ++z[x[i] % 64]", "x[i]", /*compares_z=*/true));
-  EXPECT_THAT(counts.Final({V(0), V(1)}, kBriefFinal), Each(RanWell()));
 }
 
 TEST(OtherData, MayLeaveAnOutputUnwritten) {
