@@ -138,7 +138,7 @@ TEST_F(VersionsTest, ACommentShedsNoFailure) {
   Submitted({.n = {100}});
   const Spec edited = {.source = commented};
   Submitted(edited);
-  EXPECT_EQ(X(ByHash(edited, 128)), 8);
+  EXPECT_EQ(X(ByHash(edited, 32)), 8);
   EXPECT_EQ(X(ByHash(edited, 100)), 0);
   const Spec unchecked = {.n = {100}, .verify = "false", .source = commented};
   EXPECT_FALSE(Submitted(unchecked).searches(0).results(0).served());
