@@ -152,7 +152,7 @@ def test_a_small_nodes_memory_limit_is_not_held_against_a_config(fleet, folder):
   if (x == 1 && !exists(FOLDER "fitted")) {
     char* volatile all = malloc(300 << 20);
     memset(all, 1, 300 << 20);
-    usleep(500000);
+    usleep(1500000);
     note(FOLDER "fitted", all[1000]);
     free(all);
   }

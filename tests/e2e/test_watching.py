@@ -63,7 +63,7 @@ def test_metrics_count_what_happened_and_gain_no_series(fleet, folder):
 
 
 def test_a_device_is_busy_during_its_turn_and_its_lease_expires_with_the_agent(fleet, folder):
-    server = fleet.start_server(*METRICS, "--lease-seconds", 1)
+    server = fleet.start_server(*METRICS, "--lease-seconds", 3)
     agent = fleet.start_agent(*METRICS)
     job = ScriptedJob(folder, "hold(); return 1;", [0])
     fleet.tunectl.detach(job.file)

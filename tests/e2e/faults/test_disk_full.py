@@ -43,8 +43,13 @@ def cramped(folder):
 def fill(disk, but=0):
     """As its owner, the only user that its namespace knows."""
     owner = disk.stat()
-    argv = ["fallocate", "--length", str(shutil.disk_usage(disk).free - but), disk / "filler"]
-    subprocess.run(argv, user=owner.st_uid, group=owner.st_gid, check=True)
+
+    def take_the_rest():
+        argv = ["fallocate", "--length", str(shutil.disk_usage(disk).free - but), disk / "filler"]
+        taken = subprocess.run(argv, user=owner.st_uid, group=owner.st_gid, check=False)
+        return taken.returncode == 0
+
+    wait_until(take_the_rest, "the database has taken no page meanwhile")
 
 
 def test_a_full_disk_is_told_of_and_gc_makes_room(cramped, folder):

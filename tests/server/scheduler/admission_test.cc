@@ -94,6 +94,7 @@ TEST_F(SchedulerTest, ASmallJobEndsWhileManyHugeOnesHaveHardlyBegun) {
   std::vector<std::int64_t> huge;
   for (int n = 1; n <= 6; ++n) {
     huge.push_back(Submit(JobOfSize(3000, WorkloadN(n) + "search { strategy: 'brute_force' }")));
+    Await(huge.front(), &v1::JobStatus::has_start_time);  // Jobs that come together may overtake.
   }
   for (const std::int64_t id :
        {Submit(JobOfSize(18), "other"), Submit(JobOfSize(4, WorkloadN(0)))}) {
