@@ -28,9 +28,9 @@ if(DPKG_SHLIBDEPS_PROGRAM)
 endif()
 set(CPACK_PACKAGE_CONTACT "The Tunefleet authors")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Tunefleet finds the fastest config of a CUDA, OpenCL, C, C++ or Fortran kernel
-on each of your devices, and serves it to your programs. This package holds
-tunectl, the server, the agent, the library and files for deploying them.")
+    "Tunefleet finds the fastest config of a GPU or CPU kernel on each of your
+devices, and serves it to your programs. This package holds tunectl, the server,
+the agent, the library and files for deploying them.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

@@ -160,7 +160,8 @@ class Inquiry {
 
   // An answer from memory is not written again, so each cache folder has its own.
   [[nodiscard]] std::string KeyInMemory(const google::protobuf::MessageLite& request) const {
-    return request.GetTypeName() + '\0' + query_.cache_dir + '\0' + CanonicalBytes(request);
+    return std::string(request.GetTypeName()) + '\0' + query_.cache_dir + '\0' +
+           CanonicalBytes(request);
   }
 
   bool TryMemory(const std::string& named) try {

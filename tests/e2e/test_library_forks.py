@@ -98,10 +98,11 @@ in_child(lambda: (print(ctypes.CDLL("libcuda.so.1").cuInit(0), flush=True), ask(
     # A program needs no NVRTC. Under this driver, that of CUDA 13 is as good as none.
     old_driver = env | {"TUNEFLEET_DOUBLE_CUDA_VERSION": "12000"}
     tunectl = Tunectl(folder, old_driver)
-    if all(each["backend"] != "cuda" for each in tunectl.json("doctor")["devices"]):
-        said = said_by("ask(); use_card(1); ask()", old_driver)
-        assert said == ["80 other_toolkit", "90 other_toolkit"]
-        assert tunectl.best("wait")["config"] == {"x": 80}
+    if any(each["backend"] == "cuda" for each in tunectl.json("doctor")["devices"]):
+        pytest.skip("the last part needs a node without NVRTC 12")
+    said = said_by("ask(); use_card(1); ask()", old_driver)
+    assert said == ["80 other_toolkit", "90 other_toolkit"]
+    assert tunectl.best("wait")["config"] == {"x": 80}
 
 
 def test_an_opencl_lookup_starts_no_driver_in_the_program(fleet: Fleet) -> None:

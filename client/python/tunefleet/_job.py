@@ -35,7 +35,7 @@ def _language_of(text: str) -> str:
         return "opencl"
     if "@triton.jit" in text:
         return "triton"
-    raise ValueError('give language="cuda", "hip", "opencl", "c", "c++" or "fortran"')
+    raise ValueError('give language="cuda", "hip", "opencl", "triton", "c", "c++" or "fortran"')
 
 
 def write_job(job: Mapping[str, Any], folder: Path) -> Path:

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,13 @@ def test_the_tarball_is_small_and_has_the_licences(unpacked):
         assert list(licences.glob(f"{name}-*/*")), name
 
 
+def test_the_wheel_has_every_module():
+    source = REPOSITORY / "client/python"
+    modules = {str(each.relative_to(source)) for each in source.glob("tunefleet/**/*.py")}
+    with zipfile.ZipFile(WHEEL) as wheel:
+        assert "tunefleet/triton/__init__.py" in modules <= set(wheel.namelist())
+
+
 def test_auditwheel_agrees_with_the_tag(folder):
     venv = new_venv(folder / "venv", "auditwheel")
     said = " ".join(run(venv / "bin/auditwheel", "show", WHEEL).split())
@@ -193,19 +201,23 @@ def test_condas_nvrtc_and_headers_serve_a_node_without_cuda(node):
 
 
 def test_selftest_passes_on_pocl_and_host_code_on_a_bare_node(node):
-    report = json.loads(node.run(f"{USE_TARBALL}tunectl selftest --json --timeout 700"))
+    report = json.loads(node.run(f"{USE_TARBALL}tunectl selftest --json --timeout 180"))
     assert report["ok"]
     assert {device["backend"] for device in report["devices"]} == {"opencl", "host"}
 
 
 @pytest.mark.parametrize("fault", [None, "lost_block"])
-def test_selftest_passes_on_the_double_unless_it_has_a_fault(packaged, cuda_double, fault):
-    packaged.env |= cuda_double | ({"TUNEFLEET_DOUBLE_FAULT": fault} if fault else {})
+def test_selftest_passes_on_the_double_unless_it_has_a_fault(
+    packaged, cuda_double, triton_python, fault
+):
+    packaged.env |= cuda_double | {"TUNEFLEET_PYTHON": triton_python}
+    packaged.env |= {"TUNEFLEET_DOUBLE_FAULT": fault} if fault else {}
     flags = ["--devices", "cuda", "--timeout", 700]
     report = packaged.json("selftest", *flags, status=1 if fault else 0)
     (card,) = report["devices"]
     assert (card["backend"], report["ok"]) == ("cuda", not fault)
     assert all(check["ok"] for check in card["checks"]) == (not fault)
+    assert [check["ok"] for check in card["checks"] if check["name"] == "triton"] == [not fault]
 
 
 def test_our_libraries_share_no_symbol_with_this_systems(unpacked):
