@@ -42,8 +42,28 @@ constexpr std::uint32_t kFirstX32Call = 1U << 30;
 constexpr std::uint32_t kRefuseCall = SECCOMP_RET_ERRNO | EPERM;
 constexpr std::uint32_t kLackCall = SECCOMP_RET_ERRNO | ENOSYS;
 
-// SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV of Linux 5.19. We may build with older headers.
-constexpr std::uint64_t kWaitThroughSignals = 1U << 5;
+// The interface of seccomp_unotify(2), which the headers that the package is built with lack.
+struct HeldCall {
+  std::uint64_t id;
+  std::uint32_t pid;
+  std::uint32_t flags;
+  seccomp_data data;
+};
+
+struct CallAnswer {
+  std::uint64_t id;
+  std::int64_t val;
+  std::int32_t error;
+  std::uint32_t flags;
+};
+
+constexpr std::uint32_t kHoldCall = 0x7fc00000;
+constexpr std::uint32_t kLetCallGoOn = 1;
+constexpr std::uint64_t kMakeListener = 1U << 3;
+constexpr std::uint64_t kWaitThroughSignals = 1U << 5;  // Since Linux 5.19.
+constexpr auto kReceiveCall = _IOWR('!', 0, HeldCall);
+constexpr auto kSendAnswer = _IOWR('!', 1, CallAnswer);
+constexpr auto kIsCallHeld = _IOR('!', 2, std::uint64_t);  // The number that every version takes.
 
 struct CallWord {
   std::uint32_t offset;  // In seccomp_data.
@@ -81,9 +101,9 @@ std::vector<sock_filter> CallFilter(int landlock_version) {
   if (landlock_version < kLandlockStopsSignals) {
     for (const std::uint32_t call :
          {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo}) {
-      rule({CallIs(call)}, SECCOMP_RET_USER_NOTIF);
+      rule({CallIs(call)}, kHoldCall);
     }
-    rule({CallIs(SYS_fcntl), ArgumentIs(1, F_SETOWN)}, SECCOMP_RET_USER_NOTIF);
+    rule({CallIs(SYS_fcntl), ArgumentIs(1, F_SETOWN)}, kHoldCall);
     // These name their target in a way that the caller could change after we have looked.
     rule({CallIs(SYS_pidfd_send_signal)}, kLackCall);
     rule({CallIs(SYS_fcntl), ArgumentIs(1, F_SETOWN_EX)}, kRefuseCall);
@@ -91,7 +111,7 @@ std::vector<sock_filter> CallFilter(int landlock_version) {
     rule({CallIs(SYS_ioctl), ArgumentIs(1, SIOCSPGRP)}, kRefuseCall);
   }
   if (landlock_version < kLandlockStopsConnections) {
-    rule({CallIs(SYS_connect)}, SECCOMP_RET_USER_NOTIF);
+    rule({CallIs(SYS_connect)}, kHoldCall);
     // This connects without that call. Datagrams, which NCCL and UCX need, are sent unjudged: they
     // reach no socket of another type.
     rule({CallIs(SYS_io_uring_setup)}, kLackCall);
@@ -116,14 +136,14 @@ bool IsOurDescendant(std::int64_t id) {
   return parent != 0;
 }
 
-void JudgeSignal(const Fd& listener, const seccomp_notif& call) {
+void JudgeSignal(const Fd& listener, const HeldCall& call) {
   const bool sets_owner = call.data.nr == SYS_fcntl;
   const auto target = static_cast<pid_t>(call.data.args[sets_owner ? 2 : 0]);
-  seccomp_notif_resp answer{};
+  CallAnswer answer{};
   answer.id = call.id;
   std::vector<pid_t> members;
   if ((sets_owner && target == 0) || (target != -1 && IsOurDescendant(target))) {
-    answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    answer.flags = kLetCallGoOn;
   } else {
     if (call.data.nr == SYS_kill && target <= 0) {  // The group may hold others, such as us.
       const std::int64_t group =
@@ -134,7 +154,7 @@ void JudgeSignal(const Fd& listener, const seccomp_notif& call) {
     if (members.empty()) answer.error = -ESRCH;  // As in a PID namespace.
   }
   // First, or a signal to the caller would make it start the call again.
-  if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer) != 0) return;
+  if (ioctl(listener.get(), kSendAnswer, &answer) != 0) return;
   for (const pid_t pid : members) kill(pid, static_cast<int>(call.data.args[1]));
 }
 
@@ -147,32 +167,32 @@ struct Judge {
 };
 
 // We connect the caller's socket ourselves, or it could change the address after we have looked.
-void JudgeConnection(const Judge& judge, const seccomp_notif& call) {
+void JudgeConnection(const Judge& judge, const HeldCall& call) {
   const auto caller = static_cast<pid_t>(call.pid);
   const Connection connection(caller, call.data.args[1], static_cast<socklen_t>(call.data.args[2]),
                               judge.sockets);
-  seccomp_notif_resp answer{};
+  CallAnswer answer{};
   answer.id = call.id;
   if (connection.refusal() != 0) {
     answer.error = -connection.refusal();
   } else if (!judge.can_borrow) {
-    answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    answer.flags = kLetCallGoOn;
   } else {
     const Fd socket =
         BorrowDescriptor(RelativeOf(caller, "Tgid:"), static_cast<int>(call.data.args[0]));
     // If the caller has ended, its id may be another's by now.
-    if (ioctl(judge.listener.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) != 0) return;
+    if (ioctl(judge.listener.get(), kIsCallHeld, &call.id) != 0) return;
     answer.error = -connection.Make(socket);
   }
-  ioctl(judge.listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
+  ioctl(judge.listener.get(), kSendAnswer, &answer);
 }
 
 void JudgeCalls(const std::shared_ptr<const Judge>& judge) {
   const Fd& listener = judge->listener;
   pollfd waiting{listener.get(), POLLIN, 0};
   while (TEMP_FAILURE_RETRY(poll(&waiting, 1, -1)) > 0 && (waiting.revents & POLLHUP) == 0) {
-    seccomp_notif call{};
-    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
+    HeldCall call{};
+    if (ioctl(listener.get(), kReceiveCall, &call) != 0) continue;
     if (call.data.nr != SYS_connect) {
       JudgeSignal(listener, call);
       continue;
@@ -180,8 +200,8 @@ void JudgeCalls(const std::shared_ptr<const Judge>& judge) {
     try {
       std::thread([judge, call] { JudgeConnection(*judge, call); }).detach();  // It may block.
     } catch (const std::system_error&) {
-      const seccomp_notif_resp answer{.id = call.id, .val = 0, .error = -EAGAIN, .flags = 0};
-      ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
+      const CallAnswer answer{.id = call.id, .val = 0, .error = -EAGAIN, .flags = 0};
+      ioctl(listener.get(), kSendAnswer, &answer);
     }
   }
 }
@@ -220,7 +240,7 @@ void CallGuard::Enter() {
   const sock_fprog filter{static_cast<std::uint16_t>(steps.size()), steps.data()};
   // Before Linux 5.16 a filter otherwise turns off some speculation, which would change timings.
   const auto flags =
-      SECCOMP_FILTER_FLAG_SPEC_ALLOW | (socket ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0);
+      SECCOMP_FILTER_FLAG_SPEC_ALLOW | (socket ? kMakeListener : 0);
   const auto install = [&](std::uint64_t more) {
     return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | more, &filter));
   };
