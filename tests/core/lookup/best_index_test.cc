@@ -157,7 +157,8 @@ TEST_F(BestIndexTest, EvidenceCountsWhereAFallbackDepartsFromItsOwnKey) {
   against(TargetNamed("H100"), 128);
   EXPECT_THAT(Answer(Ask({{"n", 128}})), HasSubstr("tile=4 ended as crashed on H100"));
   EXPECT_FALSE(index.Find(Ask({{"n", 128.0}})).response);
-  EXPECT_EQ(Answer(Ask({{"n", 132}})), "4 MATCH_NEAREST_WORKLOAD");
+  EXPECT_THAT(Answer(Ask({{"n", 132}})), HasSubstr("failed for n=128, which is nearer"));
+  EXPECT_EQ(Answer(Ask({{"n", 68}})), "4 MATCH_NEAREST_WORKLOAD");
   against(old, 8);
   EXPECT_FALSE(index.Find(Ask({{"n", 64}}, old)).response);
   EXPECT_EQ(Answer(Ask({{"n", 64}}, TargetNamed("A100", "nvrtc 11"))), "4 MATCH_OTHER_TOOLKIT");
