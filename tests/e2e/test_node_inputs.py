@@ -209,8 +209,10 @@ def test_results_of_the_first_check_stay_served_but_are_not_reused(fleet):
     subprocess.run([*load, fleet.database_url], check=True, stdout=subprocess.DEVNULL)
 
     def be_that_node(request):
+        for device in request.hello.devices:
+            device.target.device = "AMD EPYC (2 cores)"
         for device in request.hello.devices[:1]:
-            device.target.device, device.target.toolkit = "AMD EPYC (2 cores)", "gcc 12.2.0"
+            device.target.toolkit = "gcc 12.2.0"
             device.driver = "glibc 2.36"
         return [request]
 
