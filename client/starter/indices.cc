@@ -212,15 +212,24 @@ class IndexFollower {
     if (At(statement, 0) == "return") returned_ = returned_ ? Larger(*returned_, value) : value;
   }
 
+  Estimate DynamicShared(const Variable& variable, TokenSpan type) {
+    const Estimate array = ArrayOf(variable, kDynamicShared, TypeNamed(type));
+    study_.buffers.try_emplace(kDynamicShared,
+                               BufferUse{.element_bytes = array.type.bytes, .is_shared = true});
+    return array;
+  }
+
   void Declare(const Variable& variable, Estimate value) {
-    if (Mentions(variable.type, "__shared__ __local local") && variable.stars == 0) {
-      const bool is_dynamic = Mentions(variable.type, "extern");
-      value =
-          ArrayOf(variable, is_dynamic ? kDynamicShared : kStaticShared, TypeNamed(variable.type));
-      if (is_dynamic)
-        study_.buffers.try_emplace(kDynamicShared,
-                                   BufferUse{.element_bytes = value.type.bytes, .is_shared = true});
-      if (!is_dynamic) study_.shared_arrays[variable.name] = StepOf(value) * value.extents[0];
+    // As in `T* s = SharedMemory<T>()` and `SharedMemory<T> s`.
+    const Tokens& origin = variable.stars > 0 ? variable.value : variable.type;
+    const bool is_shared = Mentions(variable.type, "__shared__ __local local");
+    if (study_.outline.shared_memory_structs.contains(At(origin, 0))) {
+      value = DynamicShared(variable, At(origin, 1) == "<" ? Inside(origin, 1) : variable.type);
+    } else if (is_shared && variable.stars == 0 && Mentions(variable.type, "extern")) {
+      value = DynamicShared(variable, variable.type);
+    } else if (is_shared && variable.stars == 0) {
+      value = ArrayOf(variable, kStaticShared, TypeNamed(variable.type));
+      study_.shared_arrays[variable.name] = StepOf(value) * value.extents[0];
       if (variable.extents.empty()) value = {};
     } else if (!IsPointer(value)) {
       if (variable.is_reference && !Mentions(variable.type, "const")) Write(value);

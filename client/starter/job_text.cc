@@ -132,7 +132,9 @@ struct JobWriter {
     Add((counts_threads ? "  threads: " : "  grid: ") + YamlList(cover),
         counts_threads ? "in all, rounded up to whole blocks" : "in blocks");
     const Polynomial shared = SizeOf(study, kDynamicShared, 1);
-    if (study.buffers.contains(kDynamicShared)) Add("  shared_bytes: " + Yaml(shared.Text()));
+    if (!study.buffers.contains(kDynamicShared)) return;
+    Add("  shared_bytes: " + Yaml(shared.Text()),
+        study.NamesAny(shared, Knob::kParameter) ? "" : "GUESS: other configs may need more");
   }
 
   // What a job needs to know of the argument, and the source does not tell.

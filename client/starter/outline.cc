@@ -98,6 +98,9 @@ void ReadDeclaration(TokenSpan tokens, Outline& outline) {
     for (const Variable& one : DeclaredBy(tokens)) outline.globals[one.name] = one;
   }
   if (open >= equals || Mentions(tokens.first(open), "enum union :")) return;
+  if (Mentions(tokens, "extern") && Mentions(tokens, "__shared__")) {
+    outline.shared_memory_structs.insert(At(tokens, 1));
+  }
   std::vector<Variable> fields;
   for (TokenSpan member : Split(Inside(tokens, open), ";")) {
     while (Find(member, "(") < Find(member, "=")) {  // A method, which no ";" may follow.

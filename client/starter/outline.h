@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "client/starter/tokens.h"
 
@@ -29,6 +30,7 @@ struct Function {
 struct Outline {
   std::vector<Function> functions;  // Those with a body.
   std::map<std::string, std::vector<Variable>> structs;
+  std::set<std::string> shared_memory_structs;  // They give out the dynamic shared memory.
   std::map<std::string, Variable> globals;
   Tokens marks;  // The preprocessor's that are outside all bodies.
 };

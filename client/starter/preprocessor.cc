@@ -17,6 +17,15 @@ namespace {
 constexpr std::size_t kMostExpandedTokens = 20'000'000;
 constexpr std::size_t kMostNestedMacros = 200;
 
+// It closes the braces that it opens, and no others.
+bool IsWhole(TokenSpan tokens) {
+  int depth = 0;
+  for (std::size_t i = 0; i < tokens.size() && depth >= 0; ++i) {
+    depth += tokens[i] == "{" ? 1 : tokens[i] == "}" ? -1 : 0;
+  }
+  return depth == 0;
+}
+
 struct Preprocessor {
   struct Branch {
     Tokens condition = {};  // Without brackets.
@@ -28,8 +37,7 @@ struct Preprocessor {
   void Read(std::string_view text, const std::filesystem::path& folder) {
     Tokens pending;
     const auto flush = [&] {
-      const bool is_whole = std::ranges::count(pending, "{") == std::ranges::count(pending, "}");
-      if (IsActive() || (is_whole && MayBeActive())) Expand(pending, result.code);
+      if (IsActive() || (IsWhole(pending) && MayBeActive())) Expand(pending, result.code);
       pending.clear();
     };
     for (const Tokens& line : TokenizeLines(text)) {

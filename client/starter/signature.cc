@@ -106,7 +106,9 @@ struct SignatureReader {
     } else {
       Knob knob = {argument, Knob::kTemplate, number};
       const std::string type = TextOf(Unqualified(parameter.type));
-      if (type == "bool") knob.meaning.kind = Meaning::kFlag;
+      if (type == "bool") {  // Most, such as kCausal or has_bias, change the result.
+        knob.meaning.kind = knob.meaning.is_tuned() ? Meaning::kFlag : Meaning::kSetting;
+      }
       if (type == "bool" || !ElementTypeNamed(type)) knob.value = number.value_or(0);
       if (!ElementTypeNamed(type) && type != "auto") argument = '(' + type + ')' + argument;
       Add(knob);

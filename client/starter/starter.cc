@@ -75,6 +75,10 @@ class Drafter {
     folders.insert(folders.begin(), std::filesystem::absolute(request.source).parent_path());
     source_ = Preprocess(
         Definitions(language_, request) + (language_.is_fortran() ? sketch_.code : text), folders);
+    if (At(source_.code, 0) == "R" && At(source_.code, 1).starts_with('"')) {
+      throw BadInput(
+          "it is a C++ raw string; give a copy without the lines that open and close it");
+    }
     outline_ = OutlineOf(source_.code);
     ChooseKernel(text);
     ChooseToolkit();
@@ -283,8 +287,8 @@ class Drafter {
     if (job.passes_check) return;
     job.text = "# TODO: this draft does not pass `tunectl check` yet.\n" + job.text;
     job.notes.push_back(
-        "the draft does not pass `check`; --include-dir and --option give the compiler what it "
-        "lacks:\n" +
+        "the draft does not pass `check` (if the compiler lacks a header or a flag, give "
+        "--include-dir or --option):\n" +
         CleanText(errors, kMostErrorBytes));
   }
 

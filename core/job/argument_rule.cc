@@ -85,8 +85,11 @@ void ArgumentRule::CheckKind() const {
   const bool is_buffer = IsBuffer(given);
   const std::string noun = is_struct ? "a struct" : "a scalar";
 
-  refuse_if(!has_value && !is_buffer && !is_struct,
-            "give a buffer a `size` or a `file`, a scalar a `value`, or a struct `fields`", "");
+  refuse_if(
+      !has_value && !is_buffer && !is_struct,
+      "give a buffer a `size` or a `file`, a scalar a `value`, a struct `fields`, or a tensor "
+      "map `memory: tensor_map` and a `shape`",
+      "");
   refuse_if(is_struct && (has_value || is_buffer || !given.type().empty()),
             "`fields` makes a struct, which has no `type`, `value`, `size` or `file` of its own",
             "fields");

@@ -239,8 +239,7 @@ void CallGuard::Enter() {
   std::vector<sock_filter> steps = CallFilter(landlock_version_);
   const sock_fprog filter{static_cast<std::uint16_t>(steps.size()), steps.data()};
   // Before Linux 5.16 a filter otherwise turns off some speculation, which would change timings.
-  const auto flags =
-      SECCOMP_FILTER_FLAG_SPEC_ALLOW | (socket ? kMakeListener : 0);
+  const auto flags = SECCOMP_FILTER_FLAG_SPEC_ALLOW | (socket ? kMakeListener : 0);
   const auto install = [&](std::uint64_t more) {
     return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | more, &filter));
   };

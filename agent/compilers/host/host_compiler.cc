@@ -319,7 +319,7 @@ class HostCompiler final : public Compiler {
     if (!run.ok()) {
       const std::string ending = fmt::format("{} ended with {}", program, run.status.Describe());
       // A compile error is stored and reused, so it must not stand for what may pass the next time.
-      if (WasEndedFromOutside(run) || RanOutOfMemoryOrDisk(log)) {
+      if (WasEndedFromOutside(run) || RanOutOfMemoryOrDisk(run.errors)) {
         throw MachineFailure(ending + ": " + log);
       }
       return {.log = log.empty() ? ending : log};

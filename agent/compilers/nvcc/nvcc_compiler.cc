@@ -94,7 +94,9 @@ class NvccBuild {
     WriteFile(folder_.path() / kNvccSource, request_.source + PointerLines(names));
     WriteFile(folder_.path() / kPreprocessorOptions, AsOptionFile(PreprocessorWords()));
     const std::string more_options = fmt::format("-Xcompiler=@{}", kPreprocessorOptions);
-    if (!Invoke({"-ptx", more_options, kNvccSource, "-o", kNvccPtx})) return {.log = log_};
+    if (!Invoke({"-ptx", more_options, kNvccSource, "-o", kNvccPtx})) {
+      return {.log = log_.substr(0, kMostNvccLogBytes)};
+    }
 
     std::string ptx = ReadFile(folder_.path() / kNvccPtx);
     Artifact artifact{.toolkit = nvcc_.toolkit};
@@ -108,7 +110,7 @@ class NvccBuild {
     }
     WriteFile(folder_.path() / kNvccPtx, ptx);
     const bool ok = Invoke({"-cubin", "-Xptxas=-v", kNvccPtx, "-o", kNvccCubin});
-    const std::string log = TakePtxasReport(log_, artifact.kernels);
+    const std::string log = TakePtxasReport(log_, artifact.kernels).substr(0, kMostNvccLogBytes);
     if (!ok) return {.log = log};
     artifact.code = ReadFile(folder_.path() / kNvccCubin);
     return {true, log, artifact.Encode(), artifact.kernels, SymbolBytesIn(artifact)};
@@ -151,7 +153,7 @@ class NvccBuild {
     const Captured run = RunAndCapture(
         command, {.output_limit_bytes = kMostNvccListingBytes, .separate_errors = true});
     listing_ += run.output;
-    const std::string log = WithJobsPaths(run.errors.substr(0, kMostNvccLogBytes));
+    const std::string log = WithJobsPaths(run.errors);
     if (run.ok()) {
       log_ += log;
       return true;
@@ -159,7 +161,7 @@ class NvccBuild {
     const std::string ending = "nvcc ended with " + run.status.Describe();
     // A compile error is stored and reused, so it must not stand for what may pass the next time.
     if (WasEndedFromOutside(run) || RanOutOfMemoryOrDisk(log)) {
-      throw MachineFailure(ending + ": " + log);
+      throw MachineFailure(ending + ": " + log.substr(0, kMostNvccLogBytes));
     }
     log_ = Mentions(log, "rror") ? log : ending + "\n" + log;
     return false;

@@ -127,6 +127,44 @@ void run(double* a) {
                               HasSubstr("ceil_div(n, CLUSTER_M * block_size_x) * (CLUSTER_M)")));
 }
 
+TEST_F(Starter, ATemplatesSwitchIsPartOfTheProblemUnlessItsNameSaysOtherwise) {
+  const FirstJob job = Draft("k.cu", R"(
+template <bool has_bias = true, bool kPrefetch = false> __global__ void k(float* a) {
+  if (has_bias && kPrefetch) a[0] = 1;
+})");
+  EXPECT_THAT(job.parameters, ElementsAre("kPrefetch"));
+  EXPECT_THAT(job.text, HasSubstr("has_bias: [1]"));
+}
+
+TEST_F(Starter, SeesSharedMemoryThatAStructGivesOut) {
+  const std::string start = R"(
+template <class T> struct Shared {
+  __device__ operator T*() { extern __shared__ int all[]; return (T*)all; }
+  __device__ T* get() { return *this; }
+};
+__global__ void k(double* a) { )";
+  for (const char* use :
+       {"double* s = Shared<double>();", "Shared<double> all; double* s = all.get();"}) {
+    EXPECT_THAT(Draft("k.cu", start + use + " s[threadIdx.x] = a[threadIdx.x]; }").text,
+                HasSubstr("shared_bytes: 8 * block_size_x\n"));
+  }
+}
+
+TEST_F(Starter, FindsAKernelAfterFunctionsThatAreLeftOut) {
+  const char* source = R"(#if FAST
+void f() {
+#if A
+#endif
+}
+void g() {
+#if A
+#endif
+}
+#endif
+__kernel void k(__global float* x) { x[get_global_id(0)] = 1; })";
+  EXPECT_EQ(Draft("k.cl", source).entry, "k");
+}
+
 TEST_F(Starter, AHostFunctionThatTakesAKernelIsNone) {
   const FirstJob job =
       Draft("k.cpp",
@@ -283,6 +321,8 @@ TEST_F(Starter, RefusalsNameTheFileAndTheCause) {
   EXPECT_THAT(RefusalFor("k.cu", "// __global__ void k() {}"),
               HasSubstr("k.cu: it defines no __global__"));
   EXPECT_THAT(RefusalFor("k.txt", "void k() {}"), HasSubstr("--language"));
+  EXPECT_THAT(RefusalFor("k.cl", "// For #include\nR\"(\n__kernel void k() {}\n)\""),
+              HasSubstr("k.cl: it is a C++ raw string"));
   EXPECT_THAT(RefusalFor("k.c", "void gemm() {} void copy(int* a) {}", "cpy"),
               HasSubstr("did you mean \"copy\""));
   std::string bomb = "#define M0 x\n";

@@ -101,6 +101,19 @@ class RealNvcc : public testing::Test {
   std::unique_ptr<Compiler> compiler_;
 };
 
+TEST_F(RealNvcc, ReadsTheResourcesOfEachOfManyKernels) {
+  std::string source;
+  std::vector<std::string> entries;
+  for (int i = 0; i < 40; ++i) {
+    entries.push_back(std::string(1000, 'k') + std::to_string(i));  // For a long report.
+    source += "__global__ void " + entries.back() + "(int* y) { *y = 1; }\n";
+  }
+  const Compilation built = Compile(source, entries);
+  ASSERT_TRUE(built.ok) << built.log;
+  EXPECT_EQ(built.log, "");
+  for (const KernelInfo& kernel : built.kernels) EXPECT_GT(kernel.registers, 0);
+}
+
 TEST_F(RealNvcc, FindsEveryKindOfEntryAndListsWhatItRead) {
   WriteFile(job_.path() / "own.h", "#include <read.h>\n#if 0\n#include <unread.h>\n#endif\n");
   WriteFile(job_.path() / "first.h", "#define FIRST 1\n");
