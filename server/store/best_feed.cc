@@ -18,7 +18,8 @@ constexpr std::size_t kBestsPerCheck = 5000;
 // A best names its own key, so only one that was revoked needs the other tables.
 const char* const kSelectBests =
     "SELECT b.id, b.xmin::text AS stamp, series_id, shared, best, profile, gone.* FROM bests b"
-    " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
+    " CROSS JOIN LATERAL (SELECT best FROM best_revisions"
+    "  WHERE (best_id, revision) = (b.id, b.revision) OFFSET 0) r"
     " LEFT JOIN LATERAL (SELECT kernel_hash, device, toolkit, workload FROM problems p"
     "  JOIN targets t ON t.id = target_id WHERE best IS NULL AND p.id = problem_id OFFSET 0) gone"
     " ON true ";
@@ -100,7 +101,7 @@ BestFeed::~BestFeed() = default;
 FeedBatch BestFeed::ReadAll() {
   FeedBatch batch;
   std::set<std::string> kernels;
-  batch.bests = state_->ReadBests("WHERE b.id > $1 AND r.best_id > $1 ORDER BY b.id LIMIT 2000",
+  batch.bests = state_->ReadBests("WHERE b.id > $1 ORDER BY b.id LIMIT 2000",
                                   state_->given.empty() ? 0 : state_->given.back().id, kernels);
   std::erase_if(kernels,
                 [&](const auto& hash) { return !state_->loaded_kernels.insert(hash).second; });

@@ -99,13 +99,13 @@ std::vector<CurrentBest> ReadCurrentBests(Transaction& tx,
            {problem_ids, profile, series.owner()})) {
     current_bests.at(row.Int("place") - 1).revoked.push_back(ValuesIn(row, "config"));
   }
-  for (const Row& row :
-       tx.Query("SELECT place, b.id, b.series_id, b.shared, b.revision, best"
-                " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem_id, place)"
-                " JOIN bests b USING (problem_id)"
-                " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
-                " WHERE profile = $2 ORDER BY b.id",
-                {problem_ids, profile})) {
+  for (const Row& row : tx.Query(
+           "SELECT place, b.id, b.series_id, b.shared, b.revision, best"
+           " FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(problem, place),"
+           " LATERAL (SELECT * FROM bests WHERE (problem_id, profile) = (problem, $2) OFFSET 0) b,"
+           " LATERAL (SELECT best FROM best_revisions"
+           "  WHERE (best_id, revision) = (b.id, b.revision) OFFSET 0) r ORDER BY b.id",
+           {problem_ids, profile})) {
     CurrentBest& current = current_bests.at(row.Int("place") - 1);
     if (row.Int("series_id") == series.id() && row.Bool("shared") == shared) {
       current.id = row.Int("id");

@@ -27,7 +27,9 @@ namespace tunefleet::server {
 namespace {
 
 // Rows reads the forms that these choose. The time-out frees the locks of a server that is frozen.
-// Plans are kept, and one that was made for a small table must not read all of a large one.
+// Plans are kept, and one that was made for a small table must not read all of a large one. So too
+// queries say `ORDER BY id + 0`, or `key BETWEEN x AND x ORDER BY key, id`, which no walk along the
+// primary key can serve, and join with `LATERAL (... OFFSET 0)`, which is a lookup for each row.
 constexpr const char* kSessionSettings =
     "SET client_encoding = 'UTF8'; SET timezone = 'UTC'; SET datestyle = 'ISO';"
     "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET client_min_messages = 'error';"

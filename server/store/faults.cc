@@ -59,7 +59,7 @@ void WithdrawIfConvicted(Transaction& tx, std::int64_t search_id, const Fault& f
            " JOIN bests b ON b.problem_id = p.id JOIN series theirs ON theirs.id = b.series_id"
            " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
            " WHERE s.id = $1 AND r.config::text = $2 AND theirs.form = mine.form"
-           " ORDER BY b.id",
+           " ORDER BY b.id + 0",
            {search_id, ToJsonText(fault.config), Sha256Hex(ToJsonText(fault.workload))})) {
     const v1::Best best = BestIn(row);
     const bool was_weaker = TrustIn(best.verified()) < row.SmallInt("trust");
@@ -91,7 +91,7 @@ void WithdrawDisallowedBests(Transaction& tx, std::int64_t job_id) {
       " JOIN bests b ON b.series_id = s.id"
       " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
       " WHERE j.id = $1 AND changes_rules AND best IS NOT NULL AND r.job_id <> s.job_id"
-      " ORDER BY b.id",
+      " ORDER BY b.id + 0",
       {job_id});
   if (rows.empty()) return;
   const v1::Series series = ReadSeriesOfJob(tx, job_id);

@@ -13,7 +13,7 @@ std::optional<StoredFinal> FindLatestFinal(Transaction& tx, const std::string& c
   const std::optional<Row> row = tx.QueryRow(
       "SELECT id, final_work, report, (SELECT count(*) FROM finals WHERE search_id = f.search_id)"
       " AS number FROM finals f WHERE " +
-          condition + " ORDER BY id DESC LIMIT 1",
+          condition + " ORDER BY id + 0 DESC LIMIT 1",
       {param});
   if (!row) return std::nullopt;
   StoredFinal found{.id = row->Int("id"),
@@ -66,7 +66,7 @@ std::optional<Row> FindReusedFinal(Transaction& tx, const v1::SearchStatus& sear
       " (SELECT max(trial_id) FROM search_trials WHERE search_id = $1 AND NOT failed))"
       " AND finish_time <= (SELECT coalesce(j.finish_time, now()) FROM searches s"
       "  JOIN jobs j ON j.id = job_id WHERE s.id = $1)"
-      " ORDER BY id DESC LIMIT 16";
+      " ORDER BY id + 0 DESC LIMIT 16";
   for (const Row& row : tx.Query(kSelectHeldFinals + sharing, {search.id()})) {
     if (std::ranges::any_of(ToFinal(row, search).contenders(), gave_result)) return row;
   }
@@ -110,7 +110,7 @@ void HandFinalsOn(Transaction& tx, std::int64_t job_id) {
            "SELECT id, search_status FROM searches s WHERE job_id <> $1 AND id IN ("
            "  SELECT theirs.search_id FROM searches own JOIN search_trials ours ON search_id = id"
            "  JOIN search_trials theirs USING (trial_id) WHERE own.job_id = $1)"
-           " AND NOT EXISTS (SELECT FROM finals WHERE search_id = s.id) ORDER BY id",
+           " AND NOT EXISTS (SELECT FROM finals WHERE search_id = s.id) ORDER BY id + 0",
            {job_id})) {
     auto search = MessageIn<v1::SearchStatus>(row, "search_status");
     search.set_id(row.Int("id"));
@@ -130,7 +130,7 @@ v1::ListFinalsResponse ListFinals(Transaction& tx, const v1::ListFinalsRequest& 
   std::size_t bytes = 0;
   int searches = 0;
   for (const Row& row : tx.Query("SELECT id, search_status FROM searches"
-                                 " WHERE job_id = $1 AND id > $2 ORDER BY id LIMIT $3",
+                                 " WHERE job_id = $1 AND id > $2 ORDER BY id + 0 LIMIT $3",
                                  {request.job_id(), after, size + 1})) {
     if (searches++ == size || bytes > kFullPageBytes) {
       page.set_next_page_token(PageToken({after}));
@@ -140,7 +140,7 @@ v1::ListFinalsResponse ListFinals(Transaction& tx, const v1::ListFinalsRequest& 
     auto search = MessageIn<v1::SearchStatus>(row, "search_status");
     search.set_id(after);
     const std::optional<Row> own = tx.QueryRow(
-        std::string(kSelectHeldFinals) + "search_id = $1 ORDER BY id DESC LIMIT 1", {after});
+        std::string(kSelectHeldFinals) + "search_id = $1 ORDER BY id + 0 DESC LIMIT 1", {after});
     if (const std::optional<Row> held = own ? own : FindReusedFinal(tx, search)) {
       v1::Final& listed = *page.add_finals() = ToFinal(*held, search);
       listed.set_reused(listed.reused() || !own);

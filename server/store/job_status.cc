@@ -46,10 +46,10 @@ Rows ReadSearches(Transaction& tx, std::int64_t job_id, const SearchPage& page) 
       "   count(*) FILTER (WHERE id > $2) OVER so_far <= CASE"
       "    WHEN sum(length(search_status)) FILTER (WHERE id > $2) OVER so_far <= $4 THEN $3"
       "    ELSE $5::boolean::integer END AS shown"
-      "  FROM searches WHERE job_id = $1 WINDOW so_far AS (ORDER BY id)) s,"
+      "  FROM searches WHERE job_id = $1 WINDOW so_far AS (ORDER BY id + 0)) s,"
       " LATERAL (SELECT count(*) AS total, count(*) FILTER (WHERE reused) AS reused,"
       "  count(*) FILTER (WHERE failed) AS failed FROM search_trials WHERE search_id = s.id) c"
-      " ORDER BY id",
+      " ORDER BY id + 0",
       {job_id, page.after_id, page.most, page.most_bytes, page.has_one_at_least});
 }
 

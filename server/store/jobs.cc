@@ -123,10 +123,10 @@ std::optional<std::int64_t> FindRunningTwin(Transaction& tx, std::int64_t id) {
 
 std::vector<JobFence> AdoptJobs(Transaction& tx, const std::string& server_id) {
   tx.Query(
-      "UPDATE jobs SET planner = $1, planner_epoch = planner_epoch + 1 WHERE id IN ("
+      "UPDATE jobs SET planner = $1, planner_epoch = planner_epoch + 1 WHERE id = ANY(ARRAY("
       " SELECT id FROM jobs WHERE finish_time IS NULL AND planner IS DISTINCT FROM $1"
       "  AND NOT EXISTS (SELECT FROM servers WHERE id = planner AND expire_time > now())"
-      " FOR NO KEY UPDATE SKIP LOCKED)",
+      " FOR NO KEY UPDATE SKIP LOCKED))",
       {server_id});
   return ToFences(tx.Query(
       "SELECT id, planner_epoch FROM jobs WHERE finish_time IS NULL AND planner = $1 ORDER BY id",
@@ -176,7 +176,7 @@ v1::JobState FinishJob(Transaction& tx, std::int64_t id) {
   const std::optional<Row> failed = tx.QueryRow(
       "SELECT search_status, count(*) OVER () AS failures,"
       " (SELECT count(*) FROM searches WHERE job_id = $1) AS total"
-      " FROM searches WHERE job_id = $1 AND state = 'failed' ORDER BY id LIMIT 1",
+      " FROM searches WHERE job_id = $1 AND state = 'failed' ORDER BY id + 0 LIMIT 1",
       {id});
   if (!failed) {
     EndJob(tx, id, v1::JOB_STATE_SUCCEEDED, "");

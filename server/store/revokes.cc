@@ -37,7 +37,7 @@ std::vector<BestSlot> LockSlots(Transaction& tx, const v1::BestKey& key) {
            " coalesce(owner, '') AS owner, coalesce(form, '') AS form FROM bests b"
            " JOIN best_revisions r ON (r.best_id, r.revision) = (b.id, b.revision)"
            " LEFT JOIN series s ON s.id = series_id"
-           " WHERE problem_id = $1 AND b.profile = $2 ORDER BY b.id",
+           " WHERE problem_id = $1 AND b.profile = $2 ORDER BY b.id + 0",
            {problem ? problem->Int("id") : 0, key.profile().empty() ? "time_ms" : key.profile()})) {
     slots.push_back({.id = row.Int("id"),
                      .revision = row.Int("revision"),

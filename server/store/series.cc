@@ -20,8 +20,7 @@
 namespace tunefleet::server {
 namespace {
 
-// A best that only deleted jobs have won does not count. BETWEEN leaves the planner no order to use
-// but that of the series' own index.
+// A best that only deleted jobs have won does not count.
 const char* const kSelectSeries =
     "SELECT s.*, first_best_id FROM series s LEFT JOIN LATERAL (SELECT b.id AS first_best_id"
     " FROM bests b WHERE s.job_id > 0 AND b.series_id BETWEEN s.id AND s.id"

@@ -201,11 +201,13 @@ std::vector<StoredTrial> ReadReusableTrials(Transaction& tx, std::int64_t proble
   return ToStoredTrials(tx.Query(
       SelectStoredTrial() +
           " FROM unnest(alike_problems(ARRAY[$1::bigint])) AS alike(problem), LATERAL ("
-          "  SELECT * FROM trials WHERE problem_id = problem AND driver = ANY($2)"
+          "  SELECT * FROM trials WHERE problem_id BETWEEN problem AND problem"
+          "  AND driver = ANY($2)"
           "  AND status IN ('ok', 'compile_error', 'launch_error', 'crashed', 'wrong_result')"
           // A warning may be about the very comment or indent that has changed.
           "  AND (problem = $1 OR status <> 'compile_error' OR message NOT LIKE '%-Werror%')"
-          "  AND NOT blameless AND id < $3 ORDER BY id DESC LIMIT $4) t ORDER BY id DESC LIMIT $4",
+          "  AND NOT blameless AND id < $3 ORDER BY problem_id DESC, id DESC LIMIT $4) t"
+          " ORDER BY id DESC LIMIT $4",
       {problem_id, drivers, before_id, most}));
 }
 
@@ -214,8 +216,9 @@ std::vector<StoredTrial> ReadTellingTrials(Transaction& tx, std::int64_t problem
   if (!hints) {
     return ToStoredTrials(
         tx.Query(SelectStoredTrial() +
-                     " FROM trials t WHERE problem_id = $1 AND finish_time < $2"
-                     " AND status <> 'bad_timing' AND NOT blameless ORDER BY id DESC LIMIT 5000",
+                     " FROM trials t WHERE problem_id BETWEEN $1 AND $1 AND finish_time < $2"
+                     " AND status <> 'bad_timing' AND NOT blameless"
+                     " ORDER BY problem_id DESC, id DESC LIMIT 5000",
                  {problem_id, time}));
   }
   std::vector<StoredTrial> trials;

@@ -10,6 +10,7 @@
 #include "server/store/blobs.h"
 #include "server/store/leases.h"
 #include "server/store/problems.h"
+#include "server/store/trials.h"
 #include "tests/server/test_database.h"
 
 namespace tunefleet::server {
@@ -101,6 +102,36 @@ TEST_F(StoreTest, PreparedStatementsOutliveAMigrationAndDoNotPileUp) {
     return tx.Query("SELECT count(*) AS n FROM pg_prepared_statements").at(0);
   });
   EXPECT_LT(kept.Int("n"), 1000);
+}
+
+TEST_F(StoreTest, ANewProblemDoesNotReadTheTrialsOfOthers) {
+  Do([&](Transaction& tx) {
+    tx.Query(
+        "INSERT INTO trials (problem_id, config, setup_key, baseline_key, status, message, time_ms,"
+        " time_low_ms, time_high_ms, sample_count, dropped_samples, samples, metrics, compile_ms,"
+        " baseline_ms, disagrees, blameless, output, host, device_uuid, driver)"
+        " SELECT $1, '{}', '', '', 'ok', '', 1, 1, 1, 0, 0, '', '{}', 0, 0, false, false, '', '',"
+        " '', 'd' FROM generate_series(1, 2000)",
+        {problem_id});
+  });
+  database->RunAlone("ANALYZE trials");
+  Do([&](Transaction& tx) {
+    tx.Query("SET LOCAL plan_cache_mode = force_generic_plan");
+    const auto rows_read = [&] {
+      return tx
+          .Query(
+              "SELECT seq_tup_read + idx_tup_fetch AS n FROM pg_stat_xact_user_tables"
+              " WHERE relname = 'trials'")
+          .at(0)
+          .Int("n");
+    };
+    const std::int64_t other = SaveProblems(tx, "k1:b", target_id, {Values{}}).at(0);
+    const std::int64_t before = rows_read();
+    EXPECT_THAT(ReadReusableTrials(tx, other, {"d"}, 1'000'000, 10), IsEmpty());
+    EXPECT_THAT(ReadTellingTrials(tx, other, std::chrono::system_clock::now(), false), IsEmpty());
+    EXPECT_THAT(ReadReusableTrials(tx, problem_id, {"d"}, 1'000'000, 10), SizeIs(10));
+    EXPECT_LT(rows_read() - before, 100);
+  });
 }
 
 TEST_F(StoreTest, NumbersKeepEveryDigit) {
