@@ -1,7 +1,5 @@
 #include "core/job/unresolved_fields.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/unknown_field_set.h>
 
 #include <map>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "core/identity/sha256.h"
+#include "core/wire/encoding.h"
 
 namespace tunefleet {
 namespace {
@@ -93,14 +92,7 @@ bool KeepWhatCounts(google::protobuf::Message& message) {
 std::string KeyOfUnresolvedFields(const v1::Job& job) {
   v1::Job counting = job;
   if (!KeepWhatCounts(counting)) return {};
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream into(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&into);
-    stream.SetSerializationDeterministic(true);
-    counting.SerializeToCodedStream(&stream);
-  }
-  return Sha256Hex(bytes);
+  return Sha256Hex(CanonicalBytes(counting));
 }
 
 }  // namespace tunefleet
