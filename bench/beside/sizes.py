@@ -86,32 +86,11 @@ def describe(run: Run) -> str:
     return f"{run['trials']} trials of {run['configs']} different configs"
 
 
-def measure(settings: Settings, journal: Journal) -> Findings:
-    workloads = BATCH_GEMM.job["workloads"]
-    sizes = workloads["m"][: settings.sizes]
-    with tempfile.TemporaryDirectory(prefix="tunefleet-bench-") as folder:
-
-        def on(name: str, batches: list[int]) -> Case:
-            changes = {"workloads": workloads | {"m": batches}}
-            if settings.sizes_trials:
-                changes["search"] = {"max_trials": settings.sizes_trials}
-            return BATCH_GEMM.changed(changes, Path(folder, name))
-
-        work = f"{len(BATCH_GEMM.configs())} configs on {len(sizes)} sizes"
-        our = journal.step(f"{work}, ours", our_run, settings, on("all", sizes))
-        notes = [f"ours: {describe(our)}", f"our seconds: {shares([our['parts']])}"]
-        if settings.alone:
-            return Findings([Line(work, f"{our['seconds']:.0f} s")], notes)
-        cases = [on(str(size), [size]) for size in sizes]
-        trials = settings.sizes_trials or THEIR_TRIALS
-        their = journal.step(f"{work}, theirs", in_fresh_process, their_run, cases, trials)
-        slowdowns = journal.step(
-            f"{work}, winners", in_fresh_process, time_winners, cases, our, their
-        )
+def compare(work: str, our: Run, their: Run, slowdowns: list[float]) -> list[Line]:
     ratio = their["seconds"] / our["seconds"]
     slowdown = geometric_mean(slowdowns)
     seconds = f"{our['seconds']:.0f} s", f"{their['seconds']:.0f} s"
-    lines = [
+    return [
         Line(work, *seconds, f"{ratio:.1f} times as fast", f"{GOAL} times", ratio >= GOAL),
         Line(
             "  the winners, timed again",
@@ -122,6 +101,40 @@ def measure(settings: Settings, journal: Journal) -> Findings:
             slowdown <= TIE,
         ),
     ]
-    by_size = ", ".join(f"{m}: {each:.2f}" for m, each in zip(sizes, slowdowns, strict=True))
-    notes += [f"its {THEIR_STRATEGY}: {describe(their)}", f"our winner over its, by m: {by_size}"]
+
+
+def measure(settings: Settings, journal: Journal) -> Findings:
+    workloads = BATCH_GEMM.job["workloads"]
+    sizes = workloads["m"][: settings.sizes]
+    trials = settings.sizes_trials or THEIR_TRIALS
+    space = f"{len(BATCH_GEMM.configs())} configs on {len(sizes)} sizes"
+    searches = {
+        space: {"max_trials": trials} if settings.sizes_trials else {},
+        f"the same with max_configs: {trials}": {"max_configs": trials},
+    }
+    with tempfile.TemporaryDirectory(prefix="tunefleet-bench-") as folder:
+
+        def on(name: str, batches: list[int], search: dict[str, int]) -> Case:
+            changes = {"workloads": workloads | {"m": batches}, "search": search}
+            return BATCH_GEMM.changed(changes, Path(folder, name))
+
+        runs = {
+            work: journal.step(f"{work}, ours", our_run, settings, on(f"all{i}", sizes, search))
+            for i, (work, search) in enumerate(searches.items())
+        }
+        notes = [
+            f"{work}: {describe(our)}; seconds: {shares([our['parts']])}"
+            for work, our in runs.items()
+        ]
+        if settings.alone:
+            return Findings([Line(work, f"{runs[work]['seconds']:.0f} s") for work in runs], notes)
+        cases = [on(str(size), [size], {}) for size in sizes]
+        their = journal.step(f"{space}, theirs", in_fresh_process, their_run, cases, trials)
+        notes.append(f"its {THEIR_STRATEGY}: {describe(their)}")
+        lines: list[Line] = []
+        for work, our in runs.items():
+            slowdowns = journal.step(
+                f"{work}, winners", in_fresh_process, time_winners, cases, our, their
+            )
+            lines += compare(work, our, their, slowdowns)
     return Findings(lines, notes)
