@@ -1,7 +1,10 @@
 """One process of compare.py: launches a tuned matrix product, and prints its times as JSON."""
 
+import functools
 import itertools
 import json
+import logging
+import os
 import sys
 import time
 
@@ -21,7 +24,13 @@ configs = [
     )
 ]
 if sys.argv[1] == "tunefleet":
-    from tunefleet.triton import autotune
+    import tunefleet.triton
+
+    # It says so when it does not tune, and then there is nothing to measure.
+    logging.getLogger("tunefleet").addFilter(lambda record: sys.exit(record.getMessage()))
+    # The double only takes note of these launches, so they leave nothing to verify.
+    scratch = ["c", "a", "b"] if "TUNEFLEET_DOUBLE_CALLS" in os.environ else []
+    autotune = functools.partial(tunefleet.triton.autotune, scratch=scratch)
 else:
     autotune = triton.autotune
 
