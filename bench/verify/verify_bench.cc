@@ -49,11 +49,13 @@ void TimeType(ElementType type, std::size_t bytes) {
   argument.compare = v1::COMPARE_ELEMENTS;
   const Contents values = Contents::Of(argument, {});
   const Contents same = Contents::Of(argument, {});
-  // Every float differs in its last bit, as after a sum in another order.
+  // Every float differs in its last bit, as after a sum in another order. Those of 8 bits or fewer
+  // are summed in a wider type, so that few do.
+  const std::size_t step = IsTinyFloat(type) ? 64 : BytesOf(PartTypeOf(type));
   const Contents close = Contents::Written(bytes, "", [&](std::span<std::byte> data) {
     std::ranges::copy(values.bytes(), data.begin());
     if (IsInteger(type)) return;
-    for (std::size_t at = 0; at < bytes; at += BytesOf(PartTypeOf(type))) data[at] ^= std::byte{1};
+    for (std::size_t at = 0; at < bytes; at += step) data[at] ^= std::byte{1};
   });
   const RightOutput right(argument, DefaultTolerance(type), "the baseline", values);
   const auto check = [&](const Contents& got) {
@@ -78,7 +80,7 @@ void TimeType(ElementType type, std::size_t bytes) {
 int main(int argc, char** argv) try {
   using tunefleet::ElementType;
   const std::size_t bytes = (argc > 1 ? std::stoul(argv[1]) : 128) << 20;
-  fmt::print("| type | memcmp, GB/s | all floats differ | none differs | filling |\n");
+  fmt::print("| type | memcmp, GB/s | floats differ | none differs | filling |\n");
   fmt::print("| --- | --- | --- | --- | --- |\n");
   for (int type = 0; type <= static_cast<int>(ElementType::kComplex128); ++type) {
     tunefleet::agent::TimeType(static_cast<ElementType>(type), bytes);
