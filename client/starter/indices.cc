@@ -225,6 +225,8 @@ class IndexFollower {
     const bool is_shared = Mentions(variable.type, "__shared__ __local local");
     if (study_.outline.shared_memory_structs.contains(At(origin, 0))) {
       value = DynamicShared(variable, At(origin, 1) == "<" ? Inside(origin, 1) : variable.type);
+      const TokenSpan offset = Between(origin, Find(origin, "+") + 1);
+      if (!offset.empty()) value = Apply("+", value, Evaluate(offset));
     } else if (is_shared && variable.stars == 0 && Mentions(variable.type, "extern")) {
       value = DynamicShared(variable, variable.type);
     } else if (is_shared && variable.stars == 0) {

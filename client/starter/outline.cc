@@ -99,7 +99,8 @@ void ReadDeclaration(TokenSpan tokens, Outline& outline) {
   }
   if (open >= equals || Mentions(tokens.first(open), "enum union :")) return;
   if (Mentions(tokens, "extern") && Mentions(tokens, "__shared__")) {
-    outline.shared_memory_structs.insert(At(tokens, 1));
+    outline.shared_memory_structs.insert(
+        At(tokens, tokens[0] == "typedef" ? Closer(tokens, open) + 1 : 1));
   }
   std::vector<Variable> fields;
   for (TokenSpan member : Split(Inside(tokens, open), ";")) {

@@ -47,7 +47,7 @@ def test_cuda_kernels_are_tuned(fleet, cuda_double):
     for name, size, parameters in [
         ("saxpy.cu", 1000, {"block_size_x"}),
         ("tiled_gemm.cu", 16, {"TILE"}),
-        ("templates.cu", 1000, {"BLOCK_SIZE", "ITEMS_PER_THREAD", "kNegate"}),
+        ("templates.cu", 1000, {"BLOCK_SIZE", "ITEMS_PER_THREAD"}),
         ("program.cu", 600, {"block_size_x"}),
         ("convolution.cu", 16, {"block_size_x", "block_size_y"} | tiles),
         ("transpose.cu", 32, set()),

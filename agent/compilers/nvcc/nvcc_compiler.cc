@@ -163,7 +163,7 @@ class NvccBuild {
     if (WasEndedFromOutside(run) || RanOutOfMemoryOrDisk(log)) {
       throw MachineFailure(ending + ": " + log.substr(0, kMostNvccLogBytes));
     }
-    log_ = Mentions(log, "rror") ? log : ending + "\n" + log;
+    log_ = log.find("rror") < kMostNvccLogBytes ? log : ending + "\n" + log;
     return false;
   }
 

@@ -148,6 +148,10 @@ __global__ void k(double* a) { )";
     EXPECT_THAT(Draft("k.cu", start + use + " s[threadIdx.x] = a[threadIdx.x]; }").text,
                 HasSubstr("shared_bytes: 8 * block_size_x\n"));
   }
+  EXPECT_THAT(
+      Draft("k.cu", start + "double* s = Shared<double>() + blockDim.x; s[threadIdx.x] = 1; }")
+          .text,
+      HasSubstr("shared_bytes: 16 * block_size_x\n"));
 }
 
 TEST_F(Starter, FindsAKernelAfterFunctionsThatAreLeftOut) {
