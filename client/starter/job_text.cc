@@ -131,8 +131,8 @@ struct JobWriter {
     Add("  block: " + YamlList(block));
     Add((counts_threads ? "  threads: " : "  grid: ") + YamlList(cover),
         counts_threads ? "in all, rounded up to whole blocks" : "in blocks");
-    const Polynomial shared = SizeOf(study, kDynamicShared, 1);
     if (!study.buffers.contains(kDynamicShared)) return;
+    const Polynomial shared = SizeOf(study, kDynamicShared, 1);
     Add("  shared_bytes: " + Yaml(shared.Text()),
         study.NamesAny(shared, Knob::kParameter) ? "" : "GUESS: other configs may need more");
   }

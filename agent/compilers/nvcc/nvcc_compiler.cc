@@ -94,9 +94,7 @@ class NvccBuild {
     WriteFile(folder_.path() / kNvccSource, request_.source + PointerLines(names));
     WriteFile(folder_.path() / kPreprocessorOptions, AsOptionFile(PreprocessorWords()));
     const std::string more_options = fmt::format("-Xcompiler=@{}", kPreprocessorOptions);
-    if (!Invoke({"-ptx", more_options, kNvccSource, "-o", kNvccPtx})) {
-      return {.log = log_.substr(0, kMostNvccLogBytes)};
-    }
+    if (!Invoke({"-ptx", more_options, kNvccSource, "-o", kNvccPtx})) return {.log = log_};
 
     std::string ptx = ReadFile(folder_.path() / kNvccPtx);
     Artifact artifact{.toolkit = nvcc_.toolkit};
@@ -110,7 +108,7 @@ class NvccBuild {
     }
     WriteFile(folder_.path() / kNvccPtx, ptx);
     const bool ok = Invoke({"-cubin", "-Xptxas=-v", kNvccPtx, "-o", kNvccCubin});
-    const std::string log = TakePtxasReport(log_, artifact.kernels).substr(0, kMostNvccLogBytes);
+    const std::string log = TakePtxasReport(log_, artifact.kernels);
     if (!ok) return {.log = log};
     artifact.code = ReadFile(folder_.path() / kNvccCubin);
     return {true, log, artifact.Encode(), artifact.kernels, SymbolBytesIn(artifact)};
@@ -207,6 +205,7 @@ class NvccCompiler final : public Compiler {
     const CompileRequest request = WithPlainOptions(given, options);
     NvccBuild build(nvcc_, request, options);
     Compilation built = build.Run();
+    built.log = built.log.substr(0, kMostNvccLogBytes);
     const HeaderScanner::Source source = SourceToScan(request, header_folders_);
     built.searches = build.Searches(source, scanner_);
     AddMissingHeaders(source, built);
